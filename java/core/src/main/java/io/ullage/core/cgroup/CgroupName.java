@@ -1,0 +1,37 @@
+package io.ullage.core.cgroup;
+
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** A cgroup's place below the enclosure, from its tree's root down. No component holds a slash. */
+public record CgroupName(List<String> components) {
+    /** The cgroup that Ullage's trees stand in. */
+    public static final CgroupName ENCLOSURE = new CgroupName(List.of());
+
+    public CgroupName {
+        components = List.copyOf(components);
+        if (components.stream().anyMatch(part -> part.isEmpty() || part.contains("/") || part.matches("\\.\\.?"))) {
+            throw new IllegalArgumentException("not a cgroup name: " + components);
+        }
+    }
+
+    public CgroupName child(String component) {
+        return new CgroupName(
+                Stream.concat(components.stream(), Stream.of(component)).toList());
+    }
+
+    public CgroupName parent() {
+        return new CgroupName(components.subList(0, components.size() - 1));
+    }
+
+    /** The relative path under the cgroupfs driver. */
+    public String path() {
+        return String.join("/", components);
+    }
+
+    /** The name of its systemd unit, less the suffix. Dashes nest units, so those of a component become underscores. */
+    public String unitStem() {
+        return components.stream().map(part -> part.replace('-', '_')).collect(Collectors.joining("-"));
+    }
+}

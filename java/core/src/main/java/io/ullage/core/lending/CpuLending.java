@@ -1,0 +1,156 @@
+package io.ullage.core.lending;
+
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.workload.Capacity;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Decides, once a tick, how much CPU batch may borrow. It shrinks the loan at once and grows it by steps. */
+public record CpuLending(Capacity capacity, long maxFreezeNs) {
+    /** Enough for a job to leave a critical section. */
+    public static final long FLOOR_MILLIS = 50;
+
+    /** The calm that must follow a squeeze before the loan grows. */
+    static final long HOLD_NS = TimeUnit.MILLISECONDS.toNanos(100);
+    /** How long the floor, and then a freeze, get to end a stall. */
+    static final long PATIENCE_NS = TimeUnit.MILLISECONDS.toNanos(300);
+
+    static final long FREEZE_SPACING_NS = TimeUnit.SECONDS.toNanos(10);
+    static final long EXCUSE_NS = TimeUnit.SECONDS.toNanos(30);
+
+    /** A protected cgroup or thread that waited for a CPU for too much of the last tick. */
+    public record Stall(String source, long permille) {}
+
+    /** @param stalls the worst first */
+    public record Reading(long protectedMillis, long batchMillis, List<Stall> stalls) {}
+
+    /**
+     * The loan, and what the next decision needs to remember.
+     *
+     * @param sinceNs when the amount or the freeze last changed
+     * @param troubleNs when there was last a reason not to grow
+     * @param excusedUntilNs the sources whose stall outlasted a full squeeze, and so is not batch's doing
+     * @param cause why the amount or the freeze last changed
+     */
+    public record Loan(
+            long millis,
+            boolean frozen,
+            long sinceNs,
+            long troubleNs,
+            long mayFreezeNs,
+            Map<String, Long> excusedUntilNs,
+            String cause) {
+        private Loan changed(long newMillis, boolean newFrozen, long nowNs, String why) {
+            long nextFreezeNs = frozen && !newFrozen ? nowNs + FREEZE_SPACING_NS : mayFreezeNs;
+            return new Loan(newMillis, newFrozen, nowNs, troubleNs, nextFreezeNs, excusedUntilNs, why);
+        }
+
+        private Loan troubled(long nowNs) {
+            return new Loan(millis, frozen, sinceNs, nowNs, mayFreezeNs, excusedUntilNs, cause);
+        }
+
+        private Loan excusing(Stall stall, long nowNs) {
+            Map<String, Long> excused = new HashMap<>(excusedUntilNs);
+            excused.values().removeIf(untilNs -> nowNs - untilNs >= 0);
+            excused.put(stall.source(), nowNs + EXCUSE_NS);
+            return new Loan(millis, frozen, sinceNs, troubleNs, mayFreezeNs, Map.copyOf(excused), cause);
+        }
+
+        private @Nullable Stall worstUnexcused(List<Stall> stalls, long nowNs) {
+            for (Stall stall : stalls) {
+                if (nowNs - excusedUntilNs.getOrDefault(stall.source(), nowNs) >= 0) {
+                    return stall;
+                }
+            }
+            return null;
+        }
+    }
+
+    /** Everything there is: the kernel's idle class keeps batch out of the way until a reading says otherwise. */
+    public Loan opening(long nowNs) {
+        return new Loan(capacity.cpuMillis(), false, nowNs, nowNs - HOLD_NS, nowNs, Map.of(), "nothing is squeezed");
+    }
+
+    /** @param reading null when the samples are missing */
+    public Loan next(Loan loan, @Nullable Reading reading, long nowNs) {
+        if (reading == null) {
+            boolean settled = loan.millis() == FLOOR_MILLIS && !loan.frozen();
+            return (settled ? loan : loan.changed(FLOOR_MILLIS, false, nowNs, "CPU use could not be read"))
+                    .troubled(nowNs);
+        }
+        Stall stall = loan.worstUnexcused(reading.stalls(), nowNs);
+        if (loan.frozen()) {
+            return whileFrozen(stall == null ? loan : loan.troubled(nowNs), stall, nowNs);
+        }
+        if (stall != null) {
+            return onStall(loan.troubled(nowNs), reading, stall, nowNs);
+        }
+        long spare = spare(reading.protectedMillis());
+        if (spare < loan.millis()) {
+            return loan.changed(
+                            spare,
+                            false,
+                            nowNs,
+                            "protected work uses " + Amounts.cpu(reading.protectedMillis()) + " of "
+                                    + Amounts.cpu(capacity.cpuMillis()) + " CPUs")
+                    .troubled(nowNs);
+        }
+        if (spare == loan.millis()) {
+            return spare < capacity.cpuMillis() ? loan.troubled(nowNs) : loan;
+        }
+        return nowNs - loan.troubleNs() < HOLD_NS
+                ? loan
+                : loan.changed(Math.min(spare, stepUp(loan.millis())), false, nowNs, "protected work is calm");
+    }
+
+    private Loan onStall(Loan loan, Reading reading, Stall stall, long nowNs) {
+        String cause = stall.source() + " waited for a CPU " + stall.permille() / 10 + "% of the time";
+        if (loan.millis() > FLOOR_MILLIS) {
+            return loan.changed(
+                    Math.min(spare(reading.protectedMillis()), stepDown(loan.millis())), false, nowNs, cause);
+        }
+        if (nowNs - loan.sinceNs() < PATIENCE_NS) {
+            return loan;
+        }
+        // A job that gets no CPU anyway is in nobody's way, and could not even reach the freezer.
+        boolean freezeMayHelp = reading.batchMillis() >= FLOOR_MILLIS / 2;
+        return maxFreezeNs > 0 && freezeMayHelp && nowNs - loan.mayFreezeNs() >= 0
+                ? loan.changed(FLOOR_MILLIS, true, nowNs, cause)
+                : loan.excusing(stall, nowNs);
+    }
+
+    private Loan whileFrozen(Loan loan, @Nullable Stall stall, long nowNs) {
+        long frozenNs = nowNs - loan.sinceNs();
+        if (stall != null && frozenNs >= PATIENCE_NS) {
+            return loan.excusing(stall, nowNs)
+                    .changed(FLOOR_MILLIS, false, nowNs, "the stall of " + stall.source() + " outlasted the freeze");
+        }
+        if (frozenNs >= maxFreezeNs) {
+            return loan.changed(FLOOR_MILLIS, false, nowNs, "the freeze reached guard.maxFreeze");
+        }
+        return nowNs - loan.troubleNs() < HOLD_NS ? loan : loan.changed(FLOOR_MILLIS, false, nowNs, "the stall ended");
+    }
+
+    private long spare(long protectedMillis) {
+        if (capacity.isCpuRationed()) {
+            // Batch draws on the same ration, whatever its priority. Keep a tenth in hand, in steps of a twentieth.
+            long step = Math.max(1, capacity.cpuMillis() / 20);
+            return Math.max(FLOOR_MILLIS, (capacity.cpuMillis() - protectedMillis) / step * step - 2 * step);
+        }
+        // The idle class fills the gaps on a shared CPU for free, so only take back CPUs that would be mostly full.
+        long wholeCpus = Math.max(0, protectedMillis - 500) / 1000;
+        return Math.max(FLOOR_MILLIS, capacity.cpuMillis() - wholeCpus * 1000);
+    }
+
+    /** Above one CPU a step is whole CPUs: a quota is a poor squeeze, and is kept for last. */
+    private static long stepDown(long millis) {
+        return millis >= 2000 ? millis / 2000 * 1000 : Math.max(FLOOR_MILLIS, millis / 2);
+    }
+
+    private long stepUp(long millis) {
+        return millis < 1000 ? Math.min(1000, millis * 2) : millis + Math.max(1, capacity.cpuMillis() / 8000) * 1000;
+    }
+}

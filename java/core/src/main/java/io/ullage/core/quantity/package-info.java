@@ -1,0 +1,5 @@
+/** Amounts and durations, as users type and read them. */
+@NullMarked
+package io.ullage.core.quantity;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,25 @@
+package io.ullage.core.undo;
+
+import io.ullage.core.workload.ProcessId;
+import java.util.List;
+import java.util.Map;
+
+/** One entry of the undo journal, written before the change that it describes. */
+public sealed interface Change {
+    /**
+     * Where batch is confined.
+     *
+     * @param cgroupRoot the {@code --cgroup-root} that led here
+     * @param enclosure by controller, the folder that the trees stand in. Empty on the process back end
+     */
+    record Site(
+            BackendKind backend, String cgroupRoot, String treeName, boolean viaSystemd, Map<String, String> enclosure)
+            implements Change {}
+
+    /** A v2 controller that was off in the enclosure's {@code cgroup.subtree_control}. */
+    record ControllerEnabled(String controller) implements Change {}
+
+    /** The first process of a workload, as it was before. Its descendants go back to the same state. */
+    record ProcessAdopted(String uid, ProcessId process, List<String> cgroups, Priorities priorities)
+            implements Change {}
+}

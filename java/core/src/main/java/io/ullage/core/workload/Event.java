@@ -1,0 +1,28 @@
+package io.ullage.core.workload;
+
+import java.time.Instant;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One decision, with its reason.
+ *
+ * @param workload {@code namespace/name}, or null when it concerns all batch work or the agent
+ */
+public record Event(Instant time, Kind kind, @Nullable String workload, String reason) {
+    public enum Kind {
+        ADMITTED,
+        REFUSED,
+        RELEASED,
+        SQUEEZED,
+        RELAXED,
+        EVICTED,
+        REPAIRED,
+        RELOADED,
+        FAILED;
+
+        public String label() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+}

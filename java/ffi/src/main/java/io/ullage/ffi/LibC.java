@@ -1,0 +1,55 @@
+package io.ullage.ffi;
+
+import com.sun.jna.LastErrorException;
+import com.sun.jna.Platform;
+
+/** The agent's few POSIX calls. JNA is loaded already, so they cost it no second foreign-function library. */
+public final class LibC {
+    public static final int EPERM = 1;
+    public static final int ENOENT = 2;
+    public static final int ESRCH = 3;
+    public static final int EWOULDBLOCK = 11;
+    public static final int EACCES = 13;
+    public static final int EBUSY = 16;
+    public static final int ENODEV = 19;
+    public static final int ENFILE = 23;
+    public static final int EMFILE = 24;
+
+    public static final int O_RDONLY = 0;
+    public static final int O_WRONLY = 1;
+    public static final int O_CLOEXEC = 0x80000;
+
+    static {
+        DirectMapping.register(LibC.class, Platform.C_LIBRARY_NAME, "");
+    }
+
+    private LibC() {}
+
+    public static native int open(String path, int flags) throws LastErrorException;
+
+    public static native long write(int fd, byte[] bytes, long count) throws LastErrorException;
+
+    public static native int close(int fd);
+
+    public static native int flock(int fd, int operation) throws LastErrorException;
+
+    public static native int geteuid();
+
+    public static native int getpagesize();
+
+    public static native int isatty(int fd);
+
+    public static native String strerror(int errno);
+
+    public static native int getpriority(int which, int who) throws LastErrorException;
+
+    public static native int setpriority(int which, int who, int nice) throws LastErrorException;
+
+    public static native int schedGetscheduler(int tid) throws LastErrorException;
+
+    public static native int schedSetscheduler(int tid, int policy, int[] priority) throws LastErrorException;
+
+    public static native int schedGetaffinity(int tid, long size, long[] mask) throws LastErrorException;
+
+    public static native int schedSetaffinity(int tid, long size, long[] mask) throws LastErrorException;
+}

@@ -1,0 +1,57 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "formats.h"
+
+/* The same on every architecture, and missing from older headers. */
+enum { PIDFD_SEND_SIGNAL = 424, PIDFD_OPEN = 434, PROCESS_MRELEASE = 448 };
+enum { IOPRIO_WHO_PROCESS = 1 };
+
+static int64_t start_ticks_of(int32_t pid) {
+    enum { STARTTIME = 22 };
+    char text[1024];
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        return ULLAGE_UNKNOWN;
+    }
+    ssize_t length = read(fd, text, sizeof text);
+    close(fd);
+    return length <= 0 ? ULLAGE_UNKNOWN : pid_stat_column(text, text + length, STARTTIME);
+}
+
+int32_t ullage_signal(int32_t pid, int64_t start_ticks, int32_t signal_number) {
+    if (pid <= 0 || start_ticks < 0) {
+        return EINVAL; /* kill(2) would take it for a process group. */
+    }
+    /* Open first and check second: the descriptor then names the process that was checked. */
+    int pidfd = (int)syscall(PIDFD_OPEN, pid, 0);
+    int error = 0;
+    if (start_ticks_of(pid) != start_ticks) {
+        error = ESRCH;
+    } else if (pidfd < 0) { /* Before Linux 5.3, or under a seccomp filter. */
+        error = kill(pid, signal_number) == 0 ? 0 : errno;
+    } else if (syscall(PIDFD_SEND_SIGNAL, pidfd, signal_number, NULL, 0) != 0) {
+        error = errno;
+    } else if (signal_number == SIGKILL) {
+        /* A task of the idle class may not run for seconds, and until it runs it keeps its memory. */
+        syscall(PROCESS_MRELEASE, pidfd, 0);
+    }
+    if (pidfd >= 0) {
+        close(pidfd);
+    }
+    return error;
+}
+
+int32_t ullage_io_priority(int32_t tid) {
+    long priority = syscall(SYS_ioprio_get, IOPRIO_WHO_PROCESS, tid);
+    return priority < 0 ? -errno : (int32_t)priority;
+}
+
+int32_t ullage_set_io_priority(int32_t tid, int32_t priority) {
+    return syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, tid, priority) < 0 ? -errno : 0;
+}

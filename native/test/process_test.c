@@ -1,0 +1,39 @@
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "check.h"
+#include "formats.h"
+
+static int64_t start_ticks(pid_t pid) {
+    char text[1024];
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    FILE *stat = fopen(text, "r");
+    size_t length = fread(text, 1, sizeof text, stat);
+    fclose(stat);
+    return pid_stat_column(text, text + length, 22);
+}
+
+int main(void) {
+    pid_t child = fork();
+    if (child == 0) {
+        sleep(10);
+        _exit(0);
+    }
+    int64_t started = start_ticks(child);
+
+    const int32_t idle_class = 3 << 13;
+    CHECK_EQUAL(0, ullage_set_io_priority(child, idle_class));
+    CHECK_EQUAL(idle_class, ullage_io_priority(child));
+
+    CHECK_EQUAL(EINVAL, ullage_signal(0, started, 0));
+    CHECK_EQUAL(ESRCH, ullage_signal(child, started + 1, SIGTERM)); /* A successor with the same pid is spared. */
+    CHECK_EQUAL(0, ullage_signal(child, started, SIGKILL));
+    int status;
+    waitpid(child, &status, 0);
+    CHECK_EQUAL(SIGKILL, WTERMSIG(status));
+    CHECK_EQUAL(ESRCH, ullage_signal(child, started, SIGKILL));
+    return 0;
+}

@@ -1,0 +1,73 @@
+# shellcheck shell=bash
+# What the scripts share: finding or installing tools, and building the checkout.
+
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build_tools=(javac:default-jdk-headless mvn:maven cmake:cmake make:make gcc:gcc /usr/include/stdio.h:libc6-dev)
+
+say() { printf 'ullage: %s\n' "$*" >&2; }
+
+# Prints the Debian package of each COMMAND:PACKAGE or /FILE:PACKAGE that this machine lacks.
+missing_packages() {
+  local tool
+  for tool; do
+    [[ ${tool%%:*} == /* && -e ${tool%%:*} ]] || command -v "${tool%%:*}" >/dev/null || echo "${tool#*:}"
+  done
+}
+
+# Installs what is missing if that is in our power, and otherwise names it and fails.
+need_tools() {
+  local packages
+  mapfile -t packages < <(missing_packages "$@")
+  ((${#packages[@]} > 0)) || return 0
+  if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
+    say "missing tools; on Debian or Ubuntu, have root run: apt-get install ${packages[*]}"
+    return 3
+  fi
+  say "installing ${packages[*]}"
+  { apt-get update -qq && DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${packages[@]}"; } \
+    </dev/null >&2 || return 3
+}
+
+need_build_tools() {
+  [[ -z ${JAVA_HOME:-} ]] || PATH=$JAVA_HOME/bin:$PATH
+  need_tools "${build_tools[@]}" || return
+  local version
+  version=$(javac -version 2>&1 | sed -n 's/^javac \([0-9]*\).*/\1/p')
+  if ((version < 17)); then
+    say "this JDK is too old; install version 17 or later (openjdk-17-jdk-headless) and point JAVA_HOME at it"
+    return 3
+  fi
+}
+
+# After a build under sudo, gives what root made to the checkout's owner.
+hand_back() {
+  ((EUID == 0)) && [[ ! -O $checkout ]] || return 0
+  find "$checkout"/{.,java/*,bench}/target -user 0 -exec chown -h --reference="$checkout" {} + 2>/dev/null || true
+}
+
+# Whether anything that goes into a build is newer than the stamp $1. A deleted file shows in its folder's time.
+is_stale() {
+  [[ ! -e $1 ]] || [[ -n $(find "$checkout"/{pom.xml,CMakeLists.txt,native,proto} "$checkout"/java/*/{pom.xml,src} \
+    "${@:2}" -newer "$1" -print -quit 2>/dev/null) ]]
+}
+
+# build STAMP MODULE [MORE-SOURCES...]: builds the module unless it is up to date. Output goes to stderr.
+build() (
+  stamp=$checkout/target/$1 module=$2
+  is_stale "$stamp" "${@:3}" || exit 0
+  need_build_tools || exit
+  cd "$checkout" || exit
+  trap hand_back EXIT
+  mkdir -p target
+  exec 9>target/build.lock || exit 3
+  flock 9
+  is_stale "$stamp" "${@:3}" || exit 0
+  say "building; the first build downloads its libraries and takes a minute or two"
+  touch "$stamp.started"
+  if ! mvn -B -Dmaven.test.skip -pl "$module" -am package </dev/null >target/build.log 2>&1; then
+    grep -E 'ERROR|error' target/build.log | head -n 20 >&2
+    say "the build failed; the whole log is $checkout/target/build.log"
+    exit 1
+  fi
+  mv "$stamp.started" "$stamp"
+)
