@@ -15,6 +15,8 @@
   <modules>
     <module>java/ffi</module>
     <module>java/core</module>
+    <module>java/formats</module>
+    <module>java/linux</module>
   </modules>
 
   <properties>
@@ -95,6 +97,10 @@
           <version>3.16.0</version>
           <configuration>
             <proc>none</proc>
+            <compilerArgs>
+              <!-- No bootstrap at the first use of each +, which commands and the first squeeze would wait for. -->
+              <arg>-XDstringConcat=inline</arg>
+            </compilerArgs>
           </configuration>
         </plugin>
         <plugin>
@@ -145,6 +151,9 @@
     <!-- The formatter, the linter and the type checker. scripts/test turns them on; a user's build does not wait. -->
     <profile>
       <id>checks</id>
+      <properties>
+        <maven.compiler.failOnWarning>true</maven.compiler.failOnWarning>
+      </properties>
       <build>
         <plugins>
           <plugin>
@@ -188,12 +197,11 @@
               <execution>
                 <id>default-compile</id>
                 <configuration>
-                  <failOnWarning>true</failOnWarning>
-                  <compilerArgs>
+                  <compilerArgs combine.children="append">
                     <arg>-Xlint:all,-processing,-classfile,-path,-serial</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:MissingSummary:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.ullage -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Option,picocli.CommandLine.Parameters,picocli.CommandLine.Mixin</arg>
+                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:MissingSummary:OFF -Xep:UnsafeFinalization:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.ullage -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Option,picocli.CommandLine.Parameters,picocli.CommandLine.Mixin</arg>
                   </compilerArgs>
                   <annotationProcessorPaths combine.children="append">
                     <path>

@@ -12,6 +12,7 @@ public final class LibC {
     public static final int EACCES = 13;
     public static final int EBUSY = 16;
     public static final int ENODEV = 19;
+    public static final int EINVAL = 22;
     public static final int ENFILE = 23;
     public static final int EMFILE = 24;
 
@@ -32,6 +33,8 @@ public final class LibC {
     public static native int close(int fd);
 
     public static native int flock(int fd, int operation) throws LastErrorException;
+
+    public static native long signal(int signal, long handler);
 
     public static native int geteuid();
 

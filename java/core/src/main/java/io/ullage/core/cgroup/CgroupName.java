@@ -1,5 +1,6 @@
 package io.ullage.core.cgroup;
 
+import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -23,6 +24,14 @@ public record CgroupName(List<String> components) {
 
     public CgroupName parent() {
         return new CgroupName(components.subList(0, components.size() - 1));
+    }
+
+    public String last() {
+        return components.get(components.size() - 1);
+    }
+
+    public boolean isWithin(CgroupName ancestor) {
+        return Collections.indexOfSubList(components, ancestor.components) == 0;
     }
 
     /** The relative path under the cgroupfs driver. */

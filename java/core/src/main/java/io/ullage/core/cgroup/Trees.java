@@ -30,8 +30,6 @@ public record Trees(String name) {
 
     /** The prefix keeps a container from being named like one of the kernel's files, such as {@code tasks}. */
     public CgroupName of(Pod pod, Container container) {
-        return of(pod).child(CONTAINER_PREFIX + container.name());
+        return of(pod).child("ctr-" + container.name());
     }
-
-    public static final String CONTAINER_PREFIX = "ctr-";
 }

@@ -57,9 +57,15 @@ public record MemoryLending(long capacityBytes, long reserveBytes) {
                     loan.bytes(), loan.limitBytes(), loan.neededBytes(), loan.borrowedBytes(), 0, 0, loan.hotUntilNs());
         }
         MemoryUse services = reading.all().minus(reading.batch());
-        long refaults = reading.refaultedBytes()
-                + (long) (loan.recentRefaultBytes() * Math.exp(-reading.elapsedNs() / REFAULT_DECAY_NS));
-        boolean thrashing = isThrashing(reading.all(), services, refaults);
+        // While memory is free, refaults are not batch's doing.
+        boolean full = reading.all().pinned() + reading.all().cache() > capacityBytes - reserveBytes;
+        long refaults = full
+                ? reading.refaultedBytes()
+                        + (long) (loan.recentRefaultBytes() * Math.exp(-reading.elapsedNs() / REFAULT_DECAY_NS))
+                : 0;
+        // A long scan refaults too, but never comes back for a page, and so activates none.
+        boolean thrashing =
+                refaults > reserveBytes / 16 && Math.max(services.mapped(), services.active()) > services.cache() / 4;
         long hotUntilNs = thrashing ? nowNs + REMEMBER_HOT_NS : loan.hotUntilNs();
         // The active list also holds abandoned cache, and misses mapped pages. It is believed only after refaults.
         long hot = nowNs - hotUntilNs < 0 ? Math.max(services.mapped(), services.active()) : services.mapped();
@@ -73,13 +79,6 @@ public record MemoryLending(long capacityBytes, long reserveBytes) {
         // The files are not read at one instant, so a shortage must show twice running.
         long shortage = loan.borrowedBytes() > loan.bytes() ? Math.max(0, borrowed - Math.max(bytes, spare)) : 0;
         return new Loan(bytes, limit, needed, borrowed, shortage, refaults, hotUntilNs);
-    }
-
-    /** Refaults are not batch's doing while memory is free, nor when a long scan never comes back for a page. */
-    private boolean isThrashing(MemoryUse all, MemoryUse services, long refaultBytes) {
-        return refaultBytes > reserveBytes / 16
-                && all.pinned() + all.cache() > capacityBytes - reserveBytes
-                && Math.max(services.mapped(), services.active()) > services.cache() / 4;
     }
 
     private long approach(long bytes, long spare, long elapsedNs) {

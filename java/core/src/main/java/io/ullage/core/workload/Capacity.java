@@ -1,5 +1,6 @@
 package io.ullage.core.workload;
 
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import org.jspecify.annotations.Nullable;
@@ -17,5 +18,9 @@ public record Capacity(IdSet cpus, long cpuMillis, long memoryBytes) {
     /** Whether CPU time is rationed, so that batch can use up what a service needs without being in its way. */
     public boolean isCpuRationed() {
         return cpuMillis < cpus.size() * 1000L;
+    }
+
+    public String describe() {
+        return Amounts.cpu(cpuMillis) + " CPU (on " + cpus + ") and " + Amounts.bytes(memoryBytes);
     }
 }

@@ -23,6 +23,9 @@ public record Pod(
         int priority,
         Duration grace,
         List<Container> containers) {
+    public static final String DEFAULT_NAMESPACE = "default";
+    public static final Duration DEFAULT_GRACE = Duration.ofSeconds(30);
+
     private static final Pattern NAME = Pattern.compile("[a-z0-9](?:[-.a-z0-9]*[a-z0-9])?");
     private static final int MAX_CONTAINERS = 64;
 

@@ -1,0 +1,70 @@
+package io.ullage.formats.state;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.undo.BackendKind;
+import io.ullage.core.undo.Change;
+import io.ullage.core.undo.Priorities;
+import java.util.TreeMap;
+
+/** The undo journal. */
+public final class JournalFormat extends LogFormat<Change> {
+    public JournalFormat() {
+        super("ullage-journal", 1);
+    }
+
+    @Override
+    void write(Change change, ObjectNode json) {
+        if (change instanceof Change.Site site) {
+            json.put("kind", "site")
+                    .put("backend", site.backend().label())
+                    .put("cgroupRoot", site.cgroupRoot())
+                    .put("treeName", site.treeName())
+                    .put("viaSystemd", site.viaSystemd());
+            new TreeMap<>(site.enclosure()).forEach(json.putObject("enclosure")::put);
+        } else if (change instanceof Change.ControllerEnabled enabled) {
+            json.put("kind", "controller").put("controller", enabled.controller());
+        } else {
+            var adopted = (Change.ProcessAdopted) change;
+            Priorities priorities = adopted.priorities();
+            writeProcess(adopted.process(), json.put("kind", "process").put("uid", adopted.uid()));
+            adopted.cgroups().forEach(json.putArray("cgroups")::add);
+            json.put("schedulerPolicy", priorities.schedulerPolicy())
+                    .put("nice", priorities.nice())
+                    .put("ioPriority", priorities.ioPriority())
+                    .put("oomScoreAdj", priorities.oomScoreAdj())
+                    .put("affinity", priorities.affinity().toString());
+        }
+    }
+
+    @Override
+    Change read(JsonNode json) {
+        return switch (json.required("kind").asText()) {
+            case "site" ->
+                new Change.Site(
+                        BackendKind.labelled(json.required("backend").asText()),
+                        json.required("cgroupRoot").asText(),
+                        json.required("treeName").asText(),
+                        json.required("viaSystemd").asBoolean(),
+                        strings(json.required("enclosure")));
+            case "controller" ->
+                new Change.ControllerEnabled(json.required("controller").asText());
+            case "process" ->
+                new Change.ProcessAdopted(
+                        json.required("uid").asText(),
+                        readProcess(json),
+                        json.required("cgroups")
+                                .valueStream()
+                                .map(JsonNode::asText)
+                                .toList(),
+                        new Priorities(
+                                json.required("schedulerPolicy").asInt(),
+                                json.required("nice").asInt(),
+                                json.required("ioPriority").asInt(),
+                                json.required("oomScoreAdj").asInt(),
+                                IdSet.parse(json.required("affinity").asText())));
+            default -> throw new IllegalArgumentException("unknown change: " + json);
+        };
+    }
+}

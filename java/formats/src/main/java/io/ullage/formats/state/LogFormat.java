@@ -1,0 +1,134 @@
+package io.ullage.formats.state;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.ProcessId;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An append-only file of records. Each line is a CRC-32C in hexadecimal, a space and one JSON object. The first object
+ * gives the format, its version, and the boot in which the file was begun.
+ */
+public abstract class LogFormat<T> {
+    private static final ObjectMapper JSON = new ObjectMapper();
+    private static final int CHECKSUM_LENGTH = 8;
+
+    /**
+     * What could be read.
+     *
+     * @param bootId null if the header was lost
+     * @param damaged whether a line was lost. A last line without its newline was never acknowledged, and does not
+     *     count
+     */
+    public record Contents<T>(@Nullable String bootId, List<T> records, boolean damaged) {}
+
+    private final String name;
+    private final int version;
+
+    LogFormat(String name, int version) {
+        this.name = name;
+        this.version = version;
+    }
+
+    abstract void write(T record, ObjectNode json);
+
+    abstract T read(JsonNode json);
+
+    public String header(String bootId) {
+        return seal(JsonNodeFactory.instance
+                .objectNode()
+                .put("format", name)
+                .put("version", version)
+                .put("bootId", bootId));
+    }
+
+    public String line(T record) {
+        ObjectNode json = JsonNodeFactory.instance.objectNode();
+        write(record, json);
+        return seal(json);
+    }
+
+    /** Keeps every intact record. Only a file from a newer release is refused. */
+    public Contents<T> parse(String file, byte[] bytes) {
+        String[] lines = new String(bytes, UTF_8).split("\n", -1);
+        JsonNode header = lines.length > 1 ? unseal(lines[0]) : null;
+        if (header != null && header.path("version").asInt() > version) {
+            throw Failure.failed(
+                    "%s has format version %d, and this release knows only %d; run the newer release, or its 'ullage restore'"
+                            .formatted(file, header.path("version").asInt(), version));
+        }
+        String bootId = header != null && header.path("format").asText().equals(name)
+                ? header.path("bootId").asText()
+                : null;
+        boolean damaged = bootId == null;
+        List<T> records = new ArrayList<>();
+        for (int i = 1; i < lines.length - 1; i++) {
+            T record = readIntact(lines[i]);
+            if (record == null) {
+                damaged = true;
+            } else {
+                records.add(record);
+            }
+        }
+        return new Contents<>(bootId, records, damaged);
+    }
+
+    private @Nullable T readIntact(String line) {
+        JsonNode json = unseal(line);
+        try {
+            return json == null ? null : read(json);
+        } catch (RuntimeException invalid) {
+            return null;
+        }
+    }
+
+    private static String seal(JsonNode json) {
+        String text = json.toString();
+        return checksum(text) + " " + text + "\n";
+    }
+
+    private static @Nullable JsonNode unseal(String line) {
+        String text = line.substring(Math.min(line.length(), CHECKSUM_LENGTH + 1));
+        try {
+            return line.startsWith(checksum(text) + " ") ? JSON.readTree(text) : null;
+        } catch (IOException notJson) {
+            return null;
+        }
+    }
+
+    private static String checksum(String text) {
+        var crc = new CRC32C();
+        crc.update(text.getBytes(UTF_8));
+        return HexFormat.of().toHexDigits((int) crc.getValue());
+    }
+
+    static Map<String, String> strings(JsonNode object) {
+        Map<String, String> strings = new TreeMap<>();
+        object.properties()
+                .forEach(
+                        member -> strings.put(member.getKey(), member.getValue().asText()));
+        return strings;
+    }
+
+    static void writeProcess(ProcessId process, ObjectNode parent) {
+        parent.putObject("process").put("pid", process.pid()).put("startTicks", process.startTicks());
+    }
+
+    static ProcessId readProcess(JsonNode parent) {
+        JsonNode process = parent.required("process");
+        return new ProcessId(
+                process.required("pid").asInt(), process.required("startTicks").asLong());
+    }
+}

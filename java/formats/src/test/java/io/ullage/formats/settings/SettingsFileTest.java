@@ -1,0 +1,71 @@
+package io.ullage.formats.settings;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.ullage.core.failure.Failure;
+import io.ullage.core.settings.Settings;
+import java.io.ByteArrayInputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class SettingsFileTest {
+    private static final String CLEAN =
+            "capacity:\n  cpu: 1.5\n  memory: 1Gi\nguard:\n  maxFreeze: 0\n  cpuIdle: false\n";
+
+    private static Settings parse(byte[] bytes) {
+        return SettingsFile.parse("c.yaml", new ByteArrayInputStream(bytes));
+    }
+
+    static Stream<byte[]> spellings() {
+        return Stream.of(
+                CLEAN.getBytes(UTF_8),
+                ("\uFEFF" + CLEAN.replace("\n", "\r\n")).getBytes(UTF_8),
+                ("\uFEFF" + CLEAN).getBytes(StandardCharsets.UTF_16LE),
+                ("---\n# née\n---\n" + CLEAN + "sampler:\n---\n").getBytes(UTF_8),
+                "{\"capacity\": {\"cpu\": \"1500m\", \"memory\": 1073741824}, \"guard\": {\"maxFreeze\": \"0s\", \"cpuIdle\": \"False\"}}"
+                        .getBytes(UTF_8),
+                "capacity: {<<: {cpu: 1.5}, memory: 1Gi}\nguard: {maxFreeze: 0, cpuIdle: off}".getBytes(UTF_8));
+    }
+
+    @ParameterizedTest
+    @MethodSource("spellings")
+    void everySpellingGivesTheSameSettings(byte[] file) {
+        Settings settings = parse(file);
+        assertThat(settings.capacity()).isEqualTo(new Settings.Slice(1500L, 1L << 30));
+        assertThat(settings.guard().maxFreeze()).isZero();
+        assertThat(settings.guard().cpuIdle()).isFalse();
+        assertThat(settings.maxPods()).isEqualTo(250);
+    }
+
+    @Test
+    void anEmptyFileGivesTheDefaults() {
+        assertThat(parse(new byte[0])).isEqualTo(Settings.DEFAULTS);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
+        maxpod: 3                   | c.yaml:1: maxpod: no such setting; the nearest is 'maxPods'
+        maxFreeze: 1s               | c.yaml:1: maxFreeze: no such setting; the nearest is 'maxFreeze' under 'guard:'
+        guard:;  intervall: 5ms     | c.yaml:2: guard.intervall: no such setting; the nearest is 'interval' under 'guard:'
+        maxPods: 3;maxPods: 4       | c.yaml:2: maxPods: it is set twice
+        maxPods: 010                | c.yaml:1: maxPods: '010' will not do
+        capacity:;  memory: 1GB     | c.yaml:2: capacity.memory: '1GB' is not a quantity; write 1Gi
+        capacity: {memory: 512}     | c.yaml:1: capacity.memory: '512' is too little
+        capacity: 2                 | c.yaml:1: capacity: expected settings
+        guard: {maxFreeze: 5}       | c.yaml:1: guard.maxFreeze: '5' is not a duration
+        guard: {interval: [1]}      | c.yaml:1: guard.interval: expected one value
+        maxPods: 3;---;maxPods: 4   | c.yaml:3: a second document
+        guard: {                    | c.yaml:1: not valid YAML
+        """)
+    void errorsNameThePlaceAndTheFix(String lines, String message) {
+        assertThatThrownBy(() -> parse(lines.replace(';', '\n').getBytes(UTF_8)))
+                .isInstanceOf(Failure.class)
+                .hasMessageStartingWith(message);
+    }
+}

@@ -1,0 +1,119 @@
+package io.ullage.formats.state;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.undo.BackendKind;
+import io.ullage.core.undo.Change;
+import io.ullage.core.undo.Priorities;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Resources;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.Arguments;
+import org.junit.jupiter.params.provider.MethodSource;
+
+/** The files under {@code version-1} hold version 1 of each format. They never change. */
+class LogFormatTest {
+    private static final ProcessId PROCESS = new ProcessId(4242, 987_654);
+    private static final Pod POD = new Pod(
+            "u-1",
+            "default",
+            "encode",
+            Level.RECLAIMED,
+            -5,
+            Duration.ofSeconds(30),
+            List.of(new Container(
+                    "main", Resources.parse(Map.of("cpu", "500m")), Resources.parse(Map.of("memory", "1Gi")))));
+    static final List<AllocationFormat.Entry> ALLOCATIONS = List.of(
+            new AllocationFormat.Entry("u-1", new Allocation(POD, PROCESS)), new AllocationFormat.Entry("u-1", null));
+    static final List<Change> CHANGES = List.of(
+            new Change.Site(BackendKind.CGROUP_V2, "ullage", "ullage", true, Map.of("cpu", "/sys/fs/cgroup")),
+            new Change.ControllerEnabled("cpuset"),
+            new Change.ProcessAdopted(
+                    "u-1",
+                    PROCESS,
+                    List.of("/sys/fs/cgroup/user.slice"),
+                    new Priorities(0, 5, 16_388, 200, IdSet.parse("0-3,72"))));
+    static final List<Event> EVENTS = List.of(
+            new Event(Instant.parse("2026-01-01T00:00:00.123Z"), Event.Kind.SQUEEZED, null, "two\nlines, née"),
+            new Event(Instant.parse("2026-01-01T00:00:01Z"), Event.Kind.EVICTED, "default/encode", "memory"));
+
+    private static byte[] fixture(String name) throws IOException {
+        try (InputStream bytes = LogFormatTest.class.getResourceAsStream("/version-1/" + name)) {
+            return bytes.readAllBytes();
+        }
+    }
+
+    static Stream<Arguments> formats() {
+        return Stream.of(
+                Arguments.of("allocations.log", new AllocationFormat(), ALLOCATIONS),
+                Arguments.of("journal.log", new JournalFormat(), CHANGES),
+                Arguments.of("events.log", new EventFormat(), EVENTS));
+    }
+
+    @ParameterizedTest
+    @MethodSource("formats")
+    <T> void opensWhatTheFirstReleaseWroteAndWhatThisOneWrites(String name, LogFormat<T> format, List<T> records)
+            throws IOException {
+        var expected = new LogFormat.Contents<>("boot", records, false);
+        String written =
+                format.header("boot") + records.stream().map(format::line).collect(Collectors.joining());
+        assertThat(format.parse(name, fixture(name))).isEqualTo(expected);
+        assertThat(format.parse(name, written.getBytes(UTF_8))).isEqualTo(expected);
+    }
+
+    @Test
+    void aWriteCutShortLosesOnlyItself() throws IOException {
+        byte[] whole = fixture("allocations.log");
+        var contents = new AllocationFormat().parse("f", Arrays.copyOf(whole, whole.length - 9));
+        assertThat(contents.records()).isEqualTo(ALLOCATIONS.subList(0, 1));
+        assertThat(contents.damaged()).isFalse();
+    }
+
+    @Test
+    void noFlippedBitGoesUnnoticedOrInventsARecord() throws IOException {
+        byte[] whole = fixture("journal.log");
+        for (int i = 0; i < whole.length - 1; i++) {
+            byte[] flipped = whole.clone();
+            flipped[i] ^= (byte) (1 << i % 8);
+            var contents = new JournalFormat().parse("f", flipped);
+            assertThat(contents.damaged()).isTrue();
+            assertThat(contents.records()).isNotEmpty().isSubsetOf(CHANGES);
+        }
+    }
+
+    @Test
+    void refusesANewerVersion() {
+        var newer = new LogFormat<String>("ullage-events", 2) {
+            @Override
+            void write(String record, ObjectNode json) {}
+
+            @Override
+            String read(JsonNode json) {
+                return "";
+            }
+        };
+        assertThatThrownBy(
+                        () -> new EventFormat().parse("f", newer.header("boot").getBytes(UTF_8)))
+                .hasMessageContaining("format version 2");
+    }
+}

@@ -1,0 +1,163 @@
+package io.ullage.linux.backend;
+
+import io.ullage.core.undo.Change;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Capacity;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.process.ProcessFamilies;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.Procfs;
+import io.ullage.linux.process.Signal;
+import io.ullage.linux.sampling.Sources;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** Confines workloads process by process, where cgroups cannot be written. It needs no privilege. */
+public final class ProcessBackend implements Backend {
+    private static final int KILL_PASSES = 5;
+
+    private final ProcessFamilies families = new ProcessFamilies();
+    private final Map<String, Level> levels = new ConcurrentHashMap<>();
+    private final boolean observing;
+
+    /** @param observing whether only to follow workloads, and change nothing about them */
+    public ProcessBackend(boolean observing) {
+        this.observing = observing;
+    }
+
+    @Override
+    public void prepare(Capacity capacity, Consumer<Change> journal) {}
+
+    @Override
+    public void confine(Allocation allocation) {
+        ProcessId process = allocation.process();
+        if (process != null && allocation.isBatch() && !observing) {
+            ProcessPriorities.demote(process.pid(), true);
+        }
+        track(allocation);
+    }
+
+    @Override
+    public void resume(Allocation allocation) {}
+
+    @Override
+    public boolean wasOomKilled(Allocation allocation) {
+        return false;
+    }
+
+    @Override
+    public void track(Allocation allocation) {
+        levels.put(allocation.uid(), allocation.pod().level());
+        families.found(allocation.uid(), allocation.process());
+    }
+
+    @Override
+    public List<Allocation> strays(Set<String> knownUids, Collection<Change.ProcessAdopted> adopted) {
+        return adopted.stream()
+                .filter(entry -> !knownUids.contains(entry.uid()) && ProcessStat.isAlive(entry.process()))
+                .map(entry -> Strays.allocation(
+                        entry.uid(),
+                        ProcessPriorities.isDemoted(entry.process().pid()) ? Level.RECLAIMED : Level.SHARED,
+                        Map.of(),
+                        Map.of(),
+                        entry.process()))
+                .toList();
+    }
+
+    @Override
+    public void refresh() {
+        families.refresh();
+    }
+
+    @Override
+    public boolean isRunning(Allocation allocation) {
+        return !processes(allocation).isEmpty();
+    }
+
+    @Override
+    public List<ProcessId> processes(Allocation allocation) {
+        return families.of(allocation.uid()::equals);
+    }
+
+    private List<ProcessId> processes(Level level) {
+        return families.of(uid -> levels.get(uid) == level);
+    }
+
+    @Override
+    public void kill(Allocation allocation) {
+        Set<ProcessId> killed = new HashSet<>();
+        for (int pass = 0; pass < KILL_PASSES && !observing; pass++) {
+            refresh();
+            List<ProcessId> victims =
+                    processes(allocation).stream().filter(killed::add).toList();
+            if (victims.isEmpty()) {
+                return;
+            }
+            for (ProcessId victim : victims) {
+                ProcessPriorities.hastenIfAllowed(victim.pid());
+                ProcessPriorities.unlessDeniedOrGone(() -> Signal.KILL.send(victim));
+            }
+        }
+    }
+
+    @Override
+    public void moveOut(ProcessId process, List<String> cgroups) {}
+
+    @Override
+    public void remove(Allocation allocation) {
+        families.forget(allocation.uid());
+        levels.remove(allocation.uid());
+    }
+
+    @Override
+    public void dismantle(List<Change> journal) {}
+
+    @Override
+    public @Nullable String cgroupPath(Allocation allocation) {
+        return null;
+    }
+
+    @Override
+    public Sources sources(Allocation allocation) {
+        return sourcesOf(processes(allocation));
+    }
+
+    @Override
+    public Sources sources(Level level) {
+        return sourcesOf(processes(level));
+    }
+
+    @Override
+    public Sources useOf(Level level) {
+        return sources(level);
+    }
+
+    private static Sources sourcesOf(List<ProcessId> processes) {
+        return new Sources(processes.stream()
+                .map(process -> Procfs.of(process.pid()))
+                .map(folder -> List.of(folder.resolve("stat"), folder.resolve("statm")))
+                .toList());
+    }
+
+    @Override
+    public Set<Integer> pidsOf(Level level) {
+        return processes(level).stream().map(ProcessId::pid).collect(Collectors.toSet());
+    }
+
+    @Override
+    public BatchControls controls() {
+        return observing ? BatchControls.NONE : new ProcessControls(() -> processes(Level.RECLAIMED));
+    }
+
+    @Override
+    public void close() {}
+}

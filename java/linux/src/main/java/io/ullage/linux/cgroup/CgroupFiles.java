@@ -1,0 +1,90 @@
+package io.ullage.linux.cgroup;
+
+import io.ullage.core.cgroup.CgroupValues;
+import io.ullage.core.topology.IdSet;
+import io.ullage.ffi.LibC;
+import io.ullage.linux.kernel.KernelFiles;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What differs between v1 and v2. Each setter reads first, writes only a difference, and returns whether it wrote. */
+public interface CgroupFiles {
+    static CgroupFiles of(Cgroup cgroup) {
+        return cgroup.isV2() ? new V2Files() : new V1Files();
+    }
+
+    /** Readies a new cgroup whose parent is ready. */
+    void initialise(Cgroup cgroup);
+
+    boolean setWeight(Cgroup cgroup, CgroupValues values);
+
+    /** @param usec in each period; null for no cap */
+    boolean setQuota(Cgroup cgroup, @Nullable Long usec);
+
+    /** Drops what is remembered about a cgroup that has been removed. */
+    void forget(Cgroup removed);
+
+    /** Reclaims in the caller, so it may block. */
+    boolean setMemoryLimit(Cgroup cgroup, long bytes);
+
+    /** Does nothing where there is no cpuset controller. */
+    boolean setCpus(Cgroup cgroup, IdSet cpus);
+
+    /** Does nothing where there is no freezer. */
+    boolean setFrozen(Cgroup cgroup, boolean frozen);
+
+    Optional<Long> quotaMillis(Path cpuFolder);
+
+    Optional<Long> memoryLimit(Path memoryFolder);
+
+    Optional<IdSet> effectiveCpus(Cgroup cgroup);
+
+    /** The file with the CPU time of the cgroup that is {@code levelsUp} above this one. */
+    Path cpuUsageFile(Cgroup cgroup, int levelsUp);
+
+    /** The files from which {@link MemoryUse} is read. */
+    List<Path> memoryUseFiles(Path memoryFolder);
+
+    /** Every file that the sampler reads, less PSI. */
+    List<Path> statisticsFiles(Cgroup cgroup);
+
+    default List<Path> sampleFiles(Cgroup cgroup) {
+        Stream<Path> pressure = Stream.of("cpu", "memory", "io")
+                .flatMap(resource -> cgroup.optionalFile(Controller.UNIFIED, resource + ".pressure").stream());
+        return Stream.concat(statisticsFiles(cgroup).stream(), pressure).toList();
+    }
+
+    default void setValues(Cgroup cgroup, CgroupValues values) {
+        setWeight(cgroup, values);
+        setQuota(cgroup, values.cpuQuotaUsec());
+        if (values.memoryLimitBytes() != null) {
+            setMemoryLimit(cgroup, values.memoryLimitBytes());
+        }
+    }
+
+    /**
+     * Puts a cgroup behind its siblings for CPU and disk.
+     *
+     * @param useIdle whether to use {@code cpu.idle}, where the kernel has it, or only the least weight
+     */
+    default boolean setLowestPriority(Cgroup cgroup, boolean useIdle) {
+        Optional<Path> idle = cgroup.optionalFile(Controller.CPU, "cpu.idle");
+        boolean wrote =
+                idle.map(file -> KernelFiles.update(file, useIdle ? 1 : 0)).orElse(false);
+        if (!useIdle || idle.isEmpty()) { // The kernel refuses a weight while cpu.idle is set.
+            wrote |= setWeight(cgroup, CgroupValues.weighing(0));
+        }
+        wrote |= cgroup.optionalFile(Controller.BLKIO, "io.weight")
+                .map(file -> KernelFiles.update(file, "default 1"))
+                .orElse(false);
+        return wrote;
+    }
+
+    /** Memory limits read back rounded down to a page. */
+    static long wholePages(long bytes) {
+        return bytes - bytes % LibC.getpagesize();
+    }
+}

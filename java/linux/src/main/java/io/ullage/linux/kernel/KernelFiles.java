@@ -1,0 +1,127 @@
+package io.ullage.linux.kernel;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.jna.LastErrorException;
+import io.ullage.ffi.LibC;
+import java.io.ByteArrayOutputStream;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/** Files of cgroupfs, procfs and sysfs, any of which may be missing, unreadable or gone a moment later. */
+public final class KernelFiles {
+    private KernelFiles() {}
+
+    /** The text without the blanks and NULs around it; empty if it cannot be read. */
+    public static Optional<String> read(Path file) {
+        try (var bytes = new FileInputStream(file.toFile())) {
+            // Not readAllBytes: it trusts the size, which is made up, and allocates 8 KiB for every little file.
+            var text = new ByteArrayOutputStream(512);
+            byte[] chunk = new byte[512];
+            for (int length = bytes.read(chunk); length > 0; length = bytes.read(chunk)) {
+                text.write(chunk, 0, length);
+            }
+            return Optional.of(text.toString(UTF_8).trim());
+        } catch (IOException unreadable) {
+            return Optional.empty();
+        }
+    }
+
+    /** The file's number; empty for anything else, such as {@code max}. */
+    public static Optional<Long> readNumber(Path file) {
+        return read(file).flatMap(KernelFiles::number);
+    }
+
+    public static Optional<Long> number(String text) {
+        try {
+            return Optional.of(Long.parseLong(text));
+        } catch (NumberFormatException notANumber) {
+            return Optional.empty();
+        }
+    }
+
+    public static List<String> readLines(Path file) {
+        return read(file).map(text -> text.lines().toList()).orElse(List.of());
+    }
+
+    public static List<String> readWords(Path file) {
+        return read(file)
+                .filter(text -> !text.isEmpty())
+                .map(text -> List.of(text.split("\\s+")))
+                .orElse(List.of());
+    }
+
+    /** The words after {@code key} on the first line that starts with it. */
+    public static List<String> readAfter(Path file, String key) {
+        return readLines(file).stream()
+                .filter(line -> line.startsWith(key))
+                .findFirst()
+                .map(line -> List.of(line.substring(key.length()).strip().split("\\s+")))
+                .orElse(List.of());
+    }
+
+    /** Sends the value in one write, and never creates the file. */
+    public static void write(Path file, Object value) {
+        byte[] bytes = (value + "\n").getBytes(UTF_8);
+        int fd = -1;
+        try {
+            fd = LibC.open(file.toString(), LibC.O_WRONLY | LibC.O_CLOEXEC);
+            LibC.write(fd, bytes, bytes.length);
+        } catch (LastErrorException e) {
+            throw new KernelError("write " + value + " to " + file, e.getErrorCode());
+        } finally {
+            if (fd >= 0) {
+                LibC.close(fd);
+            }
+        }
+    }
+
+    /** Compares with the file, not with the last value written, so it also repairs drift. Returns whether it wrote. */
+    public static boolean update(Path file, Object value) {
+        boolean differs = !read(file).equals(Optional.of(value.toString()));
+        if (differs) {
+            write(file, value);
+        }
+        return differs;
+    }
+
+    /** The names in a folder, sorted; none if it cannot be listed. */
+    public static List<String> list(Path folder) {
+        String[] names = folder.toFile().list();
+        return names == null ? List.of() : Arrays.stream(names).sorted().toList();
+    }
+
+    public static List<Path> subfolders(Path folder) {
+        return list(folder).stream()
+                .map(folder::resolve)
+                .filter(path -> Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS))
+                .toList();
+    }
+
+    /** The folder and all below it, each parent before its children. Those that vanish on the way are passed over. */
+    public static List<Path> walk(Path root) {
+        List<Path> folders = new ArrayList<>(Files.isDirectory(root) ? List.of(root) : List.of());
+        for (int i = 0; i < folders.size(); i++) {
+            if (!isLeaf(folders.get(i))) {
+                folders.addAll(subfolders(folders.get(i)));
+            }
+        }
+        return folders;
+    }
+
+    /** Each subfolder adds a link to its parent, which spares a stat of every file in a leaf. */
+    private static boolean isLeaf(Path folder) {
+        try {
+            return Files.getAttribute(folder, "unix:nlink").equals(2);
+        } catch (IOException gone) {
+            return true;
+        }
+    }
+}

@@ -1,0 +1,159 @@
+package io.ullage.linux.process;
+
+import com.sun.jna.LastErrorException;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.undo.Priorities;
+import io.ullage.ffi.LibC;
+import io.ullage.ffi.LibUllage;
+import io.ullage.linux.kernel.KernelError;
+import io.ullage.linux.kernel.KernelFiles;
+import java.nio.file.Path;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.function.IntConsumer;
+
+/** Per-process controls. The kernel keeps most of them by thread, and new threads and children inherit them. */
+public final class ProcessPriorities {
+    private static final int SCHED_OTHER = 0;
+    private static final int SCHED_IDLE = 5;
+    private static final int PRIO_PROCESS = 0;
+    private static final int LOWEST_NICE = 19;
+    private static final int IO_CLASS_IDLE = 3 << 13;
+    private static final int KILL_FIRST = 1000;
+    private static final int MASK_WORDS = 8192 / Long.SIZE;
+    private static final int MAX_PASSES = 5;
+
+    private ProcessPriorities() {}
+
+    public static Priorities of(int pid) {
+        try {
+            return new Priorities(
+                    LibC.schedGetscheduler(pid),
+                    LibC.getpriority(PRIO_PROCESS, pid),
+                    Math.max(0, LibUllage.ioPriority(pid)),
+                    KernelFiles.readNumber(oomScoreAdj(pid)).orElse(0L).intValue(),
+                    affinity(pid));
+        } catch (LastErrorException e) {
+            throw new KernelError("read the priorities of process " + pid, e.getErrorCode());
+        }
+    }
+
+    /**
+     * Puts a process last in line for disk and memory. The nice value also makes the kernel count its CPU time apart.
+     *
+     * @param idleClass whether to do so for CPU too, because no cgroup does
+     */
+    public static void demote(int pid, boolean idleClass) {
+        eachThread(pid, "lower the priority", tid -> {
+            LibC.setpriority(PRIO_PROCESS, tid, LOWEST_NICE);
+            if (idleClass) {
+                setPolicy(tid, SCHED_IDLE);
+            }
+            LibUllage.setIoPriority(tid, IO_CLASS_IDLE); // Sandboxes may lack it; doctor says so.
+        });
+        KernelFiles.write(oomScoreAdj(pid), KILL_FIRST);
+    }
+
+    public static void enterIdleClass(int pid) {
+        eachThread(pid, "lower the priority", tid -> setPolicy(tid, SCHED_IDLE));
+    }
+
+    public static boolean isDemoted(int pid) {
+        return KernelFiles.readNumber(oomScoreAdj(pid)).orElse(0L) == KILL_FIRST;
+    }
+
+    /** Lets a process that is about to be killed compete for CPU, so that it can exit. Only root may. */
+    public static void hastenIfAllowed(int pid) {
+        unlessDeniedOrGone(() -> setScheduling(pid, SCHED_OTHER, 0));
+    }
+
+    /** Undoes {@link #demote}. Returns false if the CPU priority stays low, because only root may raise one. */
+    public static boolean restore(int pid, Priorities earlier) {
+        unlessDeniedOrGone(() -> eachThread(
+                pid, "restore the disk priority", tid -> LibUllage.setIoPriority(tid, earlier.ioPriority())));
+        setAffinityIfPossible(pid, earlier.affinity());
+        unlessDeniedOrGone(() -> KernelFiles.write(oomScoreAdj(pid), earlier.oomScoreAdj()));
+        return unlessDeniedOrGone(() -> setScheduling(pid, earlier.schedulerPolicy(), earlier.nice()));
+    }
+
+    /** Raises the calling thread within the normal class, where that is allowed. Returns whether it was. */
+    public static boolean favourThisThread() {
+        try {
+            LibC.setpriority(PRIO_PROCESS, Procfs.ownThreadId(), -10);
+            return true;
+        } catch (LastErrorException denied) {
+            return false;
+        }
+    }
+
+    /** @param tid 0 for the calling thread */
+    public static IdSet affinity(int tid) {
+        long[] mask = new long[MASK_WORDS];
+        LibC.schedGetaffinity(tid, (long) mask.length * Long.BYTES, mask);
+        return IdSet.ofWords(mask);
+    }
+
+    public static void setAffinity(int pid, IdSet cpus) {
+        long[] mask = cpus.words();
+        eachThread(pid, "set the CPUs", tid -> LibC.schedSetaffinity(tid, (long) mask.length * Long.BYTES, mask));
+    }
+
+    private static void setScheduling(int pid, int policy, int nice) {
+        eachThread(pid, "raise the priority", tid -> {
+            LibC.setpriority(PRIO_PROCESS, tid, nice);
+            setPolicy(tid, policy);
+        });
+    }
+
+    private static void setPolicy(int tid, int policy) {
+        LibC.schedSetscheduler(tid, policy, new int[] {0});
+    }
+
+    /** Goes round again for threads that were started, by one not yet reached, during a pass. */
+    private static void eachThread(int pid, String action, IntConsumer call) {
+        Set<Integer> done = new HashSet<>();
+        int doneBefore = -1;
+        for (int pass = 0; pass < MAX_PASSES && done.size() > doneBefore; pass++) {
+            doneBefore = done.size();
+            for (int tid : Procfs.threadsOf(pid)) {
+                try {
+                    if (done.add(tid)) {
+                        call.accept(tid);
+                    }
+                } catch (LastErrorException e) {
+                    if (e.getErrorCode() != LibC.ESRCH) {
+                        throw new KernelError(action + " of process " + pid, e.getErrorCode());
+                    }
+                }
+            }
+        }
+    }
+
+    /** Runs an action on a process that may have gone, or be out of this user's reach. Returns false for the latter. */
+    public static boolean unlessDeniedOrGone(Runnable action) {
+        try {
+            KernelError.unlessGone(action);
+            return true;
+        } catch (KernelError e) {
+            if (e.errno() != LibC.EPERM && e.errno() != LibC.EACCES) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    /** Does nothing to a process whose cpuset, which may have changed since, has none of these CPUs. */
+    public static void setAffinityIfPossible(int pid, IdSet cpus) {
+        try {
+            unlessDeniedOrGone(() -> setAffinity(pid, cpus));
+        } catch (KernelError e) {
+            if (e.errno() != LibC.EINVAL) {
+                throw e;
+            }
+        }
+    }
+
+    private static Path oomScoreAdj(int pid) {
+        return Procfs.of(pid).resolve("oom_score_adj");
+    }
+}

@@ -1,0 +1,90 @@
+package io.ullage.linux.process;
+
+import io.ullage.core.failure.Failure;
+import io.ullage.core.topology.IdSet;
+import io.ullage.linux.kernel.KernelFiles;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/** What procfs says of the machine and its processes. */
+public final class Procfs {
+    public static final Path ROOT = Path.of("/proc");
+    public static final Path CPU_TIMES = ROOT.resolve("stat");
+    public static final Path MEMINFO = ROOT.resolve("meminfo");
+    public static final Path VMSTAT = ROOT.resolve("vmstat");
+
+    private Procfs() {}
+
+    public static Path of(int pid) {
+        return ROOT.resolve(Integer.toString(pid));
+    }
+
+    public static int ownPid() {
+        return (int) ProcessHandle.current().pid();
+    }
+
+    /** The kernel's id of the calling thread. */
+    public static int ownThreadId() {
+        return ProcessStat.read(ROOT.resolve("thread-self")).orElseThrow().id().pid();
+    }
+
+    public static List<Integer> pids() {
+        return numbered(ROOT);
+    }
+
+    public static List<Integer> threadsOf(int pid) {
+        return numbered(of(pid).resolve("task"));
+    }
+
+    private static List<Integer> numbered(Path folder) {
+        return KernelFiles.list(folder).stream()
+                .filter(name -> Character.isDigit(name.charAt(0)))
+                .map(Integer::valueOf)
+                .toList();
+    }
+
+    public static Optional<String> environmentVariable(int pid, String name) {
+        return KernelFiles.read(of(pid).resolve("environ"))
+                .flatMap(all -> Arrays.stream(all.split("\0"))
+                        .filter(entry -> entry.startsWith(name + "="))
+                        .findFirst())
+                .map(entry -> entry.substring(name.length() + 1));
+    }
+
+    /** A "Key: N kB" line of a file such as meminfo or status, in bytes. */
+    public static Optional<Long> bytesIn(Path file, String key) {
+        return KernelFiles.readAfter(file, key + ":").stream()
+                .findFirst()
+                .map(kibibytes -> Long.parseLong(kibibytes) * 1024);
+    }
+
+    public static long memoryBytes() {
+        return bytesIn(MEMINFO, "MemTotal")
+                .orElseThrow(() -> Failure.machineLacks("cannot read " + MEMINFO + "; mount procfs"));
+    }
+
+    public static String bootId() {
+        return KernelFiles.read(ROOT.resolve("sys/kernel/random/boot_id")).orElse("unknown");
+    }
+
+    public static IdSet possibleCpus() {
+        return KernelFiles.read(Path.of("/sys/devices/system/cpu/possible"))
+                .map(IdSet::parse)
+                .orElseGet(() -> ProcessPriorities.affinity(0));
+    }
+
+    public static int descriptorLimit() {
+        return KernelFiles.readAfter(ROOT.resolve("self/limits"), "Max open files").stream()
+                .findFirst()
+                .flatMap(KernelFiles::number)
+                .map(limit -> (int) Math.min(limit, Integer.MAX_VALUE))
+                .orElse(1024);
+    }
+
+    /** Whether the effective user is root. It loads no native library, which a short command would wait for. */
+    public static boolean isRoot() {
+        return KernelFiles.readAfter(ROOT.resolve("self/status"), "Uid:").get(1).equals("0");
+    }
+}

@@ -1,0 +1,28 @@
+package io.ullage.linux.process;
+
+import io.ullage.core.workload.ProcessId;
+import io.ullage.ffi.LibC;
+import io.ullage.ffi.LibUllage;
+import io.ullage.linux.kernel.KernelError;
+
+/** Signals, sent to one process at a time and never to a successor with the same pid. */
+public enum Signal {
+    KILL(9),
+    TERM(15),
+    CONT(18),
+    STOP(19);
+
+    private final int number;
+
+    Signal(int number) {
+        this.number = number;
+    }
+
+    /** A process that has gone is no error. */
+    public void send(ProcessId process) {
+        int errno = LibUllage.signal(process.pid(), process.startTicks(), number);
+        if (errno != 0 && errno != LibC.ESRCH) {
+            throw new KernelError("send SIG" + name() + " to process " + process.pid(), errno);
+        }
+    }
+}

@@ -1,0 +1,112 @@
+package io.ullage.linux.sampling;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.jna.Native;
+import com.sun.jna.Pointer;
+import io.ullage.core.sampling.OffHeap;
+import io.ullage.ffi.LibC;
+import io.ullage.ffi.LibUllage;
+import java.nio.file.Path;
+import java.util.BitSet;
+import org.agrona.concurrent.UnsafeBuffer;
+
+/**
+ * A growing array of {@code struct ullage_file}.
+ *
+ * <pre>
+ * 0          8      12      16      20       22      24
+ * | path     | fd   | row   | error | format | flags |
+ * </pre>
+ */
+final class FileSlots {
+    private static final int PATH = 0;
+    private static final int FD = 8;
+    private static final int ROW = 12;
+    private static final int ERROR = 16;
+    private static final int FORMAT = 20;
+    private static final int FLAGS = 22;
+    private static final int SIZE = 24;
+    private static final int HOLD = 1;
+    private static final int DEAR = 2;
+
+    private final BitSet used = new BitSet();
+    private UnsafeBuffer slots = OffHeap.allocate(16 * SIZE);
+    private int descriptorsLeft;
+
+    /** @param descriptors how many it may hold. Further files are opened and closed in each sweep */
+    FileSlots(int descriptors) {
+        descriptorsLeft = descriptors;
+    }
+
+    int add(Path file, int row) {
+        FileFormat format = FileFormat.of(file);
+        int slot = used.nextClearBit(0);
+        int at = slot * SIZE;
+        if (at == slots.capacity()) {
+            slots = OffHeap.doubled(slots);
+        }
+        byte[] path = (file + "\0").getBytes(UTF_8);
+        long address = Native.malloc(path.length);
+        if (address == 0) {
+            throw new OutOfMemoryError("no native memory for " + file);
+        }
+        new Pointer(address).write(0, path, 0, path.length);
+        boolean hold = descriptorsLeft > 0;
+        descriptorsLeft -= hold ? 1 : 0;
+        slots.putLong(at + PATH, address);
+        slots.putInt(at + FD, -1);
+        slots.putInt(at + ROW, row);
+        slots.putInt(at + ERROR, 0);
+        slots.putShort(at + FORMAT, format.code());
+        slots.putShort(at + FLAGS, (short) ((hold ? HOLD : 0) | (format.isDear() ? DEAR : 0)));
+        used.set(slot);
+        return slot;
+    }
+
+    void remove(int slot) {
+        int at = slot * SIZE;
+        descriptorsLeft += letGo(slot) ? 1 : 0;
+        Native.free(slots.getLong(at + PATH));
+        slots.putLong(at + PATH, 0);
+        used.clear(slot);
+    }
+
+    /** If the process has run out of descriptors, stops holding half of them, for the sweep and the rest to use. */
+    void yieldIfExhausted() {
+        boolean exhausted = false;
+        for (int slot = used.nextSetBit(0); slot >= 0 && !exhausted; slot = used.nextSetBit(slot + 1)) {
+            int error = slots.getInt(slot * SIZE + ERROR);
+            exhausted = error == LibC.EMFILE || error == LibC.ENFILE;
+        }
+        if (exhausted) {
+            descriptorsLeft = 0;
+            int[] open = used.stream()
+                    .filter(slot -> slots.getInt(slot * SIZE + FD) >= 0)
+                    .toArray();
+            int firstToGo = open.length == 0 ? 0 : open[open.length / 2];
+            used.stream().filter(slot -> slot >= firstToGo).forEach(this::letGo);
+        }
+    }
+
+    private boolean letGo(int slot) {
+        int at = slot * SIZE;
+        LibUllage.closeFile(slots.addressOffset() + at);
+        short flags = slots.getShort(at + FLAGS);
+        slots.putShort(at + FLAGS, (short) (flags & ~HOLD));
+        return (flags & HOLD) != 0;
+    }
+
+    long address() {
+        return slots.addressOffset();
+    }
+
+    /** One more than the last slot in use. */
+    int bound() {
+        return used.length();
+    }
+
+    int size() {
+        return used.cardinality();
+    }
+}

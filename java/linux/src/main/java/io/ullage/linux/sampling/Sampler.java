@@ -1,0 +1,156 @@
+package io.ullage.linux.sampling;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.core.sampling.Field;
+import io.ullage.core.sampling.OffHeap;
+import io.ullage.ffi.LibUllage;
+import io.ullage.linux.process.Procfs;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.agrona.concurrent.UnsafeBuffer;
+
+/**
+ * A table of samples: a row for each cgroup or process, and a column for each {@link Field}. A sweep fills it in one
+ * native call and allocates nothing. It keeps the sweep before as well, for rates. For one thread.
+ */
+public final class Sampler implements AutoCloseable {
+    private static final int ROW_BYTES = Field.ALL.size() * Long.BYTES;
+    private static final int CPU_BYTES = 2 * Long.BYTES;
+
+    // struct ullage_sweep
+    private static final int FILES = 0;
+    private static final int ROWS = 8;
+    private static final int CPUS = 16;
+    private static final int SCRATCH = 24;
+    private static final int FILE_COUNT = 32;
+    private static final int CPU_COUNT = 36;
+    private static final int SCRATCH_SIZE = 40;
+    private static final int WITH_DEAR = 44;
+
+    private final UnsafeBuffer request = OffHeap.allocate(48);
+    private final UnsafeBuffer scratch = OffHeap.allocate(8192);
+    private final UnsafeBuffer cpus;
+    private final UnsafeBuffer earlierCpus;
+    private final FileSlots files;
+    private final Map<Integer, int[]> slotsByRow = new HashMap<>();
+    private final BitSet usedRows = new BitSet();
+    private UnsafeBuffer rows = OffHeap.allocate(4 * ROW_BYTES);
+    private UnsafeBuffer earlierRows = OffHeap.allocate(4 * ROW_BYTES);
+    private boolean hasUnreadFiles;
+
+    /** @param descriptors how many it may hold open */
+    public Sampler(int descriptors) {
+        files = new FileSlots(descriptors);
+        int cpuCount = Procfs.possibleCpus().bound();
+        cpus = OffHeap.allocate(cpuCount * CPU_BYTES);
+        earlierCpus = OffHeap.allocate(cpuCount * CPU_BYTES);
+        cpus.setMemory(0, cpus.capacity(), (byte) Field.UNKNOWN);
+        request.putLong(CPUS, cpus.addressOffset());
+        request.putInt(CPU_COUNT, cpuCount);
+        request.putLong(SCRATCH, scratch.addressOffset());
+        request.putInt(SCRATCH_SIZE, scratch.capacity());
+    }
+
+    /** A sampler that may hold all of the process's descriptors, but for a share left to sockets and the guard. */
+    public static Sampler withSpareDescriptors() {
+        int limit = Procfs.descriptorLimit();
+        return new Sampler(limit - Math.min(1024, limit * 3 / 4));
+    }
+
+    /** The fields that files of these names feed: those that libullage forgets when it cannot read them. */
+    public static List<Field> fieldsOf(List<String> fileNames) {
+        try (var sampler = new Sampler(0)) {
+            int row = sampler.add(
+                    fileNames.stream().map(Path.of("/dev/null")::resolve).toList());
+            sampler.rows.setMemory(row * ROW_BYTES, ROW_BYTES, (byte) 0);
+            sampler.sweep(true);
+            return Field.ALL.stream()
+                    .filter(field -> sampler.value(row, field) == Field.UNKNOWN)
+                    .toList();
+        }
+    }
+
+    /** Adds a row that these files feed, and returns its index. */
+    public int add(List<Path> sources) {
+        int row = usedRows.nextClearBit(0);
+        if (row * ROW_BYTES == rows.capacity()) {
+            rows = OffHeap.doubled(rows);
+            earlierRows = OffHeap.doubled(earlierRows);
+        }
+        rows.setMemory(row * ROW_BYTES, ROW_BYTES, (byte) Field.UNKNOWN);
+        earlierRows.setMemory(row * ROW_BYTES, ROW_BYTES, (byte) Field.UNKNOWN);
+        slotsByRow.put(
+                row, sources.stream().mapToInt(file -> files.add(file, row)).toArray());
+        usedRows.set(row);
+        hasUnreadFiles = true;
+        return row;
+    }
+
+    public void remove(int row) {
+        Arrays.stream(requireNonNull(slotsByRow.remove(row))).forEach(files::remove);
+        usedRows.clear(row);
+    }
+
+    /**
+     * Reads the files, and returns how many could not be read.
+     *
+     * @param withDear false to let dear files keep their last values, unless a row is new
+     */
+    public int sweep(boolean withDear) {
+        earlierRows.putBytes(0, rows, 0, usedRows.length() * ROW_BYTES);
+        earlierCpus.putBytes(0, cpus, 0, cpus.capacity());
+        request.putLong(FILES, files.address());
+        request.putInt(FILE_COUNT, files.bound());
+        request.putLong(ROWS, rows.addressOffset());
+        request.putInt(WITH_DEAR, withDear || hasUnreadFiles ? 1 : 0);
+        hasUnreadFiles = false;
+        int failures = LibUllage.sweep(request.addressOffset());
+        if (failures > 0) {
+            files.yieldIfExhausted();
+        }
+        return failures;
+    }
+
+    public long value(int row, Field field) {
+        return rows.getLong(offset(row, field));
+    }
+
+    /** How much a counter grew between the last two sweeps. */
+    public long growth(int row, Field field) {
+        return Field.growth(earlierRows.getLong(offset(row, field)), value(row, field));
+    }
+
+    /** The time that one CPU was busy between the last two sweeps. Needs a row for {@link Procfs#CPU_TIMES}. */
+    public long cpuBusyUsec(int cpu) {
+        return cpuGrowth(cpu * CPU_BYTES);
+    }
+
+    /** The part of {@link #cpuBusyUsec} that went to user code with a positive nice value, as all batch has. */
+    public long cpuNiceUsec(int cpu) {
+        return cpuGrowth(cpu * CPU_BYTES + Long.BYTES);
+    }
+
+    private long cpuGrowth(int offset) {
+        return offset < cpus.capacity()
+                ? Field.growth(earlierCpus.getLong(offset), cpus.getLong(offset))
+                : Field.UNKNOWN;
+    }
+
+    public int fileCount() {
+        return files.size();
+    }
+
+    private static int offset(int row, Field field) {
+        return row * ROW_BYTES + field.column() * Long.BYTES;
+    }
+
+    @Override
+    public void close() {
+        List.copyOf(slotsByRow.keySet()).forEach(this::remove);
+    }
+}
