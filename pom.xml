@@ -17,6 +17,8 @@
     <module>java/core</module>
     <module>java/formats</module>
     <module>java/linux</module>
+    <module>java/api</module>
+    <module>java/agent</module>
   </modules>
 
   <properties>

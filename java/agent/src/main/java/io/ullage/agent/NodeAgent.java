@@ -1,0 +1,249 @@
+package io.ullage.agent;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.guard.Guard;
+import io.ullage.agent.lifecycle.Actuator;
+import io.ullage.agent.lifecycle.Evictor;
+import io.ullage.agent.lifecycle.Restoration;
+import io.ullage.agent.metrics.Metrics;
+import io.ullage.agent.metrics.MetricsServer;
+import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.rpc.AllocationHandler;
+import io.ullage.agent.rpc.EventHandler;
+import io.ullage.agent.rpc.RpcServer;
+import io.ullage.agent.rpc.SampleHandler;
+import io.ullage.agent.sampling.SampleTable;
+import io.ullage.agent.sampling.SamplingLoop;
+import io.ullage.agent.state.EventLog;
+import io.ullage.agent.state.Ledger;
+import io.ullage.agent.state.OwnedFolder;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.undo.Change;
+import io.ullage.core.workload.Event;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.backend.ProcessBackend;
+import io.ullage.linux.backend.Sites;
+import io.ullage.linux.backend.Surroundings;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.agrona.CloseHelper;
+import org.jspecify.annotations.Nullable;
+
+/** A running agent: its parts, started in the order in which they need each other and closed in the reverse. */
+public final class NodeAgent implements AutoCloseable {
+    private static final long GUARD_SILENCE_NS = TimeUnit.SECONDS.toNanos(5);
+
+    /**
+     * What is fixed for the agent's life.
+     *
+     * @param metrics where to serve them; null for nowhere
+     * @param metricsOptional whether to carry on without them if that address is taken
+     */
+    public record Options(
+            Path stateDir,
+            Path runDir,
+            String cgroupRoot,
+            boolean observing,
+            @Nullable InetSocketAddress metrics,
+            boolean metricsOptional) {}
+
+    private final Deque<AutoCloseable> parts;
+    private final Options options;
+    private final Consumer<String> notices;
+    private final Settings initial;
+    private final EventLog events;
+    private final Conductor conductor;
+
+    /**
+     * Returns once the socket is up.
+     *
+     * @param notices hears what an operator should know of this start
+     * @param echo hears each event
+     */
+    public static NodeAgent start(Options options, Settings settings, Consumer<String> notices, Consumer<Event> echo)
+            throws IOException {
+        Deque<AutoCloseable> parts = new ArrayDeque<>();
+        try {
+            return new NodeAgent(parts, options, settings, notices, echo);
+        } catch (IOException | RuntimeException e) {
+            CloseHelper.closeAll(e::addSuppressed, parts);
+            throw e;
+        }
+    }
+
+    private NodeAgent(
+            Deque<AutoCloseable> parts,
+            Options options,
+            Settings settings,
+            Consumer<String> notices,
+            Consumer<Event> echo)
+            throws IOException {
+        this.parts = parts;
+        this.options = options;
+        this.notices = notices;
+        initial = settings;
+        Path socket = AgentSocket.in(options.runDir());
+        takeFolders(socket);
+        Ledger ledger = options.observing() ? Ledger.inMemory(options.stateDir()) : Ledger.open(options.stateDir());
+        events = own(new EventLog(options.stateDir(), echo));
+        Optional<MetricsServer> metricsServer = bindMetrics();
+
+        Change.Site site = chooseSite(ledger);
+        Backend backend = options.observing()
+                ? new ProcessBackend(true)
+                : Sites.open(site, settings.guard().cpuIdle());
+        Actuator actuator = recover(ledger, site, backend);
+        Actuator.Survey survey = actuator.survey(settings.capacity(), Set.of());
+
+        var metrics = new Metrics();
+        var loadByCpu = new AtomicReference<>(new long[0]);
+        Guard guard = own(new Guard(
+                Conductor.budget(settings, survey, survey.workloads(), new long[0]),
+                backend.controls(),
+                metrics,
+                events));
+        conductor = own(new Conductor(
+                settings,
+                survey,
+                actuator,
+                new Evictor(backend, events, options.observing()),
+                guard,
+                events,
+                loadByCpu::get));
+        conductor.start();
+
+        SamplingLoop sampling = own(new SamplingLoop(
+                conductor,
+                guard,
+                own(new SampleTable(options.runDir())),
+                site.backend(),
+                options.observing(),
+                loadByCpu,
+                events));
+        sampling.start();
+        metrics.describe(conductor, guard, sampling, events);
+        metricsServer.ifPresent(
+                server -> server.start(metrics, () -> ailment(ledger, guard), () -> Files.exists(socket)));
+        own(new RpcServer(
+                options.runDir(),
+                List.of(
+                        new AllocationHandler(conductor, options.observing()),
+                        new EventHandler(events),
+                        new SampleHandler(sampling.sweeps()))));
+        notices.accept((options.observing() ? "observing " : "lending from ")
+                + survey.capacity().describe() + ", on the " + site.backend().label() + " back end; listening on "
+                + socket);
+    }
+
+    private void takeFolders(Path staleSocket) throws IOException {
+        own(OwnedFolder.take(options.stateDir(), "--state-dir"));
+        if (!Files.isDirectory(options.runDir()) || !Files.isSameFile(options.runDir(), options.stateDir())) {
+            own(OwnedFolder.take(options.runDir(), "--run-dir"));
+        }
+        Files.deleteIfExists(staleSocket);
+    }
+
+    private Actuator recover(Ledger ledger, Change.Site site, Backend backend) {
+        own(() -> leave(ledger, site, backend));
+        if (ledger.site().isEmpty()) {
+            ledger.record(site);
+        }
+        var actuator = new Actuator(ledger, backend, new Surroundings(site, backend), events);
+        actuator.recover(initial.capacity());
+        return actuator;
+    }
+
+    private <T extends AutoCloseable> T own(T part) {
+        parts.push(part);
+        return part;
+    }
+
+    private Optional<MetricsServer> bindMetrics() {
+        InetSocketAddress address = options.metrics();
+        try {
+            return address == null ? Optional.empty() : Optional.of(own(new MetricsServer(address)));
+        } catch (IOException e) {
+            String problem = "cannot serve metrics on %s:%d (%s); choose another address with --metrics"
+                    .formatted(requireNonNull(address).getHostString(), address.getPort(), e.getMessage());
+            if (!options.metricsOptional()) {
+                throw Failure.failed(problem);
+            }
+            notices.accept(problem);
+            return Optional.empty();
+        }
+    }
+
+    /** Workloads that an earlier agent left keep their place, whatever the options now say. */
+    private Change.Site chooseSite(Ledger ledger) {
+        if (options.observing()) {
+            return Sites.processSite(options.cgroupRoot());
+        }
+        Optional<Change.Site> occupied = ledger.site().filter(earlier -> !Restoration.tidyIfVacant(ledger, earlier));
+        if (occupied.isPresent()) {
+            if (!occupied.get().cgroupRoot().equals(options.cgroupRoot())) {
+                notices.accept("workloads still run under --cgroup-root "
+                        + occupied.get().cgroupRoot() + ", so that stays in use; 'ullage restore' clears it");
+            }
+            return occupied.get();
+        }
+        Sites.Choice choice = Sites.choose(options.cgroupRoot(), initial.backend());
+        if (choice.whyNoCgroups() != null) {
+            notices.accept("using per-process controls, because " + choice.whyNoCgroups()
+                    + ". 'ullage doctor' says what is lost");
+        }
+        return choice.site();
+    }
+
+    /** Workloads stay confined when the agent goes. With none left, so does no trace of it. */
+    private void leave(Ledger ledger, Change.Site site, Backend backend) {
+        backend.close();
+        if (!options.observing()) {
+            Restoration.tidyIfVacant(ledger, site);
+        }
+    }
+
+    private static Optional<String> ailment(Ledger ledger, Guard guard) {
+        if (!ledger.isWritable()) {
+            return Optional.of("the state folder cannot be written");
+        }
+        return System.nanoTime() - guard.loans().atNs() > GUARD_SILENCE_NS
+                ? Optional.of("the guard has stopped")
+                : Optional.empty();
+    }
+
+    /** Takes new settings. If they cannot be read, the old ones stay in force. */
+    public void reload(Supplier<Settings> read) {
+        try {
+            Settings settings = read.get();
+            conductor.reconfigure(settings);
+            boolean needsRestart = settings.backend() != initial.backend()
+                    || settings.guard().cpuIdle() != initial.guard().cpuIdle();
+            events.add(
+                    Event.Kind.RELOADED,
+                    null,
+                    "the configuration was read again"
+                            + (needsRestart ? "; backend and guard.cpuIdle change at the next start" : ""));
+        } catch (Failure e) {
+            events.add(Event.Kind.FAILED, null, "the old settings stay in force: " + e.getMessage());
+        }
+    }
+
+    @Override
+    public void close() {
+        CloseHelper.closeAll(parts);
+    }
+}

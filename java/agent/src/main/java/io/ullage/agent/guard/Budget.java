@@ -1,0 +1,21 @@
+package io.ullage.agent.guard;
+
+import io.ullage.core.settings.Settings;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Capacity;
+import io.ullage.linux.backend.Signals;
+import java.util.List;
+
+/**
+ * What the conductor allows the guard, which may only go below it.
+ *
+ * @param protectedMillisByCpu by CPU id; never changed once it is here
+ */
+@SuppressWarnings("ArrayRecordComponent") // Budgets are never compared.
+public record Budget(
+        Capacity capacity,
+        List<IdSet> cores,
+        long[] protectedMillisByCpu,
+        Settings.GuardSettings settings,
+        Signals signals,
+        boolean batchRuns) {}

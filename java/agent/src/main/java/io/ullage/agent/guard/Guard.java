@@ -1,0 +1,233 @@
+package io.ullage.agent.guard;
+
+import io.ullage.agent.state.EventLog;
+import io.ullage.agent.threads.DutyCycle;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.lending.CoreRecall;
+import io.ullage.core.lending.CpuLending;
+import io.ullage.core.lending.CpuLimits;
+import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.workload.Event;
+import io.ullage.linux.backend.BatchControls;
+import io.ullage.linux.process.ProcessPriorities;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import org.agrona.concurrent.OneToOneConcurrentArrayQueue;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Polls a few aggregate files, asks the lending policies, and writes batch's limits, which nobody else does. It has its
+ * own thread and descriptors, and waits for nothing.
+ */
+public final class Guard implements AutoCloseable {
+    static final long VERIFY_NS = TimeUnit.SECONDS.toNanos(1);
+    private static final long IDLE_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(250);
+    private static final long STALE_NS = TimeUnit.SECONDS.toNanos(1);
+    private static final long PERSIST_SPACING_NS = TimeUnit.MILLISECONDS.toNanos(500);
+
+    private final BatchControls controls;
+    private final Reactions reactions;
+    private final OneToOneConcurrentArrayQueue<Report> reports = new OneToOneConcurrentArrayQueue<>(256);
+    private final Readings readings = new Readings();
+    private final Narrator narrator;
+    private final MemoryLimiter memoryLimiter;
+    private final DutyCycle thread;
+    private final DutyCycle persister;
+    private final AtomicBoolean expectsDrift = new AtomicBoolean();
+    private volatile Runnable onReport = () -> {};
+    private volatile Budget budget;
+    private volatile Loans loans;
+
+    // The guard's thread alone, once it has started.
+    private Budget applied;
+    private CoreRecall recall;
+    private long cpuReadNs;
+    private long verifiedNs;
+    private boolean favoured;
+
+    // The persister's alone.
+    private @Nullable Loans persisted;
+
+    public Guard(Budget budget, BatchControls controls, Reactions reactions, EventLog events) {
+        long nowNs = System.nanoTime();
+        this.budget = budget;
+        this.controls = controls;
+        this.reactions = reactions;
+        applied = budget;
+        recall = new CoreRecall(budget.cores());
+        narrator = new Narrator(this::report, nowNs);
+        memoryLimiter = new MemoryLimiter(controls, reactions, events);
+        thread = new DutyCycle("guard", this::step, events::addFailure);
+        persister = new DutyCycle("persister", this::persist, events::addFailure);
+        cpuReadNs = nowNs;
+        verifiedNs = nowNs;
+
+        readings.sweep(budget.signals());
+        MemoryLending.Reading memory = readings.memory(0);
+        if (memory == null) {
+            throw Failure.machineLacks(
+                    "cannot read memory use from " + budget.signals().memory().rows() + "; run 'ullage doctor'");
+        }
+        CpuLending.Loan cpu = cpuLending(budget).opening(nowNs);
+        loans = new Loans(nowNs, cpu, limitsFor(cpu), memoryLending(budget).opening(memory, nowNs));
+    }
+
+    /** Puts the first limits in force and starts to poll. {@code onReport} is run whenever there is one to drain. */
+    public void start(Runnable onReport) {
+        this.onReport = onReport;
+        // On paper, so that the first real squeeze does not wait for its classes to load.
+        limitsFor(cpuLending(budget)
+                .next(loans.cpu(), new CpuLending.Reading(0, 0, List.of(new CpuLending.Stall("", 0))), loans.atNs()));
+        persist(loans.atNs());
+        controls.limitCpu(loans.cpuLimits());
+        memoryLimiter.start(loans.memory().limitBytes(), loans.atNs());
+        thread.start();
+        persister.start();
+    }
+
+    public void allow(Budget next) {
+        boolean batchArrives = next.batchRuns() && !budget.batchRuns();
+        budget = next;
+        if (batchArrives) {
+            thread.wake();
+        }
+    }
+
+    public Loans loans() {
+        return loans;
+    }
+
+    /** For one thread. */
+    public void drainReports(Consumer<Report> listener) {
+        reports.drain(listener);
+    }
+
+    private void report(Report report) {
+        if (reports.offer(report)) {
+            onReport.run();
+        }
+    }
+
+    private long step(long nowNs) {
+        if (!favoured) {
+            favoured = true;
+            ProcessPriorities.favourThisThread();
+        }
+        Budget current = budget;
+        Loans before = loans;
+        long dueNs = before.atNs() + periodNs(current);
+        if (nowNs - dueNs < 0) {
+            return dueNs;
+        }
+        if (!current.cores().equals(applied.cores())) {
+            recall = new CoreRecall(current.cores());
+        }
+        boolean resized = !current.capacity().equals(applied.capacity());
+        applied = current;
+        readings.sweep(current.signals());
+        long elapsedNs = nowNs - before.atNs();
+        MemoryLending memoryLending = memoryLending(current);
+        CpuLending.Loan cpu = nextCpuLoan(before.cpu(), elapsedNs, nowNs);
+        boolean cpuChanged = resized
+                || cpu.millis() != before.cpu().millis()
+                || cpu.frozen() != before.cpu().frozen();
+        var after = new Loans(
+                nowNs,
+                cpu,
+                cpuChanged ? limitsFor(cpu) : before.cpuLimits(),
+                memoryLending.next(before.memory(), readings.memory(elapsedNs), nowNs));
+        loans = after;
+
+        if (after.memory().limitBytes() != before.memory().limitBytes()) {
+            memoryLimiter.set(after.memory().limitBytes(), before.atNs());
+        }
+        if (after.memory().shortageBytes() > 0) {
+            report(new Report.Shortage(nowNs, after.memory()));
+        }
+        limitCpu(before, after, cpuChanged);
+        narrator.tell(before, after, memoryLending.reserveBytes(), current.batchRuns());
+        return nowNs + periodNs(current);
+    }
+
+    private CpuLending.Loan nextCpuLoan(CpuLending.Loan loan, long elapsedNs, long nowNs) {
+        CpuLending lending = cpuLending(applied);
+        if (!applied.batchRuns()) {
+            cpuReadNs = nowNs;
+            return loan.millis() == applied.capacity().cpuMillis() && !loan.frozen() ? loan : lending.opening(nowNs);
+        }
+        // The average over a long pause says nothing about now, and a row that is new has no rate yet.
+        CpuLending.Reading reading = elapsedNs >= IDLE_PERIOD_NS ? null : readings.cpu(applied, elapsedNs);
+        if (reading != null || elapsedNs >= STALE_NS) {
+            cpuReadNs = nowNs;
+        }
+        boolean canWait = reading == null && nowNs - cpuReadNs < STALE_NS && !loan.frozen();
+        return canWait ? loan : lending.next(loan, reading, nowNs);
+    }
+
+    private void limitCpu(Loans before, Loans after, boolean changed) {
+        boolean expected = expectsDrift.getAndSet(false) || changed;
+        if (!expected && after.atNs() - verifiedNs < VERIFY_NS) {
+            return;
+        }
+        verifiedNs = after.atNs() - VERIFY_NS; // If the write fails, the next tick tries again.
+        boolean wrote = controls.limitCpu(after.cpuLimits());
+        verifiedNs = after.atNs();
+        if (after.cpu().millis() < before.cpu().millis()) {
+            reactions.squeezed("cpu", System.nanoTime() - before.atNs());
+        } else if (wrote && !expected) {
+            report(new Report.Note(
+                    Event.Kind.REPAIRED,
+                    "something else changed batch's CPU limits; they are as the guard set them again"));
+        }
+    }
+
+    /** Telling systemd makes it write every limit, perhaps a moment out of date, so each is checked afterwards. */
+    private long persist(long nowNs) {
+        Loans latest = loans;
+        if (persisted == null
+                || !latest.cpuLimits().equals(persisted.cpuLimits())
+                || latest.memory().limitBytes() != persisted.memory().limitBytes()) {
+            if (controls.persist(latest.cpuLimits(), latest.memory().limitBytes())) {
+                expectsDrift.set(true);
+                memoryLimiter.recheck();
+            }
+            persisted = latest;
+        }
+        return nowNs + PERSIST_SPACING_NS;
+    }
+
+    private CpuLimits limitsFor(CpuLending.Loan loan) {
+        return recall.limits(loan, applied.capacity().cpus(), applied.protectedMillisByCpu());
+    }
+
+    private static long periodNs(Budget budget) {
+        return budget.batchRuns() ? budget.settings().interval().toNanos() : IDLE_PERIOD_NS;
+    }
+
+    private static CpuLending cpuLending(Budget budget) {
+        // The thaw comes at a tick, and must not come late.
+        return new CpuLending(
+                budget.capacity(),
+                budget.settings().maxFreeze().toNanos()
+                        - budget.settings().interval().toNanos());
+    }
+
+    private static MemoryLending memoryLending(Budget budget) {
+        return MemoryLending.of(
+                budget.capacity().memoryBytes(), budget.settings().memoryReserveBytes());
+    }
+
+    /** Leaves batch to the kernel: at the lowest priority and under its memory cap, but neither frozen nor squeezed. */
+    @Override
+    public void close() {
+        thread.close();
+        persister.close();
+        memoryLimiter.close();
+        readings.close();
+        CpuLimits relaxed = limitsFor(cpuLending(applied).opening(System.nanoTime()));
+        controls.limitCpu(relaxed);
+        controls.persist(relaxed, loans.memory().limitBytes());
+    }
+}

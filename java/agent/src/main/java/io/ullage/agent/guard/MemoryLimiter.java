@@ -1,0 +1,84 @@
+package io.ullage.agent.guard;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.agent.state.EventLog;
+import io.ullage.agent.threads.DutyCycle;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.sampling.Field;
+import io.ullage.core.workload.Event;
+import io.ullage.ffi.LibC;
+import io.ullage.linux.backend.BatchControls;
+import io.ullage.linux.kernel.KernelError;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** Writes batch's memory cap on a thread of its own, since the writer pays for the reclaim. The latest cap wins. */
+final class MemoryLimiter implements AutoCloseable {
+    private static final long RETRY_NS = TimeUnit.MILLISECONDS.toNanos(50);
+
+    /** @param calmNs when the last reading was taken that did not call for it */
+    private record Wanted(long bytes, long calmNs) {}
+
+    private final BatchControls controls;
+    private final Reactions reactions;
+    private final EventLog events;
+    private final DutyCycle thread;
+    private final AtomicBoolean expectsDrift = new AtomicBoolean();
+    private volatile @Nullable Wanted wanted;
+    private long written = Field.UNKNOWN;
+
+    MemoryLimiter(BatchControls controls, Reactions reactions, EventLog events) {
+        this.controls = controls;
+        this.reactions = reactions;
+        this.events = events;
+        thread = new DutyCycle("memory-limiter", this::step, events::addFailure);
+    }
+
+    /** Writes the first cap in the caller, so that it is in force before any job is admitted. */
+    void start(long bytes, long nowNs) {
+        wanted = new Wanted(bytes, nowNs);
+        step(nowNs);
+        thread.start();
+    }
+
+    void set(long bytes, long calmNs) {
+        wanted = new Wanted(bytes, calmNs);
+        thread.wake();
+    }
+
+    /** Someone may have written an older cap, with no harm meant. */
+    void recheck() {
+        expectsDrift.set(true);
+        thread.wake();
+    }
+
+    private long step(long nowNs) {
+        Wanted cap = requireNonNull(wanted);
+        boolean driftIsExpected = expectsDrift.getAndSet(false);
+        try {
+            if (controls.limitMemory(cap.bytes()) && cap.bytes() == written && !driftIsExpected) {
+                events.add(
+                        Event.Kind.REPAIRED,
+                        null,
+                        "something else changed batch's memory cap; it is " + Amounts.bytes(written) + " again");
+            }
+        } catch (KernelError e) {
+            if (e.errno() != LibC.EBUSY) {
+                throw e;
+            }
+            return nowNs + RETRY_NS; // v1 could not reclaim enough. If that lasts, a kill follows.
+        }
+        if (cap.bytes() < written) {
+            reactions.squeezed("memory", System.nanoTime() - cap.calmNs());
+        }
+        written = cap.bytes();
+        return nowNs + Guard.VERIFY_NS;
+    }
+
+    @Override
+    public void close() {
+        thread.close();
+    }
+}

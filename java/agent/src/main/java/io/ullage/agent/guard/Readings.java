@@ -1,0 +1,113 @@
+package io.ullage.agent.guard;
+
+import io.ullage.core.lending.CpuLending;
+import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.lending.MemoryUse;
+import io.ullage.core.sampling.Field;
+import io.ullage.core.topology.IdSet;
+import io.ullage.ffi.LibC;
+import io.ullage.linux.backend.Signals;
+import io.ullage.linux.process.Procfs;
+import io.ullage.linux.sampling.Meter;
+import io.ullage.linux.sampling.Sampler;
+import io.ullage.linux.sampling.Sources;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The guard's own descriptors: one native call a tick, turned into the policies' readings. */
+final class Readings implements AutoCloseable {
+    private static final int DESCRIPTORS = 512;
+    /** CPU time that is counted in ticks of 4 or 10 ms is averaged over about this long. */
+    private static final double COARSE_WINDOW_NS = 80e6;
+
+    private final Sampler sampler = new Sampler(Math.min(DESCRIPTORS, Procfs.descriptorLimit() / 4));
+    private final Meter cpu = new Meter(sampler);
+    private final Meter memory = new Meter(sampler);
+    private final Meter batch = new Meter(sampler);
+    private final Map<String, Meter> stalls = new HashMap<>();
+    private final long pageBytes = LibC.getpagesize();
+    private @Nullable Signals signals;
+    private boolean perCpu;
+    private double protectedMillis;
+    private double batchMillis;
+
+    void sweep(Signals wanted) {
+        if (!wanted.equals(signals)) {
+            watch(wanted);
+        }
+        signals = wanted;
+        sampler.sweep(true);
+    }
+
+    private void watch(Signals wanted) {
+        perCpu = wanted.cpu().rows().contains(List.of(Procfs.CPU_TIMES));
+        cpu.watch(wanted.cpu());
+        memory.watch(wanted.memory());
+        batch.watch(wanted.batch());
+        wanted.stalls().keySet().forEach(name -> stalls.computeIfAbsent(name, unused -> new Meter(sampler)));
+        stalls.forEach((name, meter) -> {
+            Path file = wanted.stalls().get(name);
+            meter.watch(file == null ? Sources.NONE : Sources.row(List.of(file)));
+        });
+        stalls.values().removeIf(Meter::isEmpty);
+    }
+
+    CpuLending.@Nullable Reading cpu(Budget budget, long elapsedNs) {
+        long wholeUsec = perCpu ? Field.UNKNOWN : cpu.growth(Field.CPU_USAGE_USEC);
+        long batchUsec = Math.max(0, batch.growth(Field.CPU_USAGE_USEC));
+        if (perCpu) {
+            IdSet cpus = budget.capacity().cpus();
+            long niceUsec = Field.UNKNOWN;
+            for (int id = cpus.first(); id >= 0; id = cpus.next(id + 1)) {
+                wholeUsec = Field.sum(wholeUsec, sampler.cpuBusyUsec(id));
+                niceUsec = Field.sum(niceUsec, sampler.cpuNiceUsec(id));
+            }
+            // Children that come and go between two scans are in no row, but their nice value shows.
+            batchUsec = Math.max(batchUsec, niceUsec);
+        }
+        if (wholeUsec == Field.UNKNOWN) {
+            return null;
+        }
+        double weight = budget.signals().coarseCpu() ? 1 - Math.exp(-elapsedNs / COARSE_WINDOW_NS) : 1;
+        long batchNow = Field.perMille(batchUsec, elapsedNs);
+        protectedMillis += weight * (Field.perMille(wholeUsec, elapsedNs) - batchNow - protectedMillis);
+        batchMillis += weight * (batchNow - batchMillis);
+        return new CpuLending.Reading(
+                Math.max(0, Math.round(protectedMillis)),
+                Math.round(batchMillis),
+                stallsAbove(budget.settings().stallPercent() * 10L, elapsedNs));
+    }
+
+    private List<CpuLending.Stall> stallsAbove(long permille, long elapsedNs) {
+        List<CpuLending.Stall> found = new ArrayList<>(0);
+        stalls.forEach((name, meter) -> {
+            long stall = Field.perMille(
+                    Field.sum(meter.growth(Field.CPU_SOME_STALL_USEC), meter.growth(Field.CPU_WAIT_USEC)), elapsedNs);
+            if (stall >= permille) {
+                found.add(new CpuLending.Stall(name, Math.min(1000, stall))); // A wait is counted when it ends.
+            }
+        });
+        found.sort(Comparator.comparingLong(stall -> -stall.permille()));
+        return found;
+    }
+
+    MemoryLending.@Nullable Reading memory(long elapsedNs) {
+        MemoryUse all = memory.isEmpty() ? MemoryUse.NONE : memory.memory();
+        MemoryUse borrowed = batch.isEmpty() ? MemoryUse.NONE : batch.memory();
+        if (all == null || borrowed == null) {
+            return null;
+        }
+        long refaults = memory.growth(Field.MEMORY_REFAULTS) - Math.max(0, batch.growth(Field.MEMORY_REFAULTS));
+        return new MemoryLending.Reading(all, borrowed, Math.max(0, refaults) * pageBytes, elapsedNs);
+    }
+
+    @Override
+    public void close() {
+        sampler.close();
+    }
+}

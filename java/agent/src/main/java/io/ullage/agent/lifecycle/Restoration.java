@@ -1,0 +1,157 @@
+package io.ullage.agent.lifecycle;
+
+import io.ullage.agent.state.Ledger;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.undo.Change;
+import io.ullage.core.undo.Priorities;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.backend.Sites;
+import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.process.Procfs;
+import io.ullage.linux.process.Signal;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+
+/** Undoes what Ullage did to a machine, from the ledger and the kernel alone. */
+public final class Restoration {
+    /** What to do with batch work that still runs. Services are always set free. */
+    public enum Batch {
+        REFUSE,
+        EVICT,
+        RELEASE
+    }
+
+    private static final int PASSES = 10;
+
+    private Restoration() {}
+
+    /** Says what it does to {@code progress}, a sentence at a time. */
+    public static void restore(Ledger ledger, Batch batch, Consumer<String> progress) {
+        ledger.damage().forEach(progress);
+        Optional<Change.Site> site = ledger.site().filter(Restoration::stillExists);
+        if (site.isEmpty() && ledger.site().isEmpty() && !ledger.damage().isEmpty()) {
+            throw Failure.failed(
+                    "the journal no longer says where the cgroups are; start 'ullage serve' as before, which finds them again, stop it, and then restore");
+        }
+        site.ifPresent(known -> {
+            try (Backend backend = Sites.open(known, true)) {
+                trackAll(ledger, backend);
+                List<Allocation> running = ledger.allocations().stream()
+                        .filter(job -> job.isBatch() && backend.isRunning(job))
+                        .toList();
+                if (batch == Batch.REFUSE && !running.isEmpty()) {
+                    throw Failure.failed(
+                            "batch work still runs (%s); add --evict to end it, or --release to let it run unconfined"
+                                    .formatted(running.stream()
+                                            .map(job -> job.pod().fullName())
+                                            .collect(Collectors.joining(", "))));
+                }
+                if (batch == Batch.EVICT) {
+                    evict(running, backend, progress);
+                }
+                dismantle(ledger, backend, progress);
+            }
+        });
+        ledger.clear();
+    }
+
+    /** Tidies up a site where nothing is left. Returns false, having changed nothing, if something is. */
+    public static boolean tidyIfVacant(Ledger ledger, Change.Site site) {
+        if (stillExists(site)) {
+            try (Backend backend = Sites.open(site, true)) {
+                trackAll(ledger, backend);
+                if (ledger.allocations().stream()
+                        .anyMatch(allocation -> allocation.process() == null || backend.isRunning(allocation))) {
+                    return false;
+                }
+                dismantle(ledger, backend, unused -> {});
+            }
+        }
+        ledger.clear();
+        return true;
+    }
+
+    private static boolean stillExists(Change.Site site) {
+        return site.enclosure().values().stream().map(Path::of).allMatch(Files::isDirectory);
+    }
+
+    /** Has the back end follow every workload, and thaws them. Those that had no record get one, and are returned. */
+    static List<Allocation> trackAll(Ledger ledger, Backend backend) {
+        List<Allocation> strays = backend.strays(
+                ledger.allocations().stream().map(Allocation::uid).collect(Collectors.toSet()),
+                ledger.changes(Change.ProcessAdopted.class));
+        strays.forEach(ledger::admit);
+        ledger.allocations().forEach(backend::track);
+        backend.refresh();
+        backend.controls().thaw();
+        return strays;
+    }
+
+    private static void evict(List<Allocation> jobs, Backend backend, Consumer<String> progress) {
+        long startNs = System.nanoTime();
+        jobs.forEach(job -> backend.processes(job).forEach(Signal.TERM::send));
+        for (Allocation job : jobs.stream()
+                .sorted(Comparator.comparing(each -> each.pod().grace()))
+                .toList()) {
+            BooleanSupplier hasEnded = () -> {
+                backend.refresh();
+                return !backend.isRunning(job);
+            };
+            if (!Polling.until(job.pod().grace().minusNanos(System.nanoTime() - startNs), hasEnded)) {
+                backend.kill(job);
+                Polling.until(Duration.ofSeconds(5), hasEnded);
+            }
+            progress.accept("ended " + job.pod().fullName());
+        }
+    }
+
+    private static void dismantle(Ledger ledger, Backend backend, Consumer<String> progress) {
+        for (Allocation allocation : ledger.allocations()) {
+            if (backend.isRunning(allocation)) {
+                boolean whole = setFree(allocation, ledger, backend);
+                progress.accept("set " + allocation.pod().fullName() + " free"
+                        + (whole ? "" : "; it keeps its low CPU priority, which only root can raise"));
+            }
+        }
+        backend.dismantle(ledger.changes(Change.class));
+    }
+
+    /** Puts a workload's processes back as its first one was found. Returns false if their priority stays low. */
+    static boolean setFree(Allocation allocation, Ledger ledger, Backend backend) {
+        Optional<Change.ProcessAdopted> adopted = ledger.adoptionOf(allocation.uid());
+        Set<ProcessId> done = new HashSet<>();
+        boolean whole = true;
+        // A process may fork between being listed and being moved.
+        for (int pass = 0; pass < PASSES; pass++) {
+            List<ProcessId> processes =
+                    backend.processes(allocation).stream().filter(done::add).toList();
+            for (ProcessId process : processes) {
+                backend.moveOut(
+                        process, adopted.map(Change.ProcessAdopted::cgroups).orElse(List.of()));
+                if (allocation.isBatch()) {
+                    whole &= ProcessPriorities.restore(
+                            process.pid(),
+                            adopted.map(Change.ProcessAdopted::priorities)
+                                    .orElseGet(() -> new Priorities(0, 0, 0, 0, Procfs.possibleCpus())));
+                }
+            }
+            if (processes.isEmpty()) {
+                break;
+            }
+            backend.refresh();
+        }
+        return whole;
+    }
+}

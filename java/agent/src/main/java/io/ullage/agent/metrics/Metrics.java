@@ -1,0 +1,151 @@
+package io.ullage.agent.metrics;
+
+import io.prometheus.metrics.core.metrics.CounterWithCallback;
+import io.prometheus.metrics.core.metrics.GaugeWithCallback;
+import io.prometheus.metrics.core.metrics.Histogram;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.guard.Guard;
+import io.ullage.agent.guard.Reactions;
+import io.ullage.agent.sampling.SamplingLoop;
+import io.ullage.agent.sampling.Usage;
+import io.ullage.agent.state.EventLog;
+import io.ullage.core.sampling.Field;
+import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Level;
+import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.Procfs;
+import java.util.Arrays;
+import java.util.function.DoubleSupplier;
+import java.util.function.ToLongFunction;
+
+/** What the agent exports. All but the reaction times are read when they are scraped, and cost nothing in between. */
+public final class Metrics implements Reactions {
+
+    private final PrometheusRegistry registry = new PrometheusRegistry();
+    private final Histogram reactions = Histogram.builder()
+            .name("ullage_guard_reaction_seconds")
+            .help("From the last reading that did not call for a squeeze to the end of its write.")
+            .labelNames("resource")
+            .classicOnly()
+            .classicUpperBounds(0.01, 0.02, 0.025, 0.03, 0.04, 0.05, 0.1, 0.25, 1)
+            .withoutExemplars()
+            .register(registry);
+
+    public Metrics() {
+        reactions.initLabelValues("cpu");
+        reactions.initLabelValues("memory");
+    }
+
+    @Override
+    public void squeezed(String resource, long tookNs) {
+        reactions.labelValues(resource).observe(tookNs / 1e9);
+    }
+
+    PrometheusRegistry registry() {
+        return registry;
+    }
+
+    public void describe(Conductor conductor, Guard guard, SamplingLoop sampling, EventLog events) {
+        describeLending(conductor, guard, events);
+        describeSampling(sampling);
+    }
+
+    private void describeLending(Conductor conductor, Guard guard, EventLog events) {
+        gauge(
+                "ullage_capacity_cpu_cores",
+                "The CPUs that Ullage may hand out.",
+                () -> conductor.snapshot().capacity().cpuMillis() / 1e3);
+        gauge("ullage_capacity_memory_bytes", "The memory that Ullage may hand out.", () ->
+                (double) conductor.snapshot().capacity().memoryBytes());
+        gauge(
+                "ullage_loan_cpu_cores",
+                "The CPUs that batch may use.",
+                () -> guard.loans().cpu().millis() / 1e3);
+        gauge("ullage_loan_memory_bytes", "The memory that batch may hold.", () ->
+                (double) guard.loans().memory().bytes());
+        gauge("ullage_protected_memory_bytes", "The pinned memory and hot page cache of protected work.", () ->
+                (double) guard.loans().memory().neededBytes());
+        gauge(
+                "ullage_batch_frozen",
+                "1 while batch is frozen.",
+                () -> guard.loans().cpu().frozen() ? 1 : 0);
+        GaugeWithCallback.builder()
+                .name("ullage_workloads")
+                .help("Admitted workloads.")
+                .labelNames("level")
+                .callback(out -> Arrays.stream(Level.values())
+                        .forEach(level -> out.call(
+                                (double) conductor.snapshot().workloads().stream()
+                                        .filter(workload ->
+                                                workload.allocation().pod().level() == level)
+                                        .count(),
+                                level.label())))
+                .register(registry);
+        CounterWithCallback.builder()
+                .name("ullage_events_total")
+                .help("Entries in the decision log.")
+                .labelNames("kind")
+                .callback(out -> Arrays.stream(Event.Kind.values())
+                        .forEach(kind -> out.call((double) events.count(kind), kind.label())))
+                .register(registry);
+    }
+
+    private void describeSampling(SamplingLoop sampling) {
+        usage("ullage_usage_cpu_cores", "CPU use in the last sweep.", sampling, Usage::cpuMillis, 1e3);
+        usage(
+                "ullage_usage_cpu_stall_ratio",
+                "The share of the last sweep in which something waited for a CPU.",
+                sampling,
+                Usage::cpuStallPermille,
+                1e3);
+        usage("ullage_usage_memory_bytes", "Memory in use.", sampling, Usage::memoryBytes, 1);
+
+        counter(
+                "ullage_agent_cpu_seconds_total",
+                "The agent's own CPU time.",
+                () -> ProcessStat.of(Procfs.ownPid()).orElseThrow().cpuSeconds());
+        gauge("ullage_agent_resident_memory_bytes", "The agent's own memory.", () -> (double)
+                Procfs.bytesIn(Procfs.ROOT.resolve("self/status"), "VmRSS").orElseThrow());
+        counter("ullage_sampler_sweeps_total", "Sweeps of all workloads.", () ->
+                (double) sampling.cost().sweeps());
+        counter(
+                "ullage_sampler_sweep_seconds_total",
+                "The time that they took.",
+                () -> sampling.cost().sweepNs() / 1e9);
+        counter("ullage_sampler_failed_reads_total", "Files that could not be read in them.", () ->
+                (double) sampling.cost().failedReads());
+        gauge(
+                "ullage_sampler_files",
+                "The files that are sampled.",
+                () -> sampling.cost().files());
+    }
+
+    /** A figure that is unknown is left out, not exported as zero. */
+    private void usage(String name, String help, SamplingLoop sampling, ToLongFunction<Usage> figure, double perUnit) {
+        GaugeWithCallback.builder()
+                .name(name)
+                .help(help)
+                .labelNames("name")
+                .callback(out -> sampling.latest().stream()
+                        .filter(usage -> figure.applyAsLong(usage) != Field.UNKNOWN)
+                        .forEach(usage -> out.call(figure.applyAsLong(usage) / perUnit, usage.name())))
+                .register(registry);
+    }
+
+    private void gauge(String name, String help, DoubleSupplier value) {
+        GaugeWithCallback.builder()
+                .name(name)
+                .help(help)
+                .callback(out -> out.call(value.getAsDouble()))
+                .register(registry);
+    }
+
+    private void counter(String name, String help, DoubleSupplier value) {
+        CounterWithCallback.builder()
+                .name(name)
+                .help(help)
+                .callback(out -> out.call(value.getAsDouble()))
+                .register(registry);
+    }
+}

@@ -1,0 +1,51 @@
+package io.ullage.agent.rpc;
+
+import io.grpc.stub.ServerCallStreamObserver;
+import io.grpc.stub.StreamObserver;
+import io.ullage.agent.threads.Backlog;
+import java.util.function.BiFunction;
+
+/** A response stream that takes items from any thread without blocking, and sends them as fast as the reader reads. */
+final class Outbox<T, M> {
+    private final ServerCallStreamObserver<M> observer;
+    private final Backlog<T> backlog;
+    private final BiFunction<T, Long, M> toMessage;
+    private boolean completed;
+
+    /** @param toMessage is given an item and how many were dropped before it */
+    Outbox(StreamObserver<M> observer, int capacity, BiFunction<T, Long, M> toMessage) {
+        this.observer = (ServerCallStreamObserver<M>) observer;
+        this.toMessage = toMessage;
+        backlog = new Backlog<>(capacity);
+        this.observer.setOnReadyHandler(this::flush);
+        this.observer.setOnCancelHandler(() -> {});
+    }
+
+    void onCancel(Runnable unsubscribe) {
+        observer.setOnCancelHandler(unsubscribe);
+    }
+
+    void add(T item) {
+        backlog.add(item);
+        flush();
+    }
+
+    void finish() {
+        backlog.finish();
+        flush();
+    }
+
+    private synchronized void flush() {
+        while (observer.isReady()) {
+            Backlog.Next<T> next = backlog.poll();
+            if (next == null) {
+                break;
+            }
+            observer.onNext(toMessage.apply(next.item(), next.dropped()));
+        }
+        if (backlog.isDrained() && !completed) {
+            completed = true;
+            observer.onCompleted();
+        }
+    }
+}

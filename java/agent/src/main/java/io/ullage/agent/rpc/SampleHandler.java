@@ -1,0 +1,60 @@
+package io.ullage.agent.rpc;
+
+import io.grpc.stub.StreamObserver;
+import io.ullage.agent.sampling.Sweep;
+import io.ullage.agent.threads.Feed;
+import io.ullage.api.v1.SampleRequest;
+import io.ullage.api.v1.SampleRow;
+import io.ullage.api.v1.SampleServiceGrpc;
+import io.ullage.api.v1.SampleSweep;
+import io.ullage.core.sampling.Field;
+import io.ullage.linux.sampling.Meter;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** {@code ullage.v1.SampleService}. */
+public final class SampleHandler extends SampleServiceGrpc.SampleServiceImplBase {
+    private static final int BACKLOG = 2;
+
+    private final Feed<Sweep> sweeps;
+
+    public SampleHandler(Feed<Sweep> sweeps) {
+        this.sweeps = sweeps;
+    }
+
+    @Override
+    public void watch(SampleRequest request, StreamObserver<SampleSweep> observer) {
+        Replies.guarded(observer, () -> {
+            List<Field> fields = request.getFieldsCount() == 0
+                    ? Field.ALL
+                    : request.getFieldsList().stream()
+                            .distinct()
+                            .map(Field::labelled)
+                            .toList();
+            Set<String> names = new LinkedHashSet<>(request.getCgroupsList());
+            var outbox = new Outbox<SampleSweep.Builder, SampleSweep>(
+                    observer,
+                    BACKLOG,
+                    (sweep, dropped) -> sweep.setDropped(dropped).build());
+            outbox.onCancel(sweeps.subscribe(sweep -> outbox.add(copy(sweep, fields, names))));
+        });
+    }
+
+    private static SampleSweep.Builder copy(Sweep sweep, List<Field> fields, Set<String> names) {
+        SampleSweep.Builder message =
+                SampleSweep.newBuilder().setSequence(sweep.sequence()).setMonotonicNs(sweep.endedNs());
+        fields.forEach(field -> message.addFields(field.label()));
+        for (String name : names.isEmpty() ? sweep.rows().keySet() : names) {
+            Meter meter = sweep.rows().get(name);
+            if (meter != null) {
+                SampleRow.Builder row = SampleRow.newBuilder().setCgroup(name);
+                for (Field field : fields) {
+                    row.addValues(meter.value(field));
+                }
+                message.addRows(row);
+            }
+        }
+        return message;
+    }
+}

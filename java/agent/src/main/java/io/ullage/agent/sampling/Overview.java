@@ -1,0 +1,22 @@
+package io.ullage.agent.sampling;
+
+import io.ullage.core.undo.BackendKind;
+import io.ullage.core.workload.ProcessId;
+
+/**
+ * The agent as a whole, at the end of a sweep.
+ *
+ * @param rows one more than the highest slot of the table in use
+ */
+public record Overview(
+        ProcessId agent,
+        long sweptNs,
+        long intervalNs,
+        int rows,
+        BackendKind backend,
+        boolean observing,
+        long capacityCpuMillis,
+        long capacityMemoryBytes,
+        long cpuLoanMillis,
+        long memoryLoanBytes,
+        boolean frozen) {}

@@ -1,0 +1,149 @@
+package io.ullage.agent.sampling;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.core.failure.Failure;
+import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.ProcessStat;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import net.openhft.chronicle.map.ChronicleMap;
+import net.openhft.chronicle.map.ChronicleMapBuilder;
+import net.openhft.chronicle.map.ExternalMapQueryContext;
+import net.openhft.chronicle.map.MapEntry;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The latest usage of each workload, in a Chronicle Map that other processes read. A process that dies inside it leaves
+ * a lock held for ever, so neither side ever waits for one, and the writer replaces a table that stays locked. For one
+ * thread.
+ */
+public final class SampleTable implements AutoCloseable {
+    private static final String FILE_NAME = "samples-1.table";
+    private static final int OVERVIEW = -1;
+    private static final int MAX_ROWS = 4096;
+    private static final int STUCK_AFTER_SWEEPS = 3;
+    private static final Duration READ_PATIENCE = Duration.ofMillis(200);
+
+    /** @param rows those that could be read without waiting */
+    public record Frame(Overview overview, List<Usage> rows) {}
+
+    private final Path file;
+    private final byte[] value = new byte[TableCodec.VALUE_BYTES];
+    private ChronicleMap<Integer, byte[]> map;
+    private boolean blocked;
+    private int blockedSweeps;
+
+    /** Replaces any table that an earlier agent left. */
+    public SampleTable(Path runDir) {
+        file = fileIn(runDir);
+        map = create(file);
+    }
+
+    public static Path fileIn(Path runDir) {
+        return runDir.resolve(FILE_NAME);
+    }
+
+    /** It is built under another name, so that a reader never meets half a table. */
+    private static ChronicleMap<Integer, byte[]> create(Path file) {
+        Path next = file.resolveSibling(FILE_NAME + ".new");
+        try {
+            Files.deleteIfExists(next);
+            Files.createFile(next, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+            ChronicleMap<Integer, byte[]> map = builder()
+                    .entries(MAX_ROWS)
+                    .actualSegments(4)
+                    .constantValueSizeBySample(new byte[TableCodec.VALUE_BYTES])
+                    .createPersistedTo(next.toFile());
+            Files.move(next, file, StandardCopyOption.ATOMIC_MOVE);
+            return map;
+        } catch (IOException e) {
+            throw new Failure(Failure.Kind.FAILED, "cannot make " + file + ": " + Failure.describe(e), e);
+        }
+    }
+
+    static ChronicleMapBuilder<Integer, byte[]> builder() {
+        return ChronicleMapBuilder.of(Integer.class, byte[].class).skipCloseOnExitHook(true);
+    }
+
+    /** @param usage null to empty the slot */
+    void put(int slot, @Nullable Usage usage) {
+        if (usage != null) {
+            TableCodec.encode(usage, value);
+        }
+        store(slot, usage != null);
+    }
+
+    /** Ends a sweep. */
+    void put(Overview overview) {
+        TableCodec.encode(overview, value);
+        store(OVERVIEW, true);
+        blockedSweeps = blocked ? blockedSweeps + 1 : 0;
+        blocked = false;
+        if (blockedSweeps == STUCK_AFTER_SWEEPS) {
+            blockedSweeps = 0;
+            map.close();
+            map = create(file);
+        }
+    }
+
+    private void store(int key, boolean present) {
+        try (ExternalMapQueryContext<Integer, byte[], ?> query = map.queryContext(key)) {
+            if (!query.writeLock().tryLock()) {
+                blocked = true;
+                return;
+            }
+            MapEntry<Integer, byte[]> entry = query.entry();
+            if (entry == null && present) {
+                query.insert(requireNonNull(query.absentEntry()), query.wrapValueAsData(value));
+            } else if (entry != null && present) {
+                query.replaceValue(entry, query.wrapValueAsData(value));
+            } else if (entry != null) {
+                query.remove(entry);
+            }
+        }
+    }
+
+    /** Reads a running agent's table. Empty if there is none, or it is locked, or its agent has died. */
+    public static Optional<Frame> read(Path runDir) throws IOException {
+        Path file = fileIn(runDir);
+        if (!Files.exists(file)) {
+            return Optional.empty();
+        }
+        try (ChronicleMap<Integer, byte[]> map = builder().createPersistedTo(file.toFile())) {
+            long deadlineNs = System.nanoTime() + READ_PATIENCE.toNanos();
+            return load(map, OVERVIEW, deadlineNs)
+                    .map(TableCodec::decodeOverview)
+                    .filter(overview -> ProcessStat.isAlive(overview.agent()))
+                    .map(overview -> new Frame(
+                            overview,
+                            IntStream.range(0, overview.rows())
+                                    .mapToObj(slot -> load(map, slot, deadlineNs))
+                                    .flatMap(Optional::stream)
+                                    .map(TableCodec::decodeUsage)
+                                    .toList()));
+        }
+    }
+
+    private static Optional<byte[]> load(ChronicleMap<Integer, byte[]> map, int key, long deadlineNs) {
+        try (ExternalMapQueryContext<Integer, byte[], ?> query = map.queryContext(key)) {
+            if (!Polling.until(Duration.ofNanos(deadlineNs - System.nanoTime()), query.readLock()::tryLock)) {
+                return Optional.empty();
+            }
+            return Optional.ofNullable(query.entry()).map(entry -> entry.value().getUsing(null));
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        map.close();
+        Files.deleteIfExists(file);
+    }
+}

@@ -1,0 +1,88 @@
+package io.ullage.agent.sampling;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.ullage.core.undo.BackendKind;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.ProcessId;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The values of the sample table, all of one size. The table is a cache, so the layout may change with its file's name.
+ */
+@SuppressWarnings("EnumOrdinal") // Nothing here outlasts the agent that wrote it.
+final class TableCodec {
+    static final int VALUE_BYTES = 400;
+
+    private TableCodec() {}
+
+    static void encode(Usage usage, byte[] value) {
+        byte[] name = usage.name().getBytes(UTF_8);
+        ByteBuffer.wrap(value)
+                .putShort((short) name.length)
+                .put(name)
+                .put(code(usage.level()))
+                .putLong(usage.cpuMillis())
+                .putLong(usage.meanCpuMillis())
+                .putLong(usage.throttledPermille())
+                .putLong(usage.cpuStallPermille())
+                .putLong(usage.stalledSweeps())
+                .putLong(usage.memoryBytes())
+                .putLong(usage.memoryStallPermille())
+                .putLong(usage.ioStallPermille());
+    }
+
+    static Usage decodeUsage(byte[] value) {
+        ByteBuffer bytes = ByteBuffer.wrap(value);
+        byte[] name = new byte[bytes.getShort()];
+        byte level = bytes.get(name).get();
+        return new Usage(
+                new String(name, UTF_8),
+                level < 0 ? null : Level.values()[level],
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.getLong());
+    }
+
+    static void encode(Overview overview, byte[] value) {
+        ByteBuffer.wrap(value)
+                .putInt(overview.agent().pid())
+                .putLong(overview.agent().startTicks())
+                .putLong(overview.sweptNs())
+                .putLong(overview.intervalNs())
+                .putInt(overview.rows())
+                .put(code(overview.backend()))
+                .put((byte) (overview.observing() ? 1 : 0))
+                .putLong(overview.capacityCpuMillis())
+                .putLong(overview.capacityMemoryBytes())
+                .putLong(overview.cpuLoanMillis())
+                .putLong(overview.memoryLoanBytes())
+                .put((byte) (overview.frozen() ? 1 : 0));
+    }
+
+    static Overview decodeOverview(byte[] value) {
+        ByteBuffer bytes = ByteBuffer.wrap(value);
+        return new Overview(
+                new ProcessId(bytes.getInt(), bytes.getLong()),
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.getInt(),
+                BackendKind.values()[bytes.get()],
+                bytes.get() == 1,
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.get() == 1);
+    }
+
+    private static byte code(@Nullable Enum<?> constant) {
+        return (byte) (constant == null ? -1 : constant.ordinal());
+    }
+}

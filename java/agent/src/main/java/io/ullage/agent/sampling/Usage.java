@@ -1,0 +1,23 @@
+package io.ullage.agent.sampling;
+
+import io.ullage.core.workload.Level;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a workload, a level or the machine has been doing. A figure may be {@link Field#UNKNOWN}.
+ *
+ * @param level null for the machine
+ * @param meanCpuMillis over the last {@link SamplingLoop#WINDOW} sweeps
+ * @param stalledSweeps how many of them saw a CPU stall above the guard's threshold
+ */
+public record Usage(
+        String name,
+        @Nullable Level level,
+        long cpuMillis,
+        long meanCpuMillis,
+        long throttledPermille,
+        long cpuStallPermille,
+        long stalledSweeps,
+        long memoryBytes,
+        long memoryStallPermille,
+        long ioStallPermille) {}

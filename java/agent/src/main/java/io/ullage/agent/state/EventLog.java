@@ -1,0 +1,106 @@
+package io.ullage.agent.state;
+
+import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.Worker;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Pod;
+import io.ullage.formats.state.EventFormat;
+import io.ullage.formats.state.LogFormat;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** The latest decisions, kept in memory, in a file and on the agent's standard error. Thread-safe, and never blocks. */
+public final class EventLog implements AutoCloseable {
+    public static final int KEPT = 2000;
+    private static final long REPEAT_NS = TimeUnit.MINUTES.toNanos(1);
+
+    private final RecordLog<Event> file;
+    private final Consumer<Event> echo;
+    private final Worker writer = new Worker("events");
+    private final Feed<Event> feed = new Feed<>();
+    private final Deque<Event> recent = new ArrayDeque<>();
+    /** The writer's own copy, which is behind by what it has yet to write. */
+    private final Deque<Event> written = new ArrayDeque<>();
+
+    private final Map<String, Long> failuresReportedNs = new HashMap<>();
+    private final Map<Event.Kind, Long> counts = new EnumMap<>(Event.Kind.class);
+
+    /** @param echo is told each event on the writer's thread, so it may block */
+    public EventLog(Path folder, Consumer<Event> echo) {
+        this.echo = echo;
+        file = new RecordLog<>(folder.resolve("events.log"), new EventFormat(), false);
+        LogFormat.Contents<Event> contents = file.read();
+        contents.records().forEach(event -> keep(recent, event));
+        written.addAll(recent);
+        if (contents.damaged()) {
+            add(Event.Kind.REPAIRED, null, file.setAside());
+        }
+    }
+
+    public synchronized void add(Event.Kind kind, @Nullable Pod pod, String reason) {
+        var event = new Event(
+                Instant.now().truncatedTo(ChronoUnit.MILLIS), kind, pod == null ? null : pod.fullName(), reason);
+        counts.merge(kind, 1L, Long::sum);
+        keep(recent, event);
+        feed.publish(event);
+        writer.runUnlessBusy(() -> write(event));
+    }
+
+    /** Logs an error that nobody is waiting to hear of. The same one is logged once a minute at most. */
+    public synchronized void addFailure(Throwable error) {
+        long nowNs = System.nanoTime();
+        String message = Failure.describe(error);
+        failuresReportedNs.values().removeIf(reportedNs -> nowNs - reportedNs > REPEAT_NS);
+        if (failuresReportedNs.size() < 100 && failuresReportedNs.putIfAbsent(message, nowNs) == null) {
+            add(Event.Kind.FAILED, null, message);
+        }
+    }
+
+    private void write(Event event) {
+        keep(written, event);
+        echo.accept(event);
+        try {
+            file.append(event, () -> written);
+        } catch (Failure e) {
+            addFailure(e);
+        }
+    }
+
+    private static void keep(Deque<Event> events, Event event) {
+        if (events.size() == KEPT) {
+            events.removeFirst();
+        }
+        events.addLast(event);
+    }
+
+    public synchronized List<Event> recent() {
+        return List.copyOf(recent);
+    }
+
+    /** Gives a listener the events so far and then each new one, with no gap. Returns what unsubscribes it. */
+    public synchronized Runnable replayAndSubscribe(Consumer<Event> listener) {
+        recent.forEach(listener);
+        return feed.subscribe(listener);
+    }
+
+    /** How many there have been since the agent started. */
+    public synchronized long count(Event.Kind kind) {
+        return counts.getOrDefault(kind, 0L);
+    }
+
+    @Override
+    public void close() {
+        writer.close();
+    }
+}

@@ -1,0 +1,126 @@
+package io.ullage.agent.state;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardOpenOption.APPEND;
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
+import static java.nio.file.StandardOpenOption.WRITE;
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.core.failure.Failure;
+import io.ullage.formats.state.LogFormat;
+import io.ullage.linux.process.Procfs;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Collection;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+
+/** A file of records that is appended to, and replaced whole when it has grown or is in doubt. For one thread. */
+final class RecordLog<T> {
+    private static final int SPARE_LINES = 1000;
+
+    private final Path file;
+    private final LogFormat<T> format;
+    private final boolean durable;
+    private int appendsLeft;
+
+    /** @param durable whether a record must outlast a loss of power, and not only the agent */
+    RecordLog(Path file, LogFormat<T> format, boolean durable) {
+        this.file = file;
+        this.format = format;
+        this.durable = durable;
+    }
+
+    LogFormat.Contents<T> read() {
+        try {
+            return format.parse(file.toString(), Files.readAllBytes(file));
+        } catch (NoSuchFileException absent) {
+            return new LogFormat.Contents<>(null, List.of(), false);
+        } catch (IOException e) {
+            throw new Failure(Failure.Kind.FAILED, "cannot read " + file + ": " + Failure.describe(e), e);
+        }
+    }
+
+    /** Keeps a copy of a damaged file for a person to look at, and says so. */
+    String setAside() {
+        Path aside = file.resolveSibling(file.getFileName() + ".damaged");
+        try {
+            Files.copy(file, aside, StandardCopyOption.REPLACE_EXISTING);
+            return file + " was damaged; its intact records are in use, and a copy is in " + aside;
+        } catch (IOException e) {
+            return file + " was damaged; its intact records are in use, but no copy could be kept: "
+                    + Failure.describe(e);
+        }
+    }
+
+    /** @param everything all that the file should hold, this record included */
+    void append(T record, Supplier<Collection<T>> everything) {
+        if (appendsLeft <= 0 || !Files.exists(file)) {
+            replace(everything.get());
+            return;
+        }
+        int left = appendsLeft - 1;
+        appendsLeft = 0; // A failure may leave half a line, which nothing may follow.
+        try (var channel = FileChannel.open(file, APPEND)) {
+            write(channel, format.line(record));
+        } catch (IOException e) {
+            throw cannotWrite(e);
+        }
+        appendsLeft = left;
+    }
+
+    void replace(Collection<T> records) {
+        appendsLeft = 0;
+        Path next = file.resolveSibling(file.getFileName() + ".new");
+        try {
+            try (var channel = FileChannel.open(next, CREATE, TRUNCATE_EXISTING, WRITE)) {
+                write(
+                        channel,
+                        format.header(Procfs.bootId())
+                                + records.stream().map(format::line).collect(Collectors.joining()));
+                channel.force(false);
+            }
+            Files.move(next, file, StandardCopyOption.ATOMIC_MOVE);
+            try (var folder =
+                    FileChannel.open(requireNonNull(file.toAbsolutePath().getParent()))) {
+                folder.force(true);
+            }
+        } catch (IOException e) {
+            throw cannotWrite(e);
+        }
+        appendsLeft = records.size() + SPARE_LINES;
+    }
+
+    void delete() {
+        appendsLeft = 0;
+        try {
+            Files.deleteIfExists(file);
+        } catch (IOException e) {
+            throw cannotWrite(e);
+        }
+    }
+
+    private void write(FileChannel channel, String text) throws IOException {
+        for (ByteBuffer bytes = UTF_8.encode(text); bytes.hasRemaining(); ) {
+            channel.write(bytes);
+        }
+        if (durable) {
+            channel.force(false);
+        }
+    }
+
+    private Failure cannotWrite(IOException cause) {
+        return new Failure(
+                Failure.Kind.FAILED,
+                "cannot write " + file + " (" + Failure.describe(cause)
+                        + "); check that its disk is writable and has room",
+                cause);
+    }
+}

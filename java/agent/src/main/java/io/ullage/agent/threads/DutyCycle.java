@@ -1,0 +1,78 @@
+package io.ullage.agent.threads;
+
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+import org.agrona.concurrent.Agent;
+import org.agrona.concurrent.AgentRunner;
+import org.agrona.concurrent.IdleStrategy;
+
+/** A thread that sleeps until it is next due or is woken. An exception costs one step, and never the thread. */
+public final class DutyCycle implements AutoCloseable {
+    private static final long RETRY_NS = TimeUnit.MILLISECONDS.toNanos(100);
+
+    /** One round of work. It may be called early. */
+    public interface Step {
+        /** Returns when the next is due. */
+        long run(long nowNs);
+    }
+
+    private final String name;
+    private final Step step;
+    private final Consumer<Throwable> errors;
+    private final AgentRunner runner;
+    private long dueNs;
+
+    public DutyCycle(String name, Step step, Consumer<Throwable> errors) {
+        this.name = name;
+        this.step = step;
+        this.errors = errors;
+        var loop = new Loop();
+        runner = new AgentRunner(loop, errors::accept, null, loop);
+    }
+
+    public void start() {
+        AgentRunner.startOnThread(runner, Worker::daemon);
+    }
+
+    public void wake() {
+        LockSupport.unpark(runner.thread());
+    }
+
+    @Override
+    public void close() {
+        runner.close();
+    }
+
+    private final class Loop implements Agent, IdleStrategy {
+        @Override
+        public int doWork() {
+            long nowNs = System.nanoTime();
+            dueNs = nowNs + RETRY_NS;
+            try {
+                dueNs = step.run(nowNs);
+            } catch (RuntimeException e) {
+                errors.accept(e);
+            }
+            return 0;
+        }
+
+        @Override
+        public String roleName() {
+            return name;
+        }
+
+        @Override
+        public void idle(int workCount) {
+            idle();
+        }
+
+        @Override
+        public void idle() {
+            LockSupport.parkNanos(dueNs - System.nanoTime());
+        }
+
+        @Override
+        public void reset() {}
+    }
+}

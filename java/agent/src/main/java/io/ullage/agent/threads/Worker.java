@@ -1,0 +1,56 @@
+package io.ullage.agent.threads;
+
+import io.ullage.linux.kernel.Polling;
+import java.time.Duration;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+
+/** One thread for things that block, taken in order from a bounded queue. */
+public final class Worker implements Executor, AutoCloseable {
+    private final ThreadPoolExecutor executor;
+
+    public Worker(String name) {
+        executor = new ThreadPoolExecutor(1, 1, 0, TimeUnit.SECONDS, new LinkedBlockingQueue<>(4096), task -> {
+            Thread thread = daemon(task);
+            thread.setName(name);
+            return thread;
+        });
+    }
+
+    public static Thread startDaemon(Runnable task) {
+        Thread thread = daemon(task);
+        thread.start();
+        return thread;
+    }
+
+    static Thread daemon(Runnable task) {
+        var thread = new Thread(task);
+        thread.setDaemon(true);
+        return thread;
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        executor.execute(task);
+    }
+
+    /** Drops the task if the queue is full or the worker has been closed. Returns whether it was taken. */
+    public boolean runUnlessBusy(Runnable task) {
+        try {
+            executor.execute(task);
+            return true;
+        } catch (RejectedExecutionException busy) {
+            return false;
+        }
+    }
+
+    /** Lets what is queued finish, for a while. */
+    @Override
+    public void close() {
+        executor.shutdown();
+        Polling.until(Duration.ofSeconds(10), executor::isTerminated);
+    }
+}
