@@ -19,6 +19,7 @@
     <module>java/linux</module>
     <module>java/api</module>
     <module>java/agent</module>
+    <module>java/cli</module>
   </modules>
 
   <properties>

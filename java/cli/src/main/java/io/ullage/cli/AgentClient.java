@@ -1,0 +1,56 @@
+package io.ullage.cli;
+
+import io.grpc.ManagedChannel;
+import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
+import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.api.v1.AllocationServiceGrpc;
+import io.ullage.core.failure.Failure;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.function.Function;
+
+/** A connection to the agent, whose failures become messages for people. */
+public final class AgentClient implements AutoCloseable {
+    private static final Duration PATIENCE = Duration.ofMinutes(2);
+
+    private final Path socket;
+    private final UnixTransport transport = new UnixTransport();
+    private final ManagedChannel channel;
+
+    public AgentClient(Path runDir) {
+        socket = AgentSocket.in(runDir);
+        channel = transport.channel(socket).maxInboundMessageSize(64 << 20).build();
+    }
+
+    public <T> T allocations(Function<AllocationServiceGrpc.AllocationServiceBlockingStub, T> call) {
+        return call(
+                open -> call.apply(AllocationServiceGrpc.newBlockingStub(open).withDeadlineAfter(PATIENCE)));
+    }
+
+    public <T> T call(Function<ManagedChannel, T> call) {
+        try {
+            return call.apply(channel);
+        } catch (StatusRuntimeException e) {
+            Status status = e.getStatus();
+            throw switch (status.getCode()) {
+                case UNAVAILABLE, CANCELLED, UNKNOWN, DEADLINE_EXCEEDED ->
+                    new Failure(Failure.Kind.FAILED, noAgentAt(socket), e);
+                case INVALID_ARGUMENT -> Failure.badInput(String.valueOf(status.getDescription()));
+                default -> Failure.failed(String.valueOf(status.getDescription()));
+            };
+        }
+    }
+
+    static String noAgentAt(Path socket) {
+        return "no agent answers on " + socket
+                + "; start one with 'ullage serve', as this user and with the same --run-dir";
+    }
+
+    @Override
+    public void close() {
+        channel.shutdownNow();
+        transport.close();
+    }
+}

@@ -1,0 +1,48 @@
+package io.ullage.cli;
+
+import io.ullage.cli.doctor.Examination;
+import io.ullage.cli.output.Table;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+
+@Command(
+        description =
+                "Say which kernel features work here, what each missing one costs, and how to get it. Changes nothing.")
+final class DoctorCommand implements Callable<Integer> {
+    record View(String backend, List<FindingView> findings) {}
+
+    record FindingView(
+            String feature,
+            String status,
+            String effect,
+            @Nullable String fix) {}
+
+    private final Globals globals;
+
+    DoctorCommand(Globals globals) {
+        this.globals = globals;
+    }
+
+    @Override
+    public Integer call() {
+        var examination = new Examination(globals.settings());
+        List<FindingView> findings = examination.findings().stream()
+                .map(found -> new FindingView(
+                        found.feature(), found.status().name().toLowerCase(Locale.ROOT), found.effect(), found.fix()))
+                .toList();
+        globals.output.print(new View(examination.backend().label(), findings), () -> {
+            var table = new Table("FEATURE", "STATUS", "EFFECT");
+            for (FindingView finding : findings) {
+                table.row(finding.feature(), finding.status(), finding.effect());
+                if (finding.fix() != null) {
+                    table.row(" ", " ", "Fix: " + finding.fix());
+                }
+            }
+            return "Back end: " + examination.backend().label() + "\n\n" + table;
+        });
+        return 0;
+    }
+}

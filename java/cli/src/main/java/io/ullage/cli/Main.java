@@ -1,0 +1,83 @@
+package io.ullage.cli;
+
+import io.ullage.cli.output.Terminal;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Durations;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import picocli.CommandLine;
+import picocli.CommandLine.ParameterException;
+
+/** Finds the command, runs it, and turns its failure into a message and an exit status. */
+public final class Main {
+    private static final List<String> COMMANDS =
+            List.of("demo", "doctor", "serve", "run", "get", "top", "events", "topology", "sample", "restore");
+
+    private Main() {}
+
+    public static void main(String[] args) {
+        System.exit(execute(args));
+    }
+
+    private static int execute(String[] args) {
+        var globals = new Globals();
+        var root = new CommandLine(globals);
+        // Reading a command's annotations takes time, so only those that the arguments mention are set up.
+        List<String> mentioned =
+                COMMANDS.stream().filter(List.of(args)::contains).toList();
+        (mentioned.isEmpty() ? COMMANDS : mentioned).forEach(name -> root.addSubcommand(name, command(name, globals)));
+        root.setExpandAtFiles(false).setCaseInsensitiveEnumValuesAllowed(true).setUsageHelpWidth(100);
+        root.registerConverter(Duration.class, text -> converted(text, Durations::parse));
+        Optional.ofNullable(root.getSubcommands().get("run")).ifPresent(run -> run.setStopAtPositional(true));
+        root.setParameterExceptionHandler((error, unused) -> usageError(error));
+        root.setExecutionExceptionHandler((error, command, parsed) -> failure(error, globals.verbose));
+        return root.execute(args);
+    }
+
+    private static Object command(String name, Globals globals) {
+        return switch (name) {
+            case "demo" -> new DemoCommand(globals);
+            case "doctor" -> new DoctorCommand(globals);
+            case "serve" -> new ServeCommand(globals);
+            case "run" -> new RunCommand(globals);
+            case "get" -> new GetCommand(globals);
+            case "top" -> new TopCommand(globals);
+            case "events" -> new EventsCommand(globals);
+            case "topology" -> new TopologyCommand(globals);
+            case "sample" -> new SampleCommand(globals);
+            default -> new RestoreCommand(globals);
+        };
+    }
+
+    private static <T> T converted(String text, Function<String, T> parser) {
+        try {
+            return parser.apply(text);
+        } catch (Failure e) {
+            throw new CommandLine.TypeConversionException(e.getMessage());
+        }
+    }
+
+    private static int usageError(ParameterException error) {
+        Terminal.tell(Failure.describe(error));
+        CommandLine.UnmatchedArgumentException.printSuggestions(error, System.err);
+        Terminal.tell("see '" + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'");
+        return 2;
+    }
+
+    private static int failure(Exception error, boolean verbose) {
+        Terminal.tell(Failure.describe(error));
+        if (verbose) {
+            error.printStackTrace();
+        }
+        if (!(error instanceof Failure failure)) {
+            return 1;
+        }
+        return switch (failure.kind()) {
+            case FAILED -> 1;
+            case BAD_INPUT -> 2;
+            case MACHINE_LACKS -> 3;
+        };
+    }
+}

@@ -1,0 +1,67 @@
+package io.ullage.cli;
+
+import io.ullage.agent.lifecycle.Restoration;
+import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.sampling.SampleTable;
+import io.ullage.agent.state.Ledger;
+import io.ullage.agent.state.OwnedFolder;
+import io.ullage.cli.output.Terminal;
+import io.ullage.core.failure.Failure;
+import io.ullage.linux.kernel.FolderLock;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(description = "Undo everything that Ullage did to this machine. The agent must have stopped.")
+final class RestoreCommand implements Callable<Integer> {
+    private final Globals globals;
+
+    @Option(names = "--evict", description = "End batch work that still runs: SIGTERM, its grace, then SIGKILL.")
+    private boolean evict;
+
+    @Option(names = "--release", description = "Let it run on, unconfined.")
+    private boolean release;
+
+    RestoreCommand(Globals globals) {
+        this.globals = globals;
+    }
+
+    @Override
+    @SuppressWarnings("try") // The lock only has to be held.
+    public Integer call() throws IOException {
+        if (evict && release) {
+            throw Failure.badInput("--evict and --release contradict each other; choose one");
+        }
+        Path stateDir = globals.stateDir();
+        if (Files.notExists(stateDir)) {
+            Terminal.tell("nothing to restore: " + stateDir + " does not exist");
+            return 0;
+        }
+        try (FolderLock lock = OwnedFolder.take(stateDir, "--state-dir")) {
+            Restoration.restore(
+                    Ledger.open(stateDir),
+                    evict ? Restoration.Batch.EVICT : release ? Restoration.Batch.RELEASE : Restoration.Batch.REFUSE,
+                    Terminal::tell);
+            removeLeftovers(globals.runDir(), stateDir);
+        }
+        Terminal.tell("restored");
+        return 0;
+    }
+
+    /** The socket and table of an agent that was killed. A run folder that another agent owns is left alone. */
+    @SuppressWarnings("try")
+    private static void removeLeftovers(Path runDir, Path stateDir) throws IOException {
+        if (!Files.isWritable(runDir)) {
+            return;
+        }
+        try (FolderLock lock = Files.isSameFile(runDir, stateDir) ? null : FolderLock.take(runDir)) {
+            Files.deleteIfExists(AgentSocket.in(runDir));
+            Files.deleteIfExists(SampleTable.fileIn(runDir));
+        } catch (Failure inUse) {
+            Terminal.tell("left as it is: " + inUse.getMessage());
+        }
+    }
+}

@@ -1,0 +1,151 @@
+package io.ullage.cli;
+
+import io.ullage.agent.sampling.Overview;
+import io.ullage.agent.sampling.SampleTable;
+import io.ullage.agent.sampling.SamplingLoop;
+import io.ullage.cli.output.Output;
+import io.ullage.cli.output.Table;
+import io.ullage.cli.output.Terminal;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Amounts;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+
+/** Reads the sample table and not the socket, so it costs the agent nothing. */
+@Command(description = "Show use, stall and loans, live on a terminal and otherwise once.")
+final class TopCommand implements Callable<Integer> {
+    private static final String HOME_AND_CLEAR = "\033[H\033[J";
+    private static final int STALE_AFTER_SWEEPS = 5;
+    private static final int LIVE_ROWS = 40;
+
+    record View(
+            int agentPid,
+            String backend,
+            boolean observing,
+            long sampleAgeMs,
+            long capacityCpuMillis,
+            long capacityMemoryBytes,
+            long loanCpuMillis,
+            long loanMemoryBytes,
+            boolean frozen,
+            List<Row> rows) {}
+
+    record Row(
+            String name,
+            @Nullable String level,
+            @Nullable Long cpuMillis,
+            @Nullable Long meanCpuMillis,
+            @Nullable Long throttledPermille,
+            @Nullable Long cpuStallPermille,
+            @Nullable Long stalledSweeps,
+            @Nullable Long memoryBytes,
+            @Nullable Long memoryStallPermille,
+            @Nullable Long ioStallPermille) {}
+
+    private final Globals globals;
+
+    TopCommand(Globals globals) {
+        this.globals = globals;
+    }
+
+    @Override
+    public Integer call() throws IOException, InterruptedException {
+        SampleTable.Frame first = read().orElseThrow(() -> Failure.failed("no running agent has a sample table in "
+                + globals.runDir() + "; start one with 'ullage serve', as this user and with the same --run-dir"));
+        if (globals.output != Output.TABLE || !Terminal.isLive(1)) {
+            globals.output.print(view(first), () -> text(first, Integer.MAX_VALUE));
+            return 0;
+        }
+        while (Terminal.print(
+                HOME_AND_CLEAR + read().map(frame -> text(frame, LIVE_ROWS)).orElse("Waiting for the agent.\n"))) {
+            TimeUnit.SECONDS.sleep(1);
+        }
+        return 0;
+    }
+
+    private Optional<SampleTable.Frame> read() throws IOException {
+        return SampleTable.read(globals.runDir());
+    }
+
+    private static View view(SampleTable.Frame frame) {
+        Overview all = frame.overview();
+        // The totals first, then the busiest.
+        List<Row> rows = frame.rows().stream()
+                .sorted(Comparator.comparingLong(
+                        usage -> usage.name().contains("/") ? -usage.meanCpuMillis() : Long.MIN_VALUE))
+                .map(usage -> new Row(
+                        usage.name(),
+                        usage.level() == null ? null : usage.level().label(),
+                        Output.known(usage.cpuMillis()),
+                        Output.known(usage.meanCpuMillis()),
+                        Output.known(usage.throttledPermille()),
+                        Output.known(usage.cpuStallPermille()),
+                        Output.known(usage.stalledSweeps()),
+                        Output.known(usage.memoryBytes()),
+                        Output.known(usage.memoryStallPermille()),
+                        Output.known(usage.ioStallPermille())))
+                .toList();
+        return new View(
+                all.agent().pid(),
+                all.backend().label(),
+                all.observing(),
+                TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - all.sweptNs()),
+                all.capacityCpuMillis(),
+                all.capacityMemoryBytes(),
+                all.cpuLoanMillis(),
+                all.memoryLoanBytes(),
+                all.frozen(),
+                rows);
+    }
+
+    private static String text(SampleTable.Frame frame, int maxRows) {
+        View view = view(frame);
+        boolean stale = view.sampleAgeMs()
+                > 1000
+                        + STALE_AFTER_SWEEPS
+                                * TimeUnit.NANOSECONDS.toMillis(frame.overview().intervalNs());
+        var table = new Table(
+                "NAME", "LEVEL", "CPU", "MEAN", "THROTTLED", "STALL", "STALLS", "MEMORY", "MEM-STALL", "IO-STALL");
+        view.rows().stream()
+                .limit(maxRows)
+                .forEach(row -> table.row(
+                        row.name(),
+                        row.level(),
+                        cpus(row.cpuMillis()),
+                        cpus(row.meanCpuMillis()),
+                        percent(row.throttledPermille()),
+                        percent(row.cpuStallPermille()),
+                        row.stalledSweeps() == null ? null : row.stalledSweeps() + "/" + SamplingLoop.WINDOW,
+                        row.memoryBytes() == null ? null : Amounts.bytes(row.memoryBytes()),
+                        percent(row.memoryStallPermille()),
+                        percent(row.ioStallPermille())));
+        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory\n\n%s%s"
+                .formatted(
+                        view.agentPid(),
+                        view.backend(),
+                        view.observing() ? ", observing" : "",
+                        stale ? ", SILENT for " + view.sampleAgeMs() / 1000 + "s" : "",
+                        Amounts.cpu(view.loanCpuMillis()),
+                        Amounts.cpu(view.capacityCpuMillis()),
+                        view.frozen() ? " (frozen)" : "",
+                        Amounts.bytes(view.loanMemoryBytes()),
+                        Amounts.bytes(view.capacityMemoryBytes()),
+                        table,
+                        view.rows().size() > maxRows ? "and " + (view.rows().size() - maxRows) + " more\n" : "");
+    }
+
+    private static @Nullable String cpus(@Nullable Long millis) {
+        return millis == null ? null : String.format(Locale.ROOT, "%.2f", millis / 1000.0);
+    }
+
+    private static @Nullable String percent(@Nullable Long permille) {
+        return permille == null ? null : String.format(Locale.ROOT, "%.1f%%", permille / 10.0);
+    }
+}

@@ -1,0 +1,81 @@
+package io.ullage.cli;
+
+import io.ullage.cli.output.Table;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.topology.IdSetTable;
+import io.ullage.core.topology.Topology;
+import io.ullage.linux.topology.SysfsTopology;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(description = "Show sockets, NUMA nodes, caches, cores and NICs.")
+final class TopologyCommand implements Callable<Integer> {
+    record View(
+            IdSet onlineCpus,
+            List<IdSet> sockets,
+            List<IdSet> cores,
+            List<IdSet> l3Groups,
+            IdSet efficiencyCpus,
+            IdSet cpusWithoutNumaNode,
+            List<Topology.NumaNode> numaNodes,
+            List<Topology.Nic> nics) {}
+
+    private final Globals globals;
+
+    @Option(names = "--root", paramLabel = "DIR", description = "A recorded machine: a folder that holds sys/.")
+    private Path root = Path.of("/");
+
+    TopologyCommand(Globals globals) {
+        this.globals = globals;
+    }
+
+    @Override
+    public Integer call() {
+        Topology found = new SysfsTopology(root).read();
+        globals.output.print(
+                new View(
+                        found.onlineCpus(),
+                        found.sockets(),
+                        found.cores(),
+                        found.l3Groups(),
+                        found.efficiencyCpus(),
+                        found.cpusWithoutNumaNode(),
+                        found.numaNodes(),
+                        found.nics()),
+                () -> text(found));
+        return 0;
+    }
+
+    private static String text(Topology topology) {
+        var cores = new IdSetTable(topology.cores());
+        Function<IdSet, Long> coresIn = cpus ->
+                Arrays.stream(cores.overlaps(cpus)).filter(shared -> shared > 0).count();
+        var parts = new Table("PART", "CPUS", "CORES", "MEMORY");
+        BiConsumer<String, IdSet> add = (part, cpus) -> {
+            if (!cpus.isEmpty()) {
+                parts.row(part, cpus, coresIn.apply(cpus), null);
+            }
+        };
+        add.accept("online", topology.onlineCpus());
+        topology.sockets().forEach(socket -> add.accept("socket", socket));
+        topology.numaNodes()
+                .forEach(node -> parts.row(
+                        "node " + node.id(),
+                        node.cpus(),
+                        coresIn.apply(node.cpus()),
+                        node.memoryBytes() == null ? null : Amounts.bytes(node.memoryBytes())));
+        add.accept("no node", topology.cpusWithoutNumaNode());
+        topology.l3Groups().forEach(cache -> add.accept("L3 cache", cache));
+        add.accept("efficiency", topology.efficiencyCpus());
+        var nics = new Table("NIC", "NODE", "MBPS");
+        topology.nics().forEach(nic -> nics.row(nic.name(), nic.numaNode(), nic.speedMbps()));
+        return parts + (topology.nics().isEmpty() ? "" : "\n" + nics);
+    }
+}

@@ -1,0 +1,83 @@
+package io.ullage.cli.demo;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.Signal;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** A process of the demo's, which takes a command a line and answers each. It ends when its input does. */
+final class Child implements AutoCloseable {
+    /** It ended while it was being talked to. */
+    static final class Ended extends RuntimeException {
+        Ended(String name) {
+            super("the demo's " + name + " process ended unexpectedly");
+        }
+    }
+
+    private final String name;
+    private final Process process;
+    private final PrintStream commands;
+    private final BufferedReader answers;
+
+    Child(String name, Process process) {
+        this.name = name;
+        this.process = process;
+        commands = new PrintStream(process.getOutputStream(), true, UTF_8);
+        answers = process.inputReader(UTF_8);
+    }
+
+    int pid() {
+        return (int) process.pid();
+    }
+
+    boolean isAlive() {
+        return process.isAlive();
+    }
+
+    double cpuSeconds() {
+        return ProcessStat.of(pid()).map(ProcessStat::cpuSeconds).orElse(0.0);
+    }
+
+    void signal(Signal signal) {
+        ProcessStat.of(pid()).filter(stat -> isAlive()).ifPresent(stat -> signal.send(stat.id()));
+    }
+
+    void send(Object... words) {
+        commands.println(Arrays.stream(words).map(String::valueOf).collect(Collectors.joining(" ")));
+    }
+
+    String answer() {
+        try {
+            return Optional.ofNullable(answers.readLine()).orElseThrow(() -> new Ended(name));
+        } catch (IOException closed) {
+            throw new Ended(name);
+        }
+    }
+
+    String ask(Object... words) {
+        send(words);
+        return answer();
+    }
+
+    /** Lets it end by itself, for a while. */
+    void finish(Duration patience) {
+        signal(Signal.CONT);
+        commands.close();
+        Polling.until(patience, () -> !isAlive());
+    }
+
+    @Override
+    public void close() {
+        signal(Signal.KILL);
+        Polling.until(Duration.ofSeconds(30), () -> !isAlive());
+        commands.close();
+    }
+}

@@ -1,0 +1,200 @@
+package io.ullage.cli.demo;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.rpc.PodMessages;
+import io.ullage.api.v1.AdmitRequest;
+import io.ullage.api.v1.PodStatus;
+import io.ullage.cli.AgentClient;
+import io.ullage.cli.demo.load.BatchLoad;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Resources;
+import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.process.Procfs;
+import io.ullage.linux.process.Signal;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.agrona.CloseHelper;
+import org.agrona.IoUtil;
+import org.jspecify.annotations.Nullable;
+
+/** Everything that the demo makes, and the one place that takes it away again, after Ctrl-C too. */
+final class Stage implements AutoCloseable {
+    private static final Path LIB = Path.of(System.getProperty("ullage.lib"));
+    private static final Duration AGENT_PATIENCE = Duration.ofMinutes(3);
+
+    final Slice slice;
+    final Path folder;
+    private final List<Child> children = new ArrayList<>();
+    private @Nullable Child agent;
+    private @Nullable AgentClient client;
+    private boolean closed;
+
+    Stage(Slice slice, Path tempFolder) throws IOException {
+        this.slice = slice;
+        folder = Files.createTempDirectory(tempFolder, "ullage-demo-");
+        Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+    }
+
+    /** Makes the slice and starts the agent in it, which is then held still except in its own turns. */
+    void open(long memoryBytes, Settings settings) throws IOException {
+        Child started = launchAgent(memoryBytes, settings);
+        if (!Polling.until(AGENT_PATIENCE, () -> Files.exists(AgentSocket.in(folder)) || !started.isAlive())
+                || !started.isAlive()) {
+            throw Failure.failed("the agent did not start: "
+                    + Files.readString(folder.resolve("agent.log")).strip());
+        }
+        client = new AgentClient(folder);
+        started.signal(Signal.STOP);
+    }
+
+    private synchronized Child launchAgent(long memoryBytes, Settings settings) throws IOException {
+        requireOpen();
+        slice.make(memoryBytes);
+        Settings.GuardSettings guard = settings.guard();
+        Path config = Files.writeString(
+                folder.resolve("config.yaml"),
+                "backend: %s\nguard: {interval: %dus, maxFreeze: %dms, cpuIdle: %s, stallPercent: %d, memoryReserve: %s}\n"
+                        .formatted(
+                                slice.hasCgroups() ? "cgroup" : "process",
+                                guard.interval().toNanos() / 1000,
+                                guard.maxFreeze().toMillis(),
+                                guard.cpuIdle(),
+                                guard.stallPercent(),
+                                guard.memoryReserveBytes()));
+        // Without cgroups, its own affinity is how the agent learns of the slice.
+        ProcessPriorities.setAffinity(Procfs.ownPid(), slice.cpus());
+        agent = new Child(
+                "agent",
+                new ProcessBuilder(
+                                LIB.resolve("../bin/ullage").toString(),
+                                "serve",
+                                "--config",
+                                config.toString(),
+                                "--state-dir",
+                                folder.toString(),
+                                "--run-dir",
+                                folder.toString(),
+                                "--cgroup-root",
+                                slice.cgroupRoot(),
+                                "--metrics",
+                                "off",
+                                "--until-stdin-closes")
+                        .redirectError(folder.resolve("agent.log").toFile())
+                        .start());
+        return agent;
+    }
+
+    /** Starts one of the loads. It waits for its first command, having said that it is ready. */
+    synchronized Child start(Class<?> load) {
+        requireOpen();
+        var builder = new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin/java").toString(),
+                "-XX:+UseSerialGC",
+                "-XX:TieredStopAtLevel=1",
+                "-XX:-UsePerfData",
+                "-Xlog:disable",
+                "-Xmx32m",
+                "-XX:MaxDirectMemorySize=512m",
+                "-cp",
+                LIB + "/*",
+                load.getName());
+        builder.environment().put("MALLOC_MMAP_THRESHOLD_", "65536"); // So that freed memory goes back to the kernel.
+        try {
+            children.removeIf(child -> !child.isAlive());
+            children.add(new Child(
+                    load.getSimpleName(),
+                    builder.redirectError(ProcessBuilder.Redirect.appendTo(
+                                    folder.resolve("loads.log").toFile()))
+                            .start()));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return children.get(children.size() - 1);
+    }
+
+    /** Starts batch jobs, placed as the arm says. */
+    List<Child> startBatch(Arm arm, int count) {
+        List<Child> jobs =
+                Stream.generate(() -> start(BatchLoad.class)).limit(count).toList();
+        for (Child job : jobs) {
+            job.answer();
+            slice.placeBatch(job.pid(), arm);
+            if (arm == Arm.ULLAGE) {
+                admit(job);
+            }
+        }
+        return jobs;
+    }
+
+    /** The request that {@code ullage run --qos reclaimed} makes. */
+    private void admit(Child job) {
+        String name = "batch-" + job.pid();
+        var pod = new Pod(
+                name,
+                Pod.DEFAULT_NAMESPACE,
+                name,
+                Level.RECLAIMED,
+                0,
+                Duration.ZERO,
+                List.of(new Container("main", Resources.NONE, Resources.NONE)));
+        PodStatus status = requireNonNull(client)
+                .allocations(stub -> stub.admit(AdmitRequest.newBuilder()
+                        .setPod(PodMessages.spec(pod))
+                        .setPid(job.pid())
+                        .build()))
+                .getStatus();
+        if (!status.getAdmitted()) {
+            throw Failure.failed("the agent refused the demo's batch work: " + status.getMessage());
+        }
+    }
+
+    /** Does something with the agent running if the arm is its own, so that no other arm pays for it. */
+    <T> T during(Arm arm, Supplier<T> turn) {
+        if (arm != Arm.ULLAGE) {
+            return turn.get();
+        }
+        requireNonNull(agent).signal(Signal.CONT);
+        T result = turn.get();
+        agent.signal(Signal.STOP);
+        return result;
+    }
+
+    synchronized boolean isClosed() {
+        return closed;
+    }
+
+    private void requireOpen() {
+        if (closed) {
+            throw Failure.failed("the demo was interrupted");
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        if (closed) {
+            return;
+        }
+        closed = true;
+        children.forEach(child -> child.signal(Signal.KILL));
+        if (agent != null) {
+            agent.finish(Duration.ofSeconds(30)); // It thaws what it froze, which could otherwise not die.
+            children.add(agent);
+        }
+        CloseHelper.closeAll(
+                client, () -> children.forEach(Child::close), slice, () -> IoUtil.delete(folder.toFile(), false));
+    }
+}

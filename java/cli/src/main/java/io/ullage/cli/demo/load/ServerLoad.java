@@ -1,0 +1,142 @@
+package io.ullage.cli.demo.load;
+
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
+import java.net.StandardProtocolFamily;
+import java.net.UnixDomainSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.MappedByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.channels.ServerSocketChannel;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** A service with two threads. Each request hashes for a fixed amount of work, and may read pages of a mapped file. */
+public final class ServerLoad {
+    static final int THREADS = 2;
+    private static final int PAGE = 4096;
+    private static final int PAGES_PER_REQUEST = 10;
+    private static final int CHUNK = 1 << 20;
+
+    private final List<ByteBuffer> heap = new ArrayList<>();
+    private final List<Future<?>> workers = new ArrayList<>();
+    private @Nullable MappedByteBuffer hot;
+
+    private ServerLoad() {}
+
+    public static void main(String[] args) throws IOException, InterruptedException, ExecutionException {
+        var server = new ServerLoad();
+        CommandLoop.run((command, arguments) -> {
+            switch (command) {
+                case "listen" ->
+                    server.listen(
+                            CommandLoop.number(arguments, 0),
+                            CommandLoop.number(arguments, 1),
+                            Path.of(arguments.split(" ", 3)[2]));
+                case "grow" -> server.grow(CommandLoop.number(arguments, 0) / CHUNK, CommandLoop.number(arguments, 1));
+                default -> server.reset();
+            }
+            return "done";
+        });
+    }
+
+    private void listen(long workUsec, long hotBytes, Path socket) throws IOException {
+        if (hotBytes > 0) {
+            hot = mapNewFile(socket.resolveSibling("hot"), hotBytes);
+        }
+        long blocks = blocksIn(workUsec);
+        ServerSocketChannel listener =
+                ServerSocketChannel.open(StandardProtocolFamily.UNIX).bind(UnixDomainSocketAddress.of(socket));
+        for (int i = 0; i < THREADS; i++) {
+            workers.add(CommandLoop.inBackground(() -> serve(listener.accept(), blocks)));
+        }
+    }
+
+    private Void serve(SocketChannel connection, long blocks) throws IOException {
+        ByteBuffer message = ByteBuffer.allocateDirect(Long.BYTES);
+        var random = new SplittableRandom();
+        MessageDigest digest = newDigest();
+        byte[] block = new byte[64];
+        MappedByteBuffer file = hot;
+        while (true) {
+            long request = CommandLoop.receive(connection, message);
+            for (int page = 0; file != null && page < PAGES_PER_REQUEST; page++) {
+                block[page] = file.get(random.nextInt(file.capacity() / PAGE) * PAGE);
+            }
+            hash(digest, block, blocks);
+            CommandLoop.send(connection, message, request);
+        }
+    }
+
+    private void grow(long chunks, long overNs) {
+        long startNs = System.nanoTime();
+        for (long chunk = 0; chunk < chunks; chunk++) {
+            CommandLoop.sleepUntil(startNs + overNs * chunk / chunks);
+            heap.add(ByteBuffer.allocateDirect(CHUNK));
+        }
+    }
+
+    private void reset() {
+        heap.clear();
+        System.gc(); // It frees the buffers, a moment later.
+        CommandLoop.sleepUntil(System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(100));
+        requireNonNull(hot).load();
+    }
+
+    private static MappedByteBuffer mapNewFile(Path path, long bytes) throws IOException {
+        try (var file = FileChannel.open(
+                path,
+                StandardOpenOption.CREATE_NEW,
+                StandardOpenOption.READ,
+                StandardOpenOption.WRITE,
+                StandardOpenOption.DELETE_ON_CLOSE)) {
+            byte[] chunk = new byte[CHUNK];
+            new SplittableRandom().nextBytes(chunk);
+            while (file.position() < bytes) {
+                file.write(ByteBuffer.wrap(chunk));
+            }
+            file.force(false);
+            return file.map(FileChannel.MapMode.READ_ONLY, 0, bytes).load();
+        }
+    }
+
+    /** The amount of work that takes this long on an undisturbed CPU. */
+    private static long blocksIn(long usec) {
+        int trialBlocks = 500;
+        MessageDigest digest = newDigest();
+        long[] trialsNs = new long[301];
+        for (int trial = 0; trial < trialsNs.length; trial++) {
+            long startNs = System.nanoTime();
+            hash(digest, new byte[64], trialBlocks);
+            trialsNs[trial] = System.nanoTime() - startNs;
+        }
+        Arrays.sort(trialsNs);
+        return trialBlocks * usec * 1000 / trialsNs[trialsNs.length / 2];
+    }
+
+    private static void hash(MessageDigest digest, byte[] block, long blocks) {
+        for (long i = 0; i < blocks; i++) {
+            digest.update(block);
+        }
+    }
+
+    private static MessageDigest newDigest() {
+        try {
+            return MessageDigest.getInstance("SHA-256");
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException("every JDK has SHA-256", e);
+        }
+    }
+}

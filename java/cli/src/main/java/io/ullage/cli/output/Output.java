@@ -1,0 +1,60 @@
+package io.ullage.cli.output;
+
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.module.SimpleModule;
+import com.fasterxml.jackson.databind.ser.std.ToStringSerializer;
+import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
+import io.ullage.core.sampling.Field;
+import io.ullage.core.topology.IdSet;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** The forms that a result can take. */
+public enum Output {
+    TABLE,
+    JSON,
+    YAML;
+
+    /** Prints a result, which is a record or a map, or its text for people. */
+    public void print(Object result, Supplier<String> text) {
+        Terminal.print(this == TABLE ? text.get() : render(result, true));
+    }
+
+    /** One of a stream of results: a line of JSON, or a YAML document. */
+    public String item(Object result, Supplier<String> text) {
+        return this == TABLE ? text.get() : render(result, false);
+    }
+
+    /** For a stream that has no table form. */
+    public Output structured() {
+        return this == TABLE ? JSON : this;
+    }
+
+    /** A figure as JSON has it, where unknown is null. */
+    public static @Nullable Long known(long figure) {
+        return figure == Field.UNKNOWN ? null : figure;
+    }
+
+    private String render(Object result, boolean indented) {
+        try {
+            if (this == YAML) {
+                return Mappers.YAML.writeValueAsString(result);
+            }
+            return (indented ? Mappers.JSON.writerWithDefaultPrettyPrinter() : Mappers.JSON.writer())
+                            .writeValueAsString(result)
+                    + "\n";
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Loaded only when asked for. */
+    private static final class Mappers {
+        static final SimpleModule KERNEL_LISTS =
+                new SimpleModule().addSerializer(IdSet.class, ToStringSerializer.instance);
+        static final ObjectMapper JSON = new ObjectMapper().registerModule(KERNEL_LISTS);
+        static final ObjectMapper YAML = new YAMLMapper().registerModule(KERNEL_LISTS);
+    }
+}

@@ -1,0 +1,31 @@
+package io.ullage.cli.output;
+
+import io.ullage.ffi.LibC;
+import java.util.Objects;
+
+/** The two output streams. */
+public final class Terminal {
+    private Terminal() {}
+
+    /** Returns false once nobody reads any more, as after {@code | head}. */
+    public static boolean print(String text) {
+        System.out.print(text);
+        return !System.out.checkError();
+    }
+
+    public static void tell(String message) {
+        System.err.println("ullage: " + harmless(message));
+    }
+
+    /** Names come from users and from the kernel. They must not move the cursor or forge a line. */
+    public static String harmless(String text) {
+        return text.replaceAll("[\\p{Cc}\\p{Cf}]", "?");
+    }
+
+    /** Whether a descriptor is a terminal that wants to be drawn on. */
+    public static boolean isLive(int fd) {
+        return LibC.isatty(fd) == 1
+                && Objects.requireNonNullElse(System.getenv("NO_COLOR"), "").isEmpty()
+                && !"dumb".equals(System.getenv("TERM"));
+    }
+}
