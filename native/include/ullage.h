@@ -117,10 +117,10 @@ ULLAGE_API void ullage_sets_union(const uint64_t *sets, int32_t words, const int
 ULLAGE_API const char *ullage_instructions(void);
 
 /*
- * Signals `pid` only if it is still the process that started at `start_ticks`. After SIGKILL, frees its memory on the
- * caller's CPU time where the kernel can (5.15). Returns 0 or an errno; ESRCH when the process has gone.
+ * Signals `pid` only if it is still the process that started at `start_ticks`. With `reap`, then frees a killed
+ * process's memory on the caller's CPU time, where the kernel can (5.15). Returns 0 or an errno; ESRCH when the process has gone.
  */
-ULLAGE_API int32_t ullage_signal(int32_t pid, int64_t start_ticks, int32_t signal_number);
+ULLAGE_API int32_t ullage_signal(int32_t pid, int64_t start_ticks, int32_t signal_number, int32_t reap);
 /* ioprio_get(2) and ioprio_set(2) for one thread, which libc does not wrap. A failure is a negated errno. */
 ULLAGE_API int32_t ullage_io_priority(int32_t tid);
 ULLAGE_API int32_t ullage_set_io_priority(int32_t tid, int32_t priority);

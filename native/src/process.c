@@ -24,7 +24,7 @@ static int64_t start_ticks_of(int32_t pid) {
     return length <= 0 ? ULLAGE_UNKNOWN : pid_stat_column(text, text + length, STARTTIME);
 }
 
-int32_t ullage_signal(int32_t pid, int64_t start_ticks, int32_t signal_number) {
+int32_t ullage_signal(int32_t pid, int64_t start_ticks, int32_t signal_number, int32_t reap) {
     if (pid <= 0 || start_ticks < 0) {
         return EINVAL; /* kill(2) would take it for a process group. */
     }
@@ -37,7 +37,7 @@ int32_t ullage_signal(int32_t pid, int64_t start_ticks, int32_t signal_number) {
         error = kill(pid, signal_number) == 0 ? 0 : errno;
     } else if (syscall(PIDFD_SEND_SIGNAL, pidfd, signal_number, NULL, 0) != 0) {
         error = errno;
-    } else if (signal_number == SIGKILL) {
+    } else if (reap) {
         /* A task of the idle class may not run for seconds, and until it runs it keeps its memory. */
         syscall(PROCESS_MRELEASE, pidfd, 0);
     }

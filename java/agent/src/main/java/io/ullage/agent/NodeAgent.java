@@ -112,10 +112,7 @@ public final class NodeAgent implements AutoCloseable {
         var metrics = new Metrics();
         var loadByCpu = new AtomicReference<>(new long[0]);
         Guard guard = own(new Guard(
-                Conductor.budget(settings, survey, survey.workloads(), new long[0]),
-                backend.controls(),
-                metrics,
-                events));
+                Conductor.budget(settings, survey, survey.workloads(), new long[0]), backend, metrics, events));
         conductor = own(new Conductor(
                 settings,
                 survey,

@@ -5,7 +5,10 @@ import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AllocationServiceGrpc;
+import io.ullage.api.v1.ContainerSpec;
+import io.ullage.api.v1.PodSpec;
 import io.ullage.core.failure.Failure;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -22,6 +25,15 @@ public final class AgentClient implements AutoCloseable {
     public AgentClient(Path runDir) {
         socket = AgentSocket.in(runDir);
         channel = transport.channel(socket).maxInboundMessageSize(64 << 20).build();
+    }
+
+    /** Builds a channel and a request, and connects to nothing. */
+    static void loadClasses() {
+        new AgentClient(Path.of("/")).close();
+        AllocationServiceGrpc.getAdmitMethod()
+                .streamRequest(AdmitRequest.newBuilder()
+                        .setPod(PodSpec.newBuilder().addContainers(ContainerSpec.newBuilder()))
+                        .build());
     }
 
     public <T> T allocations(Function<AllocationServiceGrpc.AllocationServiceBlockingStub, T> call) {

@@ -1,5 +1,6 @@
 package io.ullage.cli;
 
+import io.ullage.agent.rpc.PodMessages;
 import io.ullage.api.v1.CgroupStatus;
 import io.ullage.api.v1.ListRequest;
 import io.ullage.api.v1.PodSpec;
@@ -8,7 +9,6 @@ import io.ullage.cli.output.Table;
 import io.ullage.core.failure.Failure;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -102,8 +102,8 @@ final class GetCommand implements Callable<Integer> {
                                 status.getCpus(),
                                 null,
                                 null,
-                                container.getRequestsMap(),
-                                container.getLimitsMap()))
+                                PodMessages.byResource(container.getRequestsList()),
+                                PodMessages.byResource(container.getLimitsList())))
                         .toList());
     }
 
@@ -124,7 +124,7 @@ final class GetCommand implements Callable<Integer> {
 
     private static String amounts(PodView pod, Function<ContainerView, Map<String, String>> kind) {
         return pod.containers().stream()
-                .flatMap(container -> new TreeMap<>(kind.apply(container)).entrySet().stream())
+                .flatMap(container -> kind.apply(container).entrySet().stream())
                 .map(String::valueOf)
                 .collect(Collectors.joining(","));
     }

@@ -1,11 +1,14 @@
 package io.ullage.cli;
 
+import io.ullage.agent.threads.Worker;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Durations;
 import java.time.Duration;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Function;
 import picocli.CommandLine;
 import picocli.CommandLine.ParameterException;
@@ -15,6 +18,8 @@ public final class Main {
     private static final List<String> COMMANDS =
             List.of("demo", "doctor", "serve", "run", "get", "top", "events", "topology", "sample", "restore");
 
+    private static final List<String> CLIENTS = List.of("run", "get", "events");
+
     private Main() {}
 
     public static void main(String[] args) {
@@ -22,11 +27,20 @@ public final class Main {
     }
 
     private static int execute(String[] args) {
-        var globals = new Globals();
-        var root = new CommandLine(globals);
+
         // Reading a command's annotations takes time, so only those that the arguments mention are set up.
         List<String> mentioned =
                 COMMANDS.stream().filter(List.of(args)::contains).toList();
+        // Loading gRPC takes as long as that, so another CPU does it meanwhile.
+        CompletableFuture<Void> loaded = Collections.disjoint(mentioned, CLIENTS)
+                ? CompletableFuture.completedFuture(null)
+                : CompletableFuture.runAsync(AgentClient::loadClasses, Worker::startDaemon);
+        var globals = new Globals();
+        var root = new CommandLine(globals);
+        root.setExecutionStrategy(parsed -> {
+            loaded.join();
+            return new CommandLine.RunLast().execute(parsed);
+        });
         (mentioned.isEmpty() ? COMMANDS : mentioned).forEach(name -> root.addSubcommand(name, command(name, globals)));
         root.setExpandAtFiles(false).setCaseInsensitiveEnumValuesAllowed(true).setUsageHelpWidth(100);
         root.registerConverter(Duration.class, text -> converted(text, Durations::parse));

@@ -21,7 +21,7 @@ public final class LibUllage {
 
     public static native String instructions();
 
-    public static native int signal(int pid, long startTicks, int signalNumber);
+    public static native int signal(int pid, long startTicks, int signalNumber, int reap);
 
     public static native int ioPriority(int tid);
 

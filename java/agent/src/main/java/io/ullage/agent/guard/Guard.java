@@ -8,9 +8,12 @@ import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.workload.Event;
+import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.BatchControls;
+import io.ullage.linux.backend.StallScout;
 import io.ullage.linux.process.ProcessPriorities;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
@@ -35,6 +38,8 @@ public final class Guard implements AutoCloseable {
     private final MemoryLimiter memoryLimiter;
     private final DutyCycle thread;
     private final DutyCycle persister;
+    private final StallScout scout;
+    private final DutyCycle scouting;
     private final AtomicBoolean expectsDrift = new AtomicBoolean();
     private volatile Runnable onReport = () -> {};
     private volatile Budget budget;
@@ -50,10 +55,10 @@ public final class Guard implements AutoCloseable {
     // The persister's alone.
     private @Nullable Loans persisted;
 
-    public Guard(Budget budget, BatchControls controls, Reactions reactions, EventLog events) {
+    public Guard(Budget budget, Backend backend, Reactions reactions, EventLog events) {
         long nowNs = System.nanoTime();
         this.budget = budget;
-        this.controls = controls;
+        controls = backend.controls();
         this.reactions = reactions;
         applied = budget;
         recall = new CoreRecall(budget.cores());
@@ -61,10 +66,12 @@ public final class Guard implements AutoCloseable {
         memoryLimiter = new MemoryLimiter(controls, reactions, events);
         thread = new DutyCycle("guard", this::step, events::addFailure);
         persister = new DutyCycle("persister", this::persist, events::addFailure);
+        scout = new StallScout(backend);
+        scouting = new DutyCycle("scout", this::scout, events::addFailure);
         cpuReadNs = nowNs;
         verifiedNs = nowNs;
 
-        readings.sweep(budget.signals());
+        readings.sweep(budget.signals(), Map.of());
         MemoryLending.Reading memory = readings.memory(0);
         if (memory == null) {
             throw Failure.machineLacks(
@@ -85,6 +92,7 @@ public final class Guard implements AutoCloseable {
         memoryLimiter.start(loans.memory().limitBytes(), loans.atNs());
         thread.start();
         persister.start();
+        scouting.start();
     }
 
     public void allow(Budget next) {
@@ -92,6 +100,7 @@ public final class Guard implements AutoCloseable {
         budget = next;
         if (batchArrives) {
             thread.wake();
+            scouting.wake();
         }
     }
 
@@ -126,10 +135,12 @@ public final class Guard implements AutoCloseable {
         }
         boolean resized = !current.capacity().equals(applied.capacity());
         applied = current;
-        readings.sweep(current.signals());
+        readings.sweep(current.signals(), current.batchRuns() ? scout.sources() : Map.of());
+        // From before the last sweep to after this one, so that a pause in the middle of either shows.
+        long spanNs = System.nanoTime() - before.atNs();
         long elapsedNs = nowNs - before.atNs();
         MemoryLending memoryLending = memoryLending(current);
-        CpuLending.Loan cpu = nextCpuLoan(before.cpu(), elapsedNs, nowNs);
+        CpuLending.Loan cpu = nextCpuLoan(before.cpu(), elapsedNs, spanNs, nowNs);
         boolean cpuChanged = resized
                 || cpu.millis() != before.cpu().millis()
                 || cpu.frozen() != before.cpu().frozen();
@@ -151,15 +162,15 @@ public final class Guard implements AutoCloseable {
         return nowNs + periodNs(current);
     }
 
-    private CpuLending.Loan nextCpuLoan(CpuLending.Loan loan, long elapsedNs, long nowNs) {
+    private CpuLending.Loan nextCpuLoan(CpuLending.Loan loan, long elapsedNs, long spanNs, long nowNs) {
         CpuLending lending = cpuLending(applied);
         if (!applied.batchRuns()) {
             cpuReadNs = nowNs;
             return loan.millis() == applied.capacity().cpuMillis() && !loan.frozen() ? loan : lending.opening(nowNs);
         }
         // The average over a long pause says nothing about now, and a row that is new has no rate yet.
-        CpuLending.Reading reading = elapsedNs >= IDLE_PERIOD_NS ? null : readings.cpu(applied, elapsedNs);
-        if (reading != null || elapsedNs >= STALE_NS) {
+        CpuLending.Reading reading = spanNs >= IDLE_PERIOD_NS ? null : readings.cpu(applied, elapsedNs);
+        if (reading != null || spanNs >= STALE_NS) {
             cpuReadNs = nowNs;
         }
         boolean canWait = reading == null && nowNs - cpuReadNs < STALE_NS && !loan.frozen();
@@ -181,6 +192,16 @@ public final class Guard implements AutoCloseable {
                     Event.Kind.REPAIRED,
                     "something else changed batch's CPU limits; they are as the guard set them again"));
         }
+    }
+
+    private long scout(long nowNs) {
+        Budget current = budget;
+        return nowNs
+                + (current.batchRuns()
+                        ? scout.step(
+                                current.signals().cpuSliced(),
+                                current.capacity().cpus())
+                        : VERIFY_NS);
     }
 
     /** Telling systemd makes it write every limit, perhaps a moment out of date, so each is checked afterwards. */
@@ -224,6 +245,7 @@ public final class Guard implements AutoCloseable {
     public void close() {
         thread.close();
         persister.close();
+        scouting.close();
         memoryLimiter.close();
         readings.close();
         CpuLimits relaxed = limitsFor(cpuLending(applied).opening(System.nanoTime()));

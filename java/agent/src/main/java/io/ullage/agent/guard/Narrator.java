@@ -30,7 +30,7 @@ final class Narrator {
         tellCpu(before.cpu(), after.cpu(), after.cpuLimits(), after.atNs());
         MemoryLending.Loan memory = after.memory();
         long change = memory.bytes() - toldMemoryBytes;
-        if (!batchRuns) {
+        if (!batchRuns || toldMemoryBytes == 0) {
             toldMemoryBytes = memory.bytes();
         } else if (change <= -reserveBytes
                 || (change >= reserveBytes && memory.bytes() == before.memory().bytes())) {

@@ -22,8 +22,10 @@ import org.jspecify.annotations.Nullable;
 /** The guard's own descriptors: one native call a tick, turned into the policies' readings. */
 final class Readings implements AutoCloseable {
     private static final int DESCRIPTORS = 512;
-    /** CPU time that is counted in ticks of 4 or 10 ms is averaged over about this long. */
-    private static final double COARSE_WINDOW_NS = 80e6;
+    /**
+     * CPU time that is counted in ticks of 4 or 10 ms is averaged over about this long, as is batch's under a quota.
+     */
+    private static final double WINDOW_NS = 100e6;
 
     private final Sampler sampler = new Sampler(Math.min(DESCRIPTORS, Procfs.descriptorLimit() / 4));
     private final Meter cpu = new Meter(sampler);
@@ -32,26 +34,30 @@ final class Readings implements AutoCloseable {
     private final Map<String, Meter> stalls = new HashMap<>();
     private final long pageBytes = LibC.getpagesize();
     private @Nullable Signals signals;
+    private Map<String, Path> stallFiles = Map.of();
     private boolean perCpu;
     private double protectedMillis;
     private double batchMillis;
 
-    void sweep(Signals wanted) {
+    void sweep(Signals wanted, Map<String, Path> wantedStalls) {
         if (!wanted.equals(signals)) {
-            watch(wanted);
+            perCpu = wanted.cpu().rows().contains(List.of(Procfs.CPU_TIMES));
+            cpu.watch(wanted.cpu());
+            memory.watch(wanted.memory());
+            batch.watch(wanted.batch());
         }
         signals = wanted;
+        if (!wantedStalls.equals(stallFiles)) {
+            watchStalls(wantedStalls);
+        }
+        stallFiles = wantedStalls;
         sampler.sweep(true);
     }
 
-    private void watch(Signals wanted) {
-        perCpu = wanted.cpu().rows().contains(List.of(Procfs.CPU_TIMES));
-        cpu.watch(wanted.cpu());
-        memory.watch(wanted.memory());
-        batch.watch(wanted.batch());
-        wanted.stalls().keySet().forEach(name -> stalls.computeIfAbsent(name, unused -> new Meter(sampler)));
+    private void watchStalls(Map<String, Path> wanted) {
+        wanted.keySet().forEach(name -> stalls.computeIfAbsent(name, unused -> new Meter(sampler)));
         stalls.forEach((name, meter) -> {
-            Path file = wanted.stalls().get(name);
+            Path file = wanted.get(name);
             meter.watch(file == null ? Sources.NONE : Sources.row(List.of(file)));
         });
         stalls.values().removeIf(Meter::isEmpty);
@@ -73,10 +79,11 @@ final class Readings implements AutoCloseable {
         if (wholeUsec == Field.UNKNOWN) {
             return null;
         }
-        double weight = budget.signals().coarseCpu() ? 1 - Math.exp(-elapsedNs / COARSE_WINDOW_NS) : 1;
+        double smoothing = 1 - Math.exp(-elapsedNs / WINDOW_NS);
+        double weight = budget.signals().coarseCpu() ? smoothing : 1;
         long batchNow = Field.perMille(batchUsec, elapsedNs);
         protectedMillis += weight * (Field.perMille(wholeUsec, elapsedNs) - batchNow - protectedMillis);
-        batchMillis += weight * (batchNow - batchMillis);
+        batchMillis += smoothing * (batchNow - batchMillis);
         return new CpuLending.Reading(
                 Math.max(0, Math.round(protectedMillis)),
                 Math.round(batchMillis),

@@ -54,8 +54,9 @@ public final class Actuator {
     /** Makes the trees, and takes up the workloads that an earlier agent left, recorded or not. */
     public void recover(Settings.Slice slice) {
         ledger.damage().forEach(damage -> events.add(Event.Kind.REPAIRED, null, damage));
-        backend.prepare(surroundings.capacity(slice), ledger::record);
-        for (Allocation stray : Restoration.trackAll(ledger, backend)) {
+        backend.prepare(surroundings.survey(slice).capacity(), ledger::record);
+        Restoration.trackAll(ledger, backend);
+        for (Allocation stray : ledger.strays()) {
             events.add(
                     Event.Kind.REPAIRED, stray.pod(), "its record was lost, and has been rebuilt from what is running");
         }
@@ -140,10 +141,7 @@ public final class Actuator {
         if (!ledger.isWritable()) {
             attempt(ledger::rewrite);
         }
-        Surroundings.Survey around = surroundings.survey(
-                slice,
-                placed.values().stream()
-                        .anyMatch(workload -> workload.allocation().isBatch()));
+        Surroundings.Survey around = surroundings.survey(slice);
         if (!around.capacity().cpus().equals(cpusOfCores)) {
             cpusOfCores = around.capacity().cpus();
             cores = SysfsTopology.ofThisMachine().cores();

@@ -73,7 +73,8 @@ public final class Restoration {
             try (Backend backend = Sites.open(site, true)) {
                 trackAll(ledger, backend);
                 if (ledger.allocations().stream()
-                        .anyMatch(allocation -> allocation.process() == null || backend.isRunning(allocation))) {
+                        .anyMatch(allocation -> allocation.process() == null
+                                || !backend.processes(allocation).isEmpty())) {
                     return false;
                 }
                 dismantle(ledger, backend, unused -> {});
@@ -87,16 +88,15 @@ public final class Restoration {
         return site.enclosure().values().stream().map(Path::of).allMatch(Files::isDirectory);
     }
 
-    /** Has the back end follow every workload, and thaws them. Those that had no record get one, and are returned. */
-    static List<Allocation> trackAll(Ledger ledger, Backend backend) {
+    /** Has the back end follow every workload, and thaws them. Those that had no record get one. */
+    static void trackAll(Ledger ledger, Backend backend) {
         List<Allocation> strays = backend.strays(
                 ledger.allocations().stream().map(Allocation::uid).collect(Collectors.toSet()),
                 ledger.changes(Change.ProcessAdopted.class));
-        strays.forEach(ledger::admit);
+        strays.forEach(ledger::admitStray);
         ledger.allocations().forEach(backend::track);
         backend.refresh();
         backend.controls().thaw();
-        return strays;
     }
 
     private static void evict(List<Allocation> jobs, Backend backend, Consumer<String> progress) {
@@ -119,7 +119,7 @@ public final class Restoration {
 
     private static void dismantle(Ledger ledger, Backend backend, Consumer<String> progress) {
         for (Allocation allocation : ledger.allocations()) {
-            if (backend.isRunning(allocation)) {
+            if (!backend.processes(allocation).isEmpty()) {
                 boolean whole = setFree(allocation, ledger, backend);
                 progress.accept("set " + allocation.pod().fullName() + " free"
                         + (whole ? "" : "; it keeps its low CPU priority, which only root can raise"));

@@ -6,6 +6,7 @@ import io.ullage.api.v1.CgroupStatus;
 import io.ullage.api.v1.ContainerSpec;
 import io.ullage.api.v1.PodSpec;
 import io.ullage.api.v1.PodStatus;
+import io.ullage.api.v1.ResourceAmount;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Admission;
@@ -21,8 +22,12 @@ import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.systemd.Systemd;
 import java.time.Duration;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 
 /** Pods, to and from the wire. */
 public final class PodMessages {
@@ -44,8 +49,8 @@ public final class PodMessages {
                 spec.getContainersList().stream()
                         .map(container -> new Container(
                                 container.getName(),
-                                Resources.parse(container.getRequestsMap()),
-                                Resources.parse(container.getLimitsMap())))
+                                Resources.parse(byResource(container.getRequestsList())),
+                                Resources.parse(byResource(container.getLimitsList()))))
                         .toList());
         return new Allocation(pod, request.getPid() == 0 ? null : process(request.getPid()));
     }
@@ -73,10 +78,31 @@ public final class PodMessages {
         for (Container container : pod.containers()) {
             spec.addContainers(ContainerSpec.newBuilder()
                     .setName(container.name())
-                    .putAllRequests(container.requests().toText())
-                    .putAllLimits(container.limits().toText()));
+                    .addAllRequests(amounts(container.requests()))
+                    .addAllLimits(amounts(container.limits())));
         }
         return spec.build();
+    }
+
+    private static List<ResourceAmount> amounts(Resources resources) {
+        return resources.toText().entrySet().stream()
+                .map(amount -> ResourceAmount.newBuilder()
+                        .setResource(amount.getKey())
+                        .setQuantity(amount.getValue())
+                        .build())
+                .toList();
+    }
+
+    public static Map<String, String> byResource(List<ResourceAmount> amounts) {
+        return amounts.stream()
+                .collect(Collectors.toMap(
+                        ResourceAmount::getResource,
+                        ResourceAmount::getQuantity,
+                        (first, second) -> {
+                            throw Failure.badInput(
+                                    "one resource is given as both " + first + " and " + second + "; keep one");
+                        },
+                        TreeMap::new));
     }
 
     static PodStatus refused(Pod pod, Admission.Refusal refusal) {

@@ -57,13 +57,14 @@ public final class SampleTable implements AutoCloseable {
         try {
             Files.deleteIfExists(next);
             Files.createFile(next, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
-            ChronicleMap<Integer, byte[]> map = builder()
+            builder()
                     .entries(MAX_ROWS)
                     .actualSegments(4)
                     .constantValueSizeBySample(new byte[TableCodec.VALUE_BYTES])
-                    .createPersistedTo(next.toFile());
+                    .createPersistedTo(next.toFile())
+                    .close();
             Files.move(next, file, StandardCopyOption.ATOMIC_MOVE);
-            return map;
+            return builder().createPersistedTo(file.toFile());
         } catch (IOException e) {
             throw new Failure(Failure.Kind.FAILED, "cannot make " + file + ": " + Failure.describe(e), e);
         }

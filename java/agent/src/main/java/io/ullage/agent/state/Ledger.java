@@ -25,6 +25,7 @@ public final class Ledger {
     private final Map<String, Allocation> allocations = new LinkedHashMap<>();
     private final List<Change> journal = new ArrayList<>();
     private final List<String> damage = new ArrayList<>();
+    private final List<Allocation> strays = new ArrayList<>();
     private volatile boolean writable = true;
 
     private Ledger(Path folder, boolean stored) {
@@ -102,6 +103,17 @@ public final class Ledger {
         store(
                 () -> allocationLog.append(new AllocationFormat.Entry(allocation.uid(), allocation), this::entries),
                 () -> allocations.remove(allocation.uid()));
+    }
+
+    /** Admits a workload that was found running without a record. */
+    public void admitStray(Allocation stray) {
+        admit(stray);
+        strays.add(stray);
+    }
+
+    /** Those found since the ledger was opened. */
+    public List<Allocation> strays() {
+        return List.copyOf(strays);
     }
 
     public void release(String uid) {

@@ -8,13 +8,15 @@ import io.ullage.linux.process.Signal;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
 /** A process of the demo's, which takes a command a line and answers each. It ends when its input does. */
-final class Child implements AutoCloseable {
+public final class Child implements AutoCloseable {
     /** It ended while it was being talked to. */
     static final class Ended extends RuntimeException {
         Ended(String name) {
@@ -34,11 +36,35 @@ final class Child implements AutoCloseable {
         answers = process.inputReader(UTF_8);
     }
 
-    int pid() {
+    /** Starts one of the loads, whose first answer says that it is ready. */
+    public static Child ofLoad(Class<?> load, Path lib, Path errorLog) {
+        var builder = new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin/java").toString(),
+                "-XX:+UseSerialGC",
+                "-XX:TieredStopAtLevel=1",
+                "-XX:-UsePerfData",
+                "-Xlog:disable",
+                "-Xmx32m",
+                "-XX:MaxDirectMemorySize=512m",
+                "-cp",
+                lib + "/*",
+                load.getName());
+        builder.environment().put("MALLOC_MMAP_THRESHOLD_", "65536"); // So that freed memory goes back to the kernel.
+        try {
+            return new Child(
+                    load.getSimpleName(),
+                    builder.redirectError(ProcessBuilder.Redirect.appendTo(errorLog.toFile()))
+                            .start());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public int pid() {
         return (int) process.pid();
     }
 
-    boolean isAlive() {
+    public boolean isAlive() {
         return process.isAlive();
     }
 
@@ -46,15 +72,15 @@ final class Child implements AutoCloseable {
         return ProcessStat.of(pid()).map(ProcessStat::cpuSeconds).orElse(0.0);
     }
 
-    void signal(Signal signal) {
+    public void signal(Signal signal) {
         ProcessStat.of(pid()).filter(stat -> isAlive()).ifPresent(stat -> signal.send(stat.id()));
     }
 
-    void send(Object... words) {
+    public void send(Object... words) {
         commands.println(Arrays.stream(words).map(String::valueOf).collect(Collectors.joining(" ")));
     }
 
-    String answer() {
+    public String answer() {
         try {
             return Optional.ofNullable(answers.readLine()).orElseThrow(() -> new Ended(name));
         } catch (IOException closed) {
@@ -62,7 +88,7 @@ final class Child implements AutoCloseable {
         }
     }
 
-    String ask(Object... words) {
+    public String ask(Object... words) {
         send(words);
         return answer();
     }

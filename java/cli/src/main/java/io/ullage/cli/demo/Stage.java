@@ -2,6 +2,7 @@ package io.ullage.cli.demo;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.io.MoreFiles;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.rpc.PodMessages;
 import io.ullage.api.v1.AdmitRequest;
@@ -19,7 +20,6 @@ import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.process.Signal;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -28,7 +28,6 @@ import java.util.List;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.agrona.CloseHelper;
-import org.agrona.IoUtil;
 import org.jspecify.annotations.Nullable;
 
 /** Everything that the demo makes, and the one place that takes it away again, after Ctrl-C too. */
@@ -101,29 +100,10 @@ final class Stage implements AutoCloseable {
     /** Starts one of the loads. It waits for its first command, having said that it is ready. */
     synchronized Child start(Class<?> load) {
         requireOpen();
-        var builder = new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin/java").toString(),
-                "-XX:+UseSerialGC",
-                "-XX:TieredStopAtLevel=1",
-                "-XX:-UsePerfData",
-                "-Xlog:disable",
-                "-Xmx32m",
-                "-XX:MaxDirectMemorySize=512m",
-                "-cp",
-                LIB + "/*",
-                load.getName());
-        builder.environment().put("MALLOC_MMAP_THRESHOLD_", "65536"); // So that freed memory goes back to the kernel.
-        try {
-            children.removeIf(child -> !child.isAlive());
-            children.add(new Child(
-                    load.getSimpleName(),
-                    builder.redirectError(ProcessBuilder.Redirect.appendTo(
-                                    folder.resolve("loads.log").toFile()))
-                            .start()));
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-        return children.get(children.size() - 1);
+        Child child = Child.ofLoad(load, LIB, folder.resolve("loads.log"));
+        children.removeIf(earlier -> !earlier.isAlive());
+        children.add(child);
+        return child;
     }
 
     /** Starts batch jobs, placed as the arm says. */
@@ -195,6 +175,6 @@ final class Stage implements AutoCloseable {
             children.add(agent);
         }
         CloseHelper.closeAll(
-                client, () -> children.forEach(Child::close), slice, () -> IoUtil.delete(folder.toFile(), false));
+                client, () -> children.forEach(Child::close), slice, () -> MoreFiles.deleteRecursively(folder));
     }
 }

@@ -12,7 +12,8 @@ public record CgroupName(List<String> components) {
 
     public CgroupName {
         components = List.copyOf(components);
-        if (components.stream().anyMatch(part -> part.isEmpty() || part.contains("/") || part.matches("\\.\\.?"))) {
+        if (components.stream()
+                .anyMatch(part -> part.isEmpty() || part.contains("/") || part.equals(".") || part.equals(".."))) {
             throw new IllegalArgumentException("not a cgroup name: " + components);
         }
     }

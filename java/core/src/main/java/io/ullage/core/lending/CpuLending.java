@@ -140,8 +140,8 @@ public record CpuLending(Capacity capacity, long maxFreezeNs) {
             long step = Math.max(1, capacity.cpuMillis() / 20);
             return Math.max(FLOOR_MILLIS, (capacity.cpuMillis() - protectedMillis) / step * step - 2 * step);
         }
-        // The idle class fills the gaps on a shared CPU for free, so only take back CPUs that would be mostly full.
-        long wholeCpus = Math.max(0, protectedMillis - 500) / 1000;
+        // The idle class fills the gaps on a shared CPU for free, so only take back CPUs that would be nearly full.
+        long wholeCpus = Math.max(0, protectedMillis - 900) / 1000;
         return Math.max(FLOOR_MILLIS, capacity.cpuMillis() - wholeCpus * 1000);
     }
 

@@ -14,6 +14,7 @@ public record MemoryLending(long capacityBytes, long reserveBytes) {
 
     static final long REMEMBER_HOT_NS = TimeUnit.MINUTES.toNanos(5);
     private static final double REFAULT_DECAY_NS = 500e6;
+    private static final double LOOK_AHEAD_NS = 60e6;
     private static final double FULL_REGROWTH_NS = 2e9;
 
     /**
@@ -78,6 +79,10 @@ public record MemoryLending(long capacityBytes, long reserveBytes) {
         long limit = Math.max(bytes + reserveBytes / 2, Math.min(loan.limitBytes(), borrowed + reserveBytes / 4));
         // The files are not read at one instant, so a shortage must show twice running.
         long shortage = loan.borrowedBytes() > loan.bytes() ? Math.max(0, borrowed - Math.max(bytes, spare)) : 0;
+        if (shortage > 0 && reading.elapsedNs() > 0) {
+            // Allow for growth that is still going on, or a small job would die only for a large one to follow.
+            shortage += (long) (Math.max(0, needed - loan.neededBytes()) * LOOK_AHEAD_NS / reading.elapsedNs());
+        }
         return new Loan(bytes, limit, needed, borrowed, shortage, refaults, hotUntilNs);
     }
 

@@ -10,7 +10,7 @@ public record Settings(
             new Slice(null, null),
             BackendChoice.AUTO,
             250,
-            new GuardSettings(Duration.ofMillis(20), Duration.ofSeconds(1), true, 30, null),
+            new GuardSettings(Duration.ofMillis(20), Duration.ofSeconds(1), true, 60, null),
             Duration.ofSeconds(1));
 
     /** A part of the machine, against which only Ullage's own workloads count. Null leaves a resource whole. */

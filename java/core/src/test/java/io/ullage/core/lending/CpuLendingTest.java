@@ -45,10 +45,10 @@ class CpuLendingTest {
     @ParameterizedTest(name = "{0}")
     @CsvSource(textBlock = """
         # behaviour,                      capacity, use,  stalled, loan
-        shares lightly used CPUs,         8000,     1499, false,   8000
-        takes back a mostly full CPU,     8000,     1500, false,   7000
+        shares lightly used CPUs,         8000,     1899, false,   8000
+        takes back a nearly full CPU,     8000,     1900, false,   7000
         halves on a stall,                8000,     0,    true,    4000
-        takes the larger of both cuts,    8000,     6600, true,    2000
+        takes the larger of both cuts,    8000,     6900, true,    2000
         never goes below the floor,       8000,     9000, false,   50
         keeps part of a ration in hand,   2000,     500,  false,   1300
         """)

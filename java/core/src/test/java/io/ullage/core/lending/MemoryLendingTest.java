@@ -65,6 +65,13 @@ class MemoryLendingTest {
     }
 
     @Test
+    void aShortageAllowsForGrowthThatIsStillGoingOn() {
+        Loan loan = LENDING.opening(reading(670, 0, 0, 0, 0, 300), 0);
+        assertThat(LENDING.next(loan, reading(680, 0, 0, 0, 0, 300), TICK_NS).shortageBytes())
+                .isEqualTo((20 + 3 * 10) * MIB);
+    }
+
+    @Test
     void growsByStepsAndNotAtAllWithoutSamples() {
         Loan loan = LENDING.opening(reading(700, 0, 0, 0, 0, 300), 0);
         assertThat(LENDING.next(loan, reading(0, 0, 0, 0, 0, 0), TICK_NS).bytes())

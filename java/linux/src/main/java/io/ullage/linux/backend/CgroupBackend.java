@@ -23,8 +23,6 @@ import io.ullage.linux.kernel.FolderLock;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.process.ProcessStat;
-import io.ullage.linux.process.Signal;
 import io.ullage.linux.sampling.Sources;
 import io.ullage.linux.systemd.SystemdDriver;
 import java.nio.file.Files;
@@ -33,7 +31,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -44,12 +41,12 @@ import org.jspecify.annotations.Nullable;
 /** Confines workloads in two cgroup trees, on v1 or v2. */
 public final class CgroupBackend implements Backend {
     private static final String POD_PREFIX = "pod";
-    private static final int KILL_PASSES = 5;
 
     private final Cgroup enclosure;
     private final Trees trees;
     private final CgroupManager cgroups;
     private final Cgroup batch;
+    private final Reaper reaper;
     private final boolean useIdle;
     private @Nullable FolderLock lock;
 
@@ -61,6 +58,7 @@ public final class CgroupBackend implements Backend {
         cgroups = new CgroupManager(
                 enclosure, site.viaSystemd() ? new SystemdDriver(enclosure) : new CgroupfsDriver(), trees.batch());
         batch = cgroups.locate(trees.batch());
+        reaper = new Reaper(enclosure.resolve(trees.dying().path()), cgroups.files());
         lockTrees();
     }
 
@@ -82,6 +80,7 @@ public final class CgroupBackend implements Backend {
         cgroups.make(trees.batch(), CgroupValues.weighing(0));
         lockTrees();
         cgroups.files().setLowestPriority(batch, useIdle);
+        reaper.finish();
         cgroups.create(trees.services(), CgroupValues.weighing(capacity.cpuMillis()));
         cgroups.create(trees.parentOf(QosClass.BURSTABLE), CgroupValues.weighing(1000));
         cgroups.create(trees.parentOf(QosClass.BEST_EFFORT), CgroupValues.weighing(0));
@@ -113,6 +112,10 @@ public final class CgroupBackend implements Backend {
         Pod pod = allocation.pod();
         cgroups.create(trees.of(pod), CgroupValues.of(pod));
         pod.containers().forEach(container -> cgroups.updateLeaf(trees.of(pod, container), CgroupValues.of(container)));
+        // An agent that was killed may have moved the process in only some hierarchies.
+        if (allocation.process() != null && processes(allocation).contains(allocation.process())) {
+            confine(allocation);
+        }
     }
 
     @Override
@@ -125,7 +128,7 @@ public final class CgroupBackend implements Backend {
             for (CgroupName child : cgroups.children(parent)) {
                 if (child.last().startsWith(POD_PREFIX)
                         && !knownUids.contains(child.last().substring(POD_PREFIX.length()))) {
-                    processesIn(cgroups.locate(child)).stream()
+                    cgroups.locate(child).processes().stream()
                             .findFirst()
                             .ifPresentOrElse(
                                     process -> strays.add(rebuild(child, process)), () -> cgroups.destroy(child));
@@ -159,7 +162,11 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public boolean isRunning(Allocation allocation) {
-        return cgroupOf(allocation).isPopulated();
+        // One read settles the usual case, that the first container is still at work.
+        Cgroup leaf = cgroups.locateLeaf(
+                trees.of(allocation.pod(), allocation.pod().containers().get(0)));
+        return !Cgroup.pidsIn(leaf.folder(Controller.CPU)).isEmpty()
+                || cgroupOf(allocation).isPopulated();
     }
 
     @Override
@@ -172,52 +179,12 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public List<ProcessId> processes(Allocation allocation) {
-        return processesIn(cgroupOf(allocation));
+        return cgroupOf(allocation).processes();
     }
 
-    private static List<ProcessId> processesIn(Cgroup cgroup) {
-        return cgroup.pids().stream()
-                .sorted()
-                .flatMap(pid -> ProcessStat.ofLiving(pid).stream())
-                .map(ProcessStat::id)
-                .toList();
-    }
-
-    /**
-     * An idle-class task cannot die while the CPUs are busy, a frozen one on v1 not at all, and one that has begun to
-     * exit cannot be moved. So each is first moved out of batch's reach, and then killed. Its memory stays charged to
-     * batch.
-     */
     @Override
     public void kill(Allocation allocation) {
-        Cgroup dying = cgroups.locate(trees.services())
-                .resolve("dying")
-                .select(controller -> controller == Controller.CPU || controller == Controller.FREEZER);
-        dying.makeFolders();
-        Set<ProcessId> killed = new HashSet<>();
-        for (int pass = 0; pass < KILL_PASSES; pass++) {
-            List<ProcessId> victims = Stream.concat(processes(allocation).stream(), processesIn(dying).stream())
-                    .filter(killed::add)
-                    .toList();
-            if (victims.isEmpty()) {
-                return;
-            }
-            victims.forEach(victim -> killOutsideBatch(victim, dying));
-        }
-        // It forks faster than it can be listed.
-        cgroupOf(allocation)
-                .optionalFile(Controller.UNIFIED, "cgroup.kill")
-                .ifPresent(file -> KernelFiles.write(file, 1));
-    }
-
-    private void killOutsideBatch(ProcessId victim, Cgroup dying) {
-        try {
-            KernelError.unlessGone(() -> dying.attach(victim.pid()));
-            KernelError.unlessGone(() -> cgroups.attachCpuset(victim.pid(), trees.services()));
-            ProcessPriorities.hastenIfAllowed(victim.pid());
-        } finally {
-            Signal.KILL.send(victim);
-        }
+        reaper.kill(cgroupOf(allocation));
     }
 
     @Override
@@ -258,6 +225,7 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public void dismantle(List<Change> journal) {
+        reaper.finish();
         cgroups.destroy(trees.services());
         cgroups.destroy(trees.batch());
         for (Change change : journal) {

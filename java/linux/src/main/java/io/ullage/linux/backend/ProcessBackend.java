@@ -104,7 +104,7 @@ public final class ProcessBackend implements Backend {
             }
             for (ProcessId victim : victims) {
                 ProcessPriorities.hastenIfAllowed(victim.pid());
-                ProcessPriorities.unlessDeniedOrGone(() -> Signal.KILL.send(victim));
+                ProcessPriorities.unlessDeniedOrGone(() -> Signal.killAndReap(victim));
             }
         }
     }

@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.failure.Failure;
 import io.ullage.core.undo.BackendKind;
+import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.ProcessStat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -120,6 +122,14 @@ public record Cgroup(Map<Controller, Path> folders) {
                 .flatMap(folder -> KernelFiles.walk(folder).stream())
                 .flatMap(folder -> pidsIn(folder).stream())
                 .collect(Collectors.toSet());
+    }
+
+    public List<ProcessId> processes() {
+        return pids().stream()
+                .sorted()
+                .flatMap(pid -> ProcessStat.ofLiving(pid).stream())
+                .map(ProcessStat::id)
+                .toList();
     }
 
     public boolean isPopulated() {

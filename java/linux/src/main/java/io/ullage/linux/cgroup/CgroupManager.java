@@ -39,6 +39,10 @@ public final class CgroupManager implements AutoCloseable {
         return at(driver.pathOf(name), name.equals(cpusetOwner));
     }
 
+    public Cgroup locateLeaf(CgroupName name) {
+        return at(driver.pathOfLeaf(name), false);
+    }
+
     private Cgroup at(String path, boolean ownsCpuset) {
         return enclosure
                 .resolve(path)
@@ -59,24 +63,19 @@ public final class CgroupManager implements AutoCloseable {
     /** Makes a leaf and moves a process into it. */
     public void createAround(int pid, CgroupName name, CgroupValues values) {
         driver.announceLeaf(name, values, pid);
-        Cgroup leaf = ready(at(driver.pathOfLeaf(name), false));
+        Cgroup leaf = ready(locateLeaf(name));
         files.setValues(leaf, values);
         leaf.attach(pid);
-        attachCpuset(pid, name);
-    }
-
-    /** Brings a leaf's values up to date, if it exists. */
-    public void updateLeaf(CgroupName name, CgroupValues values) {
-        KernelError.unlessGone(() -> files.setValues(at(driver.pathOfLeaf(name), false), values));
-    }
-
-    /** Gives a process the CPUs of {@code name}, where moving it there has not. */
-    public void attachCpuset(int pid, CgroupName name) {
         if (!enclosure.isV2()) {
             (name.isWithin(cpusetOwner) ? locate(cpusetOwner) : enclosure)
                     .select(Controller.CPUSET::equals)
                     .attach(pid);
         }
+    }
+
+    /** Brings a leaf's values up to date, if it exists. */
+    public void updateLeaf(CgroupName name, CgroupValues values) {
+        KernelError.unlessGone(() -> files.setValues(locateLeaf(name), values));
     }
 
     private Cgroup ready(Cgroup cgroup) {

@@ -14,9 +14,12 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 
 /** Files of cgroupfs, procfs and sysfs, any of which may be missing, unreadable or gone a moment later. */
 public final class KernelFiles {
+    private static final Pattern BLANKS = Pattern.compile("\\s+");
+
     private KernelFiles() {}
 
     /** The text without the blanks and NULs around it; empty if it cannot be read. */
@@ -54,16 +57,18 @@ public final class KernelFiles {
     public static List<String> readWords(Path file) {
         return read(file)
                 .filter(text -> !text.isEmpty())
-                .map(text -> List.of(text.split("\\s+")))
+                .map(text -> List.of(BLANKS.split(text)))
                 .orElse(List.of());
     }
 
     /** The words after {@code key} on the first line that starts with it. */
     public static List<String> readAfter(Path file, String key) {
-        return readLines(file).stream()
+        return read(file)
+                .orElse("")
+                .lines()
                 .filter(line -> line.startsWith(key))
                 .findFirst()
-                .map(line -> List.of(line.substring(key.length()).strip().split("\\s+")))
+                .map(line -> List.of(BLANKS.split(line.substring(key.length()).strip())))
                 .orElse(List.of());
     }
 

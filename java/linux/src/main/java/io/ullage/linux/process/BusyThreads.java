@@ -8,9 +8,10 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
+import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -19,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * Each step does bounded work, so on a crowded machine a lap takes several. For one thread.
  */
 public final class BusyThreads {
-    private static final int READS_PER_STEP = 256;
+    private static final int READS_PER_STEP = 8;
     private static final int MAX_WATCHED = 48;
 
     private record Busy(String label, Path schedstat, long ticks) {}
@@ -29,24 +30,29 @@ public final class BusyThreads {
 
     private final Deque<Visit> pending = new ArrayDeque<>();
     private final List<Busy> found = new ArrayList<>();
+    private final Set<Integer> ignored = new HashSet<>();
     private Map<Path, Long> ticksLastLap = new HashMap<>();
     private Map<Path, Long> ticksThisLap = new HashMap<>();
     private Map<String, Path> watched = Map.of();
 
-    /** Returns the {@code schedstat} files of the last whole lap's busiest threads, by a name for people. */
-    public Map<String, Path> step(Supplier<Collection<Integer>> candidates, IdSet cpus) {
-        if (pending.isEmpty()) {
-            int self = Procfs.ownPid();
-            candidates.get().stream()
-                    .filter(pid -> pid != self)
-                    .forEach(pid -> pending.add(new Visit(Procfs.of(pid), null)));
-        }
+    /** The {@code schedstat} files of the last whole lap's busiest threads, by a name for people. */
+    public Map<String, Path> busiest() {
+        return watched;
+    }
+
+    public void beginLap(Collection<Integer> candidates) {
+        ignored.retainAll(new HashSet<>(candidates));
+        ignored.add(Procfs.ownPid());
+        candidates.stream()
+                .filter(pid -> !ignored.contains(pid))
+                .forEach(pid -> pending.add(new Visit(Procfs.of(pid), null)));
+    }
+
+    /** Returns whether that ended the lap. */
+    public boolean step(IdSet cpus) {
         for (int reads = 0; reads < READS_PER_STEP && !pending.isEmpty(); reads++) {
             Visit visit = pending.removeFirst();
-            // What has a positive nice value has asked to wait, and kernel threads may be working for batch.
-            ProcessStat.read(visit.folder())
-                    .filter(stat -> !stat.isKernelThread() && stat.nice() <= 0)
-                    .ifPresent(stat -> visit(visit, stat, cpus));
+            ProcessStat.read(visit.folder()).ifPresent(stat -> visit(visit, stat, cpus));
         }
         if (pending.isEmpty()) {
             watched = found.stream()
@@ -57,16 +63,20 @@ public final class BusyThreads {
             ticksLastLap = ticksThisLap;
             ticksThisLap = new HashMap<>();
         }
-        return watched;
+        return pending.isEmpty();
     }
 
     private void visit(Visit visit, ProcessStat stat, IdSet cpus) {
-        ticksThisLap.put(visit.folder(), stat.cpuTicks());
-        long ticks = stat.cpuTicks() - ticksLastLap.getOrDefault(visit.folder(), 0L);
-        if (ticks <= 0) {
+        int id = stat.id().pid();
+        if (stat.isKernelThread()) {
+            ignored.add(id); // It may be working for batch.
             return;
         }
-        int id = stat.id().pid();
+        ticksThisLap.put(visit.folder(), stat.cpuTicks());
+        long ticks = stat.cpuTicks() - ticksLastLap.getOrDefault(visit.folder(), 0L);
+        if (ticks <= 0 || stat.nice() > 0) { // What is nice has asked to wait.
+            return;
+        }
         if (visit.processName() == null) {
             Procfs.threadsOf(id)
                     .forEach(tid -> pending.addFirst(new Visit(visit.folder().resolve("task/" + tid), stat.name())));

@@ -20,7 +20,16 @@ public enum Signal {
 
     /** A process that has gone is no error. */
     public void send(ProcessId process) {
-        int errno = LibUllage.signal(process.pid(), process.startTicks(), number);
+        send(process, false);
+    }
+
+    /** Kills a process and frees its memory in the caller, without waiting for it to get a CPU. */
+    public static void killAndReap(ProcessId process) {
+        KILL.send(process, true);
+    }
+
+    private void send(ProcessId process, boolean reap) {
+        int errno = LibUllage.signal(process.pid(), process.startTicks(), number, reap ? 1 : 0);
         if (errno != 0 && errno != LibC.ESRCH) {
             throw new KernelError("send SIG" + name() + " to process " + process.pid(), errno);
         }

@@ -23,6 +23,7 @@ public final class BatchLoad {
             switch (command) {
                 case "compress" -> job.start(CommandLoop.number(arguments, 0), CommandLoop.number(arguments, 1));
                 case "hold" -> job.held.add(ByteBuffer.allocateDirect((int) CommandLoop.number(arguments, 0)));
+                case "drop" -> job.drop();
                 default -> job.rest();
             }
             return "done";
@@ -34,6 +35,11 @@ public final class BatchLoad {
         for (int i = 0; i < threads; i++) {
             workers.add(CommandLoop.inBackground(this::compress));
         }
+    }
+
+    private void drop() {
+        held.clear();
+        System.gc(); // It frees the buffers, a moment later.
     }
 
     private void rest() throws InterruptedException, ExecutionException {

@@ -12,10 +12,7 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.concurrent.ExecutionException;
@@ -56,18 +53,17 @@ public final class ServerLoad {
         if (hotBytes > 0) {
             hot = mapNewFile(socket.resolveSibling("hot"), hotBytes);
         }
-        long blocks = blocksIn(workUsec);
+
         ServerSocketChannel listener =
                 ServerSocketChannel.open(StandardProtocolFamily.UNIX).bind(UnixDomainSocketAddress.of(socket));
         for (int i = 0; i < THREADS; i++) {
-            workers.add(CommandLoop.inBackground(() -> serve(listener.accept(), blocks)));
+            workers.add(CommandLoop.inBackground(() -> serve(listener.accept(), new Work(workUsec))));
         }
     }
 
-    private Void serve(SocketChannel connection, long blocks) throws IOException {
+    private Void serve(SocketChannel connection, Work work) throws IOException {
         ByteBuffer message = ByteBuffer.allocateDirect(Long.BYTES);
         var random = new SplittableRandom();
-        MessageDigest digest = newDigest();
         byte[] block = new byte[64];
         MappedByteBuffer file = hot;
         while (true) {
@@ -75,7 +71,7 @@ public final class ServerLoad {
             for (int page = 0; file != null && page < PAGES_PER_REQUEST; page++) {
                 block[page] = file.get(random.nextInt(file.capacity() / PAGE) * PAGE);
             }
-            hash(digest, block, blocks);
+            work.hash(block);
             CommandLoop.send(connection, message, request);
         }
     }
@@ -109,34 +105,6 @@ public final class ServerLoad {
             }
             file.force(false);
             return file.map(FileChannel.MapMode.READ_ONLY, 0, bytes).load();
-        }
-    }
-
-    /** The amount of work that takes this long on an undisturbed CPU. */
-    private static long blocksIn(long usec) {
-        int trialBlocks = 500;
-        MessageDigest digest = newDigest();
-        long[] trialsNs = new long[301];
-        for (int trial = 0; trial < trialsNs.length; trial++) {
-            long startNs = System.nanoTime();
-            hash(digest, new byte[64], trialBlocks);
-            trialsNs[trial] = System.nanoTime() - startNs;
-        }
-        Arrays.sort(trialsNs);
-        return trialBlocks * usec * 1000 / trialsNs[trialsNs.length / 2];
-    }
-
-    private static void hash(MessageDigest digest, byte[] block, long blocks) {
-        for (long i = 0; i < blocks; i++) {
-            digest.update(block);
-        }
-    }
-
-    private static MessageDigest newDigest() {
-        try {
-            return MessageDigest.getInstance("SHA-256");
-        } catch (NoSuchAlgorithmException e) {
-            throw new IllegalStateException("every JDK has SHA-256", e);
         }
     }
 }
