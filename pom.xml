@@ -20,6 +20,8 @@
     <module>java/api</module>
     <module>java/agent</module>
     <module>java/cli</module>
+    <module>java/harness</module>
+    <module>bench</module>
   </modules>
 
   <properties>
@@ -28,6 +30,8 @@
     <root.dir>${maven.multiModuleProjectDirectory}</root.dir>
     <!-- The runnable product: bin/ullage and lib/. -->
     <install.dir>${root.dir}/target/ullage</install.dir>
+    <!-- In tests Chronicle Map runs javac, where the installed copy has that class ready. -->
+    <test.jvm>--add-opens=jdk.compiler/com.sun.tools.javac.file=ALL-UNNAMED "@${root.dir}/java/cli/src/install/lib/access.options" "-Djna.library.path=${root.dir}/target/native" "-Dullage.checkout=${root.dir}"</test.jvm>
     <grpc.version>1.85.1</grpc.version>
     <jmh.version>1.37</jmh.version>
     <jna.version>5.19.1</jna.version>
@@ -122,10 +126,7 @@
           <artifactId>maven-surefire-plugin</artifactId>
           <version>3.6.1</version>
           <configuration>
-            <argLine>@${root.dir}/java/cli/src/install/lib/access.options -Djna.library.path=${root.dir}/target/native</argLine>
-            <systemPropertyVariables>
-              <ullage.checkout>${root.dir}</ullage.checkout>
-            </systemPropertyVariables>
+            <argLine>${test.jvm}</argLine>
           </configuration>
         </plugin>
         <plugin>
@@ -204,7 +205,7 @@
                     <arg>-Xlint:all,-processing,-classfile,-path,-serial</arg>
                     <arg>-XDcompilePolicy=simple</arg>
                     <arg>--should-stop=ifError=FLOW</arg>
-                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:MissingSummary:OFF -Xep:UnsafeFinalization:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.ullage -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Option,picocli.CommandLine.Parameters,picocli.CommandLine.Mixin</arg>
+                    <arg>-Xplugin:ErrorProne -XepExcludedPaths:.*/target/.* -Xep:MissingSummary:OFF -Xep:UnsafeFinalization:OFF -Xep:NullAway:ERROR -XepOpt:NullAway:AnnotatedPackages=io.ullage -XepOpt:NullAway:ExcludedFieldAnnotations=picocli.CommandLine.Option,picocli.CommandLine.Parameters -XepOpt:NullAway:CustomInitializerAnnotations=org.openjdk.jmh.annotations.Setup</arg>
                   </compilerArgs>
                   <annotationProcessorPaths combine.children="append">
                     <path>

@@ -1,4 +1,4 @@
-package io.ullage.linux.sampling;
+package io.ullage.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
@@ -7,10 +7,12 @@ import io.ullage.core.sampling.Field;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
-import io.ullage.linux.cgroup.ScratchCgroup;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
+import io.ullage.linux.sampling.FileFormat;
+import io.ullage.linux.sampling.Sampler;
+import io.ullage.linux.sampling.SubtreeSampler;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
@@ -53,7 +55,7 @@ class SamplerTest {
     @ParameterizedTest(name = "holding {0} descriptors")
     @ValueSource(ints = {0, 3, 100})
     void readsWhatTheKernelSaysOnBothMounts(int descriptors) throws Exception {
-        try (var scratch = ScratchCgroup.create();
+        try (var scratch = Needs.scratchCgroup();
                 var sampler = new Sampler(descriptors)) {
             Cgroup cgroup = scratch.cgroup();
             int v1 = sampler.add(CgroupFiles.of(cgroup).sampleFiles(cgroup));
@@ -77,7 +79,7 @@ class SamplerTest {
 
     @Test
     void aRemovedCgroupIsUnknownAndItsSuccessorStartsAfresh() throws Exception {
-        try (var scratch = ScratchCgroup.create();
+        try (var scratch = Needs.scratchCgroup();
                 var sampler = new Sampler(10)) {
             Cgroup cgroup = scratch.child("job");
             int row = sampler.add(List.of(cgroup.file(Controller.CPUACCT, "cpuacct.usage")));
@@ -95,7 +97,7 @@ class SamplerTest {
 
     @Test
     void cgroupsMayComeAndGoInTheMiddleOfASweep() throws Exception {
-        try (var scratch = ScratchCgroup.create()) {
+        try (var scratch = Needs.scratchCgroup()) {
             Cgroup unified = scratch.cgroup().select(Controller.UNIFIED::equals);
             unified.resolve("steady").makeFolders();
             var churn = CompletableFuture.runAsync(() -> IntStream.range(0, 200).forEach(i -> {

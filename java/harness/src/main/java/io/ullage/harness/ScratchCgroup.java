@@ -1,30 +1,35 @@
-package io.ullage.linux.cgroup;
+package io.ullage.harness;
 
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-
+import io.ullage.core.quantity.Amounts;
+import io.ullage.linux.backend.Sites;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupFiles;
+import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.Procfs;
-import java.nio.file.Files;
 import java.time.Duration;
 import java.util.UUID;
 
-/** A real cgroup beneath the test's own, removed with everything in it. */
+/** A real cgroup beneath the caller's own, with a bound on memory. It is removed with everything in it. */
 public record ScratchCgroup(String name, Cgroup cgroup) implements AutoCloseable {
+    public static final String REQUIREMENT = "needs root and writable hybrid cgroups; scripts/e2e covers v2";
+    public static final long MEMORY_BYTES = 512 * Amounts.MIB;
+
     public static boolean isAvailable() {
         Cgroup own = CgroupMounts.read().of(Procfs.ownPid());
         return !own.isV2()
                 && own.folders().size() == Controller.values().length
-                && own.distinctFolders().stream().allMatch(Files::isWritable);
+                && Sites.obstacleIn(own).isEmpty();
     }
 
     public static ScratchCgroup create() {
-        assumeTrue(isAvailable(), "needs root and writable hybrid cgroups; scripts/e2e covers v2");
         String name = "ullage-test-" + UUID.randomUUID();
-        Cgroup cgroup = CgroupMounts.read().of(Procfs.ownPid()).resolve(name);
-        cgroup.makeFolders();
-        CgroupFiles.of(cgroup).initialise(cgroup);
-        return new ScratchCgroup(name, cgroup);
+        var scratch =
+                new ScratchCgroup(name, CgroupMounts.read().of(Procfs.ownPid()).resolve(name));
+        CgroupFiles.of(scratch.cgroup).setMemoryLimit(scratch.child(""), MEMORY_BYTES);
+        return scratch;
     }
 
     public Cgroup child(String path) {
@@ -32,6 +37,15 @@ public record ScratchCgroup(String name, Cgroup cgroup) implements AutoCloseable
         child.makeFolders();
         CgroupFiles.of(child).initialise(child);
         return child;
+    }
+
+    /** A file of the batch tree that an agent has made here. */
+    public String readBatch(Controller controller, String file) {
+        return KernelFiles.read(batch().file(controller, file)).orElse("");
+    }
+
+    public Cgroup batch() {
+        return cgroup.resolve("ullage-reclaimed");
     }
 
     @Override

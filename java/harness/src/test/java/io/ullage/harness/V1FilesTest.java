@@ -1,14 +1,18 @@
-package io.ullage.linux.cgroup;
+package io.ullage.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ullage.core.topology.IdSet;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupFiles;
+import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import org.junit.jupiter.api.Test;
 
 class V1FilesTest {
-    private final V1Files files = new V1Files();
+    private final CgroupFiles files = CgroupFiles.of(CgroupMounts.read().root());
 
     private static String read(Cgroup cgroup, Controller controller, String name) {
         return KernelFiles.read(cgroup.file(controller, name)).orElseThrow();
@@ -16,7 +20,7 @@ class V1FilesTest {
 
     @Test
     void movesBetweenDisjointCpusetsWithSomeoneElsesChild() {
-        try (var scratch = ScratchCgroup.create()) {
+        try (var scratch = Needs.scratchCgroup()) {
             int[] cpus =
                     files.effectiveCpus(scratch.cgroup()).orElseThrow().stream().toArray();
             assumeTrue(cpus.length > 1, "needs two CPUs");
@@ -32,7 +36,7 @@ class V1FilesTest {
 
     @Test
     void squeezesAParentBelowItsChildrenAndGivesThemBackTheirOwn() {
-        try (var scratch = ScratchCgroup.create()) {
+        try (var scratch = Needs.scratchCgroup()) {
             Cgroup batch = scratch.child("batch");
             Cgroup pod = scratch.child("batch/pod");
             Cgroup container = scratch.child("batch/pod/main");
@@ -48,7 +52,7 @@ class V1FilesTest {
 
     @Test
     void fallsBackFromIdleToTheLeastShares() {
-        try (var scratch = ScratchCgroup.create()) {
+        try (var scratch = Needs.scratchCgroup()) {
             files.setLowestPriority(scratch.cgroup(), true);
             assertThat(files.setLowestPriority(scratch.cgroup(), true)).isFalse();
             files.setLowestPriority(scratch.cgroup(), false);

@@ -1,0 +1,116 @@
+package io.ullage.bench;
+
+import io.ullage.bench.Target.Figure;
+import io.ullage.cli.output.Output;
+import io.ullage.cli.output.Table;
+import io.ullage.cli.output.Terminal;
+import io.ullage.core.sampling.Medians;
+import io.ullage.harness.ScratchCgroup;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "scripts/bench",
+        mixinStandardHelpOptions = true,
+        description = "Run the benchmarks. Exits 1 if a target is missed.")
+public final class Bench implements Callable<Integer> {
+    private interface Body {
+        List<Figure> run(boolean quick) throws Exception;
+    }
+
+    private record Entry(String name, String about, boolean needsCgroups, Body body) {}
+
+    private static final List<Entry> ALL = List.of(
+            new Entry("kernels", "libullage's set and ring kernels against Java, under JMH", false, KernelBench::run),
+            new Entry(
+                    "sweep", "a sweep of 1,000 cgroups against a bare C loop and runc's reader", true, SweepBench::run),
+            new Entry("stream", "from a sweep to a gRPC subscriber, against an echo", true, StreamBench::run),
+            new Entry("cpu", "the demo's cpu scenario", true, ScenarioBench::cpu),
+            new Entry("cpu-no-idle", "the same with cpu.idle switched off", true, ScenarioBench::cpuWithoutIdle),
+            new Entry("cpu-process", "the same on the per-process back end", false, ScenarioBench::cpuByProcess),
+            new Entry("memory", "the demo's memory scenario", true, ScenarioBench::memory),
+            new Entry(
+                    "reaction",
+                    "from a stall or memory growth to the squeeze, among 1,000 workloads",
+                    true,
+                    ReactionBench::run),
+            new Entry("costs", "the agent's memory, and the start of run against a bare JVM", true, CostBench::run));
+
+    @Option(names = "--list", description = "Name the benchmarks.")
+    private boolean list;
+
+    @Option(names = "--quick", description = "Run each just long enough to see that it works; judge nothing.")
+    private boolean quick;
+
+    @Option(names = "-o", paramLabel = "FORMAT", description = "table, json or yaml.")
+    private Output output = Output.TABLE;
+
+    @Parameters(paramLabel = "NAME")
+    private List<String> names = new ArrayList<>();
+
+    private Bench() {}
+
+    public static void main(String[] args) {
+        System.exit(new CommandLine(new Bench())
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .execute(args));
+    }
+
+    @Override
+    public Integer call() throws Exception {
+        if (list) {
+            var table = new Table("NAME", "MEASURES");
+            ALL.forEach(entry -> table.row(entry.name(), entry.about()));
+            output.print(ALL.stream().map(Entry::name).toList(), table::toString);
+            return 0;
+        }
+        if (!ALL.stream().map(Entry::name).toList().containsAll(names)) {
+            Terminal.tell("no such benchmark among " + names + "; --list names them");
+            return 2;
+        }
+        Map<String, List<Figure>> results = new LinkedHashMap<>();
+        for (Entry entry : ALL) {
+            if (names.isEmpty() || names.contains(entry.name())) {
+                Terminal.tell("measuring " + entry.about());
+                results.put(
+                        entry.name(),
+                        entry.needsCgroups() && !ScratchCgroup.isAvailable()
+                                ? List.of(new Figure(
+                                        entry.about(), null, null, null, "skipped: " + ScratchCgroup.REQUIREMENT))
+                                : entry.body().run(quick));
+            }
+        }
+        output.print(results, () -> table(results));
+        return !quick
+                        && results.values().stream()
+                                .flatMap(List::stream)
+                                .anyMatch(figure -> Objects.equals(figure.met(), false))
+                ? 1
+                : 0;
+    }
+
+    private static String table(Map<String, List<Figure>> results) {
+        var table = new Table("NAME", "FIGURE", "VALUE", "BUDGET", "MET", "DETAIL");
+        results.forEach((name, figures) -> figures.forEach(figure -> table.row(
+                name,
+                figure.what(),
+                figure.value(),
+                figure.budget(),
+                figure.met() == null ? null : figure.met() ? "yes" : "NO",
+                figure.detail())));
+        return table.toString();
+    }
+
+    static double median(Collection<Long> values) {
+        return (double) Medians.of(values).orElseThrow();
+    }
+}

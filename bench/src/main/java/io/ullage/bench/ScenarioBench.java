@@ -1,0 +1,110 @@
+package io.ullage.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.ullage.bench.Target.Figure;
+import io.ullage.harness.Sandbox;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** The demo, with more and longer rounds. */
+final class ScenarioBench {
+    private static final int ROUNDS = 21;
+
+    private ScenarioBench() {}
+
+    static List<Figure> cpu(boolean quick) throws IOException {
+        Map<String, JsonNode> arms = demo("cpu", "backend: cgroup", "idle", quick);
+        return List.of(
+                over(Target.CPU_OVER_ALONE, arms, "alone"),
+                over(Target.CPU_OVER_IDLE, arms, "idle"),
+                share(Target.IDLE_CPU_LENT, arms));
+    }
+
+    static List<Figure> cpuWithoutIdle(boolean quick) throws IOException {
+        Map<String, JsonNode> arms = demo("cpu", "backend: cgroup\nguard: {cpuIdle: false}", "alone", quick);
+        return List.of(over(Target.CPU_WITHOUT_IDLE_OVER_ALONE, arms, "alone"), share(Target.IDLE_CPU_LENT, arms));
+    }
+
+    static List<Figure> cpuByProcess(boolean quick) throws IOException {
+        Map<String, JsonNode> arms = demo("cpu", "backend: process", "alone", quick);
+        return List.of(over(Target.CPU_BY_PROCESS_OVER_ALONE, arms, "alone"), share(Target.IDLE_CPU_LENT, arms));
+    }
+
+    static List<Figure> memory(boolean quick) throws IOException {
+        Map<String, JsonNode> arms = demo("memory", "backend: cgroup", "idle", quick);
+        return List.of(
+                over(Target.MEMORY_OVER_ALONE, arms, "alone"),
+                share(Target.UNUSED_MEMORY_LENT, arms),
+                Target.SERVICES_KILLED.measured(
+                        figure(arms, "ullage", "servicesKilled"),
+                        "%.0f batch jobs killed; with the idle class alone, p99 is %.2f ms",
+                        figure(arms, "ullage", "jobsKilled"),
+                        figure(arms, "idle", "p99Usec") / 1e3));
+    }
+
+    private static Map<String, JsonNode> demo(String scenario, String config, String rival, boolean quick)
+            throws IOException {
+        try (var box = new Sandbox(null)) {
+            Path file = Files.writeString(box.folder.resolve("demo.yaml"), config);
+            int arms = rival.equals("alone") ? 2 : 3;
+            // Turns of two seconds, and the time to set each up.
+            long seconds = quick ? 1 : Math.round(ROUNDS * arms * (scenario.equals("cpu") ? 2.5 : 4));
+            JsonNode result = box.ullage(
+                            "demo",
+                            "--config",
+                            file.toString(),
+                            "--scenario",
+                            scenario,
+                            "--rivals",
+                            rival,
+                            "--rounds",
+                            quick ? "1" : "" + ROUNDS,
+                            "--seconds",
+                            "" + seconds,
+                            "-o",
+                            "json")
+                    .json();
+            return result.get("arms")
+                    .valueStream()
+                    .collect(Collectors.toMap(arm -> arm.get("name").asText(), arm -> arm));
+        }
+    }
+
+    private static Figure over(Target target, Map<String, JsonNode> arms, String baseline) {
+        return target.measured(
+                figure(arms, "ullage", "p99Usec") / figure(arms, baseline, "p99Usec"),
+                "%s against %s",
+                spread(arms, "ullage"),
+                spread(arms, baseline));
+    }
+
+    private static String spread(Map<String, JsonNode> arms, String arm) {
+        long[] usec = requireNonNull(arms.get(arm))
+                .get("p99UsecByRound")
+                .valueStream()
+                .mapToLong(JsonNode::asLong)
+                .sorted()
+                .toArray();
+        return String.format(
+                Locale.ROOT,
+                "%.2f ms (quartiles %.2f-%.2f)",
+                figure(arms, arm, "p99Usec") / 1e3,
+                usec[usec.length / 4] / 1e3,
+                usec[usec.length * 3 / 4] / 1e3);
+    }
+
+    private static Figure share(Target target, Map<String, JsonNode> arms) {
+        return target.measured(figure(arms, "ullage", "batchShare"), "the mean of all rounds");
+    }
+
+    private static double figure(Map<String, JsonNode> arms, String arm, String name) {
+        return requireNonNull(arms.get(arm)).get(name).asDouble();
+    }
+}

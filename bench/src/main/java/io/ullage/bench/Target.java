@@ -1,0 +1,68 @@
+package io.ullage.bench;
+
+import com.google.errorprone.annotations.FormatMethod;
+import java.math.BigDecimal;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** Every budget, in one place. */
+enum Target {
+    SWEEP_OVER_BARE_LOOP("a sweep over a bare C loop", Bound.AT_MOST, 1.15),
+    RUNC_OVER_SWEEP("runc's reader over a sweep", Bound.AT_LEAST, 3.5),
+    SWEEP_ALLOCATION("bytes allocated by a sweep", Bound.AT_MOST, 0),
+    STREAM_OVER_ECHO("p99 from sweep to subscriber over an echo", Bound.AT_MOST, 2),
+    CPU_OVER_ALONE("service p99 over alone", Bound.AT_MOST, 1.3),
+    CPU_OVER_IDLE("service p99 over the idle class", Bound.AT_MOST, 1),
+    CPU_WITHOUT_IDLE_OVER_ALONE("service p99 over alone", Bound.AT_MOST, 1.5),
+    CPU_BY_PROCESS_OVER_ALONE("service p99 over alone", Bound.AT_MOST, 2.5),
+    IDLE_CPU_LENT("batch's share of idle CPU", Bound.AT_LEAST, 0.9),
+    MEMORY_OVER_ALONE("service p99 over alone", Bound.AT_MOST, 1.25),
+    UNUSED_MEMORY_LENT("batch's share of unused memory", Bound.AT_LEAST, 0.7),
+    SERVICES_KILLED("services killed", Bound.AT_MOST, 0),
+    REACTION_MS("p99 from trouble to squeeze, ms", Bound.AT_MOST, 50),
+    RESIDENT_MIB("the agent's peak resident memory, MiB", Bound.AT_MOST, 128),
+    RUN_OVER_BARE_JVM("run -- true over a bare JVM", Bound.AT_MOST, 8),
+    KERNEL_OVER_JAVA("libullage's time over Java's", Bound.NONE, 0);
+
+    private enum Bound {
+        AT_MOST,
+        AT_LEAST,
+        NONE
+    }
+
+    /** @param met null if there is no budget, or the figure was skipped */
+    record Figure(
+            String what,
+            @Nullable Double value,
+            @Nullable String budget,
+            @Nullable Boolean met,
+            String detail) {}
+
+    private final String what;
+    private final Bound bound;
+    private final double limit;
+
+    Target(String what, Bound bound, double limit) {
+        this.what = what;
+        this.bound = bound;
+        this.limit = limit;
+    }
+
+    @FormatMethod
+    Figure measured(double value, String detail, Object... arguments) {
+        Boolean met = bound == Bound.NONE ? null : bound == Bound.AT_MOST ? value <= limit : value >= limit;
+        return new Figure(
+                what, Math.round(value * 100) / 100.0, budget(), met, String.format(Locale.ROOT, detail, arguments));
+    }
+
+    Figure skipped(String why) {
+        return new Figure(what, null, budget(), null, "skipped: " + why);
+    }
+
+    private @Nullable String budget() {
+        return bound == Bound.NONE
+                ? null
+                : (bound == Bound.AT_MOST ? "<= " : ">= ")
+                        + BigDecimal.valueOf(limit).stripTrailingZeros().toPlainString();
+    }
+}

@@ -1,0 +1,5 @@
+/** Benchmarks. Each measures the product and its baseline in turns, in one run. */
+@NullMarked
+package io.ullage.bench;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,78 @@
+package io.ullage.agent.sampling;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.ullage.core.sampling.Field;
+import io.ullage.core.undo.BackendKind;
+import io.ullage.core.workload.Level;
+import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.Procfs;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import net.openhft.chronicle.map.ChronicleMap;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SampleTableTest {
+    private static final Overview OVERVIEW = new Overview(
+            ProcessStat.of(Procfs.ownPid()).orElseThrow().id(),
+            1,
+            2,
+            2,
+            BackendKind.CGROUP_V2,
+            false,
+            3,
+            4,
+            5,
+            6,
+            true);
+    private static final Usage LONGEST_NAME =
+            new Usage("n".repeat(63) + "/" + "n".repeat(253), Level.RECLAIMED, 1, 2, 3, 4, 5, 6, 7, Field.UNKNOWN);
+
+    @TempDir
+    Path runDir;
+
+    /** Takes a lock on a thread that then ends, which leaves it as a killed process would. */
+    private ChronicleMap<Integer, byte[]> abandonLock(boolean write) throws Exception {
+        // By another name, since within one JVM the library shares an open file among all who use its path.
+        Path link = Files.createLink(runDir.resolve("link"), SampleTable.fileIn(runDir));
+        ChronicleMap<Integer, byte[]> map = SampleTable.builder().createPersistedTo(link.toFile());
+        var holder = new Thread(() ->
+                (write ? map.queryContext(-1).writeLock() : map.queryContext(-1).readLock()).lock());
+        holder.start();
+        holder.join();
+        return map;
+    }
+
+    @Test
+    void aReaderSeesWhatWasPutAndNotWhatWasRemoved() throws Exception {
+        try (var table = new SampleTable(runDir)) {
+            table.put(0, LONGEST_NAME);
+            table.put(1, LONGEST_NAME);
+            table.put(0, null);
+            table.put(OVERVIEW);
+            assertThat(SampleTable.read(runDir)).contains(new SampleTable.Frame(OVERVIEW, List.of(LONGEST_NAME)));
+        }
+        assertThat(SampleTable.read(runDir)).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    @Timeout(30)
+    void anAbandonedLockBlocksNobodyAndTheTableIsReplaced(boolean write) throws Exception {
+        try (var table = new SampleTable(runDir);
+                var abandoned = abandonLock(write)) {
+            table.put(OVERVIEW);
+            assertThat(abandoned.isOpen()).isTrue();
+            assertThat(SampleTable.read(runDir)).isEmpty();
+            for (int sweep = 0; sweep < 3; sweep++) {
+                table.put(OVERVIEW);
+            }
+            assertThat(SampleTable.read(runDir)).isPresent();
+        }
+    }
+}

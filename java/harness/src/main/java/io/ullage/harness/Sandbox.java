@@ -1,0 +1,251 @@
+package io.ullage.harness;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.google.common.io.MoreFiles;
+import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.api.v1.AdmitRequest;
+import io.ullage.api.v1.ContainerSpec;
+import io.ullage.api.v1.EventServiceGrpc;
+import io.ullage.api.v1.EventsRequest;
+import io.ullage.api.v1.PodSpec;
+import io.ullage.api.v1.PodStatus;
+import io.ullage.cli.AgentClient;
+import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.load.BatchLoad;
+import io.ullage.core.workload.Level;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.Signal;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.agrona.CloseHelper;
+import org.jspecify.annotations.Nullable;
+
+/** A folder, and perhaps a cgroup, in which the built product runs as a user would run it. Nothing outlives it. */
+public final class Sandbox implements AutoCloseable {
+    public static final Path CHECKOUT = Path.of(System.getProperty("ullage.checkout"));
+    public static final Path INSTALLED = CHECKOUT.resolve("target/ullage");
+    public static final String LAUNCHER = INSTALLED.resolve("bin/ullage").toString();
+    private static final Duration PATIENCE = Duration.ofMinutes(1);
+
+    /** How a command ended. */
+    public record Outcome(int status, String out, String err) {
+        public JsonNode json() throws IOException {
+            if (status != 0) {
+                throw new IOException("status " + status + ": " + err);
+            }
+            return new ObjectMapper().readTree(out);
+        }
+    }
+
+    public final Path folder;
+    private final @Nullable ScratchCgroup scratch;
+    private final List<Process> processes = new CopyOnWriteArrayList<>();
+    private final List<Child> loads = new ArrayList<>();
+
+    /** @param scratch where the agent puts its trees; null for the process back end */
+    public Sandbox(@Nullable ScratchCgroup scratch) throws IOException {
+        this.scratch = scratch;
+        folder = Files.createTempDirectory(Path.of("/var/tmp"), "ullage-test-");
+        configure("");
+    }
+
+    public ScratchCgroup scratch() {
+        return requireNonNull(scratch);
+    }
+
+    public Path runDir() {
+        return folder.resolve("run");
+    }
+
+    public Path stateDir() {
+        return folder.resolve("state");
+    }
+
+    public void configure(String yaml) throws IOException {
+        Files.writeString(
+                folder.resolve("config.yaml"), "backend: " + (scratch == null ? "process" : "cgroup") + "\n" + yaml);
+    }
+
+    /** Starts an agent, and returns once its socket is up. */
+    public Process serve(String... options) throws IOException {
+        Files.deleteIfExists(AgentSocket.in(runDir()));
+        Path log = folder.resolve("agent.log");
+        Process agent =
+                start(command(serveCommand(options)).redirectError(ProcessBuilder.Redirect.appendTo(log.toFile())));
+        if (!Polling.until(PATIENCE, () -> Files.exists(AgentSocket.in(runDir())) || !agent.isAlive())
+                || !agent.isAlive()) {
+            throw new IOException("the agent did not start: " + Files.readString(log));
+        }
+        return agent;
+    }
+
+    public String[] serveCommand(String... options) {
+        List<String> words = new ArrayList<>(List.of(
+                LAUNCHER,
+                "serve",
+                "--until-stdin-closes",
+                "--cgroup-root",
+                scratch == null ? "self" : "self/" + scratch.name()));
+        words.addAll(List.of(options));
+        if (!words.contains("--metrics")) {
+            words.addAll(List.of("--metrics", "off"));
+        }
+        return words.toArray(String[]::new);
+    }
+
+    public ProcessBuilder command(String... words) {
+        var builder = new ProcessBuilder(words).directory(folder.toFile());
+        builder.environment()
+                .putAll(Map.of(
+                        "ULLAGE_CONFIG",
+                        folder.resolve("config.yaml").toString(),
+                        "ULLAGE_STATE_DIR",
+                        stateDir().toString(),
+                        "ULLAGE_RUN_DIR",
+                        runDir().toString(),
+                        "JAVA_HOME",
+                        System.getProperty("java.home")));
+        return builder;
+    }
+
+    public Process start(ProcessBuilder builder) throws IOException {
+        Process process = builder.start();
+        processes.add(process);
+        return process;
+    }
+
+    public Process startUllage(String... arguments) throws IOException {
+        return start(command(withLauncher(arguments)));
+    }
+
+    public Outcome ullage(String... arguments) throws IOException {
+        return finish(withLauncher(arguments));
+    }
+
+    public Outcome finish(String... words) throws IOException {
+        Path out = Files.createTempFile(folder, "out", "");
+        Path err = Files.createTempFile(folder, "err", "");
+        Process process = start(command(words).redirectOutput(out.toFile()).redirectError(err.toFile()));
+        process.getOutputStream().close();
+        int status = process.onExit().orTimeout(30, TimeUnit.MINUTES).join().exitValue();
+        return new Outcome(status, Files.readString(out), Files.readString(err));
+    }
+
+    private static String[] withLauncher(String... arguments) {
+        return Stream.concat(Stream.of(LAUNCHER), Arrays.stream(arguments)).toArray(String[]::new);
+    }
+
+    /** A process that burns CPU or holds memory on command, in a cgroup of which Ullage knows nothing. */
+    public Child load(@Nullable Cgroup cgroup) {
+        Child load = Child.ofLoad(BatchLoad.class, INSTALLED.resolve("lib"), folder.resolve("loads.log"));
+        loads.add(load);
+        load.answer();
+        if (cgroup != null) {
+            cgroup.attach(load.pid());
+        }
+        return load;
+    }
+
+    /** The same, admitted as a workload. */
+    public Child workload(String name, Level level) {
+        Child load = load(null);
+        try (var client = new AgentClient(runDir())) {
+            admit(client, name, level, load.pid());
+        }
+        return load;
+    }
+
+    /** Admits that many workloads with no process, each with its cgroups. */
+    public void admitIdlePods(int count) {
+        try (var client = new AgentClient(runDir())) {
+            IntStream.range(0, count).forEach(i -> admit(client, "pod-" + i, Level.SHARED, 0));
+        }
+    }
+
+    public static AdmitRequest request(String name, Level level, int pid) {
+        return AdmitRequest.newBuilder()
+                .setPid(pid)
+                .setPod(PodSpec.newBuilder()
+                        .setUid(name)
+                        .setName(name)
+                        .setLevel(level.label())
+                        .setGraceMillis(200)
+                        .addContainers(ContainerSpec.newBuilder().setName("main")))
+                .build();
+    }
+
+    private static void admit(AgentClient client, String name, Level level, int pid) {
+        PodStatus status = client.allocations(stub -> stub.admit(request(name, level, pid)))
+                .getStatus();
+        if (!status.getAdmitted()) {
+            throw new IllegalStateException(status.getMessage());
+        }
+    }
+
+    /** The decision log, a line each: {@code KIND WORKLOAD REASON}. */
+    public List<String> events() {
+        List<String> lines = new ArrayList<>();
+        try (var client = new AgentClient(runDir())) {
+            return client.call(channel -> {
+                EventServiceGrpc.newBlockingStub(channel)
+                        .list(EventsRequest.getDefaultInstance())
+                        .forEachRemaining(event ->
+                                lines.add(event.getKind() + " " + event.getWorkload() + " " + event.getReason()));
+                return lines;
+            });
+        }
+    }
+
+    public static int freePort() throws IOException {
+        try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            return free.getLocalPort();
+        }
+    }
+
+    public static String fetch(int loopbackPort, String path) throws IOException {
+        try (InputStream body =
+                URI.create("http://127.0.0.1:" + loopbackPort + path).toURL().openStream()) {
+            return new String(body.readAllBytes(), UTF_8);
+        }
+    }
+
+    public static void signal(Process process, Signal signal) {
+        ProcessStat.of((int) process.pid()).filter(stat -> process.isAlive()).ifPresent(stat -> signal.send(stat.id()));
+    }
+
+    @Override
+    public void close() {
+        loads.forEach(load -> load.signal(Signal.KILL));
+        for (Process process : processes) {
+            List<ProcessHandle> descendants = process.descendants().toList();
+            process.destroyForcibly();
+            descendants.forEach(ProcessHandle::destroyForcibly);
+        }
+        // The cgroup's removal thaws, which must come before a wait for what was killed.
+        CloseHelper.closeAll(
+                scratch,
+                () -> processes.forEach(process -> process.onExit().join()),
+                () -> loads.forEach(Child::close),
+                () -> MoreFiles.deleteRecursively(folder));
+    }
+}

@@ -1,0 +1,218 @@
+package io.ullage.harness;
+
+import static io.ullage.harness.Needs.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.ullage.cli.AgentClient;
+import io.ullage.core.workload.Level;
+import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.process.Procfs;
+import io.ullage.linux.process.Signal;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.LockSupport;
+import java.util.zip.CRC32C;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+@Timeout(180)
+class RecoveryIT {
+    private static Process sleeper(Sandbox box, String name, String level) throws IOException {
+        Process process = box.startUllage(
+                "run",
+                "--qos",
+                level,
+                "--name",
+                name,
+                "--cpu-limit",
+                "500m",
+                "--",
+                "sh",
+                "-c",
+                "echo up; exec sleep 120");
+        assertThat(process.inputReader().readLine()).isEqualTo("up");
+        return process;
+    }
+
+    /** All that Ullage changes about a process. */
+    private static List<Object> standing(long pid) {
+        return List.of(CgroupMounts.read().of((int) pid), ProcessPriorities.of((int) pid));
+    }
+
+    private static void assertNoCgroupsLeft(Sandbox box) {
+        assertThat(box.scratch().cgroup().distinctFolders())
+                .allMatch(folder -> KernelFiles.subfolders(folder).isEmpty());
+    }
+
+    private static List<String> names(Sandbox box) throws IOException {
+        return box.ullage("get", "-o", "json")
+                .json()
+                .get("pods")
+                .valueStream()
+                .map(pod -> pod.get("name").asText())
+                .toList();
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2, 3, 4, 5, 6})
+    void afterAKillAtAnyMomentBatchStaysConfinedAndRestoreLeavesNoTrace(int seed) throws Exception {
+        try (var box = Needs.sandbox("cgroup");
+                var client = new AgentClient(box.runDir())) {
+            Process agent = box.serve();
+            List<Process> jobs = new ArrayList<>();
+            for (int i = 0; i < 30; i++) {
+                jobs.add(box.start(box.command("sleep", "120")));
+            }
+            List<Process> acknowledged = new CopyOnWriteArrayList<>();
+            var admissions = CompletableFuture.runAsync(() -> jobs.forEach(job -> {
+                client.allocations(
+                        stub -> stub.admit(Sandbox.request("job-" + job.pid(), Level.RECLAIMED, (int) job.pid())));
+                acknowledged.add(job);
+            }));
+            Polling.until(Duration.ofSeconds(30), () -> !acknowledged.isEmpty());
+            LockSupport.parkNanos(new SplittableRandom(seed).nextLong(40_000_000));
+            agent.destroyForcibly().waitFor();
+            admissions.exceptionally(cutOff -> null).join();
+
+            assertThat(box.scratch().batch().pids())
+                    .containsAll(
+                            acknowledged.stream().map(job -> (int) job.pid()).toList());
+            assertThat(box.scratch().readBatch(Controller.CPU, "cpu.idle")).isEqualTo("1");
+            assertThat(Long.parseLong(box.scratch().readBatch(Controller.MEMORY, "memory.limit_in_bytes")))
+                    .isLessThan(ScratchCgroup.MEMORY_BYTES);
+            if (seed % 2 == 0) {
+                Process second = box.serve();
+                assertThat(names(box))
+                        .containsAll(acknowledged.stream()
+                                .map(job -> "job-" + job.pid())
+                                .toList());
+                second.destroyForcibly().waitFor();
+            }
+
+            Sandbox.Outcome restored = box.ullage("restore", "--release");
+            assertThat(restored.status()).as(restored.err()).isZero();
+            assertNoCgroupsLeft(box);
+            assertThat(box.runDir()).isEmptyDirectory();
+            jobs.forEach(job -> assertThat(standing(job.pid())).isEqualTo(standing(Procfs.ownPid())));
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"cgroup", "process"})
+    void restoreThawsAtOnceButEndsBatchOnlyWhenTold(String backend) throws Exception {
+        try (var box = Needs.sandbox(backend)) {
+            Process agent = box.serve();
+            Process batch = sleeper(box, "batch", "reclaimed");
+            Process service = sleeper(box, "web", "shared");
+            assertThat(box.ullage("restore", "--evict").err()).contains("pid " + agent.pid());
+            agent.destroyForcibly().waitFor();
+            if (backend.equals("cgroup")) {
+                KernelFiles.write(box.scratch().batch().file(Controller.FREEZER, "freezer.state"), "FROZEN");
+            } else {
+                Sandbox.signal(batch, Signal.STOP);
+            }
+
+            Sandbox.Outcome refused = box.ullage("restore");
+            assertThat(refused.status()).isOne();
+            assertThat(refused.err()).contains("default/batch", "--evict", "--release");
+            assertThat(KernelFiles.readAfter(Procfs.of((int) batch.pid()).resolve("status"), "State:"))
+                    .startsWith("S");
+
+            assertThat(box.ullage("restore", "--evict").status()).isZero();
+            assertThat(batch.waitFor()).isEqualTo(128 + 15);
+            assertThat(standing(service.pid())).isEqualTo(standing(Procfs.ownPid()));
+            assertThat(box.ullage("restore").status()).as("a second time").isZero();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"cgroup", "process"})
+    void damagedStateIsSetAsideAndRebuiltFromWhatRuns(String backend) throws Exception {
+        try (var box = Needs.sandbox(backend)) {
+            Process agent = box.serve();
+            Process batch = sleeper(box, "batch", "reclaimed");
+            agent.destroyForcibly().waitFor();
+            Files.writeString(box.stateDir().resolve("allocations.log"), "\0\0garbage\n");
+
+            box.serve();
+            JsonNode pod = box.ullage("get", "-o", "json").json().at("/pods/0");
+            assertThat(List.of(
+                            pod.get("namespace").asText(),
+                            pod.get("level").asText(),
+                            pod.get("pid").asText()))
+                    .containsExactly("recovered", "reclaimed", "" + batch.pid());
+            assertThat(box.stateDir().resolve("allocations.log.damaged")).hasContent("\0\0garbage");
+            assertThat(box.events())
+                    .anyMatch(event -> event.startsWith("repaired") && event.contains("allocations.log"))
+                    .anyMatch(event -> event.startsWith("repaired recovered/"))
+                    .anyMatch(event -> event.startsWith("admitted default/batch"));
+        }
+    }
+
+    @Test
+    void stateFromANewerReleaseIsRefusedUntouched() throws Exception {
+        try (var box = Needs.sandbox("process")) {
+            String header = "{\"format\":\"ullage-journal\",\"version\":99}";
+            var crc = new CRC32C();
+            crc.update(header.getBytes(UTF_8));
+            String content = "%08x %s\n".formatted(crc.getValue(), header);
+            Path journal =
+                    Files.writeString(Files.createDirectory(box.stateDir()).resolve("journal.log"), content);
+            Sandbox.Outcome outcome = box.finish(box.serveCommand());
+            assertThat(outcome.status()).isOne();
+            assertThat(outcome.err()).contains("format version 99");
+            assertThat(Files.readString(journal)).isEqualTo(content);
+        }
+    }
+
+    @Test
+    void whatCannotBeWrittenIsNotAdmitted() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            box.serve();
+            Files.delete(box.stateDir().resolve("allocations.log"));
+            Path obstacle = Files.createDirectory(box.stateDir().resolve("allocations.log.new"));
+            Sandbox.Outcome outcome = box.ullage("run", "--qos", "reclaimed", "touch", "ran");
+            assertThat(outcome.status()).isEqualTo(125);
+            assertThat(outcome.err()).contains("cannot write");
+            assertThat(names(box)).isEmpty();
+            assertThat(KernelFiles.subfolders(box.scratch().batch().folder(Controller.CPU)))
+                    .isEmpty();
+
+            Files.delete(obstacle);
+            assertThat(box.ullage("run", "true").status()).isZero();
+        }
+    }
+
+    @Test
+    void aSecondAgentIsRefusedAndACleanStopLeavesNothing() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            Process agent = box.serve();
+            for (String[] options : new String[][] {{}, {"--state-dir", "other", "--run-dir", "other"}}) {
+                Sandbox.Outcome second = box.finish(box.serveCommand(options));
+                assertThat(second.status()).isOne();
+                assertThat(second.err()).contains("pid " + agent.pid());
+            }
+            assertThat(box.ullage("run", "true").status()).isZero();
+            eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("released")));
+            agent.destroy();
+            assertThat(agent.waitFor()).isZero();
+            assertNoCgroupsLeft(box);
+            assertThat(box.runDir()).isEmptyDirectory();
+        }
+    }
+}
