@@ -1,0 +1,104 @@
+# shellcheck shell=bash
+# The test node: Debian 13 with systemd and cgroup v2, two sockets of two cores of two threads, and two NUMA nodes.
+# It runs in QEMU under software emulation, with no route out. Set `lab` to a short work folder before sourcing this.
+: "${lab:?}"
+node_sources=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+ssh_port=${SSH_PORT:-22022}
+node_ssh=(ssh -F /dev/null -i "$lab/id" -p "$ssh_port" -o BatchMode=yes -o LogLevel=ERROR -o StrictHostKeyChecking=no
+  -o UserKnownHostsFile=/dev/null -o ConnectTimeout=20 -o ServerAliveInterval=20 -o ServerAliveCountMax=6)
+
+# Runs a command in the guest. Streams and exit status pass through.
+guest() { "${node_ssh[@]}" root@127.0.0.1 "$@"; }
+
+# shellcheck disable=SC2016 # The hook is expanded by mmdebstrap's shell.
+build_root() {
+  local root=$1 mirror
+  apt-get update -qq
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | sed -n 1p)
+  # The kernel package is only unpacked, which saves initramfs-tools and its slow, large initrd.
+  mmdebstrap --mode=root --variant=apt --skip=chroot/mount \
+    --include=systemd,systemd-sysv,dbus,udev,kmod,mount,iproute2,procps,openssh-server,curl,jq,busybox-static \
+    --customize-hook='chroot "$1" sh -ec "cd /tmp; k=\$(apt-cache depends linux-image-amd64 | sed -n \"s/.*Depends: \(linux-image-.*\)/\1/p\"); apt-get download \$k; dpkg -x linux-image-*.deb /kernel"' \
+    trixie "$root" "deb $mirror trixie main" >"$lab/mmdebstrap.log" 2>&1
+  mv "$root"/kernel/boot/vmlinuz-* "$lab/vmlinuz"
+  mv "$root/kernel/usr/lib/modules" "$root/usr/lib/"
+  rm -rf "$root/kernel"
+  chroot "$root" depmod "$(ls "$root/usr/lib/modules")"
+}
+
+# Just enough to mount the disk, since virtio_blk and ext4 are modules in Debian's kernel.
+build_initrd() {
+  local root=$1 initrd=$lab/initrd.d module name
+  mkdir -p "$initrd"/{bin,dev,new,modules}
+  cp "$root/usr/bin/busybox" "$initrd/bin/"
+  {
+    printf '#!/bin/busybox sh\n/bin/busybox mount -t devtmpfs dev /dev\n'
+    chroot "$root" modprobe -S "$(ls "$root/usr/lib/modules")" -a --show-depends virtio_pci virtio_blk crc32c_generic ext4 |
+      awk '$1 == "insmod" && $2 !~ /intel/ && !seen[$2]++ { print $2 }' | while read -r module; do
+      name=$(basename "$module" .xz)
+      xz -dc "$root$module" >"$initrd/modules/$name"
+      echo "/bin/busybox insmod /modules/$name"
+    done
+    echo '/bin/busybox mount -t ext4 /dev/vda /new && exec /bin/busybox switch_root /new /sbin/init'
+  } >"$initrd/init"
+  chmod +x "$initrd/init"
+  (cd "$initrd" && find . | cpio --quiet -o -H newc) >"$lab/initrd"
+}
+
+# Builds the guest's disk, with a Java runtime cut from the host's JDK. Does nothing if it is there.
+build_node() {
+  local root=$lab/rootfs
+  [[ ! -e $lab/base.img ]] || return 0
+  rm -rf --one-file-system "$root"
+  build_root "$root"
+  build_initrd "$root"
+  jlink --add-modules java.se,jdk.compiler,jdk.httpserver,jdk.management,jdk.net,jdk.security.auth,jdk.unsupported \
+    --no-header-files --no-man-pages --output "$root/opt/jdk"
+  "$root/opt/jdk/bin/java" -Xshare:dump >/dev/null
+  ln -s /opt/jdk/bin/java "$root/usr/local/bin/java"
+  cp -r "$node_sources/guest/." "$root/"
+  [[ -f $lab/id ]] || ssh-keygen -q -t ed25519 -N '' -C test-node -f "$lab/id"
+  install -D -m 600 "$lab/id.pub" "$root/root/.ssh/authorized_keys"
+  echo node1 >"$root/etc/hostname"
+  echo '127.0.0.1 localhost node1' >"$root/etc/hosts"
+  rm -f "$root/etc/resolv.conf" "$root/etc/apt/sources.list"
+  mkdir -p "$root/mnt/host"
+  SYSTEMD_LOG_LEVEL=err chroot "$root" systemctl -q enable test-net.service
+  SYSTEMD_LOG_LEVEL=err chroot "$root" systemctl -q mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer \
+    fstrim.timer getty.target ldconfig.service systemd-logind.service systemd-hwdb-update.service
+  mke2fs -q -t ext4 -d "$root" "$lab/base.img.new" 8G
+  mv "$lab/base.img.new" "$lab/base.img"
+}
+
+# Boots a fresh guest, whose disk writes are thrown away. $lab/share is its /mnt/host.
+boot_node() {
+  local deadline=$((SECONDS + 240))
+  mkdir -p "$lab/share"
+  # Eight emulated CPUs must not starve the host. Nehalem has POPCNT and no AVX2, unlike most hosts.
+  nice -n 19 qemu-system-x86_64 -accel tcg,thread=multi,tb-size=1024 -machine q35 -cpu Nehalem \
+    -nodefaults -display none -no-reboot -smp 8,sockets=2,cores=2,threads=2 -m 6G \
+    -object memory-backend-ram,id=m0,size=3G -numa node,nodeid=0,memdev=m0,cpus=0-3 \
+    -object memory-backend-ram,id=m1,size=3G -numa node,nodeid=1,memdev=m1,cpus=4-7 -numa dist,src=0,dst=1,val=21 \
+    -kernel "$lab/vmlinuz" -initrd "$lab/initrd" \
+    -append 'console=ttyS0 quiet panic=-1 psi=1 mitigations=off nokaslr net.ifnames=0 nowatchdog no_timer_check tsc=reliable cryptomgr.notests apparmor=0 audit=0' \
+    -drive "file=$lab/base.img,format=raw,if=virtio,snapshot=on" -device virtio-rng-pci \
+    -virtfs "local,path=$lab/share,mount_tag=host,security_model=none" \
+    -netdev "user,id=n0,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:$ssh_port-:22" -device virtio-net-pci,netdev=n0,romfile= \
+    -serial "file:$lab/console.log" -pidfile "$lab/qemu.pid" -daemonize
+  until guest true 2>/dev/null; do
+    if ((SECONDS > deadline)); then
+      tail -n 40 "$lab/console.log" >&2
+      return 1
+    fi
+    sleep 1
+  done
+}
+
+# Ends the guest by its process id, and only if that process names this work folder.
+stop_node() {
+  local pid
+  pid=$(cat "$lab/qemu.pid" 2>/dev/null) || return 0
+  if grep -qaF "$lab" "/proc/$pid/cmdline" 2>/dev/null; then
+    kill "$pid"
+  fi
+}

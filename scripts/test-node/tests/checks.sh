@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# What the tests in the guest share. Code runs ten times slower there, so they assert behaviour and never speed.
+set -euo pipefail
+trap 'status=$?; ((status == 0)) || tail -n 30 /tmp/agent.log; jobs -p | xargs -r kill -9 2>/dev/null' EXIT
+
+# eventually WHAT COMMAND...
+eventually() {
+  local what=$1 deadline=$((SECONDS + 120))
+  until "${@:2}" >/tmp/last 2>&1; do
+    if ((SECONDS > deadline)); then
+      echo "FAILED: $what"
+      cat /tmp/last
+      exit 1
+    fi
+    sleep 0.3
+  done
+  echo "ok: $what"
+}
+
+# check WHAT COMMAND...
+check() {
+  "${@:2}" || { echo "FAILED: $1" && exit 1; }
+  echo "ok: $1"
+}
+
+holds() { [[ $(<"$1") == "$2" ]] || { echo "$1 holds '$(<"$1")', not '$2'" && false; }; }
+logged() { grep -qE "$1" /tmp/agent.log; }
+has_ended() { [[ ! -e /proc/$1/fd/0 ]]; }
+cgroup_of() { echo "/sys/fs/cgroup$(cut -d: -f3 "/proc/$1/cgroup")"; }
+is_running() { [[ $(<"/proc/$1/comm") == "$2" ]]; }
+no_cgroups_left() { ! find /sys/fs/cgroup -name 'ullage*' | grep .; }
+
+start_agent() {
+  rm -f /run/ullage/ullage.sock
+  ullage serve "$@" 2>>/tmp/agent.log &
+  agent=$!
+  eventually "the agent starts" test -S /run/ullage/ullage.sock
+}
+
+# end_agent SIGNAL
+end_agent() {
+  kill "-$1" "$agent"
+  wait "$agent" 2>/dev/null || [[ $1 == KILL ]]
+}
+: >/tmp/agent.log
