@@ -47,7 +47,7 @@ hand_back() {
 
 # Whether anything that goes into a build is newer than the stamp $1. A deleted file shows in its folder's time.
 is_stale() {
-  [[ ! -e $1 ]] || [[ -n $(find "$checkout"/{pom.xml,CMakeLists.txt,native,proto} "$checkout"/java/*/{pom.xml,src} \
+  [[ ! -e $1 ]] || [[ -n $(find "$checkout"/{pom.xml,CMakeLists.txt,native,proto,scripts/lib} "$checkout"/java/*/{pom.xml,src} \
     "${@:2}" -newer "$1" -print -quit 2>/dev/null) ]]
 }
 

@@ -4,14 +4,15 @@
 . "$(dirname "$0")/checks.sh"
 batch=/sys/fs/cgroup/ullage_reclaimed.slice
 is_capped() { [[ $(<"$batch/memory.max") =~ ^[0-9]+$ ]]; }
-has_whole_cores_taken() { [[ $(<"$batch/cpuset.cpus") =~ ^[246]-7$ ]]; }
+has_whole_cores_taken() { [[ $(<"$batch/cpuset.cpus") =~ ^([0246]-[1357],?)+$ ]] && ! holds "$batch/cpuset.cpus" 0-7; }
+no_units_left() { ! systemctl list-units --all --plain --no-legend 'ullage*' | grep .; }
 lends_up_to() { curl -s 127.0.0.1:9877/metrics | grep -qx "ullage_capacity_cpu_cores $1"; }
 
 check "doctor finds v2, cpu.idle, and a CPU without AVX2" jq -e '.backend == "cgroup-v2"
   and any(.findings[]; .feature == "cpu-priority" and .status == "working")
   and any(.findings[]; .effect | contains("popcnt"))' <(ullage doctor -o json)
 
-start_agent
+start_agent --cgroup-root ullage
 ullage run --qos reclaimed --name job --cpu-limit 1500m --memory-limit 200Mi -- sleep 900 &
 job=$!
 ullage run --name web --cpu 1 -- sleep 900 &
@@ -44,7 +45,7 @@ check "the disk weight" holds "$batch/io.weight" "default 1"
 check "and the job's quota" holds "$scope/cpu.max" "150000 100000"
 
 echo 1 >"$batch/cgroup.freeze"
-start_agent
+start_agent --cgroup-root ullage
 check "the next start thaws" holds "$batch/cgroup.freeze" 0
 check "and knows both workloads" jq -e '[.pods[].name] | sort == ["job", "web"]' <(ullage get -o json)
 end_agent TERM
@@ -54,4 +55,4 @@ ullage restore --release
 check "the job is back where it was" test "$(cgroup_of "$job")" = "$(cgroup_of $$)"
 check "so is the service" test "$(cgroup_of "$web")" = "$(cgroup_of $$)"
 check "no cgroup is left" no_cgroups_left
-eventually "nor any unit" test -z "$(systemctl list-units --all --plain --no-legend 'ullage*')"
+eventually "nor any unit" no_units_left

@@ -15,7 +15,7 @@ import java.util.stream.Collectors;
 
 /** The demo, with more and longer rounds. */
 final class ScenarioBench {
-    private static final int ROUNDS = 21;
+    private static final int ROUNDS = 15;
 
     private ScenarioBench() {}
 

@@ -68,7 +68,9 @@ final class Narrator {
     }
 
     private static String describe(CpuLending.Loan loan, CpuLimits limits) {
-        return "batch may use " + Amounts.cpu(loan.millis()) + " CPU, on " + limits.cpus() + ": " + loan.cause();
+        return "batch may use "
+                + Amounts.cpu(Math.min(loan.millis(), limits.cpus().size() * 1000L)) + " CPU, on " + limits.cpus()
+                + ": " + loan.cause();
     }
 
     private void note(Event.Kind kind, String reason) {
