@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # What the tests in the guest share. Code runs ten times slower there, so they assert behaviour and never speed.
 set -euo pipefail
-trap 'status=$?; ((status == 0)) || tail -n 30 /tmp/agent.log; jobs -p | xargs -r kill -9 2>/dev/null' EXIT
+trap 'status=$?; ((status == 0)) || tail -n 30 /tmp/agent.log; jobs -p | xargs -r kill -9 2>/dev/null || true' EXIT
 
 # eventually WHAT COMMAND...
 eventually() {

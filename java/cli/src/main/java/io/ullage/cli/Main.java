@@ -23,7 +23,7 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] args) {
-        System.exit(execute(args));
+        System.exit(execute(args.length == 0 ? new String[] {"--help"} : args));
     }
 
     private static int execute(String[] args) {

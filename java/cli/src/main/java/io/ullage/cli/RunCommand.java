@@ -82,7 +82,7 @@ final class RunCommand implements Callable<Integer> {
         int pid = Integer.getInteger("ullage.launcher.pid");
         var main = new Container("main", resources(cpu, memory), resources(cpuLimit, memoryLimit));
         var pod = new Pod(
-                newUid(),
+                newUid(pid),
                 Pod.DEFAULT_NAMESPACE,
                 name == null ? nameFor(command.get(0), pid) : name,
                 Level.labelled(level),
@@ -105,7 +105,7 @@ final class RunCommand implements Callable<Integer> {
     private AdmitResponse admit(AdmitRequest request) throws InterruptedException {
         long deadlineNs = System.nanoTime() + patience.toNanos();
         Path runDir = globals.runDir();
-        String told = "";
+        boolean told = false;
         while (true) {
             String obstacle;
             try (var client = new AgentClient(runDir)) {
@@ -125,8 +125,8 @@ final class RunCommand implements Callable<Integer> {
             if (leftNs <= 0 || ProcessStat.ofLiving(request.getPid()).isEmpty()) {
                 throw Failure.failed(obstacle);
             }
-            if (told.isEmpty()) {
-                told = obstacle;
+            if (!told) {
+                told = true;
                 Terminal.tell("waiting: " + obstacle.replaceFirst(";.*", ""));
             }
             TimeUnit.NANOSECONDS.sleep(Math.min(leftNs, RETRY.toNanos()));
@@ -141,8 +141,8 @@ final class RunCommand implements Callable<Integer> {
     }
 
     /** It need only be unique, and SecureRandom is slow to start. */
-    private static String newUid() {
-        var random = new SplittableRandom(System.nanoTime() ^ ((long) Integer.getInteger("ullage.launcher.pid") << 40));
+    private static String newUid(int pid) {
+        var random = new SplittableRandom(System.nanoTime() ^ ((long) pid << 40));
         return new UUID(random.nextLong(), random.nextLong()).toString();
     }
 

@@ -42,7 +42,7 @@ public final class Conductor implements AutoCloseable {
     private static final int MAX_REQUESTS = 512;
 
     /** A workload that has been told to go. */
-    private record Ending(long killAtNs, CompletableFuture<Boolean> gone) {}
+    private record Ending(long killAtNs, CompletableFuture<Void> gone) {}
 
     private final Actuator actuator;
     private final Evictor evictor;
@@ -123,12 +123,12 @@ public final class Conductor implements AutoCloseable {
                 : takeSurvey().thenCompose(unused -> decide(allocation)));
     }
 
-    /** Completes once the workload has gone, with whether there was one. */
-    public CompletableFuture<Boolean> release(String uid) {
+    /** Completes once the workload has gone, or at once if there is none. */
+    public CompletableFuture<Void> release(String uid) {
         return request(() -> {
             Placed workload = workloads.get(uid);
             if (workload == null) {
-                return CompletableFuture.completedFuture(false);
+                return CompletableFuture.completedFuture(null);
             }
             if (!ending.containsKey(uid)) {
                 actuating.execute(() -> actuator.terminate(workload.allocation()));
@@ -261,7 +261,7 @@ public final class Conductor implements AutoCloseable {
         publish();
         ending.entrySet()
                 .removeIf(entry -> !workloads.containsKey(entry.getKey())
-                        && entry.getValue().gone().complete(true));
+                        && entry.getValue().gone().complete(null));
     }
 
     private void publish() {

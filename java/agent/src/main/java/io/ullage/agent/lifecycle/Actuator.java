@@ -32,6 +32,8 @@ public final class Actuator {
     private final EventLog events;
     private final CgroupMounts mounts = CgroupMounts.read();
     private final Map<String, Placed> placed = new LinkedHashMap<>();
+    private IdSet cpusOfCores = IdSet.EMPTY;
+    private List<IdSet> cores = List.of();
 
     /** Everything that the conductor needs to know of the machine. */
     public record Survey(
@@ -40,9 +42,6 @@ public final class Actuator {
             Signals signals,
             List<Placed> workloads,
             Map<Level, Sources> levels) {}
-
-    private IdSet cpusOfCores = IdSet.EMPTY;
-    private List<IdSet> cores = List.of();
 
     public Actuator(Ledger ledger, Backend backend, Surroundings surroundings, EventLog events) {
         this.ledger = ledger;
@@ -61,11 +60,7 @@ public final class Actuator {
                     Event.Kind.REPAIRED, stray.pod(), "its record was lost, and has been rebuilt from what is running");
         }
         for (Allocation allocation : ledger.allocations()) {
-            try {
-                backend.resume(allocation);
-            } catch (RuntimeException e) {
-                events.addFailure(e);
-            }
+            attempt(() -> backend.resume(allocation));
             place(allocation);
         }
         ledger.rewrite();
@@ -166,7 +161,7 @@ public final class Actuator {
         });
     }
 
-    /** The next survey tries again. */
+    /** For a step whose failure must not hold up the others. */
     private void attempt(Runnable step) {
         try {
             step.run();

@@ -47,7 +47,7 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
     public void release(ReleaseRequest request, StreamObserver<ReleaseResponse> observer) {
         Replies.reply(
                 observer,
-                () -> conductor.release(request.getUid()).thenApply(existed -> ReleaseResponse.getDefaultInstance()));
+                () -> conductor.release(request.getUid()).thenApply(gone -> ReleaseResponse.getDefaultInstance()));
     }
 
     @Override

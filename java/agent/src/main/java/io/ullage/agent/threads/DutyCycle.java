@@ -21,6 +21,8 @@ public final class DutyCycle implements AutoCloseable {
     private final Step step;
     private final Consumer<Throwable> errors;
     private final AgentRunner runner;
+    // The permit of unpark alone would not do: a lock taken during a step can use it up.
+    private volatile boolean woken;
     private long dueNs;
 
     public DutyCycle(String name, Step step, Consumer<Throwable> errors) {
@@ -36,6 +38,7 @@ public final class DutyCycle implements AutoCloseable {
     }
 
     public void wake() {
+        woken = true;
         LockSupport.unpark(runner.thread());
     }
 
@@ -47,6 +50,7 @@ public final class DutyCycle implements AutoCloseable {
     private final class Loop implements Agent, IdleStrategy {
         @Override
         public int doWork() {
+            woken = false;
             long nowNs = System.nanoTime();
             dueNs = nowNs + RETRY_NS;
             try {
@@ -69,7 +73,9 @@ public final class DutyCycle implements AutoCloseable {
 
         @Override
         public void idle() {
-            LockSupport.parkNanos(dueNs - System.nanoTime());
+            if (!woken) {
+                LockSupport.parkNanos(dueNs - System.nanoTime());
+            }
         }
 
         @Override

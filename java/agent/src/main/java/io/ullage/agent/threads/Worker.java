@@ -4,7 +4,6 @@ import io.ullage.linux.kernel.Polling;
 import java.time.Duration;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
@@ -37,13 +36,10 @@ public final class Worker implements Executor, AutoCloseable {
         executor.execute(task);
     }
 
-    /** Drops the task if the queue is full or the worker has been closed. Returns whether it was taken. */
-    public boolean runUnlessBusy(Runnable task) {
-        try {
+    /** Drops the task if the queue is full or the worker has been closed. */
+    public void runUnlessBusy(Runnable task) {
+        if (executor.getQueue().remainingCapacity() > 0 && !executor.isShutdown()) {
             executor.execute(task);
-            return true;
-        } catch (RejectedExecutionException busy) {
-            return false;
         }
     }
 

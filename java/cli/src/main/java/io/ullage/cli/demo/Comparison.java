@@ -111,7 +111,7 @@ public final class Comparison {
             Stage stage, boolean memory, Settings settings, List<Arm> arms, int rounds, Duration length)
             throws IOException {
         Map<Arm, List<Turn>> turns = new EnumMap<>(Arm.class);
-        Terminal.tell("comparing %d arrangements in %d rounds, on CPUs %s"
+        Terminal.tell("comparing %d arrangements in %d round(s), on CPUs %s"
                 .formatted(arms.size(), rounds, stage.slice.cpus()));
         try (var progress = new ProgressBar(rounds * arms.size())) {
             stage.open(MemoryScenario.SLICE_BYTES, settings);
