@@ -37,7 +37,7 @@ final class ReactionBench {
             ScratchCgroup scratch = box.scratch();
             Child service = box.load(scratch.child("service"));
             box.workload("batch", Level.RECLAIMED).ask("compress", cpus, TimeUnit.MINUTES.toNanos(10));
-            int trials = quick ? 3 : 200;
+            int trials = quick ? 3 : 150;
 
             LongSupplier lentCpus = () -> IdSet.parse(scratch.readBatch(Controller.CPUSET, "cpuset.cpus"))
                     .size();

@@ -17,6 +17,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** The guard's own descriptors: one native call a tick, turned into the policies' readings. */
@@ -27,6 +28,14 @@ final class Readings implements AutoCloseable {
      */
     private static final double WINDOW_NS = 100e6;
 
+    /**
+     * A cgroup's memory.stat can stand still until the kernel's next flush, every 2 s, while its usage is always exact.
+     */
+    private static final long STAT_FLUSH_NS = TimeUnit.MILLISECONDS.toNanos(2500);
+
+    /** What memory.stat said when it last moved, the sum by which a move is told, and the usage then. */
+    private record Breakdown(MemoryUse use, long sorted, long usage) {}
+
     private final Sampler sampler = new Sampler(Math.min(DESCRIPTORS, Procfs.descriptorLimit() / 4));
     private final Meter cpu = new Meter(sampler);
     private final Meter memory = new Meter(sampler);
@@ -35,6 +44,8 @@ final class Readings implements AutoCloseable {
     private final long pageBytes = LibC.getpagesize();
     private @Nullable Signals signals;
     private Map<String, Path> stallFiles = Map.of();
+    private @Nullable Breakdown breakdown;
+    private long breakdownAgeNs;
     private boolean perCpu;
     private double protectedMillis;
     private double batchMillis;
@@ -43,7 +54,7 @@ final class Readings implements AutoCloseable {
         if (!wanted.equals(signals)) {
             perCpu = wanted.cpu().rows().contains(List.of(Procfs.CPU_TIMES));
             cpu.watch(wanted.cpu());
-            memory.watch(wanted.memory());
+            breakdown = memory.watch(wanted.memory()) ? null : breakdown;
             batch.watch(wanted.batch());
         }
         signals = wanted;
@@ -110,7 +121,22 @@ final class Readings implements AutoCloseable {
             return null;
         }
         long refaults = memory.growth(Field.MEMORY_REFAULTS) - Math.max(0, batch.growth(Field.MEMORY_REFAULTS));
-        return new MemoryLending.Reading(all, borrowed, Math.max(0, refaults) * pageBytes, elapsedNs);
+        long usage = memory.value(Field.MEMORY_USAGE_BYTES);
+        long sorted = memory.value(Field.MEMORY_ANON_BYTES) + all.cache();
+        breakdownAgeNs += elapsedNs;
+        if (breakdown == null
+                || sorted != breakdown.sorted()
+                || usage == Field.UNKNOWN
+                || breakdownAgeNs > STAT_FLUSH_NS) {
+            breakdown = new Breakdown(all, sorted, usage);
+            breakdownAgeNs = 0;
+        }
+        return new MemoryLending.Reading(
+                breakdown.use(),
+                borrowed,
+                Math.max(0, usage - breakdown.usage()),
+                Math.max(0, refaults) * pageBytes,
+                elapsedNs);
     }
 
     @Override

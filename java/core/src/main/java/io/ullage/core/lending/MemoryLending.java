@@ -19,9 +19,11 @@ public record MemoryLending(long capacityBytes, long reserveBytes) {
 
     /**
      * @param all batch included
+     * @param unsortedBytes growth that is not in {@code all} yet, and may be cache. It shrinks the loan, but kills
+     *     nobody
      * @param refaultedBytes the page cache that protected work had to read again during {@code elapsedNs}
      */
-    public record Reading(MemoryUse all, MemoryUse batch, long refaultedBytes, long elapsedNs) {}
+    public record Reading(MemoryUse all, MemoryUse batch, long unsortedBytes, long refaultedBytes, long elapsedNs) {}
 
     /**
      * The loan, and what the next decision needs to remember.
@@ -74,7 +76,8 @@ public record MemoryLending(long capacityBytes, long reserveBytes) {
 
         long spare = Math.max(FLOOR_BYTES, capacityBytes - needed - reserveBytes);
         long borrowed = reading.batch().pinned();
-        long bytes = approach(loan.bytes(), spare, reading.elapsedNs());
+        long bytes =
+                approach(loan.bytes(), Math.max(FLOOR_BYTES, spare - reading.unsortedBytes()), reading.elapsedNs());
         // On v2 a cap below pinned memory calls the OOM killer. Stop above it, but never follow it upwards.
         long limit = Math.max(bytes + reserveBytes / 2, Math.min(loan.limitBytes(), borrowed + reserveBytes / 4));
         // The files are not read at one instant, so a shortage must show twice running.

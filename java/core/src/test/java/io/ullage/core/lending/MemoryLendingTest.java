@@ -22,6 +22,7 @@ class MemoryLendingTest {
         return new Reading(
                 new MemoryUse(pinned * MIB, cache * MIB, mapped * MIB, active * MIB).plus(borrowed),
                 borrowed,
+                0,
                 refaulted * MIB,
                 TICK_NS);
     }
@@ -69,6 +70,15 @@ class MemoryLendingTest {
         Loan loan = LENDING.opening(reading(670, 0, 0, 0, 0, 300), 0);
         assertThat(LENDING.next(loan, reading(680, 0, 0, 0, 0, 300), TICK_NS).shortageBytes())
                 .isEqualTo((20 + 3 * 10) * MIB);
+    }
+
+    @Test
+    void growthOfUnknownKindShrinksTheLoanAndKillsNobody() {
+        Reading known = reading(200, 0, 0, 0, 0, 500);
+        var growing = new Reading(known.all(), known.batch(), 300 * MIB, 0, TICK_NS);
+        assertThat(LENDING.next(LENDING.opening(growing, 0), growing, TICK_NS))
+                .extracting(Loan::bytes, Loan::shortageBytes)
+                .containsExactly(460 * MIB, 0L);
     }
 
     @Test

@@ -148,7 +148,7 @@ final class V1Files implements CgroupFiles {
 
     @Override
     public List<Path> memoryUseFiles(Path memoryFolder) {
-        return List.of(memoryFolder.resolve("memory.stat"));
+        return List.of(memoryFolder.resolve("memory.usage_in_bytes"), memoryFolder.resolve("memory.stat"));
     }
 
     @Override
