@@ -17,8 +17,8 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
+import org.agrona.CloseHelper;
 import org.agrona.concurrent.OneToOneConcurrentArrayQueue;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Polls a few aggregate files, asks the lending policies, and writes batch's limits, which nobody else does. It has its
@@ -28,7 +28,6 @@ public final class Guard implements AutoCloseable {
     static final long VERIFY_NS = TimeUnit.SECONDS.toNanos(1);
     private static final long IDLE_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final long STALE_NS = TimeUnit.SECONDS.toNanos(1);
-    private static final long PERSIST_SPACING_NS = TimeUnit.MILLISECONDS.toNanos(500);
 
     private final BatchControls controls;
     private final Reactions reactions;
@@ -37,7 +36,7 @@ public final class Guard implements AutoCloseable {
     private final Narrator narrator;
     private final MemoryLimiter memoryLimiter;
     private final DutyCycle thread;
-    private final DutyCycle persister;
+    private final Persister persister;
     private final StallScout scout;
     private final DutyCycle scouting;
     private final AtomicBoolean expectsDrift = new AtomicBoolean();
@@ -52,9 +51,6 @@ public final class Guard implements AutoCloseable {
     private long verifiedNs;
     private boolean favoured;
 
-    // The persister's alone.
-    private @Nullable Loans persisted;
-
     public Guard(Budget budget, Backend backend, Reactions reactions, EventLog events) {
         long nowNs = System.nanoTime();
         this.budget = budget;
@@ -65,14 +61,14 @@ public final class Guard implements AutoCloseable {
         narrator = new Narrator(this::report, nowNs);
         memoryLimiter = new MemoryLimiter(controls, reactions, events);
         thread = new DutyCycle("guard", this::step, events::addFailure);
-        persister = new DutyCycle("persister", this::persist, events::addFailure);
+        persister = new Persister(controls, this::loans, this::expectDrift, events);
         scout = new StallScout(backend);
         scouting = new DutyCycle("scout", this::scout, events::addFailure);
         cpuReadNs = nowNs;
         verifiedNs = nowNs;
 
         readings.sweep(budget.signals(), Map.of());
-        MemoryLending.Reading memory = readings.memory(0);
+        MemoryLending.Reading memory = readings.memory(memoryLending(budget), 0);
         if (memory == null) {
             throw Failure.machineLacks(
                     "cannot read memory use from " + budget.signals().memory().rows() + "; run 'ullage doctor'");
@@ -87,11 +83,10 @@ public final class Guard implements AutoCloseable {
         // On paper, so that the first real squeeze does not wait for its classes to load.
         limitsFor(cpuLending(budget)
                 .next(loans.cpu(), new CpuLending.Reading(0, 0, List.of(new CpuLending.Stall("", 0))), loans.atNs()));
-        persist(loans.atNs());
+        persister.start();
         controls.limitCpu(loans.cpuLimits());
         memoryLimiter.start(loans.memory().limitBytes(), loans.atNs());
         thread.start();
-        persister.start();
         scouting.start();
     }
 
@@ -148,7 +143,7 @@ public final class Guard implements AutoCloseable {
                 nowNs,
                 cpu,
                 cpuChanged ? limitsFor(cpu) : before.cpuLimits(),
-                memoryLending.next(before.memory(), readings.memory(elapsedNs), nowNs));
+                memoryLending.next(before.memory(), readings.memory(memoryLending, elapsedNs), nowNs));
         loans = after;
 
         if (after.memory().limitBytes() != before.memory().limitBytes()) {
@@ -170,6 +165,7 @@ public final class Guard implements AutoCloseable {
         }
         // The average over a long pause says nothing about now, and a row that is new has no rate yet.
         CpuLending.Reading reading = spanNs >= IDLE_PERIOD_NS ? null : readings.cpu(applied, elapsedNs);
+        // A pause of the agent itself does not make the files stale: they get a second from its end.
         if (reading != null || spanNs >= STALE_NS) {
             cpuReadNs = nowNs;
         }
@@ -204,19 +200,9 @@ public final class Guard implements AutoCloseable {
                         : VERIFY_NS);
     }
 
-    /** Telling systemd makes it write every limit, perhaps a moment out of date, so each is checked afterwards. */
-    private long persist(long nowNs) {
-        Loans latest = loans;
-        if (persisted == null
-                || !latest.cpuLimits().equals(persisted.cpuLimits())
-                || latest.memory().limitBytes() != persisted.memory().limitBytes()) {
-            if (controls.persist(latest.cpuLimits(), latest.memory().limitBytes())) {
-                expectsDrift.set(true);
-                memoryLimiter.recheck();
-            }
-            persisted = latest;
-        }
-        return nowNs + PERSIST_SPACING_NS;
+    private void expectDrift() {
+        expectsDrift.set(true);
+        memoryLimiter.recheck();
     }
 
     private CpuLimits limitsFor(CpuLending.Loan loan) {
@@ -243,11 +229,10 @@ public final class Guard implements AutoCloseable {
     /** Leaves batch to the kernel: at the lowest priority and under its memory cap, but neither frozen nor squeezed. */
     @Override
     public void close() {
-        thread.close();
-        persister.close();
-        scouting.close();
-        memoryLimiter.close();
-        readings.close();
+        CloseHelper.closeAll(thread, persister, scouting, memoryLimiter, readings, this::relax);
+    }
+
+    private void relax() {
         CpuLimits relaxed = limitsFor(cpuLending(applied).opening(System.nanoTime()));
         controls.limitCpu(relaxed);
         controls.persist(relaxed, loans.memory().limitBytes());

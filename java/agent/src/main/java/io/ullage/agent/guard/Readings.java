@@ -33,6 +33,9 @@ final class Readings implements AutoCloseable {
      */
     private static final long STAT_FLUSH_NS = TimeUnit.MILLISECONDS.toNanos(2500);
 
+    /** While memory is plentiful and its use stands still, the dear files are read only this often. */
+    private static final long QUIET_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
+
     /** What memory.stat said when it last moved, the sum by which a move is told, and the usage then. */
     private record Breakdown(MemoryUse use, long sorted, long usage) {}
 
@@ -46,6 +49,9 @@ final class Readings implements AutoCloseable {
     private Map<String, Path> stallFiles = Map.of();
     private @Nullable Breakdown breakdown;
     private long breakdownAgeNs;
+    private boolean memoryIsQuiet;
+    private long dearUsage;
+    private long dearAgeNs;
     private boolean perCpu;
     private double protectedMillis;
     private double batchMillis;
@@ -62,7 +68,7 @@ final class Readings implements AutoCloseable {
             watchStalls(wantedStalls);
         }
         stallFiles = wantedStalls;
-        sampler.sweep(true);
+        sampler.sweep(!memoryIsQuiet);
     }
 
     private void watchStalls(Map<String, Path> wanted) {
@@ -114,15 +120,17 @@ final class Readings implements AutoCloseable {
         return found;
     }
 
-    MemoryLending.@Nullable Reading memory(long elapsedNs) {
+    MemoryLending.@Nullable Reading memory(MemoryLending lending, long elapsedNs) {
         MemoryUse all = memory.isEmpty() ? MemoryUse.NONE : memory.memory();
         MemoryUse borrowed = batch.isEmpty() ? MemoryUse.NONE : batch.memory();
         if (all == null || borrowed == null) {
+            memoryIsQuiet = false;
             return null;
         }
         long refaults = memory.growth(Field.MEMORY_REFAULTS) - Math.max(0, batch.growth(Field.MEMORY_REFAULTS));
         long usage = memory.value(Field.MEMORY_USAGE_BYTES);
         long sorted = memory.value(Field.MEMORY_ANON_BYTES) + all.cache();
+        judgeQuiet(usage == Field.UNKNOWN ? all.pinned() + all.cache() : usage, lending, elapsedNs);
         breakdownAgeNs += elapsedNs;
         if (breakdown == null
                 || sorted != breakdown.sorted()
@@ -137,6 +145,15 @@ final class Readings implements AutoCloseable {
                 Math.max(0, usage - breakdown.usage()),
                 Math.max(0, refaults) * pageBytes,
                 elapsedNs);
+    }
+
+    /** When memory is full, one use can displace another with no change in the total. */
+    private void judgeQuiet(long usage, MemoryLending lending, long elapsedNs) {
+        dearUsage = memoryIsQuiet ? dearUsage : usage;
+        dearAgeNs = memoryIsQuiet ? dearAgeNs + elapsedNs : 0;
+        memoryIsQuiet = dearAgeNs < QUIET_PERIOD_NS
+                && Math.abs(usage - dearUsage) < lending.reserveBytes() / 64
+                && usage < lending.capacityBytes() - 4 * lending.reserveBytes();
     }
 
     @Override

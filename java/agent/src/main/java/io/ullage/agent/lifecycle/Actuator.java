@@ -15,7 +15,6 @@ import io.ullage.linux.backend.Signals;
 import io.ullage.linux.backend.Surroundings;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.process.Signal;
 import io.ullage.linux.sampling.Sources;
 import io.ullage.linux.topology.SysfsTopology;
 import java.nio.file.Path;
@@ -112,9 +111,7 @@ public final class Actuator {
     }
 
     public void terminate(Allocation allocation) {
-        backend.refresh();
-        backend.processes(allocation)
-                .forEach(process -> ProcessPriorities.unlessDeniedOrGone(() -> Signal.TERM.send(process)));
+        backend.terminate(allocation);
     }
 
     /**

@@ -5,21 +5,19 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.undo.Change;
 import io.ullage.core.undo.Priorities;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Sites;
 import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.Passes;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
-import io.ullage.linux.process.Signal;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -33,15 +31,13 @@ public final class Restoration {
         RELEASE
     }
 
-    private static final int PASSES = 10;
-
     private Restoration() {}
 
     /** Says what it does to {@code progress}, a sentence at a time. */
     public static void restore(Ledger ledger, Batch batch, Consumer<String> progress) {
         ledger.damage().forEach(progress);
         Optional<Change.Site> site = ledger.site().filter(Restoration::stillExists);
-        if (site.isEmpty() && ledger.site().isEmpty() && !ledger.damage().isEmpty()) {
+        if (ledger.site().isEmpty() && !ledger.damage().isEmpty()) {
             throw Failure.failed(
                     "the journal no longer says where the cgroups are; start 'ullage serve' as before, which finds them again, stop it, and then restore");
         }
@@ -67,7 +63,7 @@ public final class Restoration {
         ledger.clear();
     }
 
-    /** Tidies up a site where nothing is left. Returns false, having changed nothing, if something is. */
+    /** Tidies up a site where nothing is left. If something is, it only thaws and records it, and returns false. */
     public static boolean tidyIfVacant(Ledger ledger, Change.Site site) {
         if (stillExists(site)) {
             try (Backend backend = Sites.open(site, true)) {
@@ -101,7 +97,7 @@ public final class Restoration {
 
     private static void evict(List<Allocation> jobs, Backend backend, Consumer<String> progress) {
         long startNs = System.nanoTime();
-        jobs.forEach(job -> backend.processes(job).forEach(Signal.TERM::send));
+        jobs.forEach(backend::terminate);
         for (Allocation job : jobs.stream()
                 .sorted(Comparator.comparing(each -> each.pod().grace()))
                 .toList()) {
@@ -131,27 +127,17 @@ public final class Restoration {
     /** Puts a workload's processes back as its first one was found. Returns false if their priority stays low. */
     static boolean setFree(Allocation allocation, Ledger ledger, Backend backend) {
         Optional<Change.ProcessAdopted> adopted = ledger.adoptionOf(allocation.uid());
-        Set<ProcessId> done = new HashSet<>();
-        boolean whole = true;
-        // A process may fork between being listed and being moved.
-        for (int pass = 0; pass < PASSES; pass++) {
-            List<ProcessId> processes =
-                    backend.processes(allocation).stream().filter(done::add).toList();
-            for (ProcessId process : processes) {
-                backend.moveOut(
-                        process, adopted.map(Change.ProcessAdopted::cgroups).orElse(List.of()));
-                if (allocation.isBatch()) {
-                    whole &= ProcessPriorities.restore(
+        var whole = new AtomicBoolean(true);
+        Passes.overAll(() -> backend.latestProcesses(allocation), process -> {
+            backend.moveOut(process, adopted.map(Change.ProcessAdopted::cgroups).orElse(List.of()));
+            if (allocation.isBatch()
+                    && !ProcessPriorities.restore(
                             process.pid(),
                             adopted.map(Change.ProcessAdopted::priorities)
-                                    .orElseGet(() -> new Priorities(0, 0, 0, 0, Procfs.possibleCpus())));
-                }
+                                    .orElseGet(() -> new Priorities(0, 0, 0, 0, Procfs.possibleCpus())))) {
+                whole.set(false);
             }
-            if (processes.isEmpty()) {
-                break;
-            }
-            backend.refresh();
-        }
-        return whole;
+        });
+        return whole.get();
     }
 }

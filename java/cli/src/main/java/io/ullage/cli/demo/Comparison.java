@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Medians;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
@@ -111,8 +112,8 @@ public final class Comparison {
             Stage stage, boolean memory, Settings settings, List<Arm> arms, int rounds, Duration length)
             throws IOException {
         Map<Arm, List<Turn>> turns = new EnumMap<>(Arm.class);
-        Terminal.tell("comparing %d arrangements in %d round(s), on CPUs %s"
-                .formatted(arms.size(), rounds, stage.slice.cpus()));
+        Terminal.tell("comparing %d arrangements in %s, on CPUs %s"
+                .formatted(arms.size(), Amounts.count(rounds, "round"), stage.slice.cpus()));
         try (var progress = new ProgressBar(rounds * arms.size())) {
             stage.open(MemoryScenario.SLICE_BYTES, settings);
             Scenario scenario = memory ? new MemoryScenario(stage) : new CpuScenario(stage, arms);

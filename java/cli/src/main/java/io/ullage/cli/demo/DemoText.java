@@ -2,6 +2,7 @@ package io.ullage.cli.demo;
 
 import io.ullage.cli.demo.Comparison.ArmResult;
 import io.ullage.cli.output.Table;
+import io.ullage.core.quantity.Amounts;
 import java.util.Collections;
 import java.util.Locale;
 import java.util.Objects;
@@ -15,8 +16,12 @@ public final class DemoText {
 
     public static String of(Comparison.Result result) {
         boolean memory = result.scenario().equals("memory");
-        var text = new StringBuilder("Scenario %s, on the %s back end. Medians of %d rounds of %d s; latency in ms.\n\n"
-                .formatted(result.scenario(), result.backend(), result.rounds(), result.turnMillis() / 1000));
+        var text = new StringBuilder("Scenario %s, on the %s back end. Medians of %s of %d s; latency in ms.\n\n"
+                .formatted(
+                        result.scenario(),
+                        result.backend(),
+                        Amounts.count(result.rounds(), "round"),
+                        result.turnMillis() / 1000));
         long alone = Math.max(1, p99(result.arms().get(0)));
         long worst = result.arms().stream().mapToLong(DemoText::p99).max().orElseThrow();
         var table =

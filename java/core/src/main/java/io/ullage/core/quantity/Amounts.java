@@ -18,4 +18,9 @@ public final class Amounts {
     public static String cpu(long millis) {
         return millis % 1000 == 0 ? Long.toString(millis / 1000) : millis + "m";
     }
+
+    /** {@code 1 CPU}, {@code 2 CPUs}. */
+    public static String count(long number, String noun) {
+        return number + " " + noun + (number == 1 ? "" : "s");
+    }
 }

@@ -5,6 +5,8 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.process.Signal;
 import io.ullage.linux.sampling.Sources;
 import java.util.Collection;
 import java.util.List;
@@ -38,6 +40,17 @@ public interface Backend extends AutoCloseable {
     boolean wasOomKilled(Allocation allocation);
 
     List<ProcessId> processes(Allocation allocation);
+
+    default List<ProcessId> latestProcesses(Allocation allocation) {
+        refresh();
+        return processes(allocation);
+    }
+
+    /** Sends SIGTERM. A child that has changed its user may be out of reach, and is passed over. */
+    default void terminate(Allocation allocation) {
+        latestProcesses(allocation)
+                .forEach(process -> ProcessPriorities.unlessDeniedOrGone(() -> Signal.TERM.send(process)));
+    }
 
     /** Kills a workload's processes so that their memory comes back at once, however busy the CPUs are. */
     void kill(Allocation allocation);

@@ -5,6 +5,7 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.process.Passes;
 import io.ullage.linux.process.ProcessFamilies;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
@@ -12,7 +13,6 @@ import io.ullage.linux.process.Procfs;
 import io.ullage.linux.process.Signal;
 import io.ullage.linux.sampling.Sources;
 import java.util.Collection;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -23,7 +23,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Confines workloads process by process, where cgroups cannot be written. It needs no privilege. */
 public final class ProcessBackend implements Backend {
-    private static final int KILL_PASSES = 5;
 
     private final ProcessFamilies families = new ProcessFamilies();
     private final Map<String, Level> levels = new ConcurrentHashMap<>();
@@ -94,18 +93,11 @@ public final class ProcessBackend implements Backend {
 
     @Override
     public void kill(Allocation allocation) {
-        Set<ProcessId> killed = new HashSet<>();
-        for (int pass = 0; pass < KILL_PASSES && !observing; pass++) {
-            refresh();
-            List<ProcessId> victims =
-                    processes(allocation).stream().filter(killed::add).toList();
-            if (victims.isEmpty()) {
-                return;
-            }
-            for (ProcessId victim : victims) {
+        if (!observing) {
+            Passes.overAll(() -> latestProcesses(allocation), victim -> {
                 ProcessPriorities.hastenIfAllowed(victim.pid());
                 ProcessPriorities.unlessDeniedOrGone(() -> Signal.killAndReap(victim));
-            }
+            });
         }
     }
 

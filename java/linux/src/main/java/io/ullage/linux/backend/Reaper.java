@@ -8,11 +8,10 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.Passes;
 import io.ullage.linux.process.Signal;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.stream.Stream;
 
 /**
@@ -26,7 +25,6 @@ import java.util.stream.Stream;
  */
 final class Reaper {
     private static final Duration GENTLE_WAIT = Duration.ofMillis(40);
-    private static final int PASSES = 5;
 
     private final Cgroup dying;
     private final CgroupFiles files;
@@ -40,14 +38,10 @@ final class Reaper {
     synchronized void kill(Cgroup job) {
         dying.makeFolders();
         files.setLowestPriority(dying, true);
-        Set<ProcessId> killed = new HashSet<>();
-        // One may fork between being listed and being killed.
-        for (int pass = 0, before = -1; pass < PASSES && killed.size() > before; pass++) {
-            before = killed.size();
-            Stream.concat(job.processes().stream(), dying.processes().stream())
-                    .filter(killed::add)
-                    .forEach(this::moveAndKill);
-        }
+        Passes.overAll(
+                () -> Stream.concat(job.processes().stream(), dying.processes().stream())
+                        .toList(),
+                this::moveAndKill);
         job.optionalFile(Controller.UNIFIED, "cgroup.kill")
                 .ifPresent(file -> KernelError.unlessGone(() -> KernelFiles.write(file, 1)));
         Polling.until(

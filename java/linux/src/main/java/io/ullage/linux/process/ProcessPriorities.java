@@ -8,8 +8,6 @@ import io.ullage.ffi.LibUllage;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import java.nio.file.Path;
-import java.util.HashSet;
-import java.util.Set;
 import java.util.function.IntConsumer;
 
 /** Per-process controls. The kernel keeps most of them by thread, and new threads and children inherit them. */
@@ -21,7 +19,6 @@ public final class ProcessPriorities {
     private static final int IO_CLASS_IDLE = 3 << 13;
     private static final int KILL_FIRST = 1000;
     private static final int MASK_WORDS = 8192 / Long.SIZE;
-    private static final int MAX_PASSES = 5;
 
     private ProcessPriorities() {}
 
@@ -109,24 +106,16 @@ public final class ProcessPriorities {
         LibC.schedSetscheduler(tid, policy, new int[] {0});
     }
 
-    /** Goes round again for threads that were started, by one not yet reached, during a pass. */
     private static void eachThread(int pid, String action, IntConsumer call) {
-        Set<Integer> done = new HashSet<>();
-        int doneBefore = -1;
-        for (int pass = 0; pass < MAX_PASSES && done.size() > doneBefore; pass++) {
-            doneBefore = done.size();
-            for (int tid : Procfs.threadsOf(pid)) {
-                try {
-                    if (done.add(tid)) {
-                        call.accept(tid);
-                    }
-                } catch (LastErrorException e) {
-                    if (e.getErrorCode() != LibC.ESRCH) {
-                        throw new KernelError(action + " of process " + pid, e.getErrorCode());
-                    }
+        Passes.overAll(() -> Procfs.threadsOf(pid), tid -> {
+            try {
+                call.accept(tid);
+            } catch (LastErrorException e) {
+                if (e.getErrorCode() != LibC.ESRCH) {
+                    throw new KernelError(action + " of process " + pid, e.getErrorCode());
                 }
             }
-        }
+        });
     }
 
     /** Runs an action on a process that may have gone, or be out of this user's reach. Returns false for the latter. */

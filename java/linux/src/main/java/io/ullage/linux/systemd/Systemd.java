@@ -110,9 +110,7 @@ public final class Systemd implements AutoCloseable {
     private synchronized DBusConnection connection() throws DBusException {
         if (bus == null || !bus.isConnected()) {
             String userBus = "unix:path=/run/user/" + LibC.geteuid() + "/bus";
-            bus = (LibC.geteuid() == 0
-                            ? DBusConnectionBuilder.forSystemBus()
-                            : DBusConnectionBuilder.forAddress(userBus))
+            bus = (Procfs.isRoot() ? DBusConnectionBuilder.forSystemBus() : DBusConnectionBuilder.forAddress(userBus))
                     .withShared(false)
                     .transportConfig()
                     .withTimeout(0)
