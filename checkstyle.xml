@@ -9,7 +9,7 @@
   <module name="LineLength">
     <property name="max" value="120"/>
     <!-- A message stays in one piece, so that it can be searched for; so does a row of a test's table. -->
-    <property name="ignorePattern" value="^\s*(\+ |\? |: |\w+ = )?&quot;|, {2,}\S| \| "/>
+    <property name="ignorePattern" value="^\s*(\+ |\? |: |\w+ = |return )?&quot;|, {2,}\S| \| "/>
   </module>
   <module name="TreeWalker">
     <module name="AvoidStarImport"/>

@@ -3,23 +3,31 @@ package io.ullage.agent;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.lifecycle.Actuator;
 import io.ullage.agent.lifecycle.Evictor;
 import io.ullage.agent.lifecycle.Restoration;
+import io.ullage.agent.lifecycle.Survey;
 import io.ullage.agent.metrics.Metrics;
 import io.ullage.agent.metrics.MetricsServer;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.rpc.AllocationHandler;
+import io.ullage.agent.rpc.CheckpointHandler;
 import io.ullage.agent.rpc.EventHandler;
 import io.ullage.agent.rpc.RpcServer;
 import io.ullage.agent.rpc.SampleHandler;
+import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.sampling.SamplingLoop;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.agent.state.OwnedFolder;
+import io.ullage.api.v1.AllocationServiceGrpc;
+import io.ullage.api.v1.ListRequest;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.node.Misfits;
+import io.ullage.core.node.Node;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Event;
@@ -34,8 +42,8 @@ import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
@@ -106,19 +114,19 @@ public final class NodeAgent implements AutoCloseable {
         Backend backend = options.observing()
                 ? new ProcessBackend(true)
                 : Sites.open(site, settings.guard().cpuIdle());
-        Actuator actuator = recover(ledger, site, backend);
-        Actuator.Survey survey = actuator.survey(settings.capacity(), Set.of());
-
+        Actuator actuator = takeSite(ledger, site, backend);
+        Survey survey = actuator.recover();
         var metrics = new Metrics();
         var loadByCpu = new AtomicReference<>(new long[0]);
-        Guard guard = own(new Guard(
-                Conductor.budget(settings, survey, survey.workloads(), new long[0]), backend, metrics, events));
+        UnixTransport transport = own(new UnixTransport());
+        DevicePlugins plugins = own(new DevicePlugins(transport, events));
+        Guard guard = own(new Guard(Conductor.firstBudget(survey), backend, metrics, events));
         conductor = own(new Conductor(
-                settings,
                 survey,
                 actuator,
                 new Evictor(backend, events, options.observing()),
                 guard,
+                plugins,
                 events,
                 loadByCpu::get));
         conductor.start();
@@ -135,15 +143,31 @@ public final class NodeAgent implements AutoCloseable {
         metrics.describe(conductor, guard, sampling, events);
         metricsServer.ifPresent(
                 server -> server.start(metrics, () -> ailment(ledger, guard), () -> Files.exists(socket)));
-        own(new RpcServer(
-                options.runDir(),
-                List.of(
-                        new AllocationHandler(conductor, options.observing()),
-                        new EventHandler(events),
-                        new SampleHandler(sampling.sweeps()))));
+        serve(transport, plugins, sampling);
         notices.accept((options.observing() ? "observing " : "lending from ")
-                + survey.capacity().describe() + ", on the " + site.backend().label() + " back end; listening on "
+                + conductor.snapshot().capacity().describe() + ", on the "
+                + site.backend().label() + " back end; listening on "
                 + socket);
+    }
+
+    /** The agent's own socket comes last, since it says that everything is ready. */
+    private void serve(UnixTransport transport, DevicePlugins plugins, SamplingLoop sampling) throws IOException {
+        KubeletServices kubelets = own(new KubeletServices(options.runDir(), initial.sockets(), transport, events));
+        if (!options.observing()) {
+            kubelets.serveDevicePlugins(plugins);
+        }
+        kubelets.servePodResources(conductor, plugins);
+        own(new RpcServer(
+                transport,
+                AgentSocket.in(options.runDir()),
+                List.of(
+                        new AllocationHandler(conductor, plugins, events, options.observing()),
+                        new CheckpointHandler(conductor, plugins),
+                        new EventHandler(events),
+                        new SampleHandler(sampling.sweeps())),
+                self -> AllocationServiceGrpc.newBlockingStub(self)
+                        .withDeadlineAfter(2, TimeUnit.MINUTES)
+                        .list(ListRequest.getDefaultInstance())));
     }
 
     private void takeFolders(Path staleSocket) throws IOException {
@@ -154,14 +178,12 @@ public final class NodeAgent implements AutoCloseable {
         Files.deleteIfExists(staleSocket);
     }
 
-    private Actuator recover(Ledger ledger, Change.Site site, Backend backend) {
+    private Actuator takeSite(Ledger ledger, Change.Site site, Backend backend) {
         own(() -> leave(ledger, site, backend));
         if (ledger.site().isEmpty()) {
             ledger.record(site);
         }
-        var actuator = new Actuator(ledger, backend, new Surroundings(site, backend), events);
-        actuator.recover(initial.capacity());
-        return actuator;
+        return new Actuator(ledger, backend, new Surroundings(site, backend, options.stateDir()), initial, events);
     }
 
     private <T extends AutoCloseable> T own(T part) {
@@ -197,7 +219,8 @@ public final class NodeAgent implements AutoCloseable {
             }
             return occupied.get();
         }
-        Sites.Choice choice = Sites.choose(options.cgroupRoot(), initial.backend());
+        Sites.Choice choice = Sites.choose(
+                options.cgroupRoot(), initial.backend(), initial.cgroups().viaSystemd());
         if (choice.whyNoCgroups() != null) {
             notices.accept("using per-process controls, because " + choice.whyNoCgroups()
                     + ". 'ullage doctor' says what is lost");
@@ -226,14 +249,20 @@ public final class NodeAgent implements AutoCloseable {
     public void reload(Supplier<Settings> read) {
         try {
             Settings settings = read.get();
+            Misfits.requireNone(new Node(conductor.snapshot().node().machine(), settings));
             conductor.reconfigure(settings);
             boolean needsRestart = settings.backend() != initial.backend()
-                    || settings.guard().cpuIdle() != initial.guard().cpuIdle();
+                    || settings.guard().cpuIdle() != initial.guard().cpuIdle()
+                    || !Objects.equals(
+                            settings.cgroups().viaSystemd(), initial.cgroups().viaSystemd())
+                    || !settings.sockets().equals(initial.sockets());
             events.add(
                     Event.Kind.RELOADED,
                     null,
                     "the configuration was read again"
-                            + (needsRestart ? "; backend and guard.cpuIdle change at the next start" : ""));
+                            + (needsRestart
+                                    ? "; backend, cgroupDriver, guard.cpuIdle and the sockets change at the next start"
+                                    : ""));
         } catch (Failure e) {
             events.add(Event.Kind.FAILED, null, "the old settings stay in force: " + e.getMessage());
         }

@@ -1,22 +1,35 @@
 package io.ullage.cli;
 
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Lists;
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.grpc.ManagedChannel;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
 import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.rpc.RpcServer;
 import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.ContainerSpec;
+import io.ullage.api.v1.ListRequest;
+import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodSpec;
+import io.ullage.api.v1.ReleaseRequest;
 import io.ullage.core.failure.Failure;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.function.Function;
 
 /** A connection to the agent, whose failures become messages for people. */
 public final class AgentClient implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofMinutes(2);
+
+    private static final int RELEASES_AT_ONCE = 256;
 
     private final Path socket;
     private final UnixTransport transport = new UnixTransport();
@@ -24,7 +37,10 @@ public final class AgentClient implements AutoCloseable {
 
     public AgentClient(Path runDir) {
         socket = AgentSocket.in(runDir);
-        channel = transport.channel(socket).maxInboundMessageSize(64 << 20).build();
+        channel = transport
+                .channel(socket)
+                .maxInboundMessageSize(RpcServer.MAX_MESSAGE_BYTES)
+                .build();
     }
 
     /** Builds a channel and a request, and connects to nothing. */
@@ -34,6 +50,31 @@ public final class AgentClient implements AutoCloseable {
                 .streamRequest(AdmitRequest.newBuilder()
                         .setPod(PodSpec.newBuilder().addContainers(ContainerSpec.newBuilder()))
                         .build());
+    }
+
+    public PodList pods() {
+        return allocations(stub -> stub.list(ListRequest.getDefaultInstance()));
+    }
+
+    /** Many at a time, so that their grace periods run side by side. Returns once all have gone. */
+    public void releaseAll(List<String> uids) {
+        for (List<String> some : Lists.partition(uids, RELEASES_AT_ONCE)) {
+            call(open -> some.stream()
+                    .map(uid -> AllocationServiceGrpc.newFutureStub(open)
+                            .release(ReleaseRequest.newBuilder().setUid(uid).build()))
+                    .toList()
+                    .stream()
+                    .map(AgentClient::await)
+                    .toList());
+        }
+    }
+
+    private static <T> T await(Future<T> reply) {
+        try {
+            return requireNonNull(Uninterruptibles.getUninterruptibly(reply));
+        } catch (ExecutionException e) {
+            throw Status.fromThrowable(e).asRuntimeException();
+        }
     }
 
     public <T> T allocations(Function<AllocationServiceGrpc.AllocationServiceBlockingStub, T> call) {

@@ -28,7 +28,7 @@ final class DoctorCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        var examination = new Examination(globals.settings());
+        var examination = new Examination(globals.settings(), globals.stateDir());
         List<FindingView> findings = examination.findings().stream()
                 .map(found -> new FindingView(
                         found.feature(), found.status().name().toLowerCase(Locale.ROOT), found.effect(), found.fix()))

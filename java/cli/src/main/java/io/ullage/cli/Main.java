@@ -15,10 +15,24 @@ import picocli.CommandLine.ParameterException;
 
 /** Finds the command, runs it, and turns its failure into a message and an exit status. */
 public final class Main {
-    private static final List<String> COMMANDS =
-            List.of("demo", "doctor", "serve", "run", "get", "top", "events", "topology", "sample", "restore");
+    private static final List<String> COMMANDS = List.of(
+            "demo",
+            "doctor",
+            "serve",
+            "run",
+            "apply",
+            "delete",
+            "get",
+            "top",
+            "explain",
+            "events",
+            "plan",
+            "topology",
+            "sample",
+            "checkpoint",
+            "restore");
 
-    private static final List<String> CLIENTS = List.of("run", "get", "events");
+    private static final List<String> CLIENTS = List.of("run", "apply", "delete", "get", "explain", "events");
 
     private Main() {}
 
@@ -56,6 +70,11 @@ public final class Main {
             case "doctor" -> new DoctorCommand(globals);
             case "serve" -> new ServeCommand(globals);
             case "run" -> new RunCommand(globals);
+            case "apply" -> new ApplyCommand(globals);
+            case "delete" -> new DeleteCommand(globals);
+            case "explain" -> new ExplainCommand(globals);
+            case "plan" -> new PlanCommand(globals);
+            case "checkpoint" -> new CheckpointCommand(globals);
             case "get" -> new GetCommand(globals);
             case "top" -> new TopCommand(globals);
             case "events" -> new EventsCommand(globals);

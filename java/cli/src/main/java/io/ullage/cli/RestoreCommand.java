@@ -1,5 +1,6 @@
 package io.ullage.cli;
 
+import io.ullage.agent.KubeletServices;
 import io.ullage.agent.lifecycle.Restoration;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.sampling.SampleTable;
@@ -60,6 +61,7 @@ final class RestoreCommand implements Callable<Integer> {
         try (FolderLock lock = Files.isSameFile(runDir, stateDir) ? null : FolderLock.take(runDir)) {
             Files.deleteIfExists(AgentSocket.in(runDir));
             Files.deleteIfExists(SampleTable.fileIn(runDir));
+            KubeletServices.removeLeftovers(runDir);
         } catch (Failure inUse) {
             Terminal.tell("left as it is: " + inUse.getMessage());
         }

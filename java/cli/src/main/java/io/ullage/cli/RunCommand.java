@@ -3,12 +3,19 @@ package io.ullage.cli;
 import io.ullage.agent.rpc.PodMessages;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
+import io.ullage.api.v1.AllocationServiceGrpc;
+import io.ullage.api.v1.ContainerStatus;
+import io.ullage.api.v1.EnterRequest;
+import io.ullage.api.v1.PodStatus;
+import io.ullage.api.v1.Variable;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
+import io.ullage.linux.process.ProcessFamilies;
 import io.ullage.linux.process.ProcessStat;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -16,14 +23,18 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
 
 /** Admits the launcher's process, and then tells the launcher how many of its arguments to exec. */
 @Command(
@@ -32,16 +43,34 @@ import picocli.CommandLine.Parameters;
 final class RunCommand implements Callable<Integer> {
     private static final Duration RETRY = Duration.ofMillis(500);
 
+    private static final List<String> OWN_POD_OPTIONS = List.of(
+            "--qos",
+            "--name",
+            "--namespace",
+            "--cpu",
+            "--memory",
+            "--cpu-limit",
+            "--memory-limit",
+            "--resource",
+            "--priority",
+            "--grace");
+
     private final Globals globals;
 
     @Option(
             names = "--qos",
             paramLabel = "LEVEL",
-            description = "shared (the default), which is protected; or reclaimed, for batch work.")
+            description = "shared (the default); dedicated, for CPUs of its own; reclaimed, for batch work; or system.")
     private String level = Level.SHARED.label();
 
     @Option(names = "--name", paramLabel = "NAME", description = "Its name (default: the command's, and the pid).")
     private @Nullable String name;
+
+    @Option(
+            names = "--namespace",
+            paramLabel = "NAME",
+            description = "Its namespace (default: default, or kube-system for system).")
+    private @Nullable String namespace;
 
     @Option(names = "--cpu", paramLabel = "Q", description = "The CPUs it requests, such as 500m.")
     private @Nullable String cpu;
@@ -54,6 +83,24 @@ final class RunCommand implements Callable<Integer> {
 
     @Option(names = "--memory-limit", paramLabel = "Q", description = "A cap on its memory.")
     private @Nullable String memoryLimit;
+
+    @Option(
+            names = "--resource",
+            paramLabel = "NAME=Q",
+            description = "Huge pages or devices, such as hugepages-2Mi=1Gi or example.com/gpu=1.")
+    private Map<String, String> others = Map.of();
+
+    @Option(
+            names = "--pod",
+            paramLabel = "NAME",
+            description = "Run in a pod that was applied, which decides all of the above.")
+    private @Nullable String podName;
+
+    @Option(
+            names = "--container",
+            paramLabel = "NAME",
+            description = "Which of its containers (default: the first app container).")
+    private String containerName = "";
 
     @Option(
             names = "--priority",
@@ -73,6 +120,9 @@ final class RunCommand implements Callable<Integer> {
     @Parameters(paramLabel = "CMD", arity = "1..*", description = "The command and its arguments.")
     private List<String> command;
 
+    @Spec
+    private CommandSpec spec;
+
     RunCommand(Globals globals) {
         this.globals = globals;
     }
@@ -80,36 +130,98 @@ final class RunCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         int pid = Integer.getInteger("ullage.launcher.pid");
-        var main = new Container("main", resources(cpu, memory), resources(cpuLimit, memoryLimit));
-        var pod = new Pod(
-                newUid(pid),
-                Pod.DEFAULT_NAMESPACE,
-                name == null ? nameFor(command.get(0), pid) : name,
-                Level.labelled(level),
-                priority,
-                grace,
-                List.of(main));
-        AdmitResponse response = admit(AdmitRequest.newBuilder()
-                .setPod(PodMessages.spec(pod))
-                .setPid(pid)
-                .build());
-        if (response.getObserving()) {
-            Terminal.tell("the agent only observes, so this command runs unconfined");
-        } else if (!response.getStatus().hasCgroup() && !main.limits().amounts().isEmpty()) {
-            Terminal.tell("the agent has no cgroups, so --cpu-limit and --memory-limit are not enforced");
-        }
-        Terminal.print("exec " + command.size() + " " + pod.uid() + "\n");
+        AdmitResponse response = admit(pid, podName == null ? ownPod(pid) : appliedPod(podName, pid));
+        PodStatus status = response.getStatus();
+        ContainerStatus container = status.getContainersList().stream()
+                .filter(each -> each.getName().equals(response.getContainer()))
+                .findFirst()
+                .orElse(ContainerStatus.getDefaultInstance());
+        warn(response, container);
+        Terminal.print("exec " + command.size() + " " + status.getPod().getUid() + "\n" + environment(container));
         return 0;
     }
 
-    private AdmitResponse admit(AdmitRequest request) throws InterruptedException {
+    private Function<AllocationServiceGrpc.AllocationServiceBlockingStub, AdmitResponse> ownPod(int pid) {
+        if (!containerName.isEmpty()) {
+            throw Failure.badInput("--container names a part of an applied pod; add --pod");
+        }
+        Level asked = Level.labelled(level);
+        Container main = Container.of(
+                "main", Container.Role.APP, resources(cpu, memory, others), resources(cpuLimit, memoryLimit, Map.of()));
+        var pod = new Pod(
+                newUid(pid),
+                Objects.requireNonNullElse(namespace, asked == Level.SYSTEM ? "kube-system" : Pod.DEFAULT_NAMESPACE),
+                name == null ? nameFor(command.get(0), pid) : name,
+                asked,
+                priority,
+                grace,
+                Demand.of(main));
+        return stub -> stub.admit(AdmitRequest.newBuilder()
+                .setPod(PodMessages.spec(pod))
+                .setPid(pid)
+                .build());
+    }
+
+    private Function<AllocationServiceGrpc.AllocationServiceBlockingStub, AdmitResponse> appliedPod(
+            String pod, int pid) {
+        OWN_POD_OPTIONS.stream()
+                .filter(spec.commandLine().getParseResult()::hasMatchedOption)
+                .findFirst()
+                .ifPresent(option -> {
+                    throw Failure.badInput(option + " cannot be combined with --pod; set it in the pod's manifest");
+                });
+        return stub -> stub.enter(EnterRequest.newBuilder()
+                .setPod(pod)
+                .setContainer(containerName)
+                .setPid(pid)
+                .build());
+    }
+
+    private static void warn(AdmitResponse response, ContainerStatus container) {
+        PodStatus status = response.getStatus();
+        if (response.getObserving()) {
+            Terminal.tell("the agent only observes, so this command runs unconfined");
+        } else if (!status.hasCgroup()
+                && status.getPod().getContainersList().stream().anyMatch(each -> each.getLimitsCount() > 0)) {
+            Terminal.tell("the agent has no cgroups, so --cpu-limit and --memory-limit are not enforced");
+        }
+        if (!status.getMessage().isEmpty()) {
+            Terminal.tell(status.getMessage());
+        }
+        container.getDevicesList().stream()
+                .filter(device -> !device.getHealthy())
+                .forEach(device -> Terminal.tell(
+                        "its device " + device.getId() + " of " + device.getResource() + " is not healthy"));
+    }
+
+    /** A line each, with the value in octal escapes, so that no byte of it means anything to the launcher. */
+    private static String environment(ContainerStatus container) {
+        var lines = new StringBuilder(ProcessFamilies.CONTAINER_MARKER + "=" + container.getName() + "\n");
+        for (Variable variable : container.getEnvironmentList()) {
+            if (variable.getName().matches("[A-Za-z_]\\w*")) {
+                lines.append(variable.getName()).append('=');
+                for (byte each : variable.getValueBytes().toByteArray()) {
+                    lines.append("\\0").append(Integer.toOctalString(each & 0xff));
+                }
+                lines.append('\n');
+            } else {
+                Terminal.tell("a device plugin's variable '" + variable.getName()
+                        + "' is left out, since a shell cannot set it");
+            }
+        }
+        return lines.toString();
+    }
+
+    private AdmitResponse admit(
+            int pid, Function<AllocationServiceGrpc.AllocationServiceBlockingStub, AdmitResponse> request)
+            throws InterruptedException {
         long deadlineNs = System.nanoTime() + patience.toNanos();
         Path runDir = globals.runDir();
         boolean told = false;
         while (true) {
             String obstacle;
             try (var client = new AgentClient(runDir)) {
-                AdmitResponse response = client.allocations(stub -> stub.admit(request));
+                AdmitResponse response = client.allocations(request);
                 if (response.getStatus().getAdmitted()) {
                     return response;
                 }
@@ -122,7 +234,7 @@ final class RunCommand implements Callable<Integer> {
                 obstacle = Failure.describe(e);
             }
             long leftNs = deadlineNs - System.nanoTime();
-            if (leftNs <= 0 || ProcessStat.ofLiving(request.getPid()).isEmpty()) {
+            if (leftNs <= 0 || ProcessStat.ofLiving(pid).isEmpty()) {
                 throw Failure.failed(obstacle);
             }
             if (!told) {
@@ -133,8 +245,11 @@ final class RunCommand implements Callable<Integer> {
         }
     }
 
-    private static Resources resources(@Nullable String cpu, @Nullable String memory) {
-        Map<String, String> amounts = new HashMap<>();
+    private static Resources resources(@Nullable String cpu, @Nullable String memory, Map<String, String> others) {
+        if (others.containsKey(Resources.CPU) || others.containsKey(Resources.MEMORY)) {
+            throw Failure.badInput("--resource is for huge pages and devices; use --cpu and --memory");
+        }
+        Map<String, String> amounts = new HashMap<>(others);
         amounts.compute(Resources.CPU, (key, none) -> cpu);
         amounts.compute(Resources.MEMORY, (key, none) -> memory);
         return Resources.parse(amounts);

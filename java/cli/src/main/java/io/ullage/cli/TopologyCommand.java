@@ -1,6 +1,9 @@
 package io.ullage.cli;
 
+import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.api.v1.PodList;
 import io.ullage.cli.output.Table;
+import io.ullage.cli.pods.CpuMap;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.IdSetTable;
@@ -12,10 +15,11 @@ import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(description = "Show sockets, NUMA nodes, caches, cores and NICs.")
+@Command(description = "Show sockets, NUMA nodes, caches, cores and NICs, and who holds which CPU.")
 final class TopologyCommand implements Callable<Integer> {
     record View(
             IdSet onlineCpus,
@@ -49,8 +53,18 @@ final class TopologyCommand implements Callable<Integer> {
                         found.cpusWithoutNumaNode(),
                         found.numaNodes(),
                         found.nics()),
-                () -> text(found));
+                () -> text(found) + CpuMap.draw(found, holders()));
         return 0;
+    }
+
+    /** Only for this machine, and only while an agent answers. */
+    private @Nullable PodList holders() {
+        if (!root.equals(Path.of("/")) || !AgentSocket.isServed(AgentSocket.in(globals.runDir()))) {
+            return null;
+        }
+        try (var client = new AgentClient(globals.runDir())) {
+            return client.pods();
+        }
     }
 
     private static String text(Topology topology) {

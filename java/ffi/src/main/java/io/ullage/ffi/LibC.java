@@ -30,7 +30,14 @@ public final class LibC {
 
     public static native long write(int fd, byte[] bytes, long count) throws LastErrorException;
 
+    public static native long read(int fd, byte[] bytes, long count);
+
     public static native int close(int fd);
+
+    public static native int fanotifyInit(int flags, int eventFlags) throws LastErrorException;
+
+    public static native int fanotifyMark(int fd, int flags, long mask, int folderFd, String path)
+            throws LastErrorException;
 
     public static native int flock(int fd, int operation) throws LastErrorException;
 

@@ -10,6 +10,7 @@ import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.Procfs;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.UUID;
 
 /** A real cgroup beneath the caller's own, with a bound on memory. It is removed with everything in it. */
@@ -20,7 +21,8 @@ public record ScratchCgroup(String name, Cgroup cgroup) implements AutoCloseable
     public static boolean isAvailable() {
         Cgroup own = CgroupMounts.read().of(Procfs.ownPid());
         return !own.isV2()
-                && own.folders().size() == Controller.values().length
+                && Arrays.stream(Controller.values())
+                        .allMatch(controller -> controller == Controller.HUGETLB || own.has(controller))
                 && Sites.obstacleIn(own).isEmpty();
     }
 

@@ -28,6 +28,7 @@ import java.util.zip.CRC32C;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(180)
@@ -141,13 +142,20 @@ class RecoveryIT {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"cgroup", "process"})
-    void damagedStateIsSetAsideAndRebuiltFromWhatRuns(String backend) throws Exception {
+    @CsvSource({"cgroup, default", "cgroup, recovered", "process, recovered"})
+    void damagedStateIsSetAsideAndRebuiltFromWhatRuns(String backend, String namespace) throws Exception {
         try (var box = Needs.sandbox(backend)) {
             Process agent = box.serve();
             Process batch = sleeper(box, "batch", "reclaimed");
             agent.destroyForcibly().waitFor();
             Files.writeString(box.stateDir().resolve("allocations.log"), "\0\0garbage\n");
+            if (backend.equals("cgroup") && namespace.equals("recovered")) {
+                Files.setAttribute(
+                        KernelFiles.subfolders(box.scratch().batch().folder(Controller.CPU))
+                                .get(0),
+                        "user:ullage",
+                        new byte[1]);
+            }
 
             box.serve();
             JsonNode pod = box.ullage("get", "-o", "json").json().at("/pods/0");
@@ -155,11 +163,11 @@ class RecoveryIT {
                             pod.get("namespace").asText(),
                             pod.get("level").asText(),
                             pod.get("pid").asText()))
-                    .containsExactly("recovered", "reclaimed", "" + batch.pid());
+                    .containsExactly(namespace, "reclaimed", "" + batch.pid());
             assertThat(box.stateDir().resolve("allocations.log.damaged")).hasContent("\0\0garbage");
             assertThat(box.events())
                     .anyMatch(event -> event.startsWith("repaired") && event.contains("allocations.log"))
-                    .anyMatch(event -> event.startsWith("repaired recovered/"))
+                    .anyMatch(event -> event.startsWith("repaired " + namespace + "/"))
                     .anyMatch(event -> event.startsWith("admitted default/batch"));
         }
     }

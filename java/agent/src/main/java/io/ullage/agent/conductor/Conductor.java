@@ -1,37 +1,40 @@
 package io.ullage.agent.conductor;
 
+import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.guard.Budget;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.Report;
 import io.ullage.agent.lifecycle.Actuator;
 import io.ullage.agent.lifecycle.Evictor;
+import io.ullage.agent.lifecycle.Order;
 import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.lifecycle.Survey;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
 import io.ullage.agent.threads.Worker;
+import io.ullage.core.admission.Repair;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.settings.Settings;
-import io.ullage.core.workload.Admission;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Capacity;
+import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
-import java.util.Collection;
+import io.ullage.core.workload.ProcessId;
+import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
+import org.agrona.CloseHelper;
 import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Owns the state and makes the slow decisions. Public methods are for any thread, and only queue a command; everything
@@ -48,6 +51,7 @@ public final class Conductor implements AutoCloseable {
     private final Evictor evictor;
     private final EventLog events;
     private final Guard guard;
+    private final DevicePlugins plugins;
     private final Supplier<long[]> protectedMillisByCpu;
     private final Worker actuating = new Worker("actuator");
     private final Worker killing = new Worker("evictor");
@@ -55,51 +59,45 @@ public final class Conductor implements AutoCloseable {
     // Each request has a few commands in the queue at most, so the queue has room for all that are let in.
     private final ManyToOneConcurrentArrayQueue<Runnable> commands =
             new ManyToOneConcurrentArrayQueue<>(8 * MAX_REQUESTS);
+    private final ManyToOneConcurrentArrayQueue<Order> orders = new ManyToOneConcurrentArrayQueue<>(2 * MAX_REQUESTS);
     private final Semaphore requests = new Semaphore(MAX_REQUESTS);
     private final Feed<Snapshot> changes = new Feed<>();
     private volatile Snapshot snapshot;
 
-    private final Map<String, Placed> workloads = new LinkedHashMap<>();
-    private final Map<String, Allocation> arriving = new HashMap<>();
+    private final Roster roster;
+    private final Turns turns = new Turns();
+    private final Admissions admissions;
     private final Map<String, Ending> ending = new HashMap<>();
-    private final Set<String> refusalsLogged = new HashSet<>();
     private Settings settings;
-    private Actuator.Survey survey;
     private long surveyDueNs = System.nanoTime();
     private boolean surveying;
+    private boolean repairDue;
     private boolean evicting;
     private long evictedNs = System.nanoTime();
 
     public Conductor(
-            Settings settings,
-            Actuator.Survey survey,
+            Survey first,
             Actuator actuator,
             Evictor evictor,
             Guard guard,
+            DevicePlugins plugins,
             EventLog events,
             Supplier<long[]> protectedMillisByCpu) {
-        this.settings = settings;
-        this.survey = survey;
         this.actuator = actuator;
         this.evictor = evictor;
         this.guard = guard;
+        this.plugins = plugins;
         this.events = events;
         this.protectedMillisByCpu = protectedMillisByCpu;
-        survey.workloads()
-                .forEach(workload -> workloads.put(workload.allocation().uid(), workload));
-        snapshot = new Snapshot(settings, survey.capacity(), survey.workloads(), survey.levels());
+        settings = first.node().settings();
+        roster = new Roster(first);
+        snapshot = roster.snapshot();
+        admissions = new Admissions(new Host(), roster, turns, plugins, events);
         thread = new DutyCycle("conductor", this::step, events::addFailure);
     }
 
-    public static Budget budget(
-            Settings settings, Actuator.Survey survey, Collection<Placed> workloads, long[] protectedMillisByCpu) {
-        return new Budget(
-                survey.capacity(),
-                survey.cores(),
-                protectedMillisByCpu,
-                settings.guard(),
-                survey.signals(),
-                workloads.stream().anyMatch(workload -> workload.allocation().isBatch()));
+    public static Budget firstBudget(Survey first) {
+        return new Roster(first).budget(new long[0]);
     }
 
     public void start() {
@@ -111,33 +109,52 @@ public final class Conductor implements AutoCloseable {
         return snapshot;
     }
 
-    /** Each snapshot in which the workloads or the capacity differ from the one before. */
+    /** Each snapshot that differs from the one before. */
     public Feed<Snapshot> changes() {
         return changes;
     }
 
-    public CompletableFuture<Verdict> admit(Allocation allocation) {
-        // What stands in its way may have ended since the last survey.
-        return request(() -> refusalOf(allocation).isEmpty()
-                ? decide(allocation)
-                : takeSurvey().thenCompose(unused -> decide(allocation)));
+    /** A pod that is there already is brought up to date. */
+    public CompletableFuture<Verdict> admit(Pod pod, @Nullable ProcessId process) {
+        return request(() -> admissions.admit(pod, process, ending::containsKey).thenApply(verdict -> {
+            surveyDueNs = process != null && verdict instanceof Verdict.Admitted ? System.nanoTime() : surveyDueNs;
+            return verdict;
+        }));
+    }
+
+    /** Admits pods with the grants that they bring, all or none. */
+    public CompletableFuture<List<Placed>> adopt(List<Allocation> allocations) {
+        return request(() -> admissions.adopt(allocations));
+    }
+
+    /** Moves a process into a container, once the device plugins that ask for it have been told. */
+    public CompletableFuture<Placed> enter(Allocation allocation, Container container, ProcessId process) {
+        return request(() -> turns.take(
+                List.of(allocation.uid()),
+                () -> plugins.preStart(allocation.grant().of(container))
+                        .thenApplyAsync(unused -> actuator.enter(allocation.uid(), container, process), actuating)
+                        .whenCompleteAsync((placed, error) -> surveyDueNs = System.nanoTime(), this::execute)));
     }
 
     /** Completes once the workload has gone, or at once if there is none. */
     public CompletableFuture<Void> release(String uid) {
-        return request(() -> {
-            Placed workload = workloads.get(uid);
-            if (workload == null) {
-                return CompletableFuture.completedFuture(null);
-            }
-            if (!ending.containsKey(uid)) {
-                actuating.execute(() -> actuator.terminate(workload.allocation()));
-            }
-            surveyDueNs = System.nanoTime();
-            long killAtNs = surveyDueNs + workload.allocation().pod().grace().toNanos();
-            return ending.computeIfAbsent(uid, unused -> new Ending(killAtNs, new CompletableFuture<>()))
-                    .gone();
-        });
+        // It waits for its turn, but does not keep it through the grace period.
+        return request(() -> turns.take(List.of(uid), () -> CompletableFuture.completedFuture(uid))
+                .thenCompose(this::end));
+    }
+
+    private CompletableFuture<Void> end(String uid) {
+        Allocation allocation = roster.find(uid).orElse(null);
+        if (allocation == null) {
+            return CompletableFuture.completedFuture(null);
+        }
+        if (!ending.containsKey(uid)) {
+            whenDone(CompletableFuture.runAsync(() -> actuator.terminate(uid), actuating), () -> {});
+        }
+        surveyDueNs = System.nanoTime();
+        long killAtNs = surveyDueNs + allocation.pod().grace().toNanos();
+        return ending.computeIfAbsent(uid, unused -> new Ending(killAtNs, new CompletableFuture<>()))
+                .gone();
     }
 
     public void reconfigure(Settings next) {
@@ -169,118 +186,54 @@ public final class Conductor implements AutoCloseable {
             surveying = true;
             surveyDueNs = nowNs + SURVEY_PERIOD_NS;
             killOverdue(nowNs);
-            whenDone(takeSurvey(), () -> surveying = false);
+            whenDone(takeSurvey(false), () -> surveying = false);
         }
         return surveying ? nowNs + SURVEY_PERIOD_NS : surveyDueNs;
     }
 
-    private Optional<Admission.Refusal> refusalOf(Allocation allocation) {
-        Placed present = workloads.get(allocation.uid());
-        Allocation same = present == null ? arriving.get(allocation.uid()) : present.allocation();
-        if (same != null) {
-            return same.equals(allocation)
-                    ? Optional.empty()
-                    : Optional.of(new Admission.Refusal(
-                            Admission.ALREADY_EXISTS,
-                            "the uid " + allocation.uid() + " belongs to another request; give each pod its own"));
-        }
-        List<Pod> admitted = Stream.concat(
-                        workloads.values().stream().map(Placed::allocation), arriving.values().stream())
-                .map(Allocation::pod)
-                .toList();
-        MemoryLending.Loan memory = guard.loans().memory();
-        return Admission.refusal(
-                allocation.pod(),
-                admitted,
-                new Admission.Room(survey.capacity(), settings.maxPods(), memory.bytes(), memory.borrowedBytes()));
+    @SuppressWarnings("FutureReturnValueIgnored") // completeAsync returns the future that it is called on.
+    private CompletableFuture<?> takeSurvey(boolean thorough) {
+        Settings wanted = settings;
+        var survey = new CompletableFuture<Survey>();
+        // Attached first, so that the surveys and the orders reach the conductor as they happened.
+        CompletableFuture<?> taken = survey.whenCompleteAsync(
+                (next, error) -> Optional.ofNullable(next).ifPresent(this::onSurvey), this::execute);
+        survey.completeAsync(() -> actuator.survey(wanted, thorough), actuating);
+        return taken;
     }
 
-    private CompletableFuture<Verdict> decide(Allocation allocation) {
-        Optional<Admission.Refusal> refusal = refusalOf(allocation);
-        if (refusal.isPresent()) {
-            logRefusal(allocation.pod(), refusal.get());
-            return CompletableFuture.completedFuture(new Verdict.Refused(refusal.get()));
+    private void onSurvey(Survey next) {
+        Capacity capacity = next.node().machine().capacity();
+        if (!capacity.equals(snapshot.capacity())) {
+            events.add(Event.Kind.REPAIRED, null, "capacity is now " + capacity.describe());
         }
-        arriving.put(allocation.uid(), allocation);
-        return CompletableFuture.supplyAsync(() -> actuator.admit(allocation), actuating)
-                .handleAsync(
-                        (placed, error) -> {
-                            arriving.remove(allocation.uid());
-                            if (error != null) {
-                                events.add(Event.Kind.FAILED, allocation.pod(), Failure.describe(error));
-                                throw new CompletionException(error);
-                            }
-                            if (workloads.put(allocation.uid(), placed) == null) {
-                                events.add(
-                                        Event.Kind.ADMITTED,
-                                        allocation.pod(),
-                                        "as " + allocation.pod().level().label()
-                                                + (allocation.process() == null
-                                                        ? ""
-                                                        : ", with pid "
-                                                                + allocation
-                                                                        .process()
-                                                                        .pid()));
-                            }
-                            if (allocation.process() != null) {
-                                surveyDueNs = System.nanoTime();
-                            }
-                            publish();
-                            return new Verdict.Admitted(placed);
-                        },
-                        this::execute);
-    }
-
-    /** A client that waits for room asks again and again. */
-    private void logRefusal(Pod pod, Admission.Refusal refusal) {
-        if (refusalsLogged.size() == MAX_REQUESTS) {
-            refusalsLogged.clear();
-        }
-        if (refusalsLogged.add(pod.uid())) {
-            events.add(Event.Kind.REFUSED, pod, refusal.reason() + ": " + refusal.message());
-        }
-    }
-
-    private CompletableFuture<Void> takeSurvey() {
-        Settings.Slice slice = settings.capacity();
-        Set<String> toldToEnd = Set.copyOf(ending.keySet());
-        return CompletableFuture.supplyAsync(() -> actuator.survey(slice, toldToEnd), actuating)
-                .thenAcceptAsync(this::onSurvey, this::execute);
-    }
-
-    private void onSurvey(Actuator.Survey next) {
-        if (!next.capacity().equals(survey.capacity())) {
-            events.add(
-                    Event.Kind.REPAIRED,
-                    null,
-                    "capacity is now " + next.capacity().describe());
-        }
-        survey = next;
-        workloads.clear();
-        next.workloads().forEach(workload -> workloads.put(workload.allocation().uid(), workload));
+        repairDue |= !next.node().equals(roster.node());
+        roster.update(next);
         publish();
-        ending.entrySet()
-                .removeIf(entry -> !workloads.containsKey(entry.getKey())
-                        && entry.getValue().gone().complete(null));
+        repairDue |= !next.released().isEmpty() && roster.allocations().stream().anyMatch(Repair::isWaiting);
+        if (repairDue) {
+            repairDue = false;
+            whenDone(admissions.repair().whenComplete((result, error) -> repairDue |= error != null), () -> {});
+        }
+        for (String uid : next.released()) {
+            Optional.ofNullable(ending.remove(uid)).ifPresent(how -> how.gone().complete(null));
+        }
     }
 
     private void publish() {
-        Snapshot before = snapshot;
-        var next = new Snapshot(settings, survey.capacity(), List.copyOf(workloads.values()), survey.levels());
-        guard.allow(budget(settings, survey, next.workloads(), protectedMillisByCpu.get()));
-        if (!next.equals(before)) {
+        Snapshot next = roster.snapshot();
+        guard.allow(roster.budget(protectedMillisByCpu.get()));
+        if (!next.equals(snapshot)) {
             snapshot = next;
             changes.publish(next);
         }
     }
 
     private void killOverdue(long nowNs) {
-        ending.forEach((uid, how) -> {
-            Placed workload = workloads.get(uid);
-            if (workload != null && nowNs - how.killAtNs() >= 0) {
-                whenDone(CompletableFuture.runAsync(() -> evictor.kill(workload.allocation()), killing), () -> {});
-            }
-        });
+        ending.forEach((uid, how) -> roster.find(uid)
+                .filter(allocation -> nowNs - how.killAtNs() >= 0)
+                .ifPresent(allocation ->
+                        whenDone(CompletableFuture.runAsync(() -> evictor.kill(allocation), killing), () -> {})));
     }
 
     private void onReport(Report report) {
@@ -289,7 +242,7 @@ public final class Conductor implements AutoCloseable {
         } else if (report instanceof Report.Shortage shortage && !evicting && shortage.atNs() - evictedNs > 0) {
             // One victim at a time, and each on a reading taken after the last one's memory came back.
             evicting = true;
-            List<Placed> jobs = workloads.values().stream()
+            List<Placed> jobs = snapshot.workloads().stream()
                     .filter(workload -> workload.allocation().isBatch())
                     .toList();
             whenDone(CompletableFuture.runAsync(() -> evictor.relieve(shortage.loan(), jobs), killing), () -> {
@@ -313,10 +266,42 @@ public final class Conductor implements AutoCloseable {
                 this::execute);
     }
 
+    private final class Host implements Admissions.Host {
+        @Override
+        public void execute(Runnable command) {
+            Conductor.this.execute(command);
+        }
+
+        @Override
+        public CompletableFuture<?> surveyNow() {
+            return takeSurvey(true);
+        }
+
+        /** The orders that gather while the actuator is busy are carried out together. */
+        @Override
+        public void submit(Order order) {
+            orders.add(order);
+            actuating.execute(() -> {
+                List<Order> gathered = new ArrayList<>();
+                if (orders.drainTo(gathered, MAX_REQUESTS) > 0) {
+                    actuator.carryOut(gathered, guard::awaitOff);
+                }
+            });
+        }
+
+        @Override
+        public void publish() {
+            Conductor.this.publish();
+        }
+
+        @Override
+        public MemoryLending.Loan memoryLoan() {
+            return guard.loans().memory();
+        }
+    }
+
     @Override
     public void close() {
-        thread.close();
-        killing.close();
-        actuating.close();
+        CloseHelper.closeAll(thread, killing, actuating, actuator);
     }
 }

@@ -1,12 +1,39 @@
 package io.ullage.agent.conductor;
 
 import io.ullage.agent.lifecycle.Placed;
+import io.ullage.core.cgroup.Layout;
+import io.ullage.core.node.Node;
 import io.ullage.core.settings.Settings;
+import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Names;
 import io.ullage.linux.sampling.Sources;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** The conductor's state at one moment, for any thread to read. */
-public record Snapshot(Settings settings, Capacity capacity, List<Placed> workloads, Map<Level, Sources> levels) {}
+public record Snapshot(Layout layout, List<Placed> workloads, Map<Level, Sources> levels) {
+    public Node node() {
+        return layout.node();
+    }
+
+    public Settings settings() {
+        return node().settings();
+    }
+
+    public Capacity capacity() {
+        return node().machine().capacity();
+    }
+
+    public List<Allocation> allocations() {
+        return workloads.stream().map(Placed::allocation).toList();
+    }
+
+    /** @param name {@code NAME} or {@code NAMESPACE/NAME} */
+    public Optional<Placed> find(String name) {
+        return Names.oneOf(
+                workloads.stream(), workload -> workload.allocation().pod().fullName(), name);
+    }
+}

@@ -1,11 +1,11 @@
 package io.ullage.agent.conductor;
 
 import io.ullage.agent.lifecycle.Placed;
-import io.ullage.core.workload.Admission;
+import io.ullage.core.workload.Refusal;
 
 /** The answer to a request for admission. */
 public sealed interface Verdict {
     record Admitted(Placed workload) implements Verdict {}
 
-    record Refused(Admission.Refusal refusal) implements Verdict {}
+    record Refused(Refusal refusal) implements Verdict {}
 }

@@ -7,11 +7,15 @@ import io.ullage.core.lending.CoreRecall;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.BatchControls;
 import io.ullage.linux.backend.StallScout;
+import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.ProcessPriorities;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -27,6 +31,7 @@ import org.agrona.concurrent.OneToOneConcurrentArrayQueue;
 public final class Guard implements AutoCloseable {
     static final long VERIFY_NS = TimeUnit.SECONDS.toNanos(1);
     private static final long IDLE_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(250);
+    private static final Duration CLEARING_WAIT = Duration.ofSeconds(10);
     private static final long STALE_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final BatchControls controls;
@@ -43,6 +48,7 @@ public final class Guard implements AutoCloseable {
     private volatile Runnable onReport = () -> {};
     private volatile Budget budget;
     private volatile Loans loans;
+    private volatile Capacity enforced;
 
     // The guard's thread alone, once it has started.
     private Budget applied;
@@ -57,6 +63,7 @@ public final class Guard implements AutoCloseable {
         controls = backend.controls();
         this.reactions = reactions;
         applied = budget;
+        enforced = budget.capacity();
         recall = new CoreRecall(budget.cores());
         narrator = new Narrator(this::report, nowNs);
         memoryLimiter = new MemoryLimiter(controls, reactions, events);
@@ -93,9 +100,16 @@ public final class Guard implements AutoCloseable {
     public void allow(Budget next) {
         boolean batchArrives = next.batchRuns() && !budget.batchRuns();
         budget = next;
-        if (batchArrives) {
+        if (batchArrives || !next.capacity().equals(enforced)) {
             thread.wake();
             scouting.wake();
+        }
+    }
+
+    /** Returns once batch is off these CPUs, which the latest budget must have left out. */
+    public void awaitOff(IdSet cpus) {
+        if (!Polling.until(CLEARING_WAIT, () -> !enforced.cpus().intersects(cpus))) {
+            throw Failure.failed("batch could not be taken off the CPUs " + cpus + "; 'ullage events' says why");
         }
     }
 
@@ -120,15 +134,14 @@ public final class Guard implements AutoCloseable {
             ProcessPriorities.favourThisThread();
         }
         Budget current = budget;
+        if (!current.capacity().equals(enforced)) {
+            resize(current, nowNs);
+        }
         Loans before = loans;
         long dueNs = before.atNs() + periodNs(current);
         if (nowNs - dueNs < 0) {
             return dueNs;
         }
-        if (!current.cores().equals(applied.cores())) {
-            recall = new CoreRecall(current.cores());
-        }
-        boolean resized = !current.capacity().equals(applied.capacity());
         applied = current;
         readings.sweep(current.signals(), current.batchRuns() ? scout.sources() : Map.of());
         // From before the last sweep to after this one, so that a pause in the middle of either shows.
@@ -136,8 +149,7 @@ public final class Guard implements AutoCloseable {
         long elapsedNs = nowNs - before.atNs();
         MemoryLending memoryLending = memoryLending(current);
         CpuLending.Loan cpu = nextCpuLoan(before.cpu(), elapsedNs, spanNs, nowNs);
-        boolean cpuChanged = resized
-                || cpu.millis() != before.cpu().millis()
+        boolean cpuChanged = cpu.millis() != before.cpu().millis()
                 || cpu.frozen() != before.cpu().frozen();
         var after = new Loans(
                 nowNs,
@@ -155,6 +167,21 @@ public final class Guard implements AutoCloseable {
         limitCpu(before, after, cpuChanged);
         narrator.tell(before, after, memoryLending.reserveBytes(), current.batchRuns());
         return nowNs + periodNs(current);
+    }
+
+    /**
+     * At once and with no reading, since the owner of a CPU may be waiting for it. A squeeze stays as tight as it is.
+     */
+    private void resize(Budget next, long nowNs) {
+        applied = next;
+        recall = new CoreRecall(next.cores());
+        Loans before = loans;
+        boolean squeezed = before.cpu().millis()
+                < Math.min(enforced.cpuMillis(), next.capacity().cpuMillis());
+        CpuLending.Loan cpu = squeezed ? before.cpu() : cpuLending(next).opening(nowNs);
+        loans = new Loans(before.atNs(), cpu, limitsFor(cpu), before.memory());
+        controls.limitCpu(loans.cpuLimits());
+        enforced = next.capacity();
     }
 
     private CpuLending.Loan nextCpuLoan(CpuLending.Loan loan, long elapsedNs, long spanNs, long nowNs) {

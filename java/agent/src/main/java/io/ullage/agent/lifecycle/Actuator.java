@@ -2,168 +2,289 @@ package io.ullage.agent.lifecycle;
 
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
+import io.ullage.core.admission.Repair;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.node.Misfits;
+import io.ullage.core.node.Node;
+import io.ullage.core.placement.Devices;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
+import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.backend.Backend;
-import io.ullage.linux.backend.Signals;
 import io.ullage.linux.backend.Surroundings;
 import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.sampling.Sources;
-import io.ullage.linux.topology.SysfsTopology;
+import io.ullage.linux.process.ProcessStat;
 import java.nio.file.Path;
-import java.util.LinkedHashMap;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** Carries out decisions, keeping the ledger ahead of the kernel. Everything here blocks. For one thread. */
-public final class Actuator {
+public final class Actuator implements AutoCloseable {
     private final Ledger ledger;
     private final Backend backend;
     private final Surroundings surroundings;
     private final EventLog events;
+    private final Arranger arranger;
+    private final Drift drift;
     private final CgroupMounts mounts = CgroupMounts.read();
-    private final Map<String, Placed> placed = new LinkedHashMap<>();
-    private IdSet cpusOfCores = IdSet.EMPTY;
-    private List<IdSet> cores = List.of();
+    private final Set<String> toldToEnd = new HashSet<>();
+    private boolean newLap;
 
-    /** Everything that the conductor needs to know of the machine. */
-    public record Survey(
-            Capacity capacity,
-            List<IdSet> cores,
-            Signals signals,
-            List<Placed> workloads,
-            Map<Level, Sources> levels) {}
-
-    public Actuator(Ledger ledger, Backend backend, Surroundings surroundings, EventLog events) {
+    public Actuator(Ledger ledger, Backend backend, Surroundings surroundings, Settings settings, EventLog events) {
         this.ledger = ledger;
         this.backend = backend;
         this.surroundings = surroundings;
         this.events = events;
+        arranger = new Arranger(
+                backend,
+                new Node(surroundings.survey(settings.capacity(), false).machine(), settings));
+        drift = new Drift(backend, arranger, ledger::record, events);
     }
 
     /** Makes the trees, and takes up the workloads that an earlier agent left, recorded or not. */
-    public void recover(Settings.Slice slice) {
+    public Survey recover() {
+        Node node = arranger.node();
         ledger.damage().forEach(damage -> events.add(Event.Kind.REPAIRED, null, damage));
-        backend.prepare(surroundings.survey(slice).capacity(), ledger::record);
-        Restoration.trackAll(ledger, backend);
-        for (Allocation stray : ledger.strays()) {
-            events.add(
-                    Event.Kind.REPAIRED, stray.pod(), "its record was lost, and has been rebuilt from what is running");
+        if (ledger.allocations().isEmpty()) {
+            Misfits.requireNone(
+                    node); // With workloads to look after, a machine that has changed must not stop the start.
         }
+        backend.prepare(ledger::record);
+        Restoration.trackAll(ledger, backend);
+        ledger.strays().forEach(this::tellOfStray);
+        for (Repair.Move move : Repair.of(ledger.allocations(), node, Devices.NONE)) {
+            ledger.admit(List.of(move.to()));
+            events.add(Event.Kind.REPAIRED, move.to().pod(), move.describe());
+        }
+        ledger.allocations().forEach(arranger::book);
+        rearrange(node);
         for (Allocation allocation : ledger.allocations()) {
-            attempt(() -> backend.resume(allocation));
-            place(allocation);
+            // An agent that was killed may have moved the process in only some hierarchies.
+            if (allocation.process() != null && backend.processes(allocation).contains(allocation.process())) {
+                events.attempt(() -> enterOwnProcess(allocation));
+            }
+            arranger.locate(allocation);
         }
         ledger.rewrite();
+        Survey survey = survey(node.settings(), false);
+        return new Survey(
+                survey.node(), survey.signals(), survey.levels(), List.copyOf(arranger.workloads()), List.of());
     }
 
-    /** All or nothing. For an allocation that exists, it finishes what an interrupted call began. */
-    public Placed admit(Allocation allocation) {
-        if (ledger.has(allocation.uid())) {
-            backend.confine(allocation);
-            return place(allocation);
-        }
-        try {
-            ProcessId process = allocation.process();
-            if (process != null) {
-                List<String> cgroups = mounts.of(process.pid()).distinctFolders().stream()
-                        .map(Path::toString)
-                        .toList();
-                ledger.record(new Change.ProcessAdopted(
-                        allocation.uid(), process, cgroups, ProcessPriorities.of(process.pid())));
-            }
-            ledger.admit(allocation);
-            backend.confine(allocation);
-        } catch (RuntimeException e) {
-            undo(allocation);
-            throw e;
-        }
-        return place(allocation);
+    private void tellOfStray(Allocation stray) {
+        events.add(Event.Kind.REPAIRED, stray.pod(), "its record was lost, and has been rebuilt from what is running");
     }
 
-    private void undo(Allocation allocation) {
-        try {
-            if (ledger.has(allocation.uid())) {
-                Restoration.setFree(allocation, ledger, backend);
-                backend.remove(allocation);
-            }
-            ledger.release(allocation.uid());
-        } catch (RuntimeException e) {
-            events.addFailure(e);
-            if (ledger.has(allocation.uid())) {
-                place(allocation); // So that a later survey releases it.
-            }
-        }
-    }
-
-    private Placed place(Allocation allocation) {
-        var place = new Placed(allocation, backend.cgroupPath(allocation), backend.sources(allocation));
-        placed.put(allocation.uid(), place);
-        return place;
-    }
-
-    public void terminate(Allocation allocation) {
-        backend.terminate(allocation);
+    private void rearrange(Node node) {
+        Misfits.of(node).forEach(misfit -> events.addFailure(Failure.failed(misfit)));
+        arranger.rearrange(node, events);
+        events.attempt(() -> backend.reservationKnobs(arranger.layout(), ledger::record)
+                .forEach(knob -> events.attempt(knob.setter())));
     }
 
     /**
-     * Releases the workloads that have ended, and looks at what is left.
+     * Makes all the orders durable with one fsync, and then carries out each.
      *
-     * @param toldToEnd these are released even if they never had a process
+     * @param clearOfBatch returns once batch is off the CPUs that it is given
      */
-    public Survey survey(Settings.Slice slice, Set<String> toldToEnd) {
-        backend.refresh();
-        for (Placed workload : List.copyOf(placed.values())) {
-            Allocation allocation = workload.allocation();
-            if ((allocation.process() != null || toldToEnd.contains(allocation.uid()))
-                    && !backend.isRunning(allocation)) {
-                release(allocation, toldToEnd.contains(allocation.uid()));
-            } else if (workload.cgroupPath() == null) {
-                place(allocation); // Its files are those of its processes, which come and go.
+    public void carryOut(List<Order> orders, Consumer<IdSet> clearOfBatch) {
+        try {
+            List<Allocation> all =
+                    orders.stream().flatMap(order -> due(order).stream()).toList();
+            all.stream()
+                    .filter(allocation -> !ledger.has(allocation.uid()))
+                    .forEach(allocation -> recordAdoption(allocation.uid(), allocation.process()));
+            ledger.admit(all);
+        } catch (RuntimeException e) {
+            orders.forEach(order -> order.done().completeExceptionally(e));
+            return;
+        }
+        for (Order order : orders) {
+            try {
+                order.done().complete(order.repair() ? repair(due(order)) : make(order.allocations(), clearOfBatch));
+            } catch (RuntimeException e) {
+                order.done().completeExceptionally(e);
             }
         }
-        if (!ledger.isWritable()) {
-            attempt(ledger::rewrite);
-        }
-        Surroundings.Survey around = surroundings.survey(slice);
-        if (!around.capacity().cpus().equals(cpusOfCores)) {
-            cpusOfCores = around.capacity().cpus();
-            cores = SysfsTopology.ofThisMachine().cores();
-        }
-        return new Survey(
-                around.capacity(),
-                cores,
-                around.signals(),
-                List.copyOf(placed.values()),
-                Map.of(Level.SHARED, backend.sources(Level.SHARED), Level.RECLAIMED, backend.sources(Level.RECLAIMED)));
     }
 
-    private void release(Allocation allocation, boolean wasTold) {
-        attempt(() -> {
-            String ended = backend.wasOomKilled(allocation)
-                    ? "it ran into a memory cap, and the kernel killed a process of it"
-                    : "its last process ended";
-            backend.remove(allocation);
-            ledger.release(allocation.uid());
-            placed.remove(allocation.uid());
-            events.add(Event.Kind.RELEASED, allocation.pod(), wasTold ? "it was told to end" : ended);
+    /** A repair must not bring back a workload that has ended meanwhile. */
+    private List<Allocation> due(Order order) {
+        return order.allocations().stream()
+                .filter(allocation -> !order.repair() || ledger.has(allocation.uid()))
+                .toList();
+    }
+
+    /** A process that has gone is found out when it is to be moved. */
+    private void recordAdoption(String uid, @Nullable ProcessId process) {
+        if (process != null) {
+            KernelError.unlessGone(() -> ledger.record(new Change.ProcessAdopted(
+                    uid,
+                    process,
+                    mounts.of(process.pid()).distinctFolders().stream()
+                            .map(Path::toString)
+                            .toList(),
+                    ProcessPriorities.of(process.pid()))));
+        }
+    }
+
+    private List<Placed> repair(List<Allocation> allocations) {
+        allocations.forEach(arranger::book);
+        events.attempt(arranger::settle);
+        allocations.forEach(allocation -> events.attempt(() -> arranger.confine(allocation)));
+        return allocations.stream().map(arranger::locate).toList();
+    }
+
+    private List<Placed> make(List<Allocation> allocations, Consumer<IdSet> clearOfBatch) {
+        Map<String, Allocation> earlier = new HashMap<>();
+        allocations.forEach(
+                allocation -> arranger.find(allocation.uid()).ifPresent(found -> earlier.put(found.uid(), found)));
+        try {
+            allocations.forEach(arranger::book);
+            arranger.settle();
+            for (Allocation allocation : allocations) {
+                clearOfBatch.accept(allocation.grant().cpus());
+                Allocation before = earlier.get(allocation.uid());
+                if (before != null
+                        && !before.pod().fullName().equals(allocation.pod().fullName())) {
+                    backend.remove(before); // An imported pod stood in for this one, perhaps in another class.
+                }
+                arranger.confine(allocation);
+                enterOwnProcess(allocation);
+            }
+        } catch (RuntimeException e) {
+            allocations.forEach(allocation -> undo(allocation, earlier.get(allocation.uid())));
+            events.attempt(arranger::settle);
+            throw e;
+        }
+        return allocations.stream().map(arranger::locate).toList();
+    }
+
+    private void enterOwnProcess(Allocation allocation) {
+        if (allocation.process() != null) {
+            backend.enter(allocation, allocation.pod().mainContainer(), allocation.process(), arranger.layout());
+        }
+    }
+
+    private void undo(Allocation allocation, @Nullable Allocation earlier) {
+        if (earlier != null) {
+            events.attempt(() -> ledger.admit(List.of(earlier)));
+            repair(List.of(earlier));
+            return;
+        }
+        toldToEnd.add(allocation.uid()); // If this fails, a later survey releases it.
+        events.attempt(() -> {
+            Restoration.setFree(allocation, ledger, backend);
+            remove(allocation);
         });
     }
 
-    /** For a step whose failure must not hold up the others. */
-    private void attempt(Runnable step) {
-        try {
-            step.run();
-        } catch (RuntimeException e) {
-            events.addFailure(e);
+    private void remove(Allocation allocation) {
+        backend.remove(allocation);
+        ledger.release(allocation.uid());
+        arranger.unbook(allocation.uid());
+        toldToEnd.remove(allocation.uid());
+    }
+
+    /** Moves a process into a container of an admitted pod. */
+    public Placed enter(String uid, Container container, ProcessId process) {
+        Allocation allocation = arranger.find(uid)
+                .filter(found -> !toldToEnd.contains(uid))
+                .orElseThrow(() -> Failure.failed("the pod is being deleted; apply it again"));
+        ledger.forgetAdoptions(adopted -> adopted.uid().equals(uid) && !ProcessStat.isAlive(adopted.process()));
+        recordAdoption(uid, process);
+        arranger.confine(allocation);
+        backend.enter(allocation, container, process, arranger.layout());
+        return arranger.locate(allocation);
+    }
+
+    /** It is released once it has no process, even if it never had one. */
+    public void terminate(String uid) {
+        arranger.find(uid).ifPresent(allocation -> {
+            toldToEnd.add(uid);
+            backend.terminate(allocation);
+        });
+    }
+
+    /**
+     * Releases the workloads that have ended, follows the machine and the settings, and repairs drift.
+     *
+     * @param thorough whether to look at what seldom changes too, such as huge pages
+     */
+    public Survey survey(Settings settings, boolean thorough) {
+        // What can fail comes first, so that no release goes untold.
+        Node node = arranger.node();
+        Surroundings.Survey around = surroundings.survey(settings.capacity(), thorough || newLap);
+        backend.refresh();
+        List<Placed> changed = new ArrayList<>();
+        List<String> released = new ArrayList<>();
+        for (Placed workload : List.copyOf(arranger.workloads())) {
+            Allocation allocation = workload.allocation();
+            if ((allocation.process() != null || toldToEnd.contains(allocation.uid()))
+                    && !backend.isRunning(allocation)) {
+                events.attempt(() -> released.add(release(allocation)));
+            } else if (workload.cgroupPath() == null
+                    && !toldToEnd.contains(allocation.uid())
+                    && !arranger.locate(allocation).equals(workload)) {
+                changed.add(arranger.locate(allocation)); // Its files are those of its processes, which come and go.
+            }
         }
+        if (!ledger.isWritable()) {
+            events.attempt(ledger::rewrite);
+        }
+        newLap = drift.step(System.nanoTime());
+        if (newLap) {
+            events.attempt(() -> adoptStrays(changed));
+        }
+        if (!around.machine().equals(node.machine()) || !settings.equals(node.settings())) {
+            rearrange(new Node(around.machine(), settings));
+        } else if (!released.isEmpty()) {
+            events.attempt(arranger::settle);
+        }
+        return new Survey(
+                arranger.node(),
+                around.signals(),
+                Map.of(Level.SHARED, backend.sources(Level.SHARED), Level.RECLAIMED, backend.sources(Level.RECLAIMED)),
+                changed,
+                released);
+    }
+
+    private String release(Allocation allocation) {
+        String ended = toldToEnd.contains(allocation.uid())
+                ? "it was told to end"
+                : backend.wasOomKilled(allocation)
+                        ? "it ran into a memory cap, and the kernel killed a process of it"
+                        : "its last process ended";
+        remove(allocation);
+        events.add(Event.Kind.RELEASED, allocation.pod(), ended);
+        return allocation.uid();
+    }
+
+    private void adoptStrays(List<Placed> changed) {
+        for (Allocation stray : backend.strays(ledger.uids(), List.of(), (label, hasProcesses) -> Optional.empty())) {
+            ledger.admit(List.of(stray));
+            arranger.book(stray);
+            changed.add(arranger.locate(stray));
+            tellOfStray(stray);
+        }
+    }
+
+    @Override
+    public void close() {
+        drift.close();
     }
 }

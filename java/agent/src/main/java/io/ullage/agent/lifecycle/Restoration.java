@@ -7,6 +7,7 @@ import io.ullage.core.undo.Priorities;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Sites;
+import io.ullage.linux.backend.Strays;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.Passes;
 import io.ullage.linux.process.ProcessPriorities;
@@ -17,6 +18,7 @@ import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
@@ -86,10 +88,19 @@ public final class Restoration {
 
     /** Has the back end follow every workload, and thaws them. Those that had no record get one. */
     static void trackAll(Ledger ledger, Backend backend) {
-        List<Allocation> strays = backend.strays(
-                ledger.allocations().stream().map(Allocation::uid).collect(Collectors.toSet()),
-                ledger.changes(Change.ProcessAdopted.class));
-        strays.forEach(ledger::admitStray);
+        // After damage, any record may be out of date, and an applied pod that runs nothing may be no orphan.
+        boolean damaged = !ledger.damage().isEmpty();
+        Strays.Labels labels = (label, hasProcesses) ->
+                Ledger.readLabel(label).filter(copy -> hasProcesses || (damaged && copy.process() == null));
+        for (Allocation stray : backend.strays(
+                damaged ? Set.of() : ledger.uids(), ledger.changes(Change.ProcessAdopted.class), labels)) {
+            boolean isGuess = stray.pod().namespace().equals(Strays.NAMESPACE);
+            if (ledger.find(stray.uid())
+                    .filter(known -> isGuess || known.equals(stray))
+                    .isEmpty()) {
+                ledger.admitStray(stray);
+            }
+        }
         ledger.allocations().forEach(backend::track);
         backend.refresh();
         backend.controls().thaw();
@@ -124,17 +135,17 @@ public final class Restoration {
         backend.dismantle(ledger.changes(Change.class));
     }
 
-    /** Puts a workload's processes back as its first one was found. Returns false if their priority stays low. */
+    /** Puts a workload's processes back as they were found. Returns false if their priority stays low. */
     static boolean setFree(Allocation allocation, Ledger ledger, Backend backend) {
-        Optional<Change.ProcessAdopted> adopted = ledger.adoptionOf(allocation.uid());
+
         var whole = new AtomicBoolean(true);
         Passes.overAll(() -> backend.latestProcesses(allocation), process -> {
+            Optional<Change.ProcessAdopted> adopted = ledger.adoptionOf(allocation.uid(), process);
             backend.moveOut(process, adopted.map(Change.ProcessAdopted::cgroups).orElse(List.of()));
-            if (allocation.isBatch()
-                    && !ProcessPriorities.restore(
-                            process.pid(),
-                            adopted.map(Change.ProcessAdopted::priorities)
-                                    .orElseGet(() -> new Priorities(0, 0, 0, 0, Procfs.possibleCpus())))) {
+            Priorities earlier = adopted.map(Change.ProcessAdopted::priorities)
+                    .orElseGet(() -> new Priorities(0, 0, 0, 0, Procfs.possibleCpus()));
+            ProcessPriorities.restoreStanding(process.pid(), earlier);
+            if (allocation.isBatch() && !ProcessPriorities.restore(process.pid(), earlier)) {
                 whole.set(false);
             }
         });

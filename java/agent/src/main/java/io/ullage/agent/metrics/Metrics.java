@@ -59,6 +59,10 @@ public final class Metrics implements Reactions {
         gauge("ullage_capacity_memory_bytes", "The memory that Ullage may hand out.", () ->
                 (double) conductor.snapshot().capacity().memoryBytes());
         gauge(
+                "ullage_exclusive_cpus",
+                "The CPUs that containers hold for themselves.",
+                () -> conductor.snapshot().layout().exclusive().size());
+        gauge(
                 "ullage_loan_cpu_cores",
                 "The CPUs that batch may use.",
                 () -> guard.loans().cpu().millis() / 1e3);
@@ -78,7 +82,7 @@ public final class Metrics implements Reactions {
                         .forEach(level -> out.call(
                                 (double) conductor.snapshot().workloads().stream()
                                         .filter(workload ->
-                                                workload.allocation().pod().level() == level)
+                                                workload.allocation().level() == level)
                                         .count(),
                                 level.label())))
                 .register(registry);

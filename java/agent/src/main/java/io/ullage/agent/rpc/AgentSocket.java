@@ -3,7 +3,13 @@ package io.ullage.agent.rpc;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ullage.core.failure.Failure;
+import java.io.IOException;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.LinkOption;
 import java.nio.file.Path;
+import java.util.Optional;
 
 /** Where an agent listens. */
 public final class AgentSocket {
@@ -14,10 +20,32 @@ public final class AgentSocket {
 
     public static Path in(Path runDir) {
         Path socket = runDir.resolve("ullage.sock");
-        if (socket.toString().getBytes(UTF_8).length > MAX_PATH_BYTES) {
-            throw Failure.badInput(socket + " is too long for a socket, whose path has " + MAX_PATH_BYTES
-                    + " bytes at most; choose a shorter --run-dir");
-        }
+        whyTooLong(socket).ifPresent(cause -> {
+            throw Failure.badInput(cause + "; choose a shorter --run-dir");
+        });
         return socket;
+    }
+
+    public static Optional<String> whyTooLong(Path socket) {
+        return socket.toString().getBytes(UTF_8).length > MAX_PATH_BYTES
+                ? Optional.of(socket + " is too long for a socket, whose path has " + MAX_PATH_BYTES + " bytes at most")
+                : Optional.empty();
+    }
+
+    /** Whether a program listens there, as opposed to having left the file behind. */
+    public static boolean isServed(Path socket) {
+        try (SocketChannel channel = SocketChannel.open(UnixDomainSocketAddress.of(socket))) {
+            return channel.isConnected();
+        } catch (IOException nobody) {
+            return false;
+        }
+    }
+
+    public static boolean isSocket(Path file) {
+        try {
+            return ((int) Files.getAttribute(file, "unix:mode", LinkOption.NOFOLLOW_LINKS) >> 12) == 0b1100;
+        } catch (IOException gone) {
+            return false;
+        }
     }
 }

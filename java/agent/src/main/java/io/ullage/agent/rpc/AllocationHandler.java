@@ -4,43 +4,90 @@ import io.grpc.stub.StreamObserver;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.conductor.Verdict;
+import io.ullage.agent.devices.DevicePlugins;
+import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.state.EventLog;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.AllocationServiceGrpc;
+import io.ullage.api.v1.EnterRequest;
+import io.ullage.api.v1.ExplainRequest;
+import io.ullage.api.v1.Explanation;
 import io.ullage.api.v1.ListRequest;
 import io.ullage.api.v1.PodList;
+import io.ullage.api.v1.PodStatus;
 import io.ullage.api.v1.ReleaseRequest;
 import io.ullage.api.v1.ReleaseResponse;
+import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Allocation;
-import java.util.concurrent.CompletableFuture;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Names;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Story;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
 
 /** {@code ullage.v1.AllocationService}. */
 public final class AllocationHandler extends AllocationServiceGrpc.AllocationServiceImplBase {
     private final Conductor conductor;
+    private final DevicePlugins plugins;
+    private final EventLog events;
     private final boolean observing;
 
-    public AllocationHandler(Conductor conductor, boolean observing) {
+    public AllocationHandler(Conductor conductor, DevicePlugins plugins, EventLog events, boolean observing) {
         this.conductor = conductor;
+        this.plugins = plugins;
+        this.events = events;
         this.observing = observing;
     }
 
     @Override
     public void admit(AdmitRequest request, StreamObserver<AdmitResponse> observer) {
         Replies.reply(observer, () -> {
-            Allocation allocation = PodMessages.allocation(request);
+            Pod pod = PodMessages.pod(request.getPod());
             return conductor
-                    .admit(allocation)
-                    .thenApply(verdict -> AdmitResponse.newBuilder()
-                            .setObserving(observing)
-                            .setStatus(
-                                    verdict instanceof Verdict.Admitted admitted
-                                            ? PodMessages.admitted(
-                                                    admitted.workload(),
-                                                    conductor.snapshot().capacity())
-                                            : PodMessages.refused(
-                                                    allocation.pod(), ((Verdict.Refused) verdict).refusal()))
-                            .build());
+                    .admit(pod, request.getPid() == 0 ? null : PodMessages.process(request.getPid()))
+                    .thenApply(verdict -> response(
+                            verdict instanceof Verdict.Admitted admitted
+                                    ? statuses().admitted(admitted.workload())
+                                    : Statuses.refused(pod, ((Verdict.Refused) verdict).refusal()),
+                            pod.mainContainer()));
         });
+    }
+
+    @Override
+    public void enter(EnterRequest request, StreamObserver<AdmitResponse> observer) {
+        Replies.reply(observer, () -> {
+            Allocation allocation = conductor
+                    .snapshot()
+                    .find(request.getPod())
+                    .orElseThrow(() -> Names.unknown(request.getPod()))
+                    .allocation();
+            Pod pod = allocation.pod();
+            Container container = request.getContainer().isEmpty()
+                    ? pod.mainContainer()
+                    : pod.container(request.getContainer())
+                            .orElseThrow(() -> Failure.badInput("%s has no container '%s'; choose from %s"
+                                    .formatted(
+                                            pod.fullName(),
+                                            request.getContainer(),
+                                            pod.containers().stream()
+                                                    .map(Container::name)
+                                                    .toList())));
+            return conductor
+                    .enter(allocation, container, PodMessages.process(request.getPid()))
+                    .thenApply(placed -> response(statuses().admitted(placed), container));
+        });
+    }
+
+    private AdmitResponse response(PodStatus status, Container container) {
+        return AdmitResponse.newBuilder()
+                .setObserving(observing)
+                .setStatus(status)
+                .setContainer(container.name())
+                .build();
     }
 
     @Override
@@ -52,24 +99,47 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
 
     @Override
     public void list(ListRequest request, StreamObserver<PodList> observer) {
-        Replies.reply(observer, () -> CompletableFuture.completedFuture(podsOf(conductor.snapshot())));
+        Replies.answer(observer, this::pods);
     }
 
     @Override
     public void watch(ListRequest request, StreamObserver<PodList> observer) {
         Replies.guarded(observer, () -> {
             // An item only says that something changed. The snapshot is taken as it is sent, so none overtakes another.
-            var outbox = new Outbox<Boolean, PodList>(observer, 1, (changed, dropped) -> podsOf(conductor.snapshot()));
+            var outbox = new Outbox<Boolean, PodList>(observer, 1, (changed, dropped) -> pods());
             outbox.onCancel(conductor.changes().subscribe(snapshot -> outbox.add(true)));
             outbox.add(true);
         });
     }
 
-    private static PodList podsOf(Snapshot snapshot) {
-        return PodList.newBuilder()
-                .addAllPods(snapshot.workloads().stream()
-                        .map(workload -> PodMessages.admitted(workload, snapshot.capacity()))
-                        .toList())
-                .build();
+    @Override
+    public void explain(ExplainRequest request, StreamObserver<Explanation> observer) {
+        Replies.answer(observer, () -> {
+            List<Event> log = events.recent();
+            Optional<Placed> present = conductor.snapshot().find(request.getName());
+            String name = present.map(workload -> workload.allocation().pod().fullName())
+                    .or(() -> Names.oneOf(
+                            log.stream()
+                                    .map(Event::workload)
+                                    .filter(Objects::nonNull)
+                                    .distinct(),
+                            same -> same,
+                            request.getName()))
+                    .orElseThrow(() -> Names.unknown(request.getName()));
+            Explanation.Builder explanation = Explanation.newBuilder().setName(name);
+            present.map(statuses()::admitted).ifPresent(explanation::setStatus);
+            Story.of(name, log).forEach(event -> explanation.addEvents(EventHandler.record(event, 0)));
+            return explanation.build();
+        });
+    }
+
+    private Statuses statuses() {
+        return Statuses.of(conductor.snapshot(), plugins);
+    }
+
+    private PodList pods() {
+        Snapshot snapshot = conductor.snapshot();
+        Statuses statuses = Statuses.of(snapshot, plugins);
+        return statuses.list(snapshot.workloads().stream().map(statuses::admitted));
     }
 }

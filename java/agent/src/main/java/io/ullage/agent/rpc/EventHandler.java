@@ -30,15 +30,16 @@ public final class EventHandler extends EventServiceGrpc.EventServiceImplBase {
     }
 
     private static Outbox<Event, EventRecord> outbox(StreamObserver<EventRecord> observer) {
-        return new Outbox<>(
-                observer,
-                EventLog.KEPT,
-                (event, dropped) -> EventRecord.newBuilder()
-                        .setTimeUnixMillis(event.time().toEpochMilli())
-                        .setKind(event.kind().label())
-                        .setWorkload(Objects.requireNonNullElse(event.workload(), ""))
-                        .setReason(event.reason())
-                        .setDropped(dropped)
-                        .build());
+        return new Outbox<>(observer, EventLog.KEPT, EventHandler::record);
+    }
+
+    static EventRecord record(Event event, long dropped) {
+        return EventRecord.newBuilder()
+                .setTimeUnixMillis(event.time().toEpochMilli())
+                .setKind(event.kind().label())
+                .setWorkload(Objects.requireNonNullElse(event.workload(), ""))
+                .setReason(event.reason())
+                .setDropped(dropped)
+                .build();
     }
 }

@@ -1,18 +1,11 @@
 package io.ullage.agent.rpc;
 
-import io.ullage.agent.lifecycle.Placed;
-import io.ullage.api.v1.AdmitRequest;
-import io.ullage.api.v1.CgroupStatus;
 import io.ullage.api.v1.ContainerSpec;
 import io.ullage.api.v1.PodSpec;
-import io.ullage.api.v1.PodStatus;
 import io.ullage.api.v1.ResourceAmount;
-import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.workload.Admission;
-import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
@@ -24,38 +17,47 @@ import io.ullage.linux.systemd.Systemd;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 
-/** Pods, to and from the wire. */
+/** Pods as they are asked for, to and from the wire. */
 public final class PodMessages {
     private static final long MAX_GRACE_MILLIS = TimeUnit.DAYS.toMillis(3650);
 
     private PodMessages() {}
 
-    static Allocation allocation(AdmitRequest request) {
-        PodSpec spec = request.getPod();
-        var pod = new Pod(
+    static Pod pod(PodSpec spec) {
+        List<Container> containers = spec.getContainersList().stream()
+                .map(container -> Container.of(
+                        container.getName(),
+                        container.getRole().isEmpty()
+                                ? Container.Role.APP
+                                : Container.Role.labelled(container.getRole()),
+                        resources(container.getRequestsList()),
+                        resources(container.getLimitsList())))
+                .toList();
+        return new Pod(
                 spec.getUid(),
                 spec.getNamespace().isEmpty() ? Pod.DEFAULT_NAMESPACE : spec.getNamespace(),
                 spec.getName(),
-                spec.getLevel().isEmpty() ? Level.SHARED : Level.labelled(spec.getLevel()),
+                spec.getLevel().isEmpty() ? null : Level.labelled(spec.getLevel()),
                 spec.getPriority(),
                 spec.hasGraceMillis()
                         ? Duration.ofMillis(Math.min(spec.getGraceMillis(), MAX_GRACE_MILLIS))
                         : Pod.DEFAULT_GRACE,
-                spec.getContainersList().stream()
-                        .map(container -> new Container(
-                                container.getName(),
-                                Resources.parse(byResource(container.getRequestsList())),
-                                Resources.parse(byResource(container.getLimitsList()))))
-                        .toList());
-        return new Allocation(pod, request.getPid() == 0 ? null : process(request.getPid()));
+                Demand.of(
+                        containers,
+                        resources(spec.getRequestsList()),
+                        resources(spec.getLimitsList()),
+                        resources(spec.getOverheadList())));
     }
 
-    private static ProcessId process(int pid) {
+    private static Resources resources(List<ResourceAmount> amounts) {
+        return Resources.parse(byResource(amounts));
+    }
+
+    static ProcessId process(int pid) {
         ProcessStat stat = ProcessStat.ofLiving(pid)
                 .orElseThrow(() -> Failure.badInput(
                         "there is no process " + pid + "; the caller must share the agent's pid namespace"));
@@ -72,12 +74,16 @@ public final class PodMessages {
                 .setUid(pod.uid())
                 .setNamespace(pod.namespace())
                 .setName(pod.name())
-                .setLevel(pod.level().label())
+                .setLevel(pod.askedLevel() == null ? "" : pod.askedLevel().label())
                 .setPriority(pod.priority())
-                .setGraceMillis(pod.grace().toMillis());
+                .setGraceMillis(pod.grace().toMillis())
+                .addAllRequests(amounts(pod.demand().requests()))
+                .addAllLimits(amounts(pod.demand().limits()))
+                .addAllOverhead(amounts(pod.demand().overhead()));
         for (Container container : pod.containers()) {
             spec.addContainers(ContainerSpec.newBuilder()
                     .setName(container.name())
+                    .setRole(container.role().label())
                     .addAllRequests(amounts(container.requests()))
                     .addAllLimits(amounts(container.limits())));
         }
@@ -103,36 +109,5 @@ public final class PodMessages {
                                     "one resource is given as both " + first + " and " + second + "; keep one");
                         },
                         TreeMap::new));
-    }
-
-    static PodStatus refused(Pod pod, Admission.Refusal refusal) {
-        return status(pod)
-                .setReason(refusal.reason())
-                .setMessage(refusal.message())
-                .build();
-    }
-
-    static PodStatus admitted(Placed workload, Capacity capacity) {
-        Allocation allocation = workload.allocation();
-        PodStatus.Builder status = status(allocation.pod())
-                .setAdmitted(true)
-                .setCpus(capacity.cpus().toString());
-        if (allocation.process() != null) {
-            status.setPid(allocation.process().pid());
-        }
-        if (workload.cgroupPath() != null) {
-            CgroupValues values = CgroupValues.of(allocation.pod());
-            CgroupStatus.Builder cgroup =
-                    status.getCgroupBuilder().setPath(workload.cgroupPath()).setCpuShares(values.cpuShares());
-            Optional.ofNullable(values.cpuQuotaUsec()).ifPresent(cgroup::setCpuQuotaUsec);
-            Optional.ofNullable(values.memoryLimitBytes()).ifPresent(cgroup::setMemoryLimitBytes);
-        }
-        return status.build();
-    }
-
-    private static PodStatus.Builder status(Pod pod) {
-        return PodStatus.newBuilder()
-                .setPod(spec(pod))
-                .setQosClass(pod.qosClass().label());
     }
 }

@@ -6,14 +6,15 @@ import io.grpc.stub.StreamObserver;
 import io.ullage.core.failure.Failure;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** Results and failures, as gRPC carries them. */
-final class Replies {
+public final class Replies {
     private Replies() {}
 
     @SuppressWarnings("FutureReturnValueIgnored") // The observer gets both outcomes.
-    static <T> void reply(StreamObserver<T> observer, Supplier<CompletableFuture<T>> work) {
+    public static <T> void reply(StreamObserver<T> observer, Supplier<CompletableFuture<T>> work) {
         ((ServerCallStreamObserver<T>) observer)
                 .setOnCancelHandler(() -> {}); // Or a reply to a caller who left throws.
         guarded(
@@ -26,6 +27,33 @@ final class Replies {
                         observer.onCompleted();
                     }
                 }));
+    }
+
+    public static <T> void answer(StreamObserver<T> observer, Supplier<T> result) {
+        reply(observer, () -> CompletableFuture.completedFuture(result.get()));
+    }
+
+    /** The reply to a call that is made to somebody else. */
+    public static <T> CompletableFuture<T> awaited(Consumer<StreamObserver<T>> call) {
+        var reply = new CompletableFuture<T>();
+        call.accept(new StreamObserver<>() {
+            @Override
+            public void onNext(T value) {
+                reply.complete(value);
+            }
+
+            @Override
+            public void onError(Throwable error) {
+                reply.completeExceptionally(error);
+            }
+
+            @Override
+            public void onCompleted() {
+                reply.completeExceptionally(
+                        Status.INTERNAL.withDescription("no reply").asException());
+            }
+        });
+        return reply;
     }
 
     static void guarded(StreamObserver<?> observer, Runnable handler) {

@@ -13,9 +13,9 @@ import io.ullage.agent.threads.Feed;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.sampling.SampleRing;
 import io.ullage.core.undo.BackendKind;
+import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Procfs;
@@ -232,13 +232,13 @@ public final class SamplingLoop implements AutoCloseable {
         long stallPermille = snapshot.settings().guard().stallPercent() * 10L;
         Set<String> leaving = new HashSet<>(rows.keySet());
         leaving.remove(watch(MACHINE, null, MACHINE_FILES, stallPermille));
-        for (Level level : Level.values()) {
+        for (Level level : List.of(Level.SHARED, Level.RECLAIMED)) {
             leaving.remove(
                     watch(level.label(), level, requireNonNull(snapshot.levels().get(level)), stallPermille));
         }
         for (Placed workload : snapshot.workloads()) {
-            Pod pod = workload.allocation().pod();
-            leaving.remove(watch(pod.fullName(), pod.level(), workload.sources(), stallPermille));
+            Allocation allocation = workload.allocation();
+            leaving.remove(watch(allocation.pod().fullName(), allocation.level(), workload.sources(), stallPermille));
         }
         for (String name : leaving) {
             Row row = requireNonNull(rows.remove(name));

@@ -1,5 +1,6 @@
 package io.ullage.agent.sampling;
 
+import io.ullage.core.sampling.Field;
 import io.ullage.core.workload.Level;
 import org.jspecify.annotations.Nullable;
 

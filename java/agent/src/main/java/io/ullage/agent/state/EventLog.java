@@ -71,7 +71,7 @@ public final class EventLog implements AutoCloseable {
         keep(written, event);
         echo.accept(event);
         try {
-            file.append(event, () -> written);
+            file.append(List.of(event), () -> written);
         } catch (Failure e) {
             addFailure(e);
         }
@@ -102,5 +102,14 @@ public final class EventLog implements AutoCloseable {
     @Override
     public void close() {
         writer.close();
+    }
+
+    /** For a step whose failure must not hold up the others. */
+    public void attempt(Runnable step) {
+        try {
+            step.run();
+        } catch (RuntimeException e) {
+            addFailure(e);
+        }
     }
 }

@@ -1,24 +1,35 @@
 package io.ullage.agent.state;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.ullage.core.failure.Failure;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.ProcessId;
 import io.ullage.formats.state.AllocationFormat;
 import io.ullage.formats.state.JournalFormat;
 import io.ullage.formats.state.LogFormat;
 import io.ullage.linux.process.Procfs;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.Deque;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * What the agent has promised and what it has changed, in memory and on disk. A change that cannot be written does not
  * happen. For one thread, but for {@link #isWritable}.
  */
 public final class Ledger {
+    private static final AllocationFormat FORMAT = new AllocationFormat();
+
     private final RecordLog<AllocationFormat.Entry> allocationLog;
     private final RecordLog<Change> journalLog;
     private final boolean stored;
@@ -30,7 +41,7 @@ public final class Ledger {
 
     private Ledger(Path folder, boolean stored) {
         this.stored = stored;
-        allocationLog = new RecordLog<>(folder.resolve("allocations.log"), new AllocationFormat(), true);
+        allocationLog = new RecordLog<>(folder.resolve("allocations.log"), FORMAT, true);
         // Nothing in the journal outlasts a reboot, so the page cache is durable enough.
         journalLog = new RecordLog<>(folder.resolve("journal.log"), new JournalFormat(), false);
     }
@@ -53,7 +64,7 @@ public final class Ledger {
         if (changes.damaged()) {
             damage.add(journalLog.setAside());
         }
-        entries.records().forEach(entry -> allocations.compute(entry.uid(), (uid, earlier) -> entry.allocation()));
+        allocations.putAll(AllocationFormat.replay(entries.records()));
         if (isFromAnEarlierBoot(entries)) {
             allocations.values().removeIf(allocation -> allocation.process() != null);
         }
@@ -75,6 +86,27 @@ public final class Ledger {
         return List.copyOf(allocations.values());
     }
 
+    public Set<String> uids() {
+        return Collections.unmodifiableSet(allocations.keySet());
+    }
+
+    public Optional<Allocation> find(String uid) {
+        return Optional.ofNullable(allocations.get(uid));
+    }
+
+    /** A copy of a record, to be kept with the workload itself. */
+    public static String label(Allocation allocation) {
+        return FORMAT.text("", List.of(AllocationFormat.Entry.of(allocation)));
+    }
+
+    public static Optional<Allocation> readLabel(String label) {
+        return AllocationFormat.replay(FORMAT.parse("the record on a pod's cgroup", label.getBytes(UTF_8))
+                        .records())
+                .values()
+                .stream()
+                .findFirst();
+    }
+
     public boolean has(String uid) {
         return allocations.containsKey(uid);
     }
@@ -87,27 +119,41 @@ public final class Ledger {
         return changes(Change.Site.class).stream().findFirst();
     }
 
-    public Optional<Change.ProcessAdopted> adoptionOf(String uid) {
+    /** How the process itself was found, or else the workload's first. */
+    public Optional<Change.ProcessAdopted> adoptionOf(String uid, ProcessId process) {
         return changes(Change.ProcessAdopted.class).stream()
                 .filter(adopted -> adopted.uid().equals(uid))
-                .findFirst();
+                .min(Comparator.comparing(adopted -> !adopted.process().equals(process)));
     }
 
+    /** Of one file, only the first value is kept. */
     public void record(Change change) {
+        if (change instanceof Change.FileWritten written
+                && changes(Change.FileWritten.class).stream()
+                        .anyMatch(first -> first.path().equals(written.path()))) {
+            return;
+        }
         journal.add(change);
-        store(() -> journalLog.append(change, () -> journal), () -> journal.remove(change));
+        store(() -> journalLog.append(List.of(change), () -> journal), () -> journal.remove(change));
     }
 
-    public void admit(Allocation allocation) {
-        allocations.put(allocation.uid(), allocation);
+    /** All with one write and one fsync, or none. Each takes the place of any with its uid. */
+    public void admit(List<Allocation> admitted) {
+        Deque<AllocationFormat.Entry> earlier = new ArrayDeque<>();
+        admitted.forEach(allocation -> earlier.push(
+                new AllocationFormat.Entry(allocation.uid(), allocations.put(allocation.uid(), allocation))));
         store(
-                () -> allocationLog.append(new AllocationFormat.Entry(allocation.uid(), allocation), this::entries),
-                () -> allocations.remove(allocation.uid()));
+                () -> allocationLog.append(
+                        admitted.stream().map(AllocationFormat.Entry::of).toList(), this::entries),
+                () -> {
+                    earlier.forEach(entry -> allocations.compute(entry.uid(), (uid, failed) -> entry.allocation()));
+                    forgetAdoptions(adopted -> !has(adopted.uid()));
+                });
     }
 
     /** Admits a workload that was found running without a record. */
     public void admitStray(Allocation stray) {
-        admit(stray);
+        admit(List.of(stray));
         strays.add(stray);
     }
 
@@ -120,12 +166,15 @@ public final class Ledger {
         Allocation released = allocations.remove(uid);
         if (released != null) {
             store(
-                    () -> allocationLog.append(new AllocationFormat.Entry(uid, null), this::entries),
+                    () -> allocationLog.append(List.of(new AllocationFormat.Entry(uid, null)), this::entries),
                     () -> allocations.put(uid, released));
         }
-        // It leaves the file when that is next replaced. Until then it is an entry for a process that has ended.
-        journal.removeIf(change ->
-                change instanceof Change.ProcessAdopted adopted && adopted.uid().equals(uid));
+        forgetAdoptions(adopted -> adopted.uid().equals(uid));
+    }
+
+    /** They leave the file when that is next replaced. Until then they are entries for processes that have ended. */
+    public void forgetAdoptions(Predicate<Change.ProcessAdopted> which) {
+        journal.removeIf(change -> change instanceof Change.ProcessAdopted adopted && which.test(adopted));
     }
 
     /** Replaces both files with what is in memory, which mends damage and the traces of a failed write. */
@@ -156,9 +205,7 @@ public final class Ledger {
     }
 
     private List<AllocationFormat.Entry> entries() {
-        return allocations.values().stream()
-                .map(allocation -> new AllocationFormat.Entry(allocation.uid(), allocation))
-                .toList();
+        return allocations.values().stream().map(AllocationFormat.Entry::of).toList();
     }
 
     private void store(Runnable write, Runnable undo) {

@@ -60,16 +60,22 @@ final class RecordLog<T> {
         }
     }
 
-    /** @param everything all that the file should hold, this record included */
-    void append(T record, Supplier<Collection<T>> everything) {
+    /** @param everything all that the file should hold, these records included */
+    void append(List<T> records, Supplier<Collection<T>> everything) {
         if (appendsLeft <= 0 || !Files.exists(file)) {
             replace(everything.get());
             return;
         }
-        int left = appendsLeft - 1;
+        int left = appendsLeft - records.size();
         appendsLeft = 0; // A failure may leave half a line, which nothing may follow.
         try (var channel = FileChannel.open(file, APPEND)) {
-            write(channel, format.line(record));
+            long end = channel.size();
+            try {
+                write(channel, records.stream().map(format::line).collect(Collectors.joining()), durable);
+            } catch (IOException e) {
+                channel.truncate(end); // Or what was refused could be found there after a restart.
+                throw e;
+            }
         } catch (IOException e) {
             throw cannotWrite(e);
         }
@@ -81,11 +87,7 @@ final class RecordLog<T> {
         Path next = file.resolveSibling(file.getFileName() + ".new");
         try {
             try (var channel = FileChannel.open(next, CREATE, TRUNCATE_EXISTING, WRITE)) {
-                write(
-                        channel,
-                        format.header(Procfs.bootId())
-                                + records.stream().map(format::line).collect(Collectors.joining()));
-                channel.force(false);
+                write(channel, format.text(Procfs.bootId(), records), true);
             }
             Files.move(next, file, StandardCopyOption.ATOMIC_MOVE);
             try (var folder =
@@ -107,11 +109,11 @@ final class RecordLog<T> {
         }
     }
 
-    private void write(FileChannel channel, String text) throws IOException {
+    private static void write(FileChannel channel, String text, boolean sync) throws IOException {
         for (ByteBuffer bytes = UTF_8.encode(text); bytes.hasRemaining(); ) {
             channel.write(bytes);
         }
-        if (durable) {
+        if (sync) {
             channel.force(false);
         }
     }

@@ -69,7 +69,7 @@ public final class Comparison {
     public static Result run(
             Subject wanted, Set<Arm> rivals, Settings settings, Duration total, @Nullable Integer wantedRounds)
             throws IOException {
-        Sites.Choice where = Sites.choose("self", settings.backend());
+        Sites.Choice where = Sites.choose("self", settings.backend(), null);
         var slice = new Slice(where.site(), settings.guard().cpuIdle());
         List<String> skipped = new ArrayList<>();
         if (!slice.hasCgroups()) {

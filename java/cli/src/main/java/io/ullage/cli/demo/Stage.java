@@ -12,6 +12,7 @@ import io.ullage.cli.demo.load.BatchLoad;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
@@ -130,7 +131,7 @@ final class Stage implements AutoCloseable {
                 Level.RECLAIMED,
                 0,
                 Duration.ZERO,
-                List.of(new Container("main", Resources.NONE, Resources.NONE)));
+                Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE)));
         PodStatus status = requireNonNull(client)
                 .allocations(stub -> stub.admit(AdmitRequest.newBuilder()
                         .setPod(PodMessages.spec(pod))

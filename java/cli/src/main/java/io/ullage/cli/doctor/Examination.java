@@ -26,16 +26,18 @@ import jnr.posix.POSIXFactory;
 
 /** Looks, without writing, at what an agent started by this user with its default options would find. */
 public final class Examination {
-    private static final String GET_CGROUPS = "see the finding on cgroups";
+    static final String GET_CGROUPS = "see the finding on cgroups";
     private static final int DESCRIPTORS_PER_POD = 8;
     /** RLIMIT_NICE counts down from 20, so this allows nice 0. */
     private static final long MAY_RETURN_TO_NORMAL = 20;
 
     private final Settings settings;
+    private final Path stateDir;
     private final Cgroup root = CgroupMounts.read().root();
     private final Optional<String> whyNoCgroups;
 
-    public Examination(Settings settings) {
+    public Examination(Settings settings, Path stateDir) {
+        this.stateDir = stateDir;
         this.settings = settings;
         whyNoCgroups = settings.backend() == Settings.BackendChoice.PROCESS
                 ? Optional.of("the configuration asks for per-process controls; remove 'backend: process'")
@@ -47,7 +49,12 @@ public final class Examination {
     }
 
     public List<Finding> findings() {
-        return Stream.of(cpuControls(), otherControls(), signals(), machine())
+        return Stream.of(
+                        cpuControls(),
+                        otherControls(),
+                        signals(),
+                        new PodFindings(settings, root, whyNoCgroups.isEmpty(), stateDir).findings(),
+                        machine())
                 .flatMap(List::stream)
                 .toList();
     }
@@ -181,12 +188,6 @@ public final class Examination {
                                 ABSENT,
                                 "the agent cannot get its slices, and will not start",
                                 "install and start dbus"),
-                working("swap", "there is none, so batch's cap bounds all that it holds")
-                        .onlyIf(
-                                Procfs.bytesIn(Procfs.MEMINFO, "SwapTotal").orElse(0L) == 0,
-                                DEGRADED,
-                                "a job at its cap may swap, and load the disk, before it is killed",
-                                "turn swap off, or accept it"),
                 working("descriptors", "every sampled file can be held open")
                         .onlyIf(
                                 Procfs.descriptorLimit() >= needed,

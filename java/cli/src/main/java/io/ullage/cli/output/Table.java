@@ -3,7 +3,9 @@ package io.ullage.cli.output;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -42,5 +44,15 @@ public final class Table {
             text.append(line.toString().stripTrailing()).append('\n');
         }
         return text.toString();
+    }
+
+    /** Whether it has only its headings. */
+    public boolean isEmpty() {
+        return rows.size() == 1;
+    }
+
+    /** A map as one cell. */
+    public static String pairs(Map<String, ?> map) {
+        return map.entrySet().stream().map(String::valueOf).collect(Collectors.joining(","));
     }
 }

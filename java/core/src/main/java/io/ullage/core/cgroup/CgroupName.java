@@ -1,8 +1,10 @@
 package io.ullage.core.cgroup;
 
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** A cgroup's place below the enclosure, from its tree's root down. No component holds a slash. */
@@ -43,5 +45,21 @@ public record CgroupName(List<String> components) {
     /** The name of its systemd unit, less the suffix. Dashes nest units, so those of a component become underscores. */
     public String unitStem() {
         return components.stream().map(part -> part.replace('-', '_')).collect(Collectors.joining("-"));
+    }
+
+    /** The relative path under the systemd driver: a slice for each level. */
+    public String slicePath() {
+        return IntStream.rangeClosed(1, components.size())
+                .mapToObj(depth -> new CgroupName(components.subList(0, depth)).unitStem() + ".slice")
+                .collect(Collectors.joining("/"));
+    }
+
+    /** The inverse of {@link #slicePath}. The last folder's name says it all. */
+    public static CgroupName ofSlicePath(String path) {
+        String stem = path.substring(path.lastIndexOf('/') + 1).replaceFirst("\\.slice$", "");
+        return new CgroupName(Arrays.stream(stem.split("-", -1))
+                .filter(part -> !part.isEmpty())
+                .map(part -> part.replace('_', '-'))
+                .toList());
     }
 }

@@ -1,61 +1,65 @@
 package io.ullage.core.cgroup;
 
-import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Resources;
-import org.jspecify.annotations.Nullable;
+import io.ullage.core.topology.IdSet;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.Optional;
 
 /**
- * The values of one cgroup, in the units of v1.
+ * The values of one cgroup. Whatever is absent or empty is left as it is.
  *
- * @param cpuQuotaUsec in each {@link #PERIOD_USEC}; null for no cap
- * @param memoryLimitBytes null for no cap
+ * @param hugePageLimits in bytes, by the size of a page
  */
-public record CgroupValues(
-        long cpuShares,
-        @Nullable Long cpuQuotaUsec,
-        @Nullable Long memoryLimitBytes) {
-    public static final long PERIOD_USEC = 100_000;
-    public static final long MIN_SHARES = 2;
-    private static final long MAX_SHARES = 262_144;
-    private static final long MIN_QUOTA_USEC = 1000;
+public record CgroupValues(Map<Control, Long> numbers, Map<Long, Long> hugePageLimits, IdSet cpus, IdSet mems) {
+    public static final CgroupValues NONE = new CgroupValues(Map.of(), Map.of(), IdSet.EMPTY, IdSet.EMPTY);
 
-    public static CgroupValues of(Pod pod) {
-        return of(
-                pod.request(Resources::cpuMillis), pod.limit(Resources::cpuMillis), pod.limit(Resources::memoryBytes));
-    }
-
-    public static CgroupValues of(Container container) {
-        return of(
-                container.requests().cpuMillis(),
-                container.limits().cpuMillis(),
-                container.limits().memoryBytes());
-    }
-
-    private static CgroupValues of(long cpuRequest, long cpuLimit, long memoryLimit) {
-        return new CgroupValues(
-                shares(cpuRequest), cpuLimit > 0 ? quotaUsec(cpuLimit) : null, memoryLimit > 0 ? memoryLimit : null);
-    }
-
+    /** For a cgroup among the machine's own, where one CPU's worth must weigh what a default one does. */
     public static CgroupValues weighing(long cpuMillis) {
-        return of(cpuMillis, 0, 0);
+        long shares = Conversions.shares(cpuMillis);
+        return NONE.with(Control.CPU_SHARES, shares).with(Control.CPU_WEIGHT, Conversions.curvedWeight(shares));
     }
 
-    private static long shares(long cpuMillis) {
-        return Math.max(MIN_SHARES, Math.min(MAX_SHARES, cpuMillis * 1024 / 1000));
+    /** For a pod or a class, whose siblings are all Ullage's and are weighed in proportion. */
+    static CgroupValues sharing(long cpuMillis) {
+        long shares = Conversions.shares(cpuMillis);
+        return NONE.with(Control.CPU_SHARES, shares).with(Control.CPU_WEIGHT, Conversions.linearWeight(shares));
     }
 
-    public static long quotaUsec(long cpuMillis) {
-        return Math.max(MIN_QUOTA_USEC, cpuMillis * PERIOD_USEC / 1000);
+    public Optional<Long> get(Control control) {
+        return Optional.ofNullable(numbers.get(control));
     }
 
-    /**
-     * The shares as a v2 weight, on the curve through both ends and both defaults: 2 to 1, 1024 to 100, 262144 to
-     * 10000. A straight line would make the default 39, and services would lose to everything else on the machine.
-     */
-    public long cpuWeight() {
-        double log = Math.log((double) cpuShares) / Math.log(2);
-        // The margin keeps a rounding error from lifting an exact result to the next integer.
-        return (long) Math.ceil(Math.pow(10, (log * log + 125 * log) / 612 - 7.0 / 34) - 1e-9);
+    /** Empty if it is absent or unlimited. */
+    public Optional<Long> limit(Control control) {
+        return get(control).filter(value -> value != Control.UNLIMITED);
+    }
+
+    public CgroupValues with(Control control, long value) {
+        Map<Control, Long> changed = new EnumMap<>(Control.class);
+        changed.putAll(numbers);
+        changed.put(control, value);
+        return new CgroupValues(changed, hugePageLimits, cpus, mems);
+    }
+
+    /** Kubernetes takes an amount of 0 for none. */
+    CgroupValues withPositive(Control control, long value) {
+        return value > 0 ? with(control, value) : this;
+    }
+
+    CgroupValues withHugePages(Map<Long, Long> limits) {
+        return new CgroupValues(numbers, limits, cpus, mems);
+    }
+
+    CgroupValues on(IdSet someCpus, IdSet someMems) {
+        return new CgroupValues(numbers, hugePageLimits, someCpus, someMems);
+    }
+
+    /** With a new cgroup's value for each number that is absent, so that a limit which has gone is lifted. */
+    CgroupValues completed() {
+        Map<Control, Long> all = new EnumMap<>(Control.class);
+        for (Control control : Control.values()) {
+            all.put(control, numbers.getOrDefault(control, control.initial));
+        }
+        return new CgroupValues(all, hugePageLimits, cpus, mems);
     }
 }

@@ -27,10 +27,15 @@ public final class Quantity {
 
     private final BigDecimal amount;
     private final Notation notation;
+    private final long value;
+    private final long millis;
 
     private Quantity(BigDecimal amount, Notation notation) {
         this.amount = amount.setScale(NANO_DIGITS, RoundingMode.UP);
         this.notation = notation;
+        value = clamp(this.amount.setScale(0, RoundingMode.UP)).longValueExact();
+        millis = clamp(this.amount.movePointRight(3).setScale(0, RoundingMode.UP))
+                .longValueExact();
     }
 
     public static Quantity parse(String text) {
@@ -69,6 +74,23 @@ public final class Quantity {
         return bytes;
     }
 
+    /** A number of things that cannot be divided. */
+    public static Quantity parseCount(String text) {
+        Quantity count = parseNonNegative(text);
+        if (count.amount.stripTrailingZeros().scale() > 0) {
+            throw Failure.badInput("'" + text + "' is not a whole number; this resource cannot be divided");
+        }
+        return count;
+    }
+
+    public static Quantity ofBytes(long bytes) {
+        return new Quantity(BigDecimal.valueOf(bytes), Notation.BINARY);
+    }
+
+    public static Quantity ofMillis(long millis) {
+        return new Quantity(BigDecimal.valueOf(millis, 3), Notation.DECIMAL);
+    }
+
     private static Quantity parseNonNegative(String text) {
         Quantity quantity = parse(text);
         if (quantity.amount.signum() < 0) {
@@ -93,12 +115,12 @@ public final class Quantity {
 
     /** The amount in whole units, rounded up. */
     public long value() {
-        return clamp(amount.setScale(0, RoundingMode.UP)).longValueExact();
+        return value;
     }
 
     /** The amount in thousandths, rounded up. */
     public long millis() {
-        return clamp(amount.movePointRight(3).setScale(0, RoundingMode.UP)).longValueExact();
+        return millis;
     }
 
     @Override

@@ -1,17 +1,38 @@
 package io.ullage.core.settings;
 
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Everything that the configuration file can set. */
 public record Settings(
-        Slice capacity, BackendChoice backend, int maxPods, GuardSettings guard, Duration sampleInterval) {
+        Slice capacity,
+        BackendChoice backend,
+        int maxPods,
+        GuardSettings guard,
+        Duration sampleInterval,
+        PlacementSettings placement,
+        Reservations reservations,
+        CgroupSettings cgroups,
+        Sockets sockets,
+        List<String> systemNamespaces) {
     public static final Settings DEFAULTS = new Settings(
             new Slice(null, null),
             BackendChoice.AUTO,
             250,
-            new GuardSettings(Duration.ofMillis(20), Duration.ofSeconds(1), true, 60, null),
-            Duration.ofSeconds(1));
+            new GuardSettings(Duration.ofMillis(20), Duration.ofSeconds(1), true, 45, null),
+            Duration.ofSeconds(1),
+            PlacementSettings.DEFAULTS,
+            Reservations.DEFAULTS,
+            CgroupSettings.DEFAULTS,
+            new Sockets(null, null, null),
+            List.of("kube-system"));
+
+    /** Where the kubelet's services are offered. Null puts one in the run folder. */
+    public record Sockets(
+            @Nullable String devicePluginDir,
+            @Nullable String pluginRegistryDir,
+            @Nullable String podResources) {}
 
     /** A part of the machine, against which only Ullage's own workloads count. Null leaves a resource whole. */
     public record Slice(@Nullable Long cpuMillis, @Nullable Long memoryBytes) {}

@@ -2,13 +2,13 @@ package io.ullage.core.topology;
 
 import io.ullage.core.failure.Failure;
 import java.math.BigInteger;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.StringJoiner;
 import java.util.function.BiConsumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An immutable set of CPU or NUMA node ids, printed as the kernel prints one: {@code 0-3,8}. */
@@ -28,7 +28,26 @@ public final class IdSet {
 
     public static IdSet of(int... ids) {
         var bits = new BitSet();
-        Arrays.stream(ids).forEach(bits::set);
+        for (int id : ids) {
+            bits.set(id);
+        }
+        return new IdSet(bits);
+    }
+
+    public static IdSet of(IntStream ids) {
+        return of(ids.toArray());
+    }
+
+    /** Every id from 0 up to, but without, this one. */
+    public static IdSet below(int bound) {
+        var bits = new BitSet(bound);
+        bits.set(0, bound);
+        return new IdSet(bits);
+    }
+
+    public static IdSet unionOf(Stream<IdSet> sets) {
+        var bits = new BitSet();
+        sets.forEach(set -> bits.or(set.bits));
         return new IdSet(bits);
     }
 
@@ -66,6 +85,24 @@ public final class IdSet {
         return bits.get(id);
     }
 
+    public boolean containsAll(IdSet other) {
+        for (int id = other.first(); id >= 0; id = other.next(id + 1)) {
+            if (!contains(id)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    public boolean intersects(IdSet other) {
+        return bits.intersects(other.bits);
+    }
+
+    /** Whether it is the smaller number, with id {@code i} as bit {@code i}. */
+    public boolean isLowerMaskThan(IdSet other) {
+        return minus(other).bound() < other.minus(this).bound();
+    }
+
     public boolean isEmpty() {
         return bits.isEmpty();
     }
@@ -91,6 +128,14 @@ public final class IdSet {
 
     public IntStream stream() {
         return bits.stream();
+    }
+
+    public int[] toArray() {
+        int[] ids = new int[size()];
+        for (int i = 0, id = first(); id >= 0; id = next(id + 1)) {
+            ids[i++] = id;
+        }
+        return ids;
     }
 
     public long[] words() {

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Objects;
 import org.agrona.concurrent.UnsafeBuffer;
 
-/** Many sets side by side off the heap, so that one native call works on them all. For one thread at a time. */
+/** Many sets side by side off the heap, so that one native call works on them all. Thread-safe. */
 public final class IdSetTable {
     private final int count;
     private final int words;
@@ -33,7 +33,7 @@ public final class IdSetTable {
     }
 
     /** For each member, how many ids it shares with {@code mask}. */
-    public int[] overlaps(IdSet mask) {
+    public synchronized int[] overlaps(IdSet mask) {
         put(mask, oneSet, 0);
         LibUllage.setsOverlap(sets.addressOffset(), count, words, oneSet.addressOffset(), oneIntPerSet.addressOffset());
         int[] counts = new int[count];
@@ -44,7 +44,7 @@ public final class IdSetTable {
     }
 
     /** The union of the members whose indexes are the first {@code length} of {@code chosen}. */
-    public IdSet union(int[] chosen, int length) {
+    public synchronized IdSet union(int[] chosen, int length) {
         for (int i = 0; i < length; i++) {
             oneIntPerSet.putInt(i * Integer.BYTES, Objects.checkIndex(chosen[i], count));
         }

@@ -1,6 +1,7 @@
 package io.ullage.core.topology;
 
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,7 +19,17 @@ public record Topology(
         List<NumaNode> numaNodes,
         List<Nic> nics) {
 
-    public record NumaNode(int id, IdSet cpus, @Nullable Long memoryBytes) {}
+    /**
+     * @param hugePageBytes what is set aside as huge pages, by the size of a page
+     * @param distances to each node, in the order of their ids; empty if the kernel gives none
+     */
+    public record NumaNode(
+            int id, IdSet cpus, @Nullable Long memoryBytes, Map<Long, Long> hugePageBytes, List<Integer> distances) {
+        /** A node that does not say is taken to have some. */
+        public boolean hasMemory() {
+            return memoryBytes == null || memoryBytes > 0;
+        }
+    }
 
     public record Nic(
             String name,
@@ -27,5 +38,9 @@ public record Topology(
 
     public IdSet cpusWithoutNumaNode() {
         return numaNodes.stream().map(NumaNode::cpus).reduce(onlineCpus, IdSet::minus);
+    }
+
+    public Topology withNodes(List<NumaNode> nodes) {
+        return new Topology(onlineCpus, sockets, cores, l3Groups, efficiencyCpus, nodes, nics);
     }
 }

@@ -19,7 +19,10 @@ public sealed interface Change {
     /** A v2 controller that was off in the enclosure's {@code cgroup.subtree_control}. */
     record ControllerEnabled(String controller) implements Change {}
 
-    /** The first process of a workload, as it was before. Its descendants go back to the same state. */
+    /** A file of a cgroup that is someone else's, and what it held. */
+    record FileWritten(String path, String earlier) implements Change {}
+
+    /** A process that was moved into a workload, as it was before. Its descendants go back to the same state. */
     record ProcessAdopted(String uid, ProcessId process, List<String> cgroups, Priorities priorities)
             implements Change {}
 }

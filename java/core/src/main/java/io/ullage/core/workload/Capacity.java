@@ -23,4 +23,9 @@ public record Capacity(IdSet cpus, long cpuMillis, long memoryBytes) {
     public String describe() {
         return Amounts.cpu(cpuMillis) + " CPU (on " + cpus + ") and " + Amounts.bytes(memoryBytes);
     }
+
+    /** The part that is on these CPUs. */
+    public Capacity on(IdSet someCpus) {
+        return new Capacity(someCpus, Math.min(cpuMillis, someCpus.size() * 1000L), memoryBytes);
+    }
 }

@@ -13,12 +13,14 @@ public record Event(Instant time, Kind kind, @Nullable String workload, String r
     public enum Kind {
         ADMITTED,
         REFUSED,
+        RESIZED,
         RELEASED,
         SQUEEZED,
         RELAXED,
         EVICTED,
         REPAIRED,
         RELOADED,
+        OFFERED,
         FAILED;
 
         public String label() {

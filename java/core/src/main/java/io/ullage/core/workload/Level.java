@@ -5,8 +5,10 @@ import java.util.Locale;
 
 /** How a workload is treated. Whatever is not {@link #RECLAIMED} is protected. */
 public enum Level {
+    DEDICATED,
     SHARED,
-    RECLAIMED;
+    RECLAIMED,
+    SYSTEM;
 
     public String label() {
         return name().toLowerCase(Locale.ROOT);
@@ -18,6 +20,6 @@ public enum Level {
                 return level;
             }
         }
-        throw Failure.badInput("there is no level '" + label + "'; choose shared or reclaimed");
+        throw Failure.badInput("there is no level '" + label + "'; choose dedicated, shared, reclaimed or system");
     }
 }

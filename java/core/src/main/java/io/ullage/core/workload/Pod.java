@@ -2,16 +2,16 @@ package io.ullage.core.workload;
 
 import io.ullage.core.failure.Failure;
 import java.time.Duration;
-import java.util.Arrays;
 import java.util.List;
-import java.util.function.ToLongFunction;
+import java.util.Optional;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A workload as it was asked for. Its names are checked here, once, so that they are safe in any path, unit name or
  * label.
  *
+ * @param askedLevel null to let its resources decide, as the kubelet does
  * @param priority among batch work, the lowest goes first
  * @param grace how long it has between SIGTERM and SIGKILL, when there is time
  */
@@ -19,36 +19,51 @@ public record Pod(
         String uid,
         String namespace,
         String name,
-        Level level,
+        @Nullable Level askedLevel,
         int priority,
         Duration grace,
-        List<Container> containers) {
+        Demand demand) {
     public static final String DEFAULT_NAMESPACE = "default";
+    /** For a pod that is known only from a kubelet's state files, until its manifest is applied. */
+    public static final String IMPORTED_NAMESPACE = "imported";
+
     public static final Duration DEFAULT_GRACE = Duration.ofSeconds(30);
+    /** The priority of the class {@code system-cluster-critical}. */
+    public static final int CLUSTER_CRITICAL = 2_000_000_000;
+    /** The priority of the class {@code system-node-critical}. */
+    public static final int NODE_CRITICAL = 2_000_001_000;
 
     private static final Pattern NAME = Pattern.compile("[a-z0-9](?:[-.a-z0-9]*[a-z0-9])?");
-    private static final int MAX_CONTAINERS = 64;
 
     public Pod {
         requireName("uid", uid, 63);
         requireName("namespace", namespace, 63);
         requireName("name", name, 253);
-        containers = List.copyOf(containers);
-        long distinct = containers.stream().map(Container::name).distinct().count();
-        if (distinct == 0 || distinct > MAX_CONTAINERS || distinct != containers.size()) {
-            throw Failure.badInput("a pod needs 1 to " + MAX_CONTAINERS + " containers, each with a name of its own");
-        }
         if (grace.isNegative()) {
             throw Failure.badInput("the grace period is negative; give zero or more");
         }
+        if (demand.borrows() && askedLevel != null && askedLevel != Level.RECLAIMED) {
+            throw Failure.badInput("a " + askedLevel.label()
+                    + " pod cannot have reclaimed resources; ask for cpu and memory, or make it reclaimed");
+        }
+        askedLevel = demand.borrows() ? Level.RECLAIMED : askedLevel;
+        if (askedLevel == Level.DEDICATED && demand.peak(Container::wholeCpus) == 0) {
+            throw Failure.badInput(
+                    "a dedicated workload needs a whole number of CPUs; request 1 or more, or make it shared");
+        }
     }
 
-    static void requireName(String what, String name, int maxLength) {
-        if (name.length() > maxLength || !NAME.matcher(name).matches()) {
+    public static boolean isName(String name, int maxLength) {
+        return name.length() <= maxLength && NAME.matcher(name).matches();
+    }
+
+    public static String requireName(String what, String name, int maxLength) {
+        if (!isName(name, maxLength)) {
             throw Failure.badInput(
                     "the %s '%s' is not valid; use up to %d small letters, digits, '-' and '.', with a letter or digit at each end"
                             .formatted(what, name, maxLength));
         }
+        return name;
     }
 
     /** {@code namespace/name}, as events and errors call it. */
@@ -56,30 +71,29 @@ public record Pod(
         return namespace + "/" + name;
     }
 
-    public long request(ToLongFunction<Resources> resource) {
-        return containers.stream().map(Container::requests).mapToLong(resource).sum();
+    public boolean isBatch() {
+        return askedLevel == Level.RECLAIMED;
     }
 
-    /** The pod's limit, or 0 unless every container has one. */
-    public long limit(ToLongFunction<Resources> resource) {
-        long[] limits =
-                containers.stream().map(Container::limits).mapToLong(resource).toArray();
-        return Arrays.stream(limits).allMatch(limit -> limit > 0)
-                ? Arrays.stream(limits).sum()
-                : 0;
+    public List<Container> containers() {
+        return demand.containers();
     }
 
     public QosClass qosClass() {
-        if (isGuaranteed(Resources::cpuMillis) && isGuaranteed(Resources::memoryBytes)) {
-            return QosClass.GUARANTEED;
-        }
-        boolean asksForNothing = containers.stream()
-                .flatMap(container -> Stream.of(container.requests(), container.limits()))
-                .allMatch(amounts -> amounts.cpuMillis() == 0 && amounts.memoryBytes() == 0);
-        return asksForNothing ? QosClass.BEST_EFFORT : QosClass.BURSTABLE;
+        return demand.qosClass();
     }
 
-    private boolean isGuaranteed(ToLongFunction<Resources> resource) {
-        return limit(resource) > 0 && limit(resource) == request(resource);
+    /** The one that a process joins unless another is named: the first that is neither init container nor sidecar. */
+    public Container mainContainer() {
+        return containers().stream()
+                .filter(container -> container.role() == Container.Role.APP)
+                .findFirst()
+                .orElseThrow();
+    }
+
+    public Optional<Container> container(String containerName) {
+        return containers().stream()
+                .filter(container -> container.name().equals(containerName))
+                .findFirst();
     }
 }

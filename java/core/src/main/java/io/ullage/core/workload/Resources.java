@@ -1,32 +1,124 @@
 package io.ullage.core.workload;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.quantity.Quantity;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 
 /** Amounts by Kubernetes resource name. An absent resource counts as zero. */
 public record Resources(Map<String, Quantity> amounts) {
     public static final String CPU = "cpu";
     public static final String MEMORY = "memory";
+    public static final String STORAGE = "ephemeral-storage";
+    public static final String RECLAIMED_CPU = "ullage.io/reclaimed-millicpu";
+    public static final String RECLAIMED_MEMORY = "ullage.io/reclaimed-memory";
     public static final Resources NONE = new Resources(Map.of());
+
+    private static final String HUGE_PAGES = "hugepages-";
+    private static final Map<String, String> KATALYST_NAMES = Map.of(
+            "resource.katalyst.kubewharf.io/reclaimed_millicpu", RECLAIMED_CPU,
+            "resource.katalyst.kubewharf.io/reclaimed_memory", RECLAIMED_MEMORY,
+            "resource.katalyst.kubewharf.io/net_bandwidth", "ullage.io/bandwidth");
+    private static final String EXTENDED_NAME = "[a-z0-9][-.a-z0-9]{0,252}/[A-Za-z0-9][-.\\w]{0,62}";
+
+    /** This much fits nowhere, and sums of it do not overflow. */
+    private static final long MOST = 1L << 55;
 
     public Resources {
         amounts = Collections.unmodifiableMap(new TreeMap<>(amounts));
     }
 
     public static Resources parse(Map<String, String> text) {
-        Map<String, Quantity> amounts = new HashMap<>();
-        text.forEach((name, amount) -> amounts.put(
-                name,
-                switch (name) {
-                    case CPU -> Quantity.parseCpu(amount);
-                    case MEMORY -> Quantity.parseMemory(amount);
-                    default -> throw Failure.badInput("there is no resource '" + name + "'; choose cpu or memory");
-                }));
-        return new Resources(amounts);
+        Resources all = NONE;
+        for (Map.Entry<String, String> entry : text.entrySet()) {
+            all = all.withParsed(entry.getKey(), entry.getValue());
+        }
+        return all;
+    }
+
+    /** These amounts and one more, which is checked and filed under its usual name. */
+    public Resources withParsed(String givenName, String text) {
+        String name = usualName(givenName);
+        if (has(name)) {
+            throw Failure.badInput(name + " is given twice, under two of its names; keep one");
+        }
+        Quantity amount = name.equals(CPU)
+                ? Quantity.parseCpu(text)
+                : isBytes(name) ? Quantity.parseMemory(text) : Quantity.parseCount(text);
+        if (isHugePages(name) && amount.value() % pageBytes(name) != 0) {
+            throw Failure.badInput(
+                    "'" + text + "' is not a whole number of " + name + "; give bytes, not a count of pages");
+        }
+        return with(name, amount);
+    }
+
+    private static String usualName(String name) {
+        if (name.matches(HUGE_PAGES + "[1-9]\\d{0,6}[KMG]i")) {
+            return hugePages(pageBytes(name));
+        }
+        if (List.of(CPU, MEMORY, STORAGE).contains(name) || isExtended(name)) {
+            return KATALYST_NAMES.getOrDefault(name, name);
+        }
+        throw Failure.badInput(
+                "there is no resource '" + name
+                        + "'; choose cpu, memory, ephemeral-storage, huge pages as in hugepages-2Mi, or a name with a domain, as in example.com/gpu");
+    }
+
+    public static boolean isExtended(String name) {
+        return name.contains("/")
+                && name.matches(EXTENDED_NAME)
+                && !name.contains("kubernetes.io/")
+                && !name.startsWith("requests.");
+    }
+
+    /** Whether it is a device plugin's to offer. */
+    public static boolean isDevice(String name) {
+        return name.contains("/") && !name.startsWith("ullage.io/");
+    }
+
+    public static boolean isHugePages(String name) {
+        return name.startsWith(HUGE_PAGES);
+    }
+
+    /** Whether the memory manager places it. */
+    public static boolean isMemory(String name) {
+        return name.equals(MEMORY) || isHugePages(name);
+    }
+
+    private static boolean isBytes(String name) {
+        return isMemory(name) || name.equals(STORAGE) || name.equals(RECLAIMED_MEMORY);
+    }
+
+    public static String hugePages(long pageBytes) {
+        return HUGE_PAGES + Quantity.ofBytes(pageBytes);
+    }
+
+    public static long pageBytes(String hugePages) {
+        return Quantity.parse(hugePages.substring(HUGE_PAGES.length())).value();
+    }
+
+    /** An amount alone, for people. */
+    public static String print(String name, long amount) {
+        if (isBytes(name)) {
+            return amount % (1 << 30) == 0 ? Quantity.ofBytes(amount).toString() : Amounts.bytes(amount);
+        }
+        return name.equals(CPU) || name.equals(RECLAIMED_CPU) ? Amounts.cpu(amount) : Long.toString(amount);
+    }
+
+    public Resources with(String name, Quantity amount) {
+        return new Resources(Map.of(name, amount)).orElse(this);
+    }
+
+    public Resources only(Predicate<String> wanted) {
+        Map<String, Quantity> kept = new HashMap<>(amounts);
+        kept.keySet().removeIf(wanted.negate());
+        return new Resources(kept);
     }
 
     public Map<String, String> toText() {
@@ -42,14 +134,40 @@ public record Resources(Map<String, Quantity> amounts) {
         return new Resources(merged);
     }
 
+    /** With the reclaimed resources as the CPU and memory that they stand for. */
+    Resources asBorrowed() {
+        Resources plain = only(name -> !name.equals(RECLAIMED_CPU) && !name.equals(RECLAIMED_MEMORY));
+        if (has(RECLAIMED_CPU)) {
+            plain = plain.with(CPU, Quantity.ofMillis(amount(RECLAIMED_CPU)));
+        }
+        return has(RECLAIMED_MEMORY) ? plain.with(MEMORY, Quantity.ofBytes(amount(RECLAIMED_MEMORY))) : plain;
+    }
+
+    public Set<String> names() {
+        return amounts.keySet();
+    }
+
+    public boolean has(String name) {
+        return amounts.containsKey(name);
+    }
+
+    public boolean isEmpty() {
+        return amounts.isEmpty();
+    }
+
+    /** In millicores for CPU, and otherwise in whole units. */
+    public long amount(String name) {
+        Quantity amount = amounts.get(name);
+        return amount == null
+                ? 0
+                : name.equals(CPU) ? Math.min(amount.millis(), 1L << 40) : Math.min(amount.value(), MOST);
+    }
+
     public long cpuMillis() {
-        Quantity cpu = amounts.get(CPU);
-        return cpu == null ? 0 : cpu.millis();
+        return amount(CPU);
     }
 
     public long memoryBytes() {
-        Quantity memory = amounts.get(MEMORY);
-        // An exbibyte fits nowhere either, and sums of it do not overflow.
-        return memory == null ? 0 : Math.min(memory.value(), 1L << 56);
+        return amount(MEMORY);
     }
 }

@@ -1,19 +1,19 @@
 package io.ullage.formats.settings;
 
 import io.ullage.core.failure.Failure;
-import io.ullage.core.quantity.Durations;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.settings.Settings.BackendChoice;
 import io.ullage.core.settings.Settings.GuardSettings;
 import io.ullage.core.settings.Settings.Slice;
+import io.ullage.core.workload.Pod;
+import io.ullage.formats.yaml.Scalars;
+import io.ullage.formats.yaml.YamlMapping;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.time.Duration;
-import java.util.Arrays;
-import java.util.Locale;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the configuration: all of it, or an error and none of it. */
@@ -22,40 +22,85 @@ public final class SettingsFile {
 
     /** @param file null for the defaults */
     public static Settings read(@Nullable Path file) {
-        if (file == null) {
-            return Settings.DEFAULTS;
-        }
+        return file == null ? Settings.DEFAULTS : read(file, "--config", SettingsFile::parse);
+    }
+
+    /** The settings under which Ullage would place pods as the kubelet with this KubeletConfiguration does. */
+    public static Settings readKubelets(Path file) {
+        return read(file, "--kubelet-config", SettingsFile::parseKubelets);
+    }
+
+    private static Settings read(Path file, String option, BiFunction<String, InputStream, Settings> parser) {
         try (InputStream bytes = Files.newInputStream(file)) {
-            return parse(file.toString(), bytes);
+            return parser.apply(file.toString(), bytes);
         } catch (IOException e) {
-            throw Failure.badInput("cannot read the configuration: " + Failure.describe(e) + "; check --config");
+            throw Failure.badInput("cannot read the configuration: " + Failure.describe(e) + "; check " + option);
         }
+    }
+
+    static Settings parseKubelets(String name, InputStream bytes) {
+        Settings defaults = Settings.DEFAULTS;
+        YamlMapping whole = YamlMapping.read(name, bytes);
+        YamlMapping top = whole.has("kubeletconfig") ? whole.section("kubeletconfig") : whole; // As /configz gives it.
+        if (!top.get("kind", "KubeletConfiguration"::equals).orElse(true)) {
+            throw top.error("kind", "expected KubeletConfiguration; give the file that the kubelet's --config names");
+        }
+        var keys = new KubeletKeys(top, true);
+        var settings = new Settings(
+                defaults.capacity(),
+                defaults.backend(),
+                keys.maxPods(110),
+                defaults.guard(),
+                defaults.sampleInterval(),
+                keys.placement(),
+                keys.reservations(),
+                keys.cgroups(),
+                defaults.sockets(),
+                defaults.systemNamespaces());
+        top.refuseNearMisses();
+        return settings;
     }
 
     static Settings parse(String name, InputStream bytes) {
         Settings defaults = Settings.DEFAULTS;
         YamlMapping top = YamlMapping.read(name, bytes);
         YamlMapping capacity = top.section("capacity");
+        YamlMapping plugins = top.section("devicePlugins");
+        var keys = new KubeletKeys(top, false);
         var settings = new Settings(
                 new Slice(
                         capacity.get("cpu", SettingsFile::cpuMillis).orElse(null),
                         capacity.get("memory", text -> bytes(text, "64Mi")).orElse(null)),
-                top.get("backend", SettingsFile::backend).orElse(defaults.backend()),
-                top.get("maxPods", text -> integer(text, 1, 2000)).orElse(defaults.maxPods()),
+                top.get("backend", Scalars.oneOf(BackendChoice.values())).orElse(defaults.backend()),
+                keys.maxPods(defaults.maxPods()),
                 guard(top.section("guard"), defaults.guard()),
                 top.section("sampler")
-                        .get("interval", text -> duration(text, "10ms", "1m"))
-                        .orElse(defaults.sampleInterval()));
+                        .get("interval", text -> Scalars.duration(text, "10ms", "1m"))
+                        .orElse(defaults.sampleInterval()),
+                keys.placement(),
+                keys.reservations(),
+                keys.cgroups(),
+                new Settings.Sockets(
+                        plugins.get("dir", Scalars::absolutePath).orElse(null),
+                        plugins.get("registryDir", Scalars::absolutePath).orElse(null),
+                        top.section("podResources")
+                                .get("socket", Scalars::absolutePath)
+                                .orElse(null)),
+                top.section("access")
+                        .getList("systemNamespaces", text -> Pod.requireName("namespace", text, 63))
+                        .orElse(defaults.systemNamespaces()));
         top.refuseUnknownKeys();
         return settings;
     }
 
     private static GuardSettings guard(YamlMapping guard, GuardSettings defaults) {
         return new GuardSettings(
-                guard.get("interval", text -> duration(text, "5ms", "100ms")).orElse(defaults.interval()),
-                guard.get("maxFreeze", text -> duration(text, "0", "1m")).orElse(defaults.maxFreeze()),
-                guard.get("cpuIdle", SettingsFile::bool).orElse(defaults.cpuIdle()),
-                guard.get("stallPercent", text -> integer(text, 1, 100)).orElse(defaults.stallPercent()),
+                guard.get("interval", text -> Scalars.duration(text, "5ms", "100ms"))
+                        .orElse(defaults.interval()),
+                guard.get("maxFreeze", text -> Scalars.duration(text, "0", "1m"))
+                        .orElse(defaults.maxFreeze()),
+                guard.get("cpuIdle", Scalars::bool).orElse(defaults.cpuIdle()),
+                guard.get("stallPercent", text -> Scalars.integer(text, 1, 100)).orElse(defaults.stallPercent()),
                 guard.get("memoryReserve", text -> bytes(text, "8Mi")).orElse(defaults.memoryReserveBytes()));
     }
 
@@ -73,38 +118,5 @@ public final class SettingsFile {
             throw Failure.badInput("'" + text + "' is too little; give at least " + least + ", with its unit");
         }
         return bytes;
-    }
-
-    private static Duration duration(String text, String least, String most) {
-        Duration duration = Durations.parse(text);
-        if (duration.compareTo(Durations.parse(least)) < 0 || duration.compareTo(Durations.parse(most)) > 0) {
-            throw Failure.badInput("'%s' is out of range; give %s to %s".formatted(text, least, most));
-        }
-        return duration;
-    }
-
-    private static int integer(String text, int least, int most) {
-        // YAML versions disagree on whether a leading zero means octal.
-        if (!text.matches("[1-9]\\d{0,8}") || Integer.parseInt(text) < least || Integer.parseInt(text) > most) {
-            throw Failure.badInput(
-                    "'%s' will not do; give a plain whole number from %d to %d".formatted(text, least, most));
-        }
-        return Integer.parseInt(text);
-    }
-
-    private static boolean bool(String text) {
-        return switch (text.toLowerCase(Locale.ROOT)) {
-            case "true", "yes", "on" -> true;
-            case "false", "no", "off" -> false;
-            default -> throw Failure.badInput("'" + text + "' is neither true nor false");
-        };
-    }
-
-    private static BackendChoice backend(String text) {
-        return Arrays.stream(BackendChoice.values())
-                .filter(choice -> choice.name().equalsIgnoreCase(text))
-                .findFirst()
-                .orElseThrow(
-                        () -> Failure.badInput("there is no back end '" + text + "'; choose auto, cgroup or process"));
     }
 }

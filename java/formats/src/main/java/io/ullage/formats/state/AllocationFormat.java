@@ -3,22 +3,44 @@ package io.ullage.formats.state;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Device;
+import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Admissions and releases, in order. */
+/**
+ * Admissions and releases, in order. Version 2 added grants, roles and pod-level amounts, all of which may be absent.
+ */
 public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     /** @param allocation what the pod holds from now on; null once it is released */
-    public record Entry(String uid, @Nullable Allocation allocation) {}
+    public record Entry(String uid, @Nullable Allocation allocation) {
+        public static Entry of(Allocation allocation) {
+            return new Entry(allocation.uid(), allocation);
+        }
+    }
 
     public AllocationFormat() {
-        super("ullage-allocations", 1);
+        super("ullage-allocations", 2);
+    }
+
+    /** What is held after all these entries, by uid. */
+    public static Map<String, Allocation> replay(List<Entry> entries) {
+        Map<String, Allocation> allocations = new LinkedHashMap<>();
+        entries.forEach(entry -> allocations.compute(entry.uid(), (uid, earlier) -> entry.allocation()));
+        return allocations;
     }
 
     @Override
@@ -31,17 +53,53 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         Pod pod = allocation.pod();
         json.put("namespace", pod.namespace())
                 .put("name", pod.name())
-                .put("level", pod.level().label())
+                .put("level", pod.askedLevel() == null ? null : pod.askedLevel().label())
                 .put("priority", pod.priority())
                 .put("graceMillis", pod.grace().toMillis());
         ArrayNode containers = json.putArray("containers");
         for (Container container : pod.containers()) {
-            ObjectNode item = containers.addObject().put("name", container.name());
-            container.requests().toText().forEach(item.putObject("requests")::put);
-            container.limits().toText().forEach(item.putObject("limits")::put);
+            ObjectNode item = containers
+                    .addObject()
+                    .put("name", container.name())
+                    .put("role", container.role().label());
+            writeAmounts(container.requests(), item, "requests");
+            writeAmounts(container.limits(), item, "limits");
+            writeShare(allocation.grant().of(container), item);
         }
+        writeAmounts(pod.demand().requests(), json, "requests");
+        writeAmounts(pod.demand().limits(), json, "limits");
+        writeAmounts(pod.demand().overhead(), json, "overhead");
+        allocation
+                .grant()
+                .reasons()
+                .forEach(reason -> json.withArrayProperty("reasons").add(reason));
+        Optional.ofNullable(allocation.grant().caveat()).ifPresent(caveat -> json.put("caveat", caveat));
         if (allocation.process() != null) {
             writeProcess(allocation.process(), json);
+        }
+    }
+
+    private static void writeAmounts(Resources amounts, ObjectNode parent, String name) {
+        amounts.toText()
+                .forEach((resource, text) -> parent.withObjectProperty(name).put(resource, text));
+    }
+
+    private static void writeShare(Grant.Share share, ObjectNode json) {
+        if (share.equals(Grant.Share.NONE)) {
+            return;
+        }
+        json.put("cpus", share.cpus().toString())
+                .put("memoryNodes", share.memoryNodes().toString());
+        for (Grant.Lease lease : share.leases()) {
+            ArrayNode devices = json.withArrayProperty("leases")
+                    .addObject()
+                    .put("resource", lease.resource())
+                    .put("answer", lease.answer())
+                    .putArray("devices");
+            lease.devices()
+                    .forEach(device -> devices.addObject()
+                            .put("id", device.id())
+                            .put("nodes", device.nodes().toString()));
         }
     }
 
@@ -51,21 +109,54 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         if (json.required("kind").asText().equals("released")) {
             return new Entry(uid, null);
         }
-        List<Container> containers = json.required("containers")
-                .valueStream()
-                .map(item -> new Container(
-                        item.required("name").asText(),
-                        Resources.parse(strings(item.required("requests"))),
-                        Resources.parse(strings(item.required("limits")))))
-                .toList();
+        List<Container> containers = new ArrayList<>();
+        Map<String, Grant.Share> shares = new HashMap<>();
+        for (JsonNode item : json.required("containers")) {
+            String name = item.required("name").asText();
+            containers.add(new Container(
+                    name,
+                    Container.Role.labelled(item.path("role").asText("app")),
+                    amounts(item, "requests"),
+                    amounts(item, "limits")));
+            shares.put(name, readShare(item));
+        }
         var pod = new Pod(
                 uid,
                 json.required("namespace").asText(),
                 json.required("name").asText(),
-                Level.labelled(json.required("level").asText()),
+                json.required("level").isNull()
+                        ? null
+                        : Level.labelled(json.required("level").asText()),
                 json.required("priority").asInt(),
                 Duration.ofMillis(json.required("graceMillis").asLong()),
-                containers);
-        return new Entry(uid, new Allocation(pod, json.has("process") ? readProcess(json) : null));
+                Demand.of(containers, amounts(json, "requests"), amounts(json, "limits"), amounts(json, "overhead")));
+        var grant = new Grant(
+                shares,
+                json.path("reasons").valueStream().map(JsonNode::asText).toList(),
+                json.path("caveat").textValue());
+        return new Entry(uid, new Allocation(pod, grant, json.has("process") ? readProcess(json) : null));
+    }
+
+    private static Resources amounts(JsonNode parent, String name) {
+        return Resources.parse(strings(parent.path(name)));
+    }
+
+    private static Grant.Share readShare(JsonNode json) {
+        return new Grant.Share(
+                IdSet.parse(json.path("cpus").asText()),
+                IdSet.parse(json.path("memoryNodes").asText()),
+                json.path("leases")
+                        .valueStream()
+                        .map(lease -> new Grant.Lease(
+                                lease.required("resource").asText(),
+                                lease.required("devices")
+                                        .valueStream()
+                                        .map(device -> new Device(
+                                                device.required("id").asText(),
+                                                IdSet.parse(
+                                                        device.required("nodes").asText())))
+                                        .toList(),
+                                lease.path("answer").textValue()))
+                        .toList());
     }
 }

@@ -11,7 +11,7 @@ import java.util.TreeMap;
 /** The undo journal. */
 public final class JournalFormat extends LogFormat<Change> {
     public JournalFormat() {
-        super("ullage-journal", 1);
+        super("ullage-journal", 2);
     }
 
     @Override
@@ -25,6 +25,8 @@ public final class JournalFormat extends LogFormat<Change> {
             new TreeMap<>(site.enclosure()).forEach(json.putObject("enclosure")::put);
         } else if (change instanceof Change.ControllerEnabled enabled) {
             json.put("kind", "controller").put("controller", enabled.controller());
+        } else if (change instanceof Change.FileWritten written) {
+            json.put("kind", "file").put("path", written.path()).put("earlier", written.earlier());
         } else {
             var adopted = (Change.ProcessAdopted) change;
             Priorities priorities = adopted.priorities();
@@ -50,6 +52,9 @@ public final class JournalFormat extends LogFormat<Change> {
                         strings(json.required("enclosure")));
             case "controller" ->
                 new Change.ControllerEnabled(json.required("controller").asText());
+            case "file" ->
+                new Change.FileWritten(
+                        json.required("path").asText(), json.required("earlier").asText());
             case "process" ->
                 new Change.ProcessAdopted(
                         json.required("uid").asText(),

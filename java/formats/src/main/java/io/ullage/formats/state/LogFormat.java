@@ -10,10 +10,12 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.ProcessId;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
@@ -58,6 +60,25 @@ public abstract class LogFormat<T> {
         ObjectNode json = JsonNodeFactory.instance.objectNode();
         write(record, json);
         return seal(json);
+    }
+
+    /** A whole file. */
+    public String text(String bootId, Collection<T> records) {
+        return header(bootId) + records.stream().map(this::line).collect(Collectors.joining());
+    }
+
+    /** Whether this is such a file, however damaged. */
+    public boolean recognises(String text) {
+        return text.lines().limit(1).anyMatch(first -> first.contains("\"format\":\"" + name + "\""));
+    }
+
+    /** A line's checksum as it stands there, or -1 if it has none. */
+    public static long storedChecksum(String line) {
+        return line.matches("\\p{XDigit}{8} .*") ? HexFormat.fromHexDigitsToLong(line, 0, CHECKSUM_LENGTH) : -1;
+    }
+
+    public static long computedChecksum(String line) {
+        return HexFormat.fromHexDigitsToLong(checksum(line.substring(Math.min(line.length(), CHECKSUM_LENGTH + 1))));
     }
 
     /** Keeps every intact record. Only a file from a newer release is refused. */

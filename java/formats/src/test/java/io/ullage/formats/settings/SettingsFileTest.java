@@ -8,6 +8,8 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;
 import java.io.ByteArrayInputStream;
 import java.nio.charset.StandardCharsets;
+import java.time.Duration;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -62,10 +64,49 @@ class SettingsFileTest {
         guard: {interval: [1]}      | c.yaml:1: guard.interval: expected one value
         maxPods: 3;---;maxPods: 4   | c.yaml:3: a second document
         guard: {                    | c.yaml:1: not valid YAML
+        topologyManagerPolicy: one  | c.yaml:1: topologyManagerPolicy: 'one' will not do; choose from none, best-effort
+        qosReserved: {cpu: 5%}      | c.yaml:1: qosReserved.cpu: 'cpu: 5%' will not do
+        cgroupsPerQOS: false        | c.yaml:1: cgroupsPerQOS: without cgroups for pods
+        cpuManagerPolicyOptions: {full-pcpu-only: true} | c.yaml:1: cpuManagerPolicyOptions.full-pcpu-only: no such setting
+        cpuManagerPolicyOptions: {full-pcpus-only: true, distribute-cpus-across-cores: true} | c.yaml:1: cpuManagerPolicyOptions.distribute-cpus-across-cores: it cannot be combined
+        enforceNodeAllocatable: [kube-reserved] | c.yaml:1: enforceNodeAllocatable: kube-reserved needs a cgroup
+        enforceNodeAllocatable: pods | c.yaml:1: enforceNodeAllocatable: expected a list
         """)
     void errorsNameThePlaceAndTheFix(String lines, String message) {
         assertThatThrownBy(() -> parse(lines.replace(';', '\n').getBytes(UTF_8)))
                 .isInstanceOf(Failure.class)
                 .hasMessageStartingWith(message);
+    }
+
+    @Test
+    void aKubeletsFileHasTheKubeletsDefaultsAndKeysOfItsOwn() {
+        String file = """
+        apiVersion: kubelet.config.k8s.io/v1beta1
+        kind: KubeletConfiguration
+        authentication: {anonymous: {enabled: false}}
+        cpuManagerReconcilePeriod: 0s
+        memorySwap: {}
+        featureGates: {SomethingElse: true}
+        qosReserved: {memory: 50%}
+        evictionHard: {memory.available: 5%, imagefs.available: 15%}
+        """;
+
+        Settings settings = SettingsFile.parseKubelets("k.yaml", new ByteArrayInputStream(file.getBytes(UTF_8)));
+
+        assertThat(List.of(
+                        settings.maxPods(),
+                        settings.placement().staticCpus(),
+                        settings.cgroups().reconcilePeriod()))
+                .containsExactly(110, false, Duration.ofSeconds(10));
+        assertThat(settings.cgroups().qosReservedPercent())
+                .as("its gate is off")
+                .isNull();
+        assertThat(List.of(
+                        settings.reservations().withheld("memory", 1000),
+                        settings.reservations().withheld("ephemeral-storage", 1000)))
+                .containsExactly(50L, 0L);
+        assertThatThrownBy(() -> SettingsFile.parseKubelets(
+                        "k.yaml", new ByteArrayInputStream("cpuManagerPolcy: static".getBytes(UTF_8))))
+                .hasMessageContaining("the nearest is 'cpuManagerPolicy'");
     }
 }

@@ -12,7 +12,10 @@ import io.ullage.core.undo.Change;
 import io.ullage.core.undo.Priorities;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
@@ -31,7 +34,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The files under {@code version-1} hold version 1 of each format. They never change. */
+/** The files under {@code version-N} hold that version of each format. They never change. */
 class LogFormatTest {
     private static final ProcessId PROCESS = new ProcessId(4242, 987_654);
     private static final Pod POD = new Pod(
@@ -41,10 +44,14 @@ class LogFormatTest {
             Level.RECLAIMED,
             -5,
             Duration.ofSeconds(30),
-            List.of(new Container(
-                    "main", Resources.parse(Map.of("cpu", "500m")), Resources.parse(Map.of("memory", "1Gi")))));
+            Demand.of(Container.of(
+                    "main",
+                    Container.Role.APP,
+                    Resources.parse(Map.of("cpu", "500m")),
+                    Resources.parse(Map.of("memory", "1Gi")))));
     static final List<AllocationFormat.Entry> ALLOCATIONS = List.of(
-            new AllocationFormat.Entry("u-1", new Allocation(POD, PROCESS)), new AllocationFormat.Entry("u-1", null));
+            new AllocationFormat.Entry("u-1", new Allocation(POD, Grant.NONE, PROCESS)),
+            new AllocationFormat.Entry("u-1", null));
     static final List<Change> CHANGES = List.of(
             new Change.Site(BackendKind.CGROUP_V2, "ullage", "ullage", true, Map.of("cpu", "/sys/fs/cgroup")),
             new Change.ControllerEnabled("cpuset"),
@@ -57,22 +64,65 @@ class LogFormatTest {
             new Event(Instant.parse("2026-01-01T00:00:00.123Z"), Event.Kind.SQUEEZED, null, "two\nlines, née"),
             new Event(Instant.parse("2026-01-01T00:00:01Z"), Event.Kind.EVICTED, "default/encode", "memory"));
 
+    private static final Allocation PLACED = new Allocation(
+            new Pod(
+                    "u-2",
+                    "shop",
+                    "db",
+                    null,
+                    0,
+                    Duration.ZERO,
+                    Demand.of(
+                            List.of(
+                                    Container.of("log", Container.Role.SIDECAR, Resources.NONE, Resources.NONE),
+                                    Container.of(
+                                            "main",
+                                            Container.Role.APP,
+                                            Resources.NONE,
+                                            Resources.parse(Map.of("x.io/gpu", "1")))),
+                            Resources.parse(Map.of("cpu", "2")),
+                            Resources.parse(Map.of("cpu", "3")),
+                            Resources.parse(Map.of("memory", "8Mi")))),
+            new Grant(
+                    Map.of(
+                            "main",
+                            new Grant.Share(
+                                    IdSet.of(2, 3),
+                                    IdSet.of(72),
+                                    List.of(new Grant.Lease(
+                                            "x.io/gpu", List.of(new Device("g0", IdSet.of(72))), "Cv8=")))),
+                    List.of("a reason"),
+                    "a caveat"),
+            null);
+
     private static byte[] fixture(String name) throws IOException {
-        try (InputStream bytes = LogFormatTest.class.getResourceAsStream("/version-1/" + name)) {
+        try (InputStream bytes = LogFormatTest.class.getResourceAsStream("/" + name)) {
             return bytes.readAllBytes();
         }
     }
 
     static Stream<Arguments> formats() {
         return Stream.of(
-                Arguments.of("allocations.log", new AllocationFormat(), ALLOCATIONS),
-                Arguments.of("journal.log", new JournalFormat(), CHANGES),
-                Arguments.of("events.log", new EventFormat(), EVENTS));
+                Arguments.of("version-1/allocations.log", new AllocationFormat(), ALLOCATIONS),
+                Arguments.of("version-1/journal.log", new JournalFormat(), CHANGES),
+                Arguments.of("version-1/events.log", new EventFormat(), EVENTS),
+                Arguments.of(
+                        "version-2/allocations.log",
+                        new AllocationFormat(),
+                        List.of(AllocationFormat.Entry.of(PLACED))),
+                Arguments.of(
+                        "version-2/journal.log",
+                        new JournalFormat(),
+                        List.of(new Change.FileWritten("/sys/fs/cgroup/system.slice/cpu.weight", "100"))),
+                Arguments.of(
+                        "version-2/events.log",
+                        new EventFormat(),
+                        List.of(new Event(Instant.EPOCH, Event.Kind.RESIZED, "shop/db", "as dedicated"))));
     }
 
     @ParameterizedTest
     @MethodSource("formats")
-    <T> void opensWhatTheFirstReleaseWroteAndWhatThisOneWrites(String name, LogFormat<T> format, List<T> records)
+    <T> void opensWhatEachReleaseWroteAndWhatThisOneWrites(String name, LogFormat<T> format, List<T> records)
             throws IOException {
         var expected = new LogFormat.Contents<>("boot", records, false);
         String written =
@@ -83,7 +133,7 @@ class LogFormatTest {
 
     @Test
     void aWriteCutShortLosesOnlyItself() throws IOException {
-        byte[] whole = fixture("allocations.log");
+        byte[] whole = fixture("version-1/allocations.log");
         var contents = new AllocationFormat().parse("f", Arrays.copyOf(whole, whole.length - 9));
         assertThat(contents.records()).isEqualTo(ALLOCATIONS.subList(0, 1));
         assertThat(contents.damaged()).isFalse();
@@ -91,7 +141,7 @@ class LogFormatTest {
 
     @Test
     void noFlippedBitGoesUnnoticedOrInventsARecord() throws IOException {
-        byte[] whole = fixture("journal.log");
+        byte[] whole = fixture("version-1/journal.log");
         for (int i = 0; i < whole.length - 1; i++) {
             byte[] flipped = whole.clone();
             flipped[i] ^= (byte) (1 << i % 8);
@@ -103,7 +153,7 @@ class LogFormatTest {
 
     @Test
     void refusesANewerVersion() {
-        var newer = new LogFormat<String>("ullage-events", 2) {
+        var newer = new LogFormat<String>("ullage-events", 3) {
             @Override
             void write(String record, ObjectNode json) {}
 
@@ -114,6 +164,6 @@ class LogFormatTest {
         };
         assertThatThrownBy(
                         () -> new EventFormat().parse("f", newer.header("boot").getBytes(UTF_8)))
-                .hasMessageContaining("format version 2");
+                .hasMessageContaining("format version 3");
     }
 }

@@ -1,10 +1,12 @@
 package io.ullage.linux.backend;
 
+import io.ullage.core.cgroup.Layout;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
+import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.cgroup.Knob;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Signal;
 import io.ullage.linux.sampling.Sources;
@@ -17,19 +19,48 @@ import org.jspecify.annotations.Nullable;
 /** Confines workloads. Any call may block, and all are safe to repeat. One thread calls all but {@link #kill}. */
 public interface Backend extends AutoCloseable {
     /** Makes what must exist before the first workload, telling the journal beforehand of what is not Ullage's own. */
-    void prepare(Capacity capacity, Consumer<Change> journal);
+    void prepare(Consumer<Change> journal);
 
-    /** Gives a workload its place, and moves its process there. */
-    void confine(Allocation allocation);
+    /** Gives the services' tree and its classes their values. */
+    default void arrange(Layout layout) {}
+
+    /**
+     * Gives a workload its place, or brings that up to date.
+     *
+     * @param label a copy of its record, to be kept with it
+     */
+    void confine(Allocation allocation, Layout layout, String label);
+
+    /** Follows a change of the pool that its containers run on. */
+    void repin(Allocation allocation, Layout layout);
+
+    /** Moves a process into a container of a workload that has its place. */
+    void enter(Allocation allocation, Container container, ProcessId process, Layout layout);
 
     /** Starts to follow a workload that was confined by an earlier agent. Changes nothing. */
     void track(Allocation allocation);
 
-    /** Writes the values of such a workload again. */
-    void resume(Allocation allocation);
+    /** Whether its place is still there, in every hierarchy. */
+    default boolean hasPlace(Allocation allocation) {
+        return true;
+    }
 
-    /** The workloads that are running but not among {@code knownUids}, as far as the kernel and the journal tell. */
-    List<Allocation> strays(Set<String> knownUids, Collection<Change.ProcessAdopted> adopted);
+    /** The files of the tree and its classes. */
+    default List<Knob> knobs(Layout layout) {
+        return List.of();
+    }
+
+    default List<Knob> knobs(Allocation allocation, Layout layout) {
+        return List.of();
+    }
+
+    /** The files of the cgroups in which reservations are enforced. */
+    default List<Knob> reservationKnobs(Layout layout, Consumer<Change> journal) {
+        return List.of();
+    }
+
+    /** The workloads that are there but not among {@code knownUids}, as far as the kernel and the journal tell. */
+    List<Allocation> strays(Set<String> knownUids, Collection<Change.ProcessAdopted> adopted, Strays.Labels labels);
 
     /** Catches up with processes that have started or ended. */
     void refresh();
@@ -71,7 +102,7 @@ public interface Backend extends AutoCloseable {
     /** Everything that can be sampled of one workload. */
     Sources sources(Allocation allocation);
 
-    /** Everything that can be sampled of all workloads of a level. */
+    /** Everything that can be sampled of all batch work, or of all services. */
     Sources sources(Level level);
 
     /** The few files that give a level's CPU time and memory. */

@@ -1,23 +1,20 @@
 package io.ullage.linux.backend;
 
-import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.CgroupValues;
+import io.ullage.core.cgroup.Layout;
 import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
-import io.ullage.core.workload.QosClass;
-import io.ullage.core.workload.Resources;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.CgroupfsDriver;
 import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.cgroup.Knob;
 import io.ullage.linux.cgroup.V2Files;
 import io.ullage.linux.kernel.FolderLock;
 import io.ullage.linux.kernel.KernelError;
@@ -27,26 +24,26 @@ import io.ullage.linux.sampling.Sources;
 import io.ullage.linux.systemd.SystemdDriver;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Confines workloads in two cgroup trees, on v1 or v2. */
 public final class CgroupBackend implements Backend {
-    private static final String POD_PREFIX = "pod";
 
     private final Cgroup enclosure;
     private final Trees trees;
     private final CgroupManager cgroups;
     private final Cgroup batch;
     private final Reaper reaper;
+    private final Values values;
+    private final Map<Level, Sources> sourcesByLevel = new ConcurrentHashMap<>();
+    private final Map<Level, Sources> useByLevel = new ConcurrentHashMap<>();
     private final boolean useIdle;
     private @Nullable FolderLock lock;
 
@@ -59,6 +56,7 @@ public final class CgroupBackend implements Backend {
                 enclosure, site.viaSystemd() ? new SystemdDriver(enclosure) : new CgroupfsDriver(), trees.batch());
         batch = cgroups.locate(trees.batch());
         reaper = new Reaper(enclosure.resolve(trees.dying().path()), cgroups.files());
+        values = new Values(cgroups, trees);
         lockTrees();
     }
 
@@ -70,9 +68,10 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
-    public void prepare(Capacity capacity, Consumer<Change> journal) {
-        if (enclosure.isV2() && cgroups.driver() instanceof CgroupfsDriver) {
-            for (String controller : V2Files.withheld(enclosure)) {
+    public void prepare(Consumer<Change> journal) {
+        for (String controller : enclosure.isV2() ? V2Files.withheld(enclosure) : List.<String>of()) {
+            // systemd hands down the others itself.
+            if (cgroups.driver() instanceof CgroupfsDriver || controller.equals("hugetlb")) {
                 journal.accept(new Change.ControllerEnabled(controller));
                 V2Files.handDown(enclosure, controller, true);
             }
@@ -81,80 +80,63 @@ public final class CgroupBackend implements Backend {
         lockTrees();
         cgroups.files().setLowestPriority(batch, useIdle);
         reaper.finish();
-        cgroups.create(trees.services(), CgroupValues.weighing(capacity.cpuMillis()));
-        cgroups.create(trees.parentOf(QosClass.BURSTABLE), CgroupValues.weighing(1000));
-        cgroups.create(trees.parentOf(QosClass.BEST_EFFORT), CgroupValues.weighing(0));
     }
 
     @Override
-    public void confine(Allocation allocation) {
-        Pod pod = allocation.pod();
-        cgroups.create(trees.of(pod), CgroupValues.of(pod));
-        ProcessId process = allocation.process();
-        if (process != null) {
-            Container first = pod.containers().get(0);
-            cgroups.createAround(process.pid(), trees.of(pod, first), CgroupValues.of(first));
-            if (allocation.isBatch()) {
-                ProcessPriorities.demote(
-                        process.pid(),
-                        !useIdle
-                                || batch.optionalFile(Controller.CPU, "cpu.idle")
-                                        .isEmpty());
-            }
+    public void arrange(Layout layout) {
+        values.setClasses(layout);
+    }
+
+    @Override
+    public void confine(Allocation allocation, Layout layout, String label) {
+        values.setPod(allocation, layout);
+        Strays.label(cgroupOf(allocation), label);
+    }
+
+    @Override
+    public void repin(Allocation allocation, Layout layout) {
+        values.setContainers(allocation, layout);
+    }
+
+    @Override
+    public void enter(Allocation allocation, Container container, ProcessId process, Layout layout) {
+        cgroups.createAround(process.pid(), trees.of(allocation.pod(), container), layout.of(allocation, container));
+        if (allocation.isBatch()) {
+            ProcessPriorities.demote(
+                    process.pid(),
+                    !useIdle || batch.optionalFile(Controller.CPU, "cpu.idle").isEmpty());
         }
+        layout.oomScoreAdj(allocation, container)
+                .ifPresent(score -> ProcessPriorities.setOomScoreAdj(process.pid(), score));
     }
 
     @Override
     public void track(Allocation allocation) {}
 
     @Override
-    public void resume(Allocation allocation) {
-        Pod pod = allocation.pod();
-        cgroups.create(trees.of(pod), CgroupValues.of(pod));
-        pod.containers().forEach(container -> cgroups.updateLeaf(trees.of(pod, container), CgroupValues.of(container)));
-        // An agent that was killed may have moved the process in only some hierarchies.
-        if (allocation.process() != null && processes(allocation).contains(allocation.process())) {
-            confine(allocation);
-        }
+    public boolean hasPlace(Allocation allocation) {
+        return cgroupOf(allocation).distinctFolders().stream().allMatch(Files::isDirectory);
     }
 
     @Override
-    public List<Allocation> strays(Set<String> knownUids, Collection<Change.ProcessAdopted> adopted) {
-        List<Allocation> strays = new ArrayList<>();
-        for (CgroupName parent : Stream.concat(
-                        Stream.of(trees.batch()),
-                        Arrays.stream(QosClass.values()).map(trees::parentOf))
-                .toList()) {
-            for (CgroupName child : cgroups.children(parent)) {
-                if (child.last().startsWith(POD_PREFIX)
-                        && !knownUids.contains(child.last().substring(POD_PREFIX.length()))) {
-                    cgroups.locate(child).processes().stream()
-                            .findFirst()
-                            .ifPresentOrElse(
-                                    process -> strays.add(rebuild(child, process)), () -> cgroups.destroy(child));
-                }
-            }
-        }
-        return strays;
+    public List<Knob> knobs(Layout layout) {
+        return values.classKnobs(layout);
     }
 
-    /** Limits can be read back. Requests cannot, so it gets the least that keeps it in its class. */
-    private Allocation rebuild(CgroupName name, ProcessId process) {
-        Cgroup cgroup = cgroups.locate(name);
-        Map<String, String> limits = new HashMap<>();
-        cgroups.files()
-                .quotaMillis(cgroup.folder(Controller.CPU))
-                .ifPresent(millis -> limits.put(Resources.CPU, millis + "m"));
-        cgroups.files()
-                .memoryLimit(cgroup.folder(Controller.MEMORY))
-                .ifPresent(bytes -> limits.put(Resources.MEMORY, bytes.toString()));
-        boolean burstable = name.parent().equals(trees.parentOf(QosClass.BURSTABLE));
-        return Strays.allocation(
-                name.last().substring(POD_PREFIX.length()),
-                name.isWithin(trees.batch()) ? Level.RECLAIMED : Level.SHARED,
-                burstable ? Map.of(Resources.CPU, "1m") : Map.of(),
-                limits,
-                process);
+    @Override
+    public List<Knob> knobs(Allocation allocation, Layout layout) {
+        return values.knobs(allocation, layout);
+    }
+
+    @Override
+    public List<Knob> reservationKnobs(Layout layout, Consumer<Change> journal) {
+        return values.reservationKnobs(layout, journal);
+    }
+
+    @Override
+    public List<Allocation> strays(
+            Set<String> knownUids, Collection<Change.ProcessAdopted> adopted, Strays.Labels labels) {
+        return Strays.in(cgroups, trees, knownUids, labels);
     }
 
     @Override
@@ -162,9 +144,9 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public boolean isRunning(Allocation allocation) {
-        // One read settles the usual case, that the first container is still at work.
-        Cgroup leaf = cgroups.locateLeaf(
-                trees.of(allocation.pod(), allocation.pod().containers().get(0)));
+        // One read settles the usual case, that the main container is still at work.
+        Cgroup leaf =
+                cgroups.locateLeaf(trees.of(allocation.pod(), allocation.pod().mainContainer()));
         return !Cgroup.pidsIn(leaf.folder(Controller.CPU)).isEmpty()
                 || cgroupOf(allocation).isPopulated();
     }
@@ -230,7 +212,20 @@ public final class CgroupBackend implements Backend {
         cgroups.destroy(trees.batch());
         for (Change change : journal) {
             if (change instanceof Change.ControllerEnabled enabled) {
-                KernelError.unlessGone(() -> V2Files.handDown(enclosure, enabled.controller(), false));
+                takeBack(enabled.controller());
+            } else if (change instanceof Change.FileWritten written) {
+                KernelError.unlessGone(() -> KernelFiles.update(Path.of(written.path()), written.earlier()));
+            }
+        }
+    }
+
+    /** One that somebody else has come to use meanwhile stays on. */
+    private void takeBack(String controller) {
+        try {
+            V2Files.handDown(enclosure, controller, false);
+        } catch (KernelError e) {
+            if (!e.isGone() && e.errno() != LibC.EBUSY) {
+                throw e;
             }
         }
     }
@@ -247,11 +242,16 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public Sources sources(Level level) {
-        return Sources.row(cgroups.files().sampleFiles(treeOf(level)));
+        return sourcesByLevel.computeIfAbsent(
+                level, unused -> Sources.row(cgroups.files().sampleFiles(treeOf(level))));
     }
 
     @Override
     public Sources useOf(Level level) {
+        return useByLevel.computeIfAbsent(level, this::useFiles);
+    }
+
+    private Sources useFiles(Level level) {
         Cgroup tree = treeOf(level);
         return Sources.row(Stream.concat(
                         Stream.of(cgroups.files().cpuUsageFile(tree, 0)),

@@ -1,7 +1,7 @@
 package io.ullage.linux.backend;
 
 import io.ullage.core.cgroup.CgroupName;
-import io.ullage.core.cgroup.CgroupValues;
+import io.ullage.core.cgroup.Conversions;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupDriver;
@@ -30,7 +30,8 @@ final class CgroupControls implements BatchControls {
         // The freezer goes first, so that no failure below can keep a thaw from happening.
         boolean wrote = files.setFrozen(batch, limits.frozen());
         wrote |= files.setCpus(batch, limits.cpus());
-        wrote |= files.setQuota(batch, quota == null ? null : CgroupValues.quotaUsec(quota));
+        wrote |= files.setQuota(
+                batch, quota == null ? null : Conversions.quotaUsec(quota, Conversions.DEFAULT_PERIOD_USEC));
         wrote |= files.setLowestPriority(batch, useIdle);
         return wrote;
     }

@@ -1,10 +1,12 @@
 package io.ullage.linux.backend;
 
+import io.ullage.core.cgroup.Layout;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
+import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Resources;
 import io.ullage.linux.process.Passes;
 import io.ullage.linux.process.ProcessFamilies;
 import io.ullage.linux.process.ProcessPriorities;
@@ -13,6 +15,7 @@ import io.ullage.linux.process.Procfs;
 import io.ullage.linux.process.Signal;
 import io.ullage.linux.sampling.Sources;
 import java.util.Collection;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -26,6 +29,7 @@ public final class ProcessBackend implements Backend {
 
     private final ProcessFamilies families = new ProcessFamilies();
     private final Map<String, Level> levels = new ConcurrentHashMap<>();
+    private final Set<String> pinned = new HashSet<>();
     private final boolean observing;
 
     /** @param observing whether only to follow workloads, and change nothing about them */
@@ -34,19 +38,53 @@ public final class ProcessBackend implements Backend {
     }
 
     @Override
-    public void prepare(Capacity capacity, Consumer<Change> journal) {}
+    public void prepare(Consumer<Change> journal) {}
 
     @Override
-    public void confine(Allocation allocation) {
-        ProcessId process = allocation.process();
-        if (process != null && allocation.isBatch() && !observing) {
-            ProcessPriorities.demote(process.pid(), true);
-        }
+    public void confine(Allocation allocation, Layout layout, String label) {
         track(allocation);
+        repin(allocation, layout);
     }
 
     @Override
-    public void resume(Allocation allocation) {}
+    public void repin(Allocation allocation, Layout layout) {
+        if (needsAffinity(allocation, layout)) {
+            Passes.overAll(() -> latestProcesses(allocation), process -> {
+                Container container = Procfs.environmentVariable(process.pid(), ProcessFamilies.CONTAINER_MARKER)
+                        .flatMap(allocation.pod()::container)
+                        .orElse(allocation.pod().mainContainer());
+                ProcessPriorities.setAffinityIfPossible(process.pid(), layout.cpusOf(allocation, container));
+            });
+        }
+    }
+
+    /**
+     * A service keeps the affinity that it chose, until there is a CPU that it must keep off. The guard sets batch's.
+     */
+    private boolean needsAffinity(Allocation allocation, Layout layout) {
+        if (allocation.pod().containers().stream()
+                .anyMatch(container -> !layout.cpusOf(allocation, container)
+                        .equals(layout.node().cpus().all()))) {
+            pinned.add(allocation.uid());
+        }
+        return !observing && !allocation.isBatch() && pinned.contains(allocation.uid());
+    }
+
+    @Override
+    public void enter(Allocation allocation, Container container, ProcessId process, Layout layout) {
+        families.found(allocation.uid(), process);
+        if (observing) {
+            return;
+        }
+        if (allocation.isBatch()) {
+            ProcessPriorities.demote(process.pid(), true);
+        }
+        if (!layout.cpusOf(allocation, container).equals(layout.node().cpus().all())) {
+            ProcessPriorities.setAffinity(process.pid(), layout.cpusOf(allocation, container));
+        }
+        layout.oomScoreAdj(allocation, container)
+                .ifPresent(score -> ProcessPriorities.setOomScoreAdj(process.pid(), score));
+    }
 
     @Override
     public boolean wasOomKilled(Allocation allocation) {
@@ -55,19 +93,21 @@ public final class ProcessBackend implements Backend {
 
     @Override
     public void track(Allocation allocation) {
-        levels.put(allocation.uid(), allocation.pod().level());
+        levels.put(allocation.uid(), allocation.isBatch() ? Level.RECLAIMED : Level.SHARED);
         families.found(allocation.uid(), allocation.process());
     }
 
     @Override
-    public List<Allocation> strays(Set<String> knownUids, Collection<Change.ProcessAdopted> adopted) {
+    public List<Allocation> strays(
+            Set<String> knownUids, Collection<Change.ProcessAdopted> adopted, Strays.Labels labels) {
+        Set<String> seen = new HashSet<>(knownUids);
         return adopted.stream()
-                .filter(entry -> !knownUids.contains(entry.uid()) && ProcessStat.isAlive(entry.process()))
-                .map(entry -> Strays.allocation(
+                .filter(entry -> ProcessStat.isAlive(entry.process()) && seen.add(entry.uid()))
+                .map(entry -> Strays.standIn(
                         entry.uid(),
                         ProcessPriorities.isDemoted(entry.process().pid()) ? Level.RECLAIMED : Level.SHARED,
-                        Map.of(),
-                        Map.of(),
+                        Resources.NONE,
+                        Resources.NONE,
                         entry.process()))
                 .toList();
     }
@@ -108,6 +148,7 @@ public final class ProcessBackend implements Backend {
     public void remove(Allocation allocation) {
         families.forget(allocation.uid());
         levels.remove(allocation.uid());
+        pinned.remove(allocation.uid());
     }
 
     @Override

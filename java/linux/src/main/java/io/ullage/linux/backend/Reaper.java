@@ -1,6 +1,5 @@
 package io.ullage.linux.backend;
 
-import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
@@ -62,7 +61,7 @@ final class Reaper {
         List<ProcessId> stragglers = dying.processes();
         if (!stragglers.isEmpty()) {
             dying.optionalFile(Controller.CPU, "cpu.idle").ifPresent(file -> KernelFiles.write(file, 0));
-            files.setWeight(dying, CgroupValues.weighing(1000));
+            files.setWeight(dying, 1000);
             stragglers.forEach(Signal::killAndReap);
         }
         dying.remove();

@@ -1,6 +1,8 @@
 package io.ullage.linux.backend;
 
+import io.ullage.linux.process.Procfs;
 import io.ullage.linux.sampling.Sources;
+import java.util.List;
 
 /**
  * What the guard reads. Protected use is the use of the whole less batch's.
@@ -8,5 +10,14 @@ import io.ullage.linux.sampling.Sources;
  * @param cpu the CPU time of the whole. Of /proc/stat, only the CPUs that Ullage may use count
  * @param coarseCpu whether that time is counted in ticks, so that one short interval of it means little
  * @param cpuSliced whether only the CPU time and stall of Ullage's own workloads count
+ * @param cpuRationed whether the whole is a slice or a quota, which work on any CPU draws on
  */
-public record Signals(Sources cpu, boolean coarseCpu, Sources memory, Sources batch, boolean cpuSliced) {}
+public record Signals(
+        Sources cpu, boolean coarseCpu, Sources memory, Sources batch, boolean cpuSliced, boolean cpuRationed) {
+    static final Sources PER_CPU = Sources.row(List.of(Procfs.CPU_TIMES));
+
+    /** For when only some CPUs are lent, so that the use of the others must not count. */
+    public Signals onSomeCpus() {
+        return cpuRationed ? this : new Signals(PER_CPU, true, memory, batch, false, false);
+    }
+}

@@ -13,6 +13,7 @@ import io.ullage.linux.systemd.Systemd;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -37,12 +38,12 @@ public final class Sites {
     }
 
     /** On v2, {@code self} moves this process. */
-    public static Choice choose(String cgroupRoot, Settings.BackendChoice wanted) {
+    public static Choice choose(String cgroupRoot, Settings.BackendChoice wanted, @Nullable Boolean viaSystemd) {
         if (wanted == Settings.BackendChoice.PROCESS) {
             return new Choice(processSite(cgroupRoot), null);
         }
         try {
-            return new Choice(cgroupSite(cgroupRoot), null);
+            return new Choice(cgroupSite(cgroupRoot, viaSystemd), null);
         } catch (Failure e) {
             if (wanted == Settings.BackendChoice.CGROUP || e.kind() != Failure.Kind.MACHINE_LACKS) {
                 throw e;
@@ -59,17 +60,21 @@ public final class Sites {
         return new Change.Site(BackendKind.PROCESS, cgroupRoot, DEFAULT_ROOT, false, Map.of());
     }
 
-    private static Change.Site cgroupSite(String cgroupRoot) {
+    private static Change.Site cgroupSite(String cgroupRoot, @Nullable Boolean viaSystemd) {
         CgroupMounts mounts = CgroupMounts.read();
         boolean isName = !cgroupRoot.equals(SELF) && !cgroupRoot.contains("/");
+        boolean systemdCan = isName && Systemd.isRunning();
+        if (Objects.equals(viaSystemd, true) && !systemdCan) {
+            throw Failure.badInput(
+                    "cgroupDriver is systemd, which needs a running systemd and a plain name for --cgroup-root; remove the setting to let Ullage choose");
+        }
         Cgroup enclosure;
         if (isName) {
             enclosure = mounts.root();
         } else if (cgroupRoot.equals(SELF)) {
             enclosure = ownSubtree(mounts);
         } else {
-            enclosure = (cgroupRoot.startsWith("/") ? mounts.root() : mounts.of(Procfs.ownPid()))
-                    .resolve(cgroupRoot.replaceFirst("^(self)?/+", ""));
+            enclosure = cgroupAt(cgroupRoot);
             enclosure.distinctFolders().stream()
                     .filter(folder -> !Files.isDirectory(folder))
                     .findFirst()
@@ -85,8 +90,15 @@ public final class Sites {
                 enclosure.backendKind(),
                 cgroupRoot,
                 isName ? cgroupRoot : DEFAULT_ROOT,
-                isName && Systemd.isRunning(),
+                Objects.requireNonNullElse(viaSystemd, systemdCan),
                 enclosure.toText());
+    }
+
+    /** The cgroup at a path from the root, or with {@code self/} from this process's own. */
+    static Cgroup cgroupAt(String path) {
+        CgroupMounts mounts = CgroupMounts.read();
+        return (path.startsWith(SELF + "/") ? mounts.of(Procfs.ownPid()) : mounts.root())
+                .resolve(path.replaceFirst("^(self)?/+", ""));
     }
 
     /** The cgroup below which this process may make its own. On v2 that has to be one with no process in it. */

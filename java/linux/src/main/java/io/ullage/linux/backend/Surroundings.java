@@ -1,7 +1,9 @@
 package io.ullage.linux.backend;
 
+import io.ullage.core.node.Machine;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
+import io.ullage.core.topology.Topology;
 import io.ullage.core.undo.BackendKind;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Capacity;
@@ -13,6 +15,7 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.topology.Machines;
 import io.ullage.linux.topology.SysfsTopology;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,14 +37,18 @@ public final class Surroundings {
     private final CgroupFiles files;
     private final List<Path> cpuLineage;
     private final List<Path> memoryLineage;
+    private final Path storage;
+    private Machine whole;
 
     /** A limit, and how many levels above the enclosure it is set. */
     private record Bound(long amount, int levelsUp) {}
 
     /** The state of the surroundings at one moment. */
-    public record Survey(Capacity capacity, Signals signals) {}
+    public record Survey(Machine machine, Signals signals) {}
 
-    public Surroundings(Change.Site site, Backend backend) {
+    /** @param storage a folder on the disk that counts as ephemeral storage */
+    public Surroundings(Change.Site site, Backend backend, Path storage) {
+        this.storage = storage;
         this.backend = backend;
         enclosure = site.backend() == BackendKind.PROCESS
                 ? CgroupMounts.read().of(Procfs.ownPid())
@@ -49,19 +56,34 @@ public final class Surroundings {
         files = CgroupFiles.of(enclosure);
         cpuLineage = lineageIn(Controller.CPU);
         memoryLineage = lineageIn(Controller.MEMORY);
+        whole = readMachine(SysfsTopology.ofThisMachine().read());
+    }
+
+    private Machine readMachine(Topology topology) {
+        Machine machine = Machines.read(Path.of("/"), topology, storage);
+        return machine.narrowedTo(
+                machine.capacity(),
+                files.effectiveMems(enclosure).filter(nodes -> !nodes.isEmpty()).orElse(null));
     }
 
     private List<Path> lineageIn(Controller controller) {
         return enclosure.has(controller) ? Cgroup.lineage(enclosure.folder(controller)) : List.of();
     }
 
-    public Survey survey(Settings.Slice slice) {
-        IdSet online = SysfsTopology.ofThisMachine().onlineCpus();
+    /** CPUs are looked at every time. The rest of the machine is when they have changed, or when asked. */
+    public Survey survey(Settings.Slice slice, boolean thorough) {
+        SysfsTopology sysfs = SysfsTopology.ofThisMachine();
+        IdSet online = sysfs.onlineCpus();
+        if (!online.equals(whole.topology().onlineCpus())) {
+            whole = readMachine(sysfs.read());
+        } else if (thorough) {
+            whole = readMachine(whole.topology().withNodes(sysfs.numaNodes()));
+        }
         IdSet cpus = online.intersect(
                 backend instanceof CgroupBackend
                         ? files.effectiveCpus(enclosure).orElse(online)
                         : ProcessPriorities.affinity(0));
-        long machineMemory = Procfs.memoryBytes();
+        long machineMemory = whole.capacity().memoryBytes();
         Optional<Bound> quota = tightest(cpuLineage, files::quotaMillis, cpus.size() * 1000L);
         Optional<Bound> memoryLimit = tightest(memoryLineage, files::memoryLimit, machineMemory);
         Capacity capacity = new Capacity(
@@ -73,6 +95,7 @@ public final class Surroundings {
         Sources batch = backend.useOf(Level.RECLAIMED);
         Supplier<Sources> own = () -> backend.useOf(Level.SHARED).plus(batch);
         boolean cpuSliced = slice.cpuMillis() != null;
+
         Sources cpu = cpuSliced ? own.get() : wholeCpu(quota, cpus.equals(online));
         Sources memory = slice.memoryBytes() != null
                 ? own.get()
@@ -81,7 +104,9 @@ public final class Surroundings {
                         .orElse(List.of(Procfs.MEMINFO, Procfs.VMSTAT)));
         // The root of v2 reports the same tick counts as /proc/stat.
         boolean coarse = !(backend instanceof CgroupBackend) || (enclosure.isV2() && !cpuSliced && quota.isEmpty());
-        return new Survey(capacity, new Signals(cpu, coarse, memory, batch, cpuSliced));
+        return new Survey(
+                whole.narrowedTo(capacity, whole.memoryNodes()),
+                new Signals(cpu, coarse, memory, batch, cpuSliced, cpuSliced || quota.isPresent()));
     }
 
     private static Optional<Bound> tightest(List<Path> lineage, Function<Path, Optional<Long>> limitOf, long machine) {
@@ -95,12 +120,14 @@ public final class Surroundings {
     }
 
     private Sources wholeCpu(Optional<Bound> quota, boolean onAllCpus) {
-        Sources perCpu = Sources.row(List.of(Procfs.CPU_TIMES));
+
         if (!enclosure.has(Controller.CPUACCT) || (quota.isEmpty() && !(backend instanceof CgroupBackend))) {
-            return perCpu;
+            return Signals.PER_CPU;
         }
         Path usage =
                 files.cpuUsageFile(enclosure, quota.map(Bound::levelsUp).orElse(onAllCpus ? Integer.MAX_VALUE : 0));
-        return Files.exists(usage) ? Sources.row(List.of(usage)) : perCpu; // The root of v2 has none before Linux 5.8.
+        return Files.exists(usage)
+                ? Sources.row(List.of(usage))
+                : Signals.PER_CPU; // The root of v2 has none before Linux 5.8.
     }
 }

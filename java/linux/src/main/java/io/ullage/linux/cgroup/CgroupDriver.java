@@ -3,6 +3,7 @@ package io.ullage.linux.cgroup;
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.lending.CpuLimits;
+import java.util.Optional;
 
 /**
  * Who makes and removes cgroups: Ullage itself, or the systemd that owns the tree. Their files are written directly.
@@ -14,8 +15,8 @@ public interface CgroupDriver extends AutoCloseable {
     /** A cgroup that holds processes, relative to the enclosure. */
     String pathOfLeaf(CgroupName name);
 
-    /** The inverse of {@link #pathOf} for one folder's name. */
-    String componentOf(String folderName);
+    /** The inverse of {@link #pathOf} for one entry of a cgroup's folder; empty if no name leads there. */
+    Optional<CgroupName> nameOf(CgroupName parent, String entry);
 
     /** Asks for a cgroup, and returns once its folder may be written. Does nothing if it exists. */
     void announce(CgroupName name, CgroupValues values);
@@ -23,7 +24,12 @@ public interface CgroupDriver extends AutoCloseable {
     /** The same for a leaf, which systemd makes only around a process. */
     void announceLeaf(CgroupName name, CgroupValues values, int pid);
 
-    /** Tells the owner batch's limits, so that it does not put older ones back. Returns whether there is one. */
+    /** Tells the owner a cgroup's values, so that it does not put older ones back. */
+    default void remember(CgroupName name, CgroupValues values) {}
+
+    default void rememberLeaf(CgroupName name, CgroupValues values) {}
+
+    /** Tells the owner batch's limits. Returns whether there is one. */
     boolean rememberBatchLimits(CgroupName name, boolean idle, CpuLimits cpu, long memoryBytes);
 
     /** Gives up an empty cgroup and all below it. */

@@ -1,6 +1,10 @@
 package io.ullage.linux.cgroup;
 
 import io.ullage.core.cgroup.CgroupValues;
+import io.ullage.core.cgroup.Control;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.lending.MemoryUse;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.topology.IdSet;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.kernel.KernelFiles;
@@ -19,9 +23,12 @@ public interface CgroupFiles {
     /** Readies a new cgroup whose parent is ready. */
     void initialise(Cgroup cgroup);
 
-    boolean setWeight(Cgroup cgroup, CgroupValues values);
+    /** The files that these values go to, in an order that the kernel accepts. */
+    List<Knob> knobs(Cgroup cgroup, CgroupValues values);
 
-    /** @param usec in each period; null for no cap */
+    boolean setWeight(Cgroup cgroup, long cpuMillis);
+
+    /** @param usec in each default period; null for no cap */
     boolean setQuota(Cgroup cgroup, @Nullable Long usec);
 
     /** Drops what is remembered about a cgroup that has been removed. */
@@ -40,7 +47,12 @@ public interface CgroupFiles {
 
     Optional<Long> memoryLimit(Path memoryFolder);
 
+    /** What reclaim could not free. */
+    long pinnedBytes(Path memoryFolder);
+
     Optional<IdSet> effectiveCpus(Cgroup cgroup);
+
+    Optional<IdSet> effectiveMems(Cgroup cgroup);
 
     /** The file with the CPU time of the cgroup that is {@code levelsUp} above this one. */
     Path cpuUsageFile(Cgroup cgroup, int levelsUp);
@@ -58,10 +70,16 @@ public interface CgroupFiles {
     }
 
     default void setValues(Cgroup cgroup, CgroupValues values) {
-        setWeight(cgroup, values);
-        setQuota(cgroup, values.cpuQuotaUsec());
-        if (values.memoryLimitBytes() != null) {
-            setMemoryLimit(cgroup, values.memoryLimitBytes());
+        knobs(cgroup, values).forEach(knob -> knob.setter().run());
+    }
+
+    /** Below what is pinned, v1 would refuse a cap and v2 would kill to meet it. */
+    default void requireRoomUnder(Path memoryFolder, long cap) {
+        long pinned = cap == Control.UNLIMITED ? 0 : pinnedBytes(memoryFolder);
+        if (pinned > 0 && pinned > cap) {
+            throw Failure.failed(
+                    "cannot cap %s at %s, since it holds %s that cannot be reclaimed; free some first, or allow more"
+                            .formatted(memoryFolder, Amounts.bytes(cap), Amounts.bytes(pinned)));
         }
     }
 
@@ -75,12 +93,22 @@ public interface CgroupFiles {
         boolean wrote =
                 idle.map(file -> KernelFiles.update(file, useIdle ? 1 : 0)).orElse(false);
         if (!useIdle || idle.isEmpty()) { // The kernel refuses a weight while cpu.idle is set.
-            wrote |= setWeight(cgroup, CgroupValues.weighing(0));
+            wrote |= setWeight(cgroup, 0);
         }
         wrote |= cgroup.optionalFile(Controller.BLKIO, "io.weight")
                 .map(file -> KernelFiles.update(file, "default 1"))
                 .orElse(false);
         return wrote;
+    }
+
+    /** Usage less the page cache. {@code prefix} is that of the hierarchical keys in memory.stat. */
+    static long lessCache(Path usage, String prefix) {
+        return KernelFiles.readNumber(usage).orElse(0L)
+                - KernelFiles.readLines(usage.resolveSibling("memory.stat")).stream()
+                        .filter(line ->
+                                line.startsWith(prefix + "active_file ") || line.startsWith(prefix + "inactive_file "))
+                        .mapToLong(line -> Long.parseLong(line.substring(line.indexOf(' ') + 1)))
+                        .sum();
     }
 
     /** Memory limits read back rounded down to a page. */

@@ -6,6 +6,8 @@ import io.ullage.core.failure.Failure;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.Passes;
+import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
 
@@ -14,16 +16,15 @@ public final class CgroupManager implements AutoCloseable {
     private final Cgroup enclosure;
     private final CgroupDriver driver;
     private final CgroupFiles files;
-    private final CgroupName cpusetOwner;
+    private final CgroupName batch;
 
     /**
-     * @param cpusetOwner on v1, the one cgroup that has a cpuset of its own. All below it share that one, so that a
-     *     squeeze is one write however many jobs there are; the others share the enclosure's
+     * @param batch all below this cgroup share its cpuset, so that a squeeze is one write however many jobs there are
      */
-    public CgroupManager(Cgroup enclosure, CgroupDriver driver, CgroupName cpusetOwner) {
+    public CgroupManager(Cgroup enclosure, CgroupDriver driver, CgroupName batch) {
         this.enclosure = enclosure;
         this.driver = driver;
-        this.cpusetOwner = cpusetOwner;
+        this.batch = batch;
         files = CgroupFiles.of(enclosure);
     }
 
@@ -36,17 +37,18 @@ public final class CgroupManager implements AutoCloseable {
     }
 
     public Cgroup locate(CgroupName name) {
-        return at(driver.pathOf(name), name.equals(cpusetOwner));
+        return at(driver.pathOf(name), name);
     }
 
     public Cgroup locateLeaf(CgroupName name) {
-        return at(driver.pathOfLeaf(name), false);
+        return at(driver.pathOfLeaf(name), name);
     }
 
-    private Cgroup at(String path, boolean ownsCpuset) {
-        return enclosure
-                .resolve(path)
-                .select(controller -> controller != Controller.CPUSET || ownsCpuset || enclosure.isV2());
+    private Cgroup at(String path, CgroupName name) {
+        Cgroup cgroup = enclosure.resolve(path);
+        return name.isWithin(batch) && !name.equals(batch)
+                ? cgroup.select(controller -> controller != Controller.CPUSET)
+                : cgroup;
     }
 
     /** Makes a cgroup whose parent exists. The values are left for the caller to write. */
@@ -58,24 +60,42 @@ public final class CgroupManager implements AutoCloseable {
     /** Makes a cgroup whose parent exists, or brings it up to date. */
     public void create(CgroupName name, CgroupValues values) {
         files.setValues(make(name, values), values);
+        driver.remember(name, values);
     }
 
-    /** Makes a leaf and moves a process into it. */
+    /** Makes a leaf if need be, and moves a process into it. */
     public void createAround(int pid, CgroupName name, CgroupValues values) {
         driver.announceLeaf(name, values, pid);
         Cgroup leaf = ready(locateLeaf(name));
         files.setValues(leaf, values);
         leaf.attach(pid);
-        if (!enclosure.isV2()) {
-            (name.isWithin(cpusetOwner) ? locate(cpusetOwner) : enclosure)
-                    .select(Controller.CPUSET::equals)
-                    .attach(pid);
+        if (!enclosure.isV2() && name.isWithin(batch)) {
+            locate(batch).select(Controller.CPUSET::equals).attach(pid);
         }
     }
 
-    /** Brings a leaf's values up to date, if it exists. */
+    /** Brings a leaf up to date, if it exists. */
     public void updateLeaf(CgroupName name, CgroupValues values) {
-        KernelError.unlessGone(() -> files.setValues(locateLeaf(name), values));
+        if (!Files.isDirectory(locateLeaf(name).folder(Controller.CPU))) {
+            return;
+        }
+        KernelError.unlessGone(() -> {
+            Cgroup leaf = enclosure.isV2() ? locateLeaf(name) : ready(locateLeaf(name));
+            files.setValues(leaf, values);
+            driver.rememberLeaf(name, values);
+            gatherIntoCpuset(leaf);
+        });
+    }
+
+    /** When the last CPU of a v1 cpuset goes offline, the kernel moves its processes to the parent. */
+    private static void gatherIntoCpuset(Cgroup leaf) {
+        if (!leaf.isV2()
+                && leaf.has(Controller.CPUSET)
+                && Cgroup.pidsIn(leaf.folder(Controller.CPUSET)).isEmpty()) {
+            Passes.overAll(
+                    () -> Cgroup.pidsIn(leaf.folder(Controller.CPU)),
+                    pid -> KernelError.unlessGone(() -> Cgroup.attach(leaf.folder(Controller.CPUSET), pid)));
+        }
     }
 
     private Cgroup ready(Cgroup cgroup) {
@@ -84,9 +104,10 @@ public final class CgroupManager implements AutoCloseable {
         return cgroup;
     }
 
+    /** By their names alone, so a file may be among them. */
     public List<CgroupName> children(CgroupName name) {
-        return KernelFiles.subfolders(locate(name).folder(Controller.CPU)).stream()
-                .map(folder -> name.child(driver.componentOf(String.valueOf(folder.getFileName()))))
+        return KernelFiles.list(locate(name).folder(Controller.CPU)).stream()
+                .flatMap(entry -> driver.nameOf(name, entry).stream())
                 .toList();
     }
 

@@ -3,6 +3,7 @@ package io.ullage.linux.cgroup;
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.lending.CpuLimits;
+import java.util.Optional;
 
 /** For a subtree that is Ullage's own: there is nobody to ask or tell. */
 public final class CgroupfsDriver implements CgroupDriver {
@@ -17,8 +18,8 @@ public final class CgroupfsDriver implements CgroupDriver {
     }
 
     @Override
-    public String componentOf(String folderName) {
-        return folderName;
+    public Optional<CgroupName> nameOf(CgroupName parent, String entry) {
+        return Optional.of(parent.child(entry));
     }
 
     @Override

@@ -10,6 +10,8 @@ public enum Controller {
     MEMORY,
     FREEZER,
     BLKIO,
+    PIDS,
+    HUGETLB,
     UNIFIED;
 
     public String label() {

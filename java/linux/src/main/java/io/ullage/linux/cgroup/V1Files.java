@@ -8,11 +8,12 @@ import static io.ullage.linux.cgroup.Controller.MEMORY;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.cgroup.CgroupValues;
+import io.ullage.core.cgroup.Control;
+import io.ullage.core.cgroup.Conversions;
 import io.ullage.core.topology.IdSet;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -24,15 +25,19 @@ import org.jspecify.annotations.Nullable;
 final class V1Files implements CgroupFiles {
     private static final String QUOTA = "cpu.cfs_quota_us";
     private static final String CPUS = "cpuset.cpus";
+    private static final String MEMS = "cpuset.mems";
+    private static final String PERIOD = "cpu.cfs_period_us";
+    private static final String LIMIT = "memory.limit_in_bytes";
+    private static final String LIMIT_WITH_SWAP = "memory.memsw.limit_in_bytes";
     private static final long NO_QUOTA = -1;
 
     /** The quotas that were asked for, parents first. A squeeze above one lowers it for a while. */
-    private final SortedMap<Path, Long> wantedQuotas = new TreeMap<>();
+    private final SortedMap<String, Long> wantedQuotas = new TreeMap<>();
 
     @Override
     public void initialise(Cgroup cgroup) {
         // A new cpuset is empty, and takes no task until it has CPUs and memory nodes.
-        for (String name : List.of(CPUS, "cpuset.mems")) {
+        for (String name : List.of(CPUS, MEMS)) {
             cgroup.optionalFile(CPUSET, name)
                     .filter(file -> KernelFiles.readWords(file).isEmpty())
                     .ifPresent(file -> KernelFiles.write(
@@ -43,72 +48,140 @@ final class V1Files implements CgroupFiles {
     }
 
     @Override
-    public boolean setWeight(Cgroup cgroup, CgroupValues values) {
-        return KernelFiles.update(cgroup.file(CPU, "cpu.shares"), values.cpuShares());
+    public List<Knob> knobs(Cgroup cgroup, CgroupValues values) {
+        var knobs = new KnobList(cgroup, values);
+        addCpuset(knobs, CPUS, values.cpus());
+        addCpuset(knobs, MEMS, values.mems());
+        knobs.addNumber(Control.CPU_SHARES, CPU, "cpu.shares", "");
+        // The kernel checks quota and period one at a time, and only no quota at all goes with every period.
+        knobs.add(
+                Control.CPU_PERIOD_USEC,
+                CPU,
+                PERIOD,
+                (file, period) ->
+                        Knob.of(file, period).after(() -> KernelFiles.write(file.resolveSibling(QUOTA), NO_QUOTA)));
+        knobs.add(
+                Control.CPU_QUOTA_USEC,
+                CPU,
+                QUOTA,
+                (file, quota) -> Knob.of(
+                        file,
+                        quota == Control.UNLIMITED ? NO_QUOTA : withinAncestors(cgroup.folder(CPU), quota),
+                        () -> setQuota(cgroup, quota == Control.UNLIMITED ? null : quota)));
+        knobs.add(
+                Control.MEMORY_MAX,
+                MEMORY,
+                LIMIT,
+                (file, cap) -> Knob.of(file, readBack(cap)).after(() -> {
+                    requireRoomUnder(cgroup.folder(MEMORY), cap);
+                    cgroup.optionalFile(MEMORY, LIMIT_WITH_SWAP)
+                            .filter(withSwap -> KernelFiles.readNumber(withSwap).orElse(0L) < readBack(cap))
+                            .ifPresent(withSwap -> KernelFiles.write(withSwap, readBack(cap)));
+                }));
+        // Here swap can only be all or nothing.
+        knobs.add(
+                Control.SWAP_MAX,
+                MEMORY,
+                LIMIT_WITH_SWAP,
+                (file, swap) -> Knob.of(
+                        file,
+                        readBack(
+                                swap == Control.UNLIMITED
+                                        ? swap
+                                        : values.get(Control.MEMORY_MAX).orElse(Control.UNLIMITED))));
+        knobs.addNumber(Control.PIDS_MAX, Controller.PIDS, "pids.max", "max");
+        knobs.addHugePages("limit_in_bytes");
+        return knobs.toList();
+    }
+
+    private static long readBack(long cap) {
+        return CgroupFiles.wholePages(cap == Control.UNLIMITED ? Long.MAX_VALUE : cap);
+    }
+
+    /** Nothing is inherited here, so a cgroup with no set of its own is given its parent's. */
+    private static void addCpuset(KnobList knobs, String name, IdSet own) {
+        knobs.add(
+                CPUSET,
+                name,
+                file -> own.isEmpty()
+                        ? Knob.of(file, idsIn(requireNonNull(file.getParent()).resolveSibling(name)))
+                        : Knob.of(file, own, () -> setIds(requireNonNull(file.getParent()), name, own)));
+    }
+
+    @Override
+    public boolean setWeight(Cgroup cgroup, long cpuMillis) {
+        return KernelFiles.update(cgroup.file(CPU, "cpu.shares"), Conversions.shares(cpuMillis));
     }
 
     @Override
     public synchronized boolean setQuota(Cgroup cgroup, @Nullable Long usec) {
         Path folder = cgroup.folder(CPU);
         long quota = usec == null ? NO_QUOTA : withinAncestors(folder, usec);
-        wantedQuotas.compute(folder, (unused, earlier) -> usec);
+        wantedQuotas.compute(folder.toString(), (unused, earlier) -> usec);
         if (KernelFiles.readNumber(folder.resolve(QUOTA)).equals(Optional.of(quota))) {
             return false;
         }
-        List<Path> below = new ArrayList<>(wantedQuotas.keySet().stream()
-                .filter(path -> path.startsWith(folder) && !path.equals(folder))
-                .toList());
+        List<String> below = List.copyOf(quotasBelow(folder).keySet());
         // Lower from the bottom up, then raise from the top down.
         for (int i = below.size() - 1; i >= 0 && quota != NO_QUOTA; i--) {
-            Path file = below.get(i).resolve(QUOTA);
+            Path file = Path.of(below.get(i), QUOTA);
             if (KernelFiles.readNumber(file).orElse(NO_QUOTA) > quota) {
                 KernelError.unlessGone(() -> KernelFiles.write(file, quota));
             }
         }
         KernelFiles.write(folder.resolve(QUOTA), quota);
-        for (Path child : below) {
-            long raised = withinAncestors(child, requireNonNull(wantedQuotas.get(child)));
-            KernelError.unlessGone(() -> KernelFiles.update(child.resolve(QUOTA), raised));
-        }
+        quotasBelow(folder)
+                .forEach((child, wanted) -> KernelError.unlessGone(
+                        () -> KernelFiles.update(Path.of(child, QUOTA), withinAncestors(Path.of(child), wanted))));
         return true;
+    }
+
+    private SortedMap<String, Long> quotasBelow(Path folder) {
+        return wantedQuotas.subMap(folder + "/", folder + "/" + Character.MAX_VALUE);
     }
 
     @Override
     public synchronized void forget(Cgroup removed) {
-        wantedQuotas.keySet().removeIf(path -> path.startsWith(removed.folder(CPU)));
+        wantedQuotas.remove(removed.folder(CPU).toString());
+        quotasBelow(removed.folder(CPU)).clear();
     }
 
     private long withinAncestors(Path folder, long usec) {
         return Cgroup.lineage(folder).stream()
                 .skip(1)
                 .flatMap(above -> quotaMillis(above).stream())
-                .map(CgroupValues::quotaUsec)
+                .map(millis -> Conversions.quotaUsec(
+                        millis, KernelFiles.readNumber(folder.resolve(PERIOD)).orElse(Conversions.DEFAULT_PERIOD_USEC)))
                 .reduce(usec, Math::min);
     }
 
     @Override
     public boolean setMemoryLimit(Cgroup cgroup, long bytes) {
-        return KernelFiles.update(cgroup.file(MEMORY, "memory.limit_in_bytes"), CgroupFiles.wholePages(bytes));
+        return KernelFiles.update(cgroup.file(MEMORY, LIMIT), CgroupFiles.wholePages(bytes));
     }
 
     @Override
     public boolean setCpus(Cgroup cgroup, IdSet cpus) {
-        if (!cgroup.has(CPUSET) || cpusOf(cgroup.folder(CPUSET)).equals(cpus)) {
+        return cgroup.has(CPUSET) && setIds(cgroup.folder(CPUSET), CPUS, cpus);
+    }
+
+    private static boolean setIds(Path top, String name, IdSet ids) {
+        if (idsIn(top.resolve(name)).equals(ids)) {
             return false;
         }
         // Through the union: grow from the top down, then shrink from the bottom up. Children may be anyone's.
-        List<Path> tree = KernelFiles.walk(cgroup.folder(CPUSET));
+        List<Path> tree = KernelFiles.walk(top);
         if (tree.size() > 1) {
-            tree.forEach(folder -> KernelError.unlessGone(() ->
-                    KernelFiles.update(folder.resolve(CPUS), cpusOf(folder).union(cpus))));
+            tree.forEach(folder -> KernelError.unlessGone(() -> KernelFiles.update(
+                    folder.resolve(name), idsIn(folder.resolve(name)).union(ids))));
         }
         Collections.reverse(tree);
-        tree.forEach(folder -> KernelError.unlessGone(() -> KernelFiles.write(folder.resolve(CPUS), cpus)));
+        tree.forEach(folder -> KernelError.unlessGone(() -> KernelFiles.write(folder.resolve(name), ids)));
         return true;
     }
 
-    private static IdSet cpusOf(Path folder) {
-        return IdSet.parse(KernelFiles.read(folder.resolve(CPUS)).orElse(""));
+    private static IdSet idsIn(Path file) {
+        return IdSet.parse(KernelFiles.read(file).orElse(""));
     }
 
     @Override
@@ -124,14 +197,13 @@ final class V1Files implements CgroupFiles {
     public Optional<Long> quotaMillis(Path cpuFolder) {
         return KernelFiles.readNumber(cpuFolder.resolve(QUOTA))
                 .filter(quota -> quota > 0)
-                .flatMap(quota -> KernelFiles.readNumber(cpuFolder.resolve("cpu.cfs_period_us"))
-                        .map(period -> quota * 1000 / period));
+                .flatMap(quota -> KernelFiles.readNumber(cpuFolder.resolve(PERIOD))
+                        .map(period -> Conversions.millisOfQuota(quota, period)));
     }
 
     @Override
     public Optional<Long> memoryLimit(Path memoryFolder) {
-        return KernelFiles.readNumber(memoryFolder.resolve("memory.limit_in_bytes"))
-                .filter(bytes -> bytes < 1L << 62);
+        return KernelFiles.readNumber(memoryFolder.resolve(LIMIT)).filter(bytes -> bytes < 1L << 62);
     }
 
     @Override
@@ -139,6 +211,16 @@ final class V1Files implements CgroupFiles {
         return cgroup.optionalFile(CPUSET, "cpuset.effective_cpus")
                 .flatMap(KernelFiles::read)
                 .map(IdSet::parse);
+    }
+
+    @Override
+    public Optional<IdSet> effectiveMems(Cgroup cgroup) {
+        return cgroup.optionalFile(CPUSET, "cpuset.effective_mems").map(V1Files::idsIn);
+    }
+
+    @Override
+    public long pinnedBytes(Path memoryFolder) {
+        return CgroupFiles.lessCache(memoryFolder.resolve("memory.usage_in_bytes"), "total_");
     }
 
     @Override

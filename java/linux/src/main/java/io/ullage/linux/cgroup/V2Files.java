@@ -1,20 +1,26 @@
 package io.ullage.linux.cgroup;
 
 import static io.ullage.linux.cgroup.Controller.UNIFIED;
+import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.cgroup.CgroupValues;
+import io.ullage.core.cgroup.Control;
+import io.ullage.core.cgroup.Conversions;
 import io.ullage.core.topology.IdSet;
 import io.ullage.linux.kernel.KernelFiles;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Cgroup v2, where a controller's files exist only once every ancestor hands it down. */
 public final class V2Files implements CgroupFiles {
-    /** What the enclosure must hand to the trees. Within them, only the first two are needed. */
-    public static final List<String> CONTROLLERS = List.of("cpu", "memory", "cpuset", "io");
+    /** What the enclosure hands to the trees, if it has them. */
+    private static final List<String> CONTROLLERS = List.of("cpu", "memory", "cpuset", "io", "pids", "hugetlb");
+
+    private static final String UNLIMITED = "max";
 
     private static final String SUBTREE_CONTROL = "cgroup.subtree_control";
 
@@ -39,20 +45,68 @@ public final class V2Files implements CgroupFiles {
 
     @Override
     public void initialise(Cgroup cgroup) {
-        if (!available(cgroup).containsAll(CONTROLLERS.subList(0, 2))) {
-            KernelFiles.write(cgroup.folder(UNIFIED).resolveSibling(SUBTREE_CONTROL), "+cpu +memory");
+        Path parent = requireNonNull(cgroup.folder(UNIFIED).getParent());
+        List<String> present = available(cgroup);
+        String missing = KernelFiles.readWords(parent.resolve("cgroup.controllers")).stream()
+                .filter(name -> CONTROLLERS.contains(name) && !present.contains(name) && !name.equals("io"))
+                .filter(name -> !name.equals("cpuset") || cgroup.has(Controller.CPUSET))
+                .map(name -> "+" + name)
+                .collect(Collectors.joining(" "));
+        if (!missing.isEmpty()) {
+            KernelFiles.write(parent.resolve(SUBTREE_CONTROL), missing);
         }
     }
 
     @Override
-    public boolean setWeight(Cgroup cgroup, CgroupValues values) {
-        return KernelFiles.update(cgroup.file(UNIFIED, "cpu.weight"), values.cpuWeight());
+    public List<Knob> knobs(Cgroup cgroup, CgroupValues values) {
+        var knobs = new KnobList(cgroup, values);
+        if (!values.cpus().isEmpty()) {
+            knobs.add(UNIFIED, "cpuset.cpus", file -> Knob.of(file, values.cpus()));
+            knobs.add(UNIFIED, "cpuset.mems", file -> Knob.of(file, values.mems()));
+        }
+        knobs.addNumber(Control.CPU_WEIGHT, UNIFIED, "cpu.weight", "");
+        knobs.add(
+                Control.CPU_QUOTA_USEC,
+                UNIFIED,
+                "cpu.max",
+                (file, quota) -> quotaKnob(
+                        file, quota, values.get(Control.CPU_PERIOD_USEC).orElseThrow()));
+        knobs.add(
+                Control.MEMORY_MAX,
+                UNIFIED,
+                "memory.max",
+                (file, cap) -> bytesKnob(file, cap).after(() -> requireRoomUnder(cgroup.folder(UNIFIED), cap)));
+        knobs.add(Control.MEMORY_MIN, UNIFIED, "memory.min", V2Files::bytesKnob);
+        knobs.add(Control.MEMORY_HIGH, UNIFIED, "memory.high", V2Files::bytesKnob);
+        knobs.add(Control.SWAP_MAX, UNIFIED, "memory.swap.max", V2Files::bytesKnob);
+        knobs.addNumber(Control.OOM_GROUP, UNIFIED, "memory.oom.group", "");
+        knobs.addNumber(Control.PIDS_MAX, UNIFIED, "pids.max", UNLIMITED);
+        knobs.addHugePages("max");
+        return knobs.toList();
+    }
+
+    /** systemd keeps a quota in hundredths of a CPU, rounded up, and that is no drift. */
+    private static Knob quotaKnob(Path file, long quota, long period) {
+        String exact = (quota == Control.UNLIMITED ? UNLIMITED : quota) + " " + period;
+        long rounded = Conversions.hundredthsOfQuota(quota, period) * period / 100;
+        return new Knob(file, List.of(exact, rounded + " " + period), () -> KernelFiles.update(file, exact));
+    }
+
+    private static Knob bytesKnob(Path file, long bytes) {
+        return Knob.of(file, bytes == Control.UNLIMITED ? UNLIMITED : CgroupFiles.wholePages(bytes));
+    }
+
+    @Override
+    public boolean setWeight(Cgroup cgroup, long cpuMillis) {
+        return KernelFiles.update(
+                cgroup.file(UNIFIED, "cpu.weight"), Conversions.curvedWeight(Conversions.shares(cpuMillis)));
     }
 
     @Override
     public boolean setQuota(Cgroup cgroup, @Nullable Long usec) {
         return cgroup.optionalFile(UNIFIED, "cpu.max")
-                .map(file -> KernelFiles.update(file, (usec == null ? "max" : usec) + " " + CgroupValues.PERIOD_USEC))
+                .map(file -> KernelFiles.update(
+                        file, (usec == null ? UNLIMITED : usec) + " " + Conversions.DEFAULT_PERIOD_USEC))
                 .orElse(false);
     }
 
@@ -84,7 +138,7 @@ public final class V2Files implements CgroupFiles {
         return quotaAndPeriod.stream()
                 .findFirst()
                 .flatMap(KernelFiles::number)
-                .map(quota -> quota * 1000 / Long.parseLong(quotaAndPeriod.get(1)));
+                .map(quota -> Conversions.millisOfQuota(quota, Long.parseLong(quotaAndPeriod.get(1))));
     }
 
     @Override
@@ -93,9 +147,23 @@ public final class V2Files implements CgroupFiles {
     }
 
     @Override
+    public long pinnedBytes(Path memoryFolder) {
+        return CgroupFiles.lessCache(memoryFolder.resolve("memory.current"), "");
+    }
+
+    @Override
     public Optional<IdSet> effectiveCpus(Cgroup cgroup) {
+        return nearest(cgroup, "cpuset.cpus.effective");
+    }
+
+    @Override
+    public Optional<IdSet> effectiveMems(Cgroup cgroup) {
+        return nearest(cgroup, "cpuset.mems.effective");
+    }
+
+    private static Optional<IdSet> nearest(Cgroup cgroup, String name) {
         return Cgroup.lineage(cgroup.folder(UNIFIED)).stream()
-                .flatMap(folder -> KernelFiles.read(folder.resolve("cpuset.cpus.effective")).stream())
+                .flatMap(folder -> KernelFiles.read(folder.resolve(name)).stream())
                 .findFirst()
                 .map(IdSet::parse);
     }

@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ProcessFamilies {
     public static final String MARKER = "ULLAGE_WORKLOAD";
+    public static final String CONTAINER_MARKER = "ULLAGE_CONTAINER";
 
     private final Set<String> uids = new HashSet<>();
     private final Map<Integer, Member> members = new ConcurrentHashMap<>();

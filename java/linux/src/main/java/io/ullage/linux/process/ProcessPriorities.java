@@ -56,7 +56,15 @@ public final class ProcessPriorities {
     }
 
     public static boolean isDemoted(int pid) {
-        return KernelFiles.readNumber(oomScoreAdj(pid)).orElse(0L) == KILL_FIRST;
+        return KernelFiles.readNumber(oomScoreAdj(pid)).orElse(0L) == KILL_FIRST
+                && ProcessStat.of(pid)
+                        .filter(stat -> stat.nice() == LOWEST_NICE)
+                        .isPresent();
+    }
+
+    /** Lowering a score needs CAP_SYS_RESOURCE. Without it the score stays, and doctor says so. */
+    public static void setOomScoreAdj(int pid, int score) {
+        unlessDeniedOrGone(() -> KernelFiles.write(oomScoreAdj(pid), score));
     }
 
     /** Lets a process that is about to be killed compete for CPU, so that it can exit. Only root may. */
@@ -64,12 +72,19 @@ public final class ProcessPriorities {
         unlessDeniedOrGone(() -> setScheduling(pid, SCHED_OTHER, 0));
     }
 
-    /** Undoes {@link #demote}. Returns false if the CPU priority stays low, because only root may raise one. */
+    /** Undoes what any workload is given: its CPUs, and its place in the OOM killer's order. */
+    public static void restoreStanding(int pid, Priorities earlier) {
+        setAffinityIfPossible(pid, earlier.affinity());
+        setOomScoreAdj(pid, earlier.oomScoreAdj());
+    }
+
+    /**
+     * Undoes the rest of {@link #demote}. Returns false if the CPU priority stays low, because only root may raise one.
+     */
     public static boolean restore(int pid, Priorities earlier) {
         unlessDeniedOrGone(() -> eachThread(
                 pid, "restore the disk priority", tid -> LibUllage.setIoPriority(tid, earlier.ioPriority())));
-        setAffinityIfPossible(pid, earlier.affinity());
-        unlessDeniedOrGone(() -> KernelFiles.write(oomScoreAdj(pid), earlier.oomScoreAdj()));
+
         return unlessDeniedOrGone(() -> setScheduling(pid, earlier.schedulerPolicy(), earlier.nice()));
     }
 

@@ -2,8 +2,11 @@ package io.ullage.linux.systemd;
 
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.CgroupValues;
+import io.ullage.core.cgroup.Control;
+import io.ullage.core.cgroup.Conversions;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.CpuLimits;
+import io.ullage.core.topology.IdSet;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupDriver;
 import io.ullage.linux.cgroup.CgroupFiles;
@@ -14,8 +17,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.function.LongFunction;
+import java.util.stream.Stream;
 
 /**
  * Gets slices and scopes from systemd, and keeps it informed of their values, so that a daemon-reload undoes nothing.
@@ -24,9 +31,27 @@ public final class SystemdDriver implements CgroupDriver {
     /** CPUWeight=idle, from systemd 252. */
     private static final long IDLE_WEIGHT = 0;
 
+    private static final Map<Control, String> PROPERTIES = Map.of(
+            Control.CPU_WEIGHT,
+            "CPUWeight",
+            Control.CPU_PERIOD_USEC,
+            "CPUQuotaPeriodUSec",
+            Control.MEMORY_MAX,
+            "MemoryMax",
+            Control.MEMORY_MIN,
+            "MemoryMin",
+            Control.MEMORY_HIGH,
+            "MemoryHigh",
+            Control.SWAP_MAX,
+            "MemorySwapMax",
+            Control.PIDS_MAX,
+            "TasksMax");
+
     private final Systemd systemd = new Systemd();
     private final Cgroup root;
+    private final Map<CgroupName, CgroupValues> told = new HashMap<>();
     private boolean knowsIdleWeight = true;
+    private boolean knowsOomPolicy = true;
 
     public SystemdDriver(Cgroup root) {
         this.root = root;
@@ -34,7 +59,7 @@ public final class SystemdDriver implements CgroupDriver {
 
     @Override
     public String pathOf(CgroupName name) {
-        return name.components().size() == 1 ? slice(name) : pathOf(name.parent()) + "/" + slice(name);
+        return name.slicePath();
     }
 
     @Override
@@ -43,11 +68,10 @@ public final class SystemdDriver implements CgroupDriver {
     }
 
     @Override
-    public String componentOf(String folderName) {
-        return folderName
-                .substring(folderName.lastIndexOf('-') + 1)
-                .replaceFirst("\\.(slice|scope)$", "")
-                .replace('_', '-');
+    public Optional<CgroupName> nameOf(CgroupName parent, String entry) {
+        return entry.matches("\\w[-\\w.]*\\w\\.slice") && !entry.contains("-.")
+                ? Optional.of(CgroupName.ofSlicePath(entry))
+                : Optional.empty();
     }
 
     @Override
@@ -55,6 +79,7 @@ public final class SystemdDriver implements CgroupDriver {
         if (!exists(pathOf(name))) {
             systemd.start(slice(name), properties(values));
             Systemd.awaitJob(slice(name), () -> exists(pathOf(name)));
+            told.put(name, values);
         }
     }
 
@@ -66,12 +91,57 @@ public final class SystemdDriver implements CgroupDriver {
         List<Property> properties = new ArrayList<>(properties(values));
         properties.addAll(Systemd.scopeAround(pid));
         properties.add(Systemd.property("Slice", slice(name.parent())));
-        systemd.start(scope(name), properties);
+        startScope(scope(name), properties, values.get(Control.OOM_GROUP).orElse(0L) == 1);
+        told.put(name, values);
         Path folder = root.resolve(pathOfLeaf(name)).folder(Controller.CPU);
         Systemd.awaitJob(
                 scope(name),
                 () -> Cgroup.pidsIn(folder).contains(pid)
                         || ProcessStat.ofLiving(pid).isEmpty());
+    }
+
+    /** Before version 253, systemd has no such policy for scopes, and leaves their memory.oom.group alone. */
+    private void startScope(String unit, List<Property> properties, boolean killsWhole) {
+        try {
+            systemd.start(
+                    unit,
+                    !knowsOomPolicy
+                            ? properties
+                            : Stream.concat(
+                                            properties.stream(),
+                                            Stream.of(Systemd.property("OOMPolicy", killsWhole ? "kill" : "continue")))
+                                    .toList());
+        } catch (Failure e) {
+            if (!Failure.describe(e).contains("OOMPolicy")) {
+                throw e;
+            }
+            knowsOomPolicy = false;
+            systemd.start(unit, properties);
+        }
+    }
+
+    @Override
+    public void remember(CgroupName name, CgroupValues values) {
+        tell(slice(name), name, values);
+    }
+
+    /** A scope ends with its last process, which may be at any moment. */
+    @Override
+    public void rememberLeaf(CgroupName name, CgroupValues values) {
+        try {
+            tell(scope(name), name, values);
+        } catch (Failure e) {
+            if (root.resolve(pathOfLeaf(name)).isPopulated()) {
+                throw e;
+            }
+        }
+    }
+
+    private void tell(String unit, CgroupName name, CgroupValues values) {
+        if (!values.equals(told.get(name))) {
+            systemd.set(unit, properties(values));
+            told.put(name, values);
+        }
     }
 
     @Override
@@ -82,8 +152,7 @@ public final class SystemdDriver implements CgroupDriver {
                 Systemd.amount("IOWeight", 1L),
                 Systemd.amount("CPUQuotaPerSecUSec", quota == null ? null : quota * 1000),
                 Systemd.amount("MemoryMax", CgroupFiles.wholePages(memoryBytes)),
-                Systemd.property(
-                        "AllowedCPUs", BitSet.valueOf(cpu.cpus().words()).toByteArray()));
+                mask("AllowedCPUs", cpu.cpus()));
         boolean asksForIdle = idle && knowsIdleWeight;
         try {
             systemd.set(slice(name), properties.apply(asksForIdle ? IDLE_WEIGHT : 1));
@@ -101,17 +170,29 @@ public final class SystemdDriver implements CgroupDriver {
     @Override
     public void withdraw(CgroupName name) {
         systemd.stop(slice(name));
+        told.keySet().removeIf(known -> known.isWithin(name));
     }
 
     private static List<Property> properties(CgroupValues values) {
-        Long quota = values.cpuQuotaUsec();
-        return List.of(
-                Systemd.property("Description", "Ullage workloads"),
-                Systemd.property("MemoryAccounting", true),
-                Systemd.amount("CPUWeight", values.cpuWeight()),
-                Systemd.amount(
-                        "CPUQuotaPerSecUSec", quota == null ? null : quota * (1_000_000 / CgroupValues.PERIOD_USEC)),
-                Systemd.amount("MemoryMax", values.memoryLimitBytes()));
+        List<Property> properties = new ArrayList<>(List.of(
+                Systemd.property("Description", "Ullage workloads"), Systemd.property("MemoryAccounting", true)));
+        PROPERTIES.forEach((control, name) -> values.get(control)
+                .ifPresent(any -> properties.add(
+                        Systemd.amount(name, values.limit(control).orElse(null)))));
+        values.get(Control.CPU_PERIOD_USEC)
+                .ifPresent(period -> properties.add(Systemd.amount(
+                        "CPUQuotaPerSecUSec",
+                        values.limit(Control.CPU_QUOTA_USEC)
+                                .map(quota -> Conversions.millisOfQuota(quota, period) * 1000)
+                                .orElse(null))));
+        if (!values.cpus().isEmpty()) {
+            properties.addAll(List.of(mask("AllowedCPUs", values.cpus()), mask("AllowedMemoryNodes", values.mems())));
+        }
+        return properties;
+    }
+
+    private static Property mask(String name, IdSet ids) {
+        return Systemd.property(name, BitSet.valueOf(ids.words()).toByteArray());
     }
 
     private boolean exists(String path) {

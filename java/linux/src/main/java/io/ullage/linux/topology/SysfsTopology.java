@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 
@@ -104,7 +105,7 @@ public final class SysfsTopology {
                 .filter(slow -> !slow.isEmpty());
     }
 
-    private List<Topology.NumaNode> numaNodes() {
+    public List<Topology.NumaNode> numaNodes() {
         Path nodes = sys.resolve("devices/system/node");
         return numbered(nodes, "node")
                 .mapToObj(id -> {
@@ -116,9 +117,30 @@ public final class SysfsTopology {
                             .map(kibibytes -> kibibytes * 1024)
                             .orElse(null);
                     return new Topology.NumaNode(
-                            id, readCpus(node, "cpulist", "cpumap").orElse(IdSet.EMPTY), memory);
+                            id,
+                            readCpus(node, "cpulist", "cpumap").orElse(IdSet.EMPTY),
+                            memory,
+                            hugePageBytes(node),
+                            KernelFiles.readWords(node.resolve("distance")).stream()
+                                    .flatMap(word -> KernelFiles.number(word).stream())
+                                    .map(Long::intValue)
+                                    .toList());
                 })
                 .toList();
+    }
+
+    private static Map<Long, Long> hugePageBytes(Path node) {
+        Map<Long, Long> bytes = new TreeMap<>();
+        for (String size : KernelFiles.list(node.resolve("hugepages"))) {
+            KernelFiles.number(size.replaceAll("^hugepages-|kB$", ""))
+                    .ifPresent(kibibytes -> bytes.put(
+                            kibibytes * 1024,
+                            kibibytes
+                                    * 1024
+                                    * KernelFiles.readNumber(node.resolve("hugepages/" + size + "/nr_hugepages"))
+                                            .orElse(0L)));
+        }
+        return bytes;
     }
 
     /** The interfaces that have hardware behind them. */

@@ -10,6 +10,7 @@ import io.ullage.core.topology.Topology;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -60,9 +61,10 @@ class SysfsTopologyTest {
         assertThat(topology.efficiencyCpus())
                 .hasToString(expected.path("efficiency_cpus").asText());
         assertThat(topology.numaNodes())
+                .map(found -> Arrays.<Object>asList(found.id(), found.cpus(), found.memoryBytes()))
                 .isEqualTo(expected.get("numa_nodes")
                         .valueStream()
-                        .map(node -> new Topology.NumaNode(
+                        .map(node -> Arrays.asList(
                                 node.get("id").asInt(),
                                 IdSet.parse(node.get("cpus").asText()),
                                 node.get("memory_bytes").isNull()
@@ -92,7 +94,9 @@ class SysfsTopologyTest {
         Files.writeString(node.resolve("cpulist"), "0-31\n");
         Files.writeString(node.resolve("meminfo"), "Node 3 MemTotal:  0 kB\n");
         Topology topology = new SysfsTopology(root).read();
-        assertThat(topology.numaNodes()).containsExactly(new Topology.NumaNode(3, IdSet.of(0, 24), 0L));
+        assertThat(topology.numaNodes())
+                .map(found -> Arrays.<Object>asList(found.id(), found.cpus(), found.memoryBytes()))
+                .containsExactly(Arrays.asList(3, IdSet.of(0, 24), 0L));
         assertThat(topology.cores()).containsExactly(IdSet.of(0), IdSet.of(24));
     }
 }

@@ -1,0 +1,216 @@
+package io.ullage.agent.conductor;
+
+import io.ullage.agent.devices.DevicePlugins;
+import io.ullage.agent.lifecycle.Order;
+import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.state.EventLog;
+import io.ullage.core.admission.Admission;
+import io.ullage.core.admission.Holdings;
+import io.ullage.core.admission.Repair;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.placement.Devices;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Decision;
+import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Refusal;
+import io.ullage.core.workload.Resources;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Takes pods from a request to a place: decide, ask the device plugins, make it durable. On the conductor's thread. */
+final class Admissions {
+    private static final int MAX_QUESTIONS = 128;
+    private static final int MAX_REFUSALS_KEPT = 512;
+
+    /** The key of all admissions that need devices, so that what a plugin was asked still stands when it answers. */
+    private static final String DEVICES = "/devices";
+
+    /** What admissions need of the conductor. */
+    interface Host extends Executor {
+        /** Completes on the conductor's thread, as each of these does. */
+        CompletableFuture<?> surveyNow();
+
+        void submit(Order order);
+
+        void publish();
+
+        MemoryLending.Loan memoryLoan();
+    }
+
+    private final Host host;
+    private final Roster roster;
+    private final DevicePlugins plugins;
+    private final EventLog events;
+    private final Turns turns;
+    private final Map<Pod, String> refusalsLogged = new HashMap<>();
+
+    Admissions(Host host, Roster roster, Turns turns, DevicePlugins plugins, EventLog events) {
+        this.host = host;
+        this.roster = roster;
+        this.turns = turns;
+        this.plugins = plugins;
+        this.events = events;
+    }
+
+    /** One request, and what has been learnt for it so far. */
+    private record Attempt(Pod pod, @Nullable ProcessId process, Map<Devices.Question, List<String>> answers) {}
+
+    CompletableFuture<Verdict> admit(Pod pod, @Nullable ProcessId process, Predicate<String> isEnding) {
+        boolean needsDevices = pod.demand().resources().stream().anyMatch(Resources::isDevice);
+        return turns.take(
+                needsDevices ? List.of(pod.uid(), DEVICES) : List.of(pod.uid()),
+                () -> isEnding.test(pod.uid())
+                        ? refuse(
+                                pod,
+                                new Refusal(
+                                        Refusal.ALREADY_EXISTS,
+                                        pod.fullName() + " is still being deleted; try again when it has gone"))
+                        : decide(new Attempt(pod, process, new HashMap<>()), false)
+                                .exceptionallyComposeAsync(error -> onFailure(pod, error), host));
+    }
+
+    private CompletableFuture<Verdict> onFailure(Pod pod, Throwable error) {
+        if (error.getCause() instanceof DevicePlugins.Unanswered unanswered) {
+            return refuse(pod, new Refusal(Refusal.UNEXPECTED, Failure.describe(unanswered)));
+        }
+        events.add(Event.Kind.FAILED, pod, Failure.describe(error));
+        return CompletableFuture.failedFuture(error);
+    }
+
+    /** The policy cannot wait for a plugin. It is run again with each answer, until it has no new question. */
+    private CompletableFuture<Verdict> decide(Attempt attempt, boolean surveyed) {
+        List<Devices.Question> open = new ArrayList<>();
+        var devices = new Devices(plugins.offers(), question -> {
+            if (!attempt.answers().containsKey(question) && plugins.hasPreferences(question.resource())) {
+                open.add(question);
+            }
+            return attempt.answers().getOrDefault(question, List.of());
+        });
+        Pod pod = attempt.pod();
+        Allocation present = roster.find(pod.uid()).orElse(null);
+        Decision decision = admission(devices).decide(pod, attempt.process(), present);
+        if (!open.isEmpty() && attempt.answers().size() < MAX_QUESTIONS) {
+            return plugins.prefer(open.get(0))
+                    .thenComposeAsync(
+                            answer -> {
+                                attempt.answers().put(open.get(0), answer);
+                                return decide(attempt, surveyed);
+                            },
+                            host);
+        }
+        if (decision instanceof Decision.Refused refused) {
+            // What stands in its way may have ended since the last survey.
+            return surveyed
+                    ? refuse(pod, refused.refusal())
+                    : host.surveyNow().thenCompose(unused -> decide(attempt, true));
+        }
+        var allocation = new Allocation(pod, ((Decision.Granted) decision).grant(), attempt.process());
+        return commit(List.of(allocation), false).thenApply(placed -> {
+            refusalsLogged.remove(pod);
+            if (!allocation.equals(present)) {
+                events.add(present == null ? Event.Kind.ADMITTED : Event.Kind.RESIZED, pod, allocation.describe());
+            }
+            return new Verdict.Admitted(placed.get(0));
+        });
+    }
+
+    private Admission admission(Devices devices) {
+        MemoryLending.Loan memory = host.memoryLoan();
+        return new Admission(roster.node(), roster.holdings(), devices, memory.bytes(), memory.borrowedBytes());
+    }
+
+    /** A client that waits for room asks again and again, and is logged once. */
+    private CompletableFuture<Verdict> refuse(Pod pod, Refusal refusal) {
+        if (refusalsLogged.size() == MAX_REFUSALS_KEPT) {
+            refusalsLogged.clear();
+        }
+        if (!refusal.reason().equals(refusalsLogged.put(pod, refusal.reason()))) {
+            events.add(Event.Kind.REFUSED, pod, refusal.reason() + ": " + refusal.message());
+        }
+        return CompletableFuture.completedFuture(new Verdict.Refused(refusal));
+    }
+
+    /** Admits pods with the grants that they bring, all or none. One that is there already is passed over. */
+    CompletableFuture<List<Placed>> adopt(List<Allocation> allocations) {
+        return turns.takeAlone(() -> {
+            var trial = new Admission(
+                    roster.node(),
+                    new Holdings(roster.allocations()),
+                    plugins.devices(),
+                    host.memoryLoan().bytes(),
+                    host.memoryLoan().borrowedBytes());
+            List<Allocation> fresh = allocations.stream()
+                    .filter(allocation -> roster.find(allocation.uid())
+                            .filter(allocation::holdsTheSameAs)
+                            .isEmpty())
+                    .toList();
+            for (Allocation allocation : fresh) {
+                Optional<String> obstacle = roster.find(allocation.uid())
+                        .map(present -> "its uid is that of " + present.pod().fullName()
+                                + "; delete that, and import all of a kubelet's files in one command")
+                        .or(() -> trial.obstacleTo(allocation).map(Refusal::message));
+                if (obstacle.isPresent()) {
+                    throw Failure.failed("nothing was imported, because of "
+                            + allocation.pod().fullName() + ": " + obstacle.get());
+                }
+                trial.holdings().add(allocation);
+            }
+            return commit(fresh, false).thenApply(placed -> {
+                fresh.forEach(allocation -> events.add(
+                        Event.Kind.ADMITTED, allocation.pod(), "from a checkpoint, " + allocation.describe()));
+                return placed;
+            });
+        });
+    }
+
+    CompletableFuture<Void> repair() {
+        return turns.takeAlone(() -> {
+            List<Repair.Move> moves = Repair.of(roster.allocations(), roster.node(), plugins.devices());
+            return commit(moves.stream().map(Repair.Move::to).toList(), true)
+                    .thenRun(() -> moves.forEach(
+                            move -> events.add(Event.Kind.REPAIRED, move.to().pod(), move.describe())));
+        });
+    }
+
+    /** What they are granted is held for them from now, and is free again if they fail. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The order gets both outcomes.
+    private CompletableFuture<List<Placed>> commit(List<Allocation> allocations, boolean repair) {
+        if (allocations.isEmpty()) {
+            return CompletableFuture.completedFuture(List.of());
+        }
+        allocations.forEach(roster.holdings()::add);
+        if (allocations.stream()
+                .anyMatch(allocation -> !allocation.grant().cpus().isEmpty())) {
+            host.publish(); // The guard takes batch off those CPUs meanwhile.
+        }
+        var done = new CompletableFuture<List<Placed>>();
+        // Attached before the order goes out, so that its result reaches the conductor in its place among the surveys.
+        CompletableFuture<List<Placed>> settled = done.whenCompleteAsync(
+                (placed, error) -> {
+                    allocations.forEach(roster.holdings()::remove);
+                    if (error == null) {
+                        placed.forEach(roster::settle);
+                    }
+                    host.publish();
+                },
+                host);
+        plugins.allocate(allocations).whenComplete((answered, error) -> {
+            if (error == null) {
+                host.submit(new Order(answered, repair, done));
+            } else {
+                done.completeExceptionally(error);
+            }
+        });
+        return settled;
+    }
+}

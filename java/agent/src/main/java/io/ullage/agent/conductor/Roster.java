@@ -1,0 +1,77 @@
+package io.ullage.agent.conductor;
+
+import io.ullage.agent.guard.Budget;
+import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.lifecycle.Survey;
+import io.ullage.core.admission.Holdings;
+import io.ullage.core.node.Node;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Capacity;
+import io.ullage.linux.backend.Signals;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The conductor's state: the workloads that are there, and what is promised to those on their way. */
+final class Roster {
+    private final Map<String, Placed> workloads = new LinkedHashMap<>();
+    private final Holdings holdings = new Holdings(List.of());
+    private Survey survey;
+
+    Roster(Survey first) {
+        survey = first;
+        first.changed().forEach(this::settle);
+    }
+
+    void update(Survey next) {
+        survey = next;
+        next.released()
+                .forEach(uid -> Optional.ofNullable(workloads.remove(uid))
+                        .map(Placed::allocation)
+                        .ifPresent(holdings::remove));
+        next.changed().forEach(this::settle);
+    }
+
+    /** Takes in a workload, in place of any earlier version of it. */
+    void settle(Placed workload) {
+        holdings.add(workload.allocation());
+        Optional.ofNullable(workloads.put(workload.allocation().uid(), workload))
+                .map(Placed::allocation)
+                .ifPresent(holdings::remove);
+    }
+
+    Optional<Allocation> find(String uid) {
+        return Optional.ofNullable(workloads.get(uid)).map(Placed::allocation);
+    }
+
+    List<Allocation> allocations() {
+        return workloads.values().stream().map(Placed::allocation).toList();
+    }
+
+    Holdings holdings() {
+        return holdings;
+    }
+
+    Node node() {
+        return survey.node();
+    }
+
+    Snapshot snapshot() {
+        return new Snapshot(holdings.layout(node()), List.copyOf(workloads.values()), survey.levels());
+    }
+
+    Budget budget(long[] protectedMillisByCpu) {
+        Capacity lendable = holdings.layout(node()).lendable();
+        Signals signals = lendable.cpus().equals(node().cpus().all())
+                ? survey.signals()
+                : survey.signals().onSomeCpus();
+        return new Budget(
+                lendable,
+                node().cpus().cores(),
+                protectedMillisByCpu,
+                node().settings().guard(),
+                signals,
+                holdings.hasBatch());
+    }
+}

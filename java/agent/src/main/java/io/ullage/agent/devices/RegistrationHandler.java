@@ -1,0 +1,36 @@
+package io.ullage.agent.devices;
+
+import io.grpc.stub.StreamObserver;
+import io.ullage.agent.rpc.Replies;
+import io.ullage.api.kubelet.devices.PluginWire;
+import io.ullage.api.kubelet.devices.RegistrationGrpc;
+import io.ullage.core.failure.Failure;
+import java.nio.file.Path;
+
+/** {@code v1beta1.Registration}, on {@code kubelet.sock}. */
+public final class RegistrationHandler extends RegistrationGrpc.RegistrationImplBase {
+    private final Path folder;
+    private final DevicePlugins plugins;
+
+    public RegistrationHandler(Path folder, DevicePlugins plugins) {
+        this.folder = folder;
+        this.plugins = plugins;
+    }
+
+    @Override
+    public void register(PluginWire.RegisterRequest request, StreamObserver<PluginWire.Empty> observer) {
+        Replies.reply(observer, () -> {
+            if (!request.getVersion().equals(DevicePlugins.VERSION)) {
+                throw Failure.badInput(
+                        "the version '" + request.getVersion() + "' is not served; use " + DevicePlugins.VERSION);
+            }
+            Path socket = Path.of(folder.toString(), request.getEndpoint()).normalize();
+            if (!socket.startsWith(folder.normalize()) || socket.equals(folder.normalize())) {
+                throw Failure.badInput("the endpoint '" + request.getEndpoint() + "' is not in " + folder
+                        + "; give the name of a socket there");
+            }
+            return plugins.connect(request.getResourceName(), socket)
+                    .thenApply(unused -> PluginWire.Empty.getDefaultInstance());
+        });
+    }
+}

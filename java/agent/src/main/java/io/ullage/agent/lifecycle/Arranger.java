@@ -1,0 +1,97 @@
+package io.ullage.agent.lifecycle;
+
+import io.ullage.agent.state.EventLog;
+import io.ullage.agent.state.Ledger;
+import io.ullage.core.admission.Holdings;
+import io.ullage.core.cgroup.Layout;
+import io.ullage.core.node.Node;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.sampling.Sources;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the kernel in step with the layout as workloads come, change and go. For the actuator's thread. */
+final class Arranger {
+    private final Backend backend;
+    private final Map<String, Placed> placed = new LinkedHashMap<>();
+    private final Holdings holdings = new Holdings(List.of());
+    private Node node;
+
+    /** The pool that every workload is known to be on. */
+    private @Nullable IdSet pool;
+
+    Arranger(Backend backend, Node node) {
+        this.backend = backend;
+        this.node = node;
+    }
+
+    Node node() {
+        return node;
+    }
+
+    Layout layout() {
+        return holdings.layout(node);
+    }
+
+    Collection<Placed> workloads() {
+        return Collections.unmodifiableCollection(placed.values());
+    }
+
+    Optional<Allocation> find(String uid) {
+        return Optional.ofNullable(placed.get(uid)).map(Placed::allocation);
+    }
+
+    /** Books an allocation in place of any earlier version. The kernel is left as it is. */
+    void book(Allocation allocation) {
+        Placed earlier = placed.put(allocation.uid(), new Placed(allocation, null, Sources.NONE));
+        if (earlier != null) {
+            holdings.remove(earlier.allocation());
+        }
+        holdings.add(allocation);
+    }
+
+    void unbook(String uid) {
+        Optional.ofNullable(placed.remove(uid)).map(Placed::allocation).ifPresent(holdings::remove);
+    }
+
+    /** Brings the classes and the shared pool into line with what is booked. */
+    void settle() {
+        Layout layout = layout();
+        backend.arrange(layout);
+        if (!layout.sharedPool().equals(pool)) {
+            pool = null;
+            placed.values().stream()
+                    .map(Placed::allocation)
+                    .filter(allocation -> !allocation.isBatch())
+                    .forEach(allocation -> backend.repin(allocation, layout));
+            pool = layout.sharedPool();
+        }
+    }
+
+    /** Gives a booked workload its place, or brings that up to date. */
+    void confine(Allocation allocation) {
+        backend.confine(allocation, layout(), Ledger.label(allocation));
+    }
+
+    /** Notes where a booked workload is now. */
+    Placed locate(Allocation allocation) {
+        var place = new Placed(allocation, backend.cgroupPath(allocation), backend.sources(allocation));
+        placed.put(allocation.uid(), place);
+        return place;
+    }
+
+    /** Writes everything again, for a new machine or new settings. One failure holds up nothing else. */
+    void rearrange(Node next, EventLog events) {
+        node = next;
+        events.attempt(() -> backend.arrange(layout()));
+        placed.values().forEach(workload -> events.attempt(() -> confine(workload.allocation())));
+        pool = layout().sharedPool();
+    }
+}

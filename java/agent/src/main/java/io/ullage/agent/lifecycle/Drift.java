@@ -1,0 +1,158 @@
+package io.ullage.agent.lifecycle;
+
+import io.ullage.agent.state.EventLog;
+import io.ullage.core.undo.Change;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Pod;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.cgroup.Knob;
+import io.ullage.linux.kernel.KernelError;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.WriterWatch;
+import io.ullage.linux.process.ProcessStat;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import org.agrona.CloseHelper;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads the cgroups back, a few at a time, and repairs what something else has changed. A file that keeps being changed
+ * has a rival owner: it is named, and the file is left to it for a while. For the actuator's thread.
+ */
+final class Drift implements AutoCloseable {
+    private static final int REPAIRS_BEFORE_YIELDING = 2;
+    private static final long MEMORY_NS = TimeUnit.MINUTES.toNanos(10);
+    private static final int MAX_WATCHES = 16;
+
+    /** What is remembered of a file that has drifted. */
+    private static final class Dispute {
+        @Nullable
+        WriterWatch watch;
+
+        int drifts;
+        long sinceNs;
+    }
+
+    private final Backend backend;
+    private final Arranger arranger;
+    private final Consumer<Change> journal;
+    private final EventLog events;
+    private final Map<Path, Dispute> disputes = new HashMap<>();
+    private final Deque<String> lap = new ArrayDeque<>();
+    private long lapStartNs = System.nanoTime();
+    private int lapSize;
+
+    Drift(Backend backend, Arranger arranger, Consumer<Change> journal, EventLog events) {
+        this.backend = backend;
+        this.arranger = arranger;
+        this.journal = journal;
+        this.events = events;
+    }
+
+    /** Does the share of a lap that is due by now. Returns whether a new lap began. */
+    boolean step(long nowNs) {
+        // Two laps a period, so that no file waits longer than one.
+        double progress = (nowNs - lapStartNs)
+                * 2.0
+                / (double)
+                        arranger.node().settings().cgroups().reconcilePeriod().toNanos();
+        while (!lap.isEmpty() && lapSize - lap.size() < progress * lapSize) {
+            arranger.find(lap.removeFirst()).ifPresent(allocation -> events.attempt(() -> verify(allocation, nowNs)));
+        }
+        if (progress < 1) {
+            return false;
+        }
+        lapStartNs = nowNs;
+        arranger.workloads().forEach(workload -> lap.add(workload.allocation().uid()));
+        lapSize = lap.size();
+        forget(dispute -> nowNs - dispute.sinceNs > MEMORY_NS);
+        events.attempt(() -> verifyClasses(nowNs));
+        events.attempt(() -> verify(backend.reservationKnobs(arranger.layout(), journal), null, nowNs));
+        return true;
+    }
+
+    private void verifyClasses(long nowNs) {
+        arranger.settle();
+        verify(backend.knobs(arranger.layout()), null, nowNs);
+    }
+
+    private void verify(Allocation allocation, long nowNs) {
+        if (backend.hasPlace(allocation)) {
+            verify(backend.knobs(allocation, arranger.layout()), allocation.pod(), nowNs);
+        } else {
+            arranger.rearrange(arranger.node(), events);
+            events.add(
+                    Event.Kind.REPAIRED,
+                    allocation.pod(),
+                    "something else removed its cgroup, which has been made again");
+        }
+    }
+
+    private void verify(List<Knob> knobs, @Nullable Pod pod, long nowNs) {
+        for (Knob knob : knobs) {
+            KernelFiles.read(knob.file())
+                    .filter(found -> !knob.accepted().contains(found))
+                    .ifPresent(found -> answer(knob, found, pod, nowNs));
+        }
+    }
+
+    private void answer(Knob knob, String found, @Nullable Pod pod, long nowNs) {
+        Dispute dispute = disputes.computeIfAbsent(knob.file(), this::open);
+        if (dispute.drifts > REPAIRS_BEFORE_YIELDING) {
+            return;
+        }
+        dispute.sinceNs = nowNs;
+        if (++dispute.drifts > REPAIRS_BEFORE_YIELDING) {
+            events.add(
+                    Event.Kind.FAILED,
+                    pod,
+                    "%s has a rival writer: %s keeps setting it to %s, where %s is due. It is left alone for 10 minutes; stop that program from managing this cgroup"
+                            .formatted(
+                                    knob.file(),
+                                    writer(dispute),
+                                    found,
+                                    knob.accepted().get(0)));
+        } else {
+            KernelError.unlessGone(knob.setter());
+            events.add(
+                    Event.Kind.REPAIRED,
+                    pod,
+                    "%s had drifted to %s, and is %s again"
+                            .formatted(knob.file(), found, knob.accepted().get(0)));
+        }
+    }
+
+    private Dispute open(Path file) {
+        var dispute = new Dispute();
+        if (disputes.values().stream().filter(other -> other.watch != null).count() < MAX_WATCHES) {
+            dispute.watch = WriterWatch.of(file).orElse(null);
+        }
+        return dispute;
+    }
+
+    private static String writer(Dispute dispute) {
+        int pid = dispute.watch == null ? 0 : dispute.watch.lastWriter();
+        return pid == 0
+                ? "another program, such as a kubelet, systemd or tuned,"
+                : ProcessStat.of(pid).map(ProcessStat::name).orElse("a process that has since ended") + " (pid " + pid
+                        + ")";
+    }
+
+    private void forget(Predicate<Dispute> which) {
+        disputes.values().stream().filter(which).forEach(dispute -> CloseHelper.close(dispute.watch));
+        disputes.values().removeIf(which);
+    }
+
+    @Override
+    public void close() {
+        forget(any -> true);
+    }
+}

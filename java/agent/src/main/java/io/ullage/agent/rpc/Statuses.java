@@ -1,0 +1,150 @@
+package io.ullage.agent.rpc;
+
+import com.google.protobuf.InvalidProtocolBufferException;
+import io.ullage.agent.conductor.Snapshot;
+import io.ullage.agent.devices.DevicePlugins;
+import io.ullage.agent.lifecycle.Placed;
+import io.ullage.api.kubelet.devices.PluginWire;
+import io.ullage.api.v1.CgroupStatus;
+import io.ullage.api.v1.ContainerStatus;
+import io.ullage.api.v1.DeviceStatus;
+import io.ullage.api.v1.HostPath;
+import io.ullage.api.v1.PodList;
+import io.ullage.api.v1.PodStatus;
+import io.ullage.api.v1.Variable;
+import io.ullage.core.cgroup.CgroupValues;
+import io.ullage.core.cgroup.Control;
+import io.ullage.core.cgroup.Layout;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.placement.Devices;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Grant;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Refusal;
+import java.util.Base64;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What became of pods, as the wire has it. */
+public record Statuses(Layout layout, Devices devices) {
+    static Statuses of(Snapshot snapshot, DevicePlugins plugins) {
+        return new Statuses(snapshot.layout(), plugins.devices());
+    }
+
+    public PodList list(Stream<PodStatus> pods) {
+        return PodList.newBuilder()
+                .addAllPods(pods.toList())
+                .setReservedCpus(layout.node().reservedCpus().toString())
+                .setSharedCpus(layout.sharedPool().toString())
+                .build();
+    }
+
+    public static PodStatus refused(Pod pod, Refusal refusal) {
+        return status(pod, Objects.requireNonNullElse(pod.askedLevel(), Level.SHARED))
+                .setReason(refusal.reason())
+                .setMessage(refusal.message())
+                .build();
+    }
+
+    PodStatus admitted(Placed workload) {
+        return admitted(workload.allocation(), workload.cgroupPath());
+    }
+
+    /** @param cgroupPath null on the process back end */
+    public PodStatus admitted(Allocation allocation, @Nullable String cgroupPath) {
+        PodStatus.Builder status = status(allocation.pod(), allocation.level())
+                .setAdmitted(true)
+                .addAllReasons(allocation.grant().reasons());
+        Optional.ofNullable(allocation.grant().caveat()).ifPresent(status::setMessage);
+        Optional.ofNullable(allocation.process()).map(ProcessId::pid).ifPresent(status::setPid);
+        if (cgroupPath != null) {
+            status.setCgroup(cgroup(layout.of(allocation)).setPath(cgroupPath));
+        }
+        List<Container> containers = allocation.pod().containers();
+        containers.forEach(container -> status.addContainers(container(allocation, container, cgroupPath != null)));
+        return status.setCpus(IdSet.unionOf(containers.stream().map(container -> layout.cpusOf(allocation, container)))
+                        .toString())
+                .build();
+    }
+
+    private static PodStatus.Builder status(Pod pod, Level level) {
+        return PodStatus.newBuilder()
+                .setPod(PodMessages.spec(pod))
+                .setLevel(level.label())
+                .setQosClass(pod.qosClass().label());
+    }
+
+    private static CgroupStatus.Builder cgroup(CgroupValues values) {
+        CgroupStatus.Builder cgroup = CgroupStatus.newBuilder();
+        values.get(Control.CPU_SHARES).ifPresent(cgroup::setCpuShares);
+        values.get(Control.CPU_WEIGHT).ifPresent(cgroup::setCpuWeight);
+        values.get(Control.CPU_PERIOD_USEC).ifPresent(cgroup::setCpuPeriodUsec);
+        values.limit(Control.CPU_QUOTA_USEC).ifPresent(cgroup::setCpuQuotaUsec);
+        values.limit(Control.MEMORY_MAX).ifPresent(cgroup::setMemoryLimitBytes);
+        values.limit(Control.PIDS_MAX).ifPresent(cgroup::setPidsLimit);
+        return cgroup;
+    }
+
+    private ContainerStatus.Builder container(Allocation allocation, Container container, boolean hasCgroup) {
+        Grant.Share share = allocation.grant().of(container);
+        ContainerStatus.Builder status = ContainerStatus.newBuilder()
+                .setName(container.name())
+                .setExclusive(!share.cpus().isEmpty())
+                .setCpus(layout.cpusOf(allocation, container).toString())
+                .setMems(layout.memsOf(allocation, container).toString());
+        layout.oomScoreAdj(allocation, container).ifPresent(status::setOomScoreAdj);
+        if (hasCgroup) {
+            status.setCgroup(cgroup(layout.of(allocation, container)));
+        }
+        for (Grant.Lease lease : share.leases()) {
+            lease.devices()
+                    .forEach(device -> status.addDevices(DeviceStatus.newBuilder()
+                            .setResource(lease.resource())
+                            .setId(device.id())
+                            .setNumaNodes(device.nodes().toString())
+                            .setHealthy(devices.isHealthy(lease.resource(), device.id()))));
+            Optional.ofNullable(lease.answer()).ifPresent(answer -> Answers.addTo(status, answer));
+        }
+        return status;
+    }
+
+    /** Apart, so that the plugins' protocol is loaded only once there is a device. */
+    static final class Answers {
+        private Answers() {}
+
+        static PluginWire.ContainerAllocateResponse parse(String base64) {
+            try {
+                return PluginWire.ContainerAllocateResponse.parseFrom(
+                        Base64.getDecoder().decode(base64));
+            } catch (InvalidProtocolBufferException | IllegalArgumentException e) {
+                throw Failure.badInput("a device plugin's stored answer cannot be read: " + Failure.describe(e));
+            }
+        }
+
+        static void addTo(ContainerStatus.Builder status, String base64) {
+            PluginWire.ContainerAllocateResponse answer = parse(base64);
+            new TreeMap<>(answer.getEnvsMap())
+                    .forEach((name, value) -> status.addEnvironment(
+                            Variable.newBuilder().setName(name).setValue(value)));
+            answer.getMountsList()
+                    .forEach(mount -> status.addMounts(HostPath.newBuilder()
+                            .setHostPath(mount.getHostPath())
+                            .setContainerPath(mount.getContainerPath())
+                            .setAccess(mount.getReadOnly() ? "ro" : "rw")));
+            answer.getDevicesList()
+                    .forEach(node -> status.addDeviceNodes(HostPath.newBuilder()
+                            .setHostPath(node.getHostPath())
+                            .setContainerPath(node.getContainerPath())
+                            .setAccess(node.getPermissions())));
+            answer.getCdiDevicesList().forEach(device -> status.addCdiDevices(device.getName()));
+        }
+    }
+}

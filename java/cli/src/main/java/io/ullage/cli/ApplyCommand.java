@@ -1,0 +1,64 @@
+package io.ullage.cli;
+
+import io.ullage.agent.rpc.PodMessages;
+import io.ullage.api.v1.AdmitRequest;
+import io.ullage.api.v1.AdmitResponse;
+import io.ullage.api.v1.PodStatus;
+import io.ullage.cli.output.Terminal;
+import io.ullage.cli.pods.PodTables;
+import io.ullage.core.workload.Pod;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(
+        description =
+                "Admit the pods of manifests and make their cgroups, or resize those that are there. Starts nothing.")
+final class ApplyCommand implements Callable<Integer> {
+    private final Globals globals;
+
+    @Option(
+            names = {"-f", "--filename"},
+            paramLabel = "FILE",
+            required = true,
+            description = "A YAML or JSON file, a folder of them, or - for standard input.")
+    private List<String> files;
+
+    ApplyCommand(Globals globals) {
+        this.globals = globals;
+    }
+
+    /** What has been answered is shown even if a later pod fails. */
+    @Override
+    public Integer call() {
+        List<Pod> pods = Inputs.pods(files);
+        List<PodStatus> answers = new ArrayList<>();
+        try (var client = new AgentClient(globals.runDir())) {
+            for (Pod pod : pods) {
+                AdmitResponse response = client.allocations(stub -> stub.admit(
+                        AdmitRequest.newBuilder().setPod(PodMessages.spec(pod)).build()));
+                if (response.getObserving() && answers.isEmpty()) {
+                    Terminal.tell("the agent only observes, so these pods get no cgroups");
+                }
+                answers.add(response.getStatus());
+            }
+            if (answers.size() > 1) {
+                // A later pod may have taken CPUs from the pool that an earlier one runs on.
+                Map<String, PodStatus> latest = client.pods().getPodsList().stream()
+                        .collect(Collectors.toMap(pod -> pod.getPod().getUid(), pod -> pod));
+                answers.replaceAll(answer -> answer.getAdmitted()
+                        ? latest.getOrDefault(answer.getPod().getUid(), answer)
+                        : answer);
+            }
+        } finally {
+            if (!answers.isEmpty() || pods.isEmpty()) {
+                PodTables.print(globals.output, answers, () -> "");
+            }
+        }
+        return answers.stream().allMatch(PodStatus::getAdmitted) ? 0 : 1;
+    }
+}

@@ -1,0 +1,59 @@
+package io.ullage.cli;
+
+import io.ullage.api.v1.PodStatus;
+import io.ullage.cli.pods.PodView;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Names;
+import io.ullage.core.workload.Pod;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(description = "End workloads, with SIGTERM and after their grace SIGKILL, and release what they hold.")
+final class DeleteCommand implements Callable<Integer> {
+    private final Globals globals;
+
+    @Parameters(paramLabel = "NAME", arity = "0..*", description = "A name, or NAMESPACE/NAME.")
+    private List<String> names = List.of();
+
+    @Option(
+            names = {"-f", "--filename"},
+            paramLabel = "FILE",
+            description = "Those of a manifest, as for apply.")
+    private List<String> files = List.of();
+
+    DeleteCommand(Globals globals) {
+        this.globals = globals;
+    }
+
+    @Override
+    public Integer call() {
+        if (names.isEmpty() && files.isEmpty()) {
+            throw Failure.badInput("say what to delete: a name, or a manifest with -f");
+        }
+        Stream<String> inFiles =
+                files.isEmpty() ? Stream.empty() : Inputs.pods(files).stream().map(Pod::fullName);
+        try (var client = new AgentClient(globals.runDir())) {
+            List<PodStatus> present = client.pods().getPodsList();
+            // Every name is found before any is deleted. Of a file's pods, some may have been refused.
+            List<PodStatus> doomed = Stream.concat(
+                            names.stream()
+                                    .map(name -> Names.oneOf(present.stream(), PodView::fullName, name)
+                                            .orElseThrow(() -> Names.unknown(name))),
+                            inFiles.flatMap(name -> Names.oneOf(present.stream(), PodView::fullName, name).stream()))
+                    .distinct()
+                    .toList();
+            client.releaseAll(doomed.stream().map(pod -> pod.getPod().getUid()).toList());
+            List<String> deleted = doomed.stream().map(PodView::fullName).toList();
+            globals.output.print(
+                    Map.of("deleted", deleted),
+                    () -> deleted.stream().map(name -> "deleted " + name + "\n").collect(Collectors.joining()));
+        }
+        return 0;
+    }
+}

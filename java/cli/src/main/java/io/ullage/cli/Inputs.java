@@ -1,0 +1,54 @@
+package io.ullage.cli;
+
+import io.ullage.cli.output.Terminal;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Pod;
+import io.ullage.formats.manifest.Manifests;
+import io.ullage.linux.kernel.KernelFiles;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** The files that commands are given, where {@code -} is standard input. */
+final class Inputs {
+    private Inputs() {}
+
+    static String nameOf(String file) {
+        return file.equals("-") ? "stdin" : file;
+    }
+
+    static byte[] read(String file) {
+        try {
+            return file.equals("-") ? System.in.readAllBytes() : Files.readAllBytes(Path.of(file));
+        } catch (IOException e) {
+            throw Failure.badInput("cannot read " + file + " (" + Failure.describe(e) + "); check the path");
+        }
+    }
+
+    /** The pods of all the files, or an error and none. A folder stands for its YAML and JSON files. */
+    static List<Pod> pods(List<String> files) {
+        var manifests = new Manifests();
+        files.stream()
+                .flatMap(Inputs::expand)
+                .forEach(file -> manifests.add(nameOf(file), new ByteArrayInputStream(read(file))));
+        manifests.notes().forEach(Terminal::tell);
+        if (manifests.pods().isEmpty() && manifests.notes().isEmpty()) {
+            throw Failure.badInput("there is no manifest in "
+                    + files.stream().map(Inputs::nameOf).collect(Collectors.joining(", "))
+                    + "; give a Pod, Deployment, StatefulSet or Job");
+        }
+        return manifests.pods();
+    }
+
+    private static Stream<String> expand(String file) {
+        return Files.isDirectory(Path.of(file))
+                ? KernelFiles.list(Path.of(file)).stream()
+                        .filter(name -> name.matches("(?i)[^.].*\\.(ya?ml|json)"))
+                        .map(name -> Path.of(file, name).toString())
+                : Stream.of(file);
+    }
+}

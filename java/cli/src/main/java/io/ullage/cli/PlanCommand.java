@@ -1,0 +1,134 @@
+package io.ullage.cli;
+
+import io.ullage.agent.rpc.Statuses;
+import io.ullage.api.v1.PodList;
+import io.ullage.api.v1.PodStatus;
+import io.ullage.cli.pods.CpuMap;
+import io.ullage.cli.pods.PodTables;
+import io.ullage.core.admission.Admission;
+import io.ullage.core.admission.Holdings;
+import io.ullage.core.cgroup.CgroupName;
+import io.ullage.core.cgroup.Trees;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.node.Misfits;
+import io.ullage.core.node.Node;
+import io.ullage.core.placement.Devices;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Decision;
+import io.ullage.core.workload.Device;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Resources;
+import io.ullage.formats.settings.SettingsFile;
+import io.ullage.linux.backend.Sites;
+import io.ullage.linux.systemd.Systemd;
+import io.ullage.linux.topology.Machines;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(description = "Admit the pods of manifests on paper, to an empty machine. Needs no agent and no root.")
+final class PlanCommand implements Callable<Integer> {
+    private final Globals globals;
+
+    @Option(
+            names = {"-f", "--filename"},
+            paramLabel = "FILE",
+            required = true,
+            description = "A YAML or JSON file, a folder of them, or - for standard input.")
+    private List<String> files;
+
+    @Option(
+            names = "--root",
+            paramLabel = "DIR",
+            description = "A recorded machine: a folder that holds sys/ and proc/.")
+    private @Nullable Path root;
+
+    @Option(
+            names = "--kubelet-config",
+            paramLabel = "FILE",
+            description = "A KubeletConfiguration, in place of Ullage's settings.")
+    private @Nullable Path kubeletConfig;
+
+    @Option(
+            names = "--devices",
+            paramLabel = "NAME=NODES",
+            description = "What a plugin would offer, as each device's NUMA node or 'any': example.com/gpu=0,0,1.")
+    private Map<String, String> devices = Map.of();
+
+    PlanCommand(Globals globals) {
+        this.globals = globals;
+    }
+
+    @Override
+    public Integer call() {
+        Node node = node();
+        var offered = new Devices(
+                devices.entrySet().stream()
+                        .collect(
+                                Collectors.toMap(Map.Entry::getKey, entry -> offers(entry.getKey(), entry.getValue()))),
+                Devices.NONE.preferred());
+        var holdings = new Holdings(List.of());
+        MemoryLending lending = MemoryLending.of(
+                node.capacity(Resources.MEMORY), node.settings().guard().memoryReserveBytes());
+        var admission = new Admission(node, holdings, offered, lending.capacityBytes() - lending.reserveBytes(), 0);
+        Map<Pod, Decision> decisions = new LinkedHashMap<>();
+        for (Pod pod : Inputs.pods(files)) {
+            Decision decision = admission.decide(pod, null, null);
+            decisions.put(pod, decision);
+            if (decision instanceof Decision.Granted granted) {
+                holdings.add(new Allocation(pod, granted.grant(), null));
+            }
+        }
+        var statuses = new Statuses(holdings.layout(node), offered);
+        PodList pods = statuses.list(decisions.entrySet().stream()
+                .map(entry -> entry.getValue() instanceof Decision.Granted granted
+                        ? statuses.admitted(
+                                new Allocation(entry.getKey(), granted.grant(), null), cgroupPath(entry.getKey(), node))
+                        : Statuses.refused(entry.getKey(), ((Decision.Refused) entry.getValue()).refusal())));
+        PodTables.print(
+                globals.output,
+                pods.getPodsList(),
+                () -> CpuMap.draw(node.machine().topology(), pods));
+        return pods.getPodsList().stream().allMatch(PodStatus::getAdmitted) ? 0 : 1;
+    }
+
+    private Node node() {
+        Settings settings = kubeletConfig == null ? globals.settings() : SettingsFile.readKubelets(kubeletConfig);
+        Node node = root == null
+                ? Machines.nodeOf(Path.of("/"), settings, globals.stateDir())
+                : Machines.nodeOf(root, settings, null);
+        Misfits.requireNone(node);
+        return node;
+    }
+
+    private String cgroupPath(Pod pod, Node node) {
+        CgroupName name = new Trees(kubeletConfig == null ? Sites.DEFAULT_ROOT : "kubepods").of(pod);
+        return Objects.requireNonNullElseGet(
+                        node.settings().cgroups().viaSystemd(), () -> root == null && Systemd.isRunning())
+                ? name.slicePath()
+                : name.path();
+    }
+
+    private static List<Devices.Offer> offers(String resource, String nodes) {
+        if (!Resources.isExtended(resource) || !nodes.matches("(\\d{1,4}|any)(, *(\\d{1,4}|any)){0,999}")) {
+            throw Failure.badInput("--devices " + resource + "=" + nodes
+                    + " will not do; give a resource and each device's NUMA node, as in example.com/gpu=0,0,1");
+        }
+        String[] places = nodes.split(",", -1);
+        return IntStream.range(0, places.length)
+                .mapToObj(i ->
+                        new Devices.Offer(new Device("device-" + i, IdSet.parse(places[i].replace("any", ""))), true))
+                .toList();
+    }
+}

@@ -1,0 +1,150 @@
+package io.ullage.cli.doctor;
+
+import io.ullage.core.node.Misfits;
+import io.ullage.core.node.Node;
+import io.ullage.core.settings.CgroupSettings;
+import io.ullage.core.settings.Reservations;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Resources;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.cgroup.V2Files;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.process.Procfs;
+import io.ullage.linux.topology.Machines;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/**
+ * The checks that a kubelet makes as it starts. It would refuse to run; Ullage says what is at stake, and changes
+ * nothing.
+ */
+final class PodFindings {
+    /** What the kubelet sets, or with {@code protectKernelDefaults} insists on. */
+    private static final Map<String, Long> TUNABLES = new TreeMap<>(Map.of(
+            "vm.overcommit_memory",
+            1L,
+            "vm.panic_on_oom",
+            0L,
+            "kernel.panic",
+            10L,
+            "kernel.panic_on_oops",
+            1L,
+            "kernel.keys.root_maxkeys",
+            1_000_000L,
+            "kernel.keys.root_maxbytes",
+            25_000_000L));
+
+    private static final int CAP_SYS_RESOURCE = 24;
+
+    private final Settings settings;
+    private final Cgroup root;
+    private final boolean cgroups;
+    private final Node node;
+
+    PodFindings(Settings settings, Cgroup root, boolean cgroups, Path stateDir) {
+        this.settings = settings;
+        this.root = root;
+        this.cgroups = cgroups;
+        node = Machines.nodeOf(Path.of("/"), settings, stateDir);
+    }
+
+    List<Finding> findings() {
+        CgroupSettings.Memory memory = settings.cgroups().memory();
+        return List.of(
+                controller(
+                        "pids",
+                        Controller.PIDS,
+                        "a pod's processes can be limited in number",
+                        "podPidsLimit and reserved pids do nothing"),
+                controller(
+                        "hugetlb",
+                        Controller.HUGETLB,
+                        "a pod's huge pages are limited to its request",
+                        "huge pages are booked, but not limited"),
+                Finding.working("memory-qos", memory.qos() ? "requests are protected by memory.min" : "not asked for")
+                        .onlyIf(
+                                !(memory.qos() || memory.limitedSwap()) || (cgroups && root.isV2()),
+                                Finding.Status.ABSENT,
+                                "MemoryQoS and LimitedSwap do nothing",
+                                "use cgroup v2"),
+                Finding.working("oom-score", "the kernel kills a Guaranteed pod last")
+                        .onlyIf(
+                                mayLowerScores(),
+                                Finding.Status.DEGRADED,
+                                "a pod's oom_score_adj can be raised, but not lowered",
+                                "run with CAP_SYS_RESOURCE"),
+                swap(),
+                tunables(),
+                allocatable());
+    }
+
+    private Finding controller(String name, Controller controller, String effect, String loss) {
+        return Finding.working(name, effect)
+                .onlyIf(cgroups, Finding.Status.ABSENT, loss, Examination.GET_CGROUPS)
+                .onlyIf(
+                        root.isV2() ? V2Files.available(root).contains(name) : root.has(controller),
+                        Finding.Status.ABSENT,
+                        loss,
+                        "enable the " + name + " controller");
+    }
+
+    private static boolean mayLowerScores() {
+        return KernelFiles.readAfter(Procfs.ROOT.resolve("self/status"), "CapEff:").stream()
+                .anyMatch(mask -> IdSet.parseMask(mask).contains(CAP_SYS_RESOURCE));
+    }
+
+    private Finding swap() {
+        boolean none = node.machine().swapBytes() == 0;
+        return Finding.working(
+                        "swap",
+                        none
+                                ? "there is none, so a memory cap bounds all that a workload holds"
+                                : "it is on, and containers get what memorySwap allows")
+                .onlyIf(
+                        none || !settings.cgroups().failSwapOn(),
+                        Finding.Status.DEGRADED,
+                        "it is on, so a kubelet would not start, and a job at its cap may load the disk before it is killed",
+                        "turn swap off, or accept it with 'failSwapOn: false'");
+    }
+
+    private Finding tunables() {
+        String differing = TUNABLES.entrySet().stream()
+                .filter(wanted -> !KernelFiles.readNumber(
+                                Procfs.ROOT.resolve("sys/" + wanted.getKey().replace('.', '/')))
+                        .equals(Optional.of(wanted.getValue())))
+                .map(String::valueOf)
+                .collect(Collectors.joining(" "));
+        return Finding.working(
+                        "kernel-tunables",
+                        differing.isEmpty()
+                                ? "they are as a kubelet wants them"
+                                : "they are left as they are, where a kubelet would set " + differing)
+                .onlyIf(
+                        differing.isEmpty() || !settings.cgroups().protectKernelDefaults(),
+                        Finding.Status.DEGRADED,
+                        "protectKernelDefaults is on, and they are not as a kubelet wants them",
+                        "sysctl -w " + differing);
+    }
+
+    private Finding allocatable() {
+        List<String> misfits = Misfits.of(node);
+        return Finding.working(
+                        "allocatable",
+                        node.capacity().keySet().stream()
+                                .filter(resource -> node.capacity(resource) > 0 && !resource.equals(Reservations.PIDS))
+                                .map(resource -> resource + " " + Resources.print(resource, node.allocatable(resource))
+                                        + " of " + Resources.print(resource, node.capacity(resource)))
+                                .collect(Collectors.joining(", ")))
+                .onlyIf(
+                        misfits.isEmpty(),
+                        Finding.Status.ABSENT,
+                        "the configuration does not fit this machine",
+                        String.join(". ", misfits));
+    }
+}

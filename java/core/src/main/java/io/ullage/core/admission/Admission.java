@@ -1,0 +1,171 @@
+package io.ullage.core.admission;
+
+import io.ullage.core.node.Node;
+import io.ullage.core.placement.Devices;
+import io.ullage.core.placement.Placer;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Decision;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Grant;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Refusal;
+import io.ullage.core.workload.Resources;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides whether a pod fits, in the kubelet's order: its place first, and then its sums. Services and batch are
+ * counted apart, since batch only borrows.
+ *
+ * @param lendableBytes the memory on loan, whether batch uses it or not
+ * @param borrowedBytes the part of it that batch holds and cannot give back
+ */
+public record Admission(Node node, Holdings holdings, Devices devices, long lendableBytes, long borrowedBytes) {
+    /**
+     * Leaves the holdings as it found them.
+     *
+     * @param present the allocation that has this uid, if one has
+     */
+    public Decision decide(Pod pod, @Nullable ProcessId process, @Nullable Allocation present) {
+        if (present == null) {
+            return decide(pod, Grant.NONE);
+        }
+        if (present.pod().equals(pod) && Objects.equals(present.process(), process)) {
+            return new Decision.Granted(present.grant());
+        }
+        holdings.remove(present);
+        try {
+            return Resize.obstacle(present, pod, process)
+                    .<Decision>map(Decision.Refused::new)
+                    .orElseGet(() -> decide(pod, present.grant()));
+        } finally {
+            holdings.add(present);
+        }
+    }
+
+    private Decision decide(Pod pod, Grant prior) {
+        Optional<Refusal> refusal = ruleBroken(pod).or(() -> unknownDevice(pod, prior));
+        if (refusal.isPresent()) {
+            return new Decision.Refused(refusal.get());
+        }
+        Decision placed = Placer.place(pod, prior, node, holdings.placed(), devices);
+        return placed instanceof Decision.Refused
+                ? placed
+                : shortfall(pod).<Decision>map(Decision.Refused::new).orElse(placed);
+    }
+
+    /** For a pod that comes with its grant: why it cannot have exactly that. */
+    public Optional<Refusal> obstacleTo(Allocation allocation) {
+        return ruleBroken(allocation.pod())
+                .or(() -> Repair.clash(allocation, node, holdings).map(clash -> new Refusal(Refusal.UNEXPECTED, clash)))
+                .or(() -> shortfall(allocation.pod()));
+    }
+
+    private Optional<Refusal> ruleBroken(Pod pod) {
+        Settings settings = node.settings();
+        if (holdings.hasName(pod.fullName())) {
+            return Optional.of(
+                    new Refusal(Refusal.ALREADY_EXISTS, pod.fullName() + " is running already; choose another name"));
+        }
+        if (pod.askedLevel() == Level.SYSTEM && !settings.systemNamespaces().contains(pod.namespace())) {
+            return Optional.of(new Refusal(
+                    Refusal.FORBIDDEN,
+                    "the system level is for the namespaces %s; use one, or add %s to access.systemNamespaces"
+                            .formatted(settings.systemNamespaces(), pod.namespace())));
+        }
+        if (pod.askedLevel() == Level.DEDICATED && !settings.placement().staticCpus()) {
+            return Optional.of(
+                    new Refusal(
+                            Refusal.FORBIDDEN,
+                            "no CPU can be dedicated under cpuManagerPolicy none; set it to static, or make the workload shared"));
+        }
+        return Optional.empty();
+    }
+
+    /** The kubelet would admit it, trusting a scheduler to have checked. Here there is none. */
+    private Optional<Refusal> unknownDevice(Pod pod, Grant prior) {
+        return pod.demand().resources().stream()
+                .filter(resource -> Resources.isDevice(resource)
+                        && pod.demand().request(resource) > 0
+                        && devices.of(resource).isEmpty())
+                .filter(resource ->
+                        prior.leases().noneMatch(lease -> lease.resource().equals(resource)))
+                .findFirst()
+                .map(resource -> Refusal.outOf(
+                        resource,
+                        "it needs %d of %s, and no device plugin offers any; start the plugin"
+                                .formatted(pod.demand().request(resource), resource)));
+    }
+
+    private Optional<Refusal> shortfall(Pod pod) {
+        int maxPods = node.settings().maxPods();
+        if (holdings.pods() >= maxPods) {
+            return Optional.of(Refusal.outOf(
+                    "pods", "all %d places for workloads are taken; end one, or raise maxPods".formatted(maxPods)));
+        }
+        Demand demand = pod.demand().asBorrowed();
+        Optional<Refusal> refusal = pod.isBatch() ? borrowing(demand) : owning(pod);
+        for (String resource : demand.resources()) {
+            boolean unchecked = Resources.isDevice(resource)
+                    || (resource.equals(Resources.STORAGE) && !node.capacity().containsKey(resource));
+            if (!unchecked && !resource.equals(Resources.CPU) && !resource.equals(Resources.MEMORY)) {
+                refusal = refusal.or(() -> shortfall(
+                        resource,
+                        demand.request(resource),
+                        holdings.requested(resource, Holdings.Account.values()),
+                        node.allocatable(resource)));
+            }
+        }
+        return refusal;
+    }
+
+    /** System pods run on the reserved CPUs, if there are any, and are counted against those. */
+    private Optional<Refusal> owning(Pod pod) {
+        Holdings.Account[] owners = {Holdings.Account.SERVICES, Holdings.Account.SYSTEM};
+        int reserved = node.reservedCpus().size();
+        long cpuTaken = reserved == 0
+                ? holdings.requested(Resources.CPU, owners)
+                : holdings.requested(Resources.CPU, Holdings.accountOf(pod));
+        long cpuTotal =
+                reserved > 0 && pod.askedLevel() == Level.SYSTEM ? reserved * 1000L : node.allocatable(Resources.CPU);
+        return shortfall(Resources.CPU, pod.demand().request(Resources.CPU), cpuTaken, cpuTotal)
+                .or(() -> shortfall(
+                        Resources.MEMORY,
+                        pod.demand().request(Resources.MEMORY),
+                        holdings.requested(Resources.MEMORY, owners),
+                        node.allocatable(Resources.MEMORY)));
+    }
+
+    /** A job that asks for nothing still needs something, or it would be admitted only to be killed. */
+    private Optional<Refusal> borrowing(Demand demand) {
+        return shortfall(
+                        Resources.RECLAIMED_CPU,
+                        demand.request(Resources.CPU),
+                        holdings.requested(Resources.CPU, Holdings.Account.BATCH),
+                        holdings.layout(node).lendable().cpuMillis())
+                .or(() -> shortfall(
+                        Resources.RECLAIMED_MEMORY,
+                        Math.max(demand.request(Resources.MEMORY), Amounts.MIB),
+                        Math.max(holdings.requested(Resources.MEMORY, Holdings.Account.BATCH), borrowedBytes),
+                        lendableBytes));
+    }
+
+    private static Optional<Refusal> shortfall(String resource, long asked, long taken, long total) {
+        long free = Math.max(0, total - taken);
+        return asked <= free
+                ? Optional.empty()
+                : Optional.of(Refusal.outOf(
+                        resource,
+                        "it needs %s of %s, and %s of %s is free; ask for less, or wait for room"
+                                .formatted(
+                                        Resources.print(resource, asked),
+                                        resource,
+                                        Resources.print(resource, free),
+                                        Resources.print(resource, total))));
+    }
+}

@@ -1,0 +1,110 @@
+package io.ullage.core.admission;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.core.cgroup.ClassRequests;
+import io.ullage.core.cgroup.Layout;
+import io.ullage.core.node.Node;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Pod;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The running totals of what pods hold, so that one more admission does not cost a look at every pod. While a change is
+ * being made, both versions of a pod are here. For one thread.
+ */
+public final class Holdings {
+    /** The purses that requests are paid from. */
+    enum Account {
+        SERVICES,
+        BATCH,
+        SYSTEM
+    }
+
+    private final Map<String, List<Allocation>> versionsByUid = new HashMap<>();
+    private final Map<String, String> uidByName = new HashMap<>();
+    private final List<Allocation> placed = new ArrayList<>();
+    private final Map<Account, Map<String, Long>> requested = new EnumMap<>(Account.class);
+    private ClassRequests classes = ClassRequests.NONE;
+    private IdSet exclusive = IdSet.EMPTY;
+    private int batchVersions;
+
+    public Holdings(Collection<Allocation> allocations) {
+        allocations.forEach(this::add);
+    }
+
+    public void add(Allocation allocation) {
+        versionsByUid
+                .computeIfAbsent(allocation.uid(), unused -> new ArrayList<>(1))
+                .add(allocation);
+        uidByName.put(allocation.pod().fullName(), allocation.uid());
+        if (!allocation.grant().shares().isEmpty()) {
+            placed.add(allocation);
+            exclusive = exclusive.union(allocation.grant().cpus());
+        }
+        count(allocation.pod(), 1);
+    }
+
+    /** It must have been added. */
+    public void remove(Allocation allocation) {
+        List<Allocation> versions = requireNonNull(versionsByUid.get(allocation.uid()));
+        versions.remove(allocation);
+        uidByName.remove(allocation.pod().fullName());
+        versions.forEach(other -> uidByName.put(other.pod().fullName(), other.uid()));
+        versionsByUid.remove(allocation.uid(), List.of());
+        if (!allocation.grant().shares().isEmpty()) {
+            placed.remove(allocation);
+            exclusive = IdSet.unionOf(placed.stream().map(other -> other.grant().cpus()));
+        }
+        count(allocation.pod(), -1);
+    }
+
+    private void count(Pod pod, int sign) {
+        Demand demand = pod.demand().asBorrowed();
+        Map<String, Long> sums = requested.computeIfAbsent(accountOf(pod), unused -> new HashMap<>());
+        demand.resources().forEach(resource -> sums.merge(resource, sign * demand.request(resource), Long::sum));
+        classes = classes.plus(pod, sign);
+        batchVersions += pod.isBatch() ? sign : 0;
+    }
+
+    static Account accountOf(Pod pod) {
+        return pod.isBatch() ? Account.BATCH : pod.askedLevel() == Level.SYSTEM ? Account.SYSTEM : Account.SERVICES;
+    }
+
+    long requested(String resource, Account... accounts) {
+        return Arrays.stream(accounts)
+                .mapToLong(account -> requested.getOrDefault(account, Map.of()).getOrDefault(resource, 0L))
+                .sum();
+    }
+
+    int pods() {
+        return versionsByUid.size();
+    }
+
+    boolean hasName(String fullName) {
+        return uidByName.containsKey(fullName);
+    }
+
+    public boolean hasBatch() {
+        return batchVersions > 0;
+    }
+
+    /** The pods that hold CPUs, memory nodes or devices. */
+    public List<Allocation> placed() {
+        return Collections.unmodifiableList(placed);
+    }
+
+    public Layout layout(Node node) {
+        return new Layout(node, exclusive, classes);
+    }
+}

@@ -1,0 +1,111 @@
+package io.ullage.core.cgroup;
+
+import io.ullage.core.node.Node;
+import io.ullage.core.settings.CgroupSettings;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.QosClass;
+import io.ullage.core.workload.Resources;
+
+/** The values that the kubelet gives a pod's cgroup, and has the runtime give its containers. */
+public final class PodValues {
+    private static final int GUARANTEED_OOM_SCORE = -997;
+    private static final int BEST_EFFORT_OOM_SCORE = 1000;
+
+    private PodValues() {}
+
+    /** @param exclusive whether a container has CPUs of its own, on which a quota could only do harm */
+    public static CgroupValues of(Demand demand, CgroupSettings settings, boolean exclusive) {
+        CgroupValues values = withQuota(
+                CgroupValues.sharing(demand.qosClass() == QosClass.BEST_EFFORT ? 0 : demand.request(Resources.CPU)),
+                demand.limit(Resources.CPU),
+                settings,
+                exclusive);
+        return values.withPositive(Control.MEMORY_MAX, demand.limit(Resources.MEMORY))
+                .withPositive(Control.MEMORY_MIN, settings.memory().qos() ? demand.request(Resources.MEMORY) : 0)
+                .withPositive(Control.PIDS_MAX, settings.podPidsLimit());
+    }
+
+    private static CgroupValues withQuota(
+            CgroupValues values, long limitMillis, CgroupSettings settings, boolean exclusive) {
+        long quota = settings.cpuQuota() && !exclusive
+                ? Conversions.quotaUsec(limitMillis, settings.cpuPeriodUsec())
+                : Control.UNLIMITED;
+        return limitMillis == 0
+                ? values
+                : values.with(Control.CPU_QUOTA_USEC, quota).with(Control.CPU_PERIOD_USEC, settings.cpuPeriodUsec());
+    }
+
+    static CgroupValues of(Pod pod, Container container, Node node, boolean exclusive) {
+        CgroupSettings settings = settingsFor(pod, node);
+        Resources requests = container.requests();
+        Resources limits = container.limits().orElse(pod.demand().limits());
+        CgroupValues values = withQuota(
+                        CgroupValues.weighing(requests.has(Resources.CPU) ? requests.cpuMillis() : limits.cpuMillis()),
+                        limits.cpuMillis(),
+                        settings,
+                        exclusive)
+                .withPositive(Control.MEMORY_MAX, limits.memoryBytes())
+                .with(Control.SWAP_MAX, swapBytes(pod, container, node))
+                .with(Control.OOM_GROUP, settings.memory().singleProcessOomKill() ? 0 : 1);
+        if (!settings.memory().qos()) {
+            return values;
+        }
+        long request = requests.memoryBytes();
+        long ceiling = limits.memoryBytes() > 0 ? limits.memoryBytes() : node.allocatable(Resources.MEMORY);
+        long high = (long) (request + settings.memory().throttlingFactor() * (ceiling - request));
+        return values.withPositive(Control.MEMORY_MIN, request)
+                .withPositive(Control.MEMORY_HIGH, high > request ? high : 0);
+    }
+
+    static CgroupSettings settingsFor(Pod pod, Node node) {
+        return pod.isBatch()
+                ? node.settings().cgroups().withDefaultPeriod()
+                : node.settings().cgroups();
+    }
+
+    private static long swapBytes(Pod pod, Container container, Node node) {
+        long request = container.requests().memoryBytes();
+        boolean maySwap = node.settings().cgroups().memory().limitedSwap()
+                && pod.qosClass() == QosClass.BURSTABLE
+                && pod.priority() < Pod.CLUSTER_CRITICAL
+                && request != container.limits().memoryBytes();
+        return maySwap
+                ? (long) ((double) request
+                        / (double) node.capacity(Resources.MEMORY)
+                        * (double) node.machine().swapBytes())
+                : 0;
+    }
+
+    /** The more of the machine a Burstable container has booked, the later the kernel kills it. */
+    static int oomScoreAdj(Pod pod, Container container, long nodeBytes) {
+        if (pod.isBatch()) {
+            return BEST_EFFORT_OOM_SCORE;
+        }
+        if (pod.qosClass() == QosClass.GUARANTEED || pod.priority() >= Pod.NODE_CRITICAL) {
+            return GUARANTEED_OOM_SCORE;
+        }
+        if (pod.qosClass() == QosClass.BEST_EFFORT) {
+            return BEST_EFFORT_OOM_SCORE;
+        }
+        Demand demand = pod.demand();
+        long request = container.requests().memoryBytes();
+        if (container.role() == Container.Role.SIDECAR) {
+            request = Math.max(
+                    request,
+                    demand.containers().stream()
+                            .filter(other -> other.role() == Container.Role.APP)
+                            .mapToLong(other -> other.requests().memoryBytes())
+                            .min()
+                            .orElse(0));
+        }
+        if (demand.requests().has(Resources.MEMORY)) {
+            request += (demand.requests().memoryBytes()
+                            - demand.peak(other -> other.requests().memoryBytes()))
+                    / demand.containers().size();
+        }
+        long score = BEST_EFFORT_OOM_SCORE - 1000 * Math.min(request, nodeBytes) / nodeBytes;
+        return (int) Math.max(BEST_EFFORT_OOM_SCORE + GUARANTEED_OOM_SCORE, Math.min(BEST_EFFORT_OOM_SCORE - 1, score));
+    }
+}

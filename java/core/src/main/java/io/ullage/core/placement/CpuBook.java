@@ -1,0 +1,200 @@
+package io.ullage.core.placement;
+
+import io.ullage.core.hints.Hint;
+import io.ullage.core.hints.Need;
+import io.ullage.core.hints.Supply;
+import io.ullage.core.node.Node;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.settings.PlacementSettings;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Grant;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Refusal;
+import io.ullage.core.workload.Resources;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** The CPU manager's books while one pod is placed. */
+final class CpuBook {
+    private final Node node;
+    private final Pod pod;
+    private final Grant prior;
+    private final boolean wholeCores;
+    private final Map<String, IdSet> given = new HashMap<>();
+    private IdSet free;
+
+    /** Those of the pod's init containers that no later container has taken. */
+    private IdSet reusable = IdSet.EMPTY;
+
+    CpuBook(Node node, IdSet taken, Pod pod, Grant prior) {
+        this.node = node;
+        this.pod = pod;
+        this.prior = prior;
+        wholeCores = node.settings().placement().has(PlacementSettings.CpuOption.FULL_PCPUS_ONLY);
+        free = node.assignableCpus().minus(taken);
+    }
+
+    private int due(Demand scope) {
+        return (int) scope.peak(container -> node.exclusiveCpusDue(pod, container));
+    }
+
+    /** What the scope held before and can have again. */
+    private IdSet kept(Demand scope) {
+        IdSet kept = priorCpus(scope.containers().stream()).intersect(free.union(reusable));
+        return wholeCores && !kept.isEmpty() ? node.cpus().wholeCoresOf(kept) : kept;
+    }
+
+    private IdSet priorCpus(Stream<Container> containers) {
+        return IdSet.unionOf(containers
+                .filter(container -> node.exclusiveCpusDue(pod, container) > 0)
+                .map(container -> prior.of(container).cpus()));
+    }
+
+    /** A container that shrinks or stays the same chooses among its own, and none takes what another keeps. */
+    private IdSet available(Demand scope) {
+        IdSet kept = kept(scope);
+        if (kept.size() >= due(scope)) {
+            return kept;
+        }
+        boolean stays = !scope.containers().stream().allMatch(Container::isInit);
+        return free.union(reusable)
+                .minus(priorCpus(pod.containers().stream().filter(other -> stays && !other.isInit())))
+                .union(kept);
+    }
+
+    List<Need> needs(Demand scope) {
+        int due = due(scope);
+        if (due == 0) {
+            return List.of();
+        }
+        IdSet available = available(scope);
+        IdSet anchored = kept(scope).size() >= due
+                ? IdSet.EMPTY
+                : kept(scope).union(reusable).intersect(available);
+        if (wholeCores
+                && due % node.cpus().threadsPerCore() == 0
+                && node.cpus().wholeCoresOf(available).size() >= due) {
+            available = node.cpus().wholeCoresOf(available);
+        }
+        boolean bySocket = node.settings().placement().has(PlacementSettings.CpuOption.ALIGN_BY_SOCKET);
+        return List.of(new Need(
+                List.of(new Need.Stock(
+                        Resources.CPU,
+                        due,
+                        byZone(available),
+                        byZone(node.cpus().all()))),
+                zonesOf(node.cpus().all()),
+                zonesOf(anchored).stream().mapToObj(IdSet::of).toList(),
+                List.of(),
+                bySocket ? node.cpus().sockets().stream().map(this::zonesOf).toList() : List.of()));
+    }
+
+    private Supply byZone(IdSet cpus) {
+        return Supply.of(
+                Arrays.stream(node.zones().countByZone(cpus)).asLongStream().toArray());
+    }
+
+    private IdSet zonesOf(IdSet cpus) {
+        int[] counts = node.zones().countByZone(cpus);
+        return IdSet.of(IntStream.range(0, counts.length).filter(zone -> counts[zone] > 0));
+    }
+
+    void take(Container container, Hint hint) {
+        Demand scope = Demand.of(container);
+        int due = due(scope);
+        if (due == 0) {
+            return;
+        }
+        IdSet available = available(scope);
+        IdSet start = kept(scope).size() > due ? IdSet.EMPTY : kept(scope);
+        if (wholeCores) {
+            requireWholeCores(
+                    container,
+                    due % node.cpus().threadsPerCore() == 0
+                            && node.cpus().wholeCoresOf(available).size() >= due,
+                    available);
+        }
+        if (available.size() < due) {
+            throw new Unfit(
+                    Refusal.UNEXPECTED,
+                    "container %s asks for %s of its own, and at most %d would fit (%s)"
+                            .formatted(
+                                    container.name(),
+                                    Amounts.count(due, "CPU"),
+                                    available.size(),
+                                    Shortfalls.perNode(needs(scope), node.zones())));
+        }
+        IdSet cpus = pick(start, available, due, hint);
+        if (wholeCores && !node.cpus().wholeCoresOf(cpus).equals(cpus)) {
+            cpus = pick(start, node.cpus().wholeCoresOf(available), due, hint);
+            requireWholeCores(container, node.cpus().wholeCoresOf(cpus).equals(cpus), available);
+        }
+        free = free.minus(cpus);
+        reusable = container.isInit() ? reusable.union(cpus) : reusable.minus(cpus);
+        given.put(container.name(), cpus);
+    }
+
+    private void requireWholeCores(Container container, boolean possible, IdSet available) {
+        if (!possible) {
+            IdSet whole = node.cpus().wholeCoresOf(available);
+            throw new Unfit(
+                    Refusal.SMT_ALIGNMENT,
+                    "container %s asks for %s, and full-pcpus-only gives whole cores alone; a multiple of %d up to %d would fit (%s)"
+                            .formatted(
+                                    container.name(),
+                                    Amounts.count(container.wholeCpus(), "CPU"),
+                                    node.cpus()
+                                            .withSiblings(
+                                                    IdSet.of(node.cpus().all().first()))
+                                            .size(),
+                                    whole.size(),
+                                    Shortfalls.perNode(needs(Demand.of(container)), node.zones())));
+        }
+    }
+
+    /** As many as possible near the hint, and the rest from anywhere. */
+    private IdSet pick(IdSet start, IdSet available, int count, Hint hint) {
+        IdSet cpus = start;
+        for (IdSet from : List.of(near(hint).intersect(available), available)) {
+            cpus = topUp(cpus, from, count);
+        }
+        return cpus;
+    }
+
+    private IdSet topUp(IdSet cpus, IdSet from, int count) {
+        IdSet choice = from.minus(cpus);
+        return cpus.union(node.picker().take(choice, Math.min(choice.size(), count - cpus.size())));
+    }
+
+    private IdSet near(Hint hint) {
+        IdSet cpus = hint.zones() == null ? IdSet.EMPTY : node.zones().cpusOf(hint.zones());
+        return node.settings().placement().has(PlacementSettings.CpuOption.ALIGN_BY_SOCKET)
+                ? IdSet.unionOf(node.cpus().sockets().stream().filter(cpus::intersects))
+                : cpus;
+    }
+
+    /**
+     * Each container's CPUs. An init container is moved onto those of the containers after it, so that the pod holds no
+     * more than its effective request. The kubelet leaves what was not reused with the pod until it ends.
+     */
+    Map<String, IdSet> finish() {
+        Map<String, IdSet> settled = new HashMap<>(given);
+        IdSet later = IdSet.EMPTY;
+        for (int i = pod.containers().size() - 1; i >= 0; i--) {
+            Container container = pod.containers().get(i);
+            IdSet own = given.getOrDefault(container.name(), IdSet.EMPTY);
+            if (container.isInit()) {
+                own = topUp(topUp(own.intersect(later), later, own.size()), own, own.size());
+                settled.put(container.name(), own);
+            }
+            later = later.union(own);
+        }
+        return settled;
+    }
+}

@@ -1,0 +1,180 @@
+package io.ullage.core.placement;
+
+import io.ullage.core.hints.Hint;
+import io.ullage.core.hints.HintSearch;
+import io.ullage.core.hints.Need;
+import io.ullage.core.hints.Ranking;
+import io.ullage.core.node.Node;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.settings.PlacementSettings;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Decision;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Grant;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Refusal;
+import io.ullage.core.workload.Resources;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+
+/** The topology manager. It works on copies of the books, so a pod gets all that it asked for or changes nothing. */
+public final class Placer {
+    private final Node node;
+    private final PlacementSettings settings;
+    private final Pod pod;
+    private final Grant prior;
+    private final IdSet taken;
+    private final CpuBook cpus;
+    private final MemoryBook memory;
+    private final DeviceBook devices;
+    private final List<String> reasons = new ArrayList<>();
+    private boolean cutShort;
+
+    private Placer(Pod pod, Grant prior, Node node, Collection<Allocation> others, Devices offered) {
+        this.node = node;
+        this.pod = pod;
+        this.prior = prior;
+        settings = node.settings().placement();
+        taken = IdSet.unionOf(others.stream().map(other -> other.grant().cpus()));
+        cpus = new CpuBook(node, taken, pod, prior);
+        memory = new MemoryBook(node, others);
+        devices = new DeviceBook(node.zones(), offered, others, prior);
+    }
+
+    /**
+     * @param prior what the pod holds now. It keeps its devices, and its CPUs and memory nodes if it can
+     * @param others every other pod that holds anything
+     */
+    public static Decision place(Pod pod, Grant prior, Node node, Collection<Allocation> others, Devices devices) {
+        if (prior.shares().isEmpty()
+                && pod.containers().stream().noneMatch(container -> isDueAnything(pod, container, node))) {
+            return new Decision.Granted(Grant.NONE);
+        }
+        try {
+            return new Decision.Granted(new Placer(pod, prior, node, others, devices).place());
+        } catch (Unfit unfit) {
+            Grant devicesAlone = prior.devicesAlone();
+            return devicesAlone.equals(prior)
+                    ? new Decision.Refused(unfit.refusal)
+                    : place(pod, devicesAlone, node, others, devices);
+        }
+    }
+
+    private static boolean isDueAnything(Pod pod, Container container, Node node) {
+        return node.exclusiveCpusDue(pod, container) > 0
+                || node.pinsMemory(pod, container)
+                || container.limits().names().stream().anyMatch(Resources::isDevice);
+    }
+
+    private Grant place() {
+        Hint podHint = settings.podScope() ? align("the pod", pod.demand()) : null;
+        Map<String, Grant.Share> shares = new HashMap<>();
+        for (Container container : pod.containers()) {
+            Hint hint = podHint != null ? podHint : align("container " + container.name(), Demand.of(container));
+            List<Grant.Lease> leases = devices.take(container, hint);
+            cpus.take(container, hint);
+            IdSet nodes = node.pinsMemory(pod, container)
+                    ? memory.take(container, hint, prior.of(container).memoryNodes())
+                    : IdSet.EMPTY;
+            shares.put(container.name(), new Grant.Share(IdSet.EMPTY, nodes, leases));
+        }
+        cpus.finish().forEach((name, own) -> shares.computeIfPresent(name, (unused, share) -> share.withCpus(own)));
+        var grant = new Grant(
+                shares,
+                reasons,
+                cutShort ? "the search for NUMA nodes was cut short, so a better placement may exist" : null);
+        if (!grant.cpus().isEmpty()
+                && node.sharedPool(taken.union(grant.cpus())).isEmpty()) {
+            throw new Unfit(Refusal.outOf(
+                    Resources.CPU,
+                    "it asks for %s of its own, and at most %d would fit, since one CPU always stays shared"
+                            .formatted(
+                                    Amounts.count(grant.cpus().size(), "CPU"),
+                                    Math.max(0, node.sharedPool(taken).size() - 1))));
+        }
+        return grant;
+    }
+
+    private Hint align(String subject, Demand scope) {
+        List<Need> needs = new ArrayList<>(cpus.needs(scope));
+        if (scope.containers().stream().anyMatch(container -> node.pinsMemory(pod, container))) {
+            needs.add(memory.need(
+                    scope,
+                    IdSet.unionOf(scope.containers().stream()
+                            .map(container -> prior.of(container).memoryNodes()))));
+        }
+        needs.addAll(devices.needs(scope));
+        if (needs.isEmpty()) {
+            return Hint.NONE;
+        }
+        String policy = PlacementSettings.label(settings.policy());
+        if (settings.policy() == PlacementSettings.TopologyPolicy.NONE) {
+            reasons.add("%s asked for %s, which topologyManagerPolicy none does not align; %s"
+                    .formatted(subject, Shortfalls.asked(needs), Shortfalls.perNode(needs, node.zones())));
+            return Hint.NONE;
+        }
+        Hint hint = new HintSearch(node.zones().count(), ranking(needs))
+                .merge(needs, settings.policy(), settings.has(PlacementSettings.TopologyOption.ALLOW_MIXED_WIDTHS));
+        cutShort |= hint.cutShort();
+        if (!hint.preferred() && settings.policy() != PlacementSettings.TopologyPolicy.BEST_EFFORT) {
+            throw new Unfit(
+                    Refusal.TOPOLOGY_AFFINITY,
+                    subject + " " + Shortfalls.describe(needs, node.zones(), demandOf(policy, needs))
+                            + (cutShort ? "; the search was cut short, so a place may exist" : ""));
+        }
+        IdSet zones = Objects.requireNonNullElse(
+                hint.zones(), IdSet.below(node.zones().count()));
+        reasons.add("%s asked for %s, and %s chose node %s, %s; %s"
+                .formatted(
+                        subject,
+                        Shortfalls.asked(needs),
+                        policy,
+                        node.zones().nodesOf(zones),
+                        hint.preferred() ? "which is as narrow as it can be" : "as no aligned set had room",
+                        Shortfalls.perNode(needs, node.zones(), zones)));
+        return hint;
+    }
+
+    /** What the policy insists on. */
+    private String demandOf(String policy, List<Need> needs) {
+        if (settings.policy() == PlacementSettings.TopologyPolicy.SINGLE_NUMA_NODE) {
+            return "one NUMA node (" + policy + ")";
+        }
+        var search = new HintSearch(node.zones().count(), Ranking.BY_MASK);
+        boolean mixed = needs.stream()
+                        .map(search::width)
+                        .filter(width -> width <= node.zones().count())
+                        .distinct()
+                        .count()
+                > 1;
+        return mixed && !settings.has(PlacementSettings.TopologyOption.ALLOW_MIXED_WIDTHS)
+                ? "the same NUMA nodes, though they need different numbers of them (" + policy
+                        + "; allow-mixed-widths accepts that)"
+                : "as few NUMA nodes as could hold it (" + policy + ")";
+    }
+
+    private Ranking ranking(List<Need> needs) {
+        boolean byDistance = settings.has(PlacementSettings.TopologyOption.PREFER_CLOSEST_NUMA_NODES)
+                && settings.policy() != PlacementSettings.TopologyPolicy.SINGLE_NUMA_NODE;
+        long[] loads = new long
+                [settings.has(PlacementSettings.TopologyOption.PREFER_LEAST_LOADED_NUMA_NODES)
+                        ? node.zones().count()
+                        : 0];
+        for (Need.Stock stock :
+                needs.stream().flatMap(need -> need.stocks().stream()).toList()) {
+            for (int zone = 0; zone < loads.length; zone++) {
+                double total = (double) Math.max(1, stock.total().in(IdSet.of(zone)));
+                loads[zone] = Math.max(
+                        loads[zone],
+                        Math.round(1000 * (1 - (double) stock.free().in(IdSet.of(zone)) / total)));
+            }
+        }
+        return new Ranking(byDistance ? node.zones().distances() : new long[0][], loads);
+    }
+}

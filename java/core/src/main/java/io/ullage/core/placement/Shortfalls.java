@@ -1,0 +1,78 @@
+package io.ullage.core.placement;
+
+import io.ullage.core.hints.Need;
+import io.ullage.core.node.Zones;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Resources;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.ToLongFunction;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Puts needs into words: what was asked, what each node had, and what would fit. */
+final class Shortfalls {
+    private Shortfalls() {}
+
+    /** @param where the kind of place that was looked for */
+    static String describe(List<Need> needs, Zones zones, String where) {
+        int roomiest = IntStream.range(0, zones.count())
+                .boxed()
+                .max(Comparator.comparingDouble(zone -> coverage(needs, zone)))
+                .orElseThrow();
+        IdSet zone = IdSet.of(roomiest);
+        boolean nothingFits = stocks(needs)
+                .anyMatch(stock -> stock.asked() > 0 && stock.free().in(zone) == 0);
+        return "asks for %s on %s; %s; %s"
+                .formatted(
+                        asked(needs),
+                        where,
+                        perNode(needs, zones),
+                        nothingFits
+                                ? "no node has some of each, so release a pod"
+                                : "the most of that which fits on one node is "
+                                        + amounts(
+                                                needs,
+                                                stock -> Math.min(
+                                                        stock.asked(),
+                                                        stock.free().in(zone))) + ", on node "
+                                        + zones.node(roomiest).id());
+    }
+
+    private static double coverage(List<Need> needs, int zone) {
+        return stocks(needs)
+                .filter(stock -> stock.asked() > 0)
+                .mapToDouble(stock -> (double) stock.free().in(IdSet.of(zone)) / (double) stock.asked())
+                .min()
+                .orElse(1);
+    }
+
+    static String asked(List<Need> needs) {
+        return amounts(needs, Need.Stock::asked);
+    }
+
+    static String perNode(List<Need> needs, Zones zones) {
+        return perNode(needs, zones, IdSet.below(zones.count()));
+    }
+
+    static String perNode(List<Need> needs, Zones zones, IdSet which) {
+        return which.stream()
+                .mapToObj(zone -> "node " + zones.node(zone).id() + " has "
+                        + amounts(needs, stock -> stock.free().in(IdSet.of(zone))) + " free")
+                .collect(Collectors.joining("; "));
+    }
+
+    private static Stream<Need.Stock> stocks(List<Need> needs) {
+        return needs.stream().flatMap(need -> need.stocks().stream());
+    }
+
+    private static String amounts(List<Need> needs, ToLongFunction<Need.Stock> amount) {
+        return stocks(needs)
+                .map(stock -> stock.resource().equals(Resources.CPU)
+                        ? Amounts.count(amount.applyAsLong(stock), "CPU")
+                        : Resources.print(stock.resource(), amount.applyAsLong(stock)) + " of " + stock.resource())
+                .collect(Collectors.joining(", "));
+    }
+}

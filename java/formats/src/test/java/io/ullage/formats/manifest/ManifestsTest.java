@@ -1,0 +1,116 @@
+package io.ullage.formats.manifest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Pod;
+import java.io.ByteArrayInputStream;
+import java.nio.charset.StandardCharsets;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class ManifestsTest {
+    private static final String CLEAN = """
+            kind: Pod
+            metadata: {name: db, annotations: {ullage.io/qos: dedicated}}
+            spec:
+              containers:
+              - name: main
+                image: any
+                resources:
+                  limits: {cpu: 2, memory: 1Gi}
+            """;
+    private static final String JSON =
+            "{\n\t\"kind\": \"Pod\",\n\t\"metadata\": {\"name\": \"db\", \"namespace\": null, \"annotations\": {\"ullage.io\\/qos\": \"dedicated\"}},\n"
+                    + "\t\"spec\": {\n\t\t\"containers\": [{\"name\":\"main\", \"resources\": {\"limits\": {\"cpu\": \"2000m\", \"memory\": 1073741824}}}]\n\t}\n}\n";
+
+    private static Manifests read(byte[] bytes) {
+        return new Manifests().add("p.yaml", new ByteArrayInputStream(bytes));
+    }
+
+    private static Manifests read(String text) {
+        return read(text.getBytes(UTF_8));
+    }
+
+    static Stream<byte[]> spellings() {
+        return Stream.concat(
+                Stream.of(
+                                "\uFEFF" + CLEAN.replace("\n", "\r\n"),
+                                "---\n# née\n---\n" + CLEAN + "---\n",
+                                CLEAN.replace("cpu: 2", "cpu: 2.0")
+                                        .replace(
+                                                "ullage.io/qos: dedicated",
+                                                "katalyst.kubewharf.io/qos_level: dedicated_cores")
+                                        .strip(),
+                                JSON,
+                                "{\"kind\": \"List\", \"items\": [" + JSON + "]}",
+                                "{\"kind\": \"PodList\", \"items\": [" + JSON.replace("\"kind\": \"Pod\",", "") + "]}")
+                        .map(text -> text.getBytes(UTF_8)),
+                Stream.of(CLEAN.getBytes(StandardCharsets.UTF_16)));
+    }
+
+    @ParameterizedTest
+    @MethodSource("spellings")
+    void everySpellingGivesTheSamePod(byte[] file) {
+        assertThat(read(file).pods()).hasSize(1).isEqualTo(read(CLEAN).pods());
+    }
+
+    @Test
+    void takesTheTemplatesOfControllersAndNotesTheRest() {
+        String template =
+                "template: {spec: {priorityClassName: system-node-critical, initContainers: [{name: a, restartPolicy: Always}, {name: b}], containers: [{name: c}]}}";
+
+        Manifests manifests = read("""
+                {kind: Deployment, metadata: {name: web, namespace: shop}, spec: {replicas: 2, %1$s}}
+                ---
+                {kind: Service, metadata: {name: web}}
+                ---
+                {kind: StatefulSet, metadata: {name: db}, spec: {%1$s}}
+                ---
+                {kind: Job, metadata: {name: once}, spec: {%1$s}}
+                """.formatted(template));
+
+        assertThat(manifests.pods())
+                .map(Pod::fullName)
+                .containsExactly("shop/web", "shop/web-1", "default/db-0", "default/once");
+        assertThat(manifests.pods().get(0).containers())
+                .map(Container::role)
+                .containsExactly(Container.Role.SIDECAR, Container.Role.INIT, Container.Role.APP);
+        assertThat(manifests.pods().get(0).priority()).isEqualTo(Pod.NODE_CRITICAL);
+        assertThat(manifests.notes()).singleElement().asString().startsWith("p.yaml:3: skipped the Service 'web'");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
+        1Gi        | 1GB              | p.yaml:8: spec.containers[0].resources.limits.memory: '1GB' is not a quantity; write 1Gi
+        cpu: 2     | cpus: 2          | p.yaml:8: spec.containers[0].resources.limits.cpus: there is no resource 'cpus'
+        limits     | limit            | p.yaml:8: spec.containers[0].resources.limit: no such setting; the nearest is 'limits'
+        image      | resource         | p.yaml:6: spec.containers[0].resource: no such field; the nearest is 'resources'
+        image      | requests         | p.yaml:6: spec.containers[0].requests: it belongs under 'resources:'
+        containers | container        | p.yaml:4: spec.container: no such field; the nearest is 'containers'
+        dedicated  | gold             | p.yaml:2: metadata.annotations.ullage.io/qos: there is no level 'gold'
+        io/qos     | io/QoS           | p.yaml:2: metadata.annotations.ullage.io/QoS: no such field
+        cpu: 2     | cpu: 1.5         | p.yaml:4: spec: a dedicated workload needs a whole number of CPUs
+        name: db   | name: ../db      | p.yaml:2: metadata.name: the name '../db' is not valid
+        name: db   | generateName: db | p.yaml:2: metadata.name: it is missing
+        kind: Pod  | kind: pod        | p.yaml:1: kind: kinds are written with capitals
+        kind: Pod  | apiVersion: v1   | p.yaml:1: kind: it is missing
+        """)
+    void errorsNameTheFileTheLineAndTheField(String right, String wrong, String message) {
+        assertThatThrownBy(() -> read(CLEAN.replace(right, wrong)))
+                .isInstanceOf(Failure.class)
+                .hasMessageStartingWith(message);
+    }
+
+    @Test
+    void twoPodsCannotShareAName() {
+        assertThatThrownBy(() -> read(CLEAN + "---\n" + CLEAN))
+                .hasMessageStartingWith("p.yaml:11: metadata.name: an earlier pod");
+    }
+}
