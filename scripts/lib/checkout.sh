@@ -71,3 +71,10 @@ build() (
   fi
   mv "$stamp.started" "$stamp"
 )
+
+# Runs Java with the product's own options and native libraries.
+java_beside_ullage() {
+  local lib=$checkout/target/ullage/lib
+  "${JAVA_HOME:+$JAVA_HOME/bin/}java" "@$lib/access.options" "@$lib/jvm.options" -Xmx512m -Xmn64m \
+    "-D"{java.library,jna.library,jna.boot.library}".path=$lib/native" "-Dullage.checkout=$checkout" "$@"
+}

@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.ullage.core.topology.IdSet;
 import io.ullage.linux.process.ProcessPriorities;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ThrowingRunnable;
@@ -36,5 +38,12 @@ final class Needs {
                 .pollDelay(Duration.ZERO)
                 .pollInterval(Duration.ofMillis(30))
                 .untilAsserted(assertion);
+    }
+
+    /** A file of the data that stands beside the checkout. */
+    static Path shared(String name) {
+        Path file = Sandbox.CHECKOUT.resolve("../shared/data").resolve(name);
+        assumeTrue(Files.exists(file), "the outside test data is not in ../shared");
+        return file;
     }
 }
