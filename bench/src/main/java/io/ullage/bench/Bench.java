@@ -43,6 +43,16 @@ public final class Bench implements Callable<Integer> {
                     "from a stall or memory growth to the squeeze, among 1,000 workloads",
                     true,
                     ReactionBench::run),
+            new Entry(
+                    "placement",
+                    "the search for NUMA nodes against the kubelet's merge, under JMH",
+                    false,
+                    PlacementBench::run),
+            new Entry(
+                    "admission",
+                    "Admit against a round trip, an fsync and the cgroup writes; and at scale",
+                    true,
+                    AdmissionBench::run),
             new Entry("costs", "the agent's memory, and the start of run against a bare JVM", true, CostBench::run));
 
     @Option(names = "--list", description = "Name the benchmarks.")

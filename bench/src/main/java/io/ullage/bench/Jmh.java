@@ -1,9 +1,11 @@
 package io.ullage.bench;
 
 import java.util.Collection;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.profile.GCProfiler;
 import org.openjdk.jmh.results.RunResult;
@@ -39,5 +41,14 @@ final class Jmh {
 
     static double medianNs(RunResult result) {
         return result.getPrimaryResult().getStatistics().getPercentile(50);
+    }
+
+    /** By the benchmark's name followed by the parameter's value. */
+    static Map<String, Double> mediansNs(Class<?> benchmarks, String parameter, boolean quick) throws RunnerException {
+        return run(benchmarks, quick, options -> options).stream()
+                .collect(Collectors.toMap(
+                        result -> result.getPrimaryResult().getLabel()
+                                + result.getParams().getParam(parameter),
+                        Jmh::medianNs));
     }
 }

@@ -8,7 +8,6 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.IdSetTable;
 import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
@@ -18,7 +17,6 @@ import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
 import org.openjdk.jmh.annotations.State;
-import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.RunnerException;
 
 /** The bulk kernels, the native call included, against the same job in Java. */
@@ -34,6 +32,7 @@ public class KernelBench {
     private IdSet mask;
     private List<BitSet> cores;
     private BitSet maskBits;
+    private int[] everyOther;
     private SampleRing ring;
     private long[][] entries;
 
@@ -47,6 +46,7 @@ public class KernelBench {
         cores = sets.stream().map(set -> BitSet.valueOf(set.words())).toList();
         mask = IdSet.of(random.ints(size, 0, size).toArray());
         maskBits = BitSet.valueOf(mask.words());
+        everyOther = IntStream.range(0, size / 4).map(i -> 2 * i).toArray();
         ring = new SampleRing(DEPTH, size);
         entries = new long[DEPTH][size];
         for (long[] entry : entries) {
@@ -77,6 +77,20 @@ public class KernelBench {
     }
 
     @Benchmark
+    public IdSet unionNative() {
+        return table.union(everyOther, everyOther.length);
+    }
+
+    @Benchmark
+    public BitSet unionJava() {
+        var union = new BitSet(size);
+        for (int core : everyOther) {
+            union.or(cores.get(core));
+        }
+        return union;
+    }
+
+    @Benchmark
     public long ringNative() {
         ring.summarise(DEPTH);
         return ring.mean(0);
@@ -98,17 +112,14 @@ public class KernelBench {
     }
 
     static List<Figure> run(boolean quick) throws RunnerException {
-        Map<String, Double> ns = new HashMap<>();
-        for (RunResult result : Jmh.run(KernelBench.class, quick, options -> options)) {
-            ns.put(result.getPrimaryResult().getLabel() + result.getParams().getParam("size"), Jmh.medianNs(result));
-        }
+        Map<String, Double> ns = Jmh.mediansNs(KernelBench.class, "size", quick);
         List<Figure> figures = new ArrayList<>();
-        for (String job : List.of("sets", "ring")) {
+        for (String job : List.of("sets", "union", "ring")) {
             for (String size : List.of("256", "4096")) {
                 double inC = requireNonNull(ns.get(job + "Native" + size));
                 double inJava = requireNonNull(ns.get(job + "Java" + size));
-                figures.add(Target.KERNEL_OVER_JAVA.measured(
-                        inC / inJava, "%s of %s: %.1f us against %.1f", job, size, inC / 1e3, inJava / 1e3));
+                figures.add((job.equals("ring") ? Target.RING_OVER_JAVA : Target.SETS_OVER_BITSET)
+                        .measured(inC / inJava, "%s of %s: %.1f us against %.1f", job, size, inC / 1e3, inJava / 1e3));
             }
         }
         return figures;

@@ -1,7 +1,5 @@
 package io.ullage.bench;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.grpc.CallOptions;
 import io.grpc.ManagedChannel;
 import io.grpc.stub.ClientCalls;
@@ -15,7 +13,6 @@ import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
 import io.ullage.linux.process.Signal;
 import java.io.IOException;
-import java.lang.management.ManagementFactory;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -41,22 +38,7 @@ final class StreamBench {
             box.configure("sampler: {interval: 20ms}");
             Process agent = box.serve();
             box.admitIdlePods(quick ? 10 : 100);
-            Path echoSocket = box.folder.resolve("echo");
-            List<String> echoCommand = new ArrayList<>(
-                    List.of(Path.of(System.getProperty("java.home"), "bin/java").toString()));
-            echoCommand.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments().stream()
-                    .filter(option -> !option.matches("-Xmx512m|-Xmn64m"))
-                    .toList());
-            echoCommand.addAll(List.of(
-                    "-Xms8m",
-                    "-Xmn4m",
-                    "-cp",
-                    System.getProperty("java.class.path"),
-                    EchoServer.class.getName(),
-                    echoSocket.toString()));
-            box.start(box.command(echoCommand.toArray(String[]::new)))
-                    .inputReader(UTF_8)
-                    .readLine();
+            Path echoSocket = EchoServer.startIn(box);
             return List.of(new StreamBench()
                     .compare(
                             agent,

@@ -22,7 +22,12 @@ enum Target {
     REACTION_MS("p99 from trouble to squeeze, ms", Bound.AT_MOST, 50),
     RESIDENT_MIB("the agent's peak resident memory, MiB", Bound.AT_MOST, 128),
     RUN_OVER_BARE_JVM("run -- true over a bare JVM", Bound.AT_MOST, 8),
-    KERNEL_OVER_JAVA("libullage's time over Java's", Bound.NONE, 0);
+    MERGE_OVER_SEARCH("the exhaustive merge over the search, on 8 nodes", Bound.AT_LEAST, 1000),
+    SEARCH_64_OVER_8("the search on 64 nodes over 8", Bound.AT_MOST, 20),
+    ADMIT_OVER_BARE("p99 of Admit over its bare parts", Bound.AT_MOST, 2),
+    MANY_OVER_FEW_PODS("admitting 2,000 pods over 200", Bound.AT_MOST, 12),
+    SETS_OVER_BITSET("libullage's time over BitSet's", Bound.AT_MOST, 1),
+    RING_OVER_JAVA("libullage's time over Java's", Bound.NONE, 0);
 
     private enum Bound {
         AT_MOST,
