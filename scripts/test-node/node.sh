@@ -17,7 +17,7 @@ build_root() {
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | sed -n 1p)
   # The kernel package is only unpacked, which saves initramfs-tools and its slow, large initrd.
   mmdebstrap --mode=root --variant=apt --skip=chroot/mount \
-    --include=systemd,systemd-sysv,dbus,udev,kmod,mount,iproute2,procps,openssh-server,curl,jq,busybox-static \
+    --include=systemd,systemd-sysv,dbus,udev,kmod,mount,iproute2,iptables,procps,openssh-server,curl,jq,busybox-static,containerd,runc,containernetworking-plugins \
     --customize-hook='chroot "$1" sh -ec "cd /tmp; k=\$(apt-cache depends linux-image-amd64 | sed -n \"s/.*Depends: \(linux-image-.*\)/\1/p\"); apt-get download \$k; dpkg -x linux-image-*.deb /kernel"' \
     trixie "$root" "deb $mirror trixie main" >"$lab/mmdebstrap.log" 2>&1
   mv "$root"/kernel/boot/vmlinuz-* "$lab/vmlinuz"
@@ -45,6 +45,29 @@ build_initrd() {
   (cd "$initrd" && find . | cpio --quiet -o -H newc) >"$lab/initrd"
 }
 
+# The Kubernetes programs, for the host and the guest.
+install_kubernetes() {
+  [[ ! -x $lab/k8s/bin/kubelet ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    echo "the test node gets Kubernetes from conda-forge; install micromamba" >&2
+    return 3
+  fi
+  micromamba create -y -q -p "$lab/k8s" -c conda-forge kubernetes-node=1.34.3 >&2
+}
+
+# An image of busybox that only waits, as an archive of one layer, so that no registry is ever asked.
+build_image() {
+  local root=$1 image=$lab/image.d
+  mkdir -p "$image/fs/bin" "$root/opt/images"
+  cp "$root/usr/bin/busybox" "$image/fs/bin/"
+  ln -sf busybox "$image/fs/bin/sleep"
+  tar -C "$image/fs" --sort=name --mtime=@0 -cf "$image/layer.tar" .
+  printf '{"architecture":"amd64","os":"linux","config":{"Cmd":["/bin/sleep","86400"]},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
+    "$(sha256sum <"$image/layer.tar" | cut -c1-64)" >"$image/config.json"
+  echo '[{"Config":"config.json","RepoTags":["localhost/pause:1"],"Layers":["layer.tar"]}]' >"$image/manifest.json"
+  tar -C "$image" -cf "$root/opt/images/pause.tar" manifest.json config.json layer.tar
+}
+
 # Builds the guest's disk, with a Java runtime cut from the host's JDK. Does nothing if it is there.
 build_node() {
   local root=$lab/rootfs
@@ -52,6 +75,9 @@ build_node() {
   rm -rf --one-file-system "$root"
   build_root "$root"
   build_initrd "$root"
+  build_image "$root"
+  install_kubernetes
+  cp "$lab/k8s/bin/kubelet" "$root/usr/local/bin/"
   jlink --add-modules java.se,jdk.compiler,jdk.httpserver,jdk.management,jdk.net,jdk.security.auth,jdk.unsupported \
     --no-header-files --no-man-pages --output "$root/opt/jdk"
   "$root/opt/jdk/bin/java" -Xshare:dump >/dev/null
@@ -62,7 +88,9 @@ build_node() {
   echo node1 >"$root/etc/hostname"
   echo '127.0.0.1 localhost node1' >"$root/etc/hosts"
   rm -f "$root/etc/resolv.conf" "$root/etc/apt/sources.list"
-  mkdir -p "$root/mnt/host"
+  mkdir -p "$root/mnt/host" "$root/etc/kubernetes/manifests"
+  : >"$root/etc/resolv.conf"
+  SYSTEMD_LOG_LEVEL=err chroot "$root" systemctl -q disable containerd.service
   SYSTEMD_LOG_LEVEL=err chroot "$root" systemctl -q enable test-net.service
   SYSTEMD_LOG_LEVEL=err chroot "$root" systemctl -q mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer \
     fstrim.timer getty.target ldconfig.service systemd-logind.service systemd-hwdb-update.service

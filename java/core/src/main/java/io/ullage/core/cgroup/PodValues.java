@@ -56,7 +56,7 @@ public final class PodValues {
         long ceiling = limits.memoryBytes() > 0 ? limits.memoryBytes() : node.allocatable(Resources.MEMORY);
         long high = (long) (request + settings.memory().throttlingFactor() * (ceiling - request));
         return values.withPositive(Control.MEMORY_MIN, request)
-                .withPositive(Control.MEMORY_HIGH, high > request ? high : 0);
+                .withPositive(Control.MEMORY_HIGH, high > request && request != limits.memoryBytes() ? high : 0);
     }
 
     static CgroupSettings settingsFor(Pod pod, Node node) {

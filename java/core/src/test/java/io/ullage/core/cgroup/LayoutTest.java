@@ -114,6 +114,14 @@ class LayoutTest {
     }
 
     @Test
+    void aContainerThatAsksForNothingIsNotThrottled() {
+        Pod pod = Pods.pod("e", "app");
+
+        assertThat(layout(EVERYTHING).of(shared(pod), pod.mainContainer()).limit(Control.MEMORY_HIGH))
+                .isEmpty();
+    }
+
+    @Test
     void cpusOfItsOwnLiftTheQuota() {
         Pod pod = Pods.pod("g", "cpu=2 memory=1Gi + cpu=500m memory=1Gi");
         var allocation = new Allocation(
