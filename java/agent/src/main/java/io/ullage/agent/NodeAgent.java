@@ -183,7 +183,13 @@ public final class NodeAgent implements AutoCloseable {
         if (ledger.site().isEmpty()) {
             ledger.record(site);
         }
-        return new Actuator(ledger, backend, new Surroundings(site, backend, options.stateDir()), initial, events);
+        return new Actuator(
+                ledger,
+                backend,
+                new Surroundings(
+                        site, backend, options.stateDir(), problem -> events.addFailure(Failure.failed(problem))),
+                initial,
+                events);
     }
 
     private <T extends AutoCloseable> T own(T part) {

@@ -3,6 +3,7 @@ package io.ullage.cli;
 import io.ullage.agent.rpc.PodMessages;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
+import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodStatus;
 import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.PodTables;
@@ -37,6 +38,7 @@ final class ApplyCommand implements Callable<Integer> {
     public Integer call() {
         List<Pod> pods = Inputs.pods(files);
         List<PodStatus> answers = new ArrayList<>();
+        PodList after = PodList.getDefaultInstance();
         try (var client = new AgentClient(globals.runDir())) {
             for (Pod pod : pods) {
                 AdmitResponse response = client.allocations(stub -> stub.admit(
@@ -46,17 +48,15 @@ final class ApplyCommand implements Callable<Integer> {
                 }
                 answers.add(response.getStatus());
             }
-            if (answers.size() > 1) {
-                // A later pod may have taken CPUs from the pool that an earlier one runs on.
-                Map<String, PodStatus> latest = client.pods().getPodsList().stream()
-                        .collect(Collectors.toMap(pod -> pod.getPod().getUid(), pod -> pod));
-                answers.replaceAll(answer -> answer.getAdmitted()
-                        ? latest.getOrDefault(answer.getPod().getUid(), answer)
-                        : answer);
-            }
+            // A later pod may have taken CPUs from the pool that an earlier one runs on.
+            after = client.pods();
+            Map<String, PodStatus> latest = after.getPodsList().stream()
+                    .collect(Collectors.toMap(pod -> pod.getPod().getUid(), pod -> pod));
+            answers.replaceAll(answer ->
+                    answer.getAdmitted() ? latest.getOrDefault(answer.getPod().getUid(), answer) : answer);
         } finally {
             if (!answers.isEmpty() || pods.isEmpty()) {
-                PodTables.print(globals.output, answers, () -> "");
+                PodTables.print(globals.output, answers, after.getNicsList(), () -> "");
             }
         }
         return answers.stream().allMatch(PodStatus::getAdmitted) ? 0 : 1;

@@ -4,10 +4,12 @@ import com.google.protobuf.ByteString;
 import io.ullage.api.v1.CheckpointServiceGrpc;
 import io.ullage.api.v1.ExportRequest;
 import io.ullage.api.v1.ImportRequest;
+import io.ullage.api.v1.PodList;
 import io.ullage.cli.output.Table;
 import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Grant;
 import io.ullage.formats.checkpoint.Checkpoint;
 import java.io.IOException;
@@ -15,6 +17,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +26,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(
-        description = "Read, check and move files of allocations: Ullage's, and the kubelet's three.",
+        description = "Read, check and move files of allocations: Ullage's, the kubelet's and Katalyst's.",
         synopsisSubcommandLabel = "COMMAND")
 final class CheckpointCommand {
     record Verdict(
@@ -42,9 +45,13 @@ final class CheckpointCommand {
             IdSet cpus,
             IdSet mems,
             Map<String, String> memory,
-            Map<String, List<String>> devices) {
+            Map<String, List<String>> devices,
+            @Nullable String nic,
+            @Nullable Long egressMbps,
+            @Nullable Long ingressMbps) {
         static Entry of(Checkpoint.Holding holding) {
             Grant.Share share = holding.share();
+            Optional<Booking> booking = Optional.ofNullable(share.booking());
             return new Entry(
                     holding.podUid(),
                     holding.pod(),
@@ -54,7 +61,10 @@ final class CheckpointCommand {
                     holding.memory().toText(),
                     share.leases().stream()
                             .collect(Collectors.toMap(
-                                    Grant.Lease::resource, Grant.Lease::ids, (first, later) -> first, TreeMap::new)));
+                                    Grant.Lease::resource, Grant.Lease::ids, (first, later) -> first, TreeMap::new)),
+                    booking.map(Booking::nic).orElse(null),
+                    booking.map(Booking::egressMbps).orElse(null),
+                    booking.map(Booking::ingressMbps).orElse(null));
         }
     }
 
@@ -75,7 +85,7 @@ final class CheckpointCommand {
         globals.output.print(contents, () -> {
             var facts = new Table("format", contents.format());
             contents.node().forEach(facts::row);
-            var table = new Table("UID", "NAME", "CONTAINER", "CPUS", "MEMS", "MEMORY", "DEVICES");
+            var table = new Table("UID", "NAME", "CONTAINER", "CPUS", "MEMS", "MEMORY", "DEVICES", "NIC", "OUT", "IN");
             contents.entries()
                     .forEach(entry -> table.row(
                             entry.podUid(),
@@ -84,7 +94,10 @@ final class CheckpointCommand {
                             entry.cpus(),
                             entry.mems(),
                             Table.pairs(entry.memory()),
-                            Table.pairs(entry.devices())));
+                            Table.pairs(entry.devices()),
+                            entry.nic(),
+                            entry.egressMbps(),
+                            entry.ingressMbps()));
             return facts + "\n" + table;
         });
         return status(file, checkpoint);
@@ -128,9 +141,16 @@ final class CheckpointCommand {
             @Option(
                             names = "--format",
                             paramLabel = "NAME",
-                            defaultValue = Checkpoint.OWN_FORMAT,
-                            description = "ullage (the default), kubelet-cpu, kubelet-memory or kubelet-device.")
+                            defaultValue = "",
+                            description =
+                                    "ullage (the default), kubelet-cpu, kubelet-memory, kubelet-device or katalyst-network[-v0.5.12|-v0.5.21].")
                     String format,
+            @Option(
+                            names = "--from",
+                            paramLabel = "FILE",
+                            description = "Rewrite this file of Katalyst's, with no agent.")
+                    @Nullable
+                    String from,
             @Parameters(
                             paramLabel = "FILE",
                             arity = "0..1",
@@ -138,19 +158,25 @@ final class CheckpointCommand {
                             description = "Where to (default: standard output).")
                     String file)
             throws IOException {
-        String text;
-        try (var client = new AgentClient(globals.runDir())) {
-            text = client.call(channel -> CheckpointServiceGrpc.newBlockingStub(channel)
-                            .export(ExportRequest.newBuilder().setFormat(format).build()))
-                    .getContent()
-                    .toStringUtf8();
-        }
+        String text = from == null
+                ? exported(format)
+                : Checkpoint.rewrite(
+                        Inputs.nameOf(from), Inputs.read(from), format.isEmpty() ? "katalyst-network" : format);
         if (file.equals("-")) {
             Terminal.print(text);
         } else {
             Files.writeString(Path.of(file), text);
         }
         return 0;
+    }
+
+    private String exported(String format) {
+        try (var client = new AgentClient(globals.runDir())) {
+            return client.call(channel -> CheckpointServiceGrpc.newBlockingStub(channel)
+                            .export(ExportRequest.newBuilder().setFormat(format).build()))
+                    .getContent()
+                    .toStringUtf8();
+        }
     }
 
     @Command(
@@ -167,12 +193,9 @@ final class CheckpointCommand {
                 .setName(Inputs.nameOf(file))
                 .setContent(ByteString.copyFrom(Inputs.read(file))));
         try (var client = new AgentClient(globals.runDir())) {
-            PodTables.print(
-                    globals.output,
-                    client.call(channel -> CheckpointServiceGrpc.newBlockingStub(channel)
-                                    .import_(request.build()))
-                            .getPodsList(),
-                    () -> "");
+            PodList pods = client.call(
+                    channel -> CheckpointServiceGrpc.newBlockingStub(channel).import_(request.build()));
+            PodTables.print(globals.output, pods.getPodsList(), pods.getNicsList(), () -> "");
         }
         return 0;
     }

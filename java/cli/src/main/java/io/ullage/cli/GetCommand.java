@@ -1,5 +1,6 @@
 package io.ullage.cli;
 
+import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodStatus;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.cli.pods.PodView;
@@ -23,16 +24,17 @@ final class GetCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        List<PodStatus> pods;
+        PodList all;
         try (var client = new AgentClient(globals.runDir())) {
-            pods = client.pods().getPodsList().stream()
-                    .filter(pod -> name == null || Names.matches(PodView.fullName(pod), name))
-                    .toList();
+            all = client.pods();
         }
+        List<PodStatus> pods = all.getPodsList().stream()
+                .filter(pod -> name == null || Names.matches(PodView.fullName(pod), name))
+                .toList();
         if (name != null && pods.isEmpty()) {
             throw Names.unknown(name);
         }
-        PodTables.print(globals.output, pods, () -> "");
+        PodTables.print(globals.output, pods, all.getNicsList(), () -> "");
         return 0;
     }
 }

@@ -3,6 +3,7 @@ package io.ullage.cli;
 import io.ullage.agent.rpc.Statuses;
 import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodStatus;
+import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.CpuMap;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.core.admission.Admission;
@@ -11,6 +12,7 @@ import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.network.Enforcement;
 import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.Devices;
@@ -90,24 +92,30 @@ final class PlanCommand implements Callable<Integer> {
                 holdings.add(new Allocation(pod, granted.grant(), null));
             }
         }
-        var statuses = new Statuses(holdings.layout(node), offered);
-        PodList pods = statuses.list(decisions.entrySet().stream()
-                .map(entry -> entry.getValue() instanceof Decision.Granted granted
-                        ? statuses.admitted(
-                                new Allocation(entry.getKey(), granted.grant(), null), cgroupPath(entry.getKey(), node))
-                        : Statuses.refused(entry.getKey(), ((Decision.Refused) entry.getValue()).refusal())));
+        var statuses = new Statuses(holdings.layout(node), offered, Enforcement.AS_CONFIGURED);
+        PodList pods = statuses.list(
+                decisions.entrySet().stream()
+                        .map(entry -> entry.getValue() instanceof Decision.Granted granted
+                                ? statuses.admitted(
+                                        new Allocation(entry.getKey(), granted.grant(), null),
+                                        cgroupPath(entry.getKey(), node))
+                                : Statuses.refused(entry.getKey(), ((Decision.Refused) entry.getValue()).refusal())),
+                node.accounts(holdings.bookings()));
         PodTables.print(
                 globals.output,
                 pods.getPodsList(),
+                pods.getNicsList(),
                 () -> CpuMap.draw(node.machine().topology(), pods));
         return pods.getPodsList().stream().allMatch(PodStatus::getAdmitted) ? 0 : 1;
     }
 
     private Node node() {
         Settings settings = kubeletConfig == null ? globals.settings() : SettingsFile.readKubelets(kubeletConfig);
-        Node node = root == null
-                ? Machines.nodeOf(Path.of("/"), settings, globals.stateDir())
-                : Machines.nodeOf(root, settings, null);
+        Node node = Machines.nodeOf(
+                Objects.requireNonNullElse(root, Path.of("/")),
+                settings,
+                root == null ? globals.stateDir() : null,
+                Terminal::tell);
         Misfits.requireNone(node);
         return node;
     }

@@ -19,6 +19,7 @@ import io.ullage.linux.process.ProcessFamilies;
 import io.ullage.linux.process.ProcessStat;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -51,6 +52,7 @@ final class RunCommand implements Callable<Integer> {
             "--memory",
             "--cpu-limit",
             "--memory-limit",
+            "--bandwidth",
             "--resource",
             "--priority",
             "--grace");
@@ -83,6 +85,12 @@ final class RunCommand implements Callable<Integer> {
 
     @Option(names = "--memory-limit", paramLabel = "Q", description = "A cap on its memory.")
     private @Nullable String memoryLimit;
+
+    @Option(
+            names = "--bandwidth",
+            paramLabel = "MBPS",
+            description = "The bandwidth that it books on one NIC, each way.")
+    private @Nullable String bandwidth;
 
     @Option(
             names = "--resource",
@@ -146,8 +154,12 @@ final class RunCommand implements Callable<Integer> {
             throw Failure.badInput("--container names a part of an applied pod; add --pod");
         }
         Level asked = Level.labelled(level);
+        Resources requests = resources(cpu, memory, others);
         Container main = Container.of(
-                "main", Container.Role.APP, resources(cpu, memory, others), resources(cpuLimit, memoryLimit, Map.of()));
+                "main",
+                Container.Role.APP,
+                bandwidth == null ? requests : requests.withParsed(Resources.BANDWIDTH, mbps(bandwidth)),
+                resources(cpuLimit, memoryLimit, Map.of()));
         var pod = new Pod(
                 newUid(pid),
                 Objects.requireNonNullElse(namespace, asked == Level.SYSTEM ? "kube-system" : Pod.DEFAULT_NAMESPACE),
@@ -177,13 +189,28 @@ final class RunCommand implements Callable<Integer> {
                 .build());
     }
 
+    /** As a quantity, 100M would be a hundred million Mbps. */
+    private static String mbps(String text) {
+        if (!text.matches("\\d{1,18}")) {
+            throw Failure.badInput(
+                    "--bandwidth '" + text + "' will not do; give a plain number of Mbps, as in 1000 for a gigabit");
+        }
+        return text;
+    }
+
     private static void warn(AdmitResponse response, ContainerStatus container) {
         PodStatus status = response.getStatus();
         if (response.getObserving()) {
             Terminal.tell("the agent only observes, so this command runs unconfined");
         } else if (!status.hasCgroup()
-                && status.getPod().getContainersList().stream().anyMatch(each -> each.getLimitsCount() > 0)) {
+                && status.getPod().getContainersList().stream()
+                        .flatMap(each -> each.getLimitsList().stream())
+                        .anyMatch(limit -> !limit.getResource().contains("/"))) {
             Terminal.tell("the agent has no cgroups, so --cpu-limit and --memory-limit are not enforced");
+        }
+        if (container.hasBandwidth() && !container.getBandwidth().getEnforced()) {
+            Terminal.tell("its bandwidth on " + container.getBandwidth().getNic() + " is "
+                    + container.getBandwidth().getMessage());
         }
         if (!status.getMessage().isEmpty()) {
             Terminal.tell(status.getMessage());
@@ -197,7 +224,14 @@ final class RunCommand implements Callable<Integer> {
     /** A line each, with the value in octal escapes, so that no byte of it means anything to the launcher. */
     private static String environment(ContainerStatus container) {
         var lines = new StringBuilder(ProcessFamilies.CONTAINER_MARKER + "=" + container.getName() + "\n");
-        for (Variable variable : container.getEnvironmentList()) {
+        List<Variable> variables = new ArrayList<>(container.getEnvironmentList());
+        if (container.hasBandwidth()) {
+            variables.add(Variable.newBuilder()
+                    .setName("ULLAGE_NIC")
+                    .setValue(container.getBandwidth().getNic())
+                    .build());
+        }
+        for (Variable variable : variables) {
             if (variable.getName().matches("[A-Za-z_]\\w*")) {
                 lines.append(variable.getName()).append('=');
                 for (byte each : variable.getValueBytes().toByteArray()) {

@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
@@ -47,7 +48,9 @@ final class TopCommand implements Callable<Integer> {
             @Nullable Long stalledSweeps,
             @Nullable Long memoryBytes,
             @Nullable Long memoryStallPermille,
-            @Nullable Long ioStallPermille) {}
+            @Nullable Long ioStallPermille,
+            @Nullable Long bookedMbps,
+            @Nullable Boolean bandwidthEnforced) {}
 
     private final Globals globals;
 
@@ -90,7 +93,9 @@ final class TopCommand implements Callable<Integer> {
                         Output.known(usage.stalledSweeps()),
                         Output.known(usage.memoryBytes()),
                         Output.known(usage.memoryStallPermille()),
-                        Output.known(usage.ioStallPermille())))
+                        Output.known(usage.ioStallPermille()),
+                        usage.bookedMbps() > 0 ? usage.bookedMbps() : null,
+                        usage.bookedMbps() > 0 ? usage.enforced() : null))
                 .toList();
         return new View(
                 all.agent().pid(),
@@ -112,7 +117,17 @@ final class TopCommand implements Callable<Integer> {
                         + STALE_AFTER_SWEEPS
                                 * TimeUnit.NANOSECONDS.toMillis(frame.overview().intervalNs());
         var table = new Table(
-                "NAME", "LEVEL", "CPU", "MEAN", "THROTTLED", "STALL", "STALLS", "MEMORY", "MEM-STALL", "IO-STALL");
+                "NAME",
+                "LEVEL",
+                "CPU",
+                "MEAN",
+                "THROTTLED",
+                "STALL",
+                "STALLS",
+                "MEMORY",
+                "MEM-STALL",
+                "IO-STALL",
+                "MBPS");
         view.rows().stream()
                 .limit(maxRows)
                 .forEach(row -> table.row(
@@ -125,7 +140,13 @@ final class TopCommand implements Callable<Integer> {
                         row.stalledSweeps() == null ? null : row.stalledSweeps() + "/" + SamplingLoop.WINDOW,
                         row.memoryBytes() == null ? null : Amounts.bytes(row.memoryBytes()),
                         percent(row.memoryStallPermille()),
-                        percent(row.ioStallPermille())));
+                        percent(row.ioStallPermille()),
+                        row.bookedMbps() == null
+                                ? null
+                                : row.bookedMbps()
+                                        + (Objects.equals(row.bandwidthEnforced(), true)
+                                                ? ""
+                                                : " (booked, not enforced)")));
         return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory\n\n%s%s"
                 .formatted(
                         view.agentPid(),

@@ -34,6 +34,13 @@ public final class LibC {
 
     public static native int close(int fd);
 
+    public static native int setns(int fd, int type) throws LastErrorException;
+
+    public static native int unshare(int flags) throws LastErrorException;
+
+    public static native int mount(String source, String target, String type, long flags, long data)
+            throws LastErrorException;
+
     public static native int fanotifyInit(int flags, int eventFlags) throws LastErrorException;
 
     public static native int fanotifyMark(int fd, int flags, long mask, int folderFd, String path)

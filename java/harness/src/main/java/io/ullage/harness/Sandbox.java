@@ -157,16 +157,22 @@ public final class Sandbox implements AutoCloseable {
 
     /** A process that burns CPU or holds memory on command, in a cgroup of which Ullage knows nothing. */
     public Child load(@Nullable Cgroup cgroup) {
-        Child load = Child.ofLoad(BatchLoad.class, INSTALLED.resolve("lib"), folder.resolve("loads.log"));
-        loads.add(load);
-        load.answer();
+        Child load = load(List.of(), BatchLoad.class);
         if (cgroup != null) {
             cgroup.attach(load.pid());
         }
         return load;
     }
 
-    /** The same, admitted as a workload. */
+    /** Any of the demo's loads, started through a command such as nsenter. */
+    public Child load(List<String> prefix, Class<?> kind) {
+        Child load = Child.ofLoad(prefix, kind, INSTALLED.resolve("lib"), folder.resolve("loads.log"));
+        loads.add(load);
+        load.answer();
+        return load;
+    }
+
+    /** One that burns CPU or holds memory, admitted as a workload. */
     public Child workload(String name, Level level) {
         Child load = load(null);
         try (var client = new AgentClient(runDir())) {

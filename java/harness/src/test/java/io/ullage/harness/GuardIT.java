@@ -127,8 +127,8 @@ class GuardIT {
             eventually(() -> assertThat(memoryCap(box)).isGreaterThan(450 * MIB));
             Files.delete(box.folder.resolve("cold"));
 
-            try (Child server =
-                    Child.ofLoad(ServerLoad.class, Sandbox.INSTALLED.resolve("lib"), box.folder.resolve("loads.log"))) {
+            try (Child server = Child.ofLoad(
+                    List.of(), ServerLoad.class, Sandbox.INSTALLED.resolve("lib"), box.folder.resolve("loads.log"))) {
                 server.answer();
                 service.attach(server.pid());
                 server.ask("listen", 1, 160 * MIB, box.folder.resolve("socket"));

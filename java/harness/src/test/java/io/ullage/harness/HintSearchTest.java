@@ -61,7 +61,8 @@ class HintSearchTest {
                         .mapToObj(socket -> IdSet.of(2 * socket, 2 * socket + 1))
                         .toList()
                 : List.of();
-        return new Need(List.of(stock), IdSet.below(zones), anchors, List.of(), sockets);
+        return new Need(
+                List.of(stock), IdSet.below(zones), anchors, List.of(), sockets, !cpus && random.nextInt(4) == 0);
     }
 
     private static Need memory(SplittableRandom random, int zones) {

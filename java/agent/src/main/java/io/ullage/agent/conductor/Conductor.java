@@ -91,7 +91,7 @@ public final class Conductor implements AutoCloseable {
         this.protectedMillisByCpu = protectedMillisByCpu;
         settings = first.node().settings();
         roster = new Roster(first);
-        snapshot = roster.snapshot();
+        snapshot = roster.snapshot(actuator.enforcement());
         admissions = new Admissions(new Host(), roster, turns, plugins, events);
         thread = new DutyCycle("conductor", this::step, events::addFailure);
     }
@@ -221,7 +221,7 @@ public final class Conductor implements AutoCloseable {
     }
 
     private void publish() {
-        Snapshot next = roster.snapshot();
+        Snapshot next = roster.snapshot(actuator.enforcement());
         guard.allow(roster.budget(protectedMillisByCpu.get()));
         if (!next.equals(snapshot)) {
             snapshot = next;

@@ -4,6 +4,7 @@ import io.ullage.agent.guard.Budget;
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.lifecycle.Survey;
 import io.ullage.core.admission.Holdings;
+import io.ullage.core.network.Enforcement;
 import io.ullage.core.node.Node;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
@@ -57,8 +58,8 @@ final class Roster {
         return survey.node();
     }
 
-    Snapshot snapshot() {
-        return new Snapshot(holdings.layout(node()), List.copyOf(workloads.values()), survey.levels());
+    Snapshot snapshot(Enforcement enforcement) {
+        return new Snapshot(holdings.layout(node()), List.copyOf(workloads.values()), survey.levels(), enforcement);
     }
 
     Budget budget(long[] protectedMillisByCpu) {

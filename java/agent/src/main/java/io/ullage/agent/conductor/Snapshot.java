@@ -2,6 +2,8 @@ package io.ullage.agent.conductor;
 
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.core.cgroup.Layout;
+import io.ullage.core.network.Enforcement;
+import io.ullage.core.network.NicAccount;
 import io.ullage.core.node.Node;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
@@ -14,7 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** The conductor's state at one moment, for any thread to read. */
-public record Snapshot(Layout layout, List<Placed> workloads, Map<Level, Sources> levels) {
+public record Snapshot(Layout layout, List<Placed> workloads, Map<Level, Sources> levels, Enforcement enforcement) {
     public Node node() {
         return layout.node();
     }
@@ -29,6 +31,12 @@ public record Snapshot(Layout layout, List<Placed> workloads, Map<Level, Sources
 
     public List<Allocation> allocations() {
         return workloads.stream().map(Placed::allocation).toList();
+    }
+
+    public List<NicAccount> nics() {
+        return node().accounts(workloads.stream()
+                .flatMap(workload -> workload.allocation().grant().bookings())
+                .toList());
     }
 
     /** @param name {@code NAME} or {@code NAMESPACE/NAME} */

@@ -4,6 +4,7 @@ import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.admission.Repair;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.network.Enforcement;
 import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.Devices;
@@ -40,6 +41,7 @@ public final class Actuator implements AutoCloseable {
     private final EventLog events;
     private final Arranger arranger;
     private final Drift drift;
+    private final Shaping shaping;
     private final CgroupMounts mounts = CgroupMounts.read();
     private final Set<String> toldToEnd = new HashSet<>();
     private boolean newLap;
@@ -50,9 +52,18 @@ public final class Actuator implements AutoCloseable {
         this.surroundings = surroundings;
         this.events = events;
         arranger = new Arranger(
-                backend,
-                new Node(surroundings.survey(settings.capacity(), false).machine(), settings));
+                backend, new Node(surroundings.survey(settings, false).machine(), settings));
         drift = new Drift(backend, arranger, ledger::record, events);
+        shaping = new Shaping(ledger, backend, events);
+    }
+
+    /** For any thread. */
+    public Enforcement enforcement() {
+        return shaping.inForce();
+    }
+
+    private void shape() {
+        shaping.follow(arranger.node(), arranger.placed());
     }
 
     /** Makes the trees, and takes up the workloads that an earlier agent left, recorded or not. */
@@ -94,6 +105,7 @@ public final class Actuator implements AutoCloseable {
         arranger.rearrange(node, events);
         events.attempt(() -> backend.reservationKnobs(arranger.layout(), ledger::record)
                 .forEach(knob -> events.attempt(knob.setter())));
+        shape();
     }
 
     /**
@@ -171,6 +183,7 @@ public final class Actuator implements AutoCloseable {
             events.attempt(arranger::settle);
             throw e;
         }
+        shape();
         return allocations.stream().map(arranger::locate).toList();
     }
 
@@ -228,14 +241,13 @@ public final class Actuator implements AutoCloseable {
     public Survey survey(Settings settings, boolean thorough) {
         // What can fail comes first, so that no release goes untold.
         Node node = arranger.node();
-        Surroundings.Survey around = surroundings.survey(settings.capacity(), thorough || newLap);
+        Surroundings.Survey around = surroundings.survey(settings, thorough || newLap);
         backend.refresh();
         List<Placed> changed = new ArrayList<>();
         List<String> released = new ArrayList<>();
         for (Placed workload : List.copyOf(arranger.workloads())) {
             Allocation allocation = workload.allocation();
-            if ((allocation.process() != null || toldToEnd.contains(allocation.uid()))
-                    && !backend.isRunning(allocation)) {
+            if (hasEnded(allocation)) {
                 events.attempt(() -> released.add(release(allocation)));
             } else if (workload.cgroupPath() == null
                     && !toldToEnd.contains(allocation.uid())
@@ -252,8 +264,9 @@ public final class Actuator implements AutoCloseable {
         }
         if (!around.machine().equals(node.machine()) || !settings.equals(node.settings())) {
             rearrange(new Node(around.machine(), settings));
-        } else if (!released.isEmpty()) {
+        } else if (!released.isEmpty() || newLap) {
             events.attempt(arranger::settle);
+            shape();
         }
         return new Survey(
                 arranger.node(),
@@ -261,6 +274,10 @@ public final class Actuator implements AutoCloseable {
                 Map.of(Level.SHARED, backend.sources(Level.SHARED), Level.RECLAIMED, backend.sources(Level.RECLAIMED)),
                 changed,
                 released);
+    }
+
+    private boolean hasEnded(Allocation allocation) {
+        return (allocation.process() != null || toldToEnd.contains(allocation.uid())) && !backend.isRunning(allocation);
     }
 
     private String release(Allocation allocation) {

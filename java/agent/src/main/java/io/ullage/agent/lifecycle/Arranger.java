@@ -44,6 +44,11 @@ final class Arranger {
         return Collections.unmodifiableCollection(placed.values());
     }
 
+    /** Those that hold anything. */
+    List<Allocation> placed() {
+        return holdings.placed();
+    }
+
     Optional<Allocation> find(String uid) {
         return Optional.ofNullable(placed.get(uid)).map(Placed::allocation);
     }

@@ -74,14 +74,9 @@ final class Drift implements AutoCloseable {
         arranger.workloads().forEach(workload -> lap.add(workload.allocation().uid()));
         lapSize = lap.size();
         forget(dispute -> nowNs - dispute.sinceNs > MEMORY_NS);
-        events.attempt(() -> verifyClasses(nowNs));
+        events.attempt(() -> verify(backend.knobs(arranger.layout()), null, nowNs));
         events.attempt(() -> verify(backend.reservationKnobs(arranger.layout(), journal), null, nowNs));
         return true;
-    }
-
-    private void verifyClasses(long nowNs) {
-        arranger.settle();
-        verify(backend.knobs(arranger.layout()), null, nowNs);
     }
 
     private void verify(Allocation allocation, long nowNs) {

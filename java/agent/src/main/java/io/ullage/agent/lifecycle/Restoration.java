@@ -62,6 +62,11 @@ public final class Restoration {
                 dismantle(ledger, backend, progress);
             }
         });
+        clear(ledger);
+    }
+
+    private static void clear(Ledger ledger) {
+        ledger.changes(Change.NicShaped.class).forEach(Shaping::undo);
         ledger.clear();
     }
 
@@ -78,7 +83,7 @@ public final class Restoration {
                 dismantle(ledger, backend, unused -> {});
             }
         }
-        ledger.clear();
+        clear(ledger);
         return true;
     }
 

@@ -49,6 +49,7 @@ public final class Metrics implements Reactions {
     public void describe(Conductor conductor, Guard guard, SamplingLoop sampling, EventLog events) {
         describeLending(conductor, guard, events);
         describeSampling(sampling);
+        NetworkMetrics.describe(registry, conductor::snapshot);
     }
 
     private void describeLending(Conductor conductor, Guard guard, EventLog events) {

@@ -140,6 +140,6 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
     private PodList pods() {
         Snapshot snapshot = conductor.snapshot();
         Statuses statuses = Statuses.of(snapshot, plugins);
-        return statuses.list(snapshot.workloads().stream().map(statuses::admitted));
+        return statuses.list(snapshot.workloads().stream().map(statuses::admitted), snapshot.nics());
     }
 }

@@ -76,7 +76,9 @@ public final class CheckpointHandler extends CheckpointServiceGrpc.CheckpointSer
                     .forEach(Statuses.Answers::parse);
             return conductor.adopt(allocations).thenApply(placed -> {
                 Statuses statuses = Statuses.of(conductor.snapshot(), plugins);
-                return statuses.list(placed.stream().map(statuses::admitted));
+                return statuses.list(
+                        placed.stream().map(statuses::admitted),
+                        conductor.snapshot().nics());
             });
         });
     }

@@ -1,12 +1,14 @@
 package io.ullage.agent.rpc;
 
 import io.ullage.api.v1.ContainerSpec;
+import io.ullage.api.v1.NetworkSpec;
 import io.ullage.api.v1.PodSpec;
 import io.ullage.api.v1.ResourceAmount;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.NetworkWishes;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
@@ -17,6 +19,7 @@ import io.ullage.linux.systemd.Systemd;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
@@ -50,7 +53,18 @@ public final class PodMessages {
                         containers,
                         resources(spec.getRequestsList()),
                         resources(spec.getLimitsList()),
-                        resources(spec.getOverheadList())));
+                        resources(spec.getOverheadList())),
+                wishes(spec.getNetwork()));
+    }
+
+    private static NetworkWishes wishes(NetworkSpec network) {
+        return new NetworkWishes(
+                network.getNamespaceType().isEmpty()
+                        ? NetworkWishes.Namespace.ANY
+                        : NetworkWishes.Namespace.labelled(network.getNamespaceType()),
+                network.getMustAlign(),
+                network.hasClassId() ? Integer.toUnsignedLong(network.getClassId()) : null,
+                network.getAddressesList());
     }
 
     private static Resources resources(List<ResourceAmount> amounts) {
@@ -80,6 +94,12 @@ public final class PodMessages {
                 .addAllRequests(amounts(pod.demand().requests()))
                 .addAllLimits(amounts(pod.demand().limits()))
                 .addAllOverhead(amounts(pod.demand().overhead()));
+        NetworkWishes wishes = pod.network();
+        spec.getNetworkBuilder()
+                .setNamespaceType(wishes.namespace().label())
+                .setMustAlign(wishes.mustAlign())
+                .addAllAddresses(wishes.addresses());
+        Optional.ofNullable(wishes.classId()).map(Long::intValue).ifPresent(spec.getNetworkBuilder()::setClassId);
         for (Container container : pod.containers()) {
             spec.addContainers(ContainerSpec.newBuilder()
                     .setName(container.name())

@@ -5,10 +5,13 @@ import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.api.kubelet.devices.PluginWire;
+import io.ullage.api.v1.BandwidthStatus;
 import io.ullage.api.v1.CgroupStatus;
 import io.ullage.api.v1.ContainerStatus;
 import io.ullage.api.v1.DeviceStatus;
 import io.ullage.api.v1.HostPath;
+import io.ullage.api.v1.NicDirection;
+import io.ullage.api.v1.NicStatus;
 import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodStatus;
 import io.ullage.api.v1.Variable;
@@ -16,9 +19,13 @@ import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.Control;
 import io.ullage.core.cgroup.Layout;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.network.Enforcement;
+import io.ullage.core.network.Nic;
+import io.ullage.core.network.NicAccount;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
@@ -34,17 +41,62 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What became of pods, as the wire has it. */
-public record Statuses(Layout layout, Devices devices) {
+public record Statuses(Layout layout, Devices devices, Enforcement enforcement) {
     static Statuses of(Snapshot snapshot, DevicePlugins plugins) {
-        return new Statuses(snapshot.layout(), plugins.devices());
+        return new Statuses(snapshot.layout(), plugins.devices(), snapshot.enforcement());
     }
 
-    public PodList list(Stream<PodStatus> pods) {
+    public PodList list(Stream<PodStatus> pods, List<NicAccount> nics) {
         return PodList.newBuilder()
+                .addAllNics(nics.stream().map(this::nic).toList())
                 .addAllPods(pods.toList())
                 .setReservedCpus(layout.node().reservedCpus().toString())
                 .setSharedCpus(layout.sharedPool().toString())
                 .build();
+    }
+
+    private NicStatus nic(NicAccount account) {
+        Nic nic = account.nic();
+        Optional<String> unenforced = notEnforced(nic.id());
+        NicStatus.Builder status = NicStatus.newBuilder()
+                .setId(nic.id())
+                .setNumaNodes(nic.numaNodes().toString())
+                .addAllAddresses(Objects.requireNonNullElse(nic.addresses(), List.of()))
+                .setEgress(direction(account.egress()))
+                .setIngress(direction(account.ingress()))
+                .setEnforced(unenforced.isEmpty())
+                .setMessage(nic.defect()
+                        .map(defect -> "it offers nothing, as " + defect)
+                        .or(() -> unenforced)
+                        .orElse(""));
+        Optional.ofNullable(nic.speedMbps()).ifPresent(status::setSpeedMbps);
+        return status.build();
+    }
+
+    private static NicDirection.Builder direction(NicAccount.Direction books) {
+        return NicDirection.newBuilder()
+                .setCapacityMbps(books.capacity())
+                .setReservationMbps(books.reservation())
+                .setAllocatableMbps(books.allocatable())
+                .setAllocatedMbps(books.allocated())
+                .setFreeMbps(books.free());
+    }
+
+    private Optional<String> notEnforced(String nic) {
+        return enforcement.whyNot(nic, layout.node()).map(why -> "booked, not enforced: " + why);
+    }
+
+    private BandwidthStatus.Builder bandwidth(Allocation allocation, Booking booking) {
+        Optional<String> unenforced = notEnforced(booking.nic());
+        return BandwidthStatus.newBuilder()
+                .setNic(booking.nic())
+                .setEgressMbps(booking.egressMbps())
+                .setIngressMbps(booking.ingressMbps())
+                .setClassId(layout.node().settings().network().classIdOf(allocation))
+                .setEnforced(unenforced.isEmpty())
+                .setMessage(unenforced.orElse(""))
+                .setNamespaceFile(
+                        layout.node().nic(booking.nic()).map(Nic::namespaceFile).orElse(""));
     }
 
     public static PodStatus refused(Pod pod, Refusal refusal) {
@@ -104,6 +156,7 @@ public record Statuses(Layout layout, Devices devices) {
         if (hasCgroup) {
             status.setCgroup(cgroup(layout.of(allocation, container)));
         }
+        Optional.ofNullable(share.booking()).ifPresent(booking -> status.setBandwidth(bandwidth(allocation, booking)));
         for (Grant.Lease lease : share.leases()) {
             lease.devices()
                     .forEach(device -> status.addDevices(DeviceStatus.newBuilder()

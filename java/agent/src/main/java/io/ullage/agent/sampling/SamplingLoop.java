@@ -14,6 +14,7 @@ import io.ullage.core.sampling.Field;
 import io.ullage.core.sampling.SampleRing;
 import io.ullage.core.undo.BackendKind;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
@@ -68,6 +69,8 @@ public final class SamplingLoop implements AutoCloseable {
 
         long memoryStall = Field.UNKNOWN;
         long ioStall = Field.UNKNOWN;
+        long bookedMbps;
+        boolean enforced;
 
         Row(int slot, Meter meter) {
             this.slot = slot;
@@ -191,7 +194,9 @@ public final class SamplingLoop implements AutoCloseable {
                     ring.countAbove(row.series(STALL)),
                     memoryBytes(row.meter),
                     row.memoryStall,
-                    row.ioStall);
+                    row.ioStall,
+                    row.bookedMbps,
+                    row.enforced);
             table.put(row.slot, usage);
             usages.add(usage);
         });
@@ -239,6 +244,10 @@ public final class SamplingLoop implements AutoCloseable {
         for (Placed workload : snapshot.workloads()) {
             Allocation allocation = workload.allocation();
             leaving.remove(watch(allocation.pod().fullName(), allocation.level(), workload.sources(), stallPermille));
+            Row row = requireNonNull(rows.get(allocation.pod().fullName()));
+            row.bookedMbps =
+                    allocation.grant().bookings().mapToLong(Booking::egressMbps).sum();
+            row.enforced = snapshot.enforcement().covers(allocation, snapshot.node());
         }
         for (String name : leaving) {
             Row row = requireNonNull(rows.remove(name));

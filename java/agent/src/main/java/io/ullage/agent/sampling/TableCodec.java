@@ -30,7 +30,9 @@ final class TableCodec {
                 .putLong(usage.stalledSweeps())
                 .putLong(usage.memoryBytes())
                 .putLong(usage.memoryStallPermille())
-                .putLong(usage.ioStallPermille());
+                .putLong(usage.ioStallPermille())
+                .putLong(usage.bookedMbps())
+                .put((byte) (usage.enforced() ? 1 : 0));
     }
 
     static Usage decodeUsage(byte[] value) {
@@ -47,7 +49,9 @@ final class TableCodec {
                 bytes.getLong(),
                 bytes.getLong(),
                 bytes.getLong(),
-                bytes.getLong());
+                bytes.getLong(),
+                bytes.getLong(),
+                bytes.get() == 1);
     }
 
     static void encode(Overview overview, byte[] value) {

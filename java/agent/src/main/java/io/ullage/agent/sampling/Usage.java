@@ -21,4 +21,6 @@ public record Usage(
         long stalledSweeps,
         long memoryBytes,
         long memoryStallPermille,
-        long ioStallPermille) {}
+        long ioStallPermille,
+        long bookedMbps,
+        boolean enforced) {}

@@ -172,6 +172,15 @@ public final class Ledger {
         forgetAdoptions(adopted -> adopted.uid().equals(uid));
     }
 
+    public boolean hasShaped() {
+        return journal.stream().anyMatch(Change.NicShaped.class::isInstance);
+    }
+
+    /** Drops a change that has been undone. Undoing it again, should the agent die first, does no harm. */
+    public void forget(Change change) {
+        journal.remove(change);
+    }
+
     /** They leave the file when that is next replaced. Until then they are entries for processes that have ended. */
     public void forgetAdoptions(Predicate<Change.ProcessAdopted> which) {
         journal.removeIf(change -> change instanceof Change.ProcessAdopted adopted && which.test(adopted));

@@ -30,8 +30,8 @@ class SampleTableTest {
             5,
             6,
             true);
-    private static final Usage LONGEST_NAME =
-            new Usage("n".repeat(63) + "/" + "n".repeat(253), Level.RECLAIMED, 1, 2, 3, 4, 5, 6, 7, Field.UNKNOWN);
+    private static final Usage LONGEST_NAME = new Usage(
+            "n".repeat(63) + "/" + "n".repeat(253), Level.RECLAIMED, 1, 2, 3, 4, 5, 6, 7, Field.UNKNOWN, 8, true);
 
     @TempDir
     Path runDir;

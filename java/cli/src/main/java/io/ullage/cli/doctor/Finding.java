@@ -1,5 +1,6 @@
 package io.ullage.cli.doctor;
 
+import io.ullage.core.failure.Failure;
 import org.jspecify.annotations.Nullable;
 
 /** The state of one feature. */
@@ -21,5 +22,17 @@ public record Finding(
     /** This finding if the condition holds, and otherwise what is lost and how to get it. */
     Finding onlyIf(boolean condition, Status otherwise, String loss, String remedy) {
         return condition || status != Status.WORKING ? this : new Finding(feature, otherwise, loss, remedy);
+    }
+
+    /** This finding, unless the probe fails. Its message is then the fix. */
+    Finding unless(Runnable probe, Status otherwise, String loss) {
+        try {
+            if (status == Status.WORKING) {
+                probe.run();
+            }
+            return this;
+        } catch (Failure e) {
+            return new Finding(feature, otherwise, loss, e.getMessage());
+        }
     }
 }

@@ -1,5 +1,7 @@
 package io.ullage.cli.doctor;
 
+import io.ullage.core.network.Nic;
+import io.ullage.core.network.NicAccount;
 import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Node;
 import io.ullage.core.settings.CgroupSettings;
@@ -11,18 +13,22 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.V2Files;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.network.Htb;
+import io.ullage.linux.network.NetTools;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.topology.Machines;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
- * The checks that a kubelet makes as it starts. It would refuse to run; Ullage says what is at stake, and changes
- * nothing.
+ * What pods need of the machine, with the checks that a kubelet makes as it starts. It would refuse to run; Ullage says
+ * what is at stake, and changes nothing.
  */
 final class PodFindings {
     /** What the kubelet sets, or with {@code protectKernelDefaults} insists on. */
@@ -46,12 +52,13 @@ final class PodFindings {
     private final Cgroup root;
     private final boolean cgroups;
     private final Node node;
+    private final List<String> unreachable = new ArrayList<>();
 
     PodFindings(Settings settings, Cgroup root, boolean cgroups, Path stateDir) {
         this.settings = settings;
         this.root = root;
         this.cgroups = cgroups;
-        node = Machines.nodeOf(Path.of("/"), settings, stateDir);
+        node = Machines.nodeOf(Path.of("/"), settings, stateDir, unreachable::add);
     }
 
     List<Finding> findings() {
@@ -81,7 +88,9 @@ final class PodFindings {
                                 "run with CAP_SYS_RESOURCE"),
                 swap(),
                 tunables(),
-                allocatable());
+                allocatable(),
+                bandwidth(),
+                shaping());
     }
 
     private Finding controller(String name, Controller controller, String effect, String loss) {
@@ -130,6 +139,66 @@ final class PodFindings {
                         Finding.Status.DEGRADED,
                         "protectKernelDefaults is on, and they are not as a kubelet wants them",
                         "sysctl -w " + differing);
+    }
+
+    private Finding bandwidth() {
+        List<NicAccount> accounts = node.accounts(List.of());
+        String nics = Stream.concat(accounts.stream().map(NicAccount::describe), unreachable.stream())
+                .collect(Collectors.joining("; "));
+        List<String> absent = settings.network().nics().keySet().stream()
+                .filter(id -> node.nic(id).isEmpty())
+                .toList();
+        return Finding.working("bandwidth", nics)
+                .onlyIf(
+                        absent.isEmpty(),
+                        Finding.Status.DEGRADED,
+                        "network.nics names " + absent + ", which is not there or is in a bond",
+                        "correct the name")
+                .onlyIf(
+                        !accounts.isEmpty(),
+                        Finding.Status.ABSENT,
+                        "there is no NIC to book on",
+                        "name a virtual interface under network.nics")
+                .onlyIf(
+                        unreachable.isEmpty()
+                                && accounts.stream()
+                                        .noneMatch(account -> account.nic().up()
+                                                && account.nic().speedMbps() == null),
+                        Finding.Status.DEGRADED,
+                        nics,
+                        "set network.nics.NAME.speedMbps, or mend what is named");
+    }
+
+    /** Only what can be told without writing. Whether the kernel takes HTB and the socket match shows in get. */
+    private Finding shaping() {
+        String loss = "bandwidth is booked, not enforced";
+        List<Nic> enforced = node.machine().nics().stream()
+                .filter(nic -> settings.network().enforces(nic.id()))
+                .toList();
+        Finding finding = Finding.working(
+                "shaping",
+                enforced.isEmpty()
+                        ? "not asked for, so " + loss
+                        : "egress is shaped on "
+                                + enforced.stream().map(Nic::id).toList());
+        return enforced.isEmpty()
+                ? finding
+                : finding.onlyIf(
+                                cgroups && root.has(Controller.UNIFIED),
+                                Finding.Status.ABSENT,
+                                loss,
+                                "run as root, with cgroup2 mounted")
+                        .onlyIf(
+                                NetTools.find("tc").isPresent()
+                                        && NetTools.find("nft").isPresent(),
+                                Finding.Status.ABSENT,
+                                loss,
+                                "install iproute2 and nftables")
+                        .unless(
+                                () -> enforced.forEach(
+                                        nic -> new Htb(new NetTools(nic.namespaceFile()), nic.name()).requireFree()),
+                                Finding.Status.DEGRADED,
+                                loss);
     }
 
     private Finding allocatable() {

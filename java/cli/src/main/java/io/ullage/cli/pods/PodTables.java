@@ -1,5 +1,6 @@
 package io.ullage.cli.pods;
 
+import io.ullage.api.v1.NicStatus;
 import io.ullage.api.v1.PodStatus;
 import io.ullage.cli.output.Output;
 import io.ullage.cli.output.Table;
@@ -7,8 +8,8 @@ import io.ullage.cli.output.Terminal;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -17,10 +18,14 @@ import java.util.stream.Stream;
 public final class PodTables {
     private PodTables() {}
 
+    record View(List<PodView> pods, List<NicView> nics) {}
+
     /** @param after more text, for the table form alone */
-    public static void print(Output output, List<PodStatus> statuses, Supplier<String> after) {
-        List<PodView> pods = statuses.stream().map(PodView::of).toList();
-        output.print(Map.of("pods", pods), () -> text(pods) + after.get());
+    public static void print(Output output, List<PodStatus> statuses, List<NicStatus> nics, Supplier<String> after) {
+        var view = new View(
+                statuses.stream().map(PodView::of).toList(),
+                nics.stream().map(NicView::of).toList());
+        output.print(view, () -> text(view.pods()) + NicView.table(view.nics()) + after.get());
     }
 
     public static String text(List<PodView> pods) {
@@ -58,6 +63,7 @@ public final class PodTables {
 
     private static String devices(List<PodView> pods) {
         var devices = new Table("NAME", "CONTAINER", "RESOURCE", "DEVICE", "NODE", "HEALTH");
+        var bookings = new Table("NAME", "CONTAINER", "NIC", "MBPS", "EGRESS");
         var paths = new Table("NAME", "CONTAINER", "KIND", "ON THE HOST", "IN A CONTAINER", "ACCESS");
         for (PodView pod : pods) {
             for (PodView.ContainerView container : pod.containers()) {
@@ -70,6 +76,13 @@ public final class PodTables {
                                 device.id(),
                                 device.numaNodes(),
                                 device.healthy() ? "healthy" : "unhealthy"));
+                Optional.ofNullable(container.bandwidth())
+                        .ifPresent(booked -> bookings.row(
+                                pod.fullName(),
+                                container.name(),
+                                container.nic(),
+                                booked.egressMbps(),
+                                booked.enforced() ? "enforced" : booked.message()));
                 container
                         .deviceNodes()
                         .forEach(path -> paths.row(
@@ -90,7 +103,7 @@ public final class PodTables {
                                 path.access()));
             }
         }
-        return Stream.of(devices, paths)
+        return Stream.of(devices, paths, bookings)
                 .filter(table -> !table.isEmpty())
                 .map(table -> "\n" + table)
                 .collect(Collectors.joining());

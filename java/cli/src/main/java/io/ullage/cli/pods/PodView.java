@@ -1,6 +1,7 @@
 package io.ullage.cli.pods;
 
 import io.ullage.agent.rpc.PodMessages;
+import io.ullage.api.v1.BandwidthStatus;
 import io.ullage.api.v1.CgroupStatus;
 import io.ullage.api.v1.ContainerSpec;
 import io.ullage.api.v1.ContainerStatus;
@@ -58,6 +59,7 @@ public record PodView(
             @Nullable String cpus,
             @Nullable String mems,
             @Nullable String nic,
+            @Nullable BandwidthView bandwidth,
             Map<String, String> requests,
             Map<String, String> limits,
             @Nullable CgroupView cgroup,
@@ -74,7 +76,8 @@ public record PodView(
                     status.getExclusive(),
                     orNull(status.getCpus()),
                     orNull(status.getMems()),
-                    null,
+                    orNull(status.getBandwidth().getNic()),
+                    status.hasBandwidth() ? BandwidthView.of(status.getBandwidth()) : null,
                     PodMessages.byResource(spec.getRequestsList()),
                     PodMessages.byResource(spec.getLimitsList()),
                     status.hasCgroup() ? CgroupView.of(status.getCgroup()) : null,
@@ -95,6 +98,24 @@ public record PodView(
             return paths.stream()
                     .map(path -> new PathView(path.getHostPath(), path.getContainerPath(), path.getAccess()))
                     .toList();
+        }
+    }
+
+    public record BandwidthView(
+            long egressMbps,
+            long ingressMbps,
+            long classId,
+            @Nullable String namespaceFile,
+            boolean enforced,
+            @Nullable String message) {
+        static BandwidthView of(BandwidthStatus booked) {
+            return new BandwidthView(
+                    booked.getEgressMbps(),
+                    booked.getIngressMbps(),
+                    booked.getClassId(),
+                    orNull(booked.getNamespaceFile()),
+                    booked.getEnforced(),
+                    orNull(booked.getMessage()));
         }
     }
 

@@ -1,11 +1,13 @@
 package io.ullage.core.admission;
 
+import io.ullage.core.network.NicAccount;
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.placement.Placer;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Decision;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
@@ -14,6 +16,8 @@ import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -63,7 +67,28 @@ public record Admission(Node node, Holdings holdings, Devices devices, long lend
     public Optional<Refusal> obstacleTo(Allocation allocation) {
         return ruleBroken(allocation.pod())
                 .or(() -> Repair.clash(allocation, node, holdings).map(clash -> new Refusal(Refusal.UNEXPECTED, clash)))
+                .or(() -> overbooking(allocation))
                 .or(() -> shortfall(allocation.pod()));
+    }
+
+    private Optional<Refusal> overbooking(Allocation allocation) {
+        List<Booking> booked = new ArrayList<>(holdings.bookings());
+        for (Booking booking : allocation.grant().bookings().toList()) {
+            Optional<NicAccount> account = node.accounts(booked).stream()
+                    .filter(each -> each.nic().id().equals(booking.nic()))
+                    .findFirst();
+            if (account.filter(found -> found.hasRoomFor(booking)).isEmpty()) {
+                return Optional.of(Refusal.outOf(
+                        Resources.BANDWIDTH,
+                        "it holds %d Mbps out and %d in, and %s"
+                                .formatted(
+                                        booking.egressMbps(),
+                                        booking.ingressMbps(),
+                                        account.map(NicAccount::describe).orElse("there is no NIC " + booking.nic()))));
+            }
+            booked.add(booking);
+        }
+        return Optional.empty();
     }
 
     private Optional<Refusal> ruleBroken(Pod pod) {
@@ -112,6 +137,7 @@ public record Admission(Node node, Holdings holdings, Devices devices, long lend
         Optional<Refusal> refusal = pod.isBatch() ? borrowing(demand) : owning(pod);
         for (String resource : demand.resources()) {
             boolean unchecked = Resources.isDevice(resource)
+                    || resource.equals(Resources.BANDWIDTH)
                     || (resource.equals(Resources.STORAGE) && !node.capacity().containsKey(resource));
             if (!unchecked && !resource.equals(Resources.CPU) && !resource.equals(Resources.MEMORY)) {
                 refusal = refusal.or(() -> shortfall(

@@ -7,6 +7,7 @@ import io.ullage.core.cgroup.Layout;
 import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
@@ -99,9 +100,15 @@ public final class Holdings {
         return batchVersions > 0;
     }
 
-    /** The pods that hold CPUs, memory nodes or devices. */
+    /** The pods that hold CPUs, memory nodes, devices or bandwidth. */
     public List<Allocation> placed() {
         return Collections.unmodifiableList(placed);
+    }
+
+    public List<Booking> bookings() {
+        return placed.stream()
+                .flatMap(allocation -> allocation.grant().bookings())
+                .toList();
     }
 
     public Layout layout(Node node) {

@@ -56,7 +56,8 @@ public final class Repair {
             IdSet free = node.assignableCpus().minus(holdings.layout(node).exclusive());
             Allocation claim = allocation.with(allocation
                     .grant()
-                    .withShares(share -> new Grant.Share(share.cpus().intersect(free), IdSet.EMPTY, share.leases())));
+                    .withShares(share ->
+                            share.withCpus(share.cpus().intersect(free)).withMemory(IdSet.EMPTY)));
             holdings.add(claim);
             claims.put(allocation, claim);
         });
@@ -78,7 +79,7 @@ public final class Repair {
         return allocation.with(
                 decision instanceof Decision.Refused refused
                         ? new Grant(
-                                allocation.grant().devicesAlone().shares(),
+                                allocation.grant().immovable().shares(),
                                 List.of(),
                                 WAITING + refused.refusal().message())
                         : ((Decision.Granted) decision).grant());

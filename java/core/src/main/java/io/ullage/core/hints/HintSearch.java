@@ -51,7 +51,9 @@ public final class HintSearch {
             least = Math.max(least, widths[i]);
             most = Math.min(
                     most,
-                    need.sockets().isEmpty() || widths[i] == TOO_WIDE ? widths[i] : need.widestPreferred(widths[i]));
+                    (need.sockets().isEmpty() && !need.anyWidth()) || widths[i] == TOO_WIDE
+                            ? widths[i]
+                            : need.widestPreferred(widths[i]));
         }
         if (mixedWidths) {
             most = Math.min(zoneCount, Math.max(most, least));

@@ -12,10 +12,25 @@ import java.util.stream.Stream;
  * @param anchors the places of what the container must reuse
  * @param groups disjoint sets outside {@code open}, lowest first, that will do only as they are. Only memory has them
  * @param sockets for {@code align-by-socket}, the zones of each socket; otherwise empty
+ * @param anyWidth whether it prefers every set that it accepts, and leaves the width to the others
  */
-public record Need(List<Stock> stocks, IdSet open, List<IdSet> anchors, List<IdSet> groups, List<IdSet> sockets) {
+public record Need(
+        List<Stock> stocks,
+        IdSet open,
+        List<IdSet> anchors,
+        List<IdSet> groups,
+        List<IdSet> sockets,
+        boolean anyWidth) {
     /** @param total busy units included. The fewest zones whose total would do is the preferred width */
     public record Stock(String resource, long asked, Supply free, Supply total) {}
+
+    public Need(List<Stock> stocks, IdSet open, List<IdSet> anchors, List<IdSet> groups, List<IdSet> sockets) {
+        this(stocks, open, anchors, groups, sockets, false);
+    }
+
+    public static Need ofAnyWidth(Stock stock, IdSet open) {
+        return new Need(List.of(stock), open, List.of(), List.of(), List.of(), true);
+    }
 
     public boolean accepts(IdSet zones) {
         return open.containsAll(zones) ? isMetBy(zones) : groups.contains(zones);
@@ -43,20 +58,25 @@ public record Need(List<Stock> stocks, IdSet open, List<IdSet> anchors, List<IdS
                 Stream.concat(anchors.stream(), zones.stream().mapToObj(IdSet::of))
                         .toList(),
                 groups.stream().filter(group -> group.containsAll(zones)).toList(),
-                sockets);
+                sockets,
+                anyWidth);
     }
 
     boolean prefers(IdSet zones, int width) {
-        return zones.size() == width
+        return anyWidth
+                || zones.size() == width
                 || (!sockets.isEmpty()
                         && sockets.stream().filter(zones::intersects).count() == socketsFor(width));
     }
 
     /** The size of the largest set that it could prefer. */
     int widestPreferred(int width) {
-        return Math.max(
-                width,
-                socketsFor(width) * sockets.stream().mapToInt(IdSet::size).max().orElse(0));
+        return anyWidth
+                ? open.size()
+                : Math.max(
+                        width,
+                        socketsFor(width)
+                                * sockets.stream().mapToInt(IdSet::size).max().orElse(0));
     }
 
     private int socketsFor(int width) {

@@ -1,8 +1,10 @@
 package io.ullage.core.node;
 
+import io.ullage.core.network.Nic;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Capacity;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -14,8 +16,17 @@ import org.jspecify.annotations.Nullable;
  * @param totals the whole machine's memory and, where they are known, its storage and process ids
  */
 public record Machine(
-        Topology topology, Capacity capacity, @Nullable IdSet memoryNodes, Map<String, Long> totals, long swapBytes) {
+        Topology topology,
+        Capacity capacity,
+        @Nullable IdSet memoryNodes,
+        Map<String, Long> totals,
+        long swapBytes,
+        List<Nic> nics) {
     public Machine narrowedTo(Capacity part, @Nullable IdSet someNodes) {
-        return new Machine(topology, part, someNodes, totals, swapBytes);
+        return new Machine(topology, part, someNodes, totals, swapBytes, nics);
+    }
+
+    public Machine withNics(List<Nic> found) {
+        return new Machine(topology, capacity, memoryNodes, totals, swapBytes, found);
     }
 }

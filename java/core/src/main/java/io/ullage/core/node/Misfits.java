@@ -1,6 +1,7 @@
 package io.ullage.core.node;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.network.NicAccount;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.settings.PlacementSettings;
 import io.ullage.core.settings.Reservations;
@@ -31,6 +32,14 @@ public final class Misfits {
                                 Resources.print(resource, capacity)));
             }
         });
+        for (NicAccount account : node.accounts(List.of())) {
+            long capacity =
+                    Math.min(account.egress().capacity(), account.ingress().capacity());
+            if (account.egress().reservation() > 0 && account.egress().reservation() >= capacity) {
+                found.add("%d Mbps is reserved on %s, whose capacity is %d; lower network.reservedMbps"
+                        .formatted(account.egress().reservation(), account.nic().id(), capacity));
+            }
+        }
         PlacementSettings placement = node.settings().placement();
         if (placement.has(PlacementSettings.CpuOption.ALIGN_BY_SOCKET)
                 && node.cpus().sockets().size() > node.cpus().nodes().size()) {

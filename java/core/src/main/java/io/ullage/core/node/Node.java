@@ -1,21 +1,27 @@
 package io.ullage.core.node;
 
+import io.ullage.core.network.Nic;
+import io.ullage.core.network.NicAccount;
 import io.ullage.core.settings.PlacementSettings;
 import io.ullage.core.settings.Reservations;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
+import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
 
 /** A machine under one configuration. It answers whatever does not depend on the pods that are there. */
 public final class Node {
@@ -161,6 +167,22 @@ public final class Node {
                                     .amount(memoryType));
         }
         return bytes;
+    }
+
+    public List<NicAccount> accounts(Collection<Booking> bookings) {
+        return NicAccount.of(machine.nics(), settings.network(), bookings);
+    }
+
+    public Optional<Nic> nic(String id) {
+        return machine.nics().stream().filter(nic -> nic.id().equals(id)).findFirst();
+    }
+
+    /** The zones of the socket that a NIC is on, or all of them if that is not known. */
+    public IdSet zonesBeside(Nic nic) {
+        IdSet own = zones.near(nic.numaNodes());
+        int[] counts = zones.countByZone(IdSet.unionOf(cpus.sockets().stream().filter(zones.cpusOf(own)::intersects)));
+        return IdSet.of(IntStream.range(0, counts.length)
+                .filter(zone -> own.isEmpty() || own.contains(zone) || counts[zone] > 0));
     }
 
     /** How many CPUs of its own a container is due. */

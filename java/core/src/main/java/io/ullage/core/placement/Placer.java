@@ -33,6 +33,7 @@ public final class Placer {
     private final CpuBook cpus;
     private final MemoryBook memory;
     private final DeviceBook devices;
+    private final NicBook nics;
     private final List<String> reasons = new ArrayList<>();
     private boolean cutShort;
 
@@ -45,6 +46,7 @@ public final class Placer {
         cpus = new CpuBook(node, taken, pod, prior);
         memory = new MemoryBook(node, others);
         devices = new DeviceBook(node.zones(), offered, others, prior);
+        nics = new NicBook(node, others, pod, prior);
     }
 
     /**
@@ -59,16 +61,17 @@ public final class Placer {
         try {
             return new Decision.Granted(new Placer(pod, prior, node, others, devices).place());
         } catch (Unfit unfit) {
-            Grant devicesAlone = prior.devicesAlone();
-            return devicesAlone.equals(prior)
+            Grant immovable = prior.immovable();
+            return immovable.equals(prior)
                     ? new Decision.Refused(unfit.refusal)
-                    : place(pod, devicesAlone, node, others, devices);
+                    : place(pod, immovable, node, others, devices);
         }
     }
 
     private static boolean isDueAnything(Pod pod, Container container, Node node) {
         return node.exclusiveCpusDue(pod, container) > 0
                 || node.pinsMemory(pod, container)
+                || NicBook.asked(container) > 0
                 || container.limits().names().stream().anyMatch(Resources::isDevice);
     }
 
@@ -82,7 +85,7 @@ public final class Placer {
             IdSet nodes = node.pinsMemory(pod, container)
                     ? memory.take(container, hint, prior.of(container).memoryNodes())
                     : IdSet.EMPTY;
-            shares.put(container.name(), new Grant.Share(IdSet.EMPTY, nodes, leases));
+            shares.put(container.name(), new Grant.Share(IdSet.EMPTY, nodes, leases, nics.take(container, hint)));
         }
         cpus.finish().forEach((name, own) -> shares.computeIfPresent(name, (unused, share) -> share.withCpus(own)));
         var grant = new Grant(
@@ -110,6 +113,7 @@ public final class Placer {
                             .map(container -> prior.of(container).memoryNodes()))));
         }
         needs.addAll(devices.needs(scope));
+        needs.addAll(nics.needs(scope));
         if (needs.isEmpty()) {
             return Hint.NONE;
         }
@@ -148,6 +152,7 @@ public final class Placer {
         }
         var search = new HintSearch(node.zones().count(), Ranking.BY_MASK);
         boolean mixed = needs.stream()
+                        .filter(need -> !need.anyWidth())
                         .map(search::width)
                         .filter(width -> width <= node.zones().count())
                         .distinct()

@@ -7,6 +7,7 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Resources;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -71,7 +72,9 @@ final class Shortfalls {
     private static String amounts(List<Need> needs, ToLongFunction<Need.Stock> amount) {
         return stocks(needs)
                 .map(stock -> stock.resource().equals(Resources.CPU)
-                        ? Amounts.count(amount.applyAsLong(stock), "CPU")
+                                || stock.resource().equals(NicBook.NIC)
+                        ? Amounts.count(
+                                amount.applyAsLong(stock), stock.resource().toUpperCase(Locale.ROOT))
                         : Resources.print(stock.resource(), amount.applyAsLong(stock)) + " of " + stock.resource())
                 .collect(Collectors.joining(", "));
     }

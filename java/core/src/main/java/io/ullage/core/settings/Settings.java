@@ -14,6 +14,7 @@ public record Settings(
         PlacementSettings placement,
         Reservations reservations,
         CgroupSettings cgroups,
+        NetworkSettings network,
         Sockets sockets,
         List<String> systemNamespaces) {
     public static final Settings DEFAULTS = new Settings(
@@ -25,6 +26,7 @@ public record Settings(
             PlacementSettings.DEFAULTS,
             Reservations.DEFAULTS,
             CgroupSettings.DEFAULTS,
+            NetworkSettings.DEFAULTS,
             new Sockets(null, null, null),
             List.of("kube-system"));
 

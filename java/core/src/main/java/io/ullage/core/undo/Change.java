@@ -3,6 +3,7 @@ package io.ullage.core.undo;
 import io.ullage.core.workload.ProcessId;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** One entry of the undo journal, written before the change that it describes. */
 public sealed interface Change {
@@ -21,6 +22,13 @@ public sealed interface Change {
 
     /** A file of a cgroup that is someone else's, and what it held. */
     record FileWritten(String path, String earlier) implements Change {}
+
+    /**
+     * A NIC that had the kernel's own qdisc, and has Ullage's, with an nftables table of its name.
+     *
+     * @param namespaceFile null for the agent's own network namespace
+     */
+    record NicShaped(String nic, @Nullable String namespaceFile) implements Change {}
 
     /** A process that was moved into a workload, as it was before. Its descendants go back to the same state. */
     record ProcessAdopted(String uid, ProcessId process, List<String> cgroups, Priorities priorities)

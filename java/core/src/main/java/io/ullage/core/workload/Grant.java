@@ -5,6 +5,7 @@ import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -29,14 +30,20 @@ public record Grant(
      *
      * @param cpus empty if it runs on a pool
      * @param memoryNodes empty if it may use any
+     * @param booking null if it has no bandwidth
      */
-    public record Share(IdSet cpus, IdSet memoryNodes, List<Lease> leases) {
-        public static final Share NONE = new Share(IdSet.EMPTY, IdSet.EMPTY, List.of());
+    public record Share(
+            IdSet cpus,
+            IdSet memoryNodes,
+            List<Lease> leases,
+            @Nullable Booking booking) {
+        public static final Share NONE = new Share(IdSet.EMPTY, IdSet.EMPTY, List.of(), null);
 
         public String describe() {
             Stream<String> places = Stream.of(
                     cpus.isEmpty() ? "" : (cpus.size() == 1 ? "CPU " : "CPUs ") + cpus,
-                    memoryNodes.isEmpty() ? "" : "memory on node " + memoryNodes);
+                    memoryNodes.isEmpty() ? "" : "memory on node " + memoryNodes,
+                    booking == null ? "" : booking.egressMbps() + " Mbps on " + booking.nic());
             return Stream.concat(
                             places.filter(place -> !place.isEmpty()),
                             leases.stream().map(lease -> lease.resource() + " " + String.join(",", lease.ids())))
@@ -44,11 +51,19 @@ public record Grant(
         }
 
         public Share withCpus(IdSet own) {
-            return new Share(own, memoryNodes, leases);
+            return new Share(own, memoryNodes, leases, booking);
+        }
+
+        public Share withMemory(IdSet nodes) {
+            return new Share(cpus, nodes, leases, booking);
+        }
+
+        public Share withBooking(@Nullable Booking other) {
+            return new Share(cpus, memoryNodes, leases, other);
         }
 
         public Share withLeases(List<Lease> others) {
-            return new Share(cpus, memoryNodes, others);
+            return new Share(cpus, memoryNodes, others, booking);
         }
     }
 
@@ -94,7 +109,12 @@ public record Grant(
         return new Grant(changed, reasons, caveat);
     }
 
-    public Grant devicesAlone() {
-        return withShares(share -> Share.NONE.withLeases(share.leases()));
+    /** With only what a running container cannot be moved off: its devices and its NIC. */
+    public Grant immovable() {
+        return withShares(share -> share.withCpus(IdSet.EMPTY).withMemory(IdSet.EMPTY));
+    }
+
+    public Stream<Booking> bookings() {
+        return shares.values().stream().map(Share::booking).filter(Objects::nonNull);
     }
 }

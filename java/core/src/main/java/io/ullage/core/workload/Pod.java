@@ -22,7 +22,8 @@ public record Pod(
         @Nullable Level askedLevel,
         int priority,
         Duration grace,
-        Demand demand) {
+        Demand demand,
+        NetworkWishes network) {
     public static final String DEFAULT_NAMESPACE = "default";
     /** For a pod that is known only from a kubelet's state files, until its manifest is applied. */
     public static final String IMPORTED_NAMESPACE = "imported";
@@ -51,6 +52,17 @@ public record Pod(
             throw Failure.badInput(
                     "a dedicated workload needs a whole number of CPUs; request 1 or more, or make it shared");
         }
+    }
+
+    public Pod(
+            String uid,
+            String namespace,
+            String name,
+            @Nullable Level askedLevel,
+            int priority,
+            Duration grace,
+            Demand demand) {
+        this(uid, namespace, name, askedLevel, priority, grace, demand, NetworkWishes.NONE);
     }
 
     public static boolean isName(String name, int maxLength) {

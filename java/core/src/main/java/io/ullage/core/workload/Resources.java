@@ -18,13 +18,14 @@ public record Resources(Map<String, Quantity> amounts) {
     public static final String STORAGE = "ephemeral-storage";
     public static final String RECLAIMED_CPU = "ullage.io/reclaimed-millicpu";
     public static final String RECLAIMED_MEMORY = "ullage.io/reclaimed-memory";
+    public static final String BANDWIDTH = "ullage.io/bandwidth";
     public static final Resources NONE = new Resources(Map.of());
 
     private static final String HUGE_PAGES = "hugepages-";
     private static final Map<String, String> KATALYST_NAMES = Map.of(
             "resource.katalyst.kubewharf.io/reclaimed_millicpu", RECLAIMED_CPU,
             "resource.katalyst.kubewharf.io/reclaimed_memory", RECLAIMED_MEMORY,
-            "resource.katalyst.kubewharf.io/net_bandwidth", "ullage.io/bandwidth");
+            "resource.katalyst.kubewharf.io/net_bandwidth", BANDWIDTH);
     private static final String EXTENDED_NAME = "[a-z0-9][-.a-z0-9]{0,252}/[A-Za-z0-9][-.\\w]{0,62}";
 
     /** This much fits nowhere, and sums of it do not overflow. */

@@ -30,7 +30,7 @@ final class Desk {
         node = new Node(machine, Nodes.settings(settings));
     }
 
-    /** What each container holds, as CPUS@NODES#DEVICES, or the reason for a refusal. */
+    /** What each container holds, as CPUS@NODES#DEVICES>NIC, or the reason for a refusal. */
     String admit(Pod pod) {
         Decision decision = new Admission(node, holdings, devices, 4 * Nodes.GIB, borrowedBytes)
                 .decide(pod, null, admitted.get(pod.uid()));
@@ -52,7 +52,10 @@ final class Desk {
                                 + (share.memoryNodes().isEmpty() ? "" : "@" + share.memoryNodes())
                                 + share.leases().stream()
                                         .map(lease -> "#" + String.join(",", lease.ids()))
-                                        .collect(Collectors.joining()))
+                                        .collect(Collectors.joining())
+                                + (share.booking() == null
+                                        ? ""
+                                        : ">" + share.booking().nic()))
                 .collect(Collectors.joining(" + "));
     }
 

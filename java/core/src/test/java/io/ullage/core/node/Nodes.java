@@ -56,7 +56,8 @@ public final class Nodes {
                 new Capacity(cpus, cpus.size() * 1000L, memory),
                 null,
                 Map.of("memory", memory),
-                2 * GIB);
+                2 * GIB,
+                List.of());
     }
 
     /**
@@ -102,6 +103,7 @@ public final class Nodes {
                 placement,
                 reservations,
                 cgroups,
+                usual.network(),
                 usual.sockets(),
                 usual.systemNamespaces());
     }

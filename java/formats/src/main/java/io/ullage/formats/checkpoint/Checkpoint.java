@@ -2,6 +2,7 @@ package io.ullage.formats.checkpoint;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ullage.core.failure.Failure;
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.workload.Allocation;
@@ -12,8 +13,11 @@ import io.ullage.formats.state.LogFormat;
 import io.ullage.formats.yaml.Scalars;
 import java.io.BufferedReader;
 import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -39,17 +43,21 @@ public record Checkpoint(
 
     private static final AllocationFormat OWN = new AllocationFormat();
 
-    /** What one container holds. Only Ullage's format knows the pod's name. */
+    /** What one container holds. The kubelet's formats do not know the pod's name. */
     public record Holding(String podUid, @Nullable String pod, String container, Grant.Share share, Resources memory) {}
 
     /** Tells the format by the content. Fails only if it is none that is known. */
     public static Checkpoint parse(String name, byte[] bytes) {
-        String text = new BufferedReader(new UnicodeReader(new ByteArrayInputStream(bytes)))
+        String text = textOf(bytes);
+        return OWN.recognises(text) ? parseOwn(name, text) : HashedState.parse(name, text);
+    }
+
+    private static String textOf(byte[] bytes) {
+        return new BufferedReader(new UnicodeReader(new ByteArrayInputStream(bytes)))
                 .lines()
                 .filter(line -> !line.isBlank())
                 .map(line -> line.strip() + "\n")
                 .collect(Collectors.joining());
-        return OWN.recognises(text) ? parseOwn(name, text) : KubeletState.parse(name, text);
     }
 
     /** The checksums are those of the first line that is wrong, or else of the last. */
@@ -90,16 +98,48 @@ public record Checkpoint(
 
     /** The state of a node, as a file of that format. */
     public static String write(String format, List<Allocation> allocations, Node node, Devices devices) {
+        if (format.startsWith(KatalystNetworkState.FORMAT)) {
+            return KatalystNetworkState.of(allocations, node, katalystLayout(format))
+                    .json();
+        }
         return switch (Scalars.oneOf(
-                        OWN_FORMAT, KubeletCpuState.FORMAT, KubeletMemoryState.FORMAT, KubeletDeviceState.FORMAT)
-                .apply(format)) {
-            case KubeletCpuState.FORMAT -> KubeletState.json(KubeletCpuState.of(allocations, node));
-            case KubeletMemoryState.FORMAT -> KubeletState.json(KubeletMemoryState.of(allocations, node));
-            case KubeletDeviceState.FORMAT -> KubeletState.json(KubeletDeviceState.of(allocations, devices));
+                        OWN_FORMAT,
+                        KubeletCpuState.FORMAT,
+                        KubeletMemoryState.FORMAT,
+                        KubeletDeviceState.FORMAT,
+                        KatalystNetworkState.FORMAT)
+                .apply(format.toLowerCase(Locale.ROOT))) {
+            case KubeletCpuState.FORMAT -> HashedState.json(KubeletCpuState.of(allocations, node));
+            case KubeletMemoryState.FORMAT -> HashedState.json(KubeletMemoryState.of(allocations, node));
+            case KubeletDeviceState.FORMAT -> HashedState.json(KubeletDeviceState.of(allocations, devices));
             default ->
                 OWN.text(
                         "exported",
                         allocations.stream().map(AllocationFormat.Entry::of).toList());
         };
+    }
+
+    /** Katalyst's file written anew from its decoded value, in either layout. */
+    public static String rewrite(String name, byte[] bytes, String format) throws IOException {
+        Checkpoint checkpoint = parse(name, bytes);
+        if (!checkpoint.format().equals(KatalystNetworkState.FORMAT)) {
+            throw Failure.badInput("only Katalyst's network state can be rewritten without an agent; import " + name
+                    + ", and then export");
+        }
+        if (checkpoint.problem() != null) {
+            throw Failure.failed(name + " is not valid: " + checkpoint.problem());
+        }
+        return KatalystNetworkState.of(HashedState.JSON.readTree(textOf(bytes)))
+                .in(katalystLayout(format))
+                .json();
+    }
+
+    private static @Nullable KatalystEntry katalystLayout(String format) {
+        String known = Scalars.oneOf(KatalystNetworkState.FORMAT, KatalystEntry.OLD.format, KatalystEntry.NEW.format)
+                .apply(format);
+        return Arrays.stream(KatalystEntry.values())
+                .filter(layout -> layout.format.equals(known))
+                .findFirst()
+                .orElse(null);
     }
 }

@@ -16,11 +16,12 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /**
- * The pods that some checkpoints describe. The kubelet's files name no pod and hold one resource each, so they are
+ * The pods that some checkpoints describe. The kubelet's and Katalyst's files hold one resource each, so they are
  * joined by uid into pods that ask for just what they hold.
  */
 public final class Imports {
@@ -55,7 +56,8 @@ public final class Imports {
                 one.share().memoryNodes().union(other.share().memoryNodes()),
                 Stream.concat(one.share().leases().stream(), other.share().leases().stream())
                         .distinct()
-                        .toList());
+                        .toList(),
+                Optional.ofNullable(one.share().booking()).orElse(other.share().booking()));
         return new Checkpoint.Holding(
                 one.podUid(), null, one.container(), share, one.memory().orElse(other.memory()));
     }
@@ -77,12 +79,16 @@ public final class Imports {
                 amounts = amounts.withParsed(
                         lease.resource(), Integer.toString(lease.devices().size()));
             }
+            if (share.booking() != null) {
+                amounts = amounts.withParsed(
+                        Resources.BANDWIDTH, Long.toString(share.booking().egressMbps()));
+            }
             boolean isInit = shares.values().stream().anyMatch(earlier -> overlaps(earlier, share));
             containers.add(Container.of(
                     holding.container(), isInit ? Container.Role.INIT : Container.Role.APP, amounts, Resources.NONE));
             shares.put(holding.container(), share);
         }
-        var grant = new Grant(shares, List.of("it was imported from a kubelet's state"), null);
+        var grant = new Grant(shares, List.of("it was imported from another agent's state"), null);
         Demand demand = Demand.of(containers, Resources.NONE, Resources.NONE, Resources.NONE);
         return new Allocation(
                 new Pod(

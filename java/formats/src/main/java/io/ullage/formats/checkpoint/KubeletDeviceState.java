@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /** {@code kubelet_internal_checkpoint}. */
 record KubeletDeviceState(
         @JsonProperty("Data") Data data,
-        @JsonProperty("Checksum") long checksum) implements KubeletState {
+        @JsonProperty("Checksum") long checksum) implements HashedState {
     static final String FORMAT = "kubelet-device";
 
     private static final int NO_NODE = -1;
@@ -70,8 +70,8 @@ record KubeletDeviceState(
                             podUid,
                             container,
                             resource,
-                            KubeletState.print(idsByNode),
-                            KubeletState.print(
+                            HashedState.print(idsByNode),
+                            HashedState.print(
                                     bytes == null
                                             ? null
                                             : IntStream.range(0, bytes.length)
@@ -93,13 +93,13 @@ record KubeletDeviceState(
                                 .map(offer -> offer.device().id())
                                 .toList()));
         var data = new Data(entries.isEmpty() ? null : entries, registered);
-        return new KubeletDeviceState(data, KubeletState.fnv1a(new KubeletDeviceState(data, 0).dump()));
+        return new KubeletDeviceState(data, HashedState.fnv1a(new KubeletDeviceState(data, 0).dump()));
     }
 
     @Override
     public String dump() {
         return "(checkpoint.checkpointData){PodDeviceEntries:([]checkpoint.PodDevicesEntry)%s RegisteredDevices:(map[string][]string)%s}"
-                .formatted(KubeletState.print(data.entries()), KubeletState.print(data.registered()));
+                .formatted(HashedState.print(data.entries()), HashedState.print(data.registered()));
     }
 
     @Override

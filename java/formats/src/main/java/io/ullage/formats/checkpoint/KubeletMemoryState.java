@@ -23,7 +23,7 @@ record KubeletMemoryState(
         Map<Integer, NumaNode> machineState,
         Map<String, Map<String, List<Block>>> entries,
         long checksum)
-        implements KubeletState {
+        implements HashedState {
     static final String FORMAT = "kubelet-memory";
 
     record NumaNode(
@@ -33,7 +33,7 @@ record KubeletMemoryState(
         @Override
         public String toString() {
             return "<*>{NumberOfAssignments:(int)%d MemoryMap:(map[v1.ResourceName]*state.MemoryTable)%s Cells:([]int)%s}"
-                    .formatted(numberOfAssignments, KubeletState.print(memoryMap), KubeletState.print(cells));
+                    .formatted(numberOfAssignments, HashedState.print(memoryMap), HashedState.print(cells));
         }
     }
 
@@ -49,7 +49,7 @@ record KubeletMemoryState(
         @Override
         public String toString() {
             return "{NUMAAffinity:([]int)%s Type:(v1.ResourceName)%s Size:(uint64)%d}"
-                    .formatted(KubeletState.print(numaAffinity), type, size);
+                    .formatted(HashedState.print(numaAffinity), type, size);
         }
     }
 
@@ -58,7 +58,7 @@ record KubeletMemoryState(
     }
 
     static KubeletMemoryState of(List<Allocation> allocations, Node node) {
-        Map<String, Map<String, List<Block>>> entries = KubeletState.byContainer(
+        Map<String, Map<String, List<Block>>> entries = HashedState.byContainer(
                 allocations,
                 holding -> !holding.memory().isEmpty(),
                 holding -> holding.memory().names().stream()
@@ -88,7 +88,7 @@ record KubeletMemoryState(
                                     .toList()));
         }
         var unsealed = new KubeletMemoryState(isStatic ? "Static" : "None", nodes, entries, 0);
-        return new KubeletMemoryState(unsealed.policyName, nodes, entries, KubeletState.fnv1a(unsealed.dump()));
+        return new KubeletMemoryState(unsealed.policyName, nodes, entries, HashedState.fnv1a(unsealed.dump()));
     }
 
     private static Map<String, Table> tables(Node node, MemoryBook book, int zone) {
@@ -115,7 +115,7 @@ record KubeletMemoryState(
     @Override
     public String dump() {
         return "(*state.MemoryManagerCheckpoint){PolicyName:(string)%s MachineState:(state.NUMANodeMap)%s Entries:(state.ContainerMemoryAssignments)%s Checksum:(checksum.Checksum)0}"
-                .formatted(policyName, KubeletState.print(machineState), KubeletState.print(entries));
+                .formatted(policyName, HashedState.print(machineState), HashedState.print(entries));
     }
 
     @Override
@@ -131,12 +131,9 @@ record KubeletMemoryState(
                         uid,
                         null,
                         container,
-                        new Grant.Share(
-                                IdSet.EMPTY,
-                                IdSet.of(blocks.stream()
-                                        .flatMap(block -> block.numaAffinity().stream())
-                                        .mapToInt(Integer::intValue)),
-                                List.of()),
+                        Grant.Share.NONE.withMemory(IdSet.of(blocks.stream()
+                                .flatMap(block -> block.numaAffinity().stream())
+                                .mapToInt(Integer::intValue))),
                         new Resources(blocks.stream()
                                 .collect(Collectors.toMap(Block::type, block -> Quantity.ofBytes(block.size()))))))));
         return holdings;

@@ -1,12 +1,16 @@
 package io.ullage.formats.manifest;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.NetworkWishes;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.yaml.Scalars;
 import io.ullage.formats.yaml.YamlMapping;
+import java.io.ByteArrayInputStream;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,7 +28,9 @@ final class PodTemplate {
     private PodTemplate() {}
 
     static Pod read(YamlMapping template, String uid, String namespace, String name) {
-        Optional<Level> level = level(template.section("metadata").section("annotations"));
+        YamlMapping annotations = template.section("metadata").section("annotations");
+        Optional<Level> level = level(annotations);
+        NetworkWishes network = wishes(annotations);
         YamlMapping spec = template.section("spec");
         List<Container> containers = new ArrayList<>();
         for (YamlMapping init : spec.sections("initContainers")) {
@@ -48,7 +54,7 @@ final class PodTemplate {
                         "terminationGracePeriodSeconds",
                         text -> Duration.ofSeconds(Scalars.integer(text, 0, 300_000_000)))
                 .orElse(Pod.DEFAULT_GRACE);
-        return spec.checked(() -> new Pod(uid, namespace, name, level.orElse(null), priority, grace, demand));
+        return spec.checked(() -> new Pod(uid, namespace, name, level.orElse(null), priority, grace, demand, network));
     }
 
     private static Optional<Level> level(YamlMapping annotations) {
@@ -61,6 +67,33 @@ final class PodTemplate {
             throw annotations.error(KATALYST_LEVEL, "it contradicts " + LEVEL + "; remove one");
         }
         return ours.or(() -> katalysts);
+    }
+
+    /** Katalyst packs two of them into JSON in one annotation. */
+    private static NetworkWishes wishes(YamlMapping annotations) {
+        YamlMapping packed = annotations
+                .get("katalyst.kubewharf.io/network_enhancement", PodTemplate::unpack)
+                .orElseGet(() -> unpack(""));
+        NetworkWishes.Namespace namespace = annotations
+                .get("ullage.io/namespace-type", NetworkWishes.Namespace::labelled)
+                .or(() -> annotations.checked(() -> packed.get("namespace_type", NetworkWishes.Namespace::labelled)))
+                .orElse(NetworkWishes.Namespace.ANY);
+        boolean mustAlign = annotations
+                .checked(() -> packed.get("topology_affinity_restricted", Scalars::bool))
+                .orElse(false);
+        Long classId = annotations
+                .get("ullage.io/net-class-id", Scalars::unsigned32)
+                .or(() -> annotations.get("katalyst.kubewharf.io/net_class_id", Scalars::unsigned32))
+                .orElse(null);
+        return annotations
+                .get(
+                        "ullage.io/addresses",
+                        text -> new NetworkWishes(namespace, mustAlign, classId, List.of(text.split("[,\\s]+", -1))))
+                .orElse(new NetworkWishes(namespace, mustAlign, classId, List.of()));
+    }
+
+    private static YamlMapping unpack(String json) {
+        return YamlMapping.read("network_enhancement", new ByteArrayInputStream(json.getBytes(UTF_8)));
     }
 
     private static Container container(YamlMapping item, Container.Role role) {

@@ -2,10 +2,12 @@ package io.ullage.formats.settings;
 
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Quantity;
+import io.ullage.core.settings.NetworkSettings;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.settings.Settings.BackendChoice;
 import io.ullage.core.settings.Settings.GuardSettings;
 import io.ullage.core.settings.Settings.Slice;
+import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.formats.yaml.Scalars;
 import io.ullage.formats.yaml.YamlMapping;
@@ -13,7 +15,12 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Reads the configuration: all of it, or an error and none of it. */
@@ -55,6 +62,7 @@ public final class SettingsFile {
                 keys.placement(),
                 keys.reservations(),
                 keys.cgroups(),
+                defaults.network(),
                 defaults.sockets(),
                 defaults.systemNamespaces());
         top.refuseNearMisses();
@@ -80,6 +88,7 @@ public final class SettingsFile {
                 keys.placement(),
                 keys.reservations(),
                 keys.cgroups(),
+                network(top.section("network")),
                 new Settings.Sockets(
                         plugins.get("dir", Scalars::absolutePath).orElse(null),
                         plugins.get("registryDir", Scalars::absolutePath).orElse(null),
@@ -102,6 +111,38 @@ public final class SettingsFile {
                 guard.get("cpuIdle", Scalars::bool).orElse(defaults.cpuIdle()),
                 guard.get("stallPercent", text -> Scalars.integer(text, 1, 100)).orElse(defaults.stallPercent()),
                 guard.get("memoryReserve", text -> bytes(text, "8Mi")).orElse(defaults.memoryReserveBytes()));
+    }
+
+    private static NetworkSettings network(YamlMapping network) {
+        NetworkSettings defaults = NetworkSettings.DEFAULTS;
+        Function<String, Float> rate = text -> (float) Scalars.decimal(text, 1);
+        YamlMapping classes = network.section("classIds");
+        Map<Level, Long> classIds = new EnumMap<>(Level.class);
+        Arrays.stream(Level.values())
+                .forEach(level ->
+                        classes.get(level.label(), Scalars::unsigned32).ifPresent(id -> classIds.put(level, id)));
+        YamlMapping named = network.section("nics");
+        Map<String, NetworkSettings.PerNic> nics = new TreeMap<>();
+        for (String id : named.keys()) {
+            if (!id.matches("([^/]+/)?\\w[\\w.-]{0,14}")) {
+                throw named.error(id, "that is not a NIC; give its name, as in eth0, or NAMESPACE/NAME");
+            }
+            YamlMapping nic = named.section(id);
+            nics.put(
+                    id,
+                    new NetworkSettings.PerNic(
+                            nic.get("speedMbps", text -> Scalars.integer(text, 1, 10_000_000))
+                                    .orElse(null),
+                            nic.get("enforce", Scalars::bool).orElse(false)));
+        }
+        return new NetworkSettings(
+                network.get("egressCapacityRate", rate).orElse(defaults.egressRate()),
+                network.get("ingressCapacityRate", rate).orElse(defaults.ingressRate()),
+                network.get("reservedMbps", text -> Scalars.integer(text, 0, 10_000_000))
+                        .orElse(0),
+                network.get("namespaceDir", Scalars::absolutePath).orElse(null),
+                classIds,
+                nics);
     }
 
     private static long cpuMillis(String text) {

@@ -5,11 +5,13 @@ import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.NetworkWishes;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import java.time.Duration;
@@ -69,6 +71,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         writeAmounts(pod.demand().requests(), json, "requests");
         writeAmounts(pod.demand().limits(), json, "limits");
         writeAmounts(pod.demand().overhead(), json, "overhead");
+        writeWishes(pod.network(), json);
         allocation
                 .grant()
                 .reasons()
@@ -84,12 +87,36 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 .forEach((resource, text) -> parent.withObjectProperty(name).put(resource, text));
     }
 
+    private static void writeWishes(NetworkWishes wishes, ObjectNode parent) {
+        if (!wishes.equals(NetworkWishes.NONE)) {
+            ObjectNode json = parent.putObject("network")
+                    .put("namespace", wishes.namespace().label())
+                    .put("mustAlign", wishes.mustAlign())
+                    .put("classId", wishes.classId());
+            wishes.addresses().forEach(json.putArray("addresses")::add);
+        }
+    }
+
+    private static NetworkWishes readWishes(JsonNode json) {
+        return new NetworkWishes(
+                NetworkWishes.Namespace.labelled(json.path("namespace").asText("any")),
+                json.path("mustAlign").asBoolean(),
+                json.hasNonNull("classId") ? json.get("classId").asLong() : null,
+                json.path("addresses").valueStream().map(JsonNode::asText).toList());
+    }
+
     private static void writeShare(Grant.Share share, ObjectNode json) {
         if (share.equals(Grant.Share.NONE)) {
             return;
         }
         json.put("cpus", share.cpus().toString())
                 .put("memoryNodes", share.memoryNodes().toString());
+        Optional.ofNullable(share.booking())
+                .ifPresent(booking -> json.putObject("booking")
+                        .put("nic", booking.nic())
+                        .put("egressMbps", booking.egressMbps())
+                        .put("ingressMbps", booking.ingressMbps())
+                        .put("origin", booking.origin()));
         for (Grant.Lease lease : share.leases()) {
             ArrayNode devices = json.withArrayProperty("leases")
                     .addObject()
@@ -129,7 +156,8 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                         : Level.labelled(json.required("level").asText()),
                 json.required("priority").asInt(),
                 Duration.ofMillis(json.required("graceMillis").asLong()),
-                Demand.of(containers, amounts(json, "requests"), amounts(json, "limits"), amounts(json, "overhead")));
+                Demand.of(containers, amounts(json, "requests"), amounts(json, "limits"), amounts(json, "overhead")),
+                readWishes(json.path("network")));
         var grant = new Grant(
                 shares,
                 json.path("reasons").valueStream().map(JsonNode::asText).toList(),
@@ -142,6 +170,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     }
 
     private static Grant.Share readShare(JsonNode json) {
+        JsonNode booking = json.path("booking");
         return new Grant.Share(
                 IdSet.parse(json.path("cpus").asText()),
                 IdSet.parse(json.path("memoryNodes").asText()),
@@ -157,6 +186,13 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                                                         device.required("nodes").asText())))
                                         .toList(),
                                 lease.path("answer").textValue()))
-                        .toList());
+                        .toList(),
+                booking.isObject()
+                        ? new Booking(
+                                booking.required("nic").asText(),
+                                booking.required("egressMbps").asLong(),
+                                booking.required("ingressMbps").asLong(),
+                                booking.path("origin").textValue())
+                        : null);
     }
 }

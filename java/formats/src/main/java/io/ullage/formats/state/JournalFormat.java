@@ -27,6 +27,8 @@ public final class JournalFormat extends LogFormat<Change> {
             json.put("kind", "controller").put("controller", enabled.controller());
         } else if (change instanceof Change.FileWritten written) {
             json.put("kind", "file").put("path", written.path()).put("earlier", written.earlier());
+        } else if (change instanceof Change.NicShaped shaped) {
+            json.put("kind", "nic").put("nic", shaped.nic()).put("namespaceFile", shaped.namespaceFile());
         } else {
             var adopted = (Change.ProcessAdopted) change;
             Priorities priorities = adopted.priorities();
@@ -55,6 +57,10 @@ public final class JournalFormat extends LogFormat<Change> {
             case "file" ->
                 new Change.FileWritten(
                         json.required("path").asText(), json.required("earlier").asText());
+            case "nic" ->
+                new Change.NicShaped(
+                        json.required("nic").asText(),
+                        json.path("namespaceFile").textValue());
             case "process" ->
                 new Change.ProcessAdopted(
                         json.required("uid").asText(),

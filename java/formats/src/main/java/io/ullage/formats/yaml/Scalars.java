@@ -30,6 +30,13 @@ public final class Scalars {
         return Integer.parseInt(text);
     }
 
+    public static long unsigned32(String text) {
+        if (!text.matches("0|[1-9]\\d{0,9}") || Long.parseLong(text) >= 1L << 32) {
+            throw Failure.badInput("'" + text + "' will not do; give a plain whole number from 0 to 4294967295");
+        }
+        return Long.parseLong(text);
+    }
+
     public static double decimal(String text, int most) {
         if (!text.matches("\\d{1,9}(\\.\\d*)?|\\.\\d+") || Double.parseDouble(text) > most) {
             throw Failure.badInput("'%s' will not do; give a number from 0 to %d".formatted(text, most));

@@ -32,7 +32,8 @@ class CheckpointTest {
             IdSet.of(2, 3),
             IdSet.of(0),
             List.of(new Grant.Lease(
-                    "x.io/gpu", List.of(new Device("a", IdSet.of(0, 1)), new Device("b", IdSet.EMPTY)), "Cv8=")));
+                    "x.io/gpu", List.of(new Device("a", IdSet.of(0, 1)), new Device("b", IdSet.EMPTY)), "Cv8=")),
+            null);
     private static final Resources AMOUNTS = Resources.parse(Map.of("cpu", "2", "memory", "1Gi", "x.io/gpu", "2"));
 
     private static Checkpoint parse(String text) {
@@ -43,7 +44,8 @@ class CheckpointTest {
         IdSet cpus = IdSet.below(4);
         var topology = new Topology(cpus, List.of(cpus), List.of(cpus), List.of(), IdSet.EMPTY, List.of(), List.of());
         var node = new Node(
-                new Machine(topology, new Capacity(cpus, 4000, 1L << 32), null, Map.of("memory", 1L << 32), 0),
+                new Machine(
+                        topology, new Capacity(cpus, 4000, 1L << 32), null, Map.of("memory", 1L << 32), 0, List.of()),
                 Settings.DEFAULTS);
         List<Container> containers = Stream.of(Container.Role.INIT, Container.Role.APP)
                 .map(role -> Container.of(role.label(), role, Resources.NONE, AMOUNTS))

@@ -6,9 +6,11 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Container;
+import io.ullage.core.workload.NetworkWishes;
 import io.ullage.core.workload.Pod;
 import java.io.ByteArrayInputStream;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -112,5 +114,19 @@ class ManifestsTest {
     void twoPodsCannotShareAName() {
         assertThatThrownBy(() -> read(CLEAN + "---\n" + CLEAN))
                 .hasMessageStartingWith("p.yaml:11: metadata.name: an earlier pod");
+    }
+
+    @Test
+    void katalystsNetworkAnnotationsMeanTheSameAsOurs() {
+        String ours = "ullage.io/namespace-type: host_ns, ullage.io/net-class-id: 7";
+        String katalysts =
+                "katalyst.kubewharf.io/network_enhancement: '{\"namespace_type\": \"host_ns\"}', katalyst.kubewharf.io/net_class_id: '7'";
+
+        assertThat(Stream.of(ours, katalysts)
+                        .map(annotations -> read(CLEAN.replace("ullage.io/qos: dedicated", annotations))
+                                .pods()
+                                .get(0)
+                                .network()))
+                .containsOnly(new NetworkWishes(NetworkWishes.Namespace.HOST_NS, false, 7L, List.of()));
     }
 }

@@ -11,12 +11,14 @@ import io.ullage.core.undo.BackendKind;
 import io.ullage.core.undo.Change;
 import io.ullage.core.undo.Priorities;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.NetworkWishes;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
@@ -90,9 +92,24 @@ class LogFormatTest {
                                     IdSet.of(2, 3),
                                     IdSet.of(72),
                                     List.of(new Grant.Lease(
-                                            "x.io/gpu", List.of(new Device("g0", IdSet.of(72))), "Cv8=")))),
+                                            "x.io/gpu", List.of(new Device("g0", IdSet.of(72))), "Cv8=")),
+                                    null)),
                     List.of("a reason"),
                     "a caveat"),
+            null);
+
+    private static final Allocation BOOKED = new Allocation(
+            new Pod(
+                    "u-3",
+                    "shop",
+                    "web",
+                    null,
+                    0,
+                    Duration.ZERO,
+                    Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE)),
+                    new NetworkWishes(NetworkWishes.Namespace.HOST_NS, true, 7L, List.of("10.0.0.7"))),
+            new Grant(
+                    Map.of("main", Grant.Share.NONE.withBooking(new Booking("eth0", 920, 10, "{}"))), List.of(), null),
             null);
 
     private static byte[] fixture(String name) throws IOException {
@@ -114,6 +131,12 @@ class LogFormatTest {
                         "version-2/journal.log",
                         new JournalFormat(),
                         List.of(new Change.FileWritten("/sys/fs/cgroup/system.slice/cpu.weight", "100"))),
+                Arguments.of(
+                        "version-2/booked.log", new AllocationFormat(), List.of(AllocationFormat.Entry.of(BOOKED))),
+                Arguments.of(
+                        "version-2/shaped.log",
+                        new JournalFormat(),
+                        List.of(new Change.NicShaped("eth0", null), new Change.NicShaped("eth1", "/run/netns/a"))),
                 Arguments.of(
                         "version-2/events.log",
                         new EventFormat(),

@@ -35,7 +35,8 @@ public final class HintLists {
                         || ((set & ~mask(need.open())) == 0
                                 && hasEnough(need, set, Need.Stock::free)
                                 && need.anchors().stream().allMatch(anchor -> (mask(anchor) & set) != 0)))
-                .mapToObj(set -> new Mask(set, Long.bitCount(set) == width || isSocketAligned(need, set, width)))
+                .mapToObj(set -> new Mask(
+                        set, need.anyWidth() || Long.bitCount(set) == width || isSocketAligned(need, set, width)))
                 .toList();
     }
 

@@ -10,8 +10,10 @@ import io.ullage.linux.cgroup.Knob;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Signal;
 import io.ullage.linux.sampling.Sources;
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -98,6 +100,11 @@ public interface Backend extends AutoCloseable {
     /** Where the workload's cgroup is, below the enclosure; null if it has none. */
     @Nullable
     String cgroupPath(Allocation allocation);
+
+    /** The v2 cgroup of a workload, or with null of all batch work, if there is one. */
+    default Optional<Path> unifiedFolder(@Nullable Allocation allocation) {
+        return Optional.empty();
+    }
 
     /** Everything that can be sampled of one workload. */
     Sources sources(Allocation allocation);

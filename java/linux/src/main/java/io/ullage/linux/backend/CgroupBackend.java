@@ -27,6 +27,7 @@ import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
@@ -233,6 +234,12 @@ public final class CgroupBackend implements Backend {
     @Override
     public String cgroupPath(Allocation allocation) {
         return cgroups.driver().pathOf(trees.of(allocation.pod()));
+    }
+
+    @Override
+    public Optional<Path> unifiedFolder(@Nullable Allocation allocation) {
+        return Optional.ofNullable(
+                (allocation == null ? batch : cgroupOf(allocation)).folders().get(Controller.UNIFIED));
     }
 
     @Override

@@ -1,6 +1,8 @@
 package io.ullage.linux.backend;
 
+import io.ullage.core.network.Nic;
 import io.ullage.core.node.Machine;
+import io.ullage.core.settings.NetworkSettings;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
@@ -12,6 +14,7 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.network.LiveNics;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.sampling.Sources;
@@ -22,9 +25,11 @@ import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What lies around Ullage's workloads: how much there is, and where to read how much of it is in use. For each resource
@@ -38,7 +43,10 @@ public final class Surroundings {
     private final List<Path> cpuLineage;
     private final List<Path> memoryLineage;
     private final Path storage;
+    private final Consumer<String> problems;
     private Machine whole;
+    private List<Nic> nics = List.of();
+    private @Nullable NetworkSettings nicsFoundUnder;
 
     /** A limit, and how many levels above the enclosure it is set. */
     private record Bound(long amount, int levelsUp) {}
@@ -47,7 +55,8 @@ public final class Surroundings {
     public record Survey(Machine machine, Signals signals) {}
 
     /** @param storage a folder on the disk that counts as ephemeral storage */
-    public Surroundings(Change.Site site, Backend backend, Path storage) {
+    public Surroundings(Change.Site site, Backend backend, Path storage, Consumer<String> problems) {
+        this.problems = problems;
         this.storage = storage;
         this.backend = backend;
         enclosure = site.backend() == BackendKind.PROCESS
@@ -71,7 +80,12 @@ public final class Surroundings {
     }
 
     /** CPUs are looked at every time. The rest of the machine is when they have changed, or when asked. */
-    public Survey survey(Settings.Slice slice, boolean thorough) {
+    public Survey survey(Settings settings, boolean thorough) {
+        Settings.Slice slice = settings.capacity();
+        if (thorough || !settings.network().equals(nicsFoundUnder)) {
+            nics = LiveNics.find(settings.network(), problems);
+            nicsFoundUnder = settings.network();
+        }
         SysfsTopology sysfs = SysfsTopology.ofThisMachine();
         IdSet online = sysfs.onlineCpus();
         if (!online.equals(whole.topology().onlineCpus())) {
@@ -105,7 +119,7 @@ public final class Surroundings {
         // The root of v2 reports the same tick counts as /proc/stat.
         boolean coarse = !(backend instanceof CgroupBackend) || (enclosure.isV2() && !cpuSliced && quota.isEmpty());
         return new Survey(
-                whole.narrowedTo(capacity, whole.memoryNodes()),
+                whole.narrowedTo(capacity, whole.memoryNodes()).withNics(nics),
                 new Signals(cpu, coarse, memory, batch, cpuSliced, cpuSliced || quota.isPresent()));
     }
 

@@ -10,12 +10,16 @@ import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.network.LiveNics;
+import io.ullage.linux.network.SysfsNics;
 import io.ullage.linux.process.Procfs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +28,7 @@ public final class Machines {
     private Machines() {}
 
     /**
-     * The whole machine.
+     * The whole machine, but for its NICs.
      *
      * @param root the folder that holds {@code sys/} and {@code proc/}
      * @param storage a folder on the disk that counts as ephemeral storage, or one that would be; null if none does
@@ -56,12 +60,17 @@ public final class Machines {
                 new Capacity(cpus, cpus.size() * 1000L, memory),
                 null,
                 totals,
-                Procfs.bytesIn(meminfo, "SwapTotal").orElse(0L));
+                Procfs.bytesIn(meminfo, "SwapTotal").orElse(0L),
+                List.of());
     }
 
     /** What an agent that had the whole machine would make of it under these settings. */
-    public static Node nodeOf(Path root, Settings settings, @Nullable Path storage) {
-        Machine whole = read(root, new SysfsTopology(root).read(), storage);
+    public static Node nodeOf(Path root, Settings settings, @Nullable Path storage, Consumer<String> problems) {
+        Machine whole = read(root, new SysfsTopology(root).read(), storage)
+                .withNics(
+                        root.equals(Path.of("/"))
+                                ? LiveNics.find(settings.network(), problems)
+                                : new SysfsNics(root.resolve("sys"), settings.network(), null).read(null));
         return new Node(whole.narrowedTo(whole.capacity().within(settings.capacity()), null), settings);
     }
 }

@@ -148,20 +148,24 @@ public final class SysfsTopology {
         Path net = sys.resolve("class/net");
         return KernelFiles.list(net).stream()
                 .filter(name -> Files.exists(net.resolve(name).resolve("device")))
-                .map(name -> {
-                    Path nic = net.resolve(name);
-                    // A virtio device has its node on its PCI parent.
-                    Optional<Long> node = KernelFiles.readNumber(nic.resolve("device/numa_node"))
-                            .or(() -> KernelFiles.readNumber(nic.resolve("device/../numa_node")));
-                    return new Topology.Nic(
-                            name,
-                            node.filter(id -> id >= 0).map(Long::intValue).orElse(null),
-                            KernelFiles.readNumber(nic.resolve("speed"))
-                                    .map(Long::intValue)
-                                    .filter(mbps -> mbps > 0)
-                                    .orElse(null));
-                })
+                .map(name -> new Topology.Nic(
+                        name,
+                        numaNodeOf(net.resolve(name)).orElse(null),
+                        speedOf(net.resolve(name)).orElse(null)))
                 .toList();
+    }
+
+    /** A virtio device has its node on its PCI parent. */
+    public static Optional<Integer> numaNodeOf(Path nic) {
+        return KernelFiles.readNumber(nic.resolve("device/numa_node"))
+                .or(() -> KernelFiles.readNumber(nic.resolve("device/../numa_node")))
+                .filter(id -> id >= 0)
+                .map(Long::intValue);
+    }
+
+    /** Negative, empty and unreadable all mean unknown. */
+    public static Optional<Integer> speedOf(Path nic) {
+        return KernelFiles.readNumber(nic.resolve("speed")).map(Long::intValue).filter(mbps -> mbps > 0);
     }
 
     private Optional<IdSet> readCpus(Path folder, String list, String mask) {

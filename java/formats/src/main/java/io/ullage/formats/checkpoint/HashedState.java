@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.MapperFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.json.JsonMapper;
@@ -21,8 +22,11 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** What the kubelet's three state files share: JSON as Go reads it, and a checksum of the way that Go prints it. */
-interface KubeletState {
+/**
+ * What the kubelet's and Katalyst's state files share: JSON as Go reads it, and a checksum of the way that Go prints
+ * it.
+ */
+interface HashedState {
     ObjectMapper JSON = JsonMapper.builder()
             .enable(MapperFeature.ACCEPT_CASE_INSENSITIVE_PROPERTIES)
             .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)
@@ -44,25 +48,26 @@ interface KubeletState {
     static Checkpoint parse(String name, String text) {
         String lower = text.toLowerCase(Locale.ROOT);
         // By the text and not the tree, so that a file which is cut short is still known for what it is.
-        if (lower.contains("\"poddeviceentries\"") || lower.contains("\"registereddevices\"")) {
-            return read(text, KubeletDeviceState.class, KubeletDeviceState.FORMAT);
+        if (KatalystNetworkState.recognises(text)) {
+            return read(text, KatalystNetworkState::of, KatalystNetworkState.FORMAT);
         }
-        if (lower.contains("\"machinestate\"")
-                && lower.contains("\"policyname\"")
-                && !lower.contains("\"pod_entries\"")) {
-            return read(text, KubeletMemoryState.class, KubeletMemoryState.FORMAT);
+        if (lower.contains("\"poddeviceentries\"") || lower.contains("\"registereddevices\"")) {
+            return read(text, json -> JSON.convertValue(json, KubeletDeviceState.class), KubeletDeviceState.FORMAT);
+        }
+        if (lower.contains("\"machinestate\"") && lower.contains("\"policyname\"")) {
+            return read(text, json -> JSON.convertValue(json, KubeletMemoryState.class), KubeletMemoryState.FORMAT);
         }
         if (lower.contains("\"defaultcpuset\"")) {
-            return read(text, KubeletCpuState.class, KubeletCpuState.FORMAT);
+            return read(text, json -> JSON.convertValue(json, KubeletCpuState.class), KubeletCpuState.FORMAT);
         }
         throw Failure.badInput(
                 name
-                        + " is no checkpoint that Ullage knows; give its allocations.log or an export, or the kubelet's cpu_manager_state, memory_manager_state or kubelet_internal_checkpoint");
+                        + " is no checkpoint that Ullage knows; give its allocations.log or an export, or the kubelet's cpu_manager_state, memory_manager_state or kubelet_internal_checkpoint, or Katalyst's network_plugin_state");
     }
 
-    private static Checkpoint read(String text, Class<? extends KubeletState> type, String format) {
+    private static Checkpoint read(String text, Function<JsonNode, HashedState> decode, String format) {
         try (JsonParser parser = JSON.createParser(text)) {
-            KubeletState state = parser.readValueAs(type);
+            HashedState state = decode.apply(parser.readValueAsTree());
             boolean endsThere = text.substring((int) parser.currentLocation().getCharOffset())
                     .isBlank();
             String problem =
@@ -82,7 +87,7 @@ interface KubeletState {
         }
     }
 
-    static String json(KubeletState state) {
+    static String json(HashedState state) {
         return JSON.valueToTree(state).toString();
     }
 
@@ -103,7 +108,7 @@ interface KubeletState {
                             .collect(Collectors.joining(" ", "map[", "]"));
         }
         if (value instanceof List<?> list) {
-            return list.stream().map(KubeletState::print).collect(Collectors.joining(" ", "[", "]"));
+            return list.stream().map(HashedState::print).collect(Collectors.joining(" ", "[", "]"));
         }
         return Objects.toString(value, "<nil>");
     }
