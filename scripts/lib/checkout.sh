@@ -3,6 +3,8 @@
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build_tools=(javac:default-jdk-headless mvn:maven cmake:cmake make:make gcc:gcc /usr/include/stdio.h:libc6-dev)
+# shellcheck disable=SC2034 # For the scripts that shape traffic.
+network_tools=(/sbin/tc:iproute2 /usr/sbin/nft:nftables)
 
 say() { printf 'ullage: %s\n' "$*" >&2; }
 

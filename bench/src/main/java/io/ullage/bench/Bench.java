@@ -38,6 +38,7 @@ public final class Bench implements Callable<Integer> {
             new Entry("cpu-no-idle", "the same with cpu.idle switched off", true, ScenarioBench::cpuWithoutIdle),
             new Entry("cpu-process", "the same on the per-process back end", false, ScenarioBench::cpuByProcess),
             new Entry("memory", "the demo's memory scenario", true, ScenarioBench::memory),
+            new Entry("network", "the demo's network scenario", true, ScenarioBench::network),
             new Entry(
                     "reaction",
                     "from a stall or memory growth to the squeeze, among 1,000 workloads",

@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.bench.Target.Figure;
+import io.ullage.cli.demo.Link;
+import io.ullage.cli.demo.NetworkScenario;
 import io.ullage.harness.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -11,6 +13,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Collectors;
 
 /** The demo, with more and longer rounds. */
@@ -47,6 +50,26 @@ final class ScenarioBench {
                         "%.0f batch jobs killed; with the idle class alone, p99 is %.2f ms",
                         figure(arms, "ullage", "jobsKilled"),
                         figure(arms, "idle", "p99Usec") / 1e3));
+    }
+
+    static List<Figure> network(boolean quick) throws IOException {
+        Optional<String> obstacle = Link.obstacle();
+        if (obstacle.isPresent()) {
+            return List.of(Target.BOOKED_RATE_KEPT.skipped(obstacle.get()));
+        }
+        Map<String, JsonNode> arms = demo("network", "backend: cgroup", "unmanaged", quick);
+        return List.of(
+                Target.BOOKED_RATE_KEPT.measured(
+                        figure(arms, "ullage", "serviceMbps") / NetworkScenario.BOOKED_MBPS,
+                        "%.1f Mbps; unmanaged, %.1f",
+                        figure(arms, "ullage", "serviceMbps"),
+                        figure(arms, "unmanaged", "serviceMbps")),
+                Target.UNMANAGED_OVER_SHAPED.measured(
+                        figure(arms, "unmanaged", "p99Usec") / figure(arms, "ullage", "p99Usec"),
+                        "%s against %s",
+                        spread(arms, "unmanaged"),
+                        spread(arms, "ullage")),
+                share(Target.IDLE_LINK_LENT, arms));
     }
 
     private static Map<String, JsonNode> demo(String scenario, String config, String rival, boolean quick)

@@ -12,6 +12,7 @@ import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
@@ -36,8 +37,8 @@ public final class Child implements AutoCloseable {
         answers = process.inputReader(UTF_8);
     }
 
-    /** Starts one of the loads, whose first answer says that it is ready. */
-    public static Child ofLoad(Class<?> load, Path lib, Path errorLog) {
+    /** Starts one of the loads, whose first answer says that it is ready. The prefix is a command that becomes it. */
+    public static Child ofLoad(List<String> prefix, Class<?> load, Path lib, Path errorLog) {
         var builder = new ProcessBuilder(
                 Path.of(System.getProperty("java.home"), "bin/java").toString(),
                 "-XX:+UseSerialGC",
@@ -49,6 +50,7 @@ public final class Child implements AutoCloseable {
                 "-cp",
                 lib + "/*",
                 load.getName());
+        builder.command().addAll(0, prefix);
         builder.environment().put("MALLOC_MMAP_THRESHOLD_", "65536"); // So that freed memory goes back to the kernel.
         try {
             return new Child(

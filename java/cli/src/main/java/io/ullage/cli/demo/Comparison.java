@@ -8,6 +8,7 @@ import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Medians;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
+import io.ullage.core.undo.BackendKind;
 import io.ullage.linux.backend.Sites;
 import io.ullage.linux.kernel.Polling;
 import java.io.IOException;
@@ -18,6 +19,7 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
@@ -34,7 +36,16 @@ public final class Comparison {
     /** What the service and batch compete for. */
     public enum Subject {
         CPU,
-        MEMORY
+        MEMORY,
+        NETWORK;
+
+        Duration setUp() {
+            return switch (this) {
+                case CPU -> CpuScenario.SET_UP;
+                case MEMORY -> MemoryScenario.SET_UP;
+                case NETWORK -> NetworkScenario.SET_UP;
+            };
+        }
     }
 
     /** @param skipped what was left out, each with its reason */
@@ -51,7 +62,8 @@ public final class Comparison {
      * The medians over an arm's rounds; null if the service survived none.
      *
      * @param batchCpuSeconds over all rounds
-     * @param batchShare of the CPU or the memory that the service left unused
+     * @param batchShare of the CPU or the memory that the service left unused, or of the link while it was idle
+     * @param linkMbps null, as the other rates are, but for the network
      */
     public record ArmResult(
             String name,
@@ -62,7 +74,11 @@ public final class Comparison {
             double batchCpuSeconds,
             double batchShare,
             int jobsKilled,
-            int servicesKilled) {}
+            int servicesKilled,
+            @Nullable Integer linkMbps,
+            @Nullable Double serviceMbps,
+            @Nullable Double batchMbps,
+            @Nullable Double idleBatchMbps) {}
 
     private Comparison() {}
 
@@ -72,19 +88,9 @@ public final class Comparison {
         Sites.Choice where = Sites.choose("self", settings.backend(), null);
         var slice = new Slice(where.site(), settings.guard().cpuIdle());
         List<String> skipped = new ArrayList<>();
-        if (!slice.hasCgroups()) {
-            skipped.add("the cgroup back end and the memory scenario: "
-                    + Objects.requireNonNullElse(
-                            where.whyNoCgroups(), "the configuration asks for per-process controls"));
-        }
-        boolean memory = wanted == Subject.MEMORY && slice.hasCgroups();
-        List<Arm> arms = new ArrayList<>(Arrays.stream(Arm.values())
-                .filter(arm -> arm == Arm.ALONE || arm == Arm.ULLAGE || rivals.contains(arm))
-                .toList());
-        if (!memory && slice.cpus().size() < 2 && arms.remove(Arm.STATIC)) {
-            skipped.add("the static arm: one CPU cannot be partitioned");
-        }
-        Duration setUp = memory ? MemoryScenario.SET_UP : CpuScenario.SET_UP;
+        Subject subject = feasible(wanted, where, skipped);
+        List<Arm> arms = arms(subject, rivals, slice, skipped);
+        Duration setUp = subject.setUp();
         int rounds = wantedRounds != null
                 ? wantedRounds
                 : (int) Math.max(1, Math.min(USUAL_ROUNDS, total.dividedBy(SHORTEST_TURN.plus(setUp)) / arms.size()));
@@ -93,10 +99,11 @@ public final class Comparison {
                 1, total.dividedBy((long) rounds * arms.size()).minus(setUp).toSeconds()));
 
         // The service's file must be on a disk, which /tmp often is not.
-        try (var stage = new Stage(slice, Path.of(memory ? "/var/tmp" : System.getProperty("java.io.tmpdir")))) {
-            Map<Arm, List<Turn>> turns = playAll(stage, memory, settings, arms, rounds, length);
+        try (var stage = new Stage(
+                slice, Path.of(subject == Subject.MEMORY ? "/var/tmp" : System.getProperty("java.io.tmpdir")))) {
+            Map<Arm, List<Turn>> turns = playAll(stage, subject, settings, arms, rounds, length);
             return new Result(
-                    memory ? "memory" : "cpu",
+                    subject.name().toLowerCase(Locale.ROOT),
                     where.site().backend().label(),
                     skipped,
                     slice.cpus(),
@@ -108,15 +115,45 @@ public final class Comparison {
         }
     }
 
+    /** The cpu scenario runs anywhere, and stands in for one that cannot. */
+    private static Subject feasible(Subject wanted, Sites.Choice where, List<String> skipped) {
+        if (where.site().backend() == BackendKind.PROCESS) {
+            skipped.add(
+                    "the cgroup back end and the " + (wanted == Subject.NETWORK ? "network" : "memory") + " scenario: "
+                            + Objects.requireNonNullElse(
+                                    where.whyNoCgroups(), "the configuration asks for per-process controls"));
+            return Subject.CPU;
+        }
+        Optional<String> obstacle = wanted == Subject.NETWORK ? Link.obstacle() : Optional.empty();
+        obstacle.ifPresent(why -> skipped.add("the network scenario: " + why));
+        return obstacle.isPresent() ? Subject.CPU : wanted;
+    }
+
+    /** A CPU partition and a CPU priority do nothing for a link. */
+    private static List<Arm> arms(Subject subject, Set<Arm> rivals, Slice slice, List<String> skipped) {
+        List<Arm> arms = new ArrayList<>(Arrays.stream(Arm.values())
+                .filter(arm -> arm == Arm.ALONE || arm == Arm.ULLAGE || rivals.contains(arm))
+                .toList());
+        if (subject == Subject.NETWORK) {
+            arms.removeAll(List.of(Arm.STATIC, Arm.IDLE));
+        } else if (subject == Subject.CPU && slice.cpus().size() < 2 && arms.remove(Arm.STATIC)) {
+            skipped.add("the static arm: one CPU cannot be partitioned");
+        }
+        return arms;
+    }
+
     private static Map<Arm, List<Turn>> playAll(
-            Stage stage, boolean memory, Settings settings, List<Arm> arms, int rounds, Duration length)
+            Stage stage, Subject subject, Settings settings, List<Arm> arms, int rounds, Duration length)
             throws IOException {
         Map<Arm, List<Turn>> turns = new EnumMap<>(Arm.class);
         Terminal.tell("comparing %d arrangements in %s, on CPUs %s"
                 .formatted(arms.size(), Amounts.count(rounds, "round"), stage.slice.cpus()));
         try (var progress = new ProgressBar(rounds * arms.size())) {
+            Link link = subject == Subject.NETWORK ? stage.connect() : null;
             stage.open(MemoryScenario.SLICE_BYTES, settings);
-            Scenario scenario = memory ? new MemoryScenario(stage) : new CpuScenario(stage, arms);
+            Scenario scenario = link != null
+                    ? new NetworkScenario(stage, link, arms)
+                    : subject == Subject.MEMORY ? new MemoryScenario(stage) : new CpuScenario(stage, arms);
             stage.during(Arm.ULLAGE, () -> scenario.play(Arm.ULLAGE, 0, SHORTEST_TURN)); // Warms every JVM.
             for (int round = 1; round <= rounds; round++) {
                 long seed = round;
@@ -151,7 +188,21 @@ public final class Comparison {
                 rounded(turns.stream().mapToDouble(Turn::batchCpuSeconds).sum()),
                 rounded(turns.stream().mapToDouble(Turn::batchShare).average().orElseThrow()),
                 turns.stream().mapToInt(Turn::jobsKilled).sum(),
-                turns.size() - latencies.size());
+                turns.size() - latencies.size(),
+                turns.get(0).throughput() == null ? null : Link.MBPS,
+                typicalRate(turns, Turn.Throughput::service),
+                typicalRate(turns, Turn.Throughput::batch),
+                typicalRate(turns, Turn.Throughput::batchWhileIdle));
+    }
+
+    private static @Nullable Double typicalRate(List<Turn> turns, Function<Turn.Throughput, Double> rate) {
+        return Medians.of(turns.stream()
+                        .map(Turn::throughput)
+                        .filter(Objects::nonNull)
+                        .map(rate)
+                        .toList())
+                .map(Comparison::rounded)
+                .orElse(null);
     }
 
     private static double rounded(double value) {

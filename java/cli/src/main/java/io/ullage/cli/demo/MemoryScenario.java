@@ -47,7 +47,8 @@ final class MemoryScenario implements Scenario {
                     latency,
                     Math.max(0, CpuScenario.cpuSeconds(jobs) - cpuBefore),
                     Math.min(shareBefore, batchShare(jobs)),
-                    (int) jobs.stream().filter(job -> !job.isAlive()).count());
+                    (int) jobs.stream().filter(job -> !job.isAlive()).count(),
+                    null);
         } finally {
             jobs.forEach(Child::close);
             if (!service.server.isAlive() || !service.client.isAlive()) {

@@ -12,7 +12,14 @@ import java.util.List;
 /** The service and the client that loads it. Both are protected work. */
 final class Service {
     /** One turn's latencies. */
-    record Latency(long p50Usec, long p99Usec, long p999Usec) {}
+    record Latency(long p50Usec, long p99Usec, long p999Usec) {
+        static Latency parse(String answer) {
+            long[] usec = Arrays.stream(answer.split(" ", -1))
+                    .mapToLong(Long::parseLong)
+                    .toArray();
+            return new Latency(usec[0], usec[1], usec[2]);
+        }
+    }
 
     final Child server;
     final Child client;
@@ -36,10 +43,7 @@ final class Service {
     }
 
     Latency awaitLatency() {
-        long[] usec = Arrays.stream(client.answer().split(" ", -1))
-                .mapToLong(Long::parseLong)
-                .toArray();
-        return new Latency(usec[0], usec[1], usec[2]);
+        return Latency.parse(client.answer());
     }
 
     void confineTo(IdSet cpus) {

@@ -14,6 +14,7 @@ import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.NetworkWishes;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.kernel.Polling;
@@ -34,6 +35,7 @@ import org.jspecify.annotations.Nullable;
 /** Everything that the demo makes, and the one place that takes it away again, after Ctrl-C too. */
 final class Stage implements AutoCloseable {
     private static final Path LIB = Path.of(System.getProperty("ullage.lib"));
+    private static final String NAMESPACES = "namespaces";
     private static final Duration AGENT_PATIENCE = Duration.ofMinutes(3);
 
     final Slice slice;
@@ -41,12 +43,20 @@ final class Stage implements AutoCloseable {
     private final List<Child> children = new ArrayList<>();
     private @Nullable Child agent;
     private @Nullable AgentClient client;
+    private @Nullable Link link;
     private boolean closed;
 
     Stage(Slice slice, Path tempFolder) throws IOException {
         this.slice = slice;
         folder = Files.createTempDirectory(tempFolder, "ullage-demo-");
         Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+    }
+
+    /** Makes the namespaces of the network scenario, before {@link #open}. */
+    synchronized Link connect() throws IOException {
+        requireOpen();
+        link = new Link(folder.resolve(NAMESPACES));
+        return link;
     }
 
     /** Makes the slice and starts the agent in it, which is then held still except in its own turns. */
@@ -68,13 +78,14 @@ final class Stage implements AutoCloseable {
         Path config = Files.writeString(
                 folder.resolve("config.yaml"),
                 "backend: %s\nguard: {interval: %dus, maxFreeze: %dms, cpuIdle: %s, stallPercent: %d, memoryReserve: %s}\n"
-                        .formatted(
-                                slice.hasCgroups() ? "cgroup" : "process",
-                                guard.interval().toNanos() / 1000,
-                                guard.maxFreeze().toMillis(),
-                                guard.cpuIdle(),
-                                guard.stallPercent(),
-                                guard.memoryReserveBytes()));
+                                .formatted(
+                                        slice.hasCgroups() ? "cgroup" : "process",
+                                        guard.interval().toNanos() / 1000,
+                                        guard.maxFreeze().toMillis(),
+                                        guard.cpuIdle(),
+                                        guard.stallPercent(),
+                                        guard.memoryReserveBytes())
+                        + (link == null ? "" : Link.settings(folder.resolve(NAMESPACES))));
         // Without cgroups, its own affinity is how the agent learns of the slice.
         ProcessPriorities.setAffinity(Procfs.ownPid(), slice.cpus());
         agent = new Child(
@@ -99,9 +110,13 @@ final class Stage implements AutoCloseable {
     }
 
     /** Starts one of the loads. It waits for its first command, having said that it is ready. */
-    synchronized Child start(Class<?> load) {
+    Child start(Class<?> load) {
+        return start(List.of(), load);
+    }
+
+    synchronized Child start(List<String> prefix, Class<?> load) {
         requireOpen();
-        Child child = Child.ofLoad(load, LIB, folder.resolve("loads.log"));
+        Child child = Child.ofLoad(prefix, load, LIB, folder.resolve("loads.log"));
         children.removeIf(earlier -> !earlier.isAlive());
         children.add(child);
         return child;
@@ -115,23 +130,28 @@ final class Stage implements AutoCloseable {
             job.answer();
             slice.placeBatch(job.pid(), arm);
             if (arm == Arm.ULLAGE) {
-                admit(job);
+                admit(job, Level.RECLAIMED, 0);
             }
         }
         return jobs;
     }
 
-    /** The request that {@code ullage run --qos reclaimed} makes. */
-    private void admit(Child job) {
-        String name = "batch-" + job.pid();
+    /**
+     * The request that {@code ullage run} makes. Any bandwidth is booked on the demo's own link, and must be enforced.
+     */
+    PodStatus admit(Child job, Level level, int mbps) {
+        String name = level.label() + "-" + job.pid();
+        Resources limits =
+                mbps == 0 ? Resources.NONE : Resources.NONE.withParsed(Resources.BANDWIDTH, Integer.toString(mbps));
         var pod = new Pod(
                 name,
                 Pod.DEFAULT_NAMESPACE,
                 name,
-                Level.RECLAIMED,
+                level,
                 0,
                 Duration.ZERO,
-                Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE)));
+                Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, limits)),
+                new NetworkWishes(NetworkWishes.Namespace.ANTI_HOST_NS, false, null, List.of()));
         PodStatus status = requireNonNull(client)
                 .allocations(stub -> stub.admit(AdmitRequest.newBuilder()
                         .setPod(PodMessages.spec(pod))
@@ -139,8 +159,13 @@ final class Stage implements AutoCloseable {
                         .build()))
                 .getStatus();
         if (!status.getAdmitted()) {
-            throw Failure.failed("the agent refused the demo's batch work: " + status.getMessage());
+            throw Failure.failed("the agent refused the demo's work: " + status.getMessage());
         }
+        if (mbps > 0 && !status.getContainers(0).getBandwidth().getEnforced()) {
+            throw Failure.machineLacks("the service's bandwidth is "
+                    + status.getContainers(0).getBandwidth().getMessage());
+        }
+        return status;
     }
 
     /** Does something with the agent running if the arm is its own, so that no other arm pays for it. */
@@ -176,6 +201,6 @@ final class Stage implements AutoCloseable {
             children.add(agent);
         }
         CloseHelper.closeAll(
-                client, () -> children.forEach(Child::close), slice, () -> MoreFiles.deleteRecursively(folder));
+                client, () -> children.forEach(Child::close), link, slice, () -> MoreFiles.deleteRecursively(folder));
     }
 }

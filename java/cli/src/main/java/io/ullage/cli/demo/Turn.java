@@ -6,6 +6,15 @@ import org.jspecify.annotations.Nullable;
  * What one turn measured.
  *
  * @param latency null if the service was killed
- * @param batchShare of the CPU or the memory that the service left unused
+ * @param batchShare of the CPU or the memory that the service left unused, or of the link while it was idle
+ * @param throughput null but for the network
  */
-record Turn(Service.@Nullable Latency latency, double batchCpuSeconds, double batchShare, int jobsKilled) {}
+record Turn(
+        Service.@Nullable Latency latency,
+        double batchCpuSeconds,
+        double batchShare,
+        int jobsKilled,
+        @Nullable Throughput throughput) {
+    /** In Mbps of payload, as it arrived. */
+    record Throughput(double service, double batch, double batchWhileIdle) {}
+}

@@ -21,12 +21,14 @@ public final class ClientLoad {
     private static final long PHASE_NS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long END_OF_TURN = Long.MIN_VALUE;
 
-    private final List<SocketChannel> connections = new ArrayList<>();
+    private final List<SocketChannel> connections;
 
-    private ClientLoad() {}
+    ClientLoad(List<SocketChannel> connections) {
+        this.connections = connections;
+    }
 
     public static void main(String[] args) throws IOException, InterruptedException, ExecutionException {
-        var client = new ClientLoad();
+        var client = new ClientLoad(new ArrayList<>());
         CommandLoop.run((command, arguments) -> command.equals("connect")
                 ? client.connect(Path.of(arguments))
                 : client.load(
@@ -43,7 +45,7 @@ public final class ClientLoad {
         return "done";
     }
 
-    private String load(long seed, long lengthNs, long calmPerSecond, long burstPerSecond)
+    String load(long seed, long lengthNs, long calmPerSecond, long burstPerSecond)
             throws IOException, InterruptedException, ExecutionException {
         List<Future<Histogram>> receivers = connections.stream()
                 .map(connection -> CommandLoop.inBackground(() -> receiveAll(connection)))

@@ -1,0 +1,100 @@
+package io.ullage.cli.demo;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.linux.network.NetTools;
+import io.ullage.linux.process.Procfs;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+
+/**
+ * Two network namespaces of the demo's own, joined by two links of 100 Mbit/s: one for the agent to manage, and one for
+ * the other arms. The limit is at the far end, as a switch's would be. Both vanish with the processes that hold them.
+ */
+public final class Link implements AutoCloseable {
+    public static final int MBPS = 100;
+    public static final String NAMESPACE = "near";
+    public static final String MANAGED = "managed";
+    public static final String PLAIN = "plain";
+
+    public final NetTools near;
+    public final NetTools far;
+
+    private final List<Child> holders = new ArrayList<>();
+
+    /** @param folder gets an entry for the near namespace, for {@code network.namespaceDir} */
+    public Link(Path folder) throws IOException {
+        try {
+            near = hold();
+            far = hold();
+            Files.createSymbolicLink(
+                    Files.createDirectories(folder).resolve(NAMESPACE), Path.of(requireNonNull(near.namespaceFile())));
+            join(MANAGED);
+            join(PLAIN);
+        } catch (IOException | RuntimeException e) {
+            close();
+            throw e;
+        }
+    }
+
+    /** Why there can be none here, if there cannot. */
+    public static Optional<String> obstacle() {
+        return Procfs.isRoot()
+                ? Stream.of("ip", "tc", "nft", "unshare", "nsenter")
+                        .filter(tool -> NetTools.find(tool).isEmpty())
+                        .findFirst()
+                        .map(tool -> tool + " is missing; install iproute2, nftables and util-linux")
+                : Optional.of("network namespaces need root");
+    }
+
+    private NetTools hold() throws IOException {
+        var holder = new Child("namespace", new ProcessBuilder("unshare", "--net", "cat").start());
+        holders.add(holder);
+        holder.ask("ready"); // Only once it has answered is the namespace surely not the machine's own.
+        return new NetTools(Procfs.of(holder.pid()).resolve("ns/net").toString());
+    }
+
+    private void join(String name) {
+        near.run(
+                "link add %1$s type veth peer name %1$s netns %2$d\naddress add %3$s/24 dev %1$s\nlink set %1$s up\n"
+                        .formatted(name, holders.get(1).pid(), nearAddress(name)),
+                "ip",
+                "-batch",
+                "-");
+        far.run(
+                "address add %2$s/24 dev %1$s\nlink set %1$s up\nlink add %1$s-in up type ifb\n"
+                        .formatted(name, farAddress(name)),
+                "ip",
+                "-batch",
+                "-");
+        far.run("""
+                qdisc add dev %1$s ingress
+                filter add dev %1$s ingress protocol all u32 match u32 0 0 action mirred egress redirect dev %1$s-in
+                qdisc add dev %1$s-in root tbf rate %2$dmbit burst 32k latency 50ms
+                """.formatted(name, MBPS), "tc", "-batch", "-");
+    }
+
+    private static String nearAddress(String link) {
+        return link.equals(MANAGED) ? "192.0.2.1" : "198.51.100.1";
+    }
+
+    public static String farAddress(String link) {
+        return nearAddress(link).replaceFirst("1$", "2");
+    }
+
+    /** The settings under which an agent books and enforces on the managed link. */
+    public static String settings(Path folder) {
+        return "network: {namespaceDir: '%s', nics: {%s/%s: {speedMbps: %d, enforce: true}}}\n"
+                .formatted(folder.toString().replace("'", "''"), NAMESPACE, MANAGED, MBPS);
+    }
+
+    @Override
+    public void close() {
+        holders.forEach(Child::close);
+    }
+}
