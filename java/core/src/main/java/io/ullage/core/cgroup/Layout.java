@@ -26,6 +26,9 @@ import org.jspecify.annotations.Nullable;
  * @param exclusive the CPUs that are some container's own
  */
 public record Layout(Node node, IdSet exclusive, ClassRequests classes) {
+    /** The kubelet's number. Admission already keeps the pods' sum within what the machine has. */
+    private static final long UNBOUNDED_HUGE_PAGES = 1L << 62;
+
     /** Never empty, even between a CPU's going and the repair that follows. */
     public IdSet sharedPool() {
         IdSet pool = node.sharedPool(exclusive);
@@ -110,6 +113,7 @@ public record Layout(Node node, IdSet exclusive, ClassRequests classes) {
                 ? root()
                 : lowerClass(qosClass == QosClass.BURSTABLE, settings.qosReservedPercent());
         return values.withPositive(Control.MEMORY_MIN, settings.memory().qos() ? protectedBytes : 0)
+                .withHugePages(hugePages(anySize -> UNBOUNDED_HUGE_PAGES))
                 .completed();
     }
 
@@ -119,8 +123,7 @@ public record Layout(Node node, IdSet exclusive, ClassRequests classes) {
                 resource -> reservations.enforcedOnPods() ? unreserved(resource) : node.capacity(resource);
         return CgroupValues.weighing(enforced.applyAsLong(Resources.CPU))
                 .withPositive(Control.MEMORY_MAX, enforced.applyAsLong(Resources.MEMORY))
-                .withPositive(Control.PIDS_MAX, enforced.applyAsLong(Reservations.PIDS))
-                .withHugePages(hugePages(enforced));
+                .withPositive(Control.PIDS_MAX, enforced.applyAsLong(Reservations.PIDS));
     }
 
     private CgroupValues lowerClass(boolean burstable, @Nullable Integer reservedPercent) {

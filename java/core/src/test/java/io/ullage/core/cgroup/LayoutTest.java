@@ -71,6 +71,7 @@ class LayoutTest {
                         layout.of(QosClass.GUARANTEED), Control.CPU_SHARES, Control.MEMORY_MAX, Control.CPU_QUOTA_USEC))
                 .containsExactly(7168L, 16 * Nodes.GIB, -1L);
         assertThat(layout.node().allocatable("memory")).isEqualTo(14 * Nodes.GIB - 100 * Amounts.MIB);
+        assertThat(layout.of(QosClass.GUARANTEED).hugePageLimits()).isEqualTo(Map.of(2L << 20, 1L << 62));
         assertThat(layout.node().reservedCpus()).hasToString("0");
         assertThat(layout.reservedCgroups().get("/kube").numbers())
                 .isEqualTo(
