@@ -12,8 +12,6 @@ import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.WriterWatch;
 import io.ullage.linux.process.ProcessStat;
 import java.nio.file.Path;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +30,12 @@ final class Drift implements AutoCloseable {
     private static final long MEMORY_NS = TimeUnit.MINUTES.toNanos(10);
     private static final int MAX_WATCHES = 16;
 
+    /** How long it may be until the next step. */
+    private static final long STEP_NS = TimeUnit.MILLISECONDS.toNanos(500);
+
+    /** Pods that appear together, as after a restart, get their turns this many to a period. */
+    private static final int TURNS = 2000;
+
     /** What is remembered of a file that has drifted. */
     private static final class Dispute {
         @Nullable
@@ -46,9 +50,8 @@ final class Drift implements AutoCloseable {
     private final Consumer<Change> journal;
     private final EventLog events;
     private final Map<Path, Dispute> disputes = new HashMap<>();
-    private final Deque<String> lap = new ArrayDeque<>();
+    private Map<String, Long> soundAtNs = new HashMap<>();
     private long lapStartNs = System.nanoTime();
-    private int lapSize;
 
     Drift(Backend backend, Arranger arranger, Consumer<Change> journal, EventLog events) {
         this.backend = backend;
@@ -57,26 +60,37 @@ final class Drift implements AutoCloseable {
         this.events = events;
     }
 
-    /** Does the share of a lap that is due by now. Returns whether a new lap began. */
+    /**
+     * Reads back what cannot wait for the next step. Returns whether the trees had their turn, as they do twice a
+     * period.
+     */
     boolean step(long nowNs) {
-        // Two laps a period, so that no file waits longer than one.
-        double progress = (nowNs - lapStartNs)
-                * 2.0
-                / (double)
-                        arranger.node().settings().cgroups().reconcilePeriod().toNanos();
-        while (!lap.isEmpty() && lapSize - lap.size() < progress * lapSize) {
-            arranger.find(lap.removeFirst()).ifPresent(allocation -> events.attempt(() -> verify(allocation, nowNs)));
-        }
-        if (progress < 1) {
+        long periodNs = arranger.node().settings().cgroups().reconcilePeriod().toNanos();
+        verifyPods(nowNs, periodNs);
+        if (nowNs - lapStartNs < periodNs / 2) {
             return false;
         }
         lapStartNs = nowNs;
-        arranger.workloads().forEach(workload -> lap.add(workload.allocation().uid()));
-        lapSize = lap.size();
         forget(dispute -> nowNs - dispute.sinceNs > MEMORY_NS);
         events.attempt(() -> verify(backend.knobs(arranger.layout()), null, nowNs));
         events.attempt(() -> verify(backend.reservationKnobs(arranger.layout(), journal), null, nowNs));
         return true;
+    }
+
+    private void verifyPods(long nowNs, long periodNs) {
+        Map<String, Long> before = soundAtNs;
+        soundAtNs = new HashMap<>();
+        int newcomers = 0;
+        for (Placed workload : List.copyOf(arranger.workloads())) {
+            Allocation allocation = workload.allocation();
+            Long known = before.get(allocation.uid());
+            long sinceNs = known != null ? known : nowNs - STEP_NS - newcomers++ * periodNs / TURNS;
+            if (nowNs + STEP_NS - sinceNs > periodNs) {
+                events.attempt(() -> verify(allocation, nowNs));
+                sinceNs = nowNs;
+            }
+            soundAtNs.put(allocation.uid(), sinceNs);
+        }
     }
 
     private void verify(Allocation allocation, long nowNs) {
