@@ -17,7 +17,7 @@ build_root() {
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | sed -n 1p)
   # The kernel package is only unpacked, which saves initramfs-tools and its slow, large initrd.
   mmdebstrap --mode=root --variant=apt --skip=chroot/mount \
-    --include=systemd,systemd-sysv,dbus,udev,kmod,mount,iproute2,iptables,procps,openssh-server,curl,jq,busybox-static,containerd,runc,containernetworking-plugins \
+    --include=systemd,systemd-sysv,dbus,udev,kmod,mount,iproute2,iptables,nftables,procps,openssh-server,curl,jq,busybox-static,containerd,runc,containernetworking-plugins \
     --customize-hook='chroot "$1" sh -ec "cd /tmp; k=\$(apt-cache depends linux-image-amd64 | sed -n \"s/.*Depends: \(linux-image-.*\)/\1/p\"); apt-get download \$k; dpkg -x linux-image-*.deb /kernel"' \
     trixie "$root" "deb $mirror trixie main" >"$lab/mmdebstrap.log" 2>&1
   mv "$root"/kernel/boot/vmlinuz-* "$lab/vmlinuz"
