@@ -3,6 +3,7 @@ package io.ullage.agent.guard;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.lending.MemoryUse;
+import io.ullage.core.lending.UnsortedGrowth;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.topology.IdSet;
 import io.ullage.ffi.LibC;
@@ -28,16 +29,8 @@ final class Readings implements AutoCloseable {
      */
     private static final double WINDOW_NS = 100e6;
 
-    /**
-     * A cgroup's memory.stat can stand still until the kernel's next flush, every 2 s, while its usage is always exact.
-     */
-    private static final long STAT_FLUSH_NS = TimeUnit.MILLISECONDS.toNanos(2500);
-
     /** While memory is plentiful and its use stands still, the dear files are read only this often. */
     private static final long QUIET_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
-
-    /** What memory.stat said when it last moved, the sum by which a move is told, and the usage then. */
-    private record Breakdown(MemoryUse use, long sorted, long usage) {}
 
     private final Sampler sampler = new Sampler(Math.min(DESCRIPTORS, Procfs.descriptorLimit() / 4));
     private final Meter cpu = new Meter(sampler);
@@ -47,8 +40,7 @@ final class Readings implements AutoCloseable {
     private final long pageBytes = LibC.getpagesize();
     private @Nullable Signals signals;
     private Map<String, Path> stallFiles = Map.of();
-    private @Nullable Breakdown breakdown;
-    private long breakdownAgeNs;
+    private UnsortedGrowth growth = new UnsortedGrowth();
     private boolean memoryIsQuiet;
     private long dearUsage;
     private long dearAgeNs;
@@ -60,7 +52,7 @@ final class Readings implements AutoCloseable {
         if (!wanted.equals(signals)) {
             perCpu = wanted.cpu().rows().contains(List.of(Procfs.CPU_TIMES));
             cpu.watch(wanted.cpu());
-            breakdown = memory.watch(wanted.memory()) ? null : breakdown;
+            growth = memory.watch(wanted.memory()) ? new UnsortedGrowth() : growth;
             batch.watch(wanted.batch());
         }
         signals = wanted;
@@ -131,20 +123,10 @@ final class Readings implements AutoCloseable {
         long usage = memory.value(Field.MEMORY_USAGE_BYTES);
         long sorted = memory.value(Field.MEMORY_ANON_BYTES) + all.cache();
         judgeQuiet(usage == Field.UNKNOWN ? all.pinned() + all.cache() : usage, lending, elapsedNs);
-        breakdownAgeNs += elapsedNs;
-        if (breakdown == null
-                || sorted != breakdown.sorted()
-                || usage == Field.UNKNOWN
-                || breakdownAgeNs > STAT_FLUSH_NS) {
-            breakdown = new Breakdown(all, sorted, usage);
-            breakdownAgeNs = 0;
-        }
-        return new MemoryLending.Reading(
-                breakdown.use(),
-                borrowed,
-                Math.max(0, usage - breakdown.usage()),
-                Math.max(0, refaults) * pageBytes,
-                elapsedNs);
+        long protectedUsage = usage == Field.UNKNOWN
+                ? usage
+                : Math.max(0, usage - Math.max(0, batch.value(Field.MEMORY_USAGE_BYTES)));
+        return growth.next(all, borrowed, sorted, protectedUsage, Math.max(0, refaults) * pageBytes, elapsedNs);
     }
 
     /** When memory is full, one use can displace another with no change in the total. */
