@@ -8,14 +8,14 @@ has_sent() { tc -n near -s class show dev bond0 classid "7567:$1" | grep -q 'Sen
 ip netns add near
 ip -n near -batch - <<'END'
 link add bond0 type bond mode balance-rr miimon 100
-link add a type veth peer name a-peer
-link add b type veth peer name b-peer
-link set a master bond0
-link set b master bond0
+link add left type veth peer name left-peer
+link add right type veth peer name right-peer
+link set left master bond0
+link set right master bond0
 link add link bond0 name bond0.7 type vlan id 7
 address add 192.0.2.1/24 dev bond0.7
-link set a-peer up
-link set b-peer up
+link set left-peer up
+link set right-peer up
 link set bond0 up
 link set bond0.7 up
 neighbour add 192.0.2.2 lladdr 02:00:00:00:00:02 dev bond0.7
@@ -30,7 +30,7 @@ eventually "a service books on it, by its VLAN's address" is_running $! sleep
 check "and sends through its class, by way of the VLAN" has_sent 10
 ullage run --qos reclaimed -- nsenter --net=/run/netns/near bash -c 'echo hello >/dev/udp/192.0.2.2/9'
 check "batch sends through its own" has_sent 3
-ip -n near link set b-peer down
+ip -n near link set right-peer down
 eventually "a member that fails takes its speed with it" has_speed 10000
 
 end_agent KILL
