@@ -86,7 +86,7 @@ class NetworkIT {
             assertThat(applied.at("/pods/0/containers/0/nic").asText()).isEqualTo(NIC);
             assertThat(applied.at("/pods/0/containers/0/bandwidth").toString())
                     .contains("\"classId\":7", "\"enforced\":true");
-            assertThat(kernelState(link)).contains("rate 42400Kbit ceil 99Mbit");
+            assertThat(kernelState(link)).contains("rate 42400Kbit ceil 97Mbit");
             assertThat(Sandbox.fetch(port, "/metrics"))
                     .contains(
                             "ullage_nic_free_bytes_per_second{direction=\"egress\",nic=\"" + NIC + "\"} 6750000.0",

@@ -23,7 +23,8 @@ public record Shares(long ceiling, long unmanaged, long batch, List<Booked> book
     /** @param account of a NIC whose speed is known */
     public static Shares of(NicAccount account, List<Allocation> allocations) {
         long link = requireNonNull(account.nic().speedMbps()) * 1000L;
-        long ceiling = link * 99 / 100;
+        // HTB does not count a frame's preamble, checksum and gap, which take 1.6% of the wire.
+        long ceiling = link * 97 / 100;
         long batch = Math.max(8, link / 200);
         long floor = Math.max(link / 50, account.egress().reservation() * 1000);
         // On a link that has slowed down, all bookings shrink alike, and the floors stay.

@@ -136,7 +136,7 @@ class BandwidthTest {
                 desk.holdings.placed());
 
         assertThat(shares.unmanaged()).isGreaterThanOrEqualTo(speed * 20L);
-        assertThat(shares.booked().get(0).rate()).isGreaterThanOrEqualTo(speed * 954L);
+        assertThat(shares.booked().get(0).rate()).isGreaterThanOrEqualTo(speed * 945L);
         assertThat(shares.unmanaged() + shares.batch() + shares.booked().get(0).rate())
                 .isEqualTo(shares.ceiling());
     }
