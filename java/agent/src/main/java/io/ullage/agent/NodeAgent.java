@@ -2,6 +2,7 @@ package io.ullage.agent;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.agent.advice.Steward;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.guard.Guard;
@@ -11,10 +12,12 @@ import io.ullage.agent.lifecycle.Restoration;
 import io.ullage.agent.lifecycle.Survey;
 import io.ullage.agent.metrics.Metrics;
 import io.ullage.agent.metrics.MetricsServer;
+import io.ullage.agent.rpc.AdviceHandler;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.rpc.AllocationHandler;
 import io.ullage.agent.rpc.CheckpointHandler;
 import io.ullage.agent.rpc.EventHandler;
+import io.ullage.agent.rpc.EvictionHandler;
 import io.ullage.agent.rpc.RpcServer;
 import io.ullage.agent.rpc.SampleHandler;
 import io.ullage.agent.rpc.UnixTransport;
@@ -139,11 +142,13 @@ public final class NodeAgent implements AutoCloseable {
                 options.observing(),
                 loadByCpu,
                 events));
+        Steward steward = own(new Steward(conductor, backend, events, options.observing()));
+        sampling.measures().subscribe(steward::take);
         sampling.start();
-        metrics.describe(conductor, guard, sampling, events);
+        metrics.describe(conductor, guard, sampling, steward, events);
         metricsServer.ifPresent(
                 server -> server.start(metrics, () -> ailment(ledger, guard), () -> Files.exists(socket)));
-        serve(transport, plugins, sampling);
+        serve(transport, plugins, sampling, steward);
         notices.accept((options.observing() ? "observing " : "lending from ")
                 + conductor.snapshot().capacity().describe() + ", on the "
                 + site.backend().label() + " back end; listening on "
@@ -151,7 +156,8 @@ public final class NodeAgent implements AutoCloseable {
     }
 
     /** The agent's own socket comes last, since it says that everything is ready. */
-    private void serve(UnixTransport transport, DevicePlugins plugins, SamplingLoop sampling) throws IOException {
+    private void serve(UnixTransport transport, DevicePlugins plugins, SamplingLoop sampling, Steward steward)
+            throws IOException {
         KubeletServices kubelets = own(new KubeletServices(options.runDir(), initial.sockets(), transport, events));
         if (!options.observing()) {
             kubelets.serveDevicePlugins(plugins);
@@ -164,6 +170,8 @@ public final class NodeAgent implements AutoCloseable {
                         new AllocationHandler(conductor, plugins, events, options.observing()),
                         new CheckpointHandler(conductor, plugins),
                         new EventHandler(events),
+                        new AdviceHandler(steward),
+                        new EvictionHandler(steward, conductor, events),
                         new SampleHandler(sampling.sweeps())),
                 self -> AllocationServiceGrpc.newBlockingStub(self)
                         .withDeadlineAfter(2, TimeUnit.MINUTES)

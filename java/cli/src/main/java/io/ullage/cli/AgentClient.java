@@ -27,7 +27,7 @@ import java.util.function.Function;
 
 /** A connection to the agent, whose failures become messages for people. */
 public final class AgentClient implements AutoCloseable {
-    private static final Duration PATIENCE = Duration.ofMinutes(2);
+    static final Duration PATIENCE = Duration.ofMinutes(2);
 
     private static final int RELEASES_AT_ONCE = 256;
 

@@ -30,6 +30,9 @@ public final class Main {
             "topology",
             "sample",
             "checkpoint",
+            "pressure",
+            "record",
+            "replay",
             "restore");
 
     private static final List<String> CLIENTS = List.of("run", "apply", "delete", "get", "explain", "events");
@@ -75,6 +78,9 @@ public final class Main {
             case "explain" -> new ExplainCommand(globals);
             case "plan" -> new PlanCommand(globals);
             case "checkpoint" -> new CheckpointCommand(globals);
+            case "pressure" -> new PressureCommand(globals);
+            case "record" -> new RecordCommand(globals);
+            case "replay" -> new ReplayCommand(globals);
             case "get" -> new GetCommand(globals);
             case "top" -> new TopCommand(globals);
             case "events" -> new EventsCommand(globals);

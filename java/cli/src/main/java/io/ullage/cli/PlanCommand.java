@@ -8,6 +8,7 @@ import io.ullage.cli.pods.CpuMap;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.core.admission.Admission;
 import io.ullage.core.admission.Holdings;
+import io.ullage.core.advice.Headroom;
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
@@ -83,7 +84,12 @@ final class PlanCommand implements Callable<Integer> {
         var holdings = new Holdings(List.of());
         MemoryLending lending = MemoryLending.of(
                 node.capacity(Resources.MEMORY), node.settings().guard().memoryReserveBytes());
-        var admission = new Admission(node, holdings, offered, lending.capacityBytes() - lending.reserveBytes(), 0);
+        var admission = new Admission(
+                node,
+                holdings,
+                offered,
+                new Headroom(Long.MAX_VALUE, lending.capacityBytes() - lending.reserveBytes()),
+                0);
         Map<Pod, Decision> decisions = new LinkedHashMap<>();
         for (Pod pod : Inputs.pods(files)) {
             Decision decision = admission.decide(pod, null, null);

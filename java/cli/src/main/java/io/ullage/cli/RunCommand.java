@@ -10,9 +10,11 @@ import io.ullage.api.v1.PodStatus;
 import io.ullage.api.v1.Variable;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.NetworkWishes;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.process.ProcessFamilies;
@@ -54,6 +56,7 @@ final class RunCommand implements Callable<Integer> {
             "--memory-limit",
             "--bandwidth",
             "--resource",
+            "--pool",
             "--priority",
             "--grace");
 
@@ -97,6 +100,12 @@ final class RunCommand implements Callable<Integer> {
             paramLabel = "NAME=Q",
             description = "Huge pages or devices, such as hugepages-2Mi=1Gi or example.com/gpu=1.")
     private Map<String, String> others = Map.of();
+
+    @Option(
+            names = "--pool",
+            paramLabel = "NAME",
+            description = "The share pool of a shared workload (default: share).")
+    private String pool = Colocation.DEFAULT_POOL;
 
     @Option(
             names = "--pod",
@@ -167,7 +176,9 @@ final class RunCommand implements Callable<Integer> {
                 asked,
                 priority,
                 grace,
-                Demand.of(main));
+                Demand.of(main),
+                NetworkWishes.NONE,
+                new Colocation(pool, false, null));
         return stub -> stub.admit(AdmitRequest.newBuilder()
                 .setPod(PodMessages.spec(pod))
                 .setPid(pid)

@@ -10,6 +10,7 @@ public final class LibC {
     public static final int ESRCH = 3;
     public static final int EWOULDBLOCK = 11;
     public static final int EACCES = 13;
+    public static final int EAGAIN = 11;
     public static final int EBUSY = 16;
     public static final int ENODEV = 19;
     public static final int EINVAL = 22;

@@ -7,6 +7,7 @@ import io.ullage.agent.state.EventLog;
 import io.ullage.core.admission.Admission;
 import io.ullage.core.admission.Holdings;
 import io.ullage.core.admission.Repair;
+import io.ullage.core.advice.Headroom;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.placement.Devices;
@@ -45,6 +46,8 @@ final class Admissions {
         void publish();
 
         MemoryLending.Loan memoryLoan();
+
+        Headroom headroom();
     }
 
     private final Host host;
@@ -125,8 +128,12 @@ final class Admissions {
     }
 
     private Admission admission(Devices devices) {
-        MemoryLending.Loan memory = host.memoryLoan();
-        return new Admission(roster.node(), roster.holdings(), devices, memory.bytes(), memory.borrowedBytes());
+        return new Admission(
+                roster.node(),
+                roster.holdings(),
+                devices,
+                host.headroom(),
+                host.memoryLoan().borrowedBytes());
     }
 
     /** A client that waits for room asks again and again, and is logged once. */
@@ -147,7 +154,7 @@ final class Admissions {
                     roster.node(),
                     new Holdings(roster.allocations()),
                     plugins.devices(),
-                    host.memoryLoan().bytes(),
+                    host.headroom(),
                     host.memoryLoan().borrowedBytes());
             List<Allocation> fresh = allocations.stream()
                     .filter(allocation -> roster.find(allocation.uid())

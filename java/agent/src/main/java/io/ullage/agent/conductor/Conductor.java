@@ -14,6 +14,9 @@ import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.admission.Repair;
+import io.ullage.core.advice.Advice;
+import io.ullage.core.advice.Headroom;
+import io.ullage.core.counsel.Counsel;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.settings.Settings;
@@ -70,6 +73,8 @@ public final class Conductor implements AutoCloseable {
     private final Map<String, Ending> ending = new HashMap<>();
     private Settings settings;
     private long surveyDueNs = System.nanoTime();
+    private Headroom headroom = Headroom.UNBOUNDED;
+    private long advisedNs = System.nanoTime();
     private boolean surveying;
     private boolean repairDue;
     private boolean evicting;
@@ -155,6 +160,33 @@ public final class Conductor implements AutoCloseable {
         long killAtNs = surveyDueNs + allocation.pod().grace().toNanos();
         return ending.computeIfAbsent(uid, unused -> new Ending(killAtNs, new CompletableFuture<>()))
                 .gone();
+    }
+
+    /** Puts pools and headroom in force, until the next advice or until that is overdue. */
+    public void follow(Advice advice) {
+        execute(() -> {
+            headroom = advice.headroom();
+            advisedNs = System.nanoTime();
+            if (!advice.layout().equals(snapshot.layout().pools())) {
+                roster.holdings().follow(advice.layout());
+                publish();
+                whenDone(CompletableFuture.runAsync(() -> actuator.follow(advice.layout()), actuating), () -> {});
+            }
+        });
+    }
+
+    /** Ends this very workload, and never a successor with its name or uid. Completes once it has gone. */
+    public CompletableFuture<Void> evict(Allocation victim, String reason) {
+        return request(() -> turns.take(List.of(victim.uid()), () -> CompletableFuture.completedFuture(victim.uid()))
+                .thenCompose(uid -> {
+                    if (roster.find(uid).filter(victim::isSameLifeAs).isEmpty()) {
+                        return CompletableFuture.completedFuture(null);
+                    }
+                    if (!ending.containsKey(uid)) {
+                        events.add(Event.Kind.EVICTED, victim.pod(), reason);
+                    }
+                    return end(uid);
+                }));
     }
 
     public void reconfigure(Settings next) {
@@ -297,6 +329,15 @@ public final class Conductor implements AutoCloseable {
         @Override
         public MemoryLending.Loan memoryLoan() {
             return guard.loans().memory();
+        }
+
+        /** The guard's loan is the fresher figure, and is all that there is until the first advice. */
+        @Override
+        public Headroom headroom() {
+            boolean stale = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - advisedNs) > Counsel.patienceMs(settings);
+            return new Headroom(
+                    stale ? 0 : headroom.cpuMillis(),
+                    Math.min(headroom.memoryBytes(), memoryLoan().bytes()));
         }
     }
 

@@ -4,6 +4,7 @@ import io.ullage.agent.guard.Budget;
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.lifecycle.Survey;
 import io.ullage.core.admission.Holdings;
+import io.ullage.core.cgroup.Layout;
 import io.ullage.core.network.Enforcement;
 import io.ullage.core.node.Node;
 import io.ullage.core.workload.Allocation;
@@ -63,12 +64,14 @@ final class Roster {
     }
 
     Budget budget(long[] protectedMillisByCpu) {
-        Capacity lendable = holdings.layout(node()).lendable();
+        Layout layout = holdings.layout(node());
+        Capacity lendable = layout.lendable();
         Signals signals = lendable.cpus().equals(node().cpus().all())
                 ? survey.signals()
                 : survey.signals().onSomeCpus();
         return new Budget(
                 lendable,
+                layout.spare(),
                 node().cpus().cores(),
                 protectedMillisByCpu,
                 node().settings().guard(),

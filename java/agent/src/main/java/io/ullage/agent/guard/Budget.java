@@ -9,11 +9,13 @@ import java.util.List;
 /**
  * What the conductor allows the guard, which may only go below it.
  *
+ * @param unadvised what batch is left with when the agent stops
  * @param protectedMillisByCpu by CPU id; never changed once it is here
  */
 @SuppressWarnings("ArrayRecordComponent") // Budgets are never compared.
 public record Budget(
         Capacity capacity,
+        Capacity unadvised,
         List<IdSet> cores,
         long[] protectedMillisByCpu,
         Settings.GuardSettings settings,

@@ -260,7 +260,8 @@ public final class Guard implements AutoCloseable {
     }
 
     private void relax() {
-        CpuLimits relaxed = limitsFor(cpuLending(applied).opening(System.nanoTime()));
+        Capacity all = applied.unadvised();
+        CpuLimits relaxed = recall.limits(new CpuLending(all, 0).opening(System.nanoTime()), all.cpus(), new long[0]);
         controls.limitCpu(relaxed);
         controls.persist(relaxed, loans.memory().limitBytes());
     }

@@ -3,6 +3,7 @@ package io.ullage.agent.lifecycle;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.admission.Repair;
+import io.ullage.core.cgroup.Pools;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.network.Enforcement;
 import io.ullage.core.node.Misfits;
@@ -225,6 +226,10 @@ public final class Actuator implements AutoCloseable {
         return arranger.locate(allocation);
     }
 
+    public void follow(Pools pools) {
+        arranger.follow(pools, events);
+    }
+
     /** It is released once it has no process, even if it never had one. */
     public void terminate(String uid) {
         arranger.find(uid).ifPresent(allocation -> {
@@ -302,6 +307,7 @@ public final class Actuator implements AutoCloseable {
 
     @Override
     public void close() {
+        follow(Pools.NONE); // A pool that nobody resizes would become a cage.
         drift.close();
     }
 }

@@ -4,6 +4,7 @@ import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.admission.Holdings;
 import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.Pools;
 import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
@@ -14,7 +15,9 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps the kernel in step with the layout as workloads come, change and go. For the actuator's thread. */
@@ -26,6 +29,8 @@ final class Arranger {
 
     /** The pool that every workload is known to be on. */
     private @Nullable IdSet pool;
+
+    private Map<String, IdSet> advised = Map.of();
 
     Arranger(Backend backend, Node node) {
         this.backend = backend;
@@ -78,6 +83,18 @@ final class Arranger {
                     .forEach(allocation -> backend.repin(allocation, layout));
             pool = layout.sharedPool();
         }
+    }
+
+    /** Moves the pods whose pool has changed. One that fails is moved when it is next read back. */
+    void follow(Pools pools, EventLog events) {
+        Map<String, IdSet> before = advised;
+        advised = pools.cpusByUid();
+        holdings.follow(pools);
+        Stream.concat(before.keySet().stream(), advised.keySet().stream())
+                .distinct()
+                .filter(uid -> !Objects.equals(before.get(uid), advised.get(uid)))
+                .flatMap(uid -> find(uid).stream())
+                .forEach(allocation -> events.attempt(() -> backend.repin(allocation, layout())));
     }
 
     /** Gives a booked workload its place, or brings that up to date. */

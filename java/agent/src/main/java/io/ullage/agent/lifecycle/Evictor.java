@@ -41,14 +41,15 @@ public final class Evictor {
         if (observing && lastVictim != null && backend.isRunning(lastVictim)) {
             return; // It would have been gone by now, and the shortage with it.
         }
-        Victims.choose(measure(jobs), loan.shortageBytes()).ifPresent(victim -> {
+        List<Victims.Candidate> candidates = measure(jobs);
+        Victims.choose(candidates, loan.shortageBytes()).ifPresent(victim -> {
             events.add(
                     Event.Kind.EVICTED,
                     victim.pod(),
                     (observing ? "it would be killed" : "killed") + " to free " + Amounts.bytes(victim.pinnedBytes())
                             + ": batch holds " + Amounts.bytes(loan.borrowedBytes()) + " and may hold "
                             + Amounts.bytes(loan.bytes()) + ", as protected work needs "
-                            + Amounts.bytes(loan.neededBytes()));
+                            + Amounts.bytes(loan.neededBytes()) + ". " + Victims.describe(candidates));
             lastVictim = jobs.stream()
                     .map(Placed::allocation)
                     .filter(job -> job.uid().equals(victim.pod().uid()))

@@ -4,6 +4,7 @@ import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.ullage.agent.advice.Steward;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.Reactions;
@@ -46,8 +47,9 @@ public final class Metrics implements Reactions {
         return registry;
     }
 
-    public void describe(Conductor conductor, Guard guard, SamplingLoop sampling, EventLog events) {
+    public void describe(Conductor conductor, Guard guard, SamplingLoop sampling, Steward steward, EventLog events) {
         describeLending(conductor, guard, events);
+        AdviceMetrics.describe(registry, steward::latest);
         describeSampling(sampling);
         NetworkMetrics.describe(registry, conductor::snapshot);
     }

@@ -5,6 +5,7 @@ import io.ullage.api.v1.NetworkSpec;
 import io.ullage.api.v1.PodSpec;
 import io.ullage.api.v1.ResourceAmount;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
@@ -54,7 +55,11 @@ public final class PodMessages {
                         resources(spec.getRequestsList()),
                         resources(spec.getLimitsList()),
                         resources(spec.getOverheadList())),
-                wishes(spec.getNetwork()));
+                wishes(spec.getNetwork()),
+                new Colocation(
+                        spec.getPool().isEmpty() ? Colocation.DEFAULT_POOL : spec.getPool(),
+                        spec.getNumaBound(),
+                        spec.hasSuppressionTolerance() ? spec.getSuppressionTolerance() : null));
     }
 
     private static NetworkWishes wishes(NetworkSpec network) {
@@ -94,6 +99,8 @@ public final class PodMessages {
                 .addAllRequests(amounts(pod.demand().requests()))
                 .addAllLimits(amounts(pod.demand().limits()))
                 .addAllOverhead(amounts(pod.demand().overhead()));
+        spec.setPool(pod.colocation().pool()).setNumaBound(pod.colocation().numaBound());
+        Optional.ofNullable(pod.colocation().tolerance()).ifPresent(spec::setSuppressionTolerance);
         NetworkWishes wishes = pod.network();
         spec.getNetworkBuilder()
                 .setNamespaceType(wishes.namespace().label())

@@ -93,6 +93,7 @@ public final class SamplingLoop implements AutoCloseable {
     private final Map<String, Meter> meters = new LinkedHashMap<>();
     private final BitSet slots = new BitSet();
     private final Feed<Sweep> sweeps = new Feed<>();
+    private final Feed<Measures> measures = new Feed<>();
     private final AtomicReference<long[]> protectedMillisByCpu;
     private final DutyCycle thread;
     private SampleRing ring = new SampleRing(WINDOW, 64);
@@ -130,6 +131,11 @@ public final class SamplingLoop implements AutoCloseable {
 
     public Feed<Sweep> sweeps() {
         return sweeps;
+    }
+
+    /** Each sweep again, once its rates have been worked out. */
+    public Feed<Measures> measures() {
+        return measures;
     }
 
     public List<Usage> latest() {
@@ -219,6 +225,14 @@ public final class SamplingLoop implements AutoCloseable {
                 .mapToLong(cpu ->
                         Field.perMille(Math.max(0, sampler.cpuBusyUsec(cpu) - sampler.cpuNiceUsec(cpu)), elapsedNs))
                 .toArray());
+        measures.publish(new Measures(
+                snapshot,
+                sweptNs,
+                usages,
+                meters,
+                lent,
+                cpu -> Field.perMille(sampler.cpuBusyUsec(cpu), elapsedNs),
+                cpu -> Field.perMille(sampler.cpuNiceUsec(cpu), elapsedNs)));
     }
 
     private static long rate(Row row, Field field, long elapsedNs) {

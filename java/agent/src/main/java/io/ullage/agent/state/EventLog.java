@@ -3,6 +3,7 @@ package io.ullage.agent.state;
 import io.ullage.agent.threads.Feed;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.scene.Note;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
 import io.ullage.formats.state.EventFormat;
@@ -48,10 +49,14 @@ public final class EventLog implements AutoCloseable {
         }
     }
 
-    public synchronized void add(Event.Kind kind, @Nullable Pod pod, String reason) {
-        var event = new Event(
-                Instant.now().truncatedTo(ChronoUnit.MILLIS), kind, pod == null ? null : pod.fullName(), reason);
-        counts.merge(kind, 1L, Long::sum);
+    public void add(Event.Kind kind, @Nullable Pod pod, String reason) {
+        add(new Note(kind, pod == null ? null : pod.fullName(), reason));
+    }
+
+    public synchronized void add(Note note) {
+        var event =
+                new Event(Instant.now().truncatedTo(ChronoUnit.MILLIS), note.kind(), note.workload(), note.reason());
+        counts.merge(note.kind(), 1L, Long::sum);
         keep(recent, event);
         feed.publish(event);
         writer.runUnlessBusy(() -> write(event));

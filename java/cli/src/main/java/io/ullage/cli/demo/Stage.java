@@ -11,6 +11,7 @@ import io.ullage.cli.AgentClient;
 import io.ullage.cli.demo.load.BatchLoad;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;
+import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
@@ -151,7 +152,8 @@ final class Stage implements AutoCloseable {
                 0,
                 Duration.ZERO,
                 Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, limits)),
-                new NetworkWishes(NetworkWishes.Namespace.ANTI_HOST_NS, false, null, List.of()));
+                new NetworkWishes(NetworkWishes.Namespace.ANTI_HOST_NS, false, null, List.of()),
+                Colocation.NONE);
         PodStatus status = requireNonNull(client)
                 .allocations(stub -> stub.admit(AdmitRequest.newBuilder()
                         .setPod(PodMessages.spec(pod))

@@ -1,5 +1,6 @@
 package io.ullage.core.admission;
 
+import io.ullage.core.advice.Headroom;
 import io.ullage.core.network.NicAccount;
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.Devices;
@@ -26,10 +27,9 @@ import org.jspecify.annotations.Nullable;
  * Decides whether a pod fits, in the kubelet's order: its place first, and then its sums. Services and batch are
  * counted apart, since batch only borrows.
  *
- * @param lendableBytes the memory on loan, whether batch uses it or not
- * @param borrowedBytes the part of it that batch holds and cannot give back
+ * @param borrowedBytes the memory that batch holds and cannot give back
  */
-public record Admission(Node node, Holdings holdings, Devices devices, long lendableBytes, long borrowedBytes) {
+public record Admission(Node node, Holdings holdings, Devices devices, Headroom headroom, long borrowedBytes) {
     /**
      * Leaves the holdings as it found them.
      *
@@ -173,12 +173,14 @@ public record Admission(Node node, Holdings holdings, Devices devices, long lend
                         Resources.RECLAIMED_CPU,
                         demand.request(Resources.CPU),
                         holdings.requested(Resources.CPU, Holdings.Account.BATCH),
-                        holdings.layout(node).lendable().cpuMillis())
+                        Math.min(
+                                headroom.cpuMillis(),
+                                holdings.layout(node).spare().cpuMillis()))
                 .or(() -> shortfall(
                         Resources.RECLAIMED_MEMORY,
                         Math.max(demand.request(Resources.MEMORY), Amounts.MIB),
                         Math.max(holdings.requested(Resources.MEMORY, Holdings.Account.BATCH), borrowedBytes),
-                        lendableBytes));
+                        headroom.memoryBytes()));
     }
 
     private static Optional<Refusal> shortfall(String resource, long asked, long taken, long total) {

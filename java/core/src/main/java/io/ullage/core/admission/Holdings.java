@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.cgroup.ClassRequests;
 import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.Pools;
 import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
@@ -38,6 +39,7 @@ public final class Holdings {
     private final Map<Account, Map<String, Long>> requested = new EnumMap<>(Account.class);
     private ClassRequests classes = ClassRequests.NONE;
     private IdSet exclusive = IdSet.EMPTY;
+    private Pools pools = Pools.NONE;
     private int batchVersions;
 
     public Holdings(Collection<Allocation> allocations) {
@@ -112,6 +114,10 @@ public final class Holdings {
     }
 
     public Layout layout(Node node) {
-        return new Layout(node, exclusive, classes);
+        return new Layout(node, exclusive, classes, pools);
+    }
+
+    public void follow(Pools advised) {
+        pools = advised;
     }
 }

@@ -1,5 +1,6 @@
 package io.ullage.core.cgroup;
 
+import io.ullage.core.lending.CpuLending;
 import io.ullage.core.node.Node;
 import io.ullage.core.settings.CgroupSettings;
 import io.ullage.core.settings.Reservations;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param exclusive the CPUs that are some container's own
  */
-public record Layout(Node node, IdSet exclusive, ClassRequests classes) {
+public record Layout(Node node, IdSet exclusive, ClassRequests classes, Pools pools) {
     /** The kubelet's number. Admission already keeps the pods' sum within what the machine has. */
     private static final long UNBOUNDED_HUGE_PAGES = 1L << 62;
 
@@ -35,8 +36,17 @@ public record Layout(Node node, IdSet exclusive, ClassRequests classes) {
         return pool.isEmpty() ? node.cpus().all() : pool;
     }
 
-    /** What batch may borrow. It keeps off the SMT siblings of exclusive CPUs too, unless nothing else is left. */
+    /** What batch may borrow now. */
     public Capacity lendable() {
+        Capacity spare = spare();
+        IdSet left = spare.cpus().minus(pools.withheld());
+        return left.isEmpty()
+                ? new Capacity(spare.cpus(), CpuLending.FLOOR_MILLIS, spare.memoryBytes())
+                : spare.on(left);
+    }
+
+    /** The most that it ever may. It keeps off the SMT siblings of exclusive CPUs too, unless nothing else is left. */
+    public Capacity spare() {
         IdSet clear = exclusive.isEmpty()
                 ? sharedPool()
                 : sharedPool().minus(node.cpus().withSiblings(exclusive));
@@ -53,9 +63,13 @@ public record Layout(Node node, IdSet exclusive, ClassRequests classes) {
         if (allocation.isBatch()) {
             return lendable().cpus();
         }
-        return allocation.level() == Level.SYSTEM && !node.reservedCpus().isEmpty()
-                ? node.reservedCpus()
-                : sharedPool();
+        if (allocation.level() == Level.SYSTEM && !node.reservedCpus().isEmpty()) {
+            return node.reservedCpus();
+        }
+        // Advice can be older than the last change to the shared CPUs.
+        IdSet shared = sharedPool();
+        IdSet advised = pools.cpusByUid().getOrDefault(allocation.uid(), shared).intersect(shared);
+        return advised.isEmpty() ? shared : advised;
     }
 
     public IdSet memsOf(Allocation allocation, Container container) {

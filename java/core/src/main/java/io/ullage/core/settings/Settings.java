@@ -16,7 +16,9 @@ public record Settings(
         CgroupSettings cgroups,
         NetworkSettings network,
         Sockets sockets,
-        List<String> systemNamespaces) {
+        List<String> systemNamespaces,
+        AdvisorSettings advisor,
+        EvictionSettings eviction) {
     public static final Settings DEFAULTS = new Settings(
             new Slice(null, null),
             BackendChoice.AUTO,
@@ -28,7 +30,9 @@ public record Settings(
             CgroupSettings.DEFAULTS,
             NetworkSettings.DEFAULTS,
             new Sockets(null, null, null),
-            List.of("kube-system"));
+            List.of("kube-system"),
+            AdvisorSettings.DEFAULTS,
+            EvictionSettings.DEFAULTS);
 
     /** Where the kubelet's services are offered. Null puts one in the run folder. */
     public record Sockets(

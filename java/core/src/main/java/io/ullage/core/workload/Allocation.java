@@ -28,6 +28,12 @@ public record Allocation(Pod pod, Grant grant, @Nullable ProcessId process) {
         return new Allocation(pod, other, process);
     }
 
+    /** A pod that is deleted and applied again is equal to what it was, and yet another. */
+    @SuppressWarnings("ReferenceEquality")
+    public boolean isSameLifeAs(Allocation other) {
+        return this == other;
+    }
+
     public boolean holdsTheSameAs(Allocation other) {
         return pod.equals(other.pod) && grant.shares().equals(other.grant.shares());
     }

@@ -21,6 +21,8 @@ public record Event(Instant time, Kind kind, @Nullable String workload, String r
         REPAIRED,
         RELOADED,
         OFFERED,
+        ADVISED,
+        SPARED,
         FAILED;
 
         public String label() {

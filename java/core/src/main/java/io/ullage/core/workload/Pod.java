@@ -23,7 +23,8 @@ public record Pod(
         int priority,
         Duration grace,
         Demand demand,
-        NetworkWishes network) {
+        NetworkWishes network,
+        Colocation colocation) {
     public static final String DEFAULT_NAMESPACE = "default";
     /** For a pod that is known only from a kubelet's state files, until its manifest is applied. */
     public static final String IMPORTED_NAMESPACE = "imported";
@@ -62,7 +63,7 @@ public record Pod(
             int priority,
             Duration grace,
             Demand demand) {
-        this(uid, namespace, name, askedLevel, priority, grace, demand, NetworkWishes.NONE);
+        this(uid, namespace, name, askedLevel, priority, grace, demand, NetworkWishes.NONE, Colocation.NONE);
     }
 
     public static boolean isName(String name, int maxLength) {

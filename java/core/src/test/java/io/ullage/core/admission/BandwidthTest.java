@@ -11,6 +11,7 @@ import io.ullage.core.node.Nodes;
 import io.ullage.core.settings.NetworkSettings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Booking;
+import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.NetworkWishes;
 import io.ullage.core.workload.NetworkWishes.Namespace;
 import io.ullage.core.workload.Pod;
@@ -52,7 +53,8 @@ class BandwidthTest {
                 0,
                 Duration.ZERO,
                 Pods.demand(containers.replace("mbps", Resources.BANDWIDTH)),
-                new NetworkWishes(namespace, false, null, List.of()));
+                new NetworkWishes(namespace, false, null, List.of()),
+                Colocation.NONE);
     }
 
     @ParameterizedTest(name = "{0}")

@@ -1,5 +1,6 @@
 package io.ullage.core.admission;
 
+import io.ullage.core.advice.Headroom;
 import io.ullage.core.node.Machine;
 import io.ullage.core.node.Node;
 import io.ullage.core.node.Nodes;
@@ -32,7 +33,8 @@ final class Desk {
 
     /** What each container holds, as CPUS@NODES#DEVICES>NIC, or the reason for a refusal. */
     String admit(Pod pod) {
-        Decision decision = new Admission(node, holdings, devices, 4 * Nodes.GIB, borrowedBytes)
+        Decision decision = new Admission(
+                        node, holdings, devices, new Headroom(Long.MAX_VALUE, 4 * Nodes.GIB), borrowedBytes)
                 .decide(pod, null, admitted.get(pod.uid()));
         if (decision instanceof Decision.Refused refused) {
             refusal = refused.refusal();

@@ -105,7 +105,9 @@ public final class Nodes {
                 cgroups,
                 usual.network(),
                 usual.sockets(),
-                usual.systemNamespaces());
+                usual.systemNamespaces(),
+                usual.advisor(),
+                usual.eviction());
     }
 
     /** One healthy {@code x.io/gpu} on each of these nodes, named g0, g1 and so on. */

@@ -2,6 +2,7 @@ package io.ullage.formats.manifest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
@@ -17,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.BiFunction;
+import java.util.function.Function;
 
 /** The annotations and the spec of one pod. Fields that do not bear on its resources are passed over. */
 final class PodTemplate {
@@ -54,7 +56,9 @@ final class PodTemplate {
                         "terminationGracePeriodSeconds",
                         text -> Duration.ofSeconds(Scalars.integer(text, 0, 300_000_000)))
                 .orElse(Pod.DEFAULT_GRACE);
-        return spec.checked(() -> new Pod(uid, namespace, name, level.orElse(null), priority, grace, demand, network));
+        Colocation colocation = colocation(annotations);
+        return spec.checked(
+                () -> new Pod(uid, namespace, name, level.orElse(null), priority, grace, demand, network, colocation));
     }
 
     private static Optional<Level> level(YamlMapping annotations) {
@@ -71,9 +75,7 @@ final class PodTemplate {
 
     /** Katalyst packs two of them into JSON in one annotation. */
     private static NetworkWishes wishes(YamlMapping annotations) {
-        YamlMapping packed = annotations
-                .get("katalyst.kubewharf.io/network_enhancement", PodTemplate::unpack)
-                .orElseGet(() -> unpack(""));
+        YamlMapping packed = unpack(annotations, "network_enhancement");
         NetworkWishes.Namespace namespace = annotations
                 .get("ullage.io/namespace-type", NetworkWishes.Namespace::labelled)
                 .or(() -> annotations.checked(() -> packed.get("namespace_type", NetworkWishes.Namespace::labelled)))
@@ -92,8 +94,30 @@ final class PodTemplate {
                 .orElse(new NetworkWishes(namespace, mustAlign, classId, List.of()));
     }
 
-    private static YamlMapping unpack(String json) {
-        return YamlMapping.read("network_enhancement", new ByteArrayInputStream(json.getBytes(UTF_8)));
+    private static Colocation colocation(YamlMapping annotations) {
+        YamlMapping cpu = unpack(annotations, "cpu_enhancement");
+        YamlMapping memory = unpack(annotations, "memory_enhancement");
+        Function<String, Double> ratio = text -> Scalars.decimal(text, 1_000_000);
+        Optional<String> pool = annotations
+                .get("ullage.io/pool", text -> text)
+                .or(() -> annotations.checked(() -> cpu.get("cpuset_pool", text -> text)));
+        Optional<Boolean> bound = annotations
+                .get("ullage.io/numa-bound", Scalars::bool)
+                .or(() -> annotations.checked(() -> memory.get("numa_binding", Scalars::bool)));
+        Optional<Double> tolerance = annotations
+                .get("ullage.io/suppression-tolerance", ratio)
+                .or(() -> annotations.checked(() -> cpu.get("suppression_tolerance_rate", ratio)));
+        // A pod of Katalyst's may name the pool that its level gives it anyway.
+        return annotations.checked(() -> new Colocation(
+                pool.filter(name -> !name.matches("|reclaim|reserve")).orElse(Colocation.DEFAULT_POOL),
+                bound.orElse(false),
+                tolerance.orElse(null)));
+    }
+
+    private static YamlMapping unpack(YamlMapping annotations, String name) {
+        Function<String, YamlMapping> read =
+                json -> YamlMapping.read(name, new ByteArrayInputStream(json.getBytes(UTF_8)));
+        return annotations.get("katalyst.kubewharf.io/" + name, read).orElseGet(() -> read.apply(""));
     }
 
     private static Container container(YamlMapping item, Container.Role role) {

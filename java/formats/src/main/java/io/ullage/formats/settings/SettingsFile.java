@@ -2,6 +2,8 @@ package io.ullage.formats.settings;
 
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Quantity;
+import io.ullage.core.settings.AdvisorSettings;
+import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.settings.NetworkSettings;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.settings.Settings.BackendChoice;
@@ -64,7 +66,9 @@ public final class SettingsFile {
                 keys.cgroups(),
                 defaults.network(),
                 defaults.sockets(),
-                defaults.systemNamespaces());
+                defaults.systemNamespaces(),
+                defaults.advisor(),
+                defaults.eviction());
         top.refuseNearMisses();
         return settings;
     }
@@ -75,6 +79,9 @@ public final class SettingsFile {
         YamlMapping capacity = top.section("capacity");
         YamlMapping plugins = top.section("devicePlugins");
         var keys = new KubeletKeys(top, false);
+        boolean katalyst = top.get("preset", Scalars.oneOf("ullage", "katalyst"))
+                .filter("katalyst"::equals)
+                .isPresent();
         var settings = new Settings(
                 new Slice(
                         capacity.get("cpu", SettingsFile::cpuMillis).orElse(null),
@@ -97,7 +104,10 @@ public final class SettingsFile {
                                 .orElse(null)),
                 top.section("access")
                         .getList("systemNamespaces", text -> Pod.requireName("namespace", text, 63))
-                        .orElse(defaults.systemNamespaces()));
+                        .orElse(defaults.systemNamespaces()),
+                AdvisorKeys.advisor(top.section("advisor"), katalyst ? AdvisorSettings.KATALYST : defaults.advisor()),
+                AdvisorKeys.eviction(
+                        top.section("eviction"), katalyst ? EvictionSettings.KATALYST : defaults.eviction()));
         top.refuseUnknownKeys();
         return settings;
     }

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
+import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
@@ -72,6 +73,9 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         writeAmounts(pod.demand().limits(), json, "limits");
         writeAmounts(pod.demand().overhead(), json, "overhead");
         writeWishes(pod.network(), json);
+        if (!pod.colocation().equals(Colocation.NONE)) {
+            writeColocation(pod.colocation(), json);
+        }
         allocation
                 .grant()
                 .reasons()
@@ -157,7 +161,8 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 json.required("priority").asInt(),
                 Duration.ofMillis(json.required("graceMillis").asLong()),
                 Demand.of(containers, amounts(json, "requests"), amounts(json, "limits"), amounts(json, "overhead")),
-                readWishes(json.path("network")));
+                readWishes(json.path("network")),
+                readColocation(json));
         var grant = new Grant(
                 shares,
                 json.path("reasons").valueStream().map(JsonNode::asText).toList(),

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.ProcessId;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -84,15 +85,7 @@ public abstract class LogFormat<T> {
     /** Keeps every intact record. Only a file from a newer release is refused. */
     public Contents<T> parse(String file, byte[] bytes) {
         String[] lines = new String(bytes, UTF_8).split("\n", -1);
-        JsonNode header = lines.length > 1 ? unseal(lines[0]) : null;
-        if (header != null && header.path("version").asInt() > version) {
-            throw Failure.failed(
-                    "%s has format version %d, and this release knows only %d; run the newer release, or its 'ullage restore'"
-                            .formatted(file, header.path("version").asInt(), version));
-        }
-        String bootId = header != null && header.path("format").asText().equals(name)
-                ? header.path("bootId").asText()
-                : null;
+        String bootId = lines.length > 1 ? bootIdIn(file, lines[0]) : null;
         boolean damaged = bootId == null;
         List<T> records = new ArrayList<>();
         for (int i = 1; i < lines.length - 1; i++) {
@@ -106,7 +99,22 @@ public abstract class LogFormat<T> {
         return new Contents<>(bootId, records, damaged);
     }
 
-    private @Nullable T readIntact(String line) {
+    /** Null unless the line is an intact header of this format. */
+    public @Nullable String bootIdIn(String file, String line) {
+        JsonNode header = unseal(line);
+        if (header == null || !header.path("format").asText().equals(name)) {
+            return null;
+        }
+        if (header.path("version").asInt() > version) {
+            throw Failure.failed(
+                    "%s has format version %d, and this release knows only %d; run the newer release, or its 'ullage restore'"
+                            .formatted(file, header.path("version").asInt(), version));
+        }
+        return header.path("bootId").asText();
+    }
+
+    /** Null if the line is damaged. */
+    public @Nullable T readIntact(String line) {
         JsonNode json = unseal(line);
         try {
             return json == null ? null : read(json);
@@ -141,6 +149,17 @@ public abstract class LogFormat<T> {
                 .forEach(
                         member -> strings.put(member.getKey(), member.getValue().asText()));
         return strings;
+    }
+
+    static void writeColocation(Colocation wishes, ObjectNode parent) {
+        parent.put("pool", wishes.pool()).put("numaBound", wishes.numaBound()).put("tolerance", wishes.tolerance());
+    }
+
+    static Colocation readColocation(JsonNode parent) {
+        return new Colocation(
+                parent.path("pool").asText(Colocation.DEFAULT_POOL),
+                parent.path("numaBound").asBoolean(),
+                parent.hasNonNull("tolerance") ? parent.get("tolerance").asDouble() : null);
     }
 
     static void writeProcess(ProcessId process, ObjectNode parent) {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.NetworkWishes;
 import io.ullage.core.workload.Pod;
@@ -16,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ManifestsTest {
     private static final String CLEAN = """
@@ -114,6 +116,20 @@ class ManifestsTest {
     void twoPodsCannotShareAName() {
         assertThatThrownBy(() -> read(CLEAN + "---\n" + CLEAN))
                 .hasMessageStartingWith("p.yaml:11: metadata.name: an earlier pod");
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "ullage.io/pool: data, ullage.io/numa-bound: true, ullage.io/suppression-tolerance: 1.2",
+                "katalyst.kubewharf.io/cpu_enhancement: '{\"cpuset_pool\": \"data\", \"suppression_tolerance_rate\": \"1.2\"}', katalyst.kubewharf.io/memory_enhancement: '{\"numa_binding\": \"true\"}'"
+            })
+    void aPodNamesItsPoolInOurWordsOrKatalysts(String annotations) {
+        assertThat(read(CLEAN.replace("ullage.io/qos: dedicated", annotations))
+                        .pods()
+                        .get(0)
+                        .colocation())
+                .isEqualTo(new Colocation("data", true, 1.2));
     }
 
     @Test

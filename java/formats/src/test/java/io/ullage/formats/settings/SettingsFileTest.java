@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.settings.AdvisorSettings;
+import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.settings.Settings;
 import java.io.ByteArrayInputStream;
 import java.nio.charset.StandardCharsets;
@@ -46,6 +48,14 @@ class SettingsFileTest {
     }
 
     @Test
+    void aPresetGivesDefaultsThatTheFileOverrides() {
+        Settings settings = parse("preset: katalyst\neviction: {load: {mode: false}}".getBytes(UTF_8));
+        assertThat(settings.advisor()).isEqualTo(AdvisorSettings.KATALYST);
+        assertThat(settings.eviction().rule(EvictionSettings.Kind.LOAD))
+                .isEqualTo(new EvictionSettings.Rule(EvictionSettings.Mode.OFF, Duration.ZERO, Duration.ofMinutes(5)));
+    }
+
+    @Test
     void anEmptyFileGivesTheDefaults() {
         assertThat(parse(new byte[0])).isEqualTo(Settings.DEFAULTS);
     }
@@ -70,6 +80,9 @@ class SettingsFileTest {
         cpuManagerPolicyOptions: {full-pcpu-only: true} | c.yaml:1: cpuManagerPolicyOptions.full-pcpu-only: no such setting
         cpuManagerPolicyOptions: {full-pcpus-only: true, distribute-cpus-across-cores: true} | c.yaml:1: cpuManagerPolicyOptions.distribute-cpus-across-cores: it cannot be combined
         enforceNodeAllocatable: [kube-reserved] | c.yaml:1: enforceNodeAllocatable: kube-reserved needs a cgroup
+        eviction: {load: {soft: 2}} | c.yaml:1: eviction.load: soft (2.0) is above hard (1.8)
+        eviction: {load: {share: 0}} | c.yaml:1: eviction.load.share: '0' is too little
+        eviction: {load: {mode: dry}} | c.yaml:1: eviction.load.mode: 'dry' will not do; choose from on, dry-run, off
         enforceNodeAllocatable: pods | c.yaml:1: enforceNodeAllocatable: expected a list
         """)
     void errorsNameThePlaceAndTheFix(String lines, String message) {

@@ -12,6 +12,7 @@ import io.ullage.core.undo.Change;
 import io.ullage.core.undo.Priorities;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
+import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
@@ -107,7 +108,8 @@ class LogFormatTest {
                     0,
                     Duration.ZERO,
                     Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE)),
-                    new NetworkWishes(NetworkWishes.Namespace.HOST_NS, true, 7L, List.of("10.0.0.7"))),
+                    new NetworkWishes(NetworkWishes.Namespace.HOST_NS, true, 7L, List.of("10.0.0.7")),
+                    Colocation.NONE),
             new Grant(
                     Map.of("main", Grant.Share.NONE.withBooking(new Booking("eth0", 920, 10, "{}"))), List.of(), null),
             null);

@@ -1,6 +1,7 @@
 package io.ullage.linux.backend;
 
 import io.ullage.core.cgroup.Layout;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
@@ -18,7 +19,7 @@ import java.util.Set;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Confines workloads. Any call may block, and all are safe to repeat. One thread calls all but {@link #kill}. */
+/** Confines workloads. Any call may block, and all are safe to repeat. One thread calls those that change cgroups. */
 public interface Backend extends AutoCloseable {
     /** Makes what must exist before the first workload, telling the journal beforehand of what is not Ullage's own. */
     void prepare(Consumer<Change> journal);
@@ -87,6 +88,16 @@ public interface Backend extends AutoCloseable {
 
     /** Kills a workload's processes so that their memory comes back at once, however busy the CPUs are. */
     void kill(Allocation allocation);
+
+    /**
+     * Takes memory from a workload, in the caller. Any thread may.
+     *
+     * @param exactly false if all its page cache may go where the kernel cannot take an amount
+     */
+    default void reclaim(Allocation allocation, long bytes, boolean exactly) {}
+
+    /** Has batch take its pages from these NUMA nodes. Any thread may. */
+    default void bindBatch(IdSet nodes) {}
 
     /** Moves a process back to the cgroups that it came from. */
     void moveOut(ProcessId process, List<String> cgroups);

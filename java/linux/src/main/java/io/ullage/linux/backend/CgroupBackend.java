@@ -4,6 +4,7 @@ import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.Layout;
 import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
@@ -168,6 +169,28 @@ public final class CgroupBackend implements Backend {
     @Override
     public void kill(Allocation allocation) {
         reaper.kill(cgroupOf(allocation));
+    }
+
+    @Override
+    public void reclaim(Allocation allocation, long bytes, boolean exactly) {
+        Cgroup cgroup = cgroupOf(allocation);
+        try {
+            cgroup.optionalFile(Controller.MEMORY, "memory.reclaim")
+                    .ifPresentOrElse(
+                            file -> KernelFiles.write(file, bytes),
+                            () -> cgroup.optionalFile(Controller.MEMORY, "memory.force_empty")
+                                    .filter(unused -> !exactly)
+                                    .ifPresent(file -> KernelFiles.write(file, 0)));
+        } catch (KernelError e) {
+            if (!e.isGone() && e.errno() != LibC.EAGAIN) { // It had less to give.
+                throw e;
+            }
+        }
+    }
+
+    @Override
+    public void bindBatch(IdSet nodes) {
+        batch.optionalFile(Controller.CPUSET, "cpuset.mems").ifPresent(file -> KernelFiles.update(file, nodes));
     }
 
     @Override

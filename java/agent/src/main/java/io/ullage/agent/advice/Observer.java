@@ -1,0 +1,180 @@
+package io.ullage.agent.advice;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.agent.conductor.Snapshot;
+import io.ullage.agent.sampling.Measures;
+import io.ullage.agent.sampling.Usage;
+import io.ullage.core.lending.MemoryUse;
+import io.ullage.core.sampling.Field;
+import io.ullage.core.scene.Cast;
+import io.ullage.core.scene.Ground;
+import io.ullage.core.scene.Scene;
+import io.ullage.core.scene.Tenant;
+import io.ullage.core.scene.Use;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.process.Procfs;
+import io.ullage.linux.process.ThreadCensus;
+import io.ullage.linux.sampling.Meter;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntToLongFunction;
+import java.util.stream.Collectors;
+
+/** Makes scenes of sweeps. For the sampler's thread. */
+final class Observer {
+    private static final Path NUMA_NODES = Path.of("/sys/devices/system/node");
+    private static final int CENSUS_READS = 2048;
+
+    /** Threads that outnumber their CPUs by much wait all the time, so below this none are counted. */
+    private static final long CROWDED_STALL_PERMILLE = 500;
+
+    /** Stands in for that where there is no PSI. */
+    private static final long BUSY_MILLIS = 500;
+
+    /** @param allocations those of the scene's tenants, in their order */
+    record Sighting(Scene scene, List<Allocation> allocations, long atNs) {
+        Allocation of(Tenant tenant) {
+            return allocations.get(scene.cast().tenants().indexOf(tenant));
+        }
+    }
+
+    private record Known(Allocation allocation, Tenant tenant) {}
+
+    private final Backend backend;
+    private Map<String, Known> known = Map.of();
+
+    /** It starts from the time, so that a recording that spans a restart has no number twice. */
+    private long serial = System.currentTimeMillis() * 1000;
+
+    Observer(Backend backend) {
+        this.backend = backend;
+    }
+
+    Sighting see(Measures measures) {
+        List<Allocation> allocations = measures.snapshot().allocations();
+        var cast = new Cast(Ground.of(measures.snapshot().layout()), tenantsOf(allocations));
+        Map<String, Usage> usages = measures.usages().stream().collect(Collectors.toMap(Usage::name, usage -> usage));
+        List<Use> uses = new ArrayList<>();
+        for (Tenant tenant : cast.tenants()) {
+            uses.add(useOf(
+                    requireNonNull(usages.get(tenant.name())),
+                    requireNonNull(measures.meters().get(tenant.name()))));
+        }
+        // Batch waits by design. Its threads matter only when a service's do.
+        var census = new ThreadCensus(CENSUS_READS);
+        if (countThreads(census, false, allocations, uses)) {
+            countThreads(census, true, allocations, uses);
+        }
+        var scene = new Scene(
+                TimeUnit.NANOSECONDS.toMillis(measures.atNs()),
+                System.currentTimeMillis(),
+                cast,
+                uses,
+                strangersMillis(measures, uses),
+                nodeUses(measures, cast.ground()),
+                new Scene.Lent(
+                        measures.loans().cpu().millis(),
+                        measures.loans().memory().bytes()));
+        return new Sighting(scene, allocations, measures.atNs());
+    }
+
+    private List<Tenant> tenantsOf(List<Allocation> allocations) {
+        Map<String, Known> before = known;
+        known = new LinkedHashMap<>();
+        for (Allocation allocation : allocations) {
+            Known earlier = before.get(allocation.uid());
+            known.put(
+                    allocation.uid(),
+                    earlier != null && earlier.allocation().isSameLifeAs(allocation)
+                            ? earlier
+                            : new Known(allocation, Tenant.of(serial++, allocation)));
+        }
+        return known.values().stream().map(Known::tenant).toList();
+    }
+
+    /**
+     * At least one thread waited for as long as it stalled, so use and stall together are the least its load can be.
+     */
+    private static Use useOf(Usage usage, Meter meter) {
+        if (meter.isEmpty()) {
+            return new Use(0, 0, 0, 0, 0, 0); // Without cgroups, a pod with no process has no files.
+        }
+        MemoryUse memory = meter.memory();
+        return new Use(
+                usage.cpuMillis(),
+                usage.cpuMillis() == Field.UNKNOWN
+                        ? Field.UNKNOWN
+                        : usage.cpuMillis() + Math.max(0, usage.cpuStallPermille()),
+                usage.cpuStallPermille(),
+                memory == null ? Field.UNKNOWN : memory.pinned(),
+                memory == null ? Field.UNKNOWN : memory.cache(),
+                usage.memoryStallPermille());
+    }
+
+    /** Returns whether any workload was crowded enough. */
+    private boolean countThreads(ThreadCensus census, boolean batch, List<Allocation> allocations, List<Use> uses) {
+        boolean counted = false;
+        for (int i = 0; i < uses.size() && !census.isSpent(); i++) {
+            Use use = uses.get(i);
+            boolean crowded = use.stallPermille() == Field.UNKNOWN
+                    ? use.cpuMillis() >= (batch ? 0 : BUSY_MILLIS)
+                    : use.stallPermille() >= CROWDED_STALL_PERMILLE;
+            if (crowded && allocations.get(i).isBatch() == batch) {
+                uses.set(
+                        i,
+                        use.withLoad(Math.max(
+                                use.cpuMillis(), 1000L * census.countActive(backend.processes(allocations.get(i))))));
+                counted = true;
+            }
+        }
+        return counted;
+    }
+
+    /** Against a slice or a quota, what the CPUs do besides does not count. */
+    private static long strangersMillis(Measures measures, List<Use> uses) {
+        Snapshot snapshot = measures.snapshot();
+        if (snapshot.settings().capacity().cpuMillis() != null
+                || snapshot.capacity().isCpuRationed()) {
+            return 0;
+        }
+        long busy = sum(snapshot.capacity().cpus(), measures.busyMillisOfCpu());
+        return busy == Field.UNKNOWN
+                ? busy
+                : Math.max(
+                        0,
+                        busy
+                                - uses.stream()
+                                        .mapToLong(use -> Math.max(0, use.cpuMillis()))
+                                        .sum());
+    }
+
+    private static SortedMap<Integer, Scene.NodeUse> nodeUses(Measures measures, Ground ground) {
+        SortedMap<Integer, Scene.NodeUse> nodes = new TreeMap<>();
+        ground.nodes().forEach((node, all) -> {
+            IdSet cpus = all.intersect(ground.shared());
+            long busy = sum(cpus, measures.busyMillisOfCpu());
+            Path meminfo = NUMA_NODES.resolve("node" + node + "/meminfo");
+            nodes.put(
+                    node,
+                    new Scene.NodeUse(
+                            busy == Field.UNKNOWN ? busy : Math.max(0, busy - sum(cpus, measures.niceMillisOfCpu())),
+                            Procfs.bytesIn(meminfo, "Node " + node + " MemTotal")
+                                    .orElse(Field.UNKNOWN),
+                            Procfs.bytesIn(meminfo, "Node " + node + " MemFree").orElse(Field.UNKNOWN)));
+        });
+        return nodes;
+    }
+
+    private static long sum(IdSet cpus, IntToLongFunction millis) {
+        return cpus.stream().mapToLong(millis).reduce(Field.UNKNOWN, Field::sum);
+    }
+}

@@ -1,0 +1,128 @@
+package io.ullage.agent.advice;
+
+import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.sampling.Measures;
+import io.ullage.agent.state.EventLog;
+import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.Worker;
+import io.ullage.core.advice.MemoryAdvice;
+import io.ullage.core.counsel.Counsel;
+import io.ullage.core.counsel.Round;
+import io.ullage.core.eviction.Ruling;
+import io.ullage.core.node.Node;
+import io.ullage.core.scene.Note;
+import io.ullage.core.scene.Pace;
+import io.ullage.core.scene.Scene;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Event;
+import io.ullage.linux.backend.Backend;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/** Shows each second's scene to the policies, on the sampler's thread, and hands what they decide to those who act. */
+public final class Steward implements AutoCloseable {
+    private static final long SCENE_PERIOD_MS = 1000;
+
+    private final Conductor conductor;
+    private final Backend backend;
+    private final EventLog events;
+    private final boolean observing;
+    private final Observer observer;
+    private final Counsel counsel;
+    private final Pace pace = new Pace();
+    private final Feed<Scene> scenes = new Feed<>();
+    private final Feed<Round> rounds = new Feed<>();
+    private final Worker reclaiming = new Worker("reclaimer");
+    private final AtomicBoolean isReclaiming = new AtomicBoolean();
+    private volatile @Nullable Round latest;
+    private volatile @Nullable IdSet unbound;
+    private boolean hasRates;
+
+    public Steward(Conductor conductor, Backend backend, EventLog events, boolean observing) {
+        this.conductor = conductor;
+        this.backend = backend;
+        this.events = events;
+        this.observing = observing;
+        observer = new Observer(backend);
+        counsel = new Counsel(events.recent().stream()
+                .filter(event -> event.kind() == Event.Kind.EVICTED)
+                .map(event -> event.time().toEpochMilli())
+                .toList());
+    }
+
+    public Feed<Scene> scenes() {
+        return scenes;
+    }
+
+    public Feed<Round> rounds() {
+        return rounds;
+    }
+
+    /** Empty in the agent's first second. */
+    public Optional<Round> latest() {
+        return Optional.ofNullable(latest);
+    }
+
+    public boolean isObserving() {
+        return observing;
+    }
+
+    public void take(Measures measures) {
+        if (hasRates && pace.isDue(TimeUnit.NANOSECONDS.toMillis(measures.atNs()), SCENE_PERIOD_MS)) {
+            Observer.Sighting sighting = observer.see(measures);
+            scenes.publish(sighting.scene());
+            // An agent that was held still between the sweep and now has nothing to go by.
+            Settings settings = measures.snapshot().settings();
+            if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - sighting.atNs()) < Counsel.patienceMs(settings)) {
+                counsel.next(sighting.scene(), settings)
+                        .ifPresent(round ->
+                                act(round, sighting, measures.snapshot().node()));
+            }
+        }
+        hasRates = true;
+    }
+
+    private void act(Round round, Observer.Sighting sighting, Node node) {
+        latest = round;
+        round.notes().forEach(events::add);
+        conductor.follow(round.advice());
+        Ruling.Victim victim = round.ruling().victim();
+        if (victim != null && observing) {
+            events.add(new Note(Event.Kind.SPARED, victim.tenant().name(), "it would be evicted: " + victim.reason()));
+        } else if (victim != null) {
+            conductor.evict(sighting.of(victim.tenant()), victim.reason()).exceptionally(error -> {
+                events.addFailure(error);
+                return null;
+            });
+        }
+        adviseMemory(round.advice().memory(), sighting, node);
+        rounds.publish(round);
+    }
+
+    /** Reclaim can block for long. Advice that comes meanwhile is dropped, since more will follow. */
+    private void adviseMemory(MemoryAdvice advice, Observer.Sighting sighting, Node node) {
+        boolean binds = node.settings().advisor().memory().bindBatch();
+        if ((binds || unbound != null || !advice.reclaims().isEmpty()) && isReclaiming.compareAndSet(false, true)) {
+            reclaiming.execute(() -> {
+                if (binds || unbound != null) {
+                    IdSet left = node.memoryNodes().minus(advice.avoidedNodes());
+                    unbound = advice.avoidedNodes().isEmpty() ? null : node.memoryNodes();
+                    events.attempt(() -> backend.bindBatch(left.isEmpty() ? node.memoryNodes() : left));
+                }
+                advice.reclaims()
+                        .forEach(reclaim -> events.attempt(
+                                () -> backend.reclaim(sighting.of(reclaim.tenant()), reclaim.bytes(), reclaim.cold())));
+                isReclaiming.set(false);
+            });
+        }
+    }
+
+    @Override
+    public void close() {
+        reclaiming.close();
+        Optional.ofNullable(unbound).ifPresent(backend::bindBatch);
+    }
+}

@@ -1,0 +1,56 @@
+package io.ullage.agent.metrics;
+
+import io.prometheus.metrics.core.metrics.GaugeWithCallback;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.ullage.core.counsel.Round;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.function.Supplier;
+
+/** Headroom, pools and pressure, as of the last round. Before the first there are none. */
+final class AdviceMetrics {
+    private final PrometheusRegistry registry;
+    private final Supplier<Optional<Round>> latest;
+
+    private AdviceMetrics(PrometheusRegistry registry, Supplier<Optional<Round>> latest) {
+        this.registry = registry;
+        this.latest = latest;
+    }
+
+    static void describe(PrometheusRegistry registry, Supplier<Optional<Round>> latest) {
+        var metrics = new AdviceMetrics(registry, latest);
+        metrics.gauge(
+                "ullage_headroom_cpu_cores",
+                "The CPUs that batch can be promised.",
+                (round, out) -> out.call(round.advice().headroom().cpuMillis() / 1e3));
+        metrics.gauge(
+                "ullage_headroom_memory_bytes",
+                "The memory that batch can be promised.",
+                (round, out) -> out.call((double) round.advice().headroom().memoryBytes()));
+        metrics.gauge(
+                "ullage_pool_cpus",
+                "The size of each pool.",
+                (round, out) -> round.advice()
+                        .pools()
+                        .forEach(pool -> out.call(pool.cpus().size(), pool.name())),
+                "pool");
+        metrics.gauge(
+                "ullage_pressure",
+                "1 while a strategy's condition holds.",
+                (round, out) -> round.ruling()
+                        .reports()
+                        .forEach(report -> out.call(
+                                report.condition() ? 1 : 0, report.strategy().label())),
+                "strategy");
+    }
+
+    private void gauge(
+            String name, String help, BiConsumer<Round, GaugeWithCallback.Callback> values, String... labels) {
+        GaugeWithCallback.builder()
+                .name(name)
+                .help(help)
+                .labelNames(labels)
+                .callback(out -> latest.get().ifPresent(round -> values.accept(round, out)))
+                .register(registry);
+    }
+}

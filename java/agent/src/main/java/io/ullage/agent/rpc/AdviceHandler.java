@@ -1,0 +1,65 @@
+package io.ullage.agent.rpc;
+
+import io.grpc.stub.StreamObserver;
+import io.ullage.agent.advice.Steward;
+import io.ullage.api.v1.AdviceRequest;
+import io.ullage.api.v1.AdviceServiceGrpc;
+import io.ullage.api.v1.HeadroomAdvice;
+import io.ullage.api.v1.NodeAdvice;
+import io.ullage.api.v1.PoolAdvice;
+import io.ullage.api.v1.RecordedLines;
+import io.ullage.core.advice.Advice;
+import io.ullage.core.advice.Headroom;
+import io.ullage.core.counsel.Round;
+import io.ullage.core.scene.Scene;
+import io.ullage.formats.state.Recordings;
+import java.util.function.Function;
+
+/** {@code ullage.v1.AdviceService}. */
+public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase {
+    private static final int SCENES_KEPT = 10;
+
+    private final Steward steward;
+
+    public AdviceHandler(Steward steward) {
+        this.steward = steward;
+    }
+
+    @Override
+    public void watch(AdviceRequest request, StreamObserver<NodeAdvice> observer) {
+        Outbox<Round, NodeAdvice> outbox = new Outbox<>(observer, 1, (round, dropped) -> message(round));
+        steward.latest().ifPresent(outbox::add);
+        Replies.guarded(observer, () -> outbox.onCancel(steward.rounds().subscribe(outbox::add)));
+    }
+
+    @Override
+    public void record(AdviceRequest request, StreamObserver<RecordedLines> observer) {
+        Function<Scene, String> writer = Recordings.writer();
+        Outbox<Scene, RecordedLines> outbox = new Outbox<>(
+                observer,
+                SCENES_KEPT,
+                (scene, dropped) ->
+                        RecordedLines.newBuilder().setText(writer.apply(scene)).build());
+        Replies.guarded(observer, () -> outbox.onCancel(steward.scenes().subscribe(outbox::add)));
+    }
+
+    private static NodeAdvice message(Round round) {
+        Advice advice = round.advice();
+        NodeAdvice.Builder message = NodeAdvice.newBuilder()
+                .setTimeUnixMillis(round.scene().unixMs())
+                .setHeadroom(message(advice.headroom()));
+        advice.pools()
+                .forEach(pool -> message.addPools(PoolAdvice.newBuilder()
+                        .setName(pool.name())
+                        .setCpus(pool.cpus().toString())
+                        .setEstimateMillis(pool.estimateMillis())));
+        advice.headroomByNode()
+                .forEach((node, headroom) ->
+                        message.addNumaHeadroom(message(headroom).setNumaNode(node)));
+        return message.build();
+    }
+
+    private static HeadroomAdvice.Builder message(Headroom headroom) {
+        return HeadroomAdvice.newBuilder().setCpuMillis(headroom.cpuMillis()).setMemoryBytes(headroom.memoryBytes());
+    }
+}

@@ -1,0 +1,105 @@
+package io.ullage.agent.rpc;
+
+import io.grpc.stub.StreamObserver;
+import io.ullage.agent.advice.Steward;
+import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.state.EventLog;
+import io.ullage.api.v1.CandidateList;
+import io.ullage.api.v1.EventRecord;
+import io.ullage.api.v1.EventsRequest;
+import io.ullage.api.v1.EvictRequest;
+import io.ullage.api.v1.EvictResponse;
+import io.ullage.api.v1.EvictionCandidate;
+import io.ullage.api.v1.EvictionServiceGrpc;
+import io.ullage.api.v1.PressureList;
+import io.ullage.api.v1.PressureRequest;
+import io.ullage.api.v1.StrategyPressure;
+import io.ullage.core.eviction.Ruling;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Level;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+
+/** {@code ullage.v1.EvictionService}. */
+public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceImplBase {
+    private static final int MAX_REASON = 500;
+
+    private final Steward steward;
+    private final Conductor conductor;
+    private final EventLog events;
+
+    public EvictionHandler(Steward steward, Conductor conductor, EventLog events) {
+        this.steward = steward;
+        this.conductor = conductor;
+        this.events = events;
+    }
+
+    private List<Ruling.Report> reports() {
+        return steward.latest().map(round -> round.ruling().reports()).orElse(List.of());
+    }
+
+    @Override
+    public void pressure(PressureRequest request, StreamObserver<PressureList> observer) {
+        PressureList.Builder list = PressureList.newBuilder();
+        reports()
+                .forEach(report -> list.addStrategies(StrategyPressure.newBuilder()
+                        .setStrategy(report.strategy().label())
+                        .setDryRun(report.dryRun())
+                        .setPressure(report.pressure().label())
+                        .setCondition(report.condition())
+                        .setReason(report.reason())));
+        Replies.answer(observer, list::build);
+    }
+
+    @Override
+    public void candidates(PressureRequest request, StreamObserver<CandidateList> observer) {
+        CandidateList.Builder list = CandidateList.newBuilder();
+        reports()
+                .forEach(report -> report.ranking()
+                        .forEach(candidate -> list.addCandidates(EvictionCandidate.newBuilder()
+                                .setStrategy(report.strategy().label())
+                                .setUid(candidate.tenant().uid())
+                                .setName(candidate.tenant().name())
+                                .setFigure(candidate.figure()))));
+        Replies.answer(observer, list::build);
+    }
+
+    @Override
+    public void evict(EvictRequest request, StreamObserver<EvictResponse> observer) {
+        Replies.reply(
+                observer,
+                () -> conductor.snapshot().allocations().stream()
+                        .filter(allocation -> allocation.uid().equals(request.getUid()))
+                        .findFirst()
+                        .map(victim -> evict(victim, request.getReason()))
+                        .orElseGet(() -> CompletableFuture.completedFuture(null))
+                        .thenApply(gone -> EvictResponse.getDefaultInstance()));
+    }
+
+    private CompletableFuture<Void> evict(Allocation victim, String reason) {
+        if (victim.level() == Level.SYSTEM) {
+            throw Failure.failed(victim.pod().fullName() + " is a system pod, and is never evicted; delete it instead");
+        }
+        if (steward.isObserving()) {
+            throw Failure.failed("the agent only observes; start it without --observe");
+        }
+        if (reason.length() > MAX_REASON) {
+            throw Failure.badInput("the reason is too long; keep it to " + MAX_REASON + " characters");
+        }
+        return conductor.evict(victim, "a caller asked for it" + (reason.isEmpty() ? "" : ": " + reason));
+    }
+
+    @Override
+    public void watch(EventsRequest request, StreamObserver<EventRecord> observer) {
+        Outbox<Event, EventRecord> outbox = new Outbox<>(observer, EventLog.KEPT, EventHandler::record);
+        Replies.guarded(
+                observer,
+                () -> outbox.onCancel(events.replayAndSubscribe(event -> {
+                    if (event.kind() == Event.Kind.EVICTED || event.kind() == Event.Kind.SPARED) {
+                        outbox.add(event);
+                    }
+                })));
+    }
+}

@@ -1,0 +1,66 @@
+package io.ullage.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.ullage.cli.replay.Replay;
+import io.ullage.cli.replay.ReplayPage;
+import io.ullage.core.failure.Failure;
+import io.ullage.formats.state.Recordings;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(description = "Run a recording through the advisor and eviction, under any --config. Needs no agent.")
+final class ReplayCommand implements Callable<Integer> {
+    private final Globals globals;
+
+    @Parameters(paramLabel = "FILE", description = "What 'ullage record' wrote.")
+    private Path recording;
+
+    @Option(names = "--html", paramLabel = "FILE", description = "Write a page of charts and decisions too.")
+    private @Nullable Path page;
+
+    ReplayCommand(Globals globals) {
+        this.globals = globals;
+    }
+
+    @Override
+    public Integer call() throws IOException {
+        var replay = new Replay(globals.settings());
+        long lost;
+        try (var lines = new BufferedReader(new InputStreamReader(Files.newInputStream(recording), UTF_8))) {
+            lost = Recordings.read(recording.toString(), lines, replay::take);
+        } catch (IOException e) {
+            throw Failure.badInput("cannot read the recording: " + Failure.describe(e));
+        }
+        Replay.Summary summary = replay.summary(lost);
+        if (summary.scenes() == 0) {
+            throw Failure.badInput(recording + " has no intact scene; record for longer");
+        }
+        if (page != null) {
+            if (Files.exists(page) && Files.isSameFile(page, recording)) {
+                throw Failure.badInput("--html names the recording itself; choose another file");
+            }
+            Files.writeString(page, ReplayPage.of(summary, replay.timeline()));
+        }
+        globals.output.print(summary, () -> text(summary));
+        return 0;
+    }
+
+    private static String text(Replay.Summary summary) {
+        return summary.decisions().stream()
+                        .map(each ->
+                                new EventsCommand.View(each.time(), each.kind(), each.workload(), each.reason()).line())
+                        .collect(Collectors.joining("", "", summary.decisions().isEmpty() ? "" : "\n"))
+                + String.join("\n", summary.inWords())
+                + "\n";
+    }
+}

@@ -1,0 +1,129 @@
+package io.ullage.cli.replay;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.core.advice.Headroom;
+import io.ullage.core.counsel.Counsel;
+import io.ullage.core.counsel.Round;
+import io.ullage.core.eviction.Ruling;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.scene.Note;
+import io.ullage.core.scene.Scene;
+import io.ullage.core.scene.Use;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.workload.Event;
+import java.time.Instant;
+import java.time.ZoneOffset;
+import java.time.format.DateTimeFormatter;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/** Runs scenes through the policies, and keeps what a person would want to see of that. */
+public final class Replay {
+    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSX", Locale.ROOT)
+            .withZone(ZoneOffset.UTC);
+    private static final int MAX_DECISIONS = 10_000;
+    private static final double HOUR_MS = 3_600_000;
+
+    public record Verdict(
+            String time, String kind, @Nullable String workload, String reason) {}
+
+    /**
+     * @param hours without the gaps in the recording
+     * @param lendableCoreHours the headroom, summed over time
+     * @param decisions the first ten thousand
+     */
+    public record Summary(
+            long scenes,
+            long damagedLines,
+            double hours,
+            double capacityCoreHours,
+            double lendableCoreHours,
+            double batchCoreHours,
+            long evictions,
+            List<Verdict> decisions) {
+        public List<String> inWords() {
+            List<String> lines = new ArrayList<>(List.of(
+                    String.format(
+                            Locale.ROOT,
+                            "In %.3f hours, %.3f of %.3f core-hours could have been lent. Batch used %.3f.",
+                            hours,
+                            lendableCoreHours,
+                            capacityCoreHours,
+                            batchCoreHours),
+                    Amounts.count(evictions, "workload") + " would have been evicted.",
+                    "A replay cannot show how workloads would have reacted: every reading is as it was recorded."));
+            if (damagedLines > 0) {
+                lines.add("Left out as damaged: " + Amounts.count(damagedLines, "line") + ".");
+            }
+            return lines;
+        }
+    }
+
+    private final Settings settings;
+    private final Counsel counsel = new Counsel(List.of());
+    private final Timeline timeline = new Timeline();
+    private final List<Verdict> decisions = new ArrayList<>();
+    private @Nullable Round round;
+    private long lastMs;
+    private long scenes;
+    private long evictions;
+    private double hours;
+    private double capacityCoreHours;
+    private double lendableCoreHours;
+    private double batchCoreHours;
+
+    public Replay(Settings settings) {
+        this.settings = settings;
+    }
+
+    public void take(Scene scene) {
+        long elapsedMs = scene.atMs() - lastMs;
+        boolean follows = round != null && elapsedMs > 0 && elapsedMs <= Counsel.patienceMs(settings);
+        lastMs = scene.atMs();
+        scenes++;
+        counsel.next(scene, settings).ifPresent(this::note);
+        Headroom headroom = requireNonNull(round).advice().headroom();
+        double span = follows ? elapsedMs / HOUR_MS : 0;
+        hours += span;
+        capacityCoreHours += span * scene.ground().cpuMillis() / 1000;
+        lendableCoreHours += span * headroom.cpuMillis() / 1000;
+        batchCoreHours += span * scene.total(true, Use::cpuMillis) / 1000;
+        timeline.add(scene, headroom);
+    }
+
+    private void note(Round next) {
+        round = next;
+        List<Note> notes = new ArrayList<>(next.notes());
+        Ruling.Victim victim = next.ruling().victim();
+        if (victim != null) {
+            evictions++;
+            notes.add(new Note(Event.Kind.EVICTED, victim.tenant().name(), victim.reason()));
+        }
+        notes.stream()
+                .limit(MAX_DECISIONS - decisions.size())
+                .forEach(each -> decisions.add(new Verdict(
+                        TIME.format(Instant.ofEpochMilli(next.scene().unixMs())),
+                        each.kind().label(),
+                        each.workload(),
+                        each.reason())));
+    }
+
+    public Summary summary(long damagedLines) {
+        return new Summary(
+                scenes,
+                damagedLines,
+                hours,
+                capacityCoreHours,
+                lendableCoreHours,
+                batchCoreHours,
+                evictions,
+                List.copyOf(decisions));
+    }
+
+    public Timeline timeline() {
+        return timeline;
+    }
+}

@@ -1,0 +1,103 @@
+package io.ullage.cli.replay;
+
+import io.ullage.core.advice.Headroom;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.scene.Scene;
+import io.ullage.core.scene.Use;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
+
+/** The page's series, in a bounded number of points: when there are too many, neighbours are averaged. */
+public final class Timeline {
+    private static final int MAX_POINTS = 2000;
+    private static final double GIB = 1024.0 * Amounts.MIB;
+
+    /** As the page's script knows them. */
+    private static final List<String> SERIES = List.of(
+            "time",
+            "services",
+            "strangers",
+            "batch",
+            "loan",
+            "headroom",
+            "stall",
+            "memoryStall",
+            "servicesGi",
+            "batchGi",
+            "loanGi",
+            "headroomGi");
+
+    /** Each is sums, and then how many scenes are in them. */
+    private List<double[]> points = new ArrayList<>();
+
+    private int scenesPerPoint = 1;
+
+    void add(Scene scene, Headroom headroom) {
+        double[] values = {
+            scene.unixMs() / 1e3,
+            scene.total(false, Use::cpuMillis) / 1e3,
+            Math.max(0, scene.strangersMillis()) / 1e3,
+            scene.total(true, Use::cpuMillis) / 1e3,
+            scene.lent().cpuMillis() / 1e3,
+            headroom.cpuMillis() / 1e3,
+            worstOfServices(scene, Use::stallPermille) / 10.0,
+            worstOfServices(scene, Use::memoryStallPermille) / 10.0,
+            scene.total(false, Use::pinnedBytes) / GIB,
+            scene.total(true, Use::pinnedBytes) / GIB,
+            scene.lent().memoryBytes() / GIB,
+            headroom.memoryBytes() / GIB,
+            1
+        };
+        if (!points.isEmpty() && points.get(points.size() - 1)[SERIES.size()] < scenesPerPoint) {
+            merge(points.get(points.size() - 1), values);
+            return;
+        }
+        if (points.size() == MAX_POINTS) {
+            List<double[]> fine = points;
+            points = new ArrayList<>();
+            for (int i = 0; i < fine.size(); i += 2) {
+                points.add(merge(fine.get(i), fine.get(i + 1)));
+            }
+            scenesPerPoint *= 2;
+        }
+        points.add(values);
+    }
+
+    private static double[] merge(double[] sums, double[] more) {
+        Arrays.setAll(sums, i -> sums[i] + more[i]);
+        return sums;
+    }
+
+    private static long worstOfServices(Scene scene, ToLongFunction<Use> figure) {
+        long worst = 0;
+        for (int i = 0; i < scene.uses().size(); i++) {
+            worst = Math.max(
+                    worst,
+                    scene.cast().tenants().get(i).isBatch()
+                            ? 0
+                            : figure.applyAsLong(scene.uses().get(i)));
+        }
+        return worst;
+    }
+
+    /** In the order of the wall clock, which may have been set back. */
+    Map<String, double[]> series() {
+        List<double[]> ordered = points.stream()
+                .sorted(Comparator.comparingDouble(sums -> sums[0] / sums[SERIES.size()]))
+                .toList();
+        Map<String, double[]> series = new LinkedHashMap<>();
+        IntStream.range(0, SERIES.size())
+                .forEach(i -> series.put(
+                        SERIES.get(i),
+                        ordered.stream()
+                                .mapToDouble(sums -> Math.round(1000 * sums[i] / sums[SERIES.size()]) / 1e3)
+                                .toArray()));
+        return series;
+    }
+}

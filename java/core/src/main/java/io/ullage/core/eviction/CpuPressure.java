@@ -1,0 +1,139 @@
+package io.ullage.core.eviction;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.core.advice.Region;
+import io.ullage.core.advice.Standing;
+import io.ullage.core.lending.CpuLending;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.sampling.Field;
+import io.ullage.core.scene.Ground;
+import io.ullage.core.settings.EvictionSettings;
+import io.ullage.core.topology.IdSet;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.function.Predicate;
+
+/** Services that want more of some CPUs than those can give: by the load of a pool, or the use of a NUMA node. */
+final class CpuPressure implements Strategy {
+    /** @param members the services that are on these CPUs */
+    record Area(String what, IdSet cpus, long millis, Predicate<Standing> members) {
+        long percent() {
+            return millis / (10L * cpus.size());
+        }
+    }
+
+    private record Judged(Area area, Threshold.Verdict verdict) {}
+
+    private final Function<Situation, List<Area>> areas;
+    private final EvictionSettings.Bounds bounds;
+    private Map<String, Threshold> thresholds = Map.of();
+
+    CpuPressure(Function<Situation, List<Area>> areas, EvictionSettings.Bounds bounds) {
+        this.areas = areas;
+        this.bounds = bounds;
+    }
+
+    /** A pod that is ramping up runs on all the shared CPUs, and so counts only if its pool has them all. */
+    static List<Area> poolLoads(Situation situation) {
+        Map<String, Long> loads = new TreeMap<>();
+        for (Standing standing : situation.standings()) {
+            Region region = standing.region();
+            if (region != null
+                    && !region.isIsolated()
+                    && (!standing.rampingUp()
+                            || cpusOf(region.name(), situation)
+                                    .equals(situation.scene().ground().shared()))) {
+                loads.merge(region.name(), standing.loadMillis(), Field::sum);
+            }
+        }
+        return loads.entrySet().stream()
+                .map(pool -> new Area(
+                        "the load of pool " + pool.getKey(),
+                        cpusOf(pool.getKey(), situation),
+                        pool.getValue(),
+                        standing -> standing.region() != null
+                                && standing.region().name().equals(pool.getKey())))
+                .toList();
+    }
+
+    static List<Area> nodeUses(Situation situation) {
+        List<Area> areas = new ArrayList<>();
+        situation.scene().nodes().forEach((node, use) -> {
+            Ground ground = situation.scene().ground();
+            IdSet cpus = ground.nodes().getOrDefault(node, IdSet.EMPTY).intersect(ground.shared());
+            if (!cpus.isEmpty()) {
+                areas.add(new Area(
+                        "the protected use of NUMA node " + node,
+                        cpus,
+                        use.protectedMillis(),
+                        standing -> standing.region() != null
+                                && cpusOf(standing.region().name(), situation).intersects(cpus)));
+            }
+        });
+        return areas;
+    }
+
+    private static IdSet cpusOf(String pool, Situation situation) {
+        return requireNonNull(situation.pools().get(pool)).cpus();
+    }
+
+    @Override
+    public Finding assess(Situation situation) {
+        Map<String, Threshold> before = thresholds;
+        thresholds = new HashMap<>();
+        List<Judged> troubled = new ArrayList<>();
+        for (Area area : areas.apply(situation)) {
+            Threshold threshold = Objects.requireNonNullElseGet(before.get(area.what()), () -> new Threshold(bounds));
+            thresholds.put(area.what(), threshold);
+            Threshold.Verdict verdict = threshold.judge(
+                    area.millis(), area.cpus().size() * 1000L, situation.scene().atMs());
+            if (verdict.overHard() || verdict.pressure() != Pressure.NONE) {
+                troubled.add(new Judged(area, verdict));
+            }
+        }
+        if (troubled.isEmpty()) {
+            return Finding.CALM;
+        }
+        IdSet pressed = IdSet.unionOf(troubled.stream()
+                .filter(each -> each.verdict().overHard())
+                .map(each -> each.area().cpus()));
+        Judged worst = Collections.max(
+                troubled,
+                Comparator.comparing((Judged each) -> each.verdict().pressure())
+                        .thenComparing(each -> each.area().percent()));
+        Area area = worst.area();
+        // Batch that has other CPUs is squeezed onto those, and its going would then relieve nobody.
+        boolean batchInTheWay =
+                pressed.containsAll(situation.reclaim()) && area.cpus().intersects(situation.reclaim());
+        return new Finding(
+                worst.verdict().pressure(),
+                "%s is %d%% of its %s%s"
+                        .formatted(
+                                area.what(),
+                                area.percent(),
+                                Amounts.count(area.cpus().size(), "CPU"),
+                                worst.verdict().history()),
+                new Finding.Squeeze(pressed, false),
+                situation
+                        .ranked(
+                                each -> each.tenant().isBatch()
+                                        ? batchInTheWay
+                                        : area.members().test(each),
+                                CpuPressure::burden)
+                        .map(each -> new Finding.Candidate(each.tenant(), "load " + Amounts.cpu(each.loadMillis())))
+                        .toList());
+    }
+
+    /** A job that all but sleeps is in nobody's way. */
+    private static long burden(Standing standing) {
+        return standing.loadMillis() < CpuLending.FLOOR_MILLIS ? 0 : standing.loadMillis();
+    }
+}

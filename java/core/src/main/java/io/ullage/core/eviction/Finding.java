@@ -1,0 +1,31 @@
+package io.ullage.core.eviction;
+
+import io.ullage.core.scene.Tenant;
+import io.ullage.core.topology.IdSet;
+import java.util.List;
+
+/**
+ * What one strategy makes of a round.
+ *
+ * @param candidates those whose going would help, the most help first
+ */
+public record Finding(Pressure pressure, String reason, Squeeze squeeze, List<Candidate> candidates) {
+    static final Finding CALM = new Finding(Pressure.NONE, "", Squeeze.NONE, List.of());
+
+    /** @param figure what ranks it */
+    public record Candidate(Tenant tenant, String figure) {
+        public String describe() {
+            return "%s (%s, priority %d, %s)"
+                    .formatted(tenant.name(), tenant.level().label(), tenant.priority(), figure);
+        }
+    }
+
+    /** What is taken from batch before anyone is evicted. */
+    public record Squeeze(IdSet cpus, boolean pageCache) {
+        static final Squeeze NONE = new Squeeze(IdSet.EMPTY, false);
+
+        Squeeze and(Squeeze other) {
+            return new Squeeze(cpus.union(other.cpus), pageCache || other.pageCache);
+        }
+    }
+}

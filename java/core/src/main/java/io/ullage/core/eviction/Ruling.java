@@ -1,0 +1,32 @@
+package io.ullage.core.eviction;
+
+import io.ullage.core.scene.Note;
+import io.ullage.core.scene.Tenant;
+import io.ullage.core.settings.EvictionSettings;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the manager decided in one round.
+ *
+ * @param reports one for each strategy that is not off
+ */
+public record Ruling(
+        List<Report> reports,
+        Finding.Squeeze squeeze,
+        @Nullable Victim victim,
+        List<Note> notes) {
+    /**
+     * @param condition whether the node is held to be under this pressure, which outlasts the pressure itself
+     * @param ranking those who may be evicted, the first to go first
+     */
+    public record Report(
+            EvictionSettings.Kind strategy,
+            boolean dryRun,
+            Pressure pressure,
+            boolean condition,
+            String reason,
+            List<Finding.Candidate> ranking) {}
+
+    public record Victim(Tenant tenant, String reason) {}
+}

@@ -1,0 +1,27 @@
+package io.ullage.core.eviction;
+
+import io.ullage.core.advice.Pool;
+import io.ullage.core.advice.Standing;
+import io.ullage.core.scene.Scene;
+import io.ullage.core.topology.IdSet;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+
+/**
+ * What the strategies are shown.
+ *
+ * @param pools by name
+ * @param reclaim batch's pool, before any squeeze
+ */
+public record Situation(Scene scene, List<Standing> standings, Map<String, Pool> pools, IdSet reclaim) {
+    /** Those of which a figure is above zero, the greatest first. */
+    Stream<Standing> ranked(Predicate<Standing> among, ToLongFunction<Standing> figure) {
+        return standings.stream()
+                .filter(standing -> among.test(standing) && figure.applyAsLong(standing) > 0)
+                .sorted(Comparator.comparingLong(figure).reversed());
+    }
+}

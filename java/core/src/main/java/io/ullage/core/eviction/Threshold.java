@@ -1,0 +1,47 @@
+package io.ullage.core.eviction;
+
+import io.ullage.core.scene.Pace;
+import io.ullage.core.settings.EvictionSettings;
+
+/** Judges one figure by its ring of samples. */
+final class Threshold {
+    /** @param overHard whether the figure is above its hard bound now, however short a time it has been */
+    record Verdict(Pressure pressure, boolean overHard, String history) {}
+
+    private final EvictionSettings.Bounds bounds;
+    private final MetricRing ring;
+    private final Pace pace = new Pace();
+
+    Threshold(EvictionSettings.Bounds bounds) {
+        this.bounds = bounds;
+        ring = new MetricRing(bounds.samples());
+    }
+
+    /**
+     * A figure that is unknown counts as calm, so that a ring never stands still on old trouble.
+     *
+     * @param unit what the bounds are ratios of
+     */
+    Verdict judge(long value, long unit, long nowMs) {
+        long hard = Math.round(bounds.hard() * unit);
+        if (pace.isDue(nowMs, bounds.period().toMillis())) {
+            ring.push(value, Math.round(bounds.soft() * unit), hard, nowMs);
+        }
+        boolean isHard = value > hard && isMet(ring.aboveUpper());
+        if (!isHard && !isMet(ring.aboveLower())) {
+            return new Verdict(Pressure.NONE, value > hard, "");
+        }
+        return new Verdict(
+                isHard ? Pressure.HARD : Pressure.SOFT,
+                value > hard,
+                ", and was above %d%% in %d of the last %d samples"
+                        .formatted(
+                                Math.round(100 * (isHard ? bounds.hard() : bounds.soft())),
+                                isHard ? ring.aboveUpper() : ring.aboveLower(),
+                                bounds.samples()));
+    }
+
+    private boolean isMet(int count) {
+        return (double) count / bounds.samples() >= bounds.share();
+    }
+}

@@ -1,0 +1,174 @@
+package io.ullage.core.counsel;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.ullage.core.advice.MemoryAdvice;
+import io.ullage.core.cgroup.Pools;
+import io.ullage.core.eviction.Ruling;
+import io.ullage.core.scene.Scene;
+import io.ullage.core.scene.Tenant;
+import io.ullage.core.scene.Use;
+import io.ullage.core.settings.AdvisorSettings;
+import io.ullage.core.settings.EvictionSettings;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Pod;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class EvictionTest {
+    private static final Use OVERLOAD = Studio.busy(2000, 8000);
+    private static final Use WAITING = Studio.busy(10, 1000);
+
+    private final Studio node = new Studio(2);
+    private final Tenant web = node.add("web", Level.SHARED, 0, OVERLOAD);
+    private final Tenant job = node.add("job", Level.RECLAIMED, 0, WAITING);
+
+    @Test
+    void squeezesAtOnceAndThenTakesTheLeastImportantJobThatWantsACpu() {
+        node.add("dear", Level.RECLAIMED, 5, Studio.busy(10, 4000));
+        node.add("asleep", Level.RECLAIMED, -5, Studio.busy(0, 0));
+        node.add("critical", Level.RECLAIMED, Pod.CLUSTER_CRITICAL, WAITING);
+        assertThat(node.play(1).layout().withheld()).isEqualTo(IdSet.below(2));
+        node.play(120);
+        assertThat(node.evictions).containsExactly("job@4", "dear@14");
+    }
+
+    @Test
+    void spikesEvictNobodyAndBatchRecovers() {
+        for (int spike = 0; spike < 100; spike++) {
+            node.uses.put(web, OVERLOAD);
+            node.play(1 + spike % 3);
+            node.uses.put(web, Studio.busy(100, 100));
+            assertThat(node.play(1).layout()).isEqualTo(Pools.NONE);
+        }
+        assertThat(node.evictions).isEmpty();
+    }
+
+    @Test
+    void servicesGoOnlyByConsentAndAfterBatch() {
+        node.rule(EvictionSettings.Kind.LOAD, EvictionSettings.Mode.ON, true);
+        node.add("calm", Level.SHARED, 0, Studio.busy(100, 100));
+        node.add("daemon", Level.SYSTEM, -9, Studio.busy(100, 100));
+        node.play(60);
+        assertThat(node.evictions).containsExactly("job@4", "web@14");
+    }
+
+    @Test
+    void katalystsPresetWaitsForTheAverageAndThenForEightSamples() {
+        node.advisor = AdvisorSettings.KATALYST;
+        node.eviction = EvictionSettings.KATALYST;
+        node.play(300);
+        assertThat(node.evictions).containsExactly("job@271");
+    }
+
+    @Test
+    void aServiceAtItsOwnQuotaIsNoOverload() {
+        node.uses.remove(web);
+        node.add("capped", Level.SHARED, 0, Colocation.NONE, 0, 500, Studio.busy(500, 8000));
+        assertThat(node.play(20).layout()).isEqualTo(Pools.NONE);
+        assertThat(node.evictions).isEmpty();
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"unknown", "impossible", "gap", "clock set back"})
+    void aDoubtfulReadingStartsTheCountAgain(String fault) {
+        node.play(3);
+        switch (fault) {
+            case "unknown" -> node.uses.put(web, Use.UNKNOWN);
+            case "impossible" -> node.uses.put(web, Studio.busy(900_000, 900_000));
+            case "gap" -> node.nowMs += 60_000;
+            default -> node.nowMs -= 60_000;
+        }
+        node.play(1);
+        node.uses.put(web, OVERLOAD);
+        node.play(2);
+        assertThat(node.evictions).isEmpty();
+        node.play(2);
+        assertThat(node.evictions).hasSize(1);
+    }
+
+    @Test
+    void aDryRunTellsOnceTakesNothingAndSpendsNoCoolDown() {
+        node.rule(EvictionSettings.Kind.LOAD, EvictionSettings.Mode.DRY_RUN, false);
+        assertThat(node.play(8).layout()).isEqualTo(Pools.NONE);
+        assertThat(node.notes)
+                .singleElement()
+                .satisfies(note -> assertThat(note.reason())
+                        .contains(
+                                "is 400% of its 2 CPUs",
+                                "above 180% in 4 of the last 4", "default/job (reclaimed, priority 0, load 1)"));
+        node.rule(EvictionSettings.Kind.LOAD, EvictionSettings.Mode.ON, false);
+        node.play(4);
+        assertThat(node.evictions).containsExactly("job@12");
+    }
+
+    @Test
+    void theCoolDownOutlastsARestart() {
+        node.counsel = new Counsel(List.of(-2000L));
+        node.play(20);
+        assertThat(node.evictions).containsExactly("job@8");
+    }
+
+    @Test
+    void aVictimThatLingersStaysSqueezedAndNobodyFollowsIt() {
+        node.victimsLeave = false;
+        node.add("next", Level.RECLAIMED, 1, WAITING);
+        node.play(25);
+        node.uses.put(web, Studio.busy(0, 0));
+        assertThat(node.play(5).layout().withheld()).isEqualTo(IdSet.below(2));
+        node.uses.remove(job);
+        assertThat(node.play(1).layout()).isEqualTo(Pools.NONE);
+        assertThat(node.evictions).containsExactly("job@4");
+    }
+
+    @Test
+    void aConditionOutlastsItsPressureByTheTransition() {
+        node.uses.put(web, Studio.busy(2000, 3000));
+        node.play(10);
+        node.uses.put(web, Studio.busy(0, 0));
+        node.play(30);
+        assertThat(node.round.ruling().reports()).anyMatch(Ruling.Report::condition);
+        node.play(1);
+        assertThat(node.round.ruling().reports()).noneMatch(Ruling.Report::condition);
+        assertThat(node.evictions).isEmpty();
+    }
+
+    @Test
+    void suppressionTakesOnlyStarvedJobsUntilTheRestFit() {
+        node.uses.clear();
+        node.lentMillis = 1000;
+        var tolerant = new Colocation("share", false, 2.0);
+        node.add("idle", Level.RECLAIMED, 0, tolerant, 9000, 0, Studio.busy(0, 0));
+        node.add("large", Level.RECLAIMED, 0, tolerant, 2000, 0, Studio.busy(500, 2000));
+        node.add("small", Level.RECLAIMED, 0, tolerant, 1000, 0, Studio.busy(500, 1000));
+        node.play(700);
+        assertThat(node.evictions).containsExactly("large@302");
+    }
+
+    @Test
+    void memoryStallCostsBatchItsCacheAndThenAJobButOnlyWhenMemoryIsFull() {
+        node.uses.put(web, new Use(0, 0, 0, Studio.GIB, 0, 400));
+        node.uses.put(job, new Use(0, 0, 0, Studio.GIB, Studio.GIB, 0));
+        node.play(20);
+        assertThat(node.notes).isEmpty();
+        node.lentBytes = 2 * Studio.GIB;
+        assertThat(node.play(1).memory().reclaims())
+                .extracting(MemoryAdvice.Reclaim::tenant)
+                .containsExactly(job);
+        node.play(20);
+        assertThat(node.evictions).containsExactly("job@34");
+    }
+
+    @Test
+    void batchThatCanLeaveABusyNumaNodeIsMovedAndNotEvicted() {
+        node.rule(EvictionSettings.Kind.NUMA, EvictionSettings.Mode.ON, false);
+        node.uses.put(web, Studio.busy(1000, 1000));
+        node.nodes.put(1, new Scene.NodeUse(1000, 8 * Studio.GIB, Studio.GIB));
+        assertThat(node.play(90).layout().withheld()).isEqualTo(IdSet.of(1));
+        assertThat(node.evictions).isEmpty();
+    }
+}
