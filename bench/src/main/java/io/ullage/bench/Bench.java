@@ -54,6 +54,18 @@ public final class Bench implements Callable<Integer> {
                     "Admit against a round trip, an fsync and the cgroup writes; and at scale",
                     true,
                     AdmissionBench::run),
+            new Entry(
+                    "eviction",
+                    "from overload to the first eviction, against preset katalyst",
+                    true,
+                    EvictionBench::overload),
+            new Entry("spikes", "evictions in 100 spikes of a second", true, EvictionBench::spikes),
+            new Entry(
+                    "advisor",
+                    "an advisor round against a sweep, and a replay against real time",
+                    true,
+                    AdvisorBench::run),
+            new Entry("simulation", "100,000 seeds of a model node", false, AdvisorBench::simulate),
             new Entry("costs", "the agent's memory, and the start of run against a bare JVM", true, CostBench::run));
 
     @Option(names = "--list", description = "Name the benchmarks.")

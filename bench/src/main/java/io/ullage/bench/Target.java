@@ -29,6 +29,13 @@ enum Target {
     SEARCH_64_OVER_8("the search on 64 nodes over 8", Bound.AT_MOST, 20),
     ADMIT_OVER_BARE("p99 of Admit over its bare parts", Bound.AT_MOST, 2),
     MANY_OVER_FEW_PODS("admitting 2,000 pods over 200", Bound.AT_MOST, 12),
+    EVICTION_SECONDS("from overload to the first eviction, s", Bound.AT_MOST, 5),
+    KATALYST_OVER_EVICTION("the same under preset katalyst, over that", Bound.AT_LEAST, 40),
+    SPIKE_EVICTIONS("evictions", Bound.AT_MOST, 0),
+    ROUND_OVER_SWEEP("a round of 250 pods over a sweep of them", Bound.AT_MOST, 1),
+    MANY_OVER_FEW_IN_A_ROUND("a round of 2,500 pods over 250", Bound.AT_MOST, 12),
+    REPLAY_SPEED("replay over real time", Bound.AT_LEAST, 1000),
+    FAILED_SEEDS("seeds that break an invariant", Bound.AT_MOST, 0),
     SETS_OVER_BITSET("libullage's time over BitSet's", Bound.AT_MOST, 1),
     RING_OVER_JAVA("libullage's time over Java's", Bound.NONE, 0);
 
