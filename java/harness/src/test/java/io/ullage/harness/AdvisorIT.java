@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.EventsRequest;
 import io.ullage.api.v1.EvictRequest;
 import io.ullage.api.v1.EvictionServiceGrpc;
@@ -86,6 +87,32 @@ class AdvisorIT {
             });
             assertThat(box.events()).noneMatch(event -> event.startsWith("evicted"));
             assertThat(job.isAlive()).isTrue();
+        }
+    }
+
+    @Test
+    void aLeakingServiceCostsOnlyTheLeastImportantJob() throws Exception {
+        try (var box = Needs.sandbox("cgroup");
+                var client = new AgentClient(box.runDir())) {
+            box.configure("guard: {memoryReserve: 96Mi}");
+            box.serve();
+            Child service = box.workload("service", Level.SHARED);
+            Child dear = box.workload("dear", Level.RECLAIMED);
+            Child cheap = box.load(null);
+            AdmitRequest.Builder request = Sandbox.request("cheap", Level.RECLAIMED, cheap.pid()).toBuilder();
+            request.getPodBuilder().setPriority(-1);
+            client.allocations(stub -> stub.admit(request.build()));
+            dear.ask("hold", 120 * Amounts.MIB);
+            cheap.ask("hold", 150 * Amounts.MIB);
+
+            for (int leak = 0; leak < 50 && cheap.isAlive(); leak++) {
+                service.ask("hold", 4 * Amounts.MIB);
+                TimeUnit.MILLISECONDS.sleep(100);
+            }
+            eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("released default/cheap")));
+            assertThat(box.ullage("explain", "cheap").out())
+                    .contains("killed to free", "The jobs: default/cheap (priority -1");
+            assertThat(List.of(service, dear)).allMatch(Child::isAlive);
         }
     }
 
