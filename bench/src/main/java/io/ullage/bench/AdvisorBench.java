@@ -16,7 +16,7 @@ import io.ullage.core.workload.Level;
 import io.ullage.formats.state.Recordings;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
-import io.ullage.harness.Simulation;
+import io.ullage.harness.simulation.Simulation;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.sampling.Sampler;
@@ -96,14 +96,20 @@ final class AdvisorBench {
         }
     }
 
-    static List<Figure> simulate(boolean quick) {
-        int seeds = quick ? 10 : 100_000;
+    static List<Figure> simulate(boolean quick) throws IOException {
+        try (var rig = new Simulation.Rig()) {
+            return simulate(rig, quick ? 10 : 100_000);
+        }
+    }
+
+    private static List<Figure> simulate(Simulation.Rig rig, int seeds) {
+
         List<String> failures = new CopyOnWriteArrayList<>();
         long evictions = LongStream.range(0, seeds)
                 .parallel()
                 .map(seed -> {
                     try {
-                        return Simulation.run(seed);
+                        return rig.run(seed);
                     } catch (IllegalStateException broken) {
                         failures.add(Failure.describe(broken));
                         return 0;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.agent.advice.Steward;
 import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.conductor.ThreadCrew;
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.lifecycle.Actuator;
@@ -126,6 +127,7 @@ public final class NodeAgent implements AutoCloseable {
         Guard guard = own(new Guard(Conductor.firstBudget(survey), backend, metrics, events));
         conductor = own(new Conductor(
                 survey,
+                new ThreadCrew(events::addFailure),
                 actuator,
                 new Evictor(backend, events, options.observing()),
                 guard,

@@ -2,17 +2,15 @@ package io.ullage.agent.conductor;
 
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.guard.Budget;
-import io.ullage.agent.guard.Guard;
+import io.ullage.agent.guard.Lender;
 import io.ullage.agent.guard.Report;
-import io.ullage.agent.lifecycle.Actuator;
-import io.ullage.agent.lifecycle.Evictor;
+import io.ullage.agent.lifecycle.Actions;
+import io.ullage.agent.lifecycle.Killer;
 import io.ullage.agent.lifecycle.Order;
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.lifecycle.Survey;
 import io.ullage.agent.state.EventLog;
-import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
-import io.ullage.agent.threads.Worker;
 import io.ullage.core.admission.Repair;
 import io.ullage.core.advice.Advice;
 import io.ullage.core.advice.Headroom;
@@ -32,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -50,15 +49,15 @@ public final class Conductor implements AutoCloseable {
     /** A workload that has been told to go. */
     private record Ending(long killAtNs, CompletableFuture<Void> gone) {}
 
-    private final Actuator actuator;
-    private final Evictor evictor;
+    private final Actions actuator;
+    private final Killer evictor;
     private final EventLog events;
-    private final Guard guard;
+    private final Lender guard;
     private final DevicePlugins plugins;
     private final Supplier<long[]> protectedMillisByCpu;
-    private final Worker actuating = new Worker("actuator");
-    private final Worker killing = new Worker("evictor");
-    private final DutyCycle thread;
+    private final Crew crew;
+    private final Executor actuating;
+    private final Executor killing;
     // Each request has a few commands in the queue at most, so the queue has room for all that are let in.
     private final ManyToOneConcurrentArrayQueue<Runnable> commands =
             new ManyToOneConcurrentArrayQueue<>(8 * MAX_REQUESTS);
@@ -72,22 +71,26 @@ public final class Conductor implements AutoCloseable {
     private final Admissions admissions;
     private final Map<String, Ending> ending = new HashMap<>();
     private Settings settings;
-    private long surveyDueNs = System.nanoTime();
+    private long surveyDueNs;
     private Headroom headroom = Headroom.UNBOUNDED;
-    private long advisedNs = System.nanoTime();
+    private long advisedNs;
     private boolean surveying;
     private boolean repairDue;
     private boolean evicting;
-    private long evictedNs = System.nanoTime();
+    private long evictedNs;
 
     public Conductor(
             Survey first,
-            Actuator actuator,
-            Evictor evictor,
-            Guard guard,
+            Crew crew,
+            Actions actuator,
+            Killer evictor,
+            Lender guard,
             DevicePlugins plugins,
             EventLog events,
             Supplier<long[]> protectedMillisByCpu) {
+        this.crew = crew;
+        actuating = crew.actuating();
+        killing = crew.killing();
         this.actuator = actuator;
         this.evictor = evictor;
         this.guard = guard;
@@ -98,7 +101,9 @@ public final class Conductor implements AutoCloseable {
         roster = new Roster(first);
         snapshot = roster.snapshot(actuator.enforcement());
         admissions = new Admissions(new Host(), roster, turns, plugins, events);
-        thread = new DutyCycle("conductor", this::step, events::addFailure);
+        surveyDueNs = crew.nowNs();
+        advisedNs = surveyDueNs;
+        evictedNs = surveyDueNs;
     }
 
     public static Budget firstBudget(Survey first) {
@@ -106,8 +111,8 @@ public final class Conductor implements AutoCloseable {
     }
 
     public void start() {
-        guard.start(thread::wake);
-        thread.start();
+        guard.start(crew::wake);
+        crew.start(this::step);
     }
 
     public Snapshot snapshot() {
@@ -122,7 +127,7 @@ public final class Conductor implements AutoCloseable {
     /** A pod that is there already is brought up to date. */
     public CompletableFuture<Verdict> admit(Pod pod, @Nullable ProcessId process) {
         return request(() -> admissions.admit(pod, process, ending::containsKey).thenApply(verdict -> {
-            surveyDueNs = process != null && verdict instanceof Verdict.Admitted ? System.nanoTime() : surveyDueNs;
+            surveyDueNs = process != null && verdict instanceof Verdict.Admitted ? crew.nowNs() : surveyDueNs;
             return verdict;
         }));
     }
@@ -138,7 +143,7 @@ public final class Conductor implements AutoCloseable {
                 List.of(allocation.uid()),
                 () -> plugins.preStart(allocation.grant().of(container))
                         .thenApplyAsync(unused -> actuator.enter(allocation.uid(), container, process), actuating)
-                        .whenCompleteAsync((placed, error) -> surveyDueNs = System.nanoTime(), this::execute)));
+                        .whenCompleteAsync((placed, error) -> surveyDueNs = crew.nowNs(), this::execute)));
     }
 
     /** Completes once the workload has gone, or at once if there is none. */
@@ -156,7 +161,7 @@ public final class Conductor implements AutoCloseable {
         if (!ending.containsKey(uid)) {
             whenDone(CompletableFuture.runAsync(() -> actuator.terminate(uid), actuating), () -> {});
         }
-        surveyDueNs = System.nanoTime();
+        surveyDueNs = crew.nowNs();
         long killAtNs = surveyDueNs + allocation.pod().grace().toNanos();
         return ending.computeIfAbsent(uid, unused -> new Ending(killAtNs, new CompletableFuture<>()))
                 .gone();
@@ -166,7 +171,7 @@ public final class Conductor implements AutoCloseable {
     public void follow(Advice advice) {
         execute(() -> {
             headroom = advice.headroom();
-            advisedNs = System.nanoTime();
+            advisedNs = crew.nowNs();
             if (!advice.layout().equals(snapshot.layout().pools())) {
                 roster.holdings().follow(advice.layout());
                 publish();
@@ -192,7 +197,7 @@ public final class Conductor implements AutoCloseable {
     public void reconfigure(Settings next) {
         execute(() -> {
             settings = next;
-            surveyDueNs = System.nanoTime();
+            surveyDueNs = crew.nowNs();
         });
     }
 
@@ -208,13 +213,13 @@ public final class Conductor implements AutoCloseable {
 
     private void execute(Runnable command) {
         commands.add(command);
-        thread.wake();
+        crew.wake();
     }
 
     private long step(long nowNs) {
         guard.drainReports(this::onReport);
         commands.drain(Runnable::run);
-        if (!surveying && System.nanoTime() - surveyDueNs >= 0) {
+        if (!surveying && crew.nowNs() - surveyDueNs >= 0) {
             surveying = true;
             surveyDueNs = nowNs + SURVEY_PERIOD_NS;
             killOverdue(nowNs);
@@ -279,7 +284,7 @@ public final class Conductor implements AutoCloseable {
                     .toList();
             whenDone(CompletableFuture.runAsync(() -> evictor.relieve(shortage.loan(), jobs), killing), () -> {
                 evicting = false;
-                evictedNs = System.nanoTime();
+                evictedNs = crew.nowNs();
                 surveyDueNs = evictedNs;
             });
         }
@@ -334,7 +339,7 @@ public final class Conductor implements AutoCloseable {
         /** The guard's loan is the fresher figure, and is all that there is until the first advice. */
         @Override
         public Headroom headroom() {
-            boolean stale = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - advisedNs) > Counsel.patienceMs(settings);
+            boolean stale = TimeUnit.NANOSECONDS.toMillis(crew.nowNs() - advisedNs) > Counsel.patienceMs(settings);
             return new Headroom(
                     stale ? 0 : headroom.cpuMillis(),
                     Math.min(headroom.memoryBytes(), memoryLoan().bytes()));
@@ -343,6 +348,6 @@ public final class Conductor implements AutoCloseable {
 
     @Override
     public void close() {
-        CloseHelper.closeAll(thread, killing, actuating, actuator);
+        CloseHelper.closeAll(crew, actuator);
     }
 }

@@ -28,7 +28,7 @@ import org.agrona.concurrent.OneToOneConcurrentArrayQueue;
  * Polls a few aggregate files, asks the lending policies, and writes batch's limits, which nobody else does. It has its
  * own thread and descriptors, and waits for nothing.
  */
-public final class Guard implements AutoCloseable {
+public final class Guard implements Lender, AutoCloseable {
     static final long VERIFY_NS = TimeUnit.SECONDS.toNanos(1);
     private static final long IDLE_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final Duration CLEARING_WAIT = Duration.ofSeconds(10);
@@ -84,7 +84,7 @@ public final class Guard implements AutoCloseable {
         loans = new Loans(nowNs, cpu, limitsFor(cpu), memoryLending(budget).opening(memory, nowNs));
     }
 
-    /** Puts the first limits in force and starts to poll. {@code onReport} is run whenever there is one to drain. */
+    @Override
     public void start(Runnable onReport) {
         this.onReport = onReport;
         // On paper, so that the first real squeeze does not wait for its classes to load.
@@ -97,6 +97,7 @@ public final class Guard implements AutoCloseable {
         scouting.start();
     }
 
+    @Override
     public void allow(Budget next) {
         boolean batchArrives = next.batchRuns() && !budget.batchRuns();
         budget = next;
@@ -106,18 +107,19 @@ public final class Guard implements AutoCloseable {
         }
     }
 
-    /** Returns once batch is off these CPUs, which the latest budget must have left out. */
+    @Override
     public void awaitOff(IdSet cpus) {
         if (!Polling.until(CLEARING_WAIT, () -> !enforced.cpus().intersects(cpus))) {
             throw Failure.failed("batch could not be taken off the CPUs " + cpus + "; 'ullage events' says why");
         }
     }
 
+    @Override
     public Loans loans() {
         return loans;
     }
 
-    /** For one thread. */
+    @Override
     public void drainReports(Consumer<Report> listener) {
         reports.drain(listener);
     }

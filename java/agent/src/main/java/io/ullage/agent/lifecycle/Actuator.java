@@ -35,7 +35,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Carries out decisions, keeping the ledger ahead of the kernel. Everything here blocks. For one thread. */
-public final class Actuator implements AutoCloseable {
+public final class Actuator implements Actions {
     private final Ledger ledger;
     private final Backend backend;
     private final Surroundings surroundings;
@@ -58,7 +58,7 @@ public final class Actuator implements AutoCloseable {
         shaping = new Shaping(ledger, backend, events);
     }
 
-    /** For any thread. */
+    @Override
     public Enforcement enforcement() {
         return shaping.inForce();
     }
@@ -109,11 +109,8 @@ public final class Actuator implements AutoCloseable {
         shape();
     }
 
-    /**
-     * Makes all the orders durable with one fsync, and then carries out each.
-     *
-     * @param clearOfBatch returns once batch is off the CPUs that it is given
-     */
+    /** Makes all the orders durable with one fsync, and then carries out each. */
+    @Override
     public void carryOut(List<Order> orders, Consumer<IdSet> clearOfBatch) {
         try {
             List<Allocation> all =
@@ -214,7 +211,7 @@ public final class Actuator implements AutoCloseable {
         toldToEnd.remove(allocation.uid());
     }
 
-    /** Moves a process into a container of an admitted pod. */
+    @Override
     public Placed enter(String uid, Container container, ProcessId process) {
         Allocation allocation = arranger.find(uid)
                 .filter(found -> !toldToEnd.contains(uid))
@@ -226,11 +223,12 @@ public final class Actuator implements AutoCloseable {
         return arranger.locate(allocation);
     }
 
+    @Override
     public void follow(Pools pools) {
         arranger.follow(pools, events);
     }
 
-    /** It is released once it has no process, even if it never had one. */
+    @Override
     public void terminate(String uid) {
         arranger.find(uid).ifPresent(allocation -> {
             toldToEnd.add(uid);
@@ -238,11 +236,8 @@ public final class Actuator implements AutoCloseable {
         });
     }
 
-    /**
-     * Releases the workloads that have ended, follows the machine and the settings, and repairs drift.
-     *
-     * @param thorough whether to look at what seldom changes too, such as huge pages
-     */
+    /** Releases the workloads that have ended, follows the machine and the settings, and repairs drift. */
+    @Override
     public Survey survey(Settings settings, boolean thorough) {
         // What can fail comes first, so that no release goes untold.
         Node node = arranger.node();

@@ -22,7 +22,7 @@ import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Kills batch work for memory that cannot be squeezed out of it. It has a thread of its own, so no disk delays it. */
-public final class Evictor {
+public final class Evictor implements Killer {
     private static final Duration EXIT_WAIT = Duration.ofSeconds(1);
 
     private final Backend backend;
@@ -36,7 +36,8 @@ public final class Evictor {
         this.observing = observing;
     }
 
-    /** Reads each job afresh, kills one, and returns once its memory is back. */
+    /** Reads each job afresh, since the choice must rest on what they hold now. */
+    @Override
     public void relieve(MemoryLending.Loan loan, List<Placed> jobs) {
         if (observing && lastVictim != null && backend.isRunning(lastVictim)) {
             return; // It would have been gone by now, and the shortage with it.
@@ -59,6 +60,7 @@ public final class Evictor {
         });
     }
 
+    @Override
     public void kill(Allocation allocation) {
         List<ProcessId> processes = backend.processes(allocation);
         backend.kill(allocation);

@@ -1,0 +1,20 @@
+package io.ullage.agent.guard;
+
+import io.ullage.core.topology.IdSet;
+import java.util.function.Consumer;
+
+/** The guard, as the conductor knows it. */
+public interface Lender {
+    /** Puts the first limits in force and starts to poll. {@code onReport} is run whenever there is one to drain. */
+    void start(Runnable onReport);
+
+    void allow(Budget next);
+
+    /** Returns once batch is off these CPUs, which the latest budget must have left out. */
+    void awaitOff(IdSet cpus);
+
+    Loans loans();
+
+    /** For one thread. */
+    void drainReports(Consumer<Report> listener);
+}

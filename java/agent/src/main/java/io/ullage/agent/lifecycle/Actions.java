@@ -1,0 +1,33 @@
+package io.ullage.agent.lifecycle;
+
+import io.ullage.core.cgroup.Pools;
+import io.ullage.core.network.Enforcement;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.ProcessId;
+import java.util.List;
+import java.util.function.Consumer;
+
+/** What the conductor has done to the machine. Everything here may block, and is for one thread. */
+public interface Actions extends AutoCloseable {
+    /** For any thread. */
+    Enforcement enforcement();
+
+    /** @param clearOfBatch returns once batch is off the CPUs that it is given */
+    void carryOut(List<Order> orders, Consumer<IdSet> clearOfBatch);
+
+    /** Moves a process into a container of an admitted pod. */
+    Placed enter(String uid, Container container, ProcessId process);
+
+    void follow(Pools pools);
+
+    /** It is released once it has no process, even if it never had one. */
+    void terminate(String uid);
+
+    /** @param thorough whether to look at what seldom changes too, such as huge pages */
+    Survey survey(Settings settings, boolean thorough);
+
+    @Override
+    void close();
+}

@@ -1,0 +1,226 @@
+package io.ullage.harness.simulation;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.agent.lifecycle.Actions;
+import io.ullage.agent.lifecycle.Killer;
+import io.ullage.agent.lifecycle.Order;
+import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.lifecycle.Survey;
+import io.ullage.core.cgroup.Pools;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.lending.Victims;
+import io.ullage.core.network.Enforcement;
+import io.ullage.core.node.Machine;
+import io.ullage.core.node.Node;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.scene.Tenant;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.topology.Topology;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Capacity;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Resources;
+import io.ullage.linux.backend.Signals;
+import io.ullage.linux.sampling.Sources;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+import java.util.function.Consumer;
+import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The kernel and the workloads of a simulation. It notes what it is asked to do that it never should be. */
+final class ModelNode implements Actions, Killer {
+    static final long MEMORY_BYTES = 16_384 * Amounts.MIB;
+    static final long USUAL_BYTES = 256 * Amounts.MIB;
+
+    /** One life of a workload. */
+    static final class Work {
+        final Allocation allocation;
+        final Tenant tenant;
+        final long usualMillis;
+        int burstSeconds;
+        long bytes = USUAL_BYTES;
+        boolean ended;
+        boolean chosen;
+
+        @Nullable
+        Long toldToEndNs;
+
+        Work(Allocation allocation, long serial, long usualMillis) {
+            this.allocation = allocation;
+            this.usualMillis = usualMillis;
+            tenant = Tenant.of(serial, allocation);
+        }
+    }
+
+    final Node node;
+    final Map<String, Work> works = new LinkedHashMap<>();
+    final List<String> wrongs = new ArrayList<>();
+    long nowNs;
+    boolean writesFail;
+    private final SplittableRandom random;
+    private long serial;
+
+    /** Two NUMA nodes, with 2 to 32 CPUs in all. */
+    ModelNode(SplittableRandom random) {
+        this.random = random;
+        IdSet cpus = IdSet.below(2 << random.nextInt(5));
+        IdSet half = IdSet.below(cpus.size() / 2);
+        List<IdSet> sockets = List.of(half, cpus.minus(half));
+        List<Topology.NumaNode> nodes = IntStream.range(0, 2)
+                .mapToObj(id -> new Topology.NumaNode(id, sockets.get(id), MEMORY_BYTES / 2, Map.of(), List.of()))
+                .toList();
+        var topology = new Topology(
+                cpus, sockets, cpus.stream().mapToObj(IdSet::of).toList(), List.of(), IdSet.EMPTY, nodes, List.of());
+        node = new Node(
+                new Machine(
+                        topology,
+                        new Capacity(cpus, cpus.size() * 1000L, MEMORY_BYTES),
+                        null,
+                        Map.of(Resources.MEMORY, MEMORY_BYTES),
+                        0,
+                        List.of()),
+                Settings.DEFAULTS);
+    }
+
+    long cpuMillis() {
+        return node.machine().capacity().cpuMillis();
+    }
+
+    long wanted(Work work) {
+        return work.burstSeconds > 0 ? 3 * cpuMillis() : work.usualMillis;
+    }
+
+    long total(boolean batch, ToLongFunction<Work> figure) {
+        long sum = 0;
+        for (Work work : works.values()) {
+            sum += work.tenant.isBatch() == batch && !work.ended ? figure.applyAsLong(work) : 0;
+        }
+        return sum;
+    }
+
+    /** What a new agent finds. */
+    Survey recover() {
+        works.values().forEach(work -> work.toldToEndNs = null);
+        return survey(
+                works.values().stream().map(work -> placed(work.allocation)).toList(), List.of());
+    }
+
+    private static Placed placed(Allocation allocation) {
+        return new Placed(allocation, null, Sources.NONE);
+    }
+
+    private Survey survey(List<Placed> changed, List<String> released) {
+        return new Survey(
+                node,
+                new Signals(Sources.NONE, false, Sources.NONE, Sources.NONE, false, false),
+                Map.of(),
+                changed,
+                released);
+    }
+
+    private void write() {
+        if (writesFail) {
+            throw Failure.failed("a write failed");
+        }
+    }
+
+    private void note(boolean wrong, String what) {
+        if (wrong) {
+            wrongs.add(what);
+        }
+    }
+
+    @Override
+    public Survey survey(Settings settings, boolean thorough) {
+        write();
+        List<String> released = works.values().stream()
+                .filter(work -> work.ended)
+                .map(work -> work.allocation.uid())
+                .toList();
+        released.forEach(works::remove);
+        return survey(List.of(), released);
+    }
+
+    @Override
+    public void carryOut(List<Order> orders, Consumer<IdSet> clearOfBatch) {
+        for (Order order : orders) {
+            if (writesFail) {
+                order.done().completeExceptionally(Failure.failed("a write failed"));
+                continue;
+            }
+            order.allocations()
+                    .forEach(allocation -> works.put(
+                            allocation.uid(),
+                            new Work(
+                                    allocation,
+                                    serial++,
+                                    random.nextLong(allocation.isBatch() ? cpuMillis() : cpuMillis() / 25))));
+            order.done()
+                    .complete(
+                            order.allocations().stream().map(ModelNode::placed).toList());
+        }
+    }
+
+    /** Half of all workloads ignore SIGTERM. */
+    @Override
+    public void terminate(String uid) {
+        Work work = requireNonNull(works.get(uid));
+        note(!work.tenant.isBatch(), "something protected was evicted");
+        note(!work.chosen, "a successor of the victim was evicted");
+        work.toldToEndNs = nowNs;
+        write();
+        work.ended |= random.nextBoolean();
+    }
+
+    @Override
+    public void kill(Allocation allocation) {
+        Work work = requireNonNull(works.get(allocation.uid()));
+        note(
+                work.toldToEndNs == null
+                        || nowNs - work.toldToEndNs < allocation.pod().grace().toNanos(),
+                "a victim was killed within its grace");
+        write();
+        work.ended = true;
+    }
+
+    @Override
+    public void relieve(MemoryLending.Loan loan, List<Placed> jobs) {
+        List<Victims.Candidate> candidates = jobs.stream()
+                .map(job -> works.get(job.allocation().uid()))
+                .filter(work -> work != null && !work.ended)
+                .map(work -> new Victims.Candidate(work.allocation.pod(), work.bytes))
+                .toList();
+        Victims.choose(candidates, loan.shortageBytes()).ifPresent(victim -> {
+            note(!victim.pod().isBatch(), "something protected was killed for memory");
+            requireNonNull(works.get(victim.pod().uid())).ended = true;
+        });
+    }
+
+    @Override
+    public Enforcement enforcement() {
+        return Enforcement.AS_CONFIGURED;
+    }
+
+    @Override
+    public Placed enter(String uid, Container container, ProcessId process) {
+        return placed(requireNonNull(works.get(uid)).allocation);
+    }
+
+    @Override
+    public void follow(Pools pools) {
+        note(pools.cpusByUid().values().stream().anyMatch(IdSet::isEmpty), "a service was left with no CPU");
+        write();
+    }
+
+    @Override
+    public void close() {}
+}
