@@ -66,7 +66,9 @@ observe_kubelet() {
   done
 }
 
-agrees() { diff <(observe_kubelet | jq -sS 'sort_by(.name)') <(jq -S -f "$tests/plan.jq" /tmp/plan.json); }
+# To a container that is on both nodes all devices are equal, and the kubelet then picks as it pleases.
+comparable() { jq -S 'walk(if type == "object" and .["cpuset.mems.effective"] == "0-1" then .nodes |= length else . end)'; }
+agrees() { diff <(observe_kubelet | jq -s 'sort_by(.name)' | comparable) <(jq -f "$tests/plan.jq" /tmp/plan.json | comparable); }
 
 judge() {
   eventually "its pods run" all_settled
