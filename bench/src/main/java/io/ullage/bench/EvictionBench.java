@@ -79,16 +79,13 @@ final class EvictionBench {
                 LockSupport.parkNanos(
                         2 * SECOND_NS + ThreadLocalRandom.current().nextLong(SECOND_NS / 5));
             }
-            List<String> events = box.events();
+
             return List.of(Target.SPIKE_EVICTIONS.measured(
-                    (double) events.stream()
+                    (double) box.events().stream()
                             .filter(event -> event.startsWith("evicted"))
                             .count(),
-                    "in %d spikes, of which the advisor saw %d",
-                    spikes,
-                    events.stream()
-                            .filter(event -> event.contains("batch gives up CPUs"))
-                            .count()));
+                    "in %d spikes",
+                    spikes));
         }
     }
 }

@@ -180,7 +180,7 @@ public final class Guard implements Lender, AutoCloseable {
         Loans before = loans;
         boolean squeezed = before.cpu().millis()
                 < Math.min(enforced.cpuMillis(), next.capacity().cpuMillis());
-        CpuLending.Loan cpu = squeezed ? before.cpu() : cpuLending(next).opening(nowNs);
+        CpuLending.Loan cpu = squeezed ? before.cpu() : cpuLending(next).reopened(before.cpu(), nowNs);
         loans = new Loans(before.atNs(), cpu, limitsFor(cpu), before.memory());
         controls.limitCpu(loans.cpuLimits());
         enforced = next.capacity();

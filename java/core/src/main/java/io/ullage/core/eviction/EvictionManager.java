@@ -1,6 +1,7 @@
 package io.ullage.core.eviction;
 
 import io.ullage.core.scene.Note;
+import io.ullage.core.scene.Pace;
 import io.ullage.core.scene.Scene;
 import io.ullage.core.scene.Tenant;
 import io.ullage.core.settings.EvictionSettings;
@@ -50,6 +51,8 @@ public final class EvictionManager {
     private final Set<Long> evicted = new HashSet<>();
     private @Nullable EvictionSettings watchedUnder;
     private @Nullable Departure departure;
+    private final Pace telling = new Pace();
+    private boolean told;
 
     private Finding.Squeeze squeezed = Finding.Squeeze.NONE;
 
@@ -96,11 +99,8 @@ public final class EvictionManager {
                 continue;
             }
             squeeze = squeeze.and(finding.squeeze());
-            if (hasBeenTried(finding, notes)
-                    && wantsVictim
-                    && victim == null
-                    && settled
-                    && mayEvict(rule, settings, nowMs)) {
+            tell(finding, situation, notes);
+            if (hasBeenTried(finding) && wantsVictim && victim == null && settled && mayEvict(rule, settings, nowMs)) {
                 victim = new Ruling.Victim(report.ranking().get(0).tenant(), explain(report));
                 departure = new Departure(victim.tenant(), nowMs, finding.squeeze());
                 evicted.add(victim.tenant().serial());
@@ -111,17 +111,26 @@ public final class EvictionManager {
         return new Ruling(reports, squeeze, victim, notes);
     }
 
-    /** A squeeze gets a round to work before anyone goes. One that is new is told of. */
-    private boolean hasBeenTried(Finding finding, List<Note> notes) {
+    /** Not every new squeeze is told of, or a spiky service would push all else out of the log. */
+    private void tell(Finding finding, Situation situation, List<Note> notes) {
         IdSet cpus = finding.squeeze().cpus();
-        if (!squeezed.cpus().containsAll(cpus)) {
+        if (!squeezed.cpus().containsAll(cpus)
+                && situation.standings().stream()
+                        .anyMatch(standing -> standing.tenant().isBatch())
+                && telling.isDue(situation.scene().atMs(), MINUTE_MS)) {
             notes.add(new Note(Event.Kind.SQUEEZED, null, "batch gives up CPUs " + cpus + ": " + finding.reason()));
+            told = true;
         }
+    }
+
+    /** A squeeze gets a round to work before anyone goes. */
+    private boolean hasBeenTried(Finding finding) {
         return squeezed.and(finding.squeeze()).equals(squeezed);
     }
 
     private void remember(Finding.Squeeze squeeze, List<Note> notes) {
-        if (squeeze.cpus().isEmpty() && !squeezed.cpus().isEmpty()) {
+        if (told && squeeze.cpus().isEmpty()) {
+            told = false;
             notes.add(new Note(Event.Kind.RELAXED, null, "batch may return to CPUs " + squeezed.cpus()));
         }
         squeezed = squeeze;

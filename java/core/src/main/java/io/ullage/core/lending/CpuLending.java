@@ -74,6 +74,11 @@ public record CpuLending(Capacity capacity, long maxFreezeNs) {
         return new Loan(capacity.cpuMillis(), false, nowNs, nowNs - HOLD_NS, nowNs, Map.of(), "nothing is squeezed");
     }
 
+    /** All of a new budget. The last freeze and the excused stalls are remembered. */
+    public Loan reopened(Loan loan, long nowNs) {
+        return loan.changed(capacity.cpuMillis(), false, nowNs, "its budget changed");
+    }
+
     /** @param reading null when the samples are missing */
     public Loan next(Loan loan, @Nullable Reading reading, long nowNs) {
         if (reading == null) {

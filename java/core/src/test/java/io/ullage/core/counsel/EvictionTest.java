@@ -46,6 +46,7 @@ class EvictionTest {
             assertThat(node.play(1).layout()).isEqualTo(Pools.NONE);
         }
         assertThat(node.evictions).isEmpty();
+        assertThat(node.notes).as("a squeeze and its end, once a minute").hasSize(10);
     }
 
     @Test

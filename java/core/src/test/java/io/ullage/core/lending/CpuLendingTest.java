@@ -42,6 +42,14 @@ class CpuLendingTest {
         return loans;
     }
 
+    @Test
+    void aNewBudgetEndsAFreezeButNotTheWaitForTheNext() {
+        Loan reopened = lending(4000, 1000).reopened(new Loan(50, true, 0, 0, 0, Map.of(), ""), TICK_NS);
+        assertThat(List.of(reopened.millis(), reopened.mayFreezeNs()))
+                .containsExactly(4000L, TICK_NS + CpuLending.FREEZE_SPACING_NS);
+        assertThat(reopened.frozen()).isFalse();
+    }
+
     @ParameterizedTest(name = "{0}")
     @CsvSource(textBlock = """
         # behaviour,                      capacity, use,  stalled, loan
