@@ -146,6 +146,7 @@ public final class NodeAgent implements AutoCloseable {
                 events));
         Steward steward = own(new Steward(conductor, backend, events, options.observing()));
         sampling.measures().subscribe(steward::take);
+        steward.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
         sampling.start();
         metrics.describe(conductor, guard, sampling, steward, events);
         metricsServer.ifPresent(

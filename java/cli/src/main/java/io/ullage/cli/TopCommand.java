@@ -6,6 +6,7 @@ import io.ullage.agent.sampling.SamplingLoop;
 import io.ullage.cli.output.Output;
 import io.ullage.cli.output.Table;
 import io.ullage.cli.output.Terminal;
+import io.ullage.core.advice.Pool;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
 import java.io.IOException;
@@ -16,6 +17,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 
@@ -36,6 +38,7 @@ final class TopCommand implements Callable<Integer> {
             long loanCpuMillis,
             long loanMemoryBytes,
             boolean frozen,
+            List<Pool> pools,
             List<Row> rows) {}
 
     record Row(
@@ -107,6 +110,7 @@ final class TopCommand implements Callable<Integer> {
                 all.cpuLoanMillis(),
                 all.memoryLoanBytes(),
                 all.frozen(),
+                all.pools(),
                 rows);
     }
 
@@ -147,7 +151,7 @@ final class TopCommand implements Callable<Integer> {
                                         + (Objects.equals(row.bandwidthEnforced(), true)
                                                 ? ""
                                                 : " (booked, not enforced)")));
-        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory\n\n%s%s"
+        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory\nPools: %s\n\n%s%s"
                 .formatted(
                         view.agentPid(),
                         view.backend(),
@@ -158,6 +162,10 @@ final class TopCommand implements Callable<Integer> {
                         view.frozen() ? " (frozen)" : "",
                         Amounts.bytes(view.loanMemoryBytes()),
                         Amounts.bytes(view.capacityMemoryBytes()),
+                        view.pools().stream()
+                                .map(pool ->
+                                        pool.name() + (pool.cpus().isEmpty() ? " at its floor" : " on " + pool.cpus()))
+                                .collect(Collectors.joining(", ")),
                         table,
                         view.rows().size() > maxRows ? "and " + (view.rows().size() - maxRows) + " more\n" : "");
     }

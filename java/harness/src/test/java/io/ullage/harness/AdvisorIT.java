@@ -129,6 +129,8 @@ class AdvisorIT {
                     assertThat(ProcessPriorities.affinity(web)).isEqualTo(cpus.minus(ProcessPriorities.affinity(db))));
             assertThat(box.ullage("pressure", "-o", "json").json().get("pools").findValuesAsText("name"))
                     .containsExactly("data", "share", "reclaim");
+            eventually(() -> assertThat(box.ullage("top").out())
+                    .contains("Pools: data on " + ProcessPriorities.affinity(db) + ", share on "));
             Sandbox.signal(agent, Signal.TERM);
             agent.waitFor();
             assertThat(List.of(ProcessPriorities.affinity(web), ProcessPriorities.affinity(db)))

@@ -1,7 +1,9 @@
 package io.ullage.agent.sampling;
 
+import io.ullage.core.advice.Pool;
 import io.ullage.core.undo.BackendKind;
 import io.ullage.core.workload.ProcessId;
+import java.util.List;
 
 /**
  * The agent as a whole, at the end of a sweep.
@@ -19,4 +21,5 @@ public record Overview(
         long capacityMemoryBytes,
         long cpuLoanMillis,
         long memoryLoanBytes,
-        boolean frozen) {}
+        boolean frozen,
+        List<Pool> pools) {}

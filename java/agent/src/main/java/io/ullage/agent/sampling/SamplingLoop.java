@@ -10,6 +10,7 @@ import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
+import io.ullage.core.advice.Pool;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.sampling.SampleRing;
 import io.ullage.core.undo.BackendKind;
@@ -102,6 +103,7 @@ public final class SamplingLoop implements AutoCloseable {
     private long sweptNs = System.nanoTime();
     private long dearSweptNs = sweptNs;
     private volatile List<Usage> latest = List.of();
+    private volatile List<Pool> pools = List.of();
     private volatile Cost cost = new Cost(0, 0, 0, 0);
 
     /** @param protectedMillisByCpu where to publish how much protected work each CPU does */
@@ -140,6 +142,11 @@ public final class SamplingLoop implements AutoCloseable {
 
     public List<Usage> latest() {
         return latest;
+    }
+
+    /** For the table, from the next sweep on. */
+    public void showPools(List<Pool> advised) {
+        pools = advised;
     }
 
     public Cost cost() {
@@ -220,7 +227,8 @@ public final class SamplingLoop implements AutoCloseable {
                 capacity.memoryBytes(),
                 lent.cpu().millis(),
                 lent.memory().bytes(),
-                lent.cpu().frozen()));
+                lent.cpu().frozen(),
+                pools));
         protectedMillisByCpu.set(IntStream.range(0, capacity.cpus().bound())
                 .mapToLong(cpu ->
                         Field.perMille(Math.max(0, sampler.cpuBusyUsec(cpu) - sampler.cpuNiceUsec(cpu)), elapsedNs))

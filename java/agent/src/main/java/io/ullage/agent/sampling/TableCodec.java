@@ -2,10 +2,14 @@ package io.ullage.agent.sampling;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ullage.core.advice.Pool;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.undo.BackendKind;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -55,7 +59,7 @@ final class TableCodec {
     }
 
     static void encode(Overview overview, byte[] value) {
-        ByteBuffer.wrap(value)
+        ByteBuffer bytes = ByteBuffer.wrap(value)
                 .putInt(overview.agent().pid())
                 .putLong(overview.agent().startTicks())
                 .putLong(overview.sweptNs())
@@ -68,6 +72,25 @@ final class TableCodec {
                 .putLong(overview.cpuLoanMillis())
                 .putLong(overview.memoryLoanBytes())
                 .put((byte) (overview.frozen() ? 1 : 0));
+        // As many pools as fit, and then a length of zero.
+        for (Pool pool : overview.pools()) {
+            byte[] text = (pool.name() + " " + pool.cpus()).getBytes(UTF_8);
+            if (bytes.remaining() >= text.length + Long.BYTES + 2 * Short.BYTES) {
+                bytes.putShort((short) text.length).put(text).putLong(pool.estimateMillis());
+            }
+        }
+        bytes.putShort((short) 0);
+    }
+
+    private static List<Pool> decodePools(ByteBuffer bytes) {
+        List<Pool> pools = new ArrayList<>();
+        for (int length = bytes.getShort(); length > 0; length = bytes.getShort()) {
+            byte[] text = new byte[length];
+            long estimateMillis = bytes.get(text).getLong();
+            String[] parts = new String(text, UTF_8).split(" ", -1);
+            pools.add(new Pool(parts[0], IdSet.parse(parts[1]), estimateMillis));
+        }
+        return pools;
     }
 
     static Overview decodeOverview(byte[] value) {
@@ -83,7 +106,8 @@ final class TableCodec {
                 bytes.getLong(),
                 bytes.getLong(),
                 bytes.getLong(),
-                bytes.get() == 1);
+                bytes.get() == 1,
+                decodePools(bytes));
     }
 
     private static byte code(@Nullable Enum<?> constant) {

@@ -2,7 +2,9 @@ package io.ullage.agent.sampling;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ullage.core.advice.Pool;
 import io.ullage.core.sampling.Field;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.undo.BackendKind;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.process.ProcessStat;
@@ -29,7 +31,8 @@ class SampleTableTest {
             4,
             5,
             6,
-            true);
+            true,
+            List.of(new Pool("share", IdSet.of(0, 2), 7), new Pool("reclaim", IdSet.EMPTY, 0)));
     private static final Usage LONGEST_NAME = new Usage(
             "n".repeat(63) + "/" + "n".repeat(253), Level.RECLAIMED, 1, 2, 3, 4, 5, 6, 7, Field.UNKNOWN, 8, true);
 
