@@ -40,7 +40,8 @@ final class EvictionBench {
         if (quick) {
             return List.of(ours);
         }
-        long presetNs = untilEviction("preset: katalyst");
+        // With its margin of 5Gi, the job would not be admitted to so small a slice.
+        long presetNs = untilEviction("preset: katalyst\nadvisor: {memoryMargin: 0}");
         return List.of(
                 ours,
                 Target.KATALYST_OVER_EVICTION.measured(
@@ -54,9 +55,7 @@ final class EvictionBench {
             box.configure(settings);
             box.serve();
             Child service = box.workload("service", Level.SHARED);
-            Child job = box.load(null);
-            client.allocations(stub -> stub.admit(Sandbox.request("job", Level.RECLAIMED, job.pid())));
-            job.ask("compress", 1, bound.toNanos());
+            box.workload("job", Level.RECLAIMED).ask("compress", 1, bound.toNanos());
             LockSupport.parkNanos(SECOND_NS + ThreadLocalRandom.current().nextLong(SECOND_NS));
             long startNs = System.nanoTime();
             service.send("compress", threads(), bound.toNanos());
