@@ -39,6 +39,8 @@ public final class Bench implements Callable<Integer> {
             new Entry("cpu-process", "the same on the per-process back end", false, ScenarioBench::cpuByProcess),
             new Entry("memory", "the demo's memory scenario", true, ScenarioBench::memory),
             new Entry("network", "the demo's network scenario", true, ScenarioBench::network),
+            new Entry("disk", "the demo's disk scenario", true, ScenarioBench::disk),
+            new Entry("postgres", "pgbench at 30% of its maximum, beside xz", true, PostgresBench::run),
             new Entry(
                     "reaction",
                     "from a stall or memory growth to the squeeze, among 1,000 workloads",

@@ -72,6 +72,22 @@ final class ScenarioBench {
                 share(Target.IDLE_LINK_LENT, arms));
     }
 
+    static List<Figure> disk(boolean quick) throws IOException {
+        Map<String, JsonNode> arms = demo("disk", "backend: cgroup", "unmanaged", quick);
+        return List.of(
+                Target.DISK_OVER_ALONE.measured(
+                        figure(arms, "ullage", "p99Usec") / figure(arms, "alone", "p99Usec"),
+                        "%s against %s; unmanaged, %s",
+                        spread(arms, "ullage"),
+                        spread(arms, "alone"),
+                        spread(arms, "unmanaged")),
+                Target.IDLE_DISK_LENT.measured(
+                        figure(arms, "ullage", "batchShare"),
+                        "of %.0f MB/s; %.0f MB/s while the service works",
+                        figure(arms, "unmanaged", "idleBatchMbps") / 8,
+                        figure(arms, "ullage", "batchMbps") / 8));
+    }
+
     private static Map<String, JsonNode> demo(String scenario, String config, String rival, boolean quick)
             throws IOException {
         try (var box = new Sandbox(null)) {

@@ -6,9 +6,13 @@ import io.ullage.agent.advice.Steward;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.ThreadCrew;
 import io.ullage.agent.devices.DevicePlugins;
+import io.ullage.agent.guard.DiskGuard;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.lifecycle.Actuator;
+import io.ullage.agent.lifecycle.Evictions;
 import io.ullage.agent.lifecycle.Evictor;
+import io.ullage.agent.lifecycle.Killer;
+import io.ullage.agent.lifecycle.Petitioner;
 import io.ullage.agent.lifecycle.Restoration;
 import io.ullage.agent.lifecycle.Survey;
 import io.ullage.agent.metrics.Metrics;
@@ -19,6 +23,8 @@ import io.ullage.agent.rpc.AllocationHandler;
 import io.ullage.agent.rpc.CheckpointHandler;
 import io.ullage.agent.rpc.EventHandler;
 import io.ullage.agent.rpc.EvictionHandler;
+import io.ullage.agent.rpc.LendingHandler;
+import io.ullage.agent.rpc.MemberSocket;
 import io.ullage.agent.rpc.RpcServer;
 import io.ullage.agent.rpc.SampleHandler;
 import io.ullage.agent.rpc.UnixTransport;
@@ -33,16 +39,18 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Node;
 import io.ullage.core.settings.Settings;
+import io.ullage.core.undo.BackendKind;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
-import io.ullage.linux.backend.ProcessBackend;
-import io.ullage.linux.backend.Sites;
 import io.ullage.linux.backend.Surroundings;
+import io.ullage.linux.kernel.SystemLog;
+import io.ullage.linux.kubelet.KubeletBackend;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.GroupPrincipal;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -64,6 +72,7 @@ public final class NodeAgent implements AutoCloseable {
      *
      * @param metrics where to serve them; null for nowhere
      * @param metricsOptional whether to carry on without them if that address is taken
+     * @param edges none for an agent that runs alone
      */
     public record Options(
             Path stateDir,
@@ -71,7 +80,16 @@ public final class NodeAgent implements AutoCloseable {
             String cgroupRoot,
             boolean observing,
             @Nullable InetSocketAddress metrics,
-            boolean metricsOptional) {}
+            boolean metricsOptional,
+            List<Edge> edges) {
+        boolean besideKubelet() {
+            return !edges.isEmpty();
+        }
+
+        boolean writesCgroups() {
+            return !observing && (edges.isEmpty() || edges.stream().anyMatch(Edge::writesCgroups));
+        }
+    }
 
     private final Deque<AutoCloseable> parts;
     private final Options options;
@@ -79,6 +97,7 @@ public final class NodeAgent implements AutoCloseable {
     private final Settings initial;
     private final EventLog events;
     private final Conductor conductor;
+    private volatile Settings configured;
 
     /**
      * Returns once the socket is up.
@@ -107,34 +126,31 @@ public final class NodeAgent implements AutoCloseable {
         this.parts = parts;
         this.options = options;
         this.notices = notices;
-        initial = settings;
+        configured = settings;
+        initial = adapted(settings);
         Path socket = AgentSocket.in(options.runDir());
         takeFolders(socket);
         Ledger ledger = options.observing() ? Ledger.inMemory(options.stateDir()) : Ledger.open(options.stateDir());
-        events = own(new EventLog(options.stateDir(), echo));
+        events = own(new EventLog(options.stateDir(), echo.andThen(this::journal)));
+        Optional<GroupPrincipal> members = batchGroup();
         Optional<MetricsServer> metricsServer = bindMetrics();
-
-        Change.Site site = chooseSite(ledger);
-        Backend backend = options.observing()
-                ? new ProcessBackend(true)
-                : Sites.open(site, settings.guard().cpuIdle());
+        Change.Site site = Siting.choose(options, initial, ledger, notices);
+        Backend backend = Siting.open(site, options, initial, events);
         Actuator actuator = takeSite(ledger, site, backend);
         Survey survey = actuator.recover();
         var metrics = new Metrics();
         var loadByCpu = new AtomicReference<>(new long[0]);
         UnixTransport transport = own(new UnixTransport());
         DevicePlugins plugins = own(new DevicePlugins(transport, events));
-        Guard guard = own(new Guard(Conductor.firstBudget(survey), backend, metrics, events));
+        Guard guard = own(new Guard(Conductor.firstBudget(survey, ledger.isPaused()), backend, metrics, events));
+        Evictions evictions = evictions();
+        Killer killer = options.besideKubelet()
+                ? new Petitioner(backend, evictions)
+                : new Evictor(backend, events, options.observing());
         conductor = own(new Conductor(
-                survey,
-                new ThreadCrew(events::addFailure),
-                actuator,
-                new Evictor(backend, events, options.observing()),
-                guard,
-                plugins,
-                events,
-                loadByCpu::get));
+                survey, new ThreadCrew(events::addFailure), actuator, killer, guard, plugins, events, loadByCpu::get));
         conductor.start();
+        guardDisks(site, backend, guard, metrics);
 
         SamplingLoop sampling = own(new SamplingLoop(
                 conductor,
@@ -144,41 +160,109 @@ public final class NodeAgent implements AutoCloseable {
                 options.observing(),
                 loadByCpu,
                 events));
-        Steward steward = own(new Steward(conductor, backend, events, options.observing()));
+        Steward steward = own(new Steward(conductor, backend, evictions, events, options.observing()));
         sampling.measures().subscribe(steward::take);
         steward.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
         sampling.start();
         metrics.describe(conductor, guard, sampling, steward, events);
         metricsServer.ifPresent(
                 server -> server.start(metrics, () -> ailment(ledger, guard), () -> Files.exists(socket)));
-        serve(transport, plugins, sampling, steward);
+        startEdges(backend, guard, steward, transport);
+        serve(transport, plugins, sampling, steward, members);
         notices.accept((options.observing() ? "observing " : "lending from ")
                 + conductor.snapshot().capacity().describe() + ", on the "
                 + site.backend().label() + " back end; listening on "
                 + socket);
     }
 
-    /** The agent's own socket comes last, since it says that everything is ready. */
-    private void serve(UnixTransport transport, DevicePlugins plugins, SamplingLoop sampling, Steward steward)
-            throws IOException {
-        KubeletServices kubelets = own(new KubeletServices(options.runDir(), initial.sockets(), transport, events));
-        if (!options.observing()) {
-            kubelets.serveDevicePlugins(plugins);
+    private void guardDisks(Change.Site site, Backend backend, Guard guard, Metrics metrics) {
+        if (options.writesCgroups() && site.backend() != BackendKind.PROCESS) {
+            DiskGuard disks = own(new DiskGuard(backend, conductor::snapshot, guard, events));
+            disks.start();
+            metrics.describe(disks);
         }
-        kubelets.servePodResources(conductor, plugins);
+    }
+
+    private void startEdges(Backend backend, Guard guard, Steward steward, UnixTransport transport) throws IOException {
+        for (Edge edge : options.edges()) {
+            own(edge.start(new Engine(
+                    conductor,
+                    steward,
+                    guard::loans,
+                    (KubeletBackend) backend,
+                    events,
+                    transport,
+                    () -> conductor.reconfigure(adapted(configured)),
+                    options.observing())));
+        }
+    }
+
+    /** The agent's own socket comes last, since it says that everything is ready. */
+    private void serve(
+            UnixTransport transport,
+            DevicePlugins plugins,
+            SamplingLoop sampling,
+            Steward steward,
+            Optional<GroupPrincipal> members)
+            throws IOException {
+        var allocations =
+                new AllocationHandler(conductor, plugins, events, options.observing(), options.besideKubelet());
+        if (!options.besideKubelet()) {
+            KubeletServices kubelets = own(new KubeletServices(options.runDir(), initial.sockets(), transport, events));
+            if (!options.observing()) {
+                kubelets.serveDevicePlugins(plugins);
+            }
+            kubelets.servePodResources(conductor, plugins);
+        }
+        if (members.isPresent()) {
+            own(MemberSocket.open(transport, options.runDir(), members.get(), allocations, conductor));
+        }
         own(new RpcServer(
                 transport,
                 AgentSocket.in(options.runDir()),
                 List.of(
-                        new AllocationHandler(conductor, plugins, events, options.observing()),
+                        allocations,
+                        new LendingHandler(conductor),
                         new CheckpointHandler(conductor, plugins),
                         new EventHandler(events),
                         new AdviceHandler(steward),
-                        new EvictionHandler(steward, conductor, events),
+                        new EvictionHandler(steward, conductor, evictions(), events),
                         new SampleHandler(sampling.sweeps())),
                 self -> AllocationServiceGrpc.newBlockingStub(self)
                         .withDeadlineAfter(2, TimeUnit.MINUTES)
                         .list(ListRequest.getDefaultInstance())));
+    }
+
+    private Settings adapted(Settings settings) {
+        Settings result = settings;
+        for (Edge edge : options.edges()) {
+            result = edge.adapt(result);
+        }
+        return result;
+    }
+
+    private Evictions evictions() {
+        if (!options.observing() && !options.besideKubelet()) {
+            return (victim, cause, reason) -> conductor.evict(victim, reason).thenApply(gone -> true);
+        }
+        return options.edges().stream()
+                .flatMap(edge -> edge.evictions().stream())
+                .reduce((earlier, later) -> later)
+                .filter(unused -> !options.observing())
+                .orElse(Evictions.onPaper(events));
+    }
+
+    private void journal(Event event) {
+        if (event.kind() == Event.Kind.EVICTED && !options.observing()) {
+            SystemLog.warn("evicted " + event.workload() + ": " + event.reason());
+        }
+    }
+
+    private Optional<GroupPrincipal> batchGroup() throws IOException {
+        String name = initial.access().batchGroup();
+        return name == null
+                ? Optional.empty()
+                : Optional.of(MemberSocket.requireGroup(name, options.runDir(), options.stateDir()));
     }
 
     private void takeFolders(Path staleSocket) throws IOException {
@@ -187,6 +271,7 @@ public final class NodeAgent implements AutoCloseable {
             own(OwnedFolder.take(options.runDir(), "--run-dir"));
         }
         Files.deleteIfExists(staleSocket);
+        Files.deleteIfExists(AgentSocket.forMembersIn(options.runDir()));
     }
 
     private Actuator takeSite(Ledger ledger, Change.Site site, Backend backend) {
@@ -223,28 +308,6 @@ public final class NodeAgent implements AutoCloseable {
         }
     }
 
-    /** Workloads that an earlier agent left keep their place, whatever the options now say. */
-    private Change.Site chooseSite(Ledger ledger) {
-        if (options.observing()) {
-            return Sites.processSite(options.cgroupRoot());
-        }
-        Optional<Change.Site> occupied = ledger.site().filter(earlier -> !Restoration.tidyIfVacant(ledger, earlier));
-        if (occupied.isPresent()) {
-            if (!occupied.get().cgroupRoot().equals(options.cgroupRoot())) {
-                notices.accept("workloads still run under --cgroup-root "
-                        + occupied.get().cgroupRoot() + ", so that stays in use; 'ullage restore' clears it");
-            }
-            return occupied.get();
-        }
-        Sites.Choice choice = Sites.choose(
-                options.cgroupRoot(), initial.backend(), initial.cgroups().viaSystemd());
-        if (choice.whyNoCgroups() != null) {
-            notices.accept("using per-process controls, because " + choice.whyNoCgroups()
-                    + ". 'ullage doctor' says what is lost");
-        }
-        return choice.site();
-    }
-
     /** Workloads stay confined when the agent goes. With none left, so does no trace of it. */
     private void leave(Ledger ledger, Change.Site site, Backend backend) {
         backend.close();
@@ -265,20 +328,30 @@ public final class NodeAgent implements AutoCloseable {
     /** Takes new settings. If they cannot be read, the old ones stay in force. */
     public void reload(Supplier<Settings> read) {
         try {
-            Settings settings = read.get();
+            Settings given = read.get();
+            Settings settings = adapted(given);
             Misfits.requireNone(new Node(conductor.snapshot().node().machine(), settings));
+            configured = given;
             conductor.reconfigure(settings);
             boolean needsRestart = settings.backend() != initial.backend()
                     || settings.guard().cpuIdle() != initial.guard().cpuIdle()
                     || !Objects.equals(
                             settings.cgroups().viaSystemd(), initial.cgroups().viaSystemd())
+                    || !Objects.equals(
+                            settings.access().batchGroup(), initial.access().batchGroup())
+                    || !settings.kubernetes()
+                            .kubeletDir()
+                            .equals(initial.kubernetes().kubeletDir())
+                    || !settings.kubernetes()
+                            .nriSocket()
+                            .equals(initial.kubernetes().nriSocket())
                     || !settings.sockets().equals(initial.sockets());
             events.add(
                     Event.Kind.RELOADED,
                     null,
                     "the configuration was read again"
                             + (needsRestart
-                                    ? "; backend, cgroupDriver, guard.cpuIdle and the sockets change at the next start"
+                                    ? "; backend, cgroupDriver, guard.cpuIdle, access.batchGroup and the sockets change at the next start"
                                     : ""));
         } catch (Failure e) {
             events.add(Event.Kind.FAILED, null, "the old settings stay in force: " + e.getMessage());

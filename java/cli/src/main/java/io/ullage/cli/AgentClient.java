@@ -18,6 +18,7 @@ import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodSpec;
 import io.ullage.api.v1.ReleaseRequest;
 import io.ullage.core.failure.Failure;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -36,7 +37,7 @@ public final class AgentClient implements AutoCloseable {
     private final ManagedChannel channel;
 
     public AgentClient(Path runDir) {
-        socket = AgentSocket.in(runDir);
+        socket = AgentSocket.openToCallerIn(runDir);
         channel = transport
                 .channel(socket)
                 .maxInboundMessageSize(RpcServer.MAX_MESSAGE_BYTES)
@@ -90,13 +91,22 @@ public final class AgentClient implements AutoCloseable {
             throw switch (status.getCode()) {
                 case UNAVAILABLE, CANCELLED, UNKNOWN, DEADLINE_EXCEEDED ->
                     new Failure(Failure.Kind.FAILED, noAgentAt(socket), e);
-                case INVALID_ARGUMENT -> Failure.badInput(String.valueOf(status.getDescription()));
+                case UNIMPLEMENTED ->
+                    Failure.badInput(
+                            socket.endsWith("batch.sock")
+                                    ? "members of the batch group may use only run, get, explain and delete; ask root"
+                                    : "the agent is of an earlier release; restart it");
+                case INVALID_ARGUMENT, PERMISSION_DENIED -> Failure.badInput(String.valueOf(status.getDescription()));
                 default -> Failure.failed(String.valueOf(status.getDescription()));
             };
         }
     }
 
     static String noAgentAt(Path socket) {
+        if (Files.exists(socket) && !Files.isWritable(socket)) {
+            return "you may not use the agent on " + socket
+                    + "; have root add you to the group that is its access.batchGroup, and log in again";
+        }
         return "no agent answers on " + socket
                 + "; start one with 'ullage serve', as this user and with the same --run-dir";
     }

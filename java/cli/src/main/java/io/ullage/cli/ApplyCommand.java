@@ -39,7 +39,7 @@ final class ApplyCommand implements Callable<Integer> {
         List<Pod> pods = Inputs.pods(files);
         List<PodStatus> answers = new ArrayList<>();
         PodList after = PodList.getDefaultInstance();
-        try (var client = new AgentClient(globals.runDir())) {
+        try (var client = new AgentClient(globals.agentDir())) {
             for (Pod pod : pods) {
                 AdmitResponse response = client.allocations(stub -> stub.admit(
                         AdmitRequest.newBuilder().setPod(PodMessages.spec(pod)).build()));

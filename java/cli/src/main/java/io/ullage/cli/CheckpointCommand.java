@@ -171,7 +171,7 @@ final class CheckpointCommand {
     }
 
     private String exported(String format) {
-        try (var client = new AgentClient(globals.runDir())) {
+        try (var client = new AgentClient(globals.agentDir())) {
             return client.call(channel -> CheckpointServiceGrpc.newBlockingStub(channel)
                             .export(ExportRequest.newBuilder().setFormat(format).build()))
                     .getContent()
@@ -192,7 +192,7 @@ final class CheckpointCommand {
         files.forEach(file -> request.addFilesBuilder()
                 .setName(Inputs.nameOf(file))
                 .setContent(ByteString.copyFrom(Inputs.read(file))));
-        try (var client = new AgentClient(globals.runDir())) {
+        try (var client = new AgentClient(globals.agentDir())) {
             PodList pods = client.call(
                     channel -> CheckpointServiceGrpc.newBlockingStub(channel).import_(request.build()));
             PodTables.print(globals.output, pods.getPodsList(), pods.getNicsList(), () -> "");

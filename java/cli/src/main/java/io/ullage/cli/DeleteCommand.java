@@ -38,7 +38,7 @@ final class DeleteCommand implements Callable<Integer> {
         }
         Stream<String> inFiles =
                 files.isEmpty() ? Stream.empty() : Inputs.pods(files).stream().map(Pod::fullName);
-        try (var client = new AgentClient(globals.runDir())) {
+        try (var client = new AgentClient(globals.agentDir())) {
             List<PodStatus> present = client.pods().getPodsList();
             // Every name is found before any is deleted. Of a file's pods, some may have been refused.
             List<PodStatus> doomed = Stream.concat(

@@ -21,7 +21,7 @@ final class DemoCommand implements Callable<Integer> {
             names = "--scenario",
             paramLabel = "NAME",
             description =
-                    "cpu (the default): bursts in the service. memory: the service grows into what batch has borrowed. network: batch floods the service's link.")
+                    "cpu (the default): bursts in the service. memory: the service grows into what batch has borrowed. network: batch floods the service's link. disk: batch streams from the service's disk.")
     private Comparison.Subject scenario = Comparison.Subject.CPU;
 
     @Option(names = "--seconds", paramLabel = "N", description = "About how long to measure (default: 55).")

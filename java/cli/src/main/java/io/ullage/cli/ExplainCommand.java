@@ -2,6 +2,7 @@ package io.ullage.cli;
 
 import io.ullage.api.v1.ExplainRequest;
 import io.ullage.api.v1.Explanation;
+import io.ullage.cli.output.EventView;
 import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.cli.pods.PodView;
@@ -15,7 +16,7 @@ import picocli.CommandLine.Parameters;
 @Command(description = "Say why a workload was placed, refused, squeezed or evicted, with the figures.")
 final class ExplainCommand implements Callable<Integer> {
     /** @param pod null if it is not there now */
-    record View(String name, @Nullable PodView pod, List<String> reasons, List<EventsCommand.View> events) {}
+    record View(String name, @Nullable PodView pod, List<String> reasons, List<EventView> events) {}
 
     private final Globals globals;
 
@@ -29,7 +30,7 @@ final class ExplainCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         Explanation answer;
-        try (var client = new AgentClient(globals.runDir())) {
+        try (var client = new AgentClient(globals.agentDir())) {
             answer = client.allocations(stub ->
                     stub.explain(ExplainRequest.newBuilder().setName(name).build()));
         }
@@ -37,7 +38,7 @@ final class ExplainCommand implements Callable<Integer> {
                 answer.getName(),
                 answer.hasStatus() ? PodView.of(answer.getStatus()) : null,
                 answer.getStatus().getReasonsList(),
-                answer.getEventsList().stream().map(EventsCommand.View::of).toList());
+                answer.getEventsList().stream().map(EventView::of).toList());
         globals.output.print(view, () -> text(view));
         return 0;
     }
@@ -48,6 +49,6 @@ final class ExplainCommand implements Callable<Integer> {
                 .collect(Collectors.joining());
         return (view.pod() == null ? view.name() + " is not here now.\n" : PodTables.text(List.of(view.pod())))
                 + (reasons.isEmpty() ? "" : "\nWhen it was placed:\n" + reasons)
-                + view.events().stream().map(EventsCommand.View::line).collect(Collectors.joining("", "\n", ""));
+                + view.events().stream().map(EventView::line).collect(Collectors.joining("", "\n", ""));
     }
 }

@@ -25,7 +25,7 @@ final class GetCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         PodList all;
-        try (var client = new AgentClient(globals.runDir())) {
+        try (var client = new AgentClient(globals.agentDir())) {
             all = client.pods();
         }
         List<PodStatus> pods = all.getPodsList().stream()

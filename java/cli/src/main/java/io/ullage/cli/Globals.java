@@ -2,6 +2,7 @@ package io.ullage.cli;
 
 import static picocli.CommandLine.ScopeType.INHERIT;
 
+import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.cli.output.Output;
 import io.ullage.core.settings.Settings;
 import io.ullage.formats.settings.SettingsFile;
@@ -91,6 +92,16 @@ final class Globals {
                                 .map(folder -> folder.resolve("ullage"))
                                 .orElseGet(() ->
                                         xdg("XDG_STATE_HOME", ".local/state").resolve("run")));
+    }
+
+    /** Where a client finds an agent: the user's own if there is one, or else the system's if it lets members in. */
+    Path agentDir() {
+        Path own = runDir();
+        return given(runDir, "ULLAGE_RUN_DIR").isEmpty()
+                        && !Files.exists(AgentSocket.in(own))
+                        && Files.exists(AgentSocket.forMembersIn(SYSTEM_RUN_DIR))
+                ? SYSTEM_RUN_DIR
+                : own;
     }
 
     private static Optional<Path> given(@Nullable Path option, String variable) {

@@ -33,6 +33,8 @@ public final class Main {
             "pressure",
             "record",
             "replay",
+            "pause",
+            "resume",
             "restore");
 
     private static final List<String> CLIENTS = List.of("run", "apply", "delete", "get", "explain", "events");
@@ -81,6 +83,8 @@ public final class Main {
             case "pressure" -> new PressureCommand(globals);
             case "record" -> new RecordCommand(globals);
             case "replay" -> new ReplayCommand(globals);
+            case "pause" -> new PauseCommand.Pause(globals);
+            case "resume" -> new PauseCommand.Resume(globals);
             case "get" -> new GetCommand(globals);
             case "top" -> new TopCommand(globals);
             case "events" -> new EventsCommand(globals);

@@ -35,7 +35,7 @@ final class PressureCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        try (var client = new AgentClient(globals.runDir())) {
+        try (var client = new AgentClient(globals.agentDir())) {
             View view = client.call(PressureCommand::ask);
             globals.output.print(view, () -> text(view));
         }

@@ -13,6 +13,7 @@ import io.ullage.formats.state.Recordings;
 import io.ullage.linux.process.Procfs;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -59,7 +60,7 @@ final class RecordCommand implements Callable<Integer> {
         if (maxBytes < 1024) {
             throw Failure.badInput("--max-size " + maxSize + " is too little; give it with its unit, such as 100Mi");
         }
-        try (var client = new AgentClient(globals.runDir())) {
+        try (var client = new AgentClient(globals.agentDir())) {
             client.pods(); // Without an agent, no file is made.
             PosixSignals.onStop(() -> stopped = true);
             try (FileChannel file = open()) {
@@ -133,8 +134,6 @@ final class RecordCommand implements Callable<Integer> {
     }
 
     private static void append(FileChannel file, byte[] bytes) throws IOException {
-        for (ByteBuffer rest = ByteBuffer.wrap(bytes); rest.hasRemaining(); ) {
-            file.write(rest);
-        }
+        Channels.newOutputStream(file).write(bytes);
     }
 }

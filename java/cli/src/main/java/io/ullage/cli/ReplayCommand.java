@@ -2,6 +2,7 @@ package io.ullage.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ullage.cli.output.EventView;
 import io.ullage.cli.replay.Replay;
 import io.ullage.cli.replay.ReplayPage;
 import io.ullage.core.failure.Failure;
@@ -57,8 +58,7 @@ final class ReplayCommand implements Callable<Integer> {
 
     private static String text(Replay.Summary summary) {
         return summary.decisions().stream()
-                        .map(each ->
-                                new EventsCommand.View(each.time(), each.kind(), each.workload(), each.reason()).line())
+                        .map(each -> new EventView(each.time(), each.kind(), each.workload(), each.reason()).line())
                         .collect(Collectors.joining("", "", summary.decisions().isEmpty() ? "" : "\n"))
                 + String.join("\n", summary.inWords())
                 + "\n";

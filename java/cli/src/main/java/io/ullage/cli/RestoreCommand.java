@@ -60,6 +60,7 @@ final class RestoreCommand implements Callable<Integer> {
         }
         try (FolderLock lock = Files.isSameFile(runDir, stateDir) ? null : FolderLock.take(runDir)) {
             Files.deleteIfExists(AgentSocket.in(runDir));
+            Files.deleteIfExists(AgentSocket.forMembersIn(runDir));
             Files.deleteIfExists(SampleTable.fileIn(runDir));
             KubeletServices.removeLeftovers(runDir);
         } catch (Failure inUse) {

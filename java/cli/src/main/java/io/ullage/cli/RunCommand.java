@@ -19,7 +19,7 @@ import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.process.ProcessFamilies;
 import io.ullage.linux.process.ProcessStat;
-import java.nio.file.Path;
+import io.ullage.linux.systemd.Units;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -147,6 +147,7 @@ final class RunCommand implements Callable<Integer> {
     @Override
     public Integer call() throws InterruptedException {
         int pid = Integer.getInteger("ullage.launcher.pid");
+        String service = Units.serviceOf(pid).orElse(null);
         AdmitResponse response = admit(pid, podName == null ? ownPod(pid) : appliedPod(podName, pid));
         PodStatus status = response.getStatus();
         ContainerStatus container = status.getContainersList().stream()
@@ -154,6 +155,11 @@ final class RunCommand implements Callable<Integer> {
                 .findFirst()
                 .orElse(ContainerStatus.getDefaultInstance());
         warn(response, container);
+        Misdirection.warnings(
+                        command,
+                        status.hasCgroup() ? service : null,
+                        status.getLevel().equals(Level.RECLAIMED.label()))
+                .forEach(Terminal::tell);
         Terminal.print("exec " + command.size() + " " + status.getPod().getUid() + "\n" + environment(container));
         return 0;
     }
@@ -261,11 +267,11 @@ final class RunCommand implements Callable<Integer> {
             int pid, Function<AllocationServiceGrpc.AllocationServiceBlockingStub, AdmitResponse> request)
             throws InterruptedException {
         long deadlineNs = System.nanoTime() + patience.toNanos();
-        Path runDir = globals.runDir();
+
         boolean told = false;
         while (true) {
             String obstacle;
-            try (var client = new AgentClient(runDir)) {
+            try (var client = new AgentClient(globals.agentDir())) {
                 AdmitResponse response = client.allocations(request);
                 if (response.getStatus().getAdmitted()) {
                     return response;

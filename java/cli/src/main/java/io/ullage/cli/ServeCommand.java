@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ullage.agent.NodeAgent;
 import io.ullage.agent.threads.Worker;
+import io.ullage.cli.output.EventView;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.linux.backend.Sites;
@@ -11,6 +12,7 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
 import java.net.InetSocketAddress;
+import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
@@ -64,12 +66,13 @@ final class ServeCommand implements Callable<Integer> {
                 cgroupRoot,
                 observe,
                 address(Objects.requireNonNullElse(metrics, DEFAULT_METRICS)),
-                metrics == null);
+                metrics == null,
+                List.of());
         try (NodeAgent agent = NodeAgent.start(
                 options,
                 globals.settings(),
                 Terminal::tell,
-                event -> System.err.print(EventsCommand.View.of(event).line()))) {
+                event -> System.err.print(EventView.of(event).line()))) {
             started.complete(agent);
             if (untilStdinCloses) {
                 Worker.startDaemon(() -> {

@@ -38,6 +38,7 @@ final class TopCommand implements Callable<Integer> {
             long loanCpuMillis,
             long loanMemoryBytes,
             boolean frozen,
+            boolean paused,
             List<Pool> pools,
             List<Row> rows) {}
 
@@ -110,6 +111,7 @@ final class TopCommand implements Callable<Integer> {
                 all.cpuLoanMillis(),
                 all.memoryLoanBytes(),
                 all.frozen(),
+                all.paused(),
                 all.pools(),
                 rows);
     }
@@ -159,7 +161,7 @@ final class TopCommand implements Callable<Integer> {
                         stale ? ", SILENT for " + view.sampleAgeMs() / 1000 + "s" : "",
                         Amounts.cpu(view.loanCpuMillis()),
                         Amounts.cpu(view.capacityCpuMillis()),
-                        view.frozen() ? " (frozen)" : "",
+                        view.paused() ? " (paused)" : view.frozen() ? " (frozen)" : "",
                         Amounts.bytes(view.loanMemoryBytes()),
                         Amounts.bytes(view.capacityMemoryBytes()),
                         view.pools().stream()

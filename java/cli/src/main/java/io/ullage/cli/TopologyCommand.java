@@ -62,7 +62,7 @@ final class TopologyCommand implements Callable<Integer> {
         if (!root.equals(Path.of("/")) || !AgentSocket.isServed(AgentSocket.in(globals.runDir()))) {
             return null;
         }
-        try (var client = new AgentClient(globals.runDir())) {
+        try (var client = new AgentClient(globals.agentDir())) {
             return client.pods();
         }
     }

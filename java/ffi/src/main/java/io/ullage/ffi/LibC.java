@@ -2,6 +2,7 @@ package io.ullage.ffi;
 
 import com.sun.jna.LastErrorException;
 import com.sun.jna.Platform;
+import com.sun.jna.Pointer;
 
 /** The agent's few POSIX calls. JNA is loaded already, so they cost it no second foreign-function library. */
 public final class LibC {
@@ -50,6 +51,11 @@ public final class LibC {
     public static native int flock(int fd, int operation) throws LastErrorException;
 
     public static native long signal(int signal, long handler);
+
+    public static native void openlog(Pointer name, int options, int facility);
+
+    /** Variadic, but on x86-64 and arm64 such a call passes a pointer as any other does. */
+    public static native void syslog(int priority, String format, String text);
 
     public static native int geteuid();
 

@@ -175,10 +175,14 @@ public final class Sandbox implements AutoCloseable {
     /** One that burns CPU or holds memory, admitted as a workload. */
     public Child workload(String name, Level level) {
         Child load = load(null);
-        try (var client = new AgentClient(runDir())) {
-            admit(client, name, level, load.pid());
-        }
+        admit(name, level, load.pid());
         return load;
+    }
+
+    public void admit(String name, Level level, int pid) {
+        try (var client = new AgentClient(runDir())) {
+            admit(client, name, level, pid);
+        }
     }
 
     /** Admits that many workloads with no process, each with its cgroups. */

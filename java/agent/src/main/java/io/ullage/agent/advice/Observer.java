@@ -15,7 +15,7 @@ import io.ullage.core.scene.Use;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.ThreadCensus;
 import io.ullage.linux.sampling.Meter;
 import java.nio.file.Path;
@@ -28,6 +28,7 @@ import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntToLongFunction;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Makes scenes of sweeps. For the sampler's thread. */
 final class Observer {
@@ -40,17 +41,19 @@ final class Observer {
     /** Stands in for that where there is no PSI. */
     private static final long BUSY_MILLIS = 500;
 
-    /** @param allocations those of the scene's tenants, in their order */
-    record Sighting(Scene scene, List<Allocation> allocations, long atNs) {
+    /** @param known by uid */
+    record Sighting(Scene scene, Map<String, Known> known, long atNs) {
         Allocation of(Tenant tenant) {
-            return allocations.get(scene.cast().tenants().indexOf(tenant));
+            return requireNonNull(known.get(tenant.uid())).allocation();
         }
     }
 
-    private record Known(Allocation allocation, Tenant tenant) {}
+    record Known(Allocation allocation, Tenant tenant) {}
 
     private final Backend backend;
     private Map<String, Known> known = Map.of();
+    private @Nullable Snapshot castFrom;
+    private @Nullable Cast cast;
 
     /** It starts from the time, so that a recording that spans a restart has no number twice. */
     private long serial = System.currentTimeMillis() * 1000;
@@ -59,9 +62,13 @@ final class Observer {
         this.backend = backend;
     }
 
+    @SuppressWarnings("ReferenceEquality") // A snapshot is replaced only when it has changed.
     Sighting see(Measures measures) {
         List<Allocation> allocations = measures.snapshot().allocations();
-        var cast = new Cast(Ground.of(measures.snapshot().layout()), tenantsOf(allocations));
+        if (cast == null || measures.snapshot() != castFrom) {
+            castFrom = measures.snapshot();
+            cast = new Cast(Ground.of(castFrom.layout()), tenantsOf(allocations));
+        }
         Map<String, Usage> usages = measures.usages().stream().collect(Collectors.toMap(Usage::name, usage -> usage));
         List<Use> uses = new ArrayList<>();
         for (Tenant tenant : cast.tenants()) {
@@ -84,7 +91,7 @@ final class Observer {
                 new Scene.Lent(
                         measures.loans().cpu().millis(),
                         measures.loans().memory().bytes()));
-        return new Sighting(scene, allocations, measures.atNs());
+        return new Sighting(scene, known, measures.atNs());
     }
 
     private List<Tenant> tenantsOf(List<Allocation> allocations) {
@@ -162,16 +169,19 @@ final class Observer {
         ground.nodes().forEach((node, all) -> {
             IdSet cpus = all.intersect(ground.shared());
             long busy = sum(cpus, measures.busyMillisOfCpu());
-            Path meminfo = NUMA_NODES.resolve("node" + node + "/meminfo");
+            List<String> meminfo = KernelFiles.readWords(NUMA_NODES.resolve("node" + node + "/meminfo"));
             nodes.put(
                     node,
                     new Scene.NodeUse(
                             busy == Field.UNKNOWN ? busy : Math.max(0, busy - sum(cpus, measures.niceMillisOfCpu())),
-                            Procfs.bytesIn(meminfo, "Node " + node + " MemTotal")
-                                    .orElse(Field.UNKNOWN),
-                            Procfs.bytesIn(meminfo, "Node " + node + " MemFree").orElse(Field.UNKNOWN)));
+                            bytesAfter("MemTotal:", meminfo),
+                            bytesAfter("MemFree:", meminfo)));
         });
         return nodes;
+    }
+
+    private static long bytesAfter(String key, List<String> words) {
+        return words.contains(key) ? 1024 * Long.parseLong(words.get(words.indexOf(key) + 1)) : Field.UNKNOWN;
     }
 
     private static long sum(IdSet cpus, IntToLongFunction millis) {

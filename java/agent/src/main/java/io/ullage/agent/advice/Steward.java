@@ -1,6 +1,7 @@
 package io.ullage.agent.advice;
 
 import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.lifecycle.Evictions;
 import io.ullage.agent.sampling.Measures;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.Feed;
@@ -10,16 +11,21 @@ import io.ullage.core.counsel.Counsel;
 import io.ullage.core.counsel.Round;
 import io.ullage.core.eviction.Ruling;
 import io.ullage.core.node.Node;
-import io.ullage.core.scene.Note;
 import io.ullage.core.scene.Pace;
 import io.ullage.core.scene.Scene;
+import io.ullage.core.scene.Tenant;
+import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Shows each second's scene to the policies, on the sampler's thread, and hands what they decide to those who act. */
@@ -28,7 +34,9 @@ public final class Steward implements AutoCloseable {
 
     private final Conductor conductor;
     private final Backend backend;
+    private final Evictions evictions;
     private final EventLog events;
+    private final Queue<Tenant> refused = new ConcurrentLinkedQueue<>();
     private final boolean observing;
     private final Observer observer;
     private final Counsel counsel;
@@ -41,7 +49,8 @@ public final class Steward implements AutoCloseable {
     private volatile @Nullable IdSet unbound;
     private boolean hasRates;
 
-    public Steward(Conductor conductor, Backend backend, EventLog events, boolean observing) {
+    public Steward(Conductor conductor, Backend backend, Evictions evictions, EventLog events, boolean observing) {
+        this.evictions = evictions;
         this.conductor = conductor;
         this.backend = backend;
         this.events = events;
@@ -77,6 +86,7 @@ public final class Steward implements AutoCloseable {
             // An agent that was held still between the sweep and now has nothing to go by.
             Settings settings = measures.snapshot().settings();
             if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - sighting.atNs()) < Counsel.patienceMs(settings)) {
+                Stream.generate(refused::poll).takeWhile(Objects::nonNull).forEach(counsel::refused);
                 counsel.next(sighting.scene(), settings)
                         .ifPresent(round ->
                                 act(round, sighting, measures.snapshot().node()));
@@ -90,13 +100,17 @@ public final class Steward implements AutoCloseable {
         round.notes().forEach(events::add);
         conductor.follow(round.advice());
         Ruling.Victim victim = round.ruling().victim();
-        if (victim != null && observing) {
-            events.add(new Note(Event.Kind.SPARED, victim.tenant().name(), "it would be evicted: " + victim.reason()));
-        } else if (victim != null) {
-            conductor.evict(sighting.of(victim.tenant()), victim.reason()).exceptionally(error -> {
-                events.addFailure(error);
-                return null;
-            });
+        if (victim != null) {
+            Evictions.Cause cause = victim.strategy() == EvictionSettings.Kind.SUPPRESSION
+                    ? Evictions.Cause.STARVATION
+                    : Evictions.Cause.PRESSURE;
+            evictions
+                    .evict(sighting.of(victim.tenant()), cause, victim.reason())
+                    .thenApply(goes -> goes || refused.add(victim.tenant()))
+                    .exceptionally(error -> {
+                        events.addFailure(error);
+                        return false;
+                    });
         }
         adviseMemory(round.advice().memory(), sighting, node);
         rounds.publish(round);

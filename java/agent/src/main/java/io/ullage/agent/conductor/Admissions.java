@@ -48,6 +48,8 @@ final class Admissions {
         MemoryLending.Loan memoryLoan();
 
         Headroom headroom();
+
+        boolean isPaused();
     }
 
     private final Host host;
@@ -101,6 +103,9 @@ final class Admissions {
         });
         Pod pod = attempt.pod();
         Allocation present = roster.find(pod.uid()).orElse(null);
+        if (present == null && pod.isBatch() && pod.origin().isOwn() && host.isPaused()) {
+            return refuse(pod, new Refusal(Refusal.PAUSED, "lending is paused; 'ullage resume' ends that"));
+        }
         Decision decision = admission(devices).decide(pod, attempt.process(), present);
         if (!open.isEmpty() && attempt.answers().size() < MAX_QUESTIONS) {
             return plugins.prefer(open.get(0))
@@ -197,7 +202,7 @@ final class Admissions {
         }
         allocations.forEach(roster.holdings()::add);
         if (allocations.stream()
-                .anyMatch(allocation -> !allocation.grant().cpus().isEmpty())) {
+                .anyMatch(allocation -> !allocation.exclusiveCpus().isEmpty())) {
             host.publish(); // The guard takes batch off those CPUs meanwhile.
         }
         var done = new CompletableFuture<List<Placed>>();

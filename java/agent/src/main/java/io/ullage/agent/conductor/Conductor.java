@@ -33,6 +33,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.agrona.CloseHelper;
 import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
@@ -99,15 +100,15 @@ public final class Conductor implements AutoCloseable {
         this.protectedMillisByCpu = protectedMillisByCpu;
         settings = first.node().settings();
         roster = new Roster(first);
-        snapshot = roster.snapshot(actuator.enforcement());
+        snapshot = roster.snapshot(actuator.enforcement(), actuator.isPaused());
         admissions = new Admissions(new Host(), roster, turns, plugins, events);
         surveyDueNs = crew.nowNs();
         advisedNs = surveyDueNs;
         evictedNs = surveyDueNs;
     }
 
-    public static Budget firstBudget(Survey first) {
-        return new Roster(first).budget(new long[0]);
+    public static Budget firstBudget(Survey first, boolean paused) {
+        return new Roster(first).budget(new long[0], paused);
     }
 
     public void start() {
@@ -148,9 +149,16 @@ public final class Conductor implements AutoCloseable {
 
     /** Completes once the workload has gone, or at once if there is none. */
     public CompletableFuture<Void> release(String uid) {
+        return release(uid, any -> true);
+    }
+
+    /** The same, for one who may see only some workloads. */
+    public CompletableFuture<Void> release(String uid, Predicate<Allocation> visible) {
         // It waits for its turn, but does not keep it through the grace period.
         return request(() -> turns.take(List.of(uid), () -> CompletableFuture.completedFuture(uid))
-                .thenCompose(this::end));
+                .thenCompose(unused -> roster.find(uid).filter(visible).isPresent()
+                        ? end(uid)
+                        : CompletableFuture.completedFuture(null)));
     }
 
     private CompletableFuture<Void> end(String uid) {
@@ -192,6 +200,19 @@ public final class Conductor implements AutoCloseable {
                     }
                     return end(uid);
                 }));
+    }
+
+    public CompletableFuture<Void> setPaused(boolean paused) {
+        return request(() -> CompletableFuture.runAsync(() -> actuator.setPaused(paused), actuating)
+                .thenRunAsync(
+                        () -> {
+                            events.add(
+                                    paused ? Event.Kind.SQUEEZED : Event.Kind.RELAXED,
+                                    null,
+                                    paused ? "lending is paused" : "lending is resumed");
+                            publish();
+                        },
+                        this::execute));
     }
 
     public void reconfigure(Settings next) {
@@ -258,8 +279,8 @@ public final class Conductor implements AutoCloseable {
     }
 
     private void publish() {
-        Snapshot next = roster.snapshot(actuator.enforcement());
-        guard.allow(roster.budget(protectedMillisByCpu.get()));
+        Snapshot next = roster.snapshot(actuator.enforcement(), actuator.isPaused());
+        guard.allow(roster.budget(protectedMillisByCpu.get(), next.paused()));
         if (!next.equals(snapshot)) {
             snapshot = next;
             changes.publish(next);
@@ -329,6 +350,11 @@ public final class Conductor implements AutoCloseable {
         @Override
         public void publish() {
             Conductor.this.publish();
+        }
+
+        @Override
+        public boolean isPaused() {
+            return actuator.isPaused();
         }
 
         @Override

@@ -59,19 +59,25 @@ final class Roster {
         return survey.node();
     }
 
-    Snapshot snapshot(Enforcement enforcement) {
-        return new Snapshot(holdings.layout(node()), List.copyOf(workloads.values()), survey.levels(), enforcement);
+    Snapshot snapshot(Enforcement enforcement, boolean paused) {
+        return new Snapshot(
+                holdings.layout(node()),
+                List.copyOf(workloads.values()),
+                survey.levels(),
+                enforcement,
+                holdings.hasBatch(),
+                paused);
     }
 
-    Budget budget(long[] protectedMillisByCpu) {
+    Budget budget(long[] protectedMillisByCpu, boolean paused) {
         Layout layout = holdings.layout(node());
         Capacity lendable = layout.lendable();
         Signals signals = lendable.cpus().equals(node().cpus().all())
                 ? survey.signals()
                 : survey.signals().onSomeCpus();
         return new Budget(
-                lendable,
-                layout.spare(),
+                paused ? lendable.atFloor() : lendable,
+                paused ? layout.spare().atFloor() : layout.spare(),
                 node().cpus().cores(),
                 protectedMillisByCpu,
                 node().settings().guard(),

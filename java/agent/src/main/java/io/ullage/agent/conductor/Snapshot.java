@@ -16,7 +16,13 @@ import java.util.Map;
 import java.util.Optional;
 
 /** The conductor's state at one moment, for any thread to read. */
-public record Snapshot(Layout layout, List<Placed> workloads, Map<Level, Sources> levels, Enforcement enforcement) {
+public record Snapshot(
+        Layout layout,
+        List<Placed> workloads,
+        Map<Level, Sources> levels,
+        Enforcement enforcement,
+        boolean hasBatch,
+        boolean paused) {
     public Node node() {
         return layout.node();
     }
@@ -37,6 +43,13 @@ public record Snapshot(Layout layout, List<Placed> workloads, Map<Level, Sources
         return node().accounts(workloads.stream()
                 .flatMap(workload -> workload.allocation().grant().bookings())
                 .toList());
+    }
+
+    public Optional<Allocation> withUid(String uid) {
+        return workloads.stream()
+                .map(Placed::allocation)
+                .filter(allocation -> allocation.uid().equals(uid))
+                .findFirst();
     }
 
     /** @param name {@code NAME} or {@code NAMESPACE/NAME} */

@@ -13,6 +13,7 @@ import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.BatchControls;
 import io.ullage.linux.backend.StallScout;
+import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.ProcessPriorities;
 import java.time.Duration;
@@ -117,6 +118,11 @@ public final class Guard implements Lender, AutoCloseable {
     @Override
     public Loans loans() {
         return loans;
+    }
+
+    /** The cgroups whose stall it watches. */
+    Map<String, Cgroup> neighbours() {
+        return scout.cgroups();
     }
 
     @Override

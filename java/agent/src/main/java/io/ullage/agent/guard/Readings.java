@@ -1,5 +1,7 @@
 package io.ullage.agent.guard;
 
+import static java.util.Objects.requireNonNull;
+
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.lending.MemoryUse;
@@ -18,6 +20,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -37,6 +40,7 @@ final class Readings implements AutoCloseable {
     private final Meter memory = new Meter(sampler);
     private final Meter batch = new Meter(sampler);
     private final Map<String, Meter> stalls = new HashMap<>();
+    private final List<Meter> floors = new ArrayList<>();
     private final long pageBytes = LibC.getpagesize();
     private @Nullable Signals signals;
     private Map<String, Path> stallFiles = Map.of();
@@ -54,6 +58,16 @@ final class Readings implements AutoCloseable {
             cpu.watch(wanted.cpu());
             growth = memory.watch(wanted.memory()) ? new UnsortedGrowth() : growth;
             batch.watch(wanted.batch());
+            while (floors.size() < wanted.floors().size()) {
+                floors.add(new Meter(sampler));
+            }
+            for (int i = 0; i < floors.size(); i++) {
+                memoryIsQuiet &= !floors.get(i)
+                        .watch(
+                                i < wanted.floors().size()
+                                        ? wanted.floors().get(i).unit()
+                                        : Sources.NONE);
+            }
         }
         signals = wanted;
         if (!wantedStalls.equals(stallFiles)) {
@@ -126,7 +140,15 @@ final class Readings implements AutoCloseable {
         long protectedUsage = usage == Field.UNKNOWN
                 ? usage
                 : Math.max(0, usage - Math.max(0, batch.value(Field.MEMORY_USAGE_BYTES)));
-        return growth.next(all, borrowed, sorted, protectedUsage, Math.max(0, refaults) * pageBytes, elapsedNs);
+        MemoryLending.Reading reading =
+                growth.next(all, borrowed, sorted, protectedUsage, Math.max(0, refaults) * pageBytes, elapsedNs);
+        List<Signals.Floor> wanted = requireNonNull(signals).floors();
+        for (int i = 0; i < wanted.size(); i++) {
+            reading = reading.keeping(
+                    wanted.get(i).bytes(),
+                    Objects.requireNonNullElse(floors.get(i).memory(), MemoryUse.NONE));
+        }
+        return reading;
     }
 
     /** When memory is full, one use can displace another with no change in the total. */

@@ -22,6 +22,11 @@ public interface Actions extends AutoCloseable {
 
     void follow(Pools pools);
 
+    /** For any thread. */
+    boolean isPaused();
+
+    void setPaused(boolean paused);
+
     /** It is released once it has no process, even if it never had one. */
     void terminate(String uid);
 

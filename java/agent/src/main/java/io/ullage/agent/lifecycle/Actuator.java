@@ -16,6 +16,7 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Surroundings;
@@ -36,6 +37,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Carries out decisions, keeping the ledger ahead of the kernel. Everything here blocks. For one thread. */
 public final class Actuator implements Actions {
+    private static final int MAX_WORKLOADS = 4000;
+
     private final Ledger ledger;
     private final Backend backend;
     private final Surroundings surroundings;
@@ -187,6 +190,10 @@ public final class Actuator implements Actions {
 
     private void enterOwnProcess(Allocation allocation) {
         if (allocation.process() != null) {
+            // Time has passed since the request, and its pid may be another's by now.
+            if (!ProcessStat.isAlive(allocation.process())) {
+                throw Failure.failed("process " + allocation.process().pid() + " has ended");
+            }
             backend.enter(allocation, allocation.pod().mainContainer(), allocation.process(), arranger.layout());
         }
     }
@@ -199,7 +206,9 @@ public final class Actuator implements Actions {
         }
         toldToEnd.add(allocation.uid()); // If this fails, a later survey releases it.
         events.attempt(() -> {
-            Restoration.setFree(allocation, ledger, backend);
+            if (allocation.pod().origin().isOwn()) {
+                Restoration.setFree(allocation, ledger, backend);
+            }
             remove(allocation);
         });
     }
@@ -229,6 +238,16 @@ public final class Actuator implements Actions {
     }
 
     @Override
+    public boolean isPaused() {
+        return ledger.isPaused();
+    }
+
+    @Override
+    public void setPaused(boolean paused) {
+        ledger.setPaused(paused);
+    }
+
+    @Override
     public void terminate(String uid) {
         arranger.find(uid).ifPresent(allocation -> {
             toldToEnd.add(uid);
@@ -255,6 +274,7 @@ public final class Actuator implements Actions {
                 changed.add(arranger.locate(allocation)); // Its files are those of its processes, which come and go.
             }
         }
+        events.attempt(() -> adoptArrivals(changed));
         if (!ledger.isWritable()) {
             events.attempt(ledger::rewrite);
         }
@@ -277,18 +297,39 @@ public final class Actuator implements Actions {
     }
 
     private boolean hasEnded(Allocation allocation) {
-        return (allocation.process() != null || toldToEnd.contains(allocation.uid())) && !backend.isRunning(allocation);
+        boolean told = toldToEnd.contains(allocation.uid());
+        return switch (allocation.pod().origin().kind()) {
+            case OWN -> (allocation.process() != null || told) && !backend.isRunning(allocation);
+            case ADOPTED -> !backend.isRunning(allocation);
+            case KUBELET -> told;
+        };
     }
 
     private String release(Allocation allocation) {
-        String ended = toldToEnd.contains(allocation.uid())
-                ? "it was told to end"
-                : backend.wasOomKilled(allocation)
-                        ? "it ran into a memory cap, and the kernel killed a process of it"
-                        : "its last process ended";
+        String ended = allocation.pod().origin().kind() == Origin.Kind.KUBELET
+                ? "the pod has gone"
+                : toldToEnd.contains(allocation.uid())
+                        ? "it was told to end"
+                        : backend.wasOomKilled(allocation)
+                                ? "it ran into a memory cap, and the kernel killed a process of it"
+                                : "its last process ended";
         remove(allocation);
         events.add(Event.Kind.RELEASED, allocation.pod(), ended);
         return allocation.uid();
+    }
+
+    private void adoptArrivals(List<Placed> changed) {
+        for (Allocation arrival : backend.arrivals(ledger::allocations)) {
+            if (ledger.uids().size() >= MAX_WORKLOADS) {
+                throw Failure.failed(
+                        "there are " + MAX_WORKLOADS
+                                + " workloads, so further cgroups in batch's tree are squeezed, but neither listed nor evicted");
+            }
+            ledger.admit(List.of(arrival));
+            arranger.book(arrival);
+            changed.add(arranger.locate(arrival));
+            events.add(Event.Kind.ADMITTED, arrival.pod(), arrival.describe());
+        }
     }
 
     private void adoptStrays(List<Placed> changed) {

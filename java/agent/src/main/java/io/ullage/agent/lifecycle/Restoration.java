@@ -5,6 +5,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.undo.Change;
 import io.ullage.core.undo.Priorities;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Origin;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Sites;
 import io.ullage.linux.backend.Strays;
@@ -43,9 +44,15 @@ public final class Restoration {
             throw Failure.failed(
                     "the journal no longer says where the cgroups are; start 'ullage serve' as before, which finds them again, stop it, and then restore");
         }
+        if (batch == Batch.EVICT
+                && site.filter(known -> known.kubeletDir() != null).isPresent()) {
+            throw Failure.badInput(
+                    "a kubelet's pods are not Ullage's to end; delete them with kubectl, or use --release");
+        }
         site.ifPresent(known -> {
             try (Backend backend = Sites.open(known, true)) {
                 trackAll(ledger, backend);
+                ledger.admit(backend.arrivals(ledger::allocations));
                 List<Allocation> running = ledger.allocations().stream()
                         .filter(job -> job.isBatch() && backend.isRunning(job))
                         .toList();
@@ -63,6 +70,7 @@ public final class Restoration {
             }
         });
         clear(ledger);
+        ledger.setPaused(false);
     }
 
     private static void clear(Ledger ledger) {
@@ -75,9 +83,11 @@ public final class Restoration {
         if (stillExists(site)) {
             try (Backend backend = Sites.open(site, true)) {
                 trackAll(ledger, backend);
-                if (ledger.allocations().stream()
-                        .anyMatch(allocation -> allocation.process() == null
-                                || !backend.processes(allocation).isEmpty())) {
+                if (backend.hasLodgers()
+                        || ledger.allocations().stream()
+                                .anyMatch(allocation -> (allocation.process() == null
+                                                && allocation.pod().origin().kind() != Origin.Kind.ADOPTED)
+                                        || !backend.processes(allocation).isEmpty())) {
                     return false;
                 }
                 dismantle(ledger, backend, unused -> {});
@@ -131,11 +141,16 @@ public final class Restoration {
 
     private static void dismantle(Ledger ledger, Backend backend, Consumer<String> progress) {
         for (Allocation allocation : ledger.allocations()) {
-            if (!backend.processes(allocation).isEmpty()) {
+            if (allocation.pod().origin().isOwn()
+                    && !backend.processes(allocation).isEmpty()) {
                 boolean whole = setFree(allocation, ledger, backend);
                 progress.accept("set " + allocation.pod().fullName() + " free"
                         + (whole ? "" : "; it keeps its low CPU priority, which only root can raise"));
             }
+        }
+        if (backend.hasLodgers()) {
+            ledger.allocations().stream().filter(Allocation::isBatch).forEach(backend::remove);
+            progress.accept("batch's tree stays, with no limits, since it holds cgroups of another manager's");
         }
         backend.dismantle(ledger.changes(Change.class));
     }

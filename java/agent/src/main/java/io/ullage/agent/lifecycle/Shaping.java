@@ -13,6 +13,9 @@ import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
+import io.ullage.linux.backend.ProcessBackend;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.network.Classifier;
 import io.ullage.linux.network.Htb;
 import io.ullage.linux.network.NetTools;
@@ -25,7 +28,6 @@ import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Makes bookings true on the NICs where that is asked for. It starts tc and nft only when something has changed, and
@@ -131,20 +133,25 @@ final class Shaping {
         var classifier = new Classifier(nic);
         for (Shares.Booked share : shares.booked()) {
             Allocation allocation = share.allocation();
-            classifier.add(unified(allocation), allocation.pod().network().addresses(), minorOf(allocation));
+            classifier.add(
+                    unified(backend.cgroup(allocation).stream().toList()),
+                    allocation.pod().network().addresses(),
+                    minorOf(allocation));
         }
         List<String> batchAddresses = ledger.allocations().stream()
                 .filter(Allocation::isBatch)
                 .flatMap(job -> job.pod().network().addresses().stream())
                 .toList();
-        classifier.add(unified(null), batchAddresses, Htb.BATCH);
+        classifier.add(unified(backend.batchCgroups()), batchAddresses, Htb.BATCH);
         return classifier.script();
     }
 
-    private Path unified(@Nullable Allocation allocation) {
-        return backend.unifiedFolder(allocation)
-                .orElseThrow(() -> Failure.machineLacks(
-                        "packets are told apart by their v2 cgroup, and the agent has none; see 'ullage doctor'"));
+    private List<Path> unified(List<Cgroup> cgroups) {
+        if (backend instanceof ProcessBackend || !cgroups.stream().allMatch(cgroup -> cgroup.has(Controller.UNIFIED))) {
+            throw Failure.machineLacks(
+                    "packets are told apart by their v2 cgroup, and the agent has none; see 'ullage doctor'");
+        }
+        return cgroups.stream().map(cgroup -> cgroup.folder(Controller.UNIFIED)).toList();
     }
 
     /** A queue without its rules would only slow the link, so it goes again if they are refused. */

@@ -6,6 +6,7 @@ import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import io.ullage.agent.advice.Steward;
 import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.guard.DiskGuard;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.Reactions;
 import io.ullage.agent.sampling.SamplingLoop;
@@ -47,6 +48,18 @@ public final class Metrics implements Reactions {
         return registry;
     }
 
+    public void describe(DiskGuard disks) {
+        GaugeWithCallback.builder()
+                .name("ullage_disk_cap_bytes_per_second")
+                .help("What batch may read, and write, on a disk where that is capped.")
+                .labelNames("disk")
+                .callback(out -> disks.caps().entrySet().stream()
+                        .filter(cap -> cap.getValue().bytes() != Long.MAX_VALUE)
+                        .forEach(cap -> out.call(
+                                (double) cap.getValue().bytes(), cap.getKey().name())))
+                .register(registry);
+    }
+
     public void describe(Conductor conductor, Guard guard, SamplingLoop sampling, Steward steward, EventLog events) {
         describeLending(conductor, guard, events);
         AdviceMetrics.describe(registry, steward::latest);
@@ -77,6 +90,10 @@ public final class Metrics implements Reactions {
                 "ullage_batch_frozen",
                 "1 while batch is frozen.",
                 () -> guard.loans().cpu().frozen() ? 1 : 0);
+        gauge(
+                "ullage_paused",
+                "1 while lending is paused.",
+                () -> conductor.snapshot().paused() ? 1 : 0);
         GaugeWithCallback.builder()
                 .name("ullage_workloads")
                 .help("Admitted workloads.")

@@ -26,10 +26,32 @@ public final class AgentSocket {
         return socket;
     }
 
+    public static Path forMembersIn(Path runDir) {
+        return in(runDir).resolveSibling("batch.sock");
+    }
+
+    /** The one that this user may connect to. */
+    public static Path openToCallerIn(Path runDir) {
+        return !Files.isWritable(in(runDir)) && Files.isWritable(forMembersIn(runDir))
+                ? forMembersIn(runDir)
+                : in(runDir);
+    }
+
     public static Optional<String> whyTooLong(Path socket) {
         return socket.toString().getBytes(UTF_8).length > MAX_PATH_BYTES
                 ? Optional.of(socket + " is too long for a socket, whose path has " + MAX_PATH_BYTES + " bytes at most")
                 : Optional.empty();
+    }
+
+    /** For a socket whose name another program may claim too. */
+    public static void requireFree(Path socket) {
+        whyTooLong(socket).ifPresent(cause -> {
+            throw Failure.badInput(cause + "; choose a shorter folder");
+        });
+        if (isServed(socket)) {
+            throw Failure.failed(
+                    "another program serves " + socket + ", and there can be only one owner; switch that off first");
+        }
     }
 
     /** Whether a program listens there, as opposed to having left the file behind. */

@@ -24,10 +24,14 @@ import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Names;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Story;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** {@code ullage.v1.AllocationService}. */
 public final class AllocationHandler extends AllocationServiceGrpc.AllocationServiceImplBase {
@@ -35,8 +39,11 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
     private final DevicePlugins plugins;
     private final EventLog events;
     private final boolean observing;
+    private final boolean besideKubelet;
 
-    public AllocationHandler(Conductor conductor, DevicePlugins plugins, EventLog events, boolean observing) {
+    public AllocationHandler(
+            Conductor conductor, DevicePlugins plugins, EventLog events, boolean observing, boolean besideKubelet) {
+        this.besideKubelet = besideKubelet;
         this.conductor = conductor;
         this.plugins = plugins;
         this.events = events;
@@ -45,27 +52,43 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
 
     @Override
     public void admit(AdmitRequest request, StreamObserver<AdmitResponse> observer) {
-        Replies.reply(observer, () -> {
-            Pod pod = PodMessages.pod(request.getPod());
-            return conductor
-                    .admit(pod, request.getPid() == 0 ? null : PodMessages.process(request.getPid()))
-                    .thenApply(verdict -> response(
-                            verdict instanceof Verdict.Admitted admitted
-                                    ? statuses().admitted(admitted.workload())
-                                    : Statuses.refused(pod, ((Verdict.Refused) verdict).refusal()),
-                            pod.mainContainer()));
-        });
+        Replies.reply(
+                observer,
+                () -> admit(
+                        PodMessages.pod(request.getPod()),
+                        request.getPid() == 0 ? null : PodMessages.process(request.getPid())));
+    }
+
+    CompletableFuture<AdmitResponse> admit(Pod pod, @Nullable ProcessId process) {
+        requireStandalone();
+        return conductor
+                .admit(pod, process)
+                .thenApply(verdict -> response(
+                        verdict instanceof Verdict.Admitted admitted
+                                ? statuses().admitted(admitted.workload())
+                                : Statuses.refused(pod, ((Verdict.Refused) verdict).refusal()),
+                        pod.mainContainer()));
+    }
+
+    private void requireStandalone() {
+        if (besideKubelet) {
+            throw Failure.failed("this agent's workloads are the kubelet's pods; start and end them with kubectl");
+        }
     }
 
     @Override
     public void enter(EnterRequest request, StreamObserver<AdmitResponse> observer) {
         Replies.reply(observer, () -> {
+            requireStandalone();
             Allocation allocation = conductor
                     .snapshot()
                     .find(request.getPod())
                     .orElseThrow(() -> Names.unknown(request.getPod()))
                     .allocation();
             Pod pod = allocation.pod();
+            if (!pod.origin().isOwn()) {
+                throw Failure.failed(pod.fullName() + " is another manager's cgroup; start the command through that");
+            }
             Container container = request.getContainer().isEmpty()
                     ? pod.mainContainer()
                     : pod.container(request.getContainer())
@@ -92,21 +115,26 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
 
     @Override
     public void release(ReleaseRequest request, StreamObserver<ReleaseResponse> observer) {
-        Replies.reply(
-                observer,
-                () -> conductor.release(request.getUid()).thenApply(gone -> ReleaseResponse.getDefaultInstance()));
+        Replies.reply(observer, () -> {
+            conductor
+                    .snapshot()
+                    .withUid(request.getUid())
+                    .filter(found -> !found.pod().origin().isOwn())
+                    .ifPresent(unused -> requireStandalone());
+            return conductor.release(request.getUid()).thenApply(gone -> ReleaseResponse.getDefaultInstance());
+        });
     }
 
     @Override
     public void list(ListRequest request, StreamObserver<PodList> observer) {
-        Replies.answer(observer, this::pods);
+        Replies.answer(observer, () -> pods(any -> true));
     }
 
     @Override
     public void watch(ListRequest request, StreamObserver<PodList> observer) {
         Replies.guarded(observer, () -> {
             // An item only says that something changed. The snapshot is taken as it is sent, so none overtakes another.
-            var outbox = new Outbox<Boolean, PodList>(observer, 1, (changed, dropped) -> pods());
+            var outbox = new Outbox<Boolean, PodList>(observer, 1, (changed, dropped) -> pods(any -> true));
             outbox.onCancel(conductor.changes().subscribe(snapshot -> outbox.add(true)));
             outbox.add(true);
         });
@@ -114,32 +142,38 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
 
     @Override
     public void explain(ExplainRequest request, StreamObserver<Explanation> observer) {
-        Replies.answer(observer, () -> {
-            List<Event> log = events.recent();
-            Optional<Placed> present = conductor.snapshot().find(request.getName());
-            String name = present.map(workload -> workload.allocation().pod().fullName())
-                    .or(() -> Names.oneOf(
-                            log.stream()
-                                    .map(Event::workload)
-                                    .filter(Objects::nonNull)
-                                    .distinct(),
-                            same -> same,
-                            request.getName()))
-                    .orElseThrow(() -> Names.unknown(request.getName()));
-            Explanation.Builder explanation = Explanation.newBuilder().setName(name);
-            present.map(statuses()::admitted).ifPresent(explanation::setStatus);
-            Story.of(name, log).forEach(event -> explanation.addEvents(EventHandler.record(event, 0)));
-            return explanation.build();
-        });
+        Replies.answer(observer, () -> explain(request.getName()));
+    }
+
+    Explanation explain(String given) {
+        List<Event> log = events.recent();
+        Optional<Placed> present = conductor.snapshot().find(given);
+        String name = present.map(workload -> workload.allocation().pod().fullName())
+                .or(() -> Names.oneOf(
+                        log.stream()
+                                .map(Event::workload)
+                                .filter(Objects::nonNull)
+                                .distinct(),
+                        same -> same,
+                        given))
+                .orElseThrow(() -> Names.unknown(given));
+        Explanation.Builder explanation = Explanation.newBuilder().setName(name);
+        present.map(statuses()::admitted).ifPresent(explanation::setStatus);
+        Story.of(name, log).forEach(event -> explanation.addEvents(EventHandler.record(event, 0)));
+        return explanation.build();
     }
 
     private Statuses statuses() {
         return Statuses.of(conductor.snapshot(), plugins);
     }
 
-    private PodList pods() {
+    PodList pods(Predicate<Allocation> visible) {
         Snapshot snapshot = conductor.snapshot();
         Statuses statuses = Statuses.of(snapshot, plugins);
-        return statuses.list(snapshot.workloads().stream().map(statuses::admitted), snapshot.nics());
+        return statuses.list(
+                snapshot.workloads().stream()
+                        .filter(workload -> visible.test(workload.allocation()))
+                        .map(statuses::admitted),
+                snapshot.nics());
     }
 }

@@ -3,6 +3,7 @@ package io.ullage.agent.rpc;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.advice.Steward;
 import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.lifecycle.Evictions;
 import io.ullage.agent.state.EventLog;
 import io.ullage.api.v1.CandidateList;
 import io.ullage.api.v1.EventRecord;
@@ -28,9 +29,11 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
 
     private final Steward steward;
     private final Conductor conductor;
+    private final Evictions evictions;
     private final EventLog events;
 
-    public EvictionHandler(Steward steward, Conductor conductor, EventLog events) {
+    public EvictionHandler(Steward steward, Conductor conductor, Evictions evictions, EventLog events) {
+        this.evictions = evictions;
         this.steward = steward;
         this.conductor = conductor;
         this.events = events;
@@ -70,9 +73,9 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
     public void evict(EvictRequest request, StreamObserver<EvictResponse> observer) {
         Replies.reply(
                 observer,
-                () -> conductor.snapshot().allocations().stream()
-                        .filter(allocation -> allocation.uid().equals(request.getUid()))
-                        .findFirst()
+                () -> conductor
+                        .snapshot()
+                        .withUid(request.getUid())
                         .map(victim -> evict(victim, request.getReason()))
                         .orElseGet(() -> CompletableFuture.completedFuture(null))
                         .thenApply(gone -> EvictResponse.getDefaultInstance()));
@@ -88,7 +91,16 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
         if (reason.length() > MAX_REASON) {
             throw Failure.badInput("the reason is too long; keep it to " + MAX_REASON + " characters");
         }
-        return conductor.evict(victim, "a caller asked for it" + (reason.isEmpty() ? "" : ": " + reason));
+        return evictions
+                .evict(
+                        victim,
+                        Evictions.Cause.REQUEST,
+                        "a caller asked for it" + (reason.isEmpty() ? "" : ": " + reason))
+                .thenAccept(goes -> {
+                    if (!goes) {
+                        throw Failure.failed(victim.pod().fullName() + " was not evicted; 'ullage explain' says why");
+                    }
+                });
     }
 
     @Override

@@ -6,14 +6,14 @@ import io.ullage.agent.threads.Backlog;
 import java.util.function.BiFunction;
 
 /** A response stream that takes items from any thread without blocking, and sends them as fast as the reader reads. */
-final class Outbox<T, M> {
+public final class Outbox<T, M> {
     private final ServerCallStreamObserver<M> observer;
     private final Backlog<T> backlog;
     private final BiFunction<T, Long, M> toMessage;
     private boolean completed;
 
     /** @param toMessage is given an item and how many were dropped before it */
-    Outbox(StreamObserver<M> observer, int capacity, BiFunction<T, Long, M> toMessage) {
+    public Outbox(StreamObserver<M> observer, int capacity, BiFunction<T, Long, M> toMessage) {
         this.observer = (ServerCallStreamObserver<M>) observer;
         this.toMessage = toMessage;
         backlog = new Backlog<>(capacity);
@@ -21,11 +21,11 @@ final class Outbox<T, M> {
         this.observer.setOnCancelHandler(() -> {});
     }
 
-    void onCancel(Runnable unsubscribe) {
+    public void onCancel(Runnable unsubscribe) {
         observer.setOnCancelHandler(unsubscribe);
     }
 
-    void add(T item) {
+    public void add(T item) {
         backlog.add(item);
         flush();
     }

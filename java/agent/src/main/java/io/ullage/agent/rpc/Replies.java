@@ -1,6 +1,7 @@
 package io.ullage.agent.rpc;
 
 import io.grpc.Status;
+import io.grpc.StatusRuntimeException;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import io.ullage.core.failure.Failure;
@@ -56,7 +57,7 @@ public final class Replies {
         return reply;
     }
 
-    static void guarded(StreamObserver<?> observer, Runnable handler) {
+    public static void guarded(StreamObserver<?> observer, Runnable handler) {
         try {
             handler.run();
         } catch (RuntimeException e) {
@@ -67,6 +68,10 @@ public final class Replies {
     private static Status statusOf(Throwable error) {
         if (error instanceof CompletionException && error.getCause() != null) {
             return statusOf(error.getCause());
+        }
+        if (error instanceof StatusRuntimeException chosen
+                && chosen.getStatus().getCode() == Status.Code.PERMISSION_DENIED) {
+            return chosen.getStatus();
         }
         boolean badInput = error instanceof Failure failure && failure.kind() == Failure.Kind.BAD_INPUT;
         return (badInput ? Status.INVALID_ARGUMENT : Status.FAILED_PRECONDITION)

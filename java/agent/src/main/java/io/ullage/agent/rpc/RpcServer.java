@@ -3,7 +3,7 @@ package io.ullage.agent.rpc;
 import io.grpc.BindableService;
 import io.grpc.ManagedChannel;
 import io.grpc.Server;
-import io.grpc.ServerBuilder;
+import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import io.grpc.protobuf.services.HealthStatusManager;
 import io.grpc.protobuf.services.ProtoReflectionServiceV1;
 import io.ullage.agent.state.OwnedFolder;
@@ -15,7 +15,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** One socket. It appears only once it answers at full speed, and only its owner can ever connect to it. */
+/** One socket. It appears only once it answers at full speed, and only its owner can connect to it then. */
 public final class RpcServer implements AutoCloseable {
     /** Room for a checkpoint of the largest node. */
     public static final int MAX_MESSAGE_BYTES = 64 << 20;
@@ -27,17 +27,23 @@ public final class RpcServer implements AutoCloseable {
     public RpcServer(
             UnixTransport transport, Path socket, List<BindableService> services, Consumer<ManagedChannel> warmUp)
             throws IOException {
+        this(transport, socket, builder -> services.forEach(builder::addService), warmUp);
+    }
+
+    RpcServer(UnixTransport transport, Path socket, Consumer<NettyServerBuilder> setUp, Consumer<ManagedChannel> warmUp)
+            throws IOException {
         this.socket = socket;
-        Path hidden = socket.resolveSibling(".new");
-        Path unready = hidden.resolve("sock");
+        Path hidden = socket.resolveSibling(
+                "." + Integer.toString(String.valueOf(socket.getFileName()).hashCode() >>> 12, 36));
+        Path unready = hidden.resolve("s");
         OwnedFolder.makePrivate(hidden);
         Files.deleteIfExists(unready);
-        ServerBuilder<?> builder = transport
+        NettyServerBuilder builder = transport
                 .server(unready)
                 .maxInboundMessageSize(MAX_MESSAGE_BYTES)
                 .addService(new HealthStatusManager().getHealthService())
                 .addService(ProtoReflectionServiceV1.newInstance());
-        services.forEach(builder::addService);
+        setUp.accept(builder);
         server = builder.build().start();
         ManagedChannel self = transport.channel(unready).build();
         warmUp.accept(self);

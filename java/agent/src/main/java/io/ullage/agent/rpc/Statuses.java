@@ -149,7 +149,7 @@ public record Statuses(Layout layout, Devices devices, Enforcement enforcement) 
         Grant.Share share = allocation.grant().of(container);
         ContainerStatus.Builder status = ContainerStatus.newBuilder()
                 .setName(container.name())
-                .setExclusive(!share.cpus().isEmpty())
+                .setExclusive(!allocation.ownCpus(container).isEmpty())
                 .setCpus(layout.cpusOf(allocation, container).toString())
                 .setMems(layout.memsOf(allocation, container).toString());
         layout.oomScoreAdj(allocation, container).ifPresent(status::setOomScoreAdj);

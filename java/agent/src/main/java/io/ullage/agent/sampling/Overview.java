@@ -22,4 +22,5 @@ public record Overview(
         long cpuLoanMillis,
         long memoryLoanBytes,
         boolean frozen,
+        boolean paused,
         List<Pool> pools) {}

@@ -228,6 +228,7 @@ public final class SamplingLoop implements AutoCloseable {
                 lent.cpu().millis(),
                 lent.memory().bytes(),
                 lent.cpu().frozen(),
+                snapshot.paused(),
                 pools));
         protectedMillisByCpu.set(IntStream.range(0, capacity.cpus().bound())
                 .mapToLong(cpu ->

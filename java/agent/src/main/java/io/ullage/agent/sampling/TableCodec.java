@@ -71,7 +71,8 @@ final class TableCodec {
                 .putLong(overview.capacityMemoryBytes())
                 .putLong(overview.cpuLoanMillis())
                 .putLong(overview.memoryLoanBytes())
-                .put((byte) (overview.frozen() ? 1 : 0));
+                .put((byte) (overview.frozen() ? 1 : 0))
+                .put((byte) (overview.paused() ? 1 : 0));
         // As many pools as fit, and then a length of zero.
         for (Pool pool : overview.pools()) {
             byte[] text = (pool.name() + " " + pool.cpus()).getBytes(UTF_8);
@@ -106,6 +107,7 @@ final class TableCodec {
                 bytes.getLong(),
                 bytes.getLong(),
                 bytes.getLong(),
+                bytes.get() == 1,
                 bytes.get() == 1,
                 decodePools(bytes));
     }

@@ -10,6 +10,7 @@ import io.ullage.formats.state.AllocationFormat;
 import io.ullage.formats.state.JournalFormat;
 import io.ullage.formats.state.LogFormat;
 import io.ullage.linux.process.Procfs;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -37,10 +38,14 @@ public final class Ledger {
     private final List<Change> journal = new ArrayList<>();
     private final List<String> damage = new ArrayList<>();
     private final List<Allocation> strays = new ArrayList<>();
+    private final Path pauseFile;
+    private volatile boolean paused;
     private volatile boolean writable = true;
 
     private Ledger(Path folder, boolean stored) {
         this.stored = stored;
+        pauseFile = folder.resolve("paused");
+        paused = stored && Files.exists(pauseFile);
         allocationLog = new RecordLog<>(folder.resolve("allocations.log"), FORMAT, true);
         // Nothing in the journal outlasts a reboot, so the page cache is durable enough.
         journalLog = new RecordLog<>(folder.resolve("journal.log"), new JournalFormat(), false);
@@ -126,11 +131,17 @@ public final class Ledger {
                 .min(Comparator.comparing(adopted -> !adopted.process().equals(process)));
     }
 
-    /** Of one file, only the first value is kept. */
+    /** Of one file or pod, only the first value is kept. */
     public void record(Change change) {
         if (change instanceof Change.FileWritten written
                 && changes(Change.FileWritten.class).stream()
                         .anyMatch(first -> first.path().equals(written.path()))) {
+            return;
+        }
+        if (change instanceof Change.PodChanged pod
+                && changes(Change.PodChanged.class).stream()
+                        .anyMatch(first -> first.uid().equals(pod.uid())
+                                && (pod.earlier().isEmpty() || !first.earlier().isEmpty()))) {
             return;
         }
         journal.add(change);
@@ -170,6 +181,8 @@ public final class Ledger {
                     () -> allocations.put(uid, released));
         }
         forgetAdoptions(adopted -> adopted.uid().equals(uid));
+        journal.removeIf(
+                change -> change instanceof Change.PodChanged pod && pod.uid().equals(uid));
     }
 
     public boolean hasShaped() {
@@ -206,6 +219,16 @@ public final class Ledger {
                     journalLog.delete();
                 },
                 () -> {});
+    }
+
+    public boolean isPaused() {
+        return paused;
+    }
+
+    /** A pause is an empty file, so that it outlasts everything that clears the rest. */
+    public void setPaused(boolean wanted) {
+        store(() -> RecordLog.mark(pauseFile, wanted), () -> {});
+        paused = wanted;
     }
 
     /** Whether the last write succeeded. */

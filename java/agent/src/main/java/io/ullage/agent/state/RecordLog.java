@@ -11,7 +11,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.formats.state.LogFormat;
 import io.ullage.linux.process.Procfs;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -77,7 +77,7 @@ final class RecordLog<T> {
                 throw e;
             }
         } catch (IOException e) {
-            throw cannotWrite(e);
+            throw cannotWrite(file, e);
         }
         appendsLeft = left;
     }
@@ -90,14 +90,31 @@ final class RecordLog<T> {
                 write(channel, format.text(Procfs.bootId(), records), true);
             }
             Files.move(next, file, StandardCopyOption.ATOMIC_MOVE);
-            try (var folder =
-                    FileChannel.open(requireNonNull(file.toAbsolutePath().getParent()))) {
-                folder.force(true);
-            }
+            syncFolderOf(file);
         } catch (IOException e) {
-            throw cannotWrite(e);
+            throw cannotWrite(file, e);
         }
         appendsLeft = records.size() + SPARE_LINES;
+    }
+
+    private static void syncFolderOf(Path file) throws IOException {
+        try (var folder = FileChannel.open(requireNonNull(file.toAbsolutePath().getParent()))) {
+            folder.force(true);
+        }
+    }
+
+    /** Makes or removes an empty file, durably. */
+    static void mark(Path file, boolean present) {
+        try {
+            if (present) {
+                Files.write(file, new byte[0]);
+            } else {
+                Files.deleteIfExists(file);
+            }
+            syncFolderOf(file);
+        } catch (IOException e) {
+            throw cannotWrite(file, e);
+        }
     }
 
     void delete() {
@@ -105,20 +122,18 @@ final class RecordLog<T> {
         try {
             Files.deleteIfExists(file);
         } catch (IOException e) {
-            throw cannotWrite(e);
+            throw cannotWrite(file, e);
         }
     }
 
     private static void write(FileChannel channel, String text, boolean sync) throws IOException {
-        for (ByteBuffer bytes = UTF_8.encode(text); bytes.hasRemaining(); ) {
-            channel.write(bytes);
-        }
+        Channels.newOutputStream(channel).write(text.getBytes(UTF_8));
         if (sync) {
             channel.force(false);
         }
     }
 
-    private Failure cannotWrite(IOException cause) {
+    private static Failure cannotWrite(Path file, IOException cause) {
         return new Failure(
                 Failure.Kind.FAILED,
                 "cannot write " + file + " (" + Failure.describe(cause)

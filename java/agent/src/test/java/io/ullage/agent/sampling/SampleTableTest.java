@@ -32,6 +32,7 @@ class SampleTableTest {
             5,
             6,
             true,
+            false,
             List.of(new Pool("share", IdSet.of(0, 2), 7), new Pool("reclaim", IdSet.EMPTY, 0)));
     private static final Usage LONGEST_NAME = new Usage(
             "n".repeat(63) + "/" + "n".repeat(253), Level.RECLAIMED, 1, 2, 3, 4, 5, 6, 7, Field.UNKNOWN, 8, true);

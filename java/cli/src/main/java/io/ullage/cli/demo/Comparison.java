@@ -32,18 +32,21 @@ import org.jspecify.annotations.Nullable;
 public final class Comparison {
     private static final Duration SHORTEST_TURN = Duration.ofSeconds(1);
     private static final int USUAL_ROUNDS = 9;
+    private static final Path ON_DISK = Path.of("/var/tmp");
 
     /** What the service and batch compete for. */
     public enum Subject {
         CPU,
         MEMORY,
-        NETWORK;
+        NETWORK,
+        DISK;
 
         Duration setUp() {
             return switch (this) {
                 case CPU -> CpuScenario.SET_UP;
                 case MEMORY -> MemoryScenario.SET_UP;
                 case NETWORK -> NetworkScenario.SET_UP;
+                case DISK -> DiskScenario.SET_UP;
             };
         }
     }
@@ -63,7 +66,7 @@ public final class Comparison {
      *
      * @param batchCpuSeconds over all rounds
      * @param batchShare of the CPU or the memory that the service left unused, or of the link while it was idle
-     * @param linkMbps null, as the other rates are, but for the network
+     * @param linkMbps null but for the network. The other rates are those of the network or the disk
      */
     public record ArmResult(
             String name,
@@ -100,7 +103,10 @@ public final class Comparison {
 
         // The service's file must be on a disk, which /tmp often is not.
         try (var stage = new Stage(
-                slice, Path.of(subject == Subject.MEMORY ? "/var/tmp" : System.getProperty("java.io.tmpdir")))) {
+                slice,
+                subject == Subject.MEMORY || subject == Subject.DISK
+                        ? ON_DISK
+                        : Path.of(System.getProperty("java.io.tmpdir")))) {
             Map<Arm, List<Turn>> turns = playAll(stage, subject, settings, arms, rounds, length);
             return new Result(
                     subject.name().toLowerCase(Locale.ROOT),
@@ -109,23 +115,23 @@ public final class Comparison {
                     slice.cpus(),
                     rounds,
                     length.toMillis(),
-                    arms.stream()
-                            .map(arm -> summarise(arm, requireNonNull(turns.get(arm))))
-                            .toList());
+                    arms.stream().map(arm -> summarise(subject, arm, turns)).toList());
         }
     }
 
     /** The cpu scenario runs anywhere, and stands in for one that cannot. */
     private static Subject feasible(Subject wanted, Sites.Choice where, List<String> skipped) {
         if (where.site().backend() == BackendKind.PROCESS) {
-            skipped.add(
-                    "the cgroup back end and the " + (wanted == Subject.NETWORK ? "network" : "memory") + " scenario: "
-                            + Objects.requireNonNullElse(
-                                    where.whyNoCgroups(), "the configuration asks for per-process controls"));
+            skipped.add("the cgroup back end and the "
+                    + (wanted == Subject.CPU ? "memory" : wanted.name().toLowerCase(Locale.ROOT)) + " scenario: "
+                    + Objects.requireNonNullElse(
+                            where.whyNoCgroups(), "the configuration asks for per-process controls"));
             return Subject.CPU;
         }
-        Optional<String> obstacle = wanted == Subject.NETWORK ? Link.obstacle() : Optional.empty();
-        obstacle.ifPresent(why -> skipped.add("the network scenario: " + why));
+        Optional<String> obstacle = wanted == Subject.NETWORK
+                ? Link.obstacle()
+                : wanted == Subject.DISK ? DiskScenario.obstacle(ON_DISK) : Optional.empty();
+        obstacle.ifPresent(why -> skipped.add("the " + wanted.name().toLowerCase(Locale.ROOT) + " scenario: " + why));
         return obstacle.isPresent() ? Subject.CPU : wanted;
     }
 
@@ -136,6 +142,8 @@ public final class Comparison {
                 .toList());
         if (subject == Subject.NETWORK) {
             arms.removeAll(List.of(Arm.STATIC, Arm.IDLE));
+        } else if (subject == Subject.DISK) {
+            arms.remove(Arm.STATIC);
         } else if (subject == Subject.CPU && slice.cpus().size() < 2 && arms.remove(Arm.STATIC)) {
             skipped.add("the static arm: one CPU cannot be partitioned");
         }
@@ -153,7 +161,9 @@ public final class Comparison {
             stage.open(MemoryScenario.SLICE_BYTES, settings);
             Scenario scenario = link != null
                     ? new NetworkScenario(stage, link, arms)
-                    : subject == Subject.MEMORY ? new MemoryScenario(stage) : new CpuScenario(stage, arms);
+                    : subject == Subject.MEMORY
+                            ? new MemoryScenario(stage)
+                            : subject == Subject.DISK ? new DiskScenario(stage, arms) : new CpuScenario(stage, arms);
             stage.during(Arm.ULLAGE, () -> scenario.play(Arm.ULLAGE, 0, SHORTEST_TURN)); // Warms every JVM.
             for (int round = 1; round <= rounds; round++) {
                 long seed = round;
@@ -174,7 +184,16 @@ public final class Comparison {
         return turns;
     }
 
-    private static ArmResult summarise(Arm arm, List<Turn> turns) {
+    /** A disk has no nominal rate, so batch's share is of what it gets unmanaged. */
+    private static double share(Subject subject, List<Turn> turns, @Nullable List<Turn> unmanaged) {
+        return subject == Subject.DISK && unmanaged != null
+                ? requireNonNull(typicalRate(turns, Turn.Throughput::batchWhileIdle))
+                        / Math.max(1, requireNonNull(typicalRate(unmanaged, Turn.Throughput::batchWhileIdle)))
+                : turns.stream().mapToDouble(Turn::batchShare).average().orElseThrow();
+    }
+
+    private static ArmResult summarise(Subject subject, Arm arm, Map<Arm, List<Turn>> all) {
+        List<Turn> turns = requireNonNull(all.get(arm));
         List<Service.Latency> latencies =
                 turns.stream().map(Turn::latency).filter(Objects::nonNull).toList();
         Function<Function<Service.Latency, Long>, Optional<Long>> typical =
@@ -186,10 +205,10 @@ public final class Comparison {
                 typical.apply(Service.Latency::p999Usec).orElse(null),
                 latencies.stream().map(Service.Latency::p99Usec).toList(),
                 rounded(turns.stream().mapToDouble(Turn::batchCpuSeconds).sum()),
-                rounded(turns.stream().mapToDouble(Turn::batchShare).average().orElseThrow()),
+                rounded(share(subject, turns, all.get(Arm.UNMANAGED))),
                 turns.stream().mapToInt(Turn::jobsKilled).sum(),
                 turns.size() - latencies.size(),
-                turns.get(0).throughput() == null ? null : Link.MBPS,
+                subject == Subject.NETWORK ? Link.MBPS : null,
                 typicalRate(turns, Turn.Throughput::service),
                 typicalRate(turns, Turn.Throughput::batch),
                 typicalRate(turns, Turn.Throughput::batchWhileIdle));

@@ -32,6 +32,9 @@ public final class DemoText {
                                     + NetworkScenario.BOOKED_MBPS
                                     + format(", batch %.1f", requireNonNull(arm.batchMbps())),
                             "the idle link");
+                case "disk" ->
+                    new Columns(
+                            "BATCH MB/S", arm -> format("%.0f", requireNonNull(arm.batchMbps()) / 8), "the idle disk");
                 default -> new Columns("BATCH CPU", arm -> format("%.1f s", arm.batchCpuSeconds()), "idle CPU");
             };
         }

@@ -125,8 +125,11 @@ final class Stage implements AutoCloseable {
 
     /** Starts batch jobs, placed as the arm says. */
     List<Child> startBatch(Arm arm, int count) {
-        List<Child> jobs =
-                Stream.generate(() -> start(BatchLoad.class)).limit(count).toList();
+        return startBatch(arm, count, BatchLoad.class);
+    }
+
+    List<Child> startBatch(Arm arm, int count, Class<?> load) {
+        List<Child> jobs = Stream.generate(() -> start(load)).limit(count).toList();
         for (Child job : jobs) {
             job.answer();
             slice.placeBatch(job.pid(), arm);

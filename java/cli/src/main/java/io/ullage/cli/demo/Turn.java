@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param latency null if the service was killed
  * @param batchShare of the CPU or the memory that the service left unused, or of the link while it was idle
- * @param throughput null but for the network
+ * @param throughput null but for the network and the disk
  */
 record Turn(
         Service.@Nullable Latency latency,

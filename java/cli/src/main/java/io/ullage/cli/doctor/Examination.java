@@ -4,6 +4,7 @@ import static io.ullage.cli.doctor.Finding.Status.ABSENT;
 import static io.ullage.cli.doctor.Finding.Status.DEGRADED;
 import static io.ullage.cli.doctor.Finding.working;
 
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.undo.BackendKind;
 import io.ullage.ffi.LibUllage;
@@ -15,6 +16,7 @@ import io.ullage.linux.cgroup.V2Files;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.systemd.Systemd;
+import io.ullage.linux.systemd.Units;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -54,6 +56,8 @@ public final class Examination {
                         otherControls(),
                         signals(),
                         new PodFindings(settings, root, whyNoCgroups.isEmpty(), stateDir).findings(),
+                        new DiskFindings(settings, root, whyNoCgroups.isEmpty()).findings(),
+                        floors(),
                         machine())
                 .flatMap(List::stream)
                 .toList();
@@ -147,6 +151,19 @@ public final class Examination {
                                 DEGRADED,
                                 "batch is in the idle I/O class, but no disk's scheduler honours it",
                                 "choose bfq or mq-deadline in /sys/block/DISK/queue/scheduler"));
+    }
+
+    private List<Finding> floors() {
+        return settings.guard().memoryFloors().entrySet().stream()
+                .map(floor -> working("protect " + floor.getKey(), Amounts.bytes(floor.getValue()) + " is never lent")
+                        .onlyIf(
+                                root.has(Controller.MEMORY)
+                                        && Units.folderOf(floor.getKey(), root.folder(Controller.MEMORY))
+                                                .isPresent(),
+                                DEGRADED,
+                                "it has no cgroup, so all of its floor is kept on top of whatever runs",
+                                "name the unit that 'systemctl status PID' shows"))
+                .toList();
     }
 
     private List<Finding> signals() {

@@ -2,6 +2,7 @@ package io.ullage.cli.replay;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.cli.output.EventView;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.counsel.Counsel;
 import io.ullage.core.counsel.Round;
@@ -13,8 +14,6 @@ import io.ullage.core.scene.Use;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Event;
 import java.time.Instant;
-import java.time.ZoneOffset;
-import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -22,13 +21,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs scenes through the policies, and keeps what a person would want to see of that. */
 public final class Replay {
-    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("uuuu-MM-dd'T'HH:mm:ss.SSSX", Locale.ROOT)
-            .withZone(ZoneOffset.UTC);
+
     private static final int MAX_DECISIONS = 10_000;
     private static final double HOUR_MS = 3_600_000;
-
-    public record Verdict(
-            String time, String kind, @Nullable String workload, String reason) {}
 
     /**
      * @param hours without the gaps in the recording
@@ -43,7 +38,7 @@ public final class Replay {
             double lendableCoreHours,
             double batchCoreHours,
             long evictions,
-            List<Verdict> decisions) {
+            List<EventView> decisions) {
         public List<String> inWords() {
             List<String> lines = new ArrayList<>(List.of(
                     String.format(
@@ -65,7 +60,7 @@ public final class Replay {
     private final Settings settings;
     private final Counsel counsel = new Counsel(List.of());
     private final Timeline timeline = new Timeline();
-    private final List<Verdict> decisions = new ArrayList<>();
+    private final List<EventView> decisions = new ArrayList<>();
     private @Nullable Round round;
     private long lastMs;
     private long scenes;
@@ -104,11 +99,8 @@ public final class Replay {
         }
         notes.stream()
                 .limit(MAX_DECISIONS - decisions.size())
-                .forEach(each -> decisions.add(new Verdict(
-                        TIME.format(Instant.ofEpochMilli(next.scene().unixMs())),
-                        each.kind().label(),
-                        each.workload(),
-                        each.reason())));
+                .forEach(each -> decisions.add(EventView.of(new Event(
+                        Instant.ofEpochMilli(next.scene().unixMs()), each.kind(), each.workload(), each.reason()))));
     }
 
     public Summary summary(long damagedLines) {

@@ -3,6 +3,7 @@ package io.ullage.cli.replay;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.cli.output.EventView;
 import io.ullage.cli.output.Output;
 import java.io.IOException;
 import java.io.InputStream;
@@ -13,7 +14,7 @@ import java.util.Map;
 public final class ReplayPage {
     private static final String UPLOT = "META-INF/resources/webjars/uplot/1.6.30/dist/";
 
-    record Data(List<String> summary, List<Replay.Verdict> decisions, Map<String, double[]> series) {}
+    record Data(List<String> summary, List<EventView> decisions, Map<String, double[]> series) {}
 
     private ReplayPage() {}
 

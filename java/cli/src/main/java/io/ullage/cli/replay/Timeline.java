@@ -10,7 +10,6 @@ import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 
 /** The page's series, in a bounded number of points: when there are too many, neighbours are averaged. */
@@ -46,8 +45,8 @@ public final class Timeline {
             scene.total(true, Use::cpuMillis) / 1e3,
             scene.lent().cpuMillis() / 1e3,
             headroom.cpuMillis() / 1e3,
-            worstOfServices(scene, Use::stallPermille) / 10.0,
-            worstOfServices(scene, Use::memoryStallPermille) / 10.0,
+            scene.worst(false, Use::stallPermille) / 10.0,
+            scene.worst(false, Use::memoryStallPermille) / 10.0,
             scene.total(false, Use::pinnedBytes) / GIB,
             scene.total(true, Use::pinnedBytes) / GIB,
             scene.lent().memoryBytes() / GIB,
@@ -72,18 +71,6 @@ public final class Timeline {
     private static double[] merge(double[] sums, double[] more) {
         Arrays.setAll(sums, i -> sums[i] + more[i]);
         return sums;
-    }
-
-    private static long worstOfServices(Scene scene, ToLongFunction<Use> figure) {
-        long worst = 0;
-        for (int i = 0; i < scene.uses().size(); i++) {
-            worst = Math.max(
-                    worst,
-                    scene.cast().tenants().get(i).isBatch()
-                            ? 0
-                            : figure.applyAsLong(scene.uses().get(i)));
-        }
-        return worst;
     }
 
     /** In the order of the wall clock, which may have been set back. */

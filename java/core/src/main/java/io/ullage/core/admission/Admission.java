@@ -7,6 +7,7 @@ import io.ullage.core.placement.Devices;
 import io.ullage.core.placement.Placer;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.Settings;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Decision;
@@ -53,7 +54,8 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
     }
 
     private Decision decide(Pod pod, Grant prior) {
-        Optional<Refusal> refusal = ruleBroken(pod).or(() -> unknownDevice(pod, prior));
+        Optional<Refusal> refusal =
+                ruleBroken(pod).or(() -> unknownDevice(pod, prior)).or(() -> pinnedClash(pod));
         if (refusal.isPresent()) {
             return new Decision.Refused(refusal.get());
         }
@@ -61,6 +63,23 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
         return placed instanceof Decision.Refused
                 ? placed
                 : shortfall(pod).<Decision>map(Decision.Refused::new).orElse(placed);
+    }
+
+    /** Pods may share what another owner gave them, but nothing that was granted here. */
+    private Optional<Refusal> pinnedClash(Pod pod) {
+        IdSet pinned = pod.origin().pinnedCpus();
+        return pinned.isEmpty()
+                ? Optional.empty()
+                : holdings.placed().stream()
+                        .filter(other -> other.grant().cpus().intersects(pinned))
+                        .findFirst()
+                        .map(other -> new Refusal(
+                                Refusal.UNEXPECTED,
+                                "it was given CPUs %s, and %s holds %s; it can start when that has gone"
+                                        .formatted(
+                                                pinned,
+                                                other.pod().fullName(),
+                                                other.grant().cpus())));
     }
 
     /** For a pod that comes with its grant: why it cannot have exactly that. */
@@ -97,11 +116,12 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
             return Optional.of(
                     new Refusal(Refusal.ALREADY_EXISTS, pod.fullName() + " is running already; choose another name"));
         }
-        if (pod.askedLevel() == Level.SYSTEM && !settings.systemNamespaces().contains(pod.namespace())) {
+        if (pod.askedLevel() == Level.SYSTEM
+                && !settings.access().systemNamespaces().contains(pod.namespace())) {
             return Optional.of(new Refusal(
                     Refusal.FORBIDDEN,
                     "the system level is for the namespaces %s; use one, or add %s to access.systemNamespaces"
-                            .formatted(settings.systemNamespaces(), pod.namespace())));
+                            .formatted(settings.access().systemNamespaces(), pod.namespace())));
         }
         if (pod.askedLevel() == Level.DEDICATED && !settings.placement().staticCpus()) {
             return Optional.of(
@@ -127,7 +147,18 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
                                 .formatted(pod.demand().request(resource), resource)));
     }
 
+    /** The sums of a kubelet's pods are its own to check. */
     private Optional<Refusal> shortfall(Pod pod) {
+        if (!pod.origin().isOwn()) {
+            return Optional.empty();
+        }
+        Integer user = pod.origin().user();
+        if (user != null && holdings.podsOf(user) >= node.settings().access().maxWorkloadsPerUser()) {
+            return Optional.of(Refusal.outOf(
+                    "pods",
+                    "you have %s, which is access.maxWorkloadsPerUser; end one, or wait"
+                            .formatted(Amounts.count(holdings.podsOf(user), "workload"))));
+        }
         int maxPods = node.settings().maxPods();
         if (holdings.pods() >= maxPods) {
             return Optional.of(Refusal.outOf(

@@ -20,6 +20,7 @@ import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * The running totals of what pods hold, so that one more admission does not cost a look at every pod. While a change is
@@ -37,6 +38,7 @@ public final class Holdings {
     private final Map<String, String> uidByName = new HashMap<>();
     private final List<Allocation> placed = new ArrayList<>();
     private final Map<Account, Map<String, Long>> requested = new EnumMap<>(Account.class);
+    private final Map<Integer, Integer> podsByUser = new HashMap<>();
     private ClassRequests classes = ClassRequests.NONE;
     private IdSet exclusive = IdSet.EMPTY;
     private Pools pools = Pools.NONE;
@@ -51,9 +53,9 @@ public final class Holdings {
                 .computeIfAbsent(allocation.uid(), unused -> new ArrayList<>(1))
                 .add(allocation);
         uidByName.put(allocation.pod().fullName(), allocation.uid());
-        if (!allocation.grant().shares().isEmpty()) {
+        if (allocation.holdsAnything()) {
             placed.add(allocation);
-            exclusive = exclusive.union(allocation.grant().cpus());
+            exclusive = exclusive.union(allocation.exclusiveCpus());
         }
         count(allocation.pod(), 1);
     }
@@ -65,9 +67,9 @@ public final class Holdings {
         uidByName.remove(allocation.pod().fullName());
         versions.forEach(other -> uidByName.put(other.pod().fullName(), other.uid()));
         versionsByUid.remove(allocation.uid(), List.of());
-        if (!allocation.grant().shares().isEmpty()) {
+        if (allocation.holdsAnything()) {
             placed.remove(allocation);
-            exclusive = IdSet.unionOf(placed.stream().map(other -> other.grant().cpus()));
+            exclusive = IdSet.unionOf(placed.stream().map(Allocation::exclusiveCpus));
         }
         count(allocation.pod(), -1);
     }
@@ -78,6 +80,7 @@ public final class Holdings {
         demand.resources().forEach(resource -> sums.merge(resource, sign * demand.request(resource), Long::sum));
         classes = classes.plus(pod, sign);
         batchVersions += pod.isBatch() ? sign : 0;
+        Optional.ofNullable(pod.origin().user()).ifPresent(user -> podsByUser.merge(user, sign, Integer::sum));
     }
 
     static Account accountOf(Pod pod) {
@@ -92,6 +95,10 @@ public final class Holdings {
 
     int pods() {
         return versionsByUid.size();
+    }
+
+    int podsOf(int user) {
+        return podsByUser.getOrDefault(user, 0);
     }
 
     boolean hasName(String fullName) {

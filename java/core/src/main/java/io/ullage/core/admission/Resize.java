@@ -2,6 +2,7 @@ package io.ullage.core.admission;
 
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Refusal;
@@ -19,12 +20,15 @@ final class Resize {
         Pod pod = present.pod();
         boolean standsIn = pod.namespace().equals(Pod.IMPORTED_NAMESPACE);
         if (!Objects.equals(present.process(), process)
+                || pod.origin().kind() == Origin.Kind.ADOPTED
                 || (!standsIn && !pod.fullName().equals(next.fullName()))) {
             return Optional.of(new Refusal(
                     Refusal.ALREADY_EXISTS,
                     "the uid " + pod.uid() + " belongs to another request; give each pod its own"));
         }
-        return (standsIn ? Optional.<String>empty() : fixedPartChanged(pod, next))
+        // A kubelet's pod may be known only in part at first. Once it has been confined as batch, it stays so.
+        boolean isLearnt = !next.origin().isOwn() && (next.isBatch() || !pod.isBatch());
+        return (standsIn || isLearnt ? Optional.<String>empty() : fixedPartChanged(pod, next))
                 .map(change -> new Refusal(
                         Refusal.INFEASIBLE, change + " cannot change in place; keep it, or delete the pod first"));
     }

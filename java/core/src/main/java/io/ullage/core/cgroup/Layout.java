@@ -1,6 +1,5 @@
 package io.ullage.core.cgroup;
 
-import io.ullage.core.lending.CpuLending;
 import io.ullage.core.node.Node;
 import io.ullage.core.settings.CgroupSettings;
 import io.ullage.core.settings.Reservations;
@@ -40,9 +39,7 @@ public record Layout(Node node, IdSet exclusive, ClassRequests classes, Pools po
     public Capacity lendable() {
         Capacity spare = spare();
         IdSet left = spare.cpus().minus(pools.withheld());
-        return left.isEmpty()
-                ? new Capacity(spare.cpus(), CpuLending.FLOOR_MILLIS, spare.memoryBytes())
-                : spare.on(left);
+        return left.isEmpty() ? spare.atFloor() : spare.on(left);
     }
 
     /** The most that it ever may. It keeps off the SMT siblings of exclusive CPUs too, unless nothing else is left. */
@@ -55,8 +52,7 @@ public record Layout(Node node, IdSet exclusive, ClassRequests classes, Pools po
 
     /** For batch, what it may use when it is not squeezed. */
     public IdSet cpusOf(Allocation allocation, Container container) {
-        IdSet own =
-                allocation.grant().of(container).cpus().intersect(node.cpus().all());
+        IdSet own = allocation.ownCpus(container).intersect(node.cpus().all());
         if (!own.isEmpty()) {
             return own;
         }

@@ -1,5 +1,7 @@
 package io.ullage.core.counsel;
 
+import static java.util.Objects.requireNonNull;
+
 import io.ullage.core.advice.Advice;
 import io.ullage.core.advice.Advisor;
 import io.ullage.core.advice.Pool;
@@ -11,6 +13,7 @@ import io.ullage.core.scene.Ground;
 import io.ullage.core.scene.Note;
 import io.ullage.core.scene.Pace;
 import io.ullage.core.scene.Scene;
+import io.ullage.core.scene.Tenant;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Event;
@@ -42,6 +45,11 @@ public final class Counsel {
                 * Math.max(
                         settings.advisor().period().toMillis(),
                         settings.sampleInterval().toMillis());
+    }
+
+    /** Whoever was asked to evict a victim has refused. */
+    public void refused(Tenant victim) {
+        manager.refused(victim, requireNonNull(last).scene().atMs());
     }
 
     /** Empty if no round is due. */

@@ -9,11 +9,13 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Ranks;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Asks the strategies, and lets one victim go at a time. */
 public final class EvictionManager {
-    private static final int RANKS_TOLD = 5;
+
     private static final long MINUTE_MS = 60_000;
 
     /** How long after its grace a victim is waited for. One that was only evicted on paper never goes. */
@@ -49,6 +51,7 @@ public final class EvictionManager {
     private final Map<EvictionSettings.Kind, Long> conditionsMetMs = new EnumMap<>(EvictionSettings.Kind.class);
     private final Deque<Long> evictionsMs = new ArrayDeque<>();
     private final Set<Long> evicted = new HashSet<>();
+    private final Map<Long, Long> refusedMs = new HashMap<>();
     private @Nullable EvictionSettings watchedUnder;
     private @Nullable Departure departure;
     private final Pace telling = new Pace();
@@ -59,6 +62,14 @@ public final class EvictionManager {
     /** For an eviction from before this manager's time, so that a restart does not end the cool-down. */
     public void recall(long evictedMs) {
         evictionsMs.addLast(evictedMs);
+    }
+
+    /** The last victim may not go after all. That spends no cool-down, and another is tried. */
+    public void refused(Tenant victim, long nowMs) {
+        if (evicted.remove(victim.serial())) {
+            evictionsMs.pollLast();
+            refusedMs.put(victim.serial(), nowMs);
+        }
     }
 
     /** After a gap in the scenes, what was seen before it says nothing of now. */
@@ -77,6 +88,7 @@ public final class EvictionManager {
             watchedUnder = settings;
         }
         long nowMs = situation.scene().atMs();
+        refusedMs.values().removeIf(atMs -> Math.abs(nowMs - atMs) > MINUTE_MS);
         boolean settled = followDeparture(situation.scene());
         Finding.Squeeze squeeze = departure == null ? Finding.Squeeze.NONE : departure.squeeze();
         List<Ruling.Report> reports = new ArrayList<>();
@@ -101,7 +113,7 @@ public final class EvictionManager {
             squeeze = squeeze.and(finding.squeeze());
             tell(finding, situation, notes);
             if (hasBeenTried(finding) && wantsVictim && victim == null && settled && mayEvict(rule, settings, nowMs)) {
-                victim = new Ruling.Victim(report.ranking().get(0).tenant(), explain(report));
+                victim = new Ruling.Victim(report.ranking().get(0).tenant(), kind, explain(report));
                 departure = new Departure(victim.tenant(), nowMs, finding.squeeze());
                 evicted.add(victim.tenant().serial());
                 evictionsMs.addLast(nowMs);
@@ -174,8 +186,9 @@ public final class EvictionManager {
             notes.add(new Note(Event.Kind.ADVISED, null, kind.label() + " pressure has ended"));
         }
         List<Finding.Candidate> ranking = finding.candidates().stream()
-                .filter(candidate ->
-                        !evicted.contains(candidate.tenant().serial()) && !isExempt(candidate.tenant(), settings))
+                .filter(candidate -> !evicted.contains(candidate.tenant().serial())
+                        && !refusedMs.containsKey(candidate.tenant().serial())
+                        && !isExempt(candidate.tenant(), settings))
                 .sorted(Comparator.comparing(
                                 (Finding.Candidate each) -> !each.tenant().isBatch())
                         .thenComparing(each -> each.tenant().priority()))
@@ -215,12 +228,8 @@ public final class EvictionManager {
     }
 
     private static String explain(Ruling.Report report) {
-        List<Finding.Candidate> ranking = report.ranking();
-        return report.reason()
-                + ranking.stream()
-                        .limit(RANKS_TOLD)
-                        .map(Finding.Candidate::describe)
-                        .collect(Collectors.joining(", ", ". The ranking: ", ""))
-                + (ranking.size() > RANKS_TOLD ? ", and " + (ranking.size() - RANKS_TOLD) + " more" : "");
+        return Ranks.after(
+                report.reason(),
+                report.ranking().stream().map(Finding.Candidate::describe).toList());
     }
 }

@@ -28,5 +28,5 @@ public record Ruling(
             String reason,
             List<Finding.Candidate> ranking) {}
 
-    public record Victim(Tenant tenant, String reason) {}
+    public record Victim(Tenant tenant, EvictionSettings.Kind strategy, String reason) {}
 }

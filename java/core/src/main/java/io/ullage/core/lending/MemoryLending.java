@@ -22,8 +22,20 @@ public record MemoryLending(long capacityBytes, long reserveBytes) {
      * @param unsortedBytes growth that is not in {@code all} yet, and may be cache. It shrinks the loan, but kills
      *     nobody
      * @param refaultedBytes the page cache that protected work had to read again during {@code elapsedNs}
+     * @param keptBytes the part of the floors that their units do not use
      */
-    public record Reading(MemoryUse all, MemoryUse batch, long unsortedBytes, long refaultedBytes, long elapsedNs) {}
+    public record Reading(
+            MemoryUse all, MemoryUse batch, long unsortedBytes, long refaultedBytes, long elapsedNs, long keptBytes) {
+        public Reading(MemoryUse all, MemoryUse batch, long unsortedBytes, long refaultedBytes, long elapsedNs) {
+            this(all, batch, unsortedBytes, refaultedBytes, elapsedNs, 0);
+        }
+
+        /** With a floor of a protected unit. What the unit needs already is not counted twice. */
+        public Reading keeping(long floorBytes, MemoryUse unit) {
+            long unused = Math.max(0, floorBytes - unit.pinned() - Math.min(unit.mapped(), unit.cache()));
+            return new Reading(all, batch, unsortedBytes, refaultedBytes, elapsedNs, keptBytes + unused);
+        }
+    }
 
     /**
      * The loan, and what the next decision needs to remember.
@@ -72,7 +84,9 @@ public record MemoryLending(long capacityBytes, long reserveBytes) {
         long hotUntilNs = thrashing ? nowNs + REMEMBER_HOT_NS : loan.hotUntilNs();
         // The active list also holds abandoned cache, and misses mapped pages. It is believed only after refaults.
         long hot = nowNs - hotUntilNs < 0 ? Math.max(services.mapped(), services.active()) : services.mapped();
-        long needed = services.pinned() + (thrashing ? services.cache() : Math.min(hot, services.cache()));
+        long needed = services.pinned()
+                + reading.keptBytes()
+                + (thrashing ? services.cache() : Math.min(hot, services.cache()));
 
         long spare = Math.max(FLOOR_BYTES, capacityBytes - needed - reserveBytes);
         long borrowed = reading.batch().pinned();

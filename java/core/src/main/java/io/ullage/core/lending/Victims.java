@@ -6,26 +6,21 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Collectors;
 
 /** Chooses the batch job to kill for a memory shortage. After each kill the shortage is measured anew. */
 public final class Victims {
     public record Candidate(Pod pod, long pinnedBytes) {}
 
-    private static final int TOLD = 5;
-
     private Victims() {}
 
     /** What the choice was among, for the decision log. */
-    public static String describe(List<Candidate> jobs) {
+    public static List<String> describe(List<Candidate> jobs) {
         return jobs.stream()
                 .sorted(Comparator.<Candidate>comparingInt(job -> job.pod().priority())
                         .thenComparingLong(job -> -job.pinnedBytes()))
-                .limit(TOLD)
                 .map(job -> "%s (priority %d, holds %s)"
                         .formatted(job.pod().fullName(), job.pod().priority(), Amounts.bytes(job.pinnedBytes())))
-                .collect(Collectors.joining(
-                        ", ", "The jobs: ", jobs.size() > TOLD ? ", and " + (jobs.size() - TOLD) + " more" : ""));
+                .toList();
     }
 
     /**

@@ -188,7 +188,11 @@ public final class Node {
     /** How many CPUs of its own a container is due. */
     public int exclusiveCpusDue(Pod pod, Container container) {
         boolean due = pod.askedLevel() == null ? isGuaranteedByContainer(pod) : pod.askedLevel() == Level.DEDICATED;
-        return due && settings.placement().staticCpus() ? container.wholeCpus() : 0;
+        return due
+                        && settings.placement().staticCpus()
+                        && !pod.origin().pinned().containsKey(container.name())
+                ? container.wholeCpus()
+                : 0;
     }
 
     /** Whether a container's memory is due to be tied to NUMA nodes. */

@@ -17,6 +17,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -130,7 +131,7 @@ final class CpuBook {
                                     available.size(),
                                     Shortfalls.perNode(needs(scope), node.zones())));
         }
-        IdSet cpus = pick(start, available, due, hint);
+        IdSet cpus = pick(prescribed(container, start, available, due, hint), available, due, hint);
         if (wholeCores && !node.cpus().wholeCoresOf(cpus).equals(cpus)) {
             cpus = pick(start, node.cpus().wholeCoresOf(available), due, hint);
             requireWholeCores(container, node.cpus().wholeCoresOf(cpus).equals(cpus), available);
@@ -138,6 +139,20 @@ final class CpuBook {
         free = free.minus(cpus);
         reusable = container.isInit() ? reusable.union(cpus) : reusable.minus(cpus);
         given.put(container.name(), cpus);
+    }
+
+    /** The amounts of a prescription add up whatever the order of the pods, so each node gives exactly its part. */
+    private IdSet prescribed(Container container, IdSet start, IdSet available, int due, Hint hint) {
+        IdSet cpus = start;
+        for (Map.Entry<Integer, Integer> part :
+                new TreeMap<>(pod.origin().prescription().of(container)).entrySet()) {
+            IdSet there = node.zones()
+                    .cpusOf(node.zones().near(IdSet.of(part.getKey())))
+                    .intersect(near(hint));
+            int missing = Math.max(0, part.getValue() - cpus.intersect(there).size());
+            cpus = topUp(cpus, there.intersect(available), Math.min(due, cpus.size() + missing));
+        }
+        return cpus;
     }
 
     private void requireWholeCores(Container container, boolean possible, IdSet available) {

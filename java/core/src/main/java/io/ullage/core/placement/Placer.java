@@ -14,6 +14,7 @@ import io.ullage.core.workload.Decision;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
@@ -22,6 +23,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 
 /** The topology manager. It works on copies of the books, so a pod gets all that it asked for or changes nothing. */
 public final class Placer {
@@ -42,7 +44,8 @@ public final class Placer {
         this.pod = pod;
         this.prior = prior;
         settings = node.settings().placement();
-        taken = IdSet.unionOf(others.stream().map(other -> other.grant().cpus()));
+        taken = IdSet.unionOf(others.stream().map(Allocation::exclusiveCpus))
+                .union(pod.origin().pinnedCpus());
         cpus = new CpuBook(node, taken, pod, prior);
         memory = new MemoryBook(node, others);
         devices = new DeviceBook(node.zones(), offered, others, prior);
@@ -104,7 +107,17 @@ public final class Placer {
         return grant;
     }
 
-    private Hint align(String subject, Demand scope) {
+    /** What one container would need, for a topology manager that is not this one. Empty if it can have no NIC. */
+    public static Optional<List<Need>> needsOf(
+            Pod pod, Container container, Grant prior, Node node, Collection<Allocation> others) {
+        try {
+            return Optional.of(new Placer(pod, prior, node, others, Devices.NONE).needs(Demand.of(container)));
+        } catch (Unfit unfit) {
+            return Optional.empty();
+        }
+    }
+
+    private List<Need> needs(Demand scope) {
         List<Need> needs = new ArrayList<>(cpus.needs(scope));
         if (scope.containers().stream().anyMatch(container -> node.pinsMemory(pod, container))) {
             needs.add(memory.need(
@@ -114,9 +127,38 @@ public final class Placer {
         }
         needs.addAll(devices.needs(scope));
         needs.addAll(nics.needs(scope));
+        return needs;
+    }
+
+    /** A prescription that is not binding holds only if it has room, and is no wider than the policy's own choice. */
+    private Hint align(String subject, Demand scope) {
+        List<Need> needs = needs(scope);
         if (needs.isEmpty()) {
             return Hint.NONE;
         }
+        Prescription prescription = pod.origin().prescription();
+        IdSet nodes = prescription.nodesOf(scope);
+        if (nodes.isEmpty()) {
+            return choose(subject, needs);
+        }
+        IdSet zones = node.zones().near(nodes);
+        boolean fits = !zones.isEmpty() && needs.stream().allMatch(need -> need.accepts(zones));
+        if (prescription.binding() && !fits) {
+            throw new Unfit(
+                    Refusal.TOPOLOGY_AFFINITY,
+                    subject + " " + Shortfalls.describe(needs, node.zones(), "NUMA node " + nodes));
+        }
+        Hint own = prescription.binding() ? Hint.NONE : choose(subject, needs);
+        if (!fits || (own.zones() != null && zones.size() > own.zones().size())) {
+            reasons.add("node " + nodes + " was prescribed for " + subject + ", and "
+                    + (fits ? "is wider than it needs" : "has no room"));
+            return own;
+        }
+        reasons.add(subject + " is on node " + nodes + ", as was prescribed");
+        return new Hint(zones, true, false);
+    }
+
+    private Hint choose(String subject, List<Need> needs) {
         String policy = PlacementSettings.label(settings.policy());
         if (settings.policy() == PlacementSettings.TopologyPolicy.NONE) {
             reasons.add("%s asked for %s, which topologyManagerPolicy none does not align; %s"

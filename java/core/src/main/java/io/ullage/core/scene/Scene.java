@@ -2,6 +2,7 @@ package io.ullage.core.scene;
 
 import java.util.List;
 import java.util.SortedMap;
+import java.util.function.LongBinaryOperator;
 import java.util.function.ToLongFunction;
 
 /**
@@ -39,10 +40,20 @@ public record Scene(
 
     /** The sum of a figure over batch, or over the services, as far as it is known. */
     public long total(boolean batch, ToLongFunction<Use> figure) {
-        long sum = 0;
+        return fold(batch, figure, Long::sum);
+    }
+
+    public long worst(boolean batch, ToLongFunction<Use> figure) {
+        return fold(batch, figure, Math::max);
+    }
+
+    private long fold(boolean batch, ToLongFunction<Use> figure, LongBinaryOperator merge) {
+        long result = 0;
         for (int i = 0; i < uses.size(); i++) {
-            sum += cast.tenants().get(i).isBatch() == batch ? Math.max(0, figure.applyAsLong(uses.get(i))) : 0;
+            if (cast.tenants().get(i).isBatch() == batch) {
+                result = merge.applyAsLong(result, Math.max(0, figure.applyAsLong(uses.get(i))));
+            }
         }
-        return sum;
+        return result;
     }
 }

@@ -47,6 +47,18 @@ public record PlacementSettings(
         return constant.name().toLowerCase(Locale.ROOT).replace('_', '-');
     }
 
+    /** Without the policies that another owner carries out. */
+    public PlacementSettings leaving(boolean cpus, boolean memory) {
+        return new PlacementSettings(
+                staticCpus && !cpus,
+                cpus ? Set.of() : cpuOptions,
+                staticMemory && !memory,
+                cpulessMemory,
+                policy,
+                podScope,
+                topologyOptions);
+    }
+
     public boolean has(CpuOption option) {
         return cpuOptions.contains(option);
     }

@@ -42,6 +42,10 @@ public record Reservations(
     /** An amount, or a share of capacity. */
     public record Threshold(long amount, double percent) {}
 
+    public Reservations withSystemCpus(IdSet cpus) {
+        return new Reservations(kube, system, cpus, memoryByNode, thresholds, enforcedOnPods);
+    }
+
     public long reserved(String resource) {
         return resource.equals(Resources.CPU) && !systemCpus.isEmpty()
                 ? systemCpus.size() * 1000L

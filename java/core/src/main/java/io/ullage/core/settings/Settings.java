@@ -1,7 +1,7 @@
 package io.ullage.core.settings;
 
 import java.time.Duration;
-import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Everything that the configuration file can set. */
@@ -16,23 +16,46 @@ public record Settings(
         CgroupSettings cgroups,
         NetworkSettings network,
         Sockets sockets,
-        List<String> systemNamespaces,
+        AccessSettings access,
         AdvisorSettings advisor,
-        EvictionSettings eviction) {
+        EvictionSettings eviction,
+        DiskSettings disk,
+        KubernetesSettings kubernetes) {
     public static final Settings DEFAULTS = new Settings(
             new Slice(null, null),
             BackendChoice.AUTO,
             250,
-            new GuardSettings(Duration.ofMillis(20), Duration.ofSeconds(1), true, 45, null),
+            new GuardSettings(Duration.ofMillis(20), Duration.ofSeconds(1), true, 45, null, Map.of()),
             Duration.ofSeconds(1),
             PlacementSettings.DEFAULTS,
             Reservations.DEFAULTS,
             CgroupSettings.DEFAULTS,
             NetworkSettings.DEFAULTS,
             new Sockets(null, null, null),
-            List.of("kube-system"),
+            AccessSettings.DEFAULTS,
             AdvisorSettings.DEFAULTS,
-            EvictionSettings.DEFAULTS);
+            EvictionSettings.DEFAULTS,
+            DiskSettings.DEFAULTS,
+            KubernetesSettings.DEFAULTS);
+
+    public Settings with(PlacementSettings otherPlacement, Reservations otherReservations) {
+        return new Settings(
+                capacity,
+                backend,
+                maxPods,
+                guard,
+                sampleInterval,
+                otherPlacement,
+                otherReservations,
+                cgroups,
+                network,
+                sockets,
+                access,
+                advisor,
+                eviction,
+                disk,
+                kubernetes);
+    }
 
     /** Where the kubelet's services are offered. Null puts one in the run folder. */
     public record Sockets(
@@ -49,11 +72,15 @@ public record Settings(
         PROCESS
     }
 
-    /** @param memoryReserveBytes null to scale it with capacity */
+    /**
+     * @param memoryReserveBytes null to scale it with capacity
+     * @param memoryFloors by systemd unit, the bytes that are kept for it whether it uses them or not
+     */
     public record GuardSettings(
             Duration interval,
             Duration maxFreeze,
             boolean cpuIdle,
             int stallPercent,
-            @Nullable Long memoryReserveBytes) {}
+            @Nullable Long memoryReserveBytes,
+            Map<String, Long> memoryFloors) {}
 }

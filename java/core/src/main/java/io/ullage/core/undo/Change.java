@@ -12,10 +12,32 @@ public sealed interface Change {
      *
      * @param cgroupRoot the {@code --cgroup-root} that led here
      * @param enclosure by controller, the folder that the trees stand in. Empty on the process back end
+     * @param kubeletDir the folder of the kubelet whose pods these are; null if the trees are Ullage's own
      */
     record Site(
-            BackendKind backend, String cgroupRoot, String treeName, boolean viaSystemd, Map<String, String> enclosure)
-            implements Change {}
+            BackendKind backend,
+            String cgroupRoot,
+            String treeName,
+            boolean viaSystemd,
+            Map<String, String> enclosure,
+            @Nullable String kubeletDir)
+            implements Change {
+        public Site(
+                BackendKind backend,
+                String cgroupRoot,
+                String treeName,
+                boolean viaSystemd,
+                Map<String, String> enclosure) {
+            this(backend, cgroupRoot, treeName, viaSystemd, enclosure, null);
+        }
+    }
+
+    /**
+     * A kubelet's pod whose containers may have been given cpusets.
+     *
+     * @param earlier by path, what the files of its own cgroup held, if it has been confined as batch
+     */
+    record PodChanged(String uid, Map<String, String> earlier) implements Change {}
 
     /** A v2 controller that was off in the enclosure's {@code cgroup.subtree_control}. */
     record ControllerEnabled(String controller) implements Change {}

@@ -1,8 +1,10 @@
 package io.ullage.core.workload;
 
+import io.ullage.core.topology.IdSet;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -21,7 +23,23 @@ public record Allocation(Pod pod, Grant grant, @Nullable ProcessId process) {
 
     public Level level() {
         Level asked = pod.askedLevel();
-        return asked != null ? asked : grant.cpus().isEmpty() ? Level.SHARED : Level.DEDICATED;
+        return asked != null ? asked : exclusiveCpus().isEmpty() ? Level.SHARED : Level.DEDICATED;
+    }
+
+    /** Those that it was granted here, and those that another owner gave it. */
+    public IdSet exclusiveCpus() {
+        return grant.cpus().union(pod.origin().pinnedCpus());
+    }
+
+    /** Empty if the container runs on a pool. */
+    public IdSet ownCpus(Container container) {
+        return pod.origin()
+                .pinned()
+                .getOrDefault(container.name(), grant.of(container).cpus());
+    }
+
+    public boolean holdsAnything() {
+        return !grant.shares().isEmpty() || !pod.origin().pinned().isEmpty();
     }
 
     public Allocation with(Grant other) {
@@ -43,6 +61,9 @@ public record Allocation(Pod pod, Grant grant, @Nullable ProcessId process) {
         List<String> parts = new ArrayList<>(
                 List.of("as " + level().label() + (process == null ? "" : ", with pid " + process.pid())));
         grant.shares().forEach((container, share) -> parts.add(container + " has " + share.describe()));
+        new TreeMap<>(pod.origin().pinned())
+                .forEach((container, cpus) -> parts.add(container + " was given CPUs " + cpus));
+        Optional.ofNullable(pod.origin().cgroup()).ifPresent(cgroup -> parts.add("adopted from the cgroup " + cgroup));
         Optional.ofNullable(grant.caveat()).ifPresent(parts::add);
         return String.join("; ", parts);
     }

@@ -1,5 +1,6 @@
 package io.ullage.core.workload;
 
+import io.ullage.core.lending.CpuLending;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
@@ -22,6 +23,11 @@ public record Capacity(IdSet cpus, long cpuMillis, long memoryBytes) {
 
     public String describe() {
         return Amounts.cpu(cpuMillis) + " CPU (on " + cpus + ") and " + Amounts.bytes(memoryBytes);
+    }
+
+    /** With the least CPU time that batch is ever left. */
+    public Capacity atFloor() {
+        return new Capacity(cpus, CpuLending.FLOOR_MILLIS, memoryBytes);
     }
 
     /** The part that is on these CPUs. */

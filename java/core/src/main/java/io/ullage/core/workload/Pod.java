@@ -24,7 +24,8 @@ public record Pod(
         Duration grace,
         Demand demand,
         NetworkWishes network,
-        Colocation colocation) {
+        Colocation colocation,
+        Origin origin) {
     public static final String DEFAULT_NAMESPACE = "default";
     /** For a pod that is known only from a kubelet's state files, until its manifest is applied. */
     public static final String IMPORTED_NAMESPACE = "imported";
@@ -49,7 +50,7 @@ public record Pod(
                     + " pod cannot have reclaimed resources; ask for cpu and memory, or make it reclaimed");
         }
         askedLevel = demand.borrows() ? Level.RECLAIMED : askedLevel;
-        if (askedLevel == Level.DEDICATED && demand.peak(Container::wholeCpus) == 0) {
+        if (askedLevel == Level.DEDICATED && origin.isOwn() && demand.peak(Container::wholeCpus) == 0) {
             throw Failure.badInput(
                     "a dedicated workload needs a whole number of CPUs; request 1 or more, or make it shared");
         }
@@ -64,6 +65,27 @@ public record Pod(
             Duration grace,
             Demand demand) {
         this(uid, namespace, name, askedLevel, priority, grace, demand, NetworkWishes.NONE, Colocation.NONE);
+    }
+
+    public Pod(
+            String uid,
+            String namespace,
+            String name,
+            @Nullable Level askedLevel,
+            int priority,
+            Duration grace,
+            Demand demand,
+            NetworkWishes network,
+            Colocation colocation) {
+        this(uid, namespace, name, askedLevel, priority, grace, demand, network, colocation, Origin.OWN);
+    }
+
+    public Pod from(Origin other) {
+        return new Pod(uid, namespace, name, askedLevel, priority, grace, demand, network, colocation, other);
+    }
+
+    public Pod asking(@Nullable Level level, Demand other) {
+        return new Pod(uid, namespace, name, level, priority, grace, other, network, colocation, origin);
     }
 
     public static boolean isName(String name, int maxLength) {

@@ -120,9 +120,11 @@ final class Studio {
                 usual.cgroups(),
                 usual.network(),
                 usual.sockets(),
-                usual.systemNamespaces(),
+                usual.access(),
                 advisor,
-                eviction);
+                eviction,
+                usual.disk(),
+                usual.kubernetes());
         for (int second = 0; second < seconds; second++) {
             nowMs += 1000;
             var scene = new Scene(

@@ -14,6 +14,16 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class MemoryLendingTest {
+    @ParameterizedTest(name = "{0}")
+    @CsvSource({"an unused floor is kept, 0, 400", "a used one counts once, 300, 400", "use beyond it counts, 500, 500"
+    })
+    void neverLendsAFloor(String behaviour, long usedMib, long neededMib) {
+        var unit = new MemoryUse(usedMib << 20, 0, 0, 0);
+        var reading = new MemoryLending.Reading(unit, MemoryUse.NONE, 0, 0, 0).keeping(400L << 20, unit);
+        assertThat(new MemoryLending(1L << 30, 32L << 20).opening(reading, 0).neededBytes())
+                .isEqualTo(neededMib << 20);
+    }
+
     private static final MemoryLending LENDING = new MemoryLending(1000 * MIB, 40 * MIB);
     private static final long TICK_NS = 20_000_000;
 

@@ -105,9 +105,11 @@ public final class Nodes {
                 cgroups,
                 usual.network(),
                 usual.sockets(),
-                usual.systemNamespaces(),
+                usual.access(),
                 usual.advisor(),
-                usual.eviction());
+                usual.eviction(),
+                usual.disk(),
+                usual.kubernetes());
     }
 
     /** One healthy {@code x.io/gpu} on each of these nodes, named g0, g1 and so on. */

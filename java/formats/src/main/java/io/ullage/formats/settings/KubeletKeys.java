@@ -85,12 +85,12 @@ final class KubeletKeys {
                 .orElse(otherwise);
     }
 
-    PlacementSettings placement() {
+    PlacementSettings placement(boolean staticByDefault) {
         YamlMapping cpuOptions = top.section("cpuManagerPolicyOptions");
         YamlMapping topologyOptions = top.section("topologyManagerPolicyOptions");
         topologyOptions.get("max-allowable-numa-nodes", text -> Scalars.integer(text, 8, Integer.MAX_VALUE));
         var settings = new PlacementSettings(
-                is("cpuManagerPolicy", "static", "none", !kubelets),
+                is("cpuManagerPolicy", "static", "none", staticByDefault),
                 switchedOn(cpuOptions, CpuOption.values()),
                 is("memoryManagerPolicy", "Static", "None", false),
                 flag("cpulessMemory", false),

@@ -1,9 +1,13 @@
 package io.ullage.formats.settings;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.lending.DiskRate;
 import io.ullage.core.quantity.Quantity;
+import io.ullage.core.settings.AccessSettings;
 import io.ullage.core.settings.AdvisorSettings;
+import io.ullage.core.settings.DiskSettings;
 import io.ullage.core.settings.EvictionSettings;
+import io.ullage.core.settings.KubernetesSettings;
 import io.ullage.core.settings.NetworkSettings;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.settings.Settings.BackendChoice;
@@ -34,6 +38,12 @@ public final class SettingsFile {
         return file == null ? Settings.DEFAULTS : read(file, "--config", SettingsFile::parse);
     }
 
+    /** The same, but that {@code cpuManagerPolicy} has the kubelet's default. */
+    public static Settings readBesideKubelet(@Nullable Path file) {
+        BiFunction<String, InputStream, Settings> parser = (name, bytes) -> parse(name, bytes, false);
+        return file == null ? parser.apply("", InputStream.nullInputStream()) : read(file, "--config", parser);
+    }
+
     /** The settings under which Ullage would place pods as the kubelet with this KubeletConfiguration does. */
     public static Settings readKubelets(Path file) {
         return read(file, "--kubelet-config", SettingsFile::parseKubelets);
@@ -61,19 +71,25 @@ public final class SettingsFile {
                 keys.maxPods(110),
                 defaults.guard(),
                 defaults.sampleInterval(),
-                keys.placement(),
+                keys.placement(false),
                 keys.reservations(),
                 keys.cgroups(),
                 defaults.network(),
                 defaults.sockets(),
-                defaults.systemNamespaces(),
+                defaults.access(),
                 defaults.advisor(),
-                defaults.eviction());
+                defaults.eviction(),
+                defaults.disk(),
+                defaults.kubernetes());
         top.refuseNearMisses();
         return settings;
     }
 
     static Settings parse(String name, InputStream bytes) {
+        return parse(name, bytes, true);
+    }
+
+    private static Settings parse(String name, InputStream bytes, boolean staticByDefault) {
         Settings defaults = Settings.DEFAULTS;
         YamlMapping top = YamlMapping.read(name, bytes);
         YamlMapping capacity = top.section("capacity");
@@ -88,11 +104,11 @@ public final class SettingsFile {
                         capacity.get("memory", text -> bytes(text, "64Mi")).orElse(null)),
                 top.get("backend", Scalars.oneOf(BackendChoice.values())).orElse(defaults.backend()),
                 keys.maxPods(defaults.maxPods()),
-                guard(top.section("guard"), defaults.guard()),
+                guard(top.section("guard"), floors(top.section("protect")), defaults.guard()),
                 top.section("sampler")
                         .get("interval", text -> Scalars.duration(text, "10ms", "1m"))
                         .orElse(defaults.sampleInterval()),
-                keys.placement(),
+                keys.placement(staticByDefault),
                 keys.reservations(),
                 keys.cgroups(),
                 network(top.section("network")),
@@ -102,17 +118,72 @@ public final class SettingsFile {
                         top.section("podResources")
                                 .get("socket", Scalars::absolutePath)
                                 .orElse(null)),
-                top.section("access")
-                        .getList("systemNamespaces", text -> Pod.requireName("namespace", text, 63))
-                        .orElse(defaults.systemNamespaces()),
+                access(top.section("access"), defaults.access()),
                 AdvisorKeys.advisor(top.section("advisor"), katalyst ? AdvisorSettings.KATALYST : defaults.advisor()),
                 AdvisorKeys.eviction(
-                        top.section("eviction"), katalyst ? EvictionSettings.KATALYST : defaults.eviction()));
+                        top.section("eviction"), katalyst ? EvictionSettings.KATALYST : defaults.eviction()),
+                disk(top.section("disk"), defaults.disk()),
+                kubernetes(top.section("kubernetes"), defaults.kubernetes()));
         top.refuseUnknownKeys();
         return settings;
     }
 
-    private static GuardSettings guard(YamlMapping guard, GuardSettings defaults) {
+    private static AccessSettings access(YamlMapping access, AccessSettings defaults) {
+        return new AccessSettings(
+                access.getList("systemNamespaces", text -> Pod.requireName("namespace", text, 63))
+                        .orElse(defaults.systemNamespaces()),
+                access.get("batchGroup", text -> text)
+                        .filter(name -> !name.isEmpty())
+                        .orElse(null),
+                access.get("maxWorkloadsPerUser", text -> Scalars.integer(text, 1, 2000))
+                        .orElse(defaults.maxWorkloadsPerUser()));
+    }
+
+    private static DiskSettings disk(YamlMapping disk, DiskSettings defaults) {
+        YamlMapping named = disk.section("caps");
+        Map<String, DiskRate> caps = new TreeMap<>();
+        for (String path : named.keys()) {
+            YamlMapping keys = named.section(named.checked(() -> Scalars.absolutePath(path)));
+            caps.put(
+                    path,
+                    new DiskRate(
+                            keys.get("bytesPerSecond", text -> bytes(text, "64Ki"))
+                                    .orElse(Long.MAX_VALUE),
+                            keys.get("iops", text -> (long) Scalars.integer(text, 2, 100_000_000))
+                                    .orElse(Long.MAX_VALUE)));
+            if (keys.keys().isEmpty()) {
+                throw named.error(path, "it caps nothing; add bytesPerSecond or iops");
+            }
+        }
+        return new DiskSettings(
+                disk.get("guard", Scalars::bool).orElse(defaults.guard()),
+                disk.get("stallPercent", text -> Scalars.integer(text, 1, 100)).orElse(defaults.stallPercent()),
+                caps);
+    }
+
+    private static KubernetesSettings kubernetes(YamlMapping keys, KubernetesSettings defaults) {
+        return new KubernetesSettings(
+                keys.get("kubeletDir", Scalars::absolutePath).orElse(defaults.kubeletDir()),
+                keys.get("nriSocket", Scalars::absolutePath).orElse(defaults.nriSocket()),
+                keys.get("taints", Scalars::bool).orElse(defaults.taints()));
+    }
+
+    /** As with systemctl, a name without a suffix is a service's. */
+    private static Map<String, Long> floors(YamlMapping units) {
+        Map<String, Long> floors = new TreeMap<>();
+        for (String name : units.keys()) {
+            if (!name.matches("\\w[\\w:.@\\\\-]{0,240}")) {
+                throw units.error(name, "that is not a unit; give its name, as in postgresql.service");
+            }
+            String unit = name.matches(".*\\.(service|scope|slice)") ? name : name + ".service";
+            if (floors.put(unit, units.section(name).require("memory", text -> bytes(text, "1Mi"))) != null) {
+                throw units.error(name, unit + " is named twice; remove one");
+            }
+        }
+        return floors;
+    }
+
+    private static GuardSettings guard(YamlMapping guard, Map<String, Long> floors, GuardSettings defaults) {
         return new GuardSettings(
                 guard.get("interval", text -> Scalars.duration(text, "5ms", "100ms"))
                         .orElse(defaults.interval()),
@@ -120,7 +191,8 @@ public final class SettingsFile {
                         .orElse(defaults.maxFreeze()),
                 guard.get("cpuIdle", Scalars::bool).orElse(defaults.cpuIdle()),
                 guard.get("stallPercent", text -> Scalars.integer(text, 1, 100)).orElse(defaults.stallPercent()),
-                guard.get("memoryReserve", text -> bytes(text, "8Mi")).orElse(defaults.memoryReserveBytes()));
+                guard.get("memoryReserve", text -> bytes(text, "8Mi")).orElse(defaults.memoryReserveBytes()),
+                floors);
     }
 
     private static NetworkSettings network(YamlMapping network) {

@@ -13,19 +13,24 @@ import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.Resources;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Admissions and releases, in order. Version 2 added grants, roles and pod-level amounts, all of which may be absent.
+ * Admissions and releases, in order. Version 2 added grants, roles and pod-level amounts, and version 3 origins, all of
+ * which may be absent.
  */
 public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     /** @param allocation what the pod holds from now on; null once it is released */
@@ -36,7 +41,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     }
 
     public AllocationFormat() {
-        super("ullage-allocations", 2);
+        super("ullage-allocations", 3);
     }
 
     /** What is held after all these entries, by uid. */
@@ -73,6 +78,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         writeAmounts(pod.demand().limits(), json, "limits");
         writeAmounts(pod.demand().overhead(), json, "overhead");
         writeWishes(pod.network(), json);
+        writeOrigin(pod.origin(), json);
         if (!pod.colocation().equals(Colocation.NONE)) {
             writeColocation(pod.colocation(), json);
         }
@@ -99,6 +105,47 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                     .put("classId", wishes.classId());
             wishes.addresses().forEach(json.putArray("addresses")::add);
         }
+    }
+
+    private static void writeOrigin(Origin origin, ObjectNode parent) {
+        if (!origin.equals(Origin.OWN)) {
+            ObjectNode json = parent.putObject("origin")
+                    .put("kind", origin.kind().name().toLowerCase(Locale.ROOT))
+                    .put("cgroup", origin.cgroup())
+                    .put("user", origin.user())
+                    .put("binding", origin.prescription().binding());
+            origin.pinned()
+                    .forEach((container, cpus) ->
+                            json.withObjectProperty("pinned").put(container, cpus.toString()));
+            origin.prescription().cpus().forEach((container, parts) -> {
+                ObjectNode nodes = json.withObjectProperty("prescribed").putObject(container);
+                parts.forEach((node, cpus) -> nodes.put(node.toString(), cpus));
+            });
+        }
+    }
+
+    private static Origin readOrigin(JsonNode json) {
+        return new Origin(
+                Origin.Kind.valueOf(json.path("kind").asText("own").toUpperCase(Locale.ROOT)),
+                json.path("cgroup").textValue(),
+                json.hasNonNull("user") ? json.get("user").asInt() : null,
+                json.path("pinned")
+                        .propertyStream()
+                        .collect(Collectors.toMap(
+                                Map.Entry::getKey,
+                                pinned -> IdSet.parse(pinned.getValue().asText()))),
+                new Prescription(
+                        json.path("prescribed")
+                                .propertyStream()
+                                .collect(Collectors.toMap(
+                                        Map.Entry::getKey,
+                                        container -> container
+                                                .getValue()
+                                                .propertyStream()
+                                                .collect(Collectors.toMap(
+                                                        part -> Integer.valueOf(part.getKey()),
+                                                        part -> part.getValue().asInt())))),
+                        json.path("binding").asBoolean()));
     }
 
     private static NetworkWishes readWishes(JsonNode json) {
@@ -162,7 +209,8 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 Duration.ofMillis(json.required("graceMillis").asLong()),
                 Demand.of(containers, amounts(json, "requests"), amounts(json, "limits"), amounts(json, "overhead")),
                 readWishes(json.path("network")),
-                readColocation(json));
+                readColocation(json),
+                readOrigin(json.path("origin")));
         var grant = new Grant(
                 shares,
                 json.path("reasons").valueStream().map(JsonNode::asText).toList(),

@@ -11,7 +11,7 @@ import java.util.TreeMap;
 /** The undo journal. */
 public final class JournalFormat extends LogFormat<Change> {
     public JournalFormat() {
-        super("ullage-journal", 2);
+        super("ullage-journal", 3);
     }
 
     @Override
@@ -21,12 +21,16 @@ public final class JournalFormat extends LogFormat<Change> {
                     .put("backend", site.backend().label())
                     .put("cgroupRoot", site.cgroupRoot())
                     .put("treeName", site.treeName())
-                    .put("viaSystemd", site.viaSystemd());
+                    .put("viaSystemd", site.viaSystemd())
+                    .put("kubeletDir", site.kubeletDir());
             new TreeMap<>(site.enclosure()).forEach(json.putObject("enclosure")::put);
         } else if (change instanceof Change.ControllerEnabled enabled) {
             json.put("kind", "controller").put("controller", enabled.controller());
         } else if (change instanceof Change.FileWritten written) {
             json.put("kind", "file").put("path", written.path()).put("earlier", written.earlier());
+        } else if (change instanceof Change.PodChanged pod) {
+            new TreeMap<>(pod.earlier())
+                    .forEach(json.put("kind", "pod").put("uid", pod.uid()).putObject("earlier")::put);
         } else if (change instanceof Change.NicShaped shaped) {
             json.put("kind", "nic").put("nic", shaped.nic()).put("namespaceFile", shaped.namespaceFile());
         } else {
@@ -51,7 +55,9 @@ public final class JournalFormat extends LogFormat<Change> {
                         json.required("cgroupRoot").asText(),
                         json.required("treeName").asText(),
                         json.required("viaSystemd").asBoolean(),
-                        strings(json.required("enclosure")));
+                        strings(json.required("enclosure")),
+                        json.path("kubeletDir").textValue());
+            case "pod" -> new Change.PodChanged(json.required("uid").asText(), strings(json.required("earlier")));
             case "controller" ->
                 new Change.ControllerEnabled(json.required("controller").asText());
             case "file" ->

@@ -20,7 +20,9 @@ import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
 import java.io.IOException;
@@ -139,6 +141,30 @@ class LogFormatTest {
                         "version-2/shaped.log",
                         new JournalFormat(),
                         List.of(new Change.NicShaped("eth0", null), new Change.NicShaped("eth1", "/run/netns/a"))),
+                Arguments.of(
+                        "version-3/allocations.log",
+                        new AllocationFormat(),
+                        Stream.of(
+                                        Origin.adopted("backup.service"),
+                                        Origin.ofUser(1000),
+                                        Origin.ofKubelet(
+                                                Map.of("main", IdSet.of(2, 3)),
+                                                new Prescription(Map.of("main", Map.of(1, 2)), true)))
+                                .map(origin ->
+                                        AllocationFormat.Entry.of(new Allocation(POD.from(origin), Grant.NONE, null)))
+                                .toList()),
+                Arguments.of(
+                        "version-3/journal.log",
+                        new JournalFormat(),
+                        List.of(
+                                new Change.Site(
+                                        BackendKind.CGROUP_V2,
+                                        "ullage",
+                                        "kubepods",
+                                        true,
+                                        Map.of("cpu", "/sys/fs/cgroup"),
+                                        "/var/lib/kubelet"),
+                                new Change.PodChanged("u-1", Map.of("/sys/fs/cgroup/pod/cpu.idle", "0")))),
                 Arguments.of(
                         "version-2/events.log",
                         new EventFormat(),

@@ -121,7 +121,7 @@ final class ModelNode implements Actions, Killer {
     private Survey survey(List<Placed> changed, List<String> released) {
         return new Survey(
                 node,
-                new Signals(Sources.NONE, false, Sources.NONE, Sources.NONE, false, false),
+                new Signals(Sources.NONE, false, Sources.NONE, Sources.NONE, false, false, List.of()),
                 Map.of(),
                 changed,
                 released);
@@ -213,6 +213,16 @@ final class ModelNode implements Actions, Killer {
     @Override
     public Placed enter(String uid, Container container, ProcessId process) {
         return placed(requireNonNull(works.get(uid)).allocation);
+    }
+
+    @Override
+    public boolean isPaused() {
+        return false;
+    }
+
+    @Override
+    public void setPaused(boolean paused) {
+        throw new UnsupportedOperationException("no seed pauses");
     }
 
     @Override

@@ -7,16 +7,17 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Knob;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Signal;
 import io.ullage.linux.sampling.Sources;
-import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Confines workloads. Any call may block, and all are safe to repeat. One thread calls those that change cgroups. */
@@ -65,6 +66,16 @@ public interface Backend extends AutoCloseable {
     /** The workloads that are there but not among {@code knownUids}, as far as the kernel and the journal tell. */
     List<Allocation> strays(Set<String> knownUids, Collection<Change.ProcessAdopted> adopted, Strays.Labels labels);
 
+    /** The cgroups that other managers have started among batch's since these workloads were known. */
+    default List<Allocation> arrivals(Supplier<Collection<Allocation>> known) {
+        return List.of();
+    }
+
+    /** Whether Ullage's trees hold cgroups of another manager's, and so must stay. */
+    default boolean hasLodgers() {
+        return false;
+    }
+
     /** Catches up with processes that have started or ended. */
     void refresh();
 
@@ -112,8 +123,22 @@ public interface Backend extends AutoCloseable {
     @Nullable
     String cgroupPath(Allocation allocation);
 
-    /** The v2 cgroup of a workload, or with null of all batch work, if there is one. */
-    default Optional<Path> unifiedFolder(@Nullable Allocation allocation) {
+    /** Empty if it has none, or none yet. */
+    default Optional<Cgroup> cgroup(Allocation allocation) {
+        return Optional.empty();
+    }
+
+    /** The cgroups that hold all batch work and nothing else. Any thread may ask. */
+    default List<Cgroup> batchCgroups() {
+        return List.of();
+    }
+
+    /**
+     * Empty without PSI for cgroups. Any thread may ask.
+     *
+     * @param sliced whether only Ullage's own workloads count
+     */
+    default Optional<Neighbours> neighbours(boolean sliced) {
         return Optional.empty();
     }
 

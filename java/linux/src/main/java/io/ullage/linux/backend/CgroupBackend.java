@@ -12,6 +12,7 @@ import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.CgroupfsDriver;
 import io.ullage.linux.cgroup.Controller;
@@ -32,6 +33,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +46,7 @@ public final class CgroupBackend implements Backend {
     private final Cgroup batch;
     private final Reaper reaper;
     private final Values values;
+    private final Lodgers lodgers;
     private final Map<Level, Sources> sourcesByLevel = new ConcurrentHashMap<>();
     private final Map<Level, Sources> useByLevel = new ConcurrentHashMap<>();
     private final boolean useIdle;
@@ -59,6 +62,7 @@ public final class CgroupBackend implements Backend {
         batch = cgroups.locate(trees.batch());
         reaper = new Reaper(enclosure.resolve(trees.dying().path()), cgroups.files());
         values = new Values(cgroups, trees);
+        lodgers = new Lodgers(cgroups, trees);
         lockTrees();
     }
 
@@ -91,8 +95,11 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public void confine(Allocation allocation, Layout layout, String label) {
-        values.setPod(allocation, layout);
-        Strays.label(cgroupOf(allocation), label);
+        if (allocation.pod().origin().isOwn()) {
+            lodgers.noteOwn(allocation);
+            values.setPod(allocation, layout);
+            Strays.label(cgroupOf(allocation), label);
+        }
     }
 
     @Override
@@ -113,11 +120,26 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
-    public void track(Allocation allocation) {}
+    public void track(Allocation allocation) {
+        if (allocation.pod().origin().isOwn()) {
+            lodgers.noteOwn(allocation);
+        }
+    }
+
+    @Override
+    public List<Allocation> arrivals(Supplier<Collection<Allocation>> known) {
+        return lodgers.arrivals(known);
+    }
+
+    @Override
+    public boolean hasLodgers() {
+        return !lodgers.paths().isEmpty();
+    }
 
     @Override
     public boolean hasPlace(Allocation allocation) {
-        return cgroupOf(allocation).distinctFolders().stream().allMatch(Files::isDirectory);
+        return !allocation.pod().origin().isOwn()
+                || cgroupOf(allocation).distinctFolders().stream().allMatch(Files::isDirectory);
     }
 
     @Override
@@ -127,7 +149,7 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public List<Knob> knobs(Allocation allocation, Layout layout) {
-        return values.knobs(allocation, layout);
+        return allocation.pod().origin().isOwn() ? values.knobs(allocation, layout) : List.of();
     }
 
     @Override
@@ -167,25 +189,21 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
+    public void terminate(Allocation allocation) {
+        if (!lodgers.stopUnit(allocation)) {
+            Backend.super.terminate(allocation);
+        }
+    }
+
+    @Override
     public void kill(Allocation allocation) {
         reaper.kill(cgroupOf(allocation));
+        lodgers.stopUnit(allocation);
     }
 
     @Override
     public void reclaim(Allocation allocation, long bytes, boolean exactly) {
-        Cgroup cgroup = cgroupOf(allocation);
-        try {
-            cgroup.optionalFile(Controller.MEMORY, "memory.reclaim")
-                    .ifPresentOrElse(
-                            file -> KernelFiles.write(file, bytes),
-                            () -> cgroup.optionalFile(Controller.MEMORY, "memory.force_empty")
-                                    .filter(unused -> !exactly)
-                                    .ifPresent(file -> KernelFiles.write(file, 0)));
-        } catch (KernelError e) {
-            if (!e.isGone() && e.errno() != LibC.EAGAIN) { // It had less to give.
-                throw e;
-            }
-        }
+        CgroupFiles.reclaim(cgroupOf(allocation), bytes, exactly);
     }
 
     @Override
@@ -226,16 +244,24 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public void remove(Allocation allocation) {
-        cgroups.destroy(trees.of(allocation.pod()));
+        if (allocation.pod().origin().isOwn()) {
+            cgroups.destroy(trees.of(allocation.pod()));
+            lodgers.forgetOwn(allocation);
+        }
     }
 
     @Override
     public void dismantle(List<Change> journal) {
         reaper.finish();
         cgroups.destroy(trees.services());
-        cgroups.destroy(trees.batch());
+        boolean stays = hasLodgers();
+        if (stays) {
+            lodgers.setFree();
+        } else {
+            cgroups.destroy(trees.batch());
+        }
         for (Change change : journal) {
-            if (change instanceof Change.ControllerEnabled enabled) {
+            if (change instanceof Change.ControllerEnabled enabled && !stays) {
                 takeBack(enabled.controller());
             } else if (change instanceof Change.FileWritten written) {
                 KernelError.unlessGone(() -> KernelFiles.update(Path.of(written.path()), written.earlier()));
@@ -256,13 +282,28 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public String cgroupPath(Allocation allocation) {
-        return cgroups.driver().pathOf(trees.of(allocation.pod()));
+        String adopted = allocation.pod().origin().cgroup();
+        return adopted == null
+                ? cgroups.driver().pathOf(trees.of(allocation.pod()))
+                : cgroups.driver().pathOf(trees.batch()) + "/" + adopted;
     }
 
     @Override
-    public Optional<Path> unifiedFolder(@Nullable Allocation allocation) {
-        return Optional.ofNullable(
-                (allocation == null ? batch : cgroupOf(allocation)).folders().get(Controller.UNIFIED));
+    public Optional<Cgroup> cgroup(Allocation allocation) {
+        return Optional.of(cgroupOf(allocation));
+    }
+
+    @Override
+    public List<Cgroup> batchCgroups() {
+        return List.of(batch);
+    }
+
+    @Override
+    public Optional<Neighbours> neighbours(boolean sliced) {
+        Cgroup services = treeOf(Level.SHARED);
+        return Optional.of(services)
+                .filter(Neighbours::hasPsi)
+                .map(unused -> sliced ? new Neighbours(List.of(services), List.of()) : Neighbours.in(enclosure, batch));
     }
 
     @Override
@@ -278,15 +319,8 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public Sources useOf(Level level) {
-        return useByLevel.computeIfAbsent(level, this::useFiles);
-    }
-
-    private Sources useFiles(Level level) {
-        Cgroup tree = treeOf(level);
-        return Sources.row(Stream.concat(
-                        Stream.of(cgroups.files().cpuUsageFile(tree, 0)),
-                        cgroups.files().memoryUseFiles(tree.folder(Controller.MEMORY)).stream())
-                .toList());
+        return useByLevel.computeIfAbsent(
+                level, unused -> Sources.row(cgroups.files().useFiles(treeOf(level))));
     }
 
     @Override
@@ -294,12 +328,13 @@ public final class CgroupBackend implements Backend {
         return treeOf(level).select(Controller.CPU::equals).pids();
     }
 
-    Cgroup treeOf(Level level) {
+    private Cgroup treeOf(Level level) {
         return level == Level.RECLAIMED ? batch : cgroups.locate(trees.services());
     }
 
     private Cgroup cgroupOf(Allocation allocation) {
-        return cgroups.locate(trees.of(allocation.pod()));
+        String adopted = allocation.pod().origin().cgroup();
+        return adopted == null ? cgroups.locate(trees.of(allocation.pod())) : lodgers.locate(adopted);
     }
 
     @Override

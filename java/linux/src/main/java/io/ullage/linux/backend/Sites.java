@@ -8,6 +8,7 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.V2Files;
+import io.ullage.linux.kubelet.KubeletBackend;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.systemd.Systemd;
 import java.nio.file.Files;
@@ -52,7 +53,28 @@ public final class Sites {
         }
     }
 
+    /** The kubelet's tree is looked for at the root, unless a path or {@code self} says where. */
+    public static Change.Site kubeletSite(String cgroupRoot, String kubeletDir, boolean writes) {
+        boolean isName = !cgroupRoot.equals(SELF) && !cgroupRoot.contains("/");
+        Cgroup enclosure = cgroupAt(isName ? "/" : cgroupRoot + "/");
+        if (!enclosure.has(Controller.CPU) || !enclosure.has(Controller.MEMORY) || (writes && !isWritable(enclosure))) {
+            throw Failure.machineLacks("the node's cgroups cannot be " + (writes ? "written" : "read")
+                    + "; run as root, with /sys/fs/cgroup mounted from the host");
+        }
+        return new Change.Site(
+                enclosure.backendKind(),
+                cgroupRoot,
+                "kubepods",
+                isName && Systemd.isRunning(),
+                enclosure.toText(),
+                kubeletDir);
+    }
+
     public static Backend open(Change.Site site, boolean useIdle) {
+        if (site.kubeletDir() != null) {
+            return new KubeletBackend(
+                    site, useIdle, true, error -> System.err.println("ullage: " + Failure.describe(error)));
+        }
         return site.backend() == BackendKind.PROCESS ? new ProcessBackend(false) : new CgroupBackend(site, useIdle);
     }
 

@@ -1,7 +1,5 @@
 package io.ullage.linux.backend;
 
-import static java.util.Objects.requireNonNull;
-
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
@@ -10,6 +8,8 @@ import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.BusyThreads;
 import io.ullage.linux.process.Procfs;
 import java.nio.file.Path;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,18 +18,20 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 
 /**
- * Finds where protected work's stall can be read: the PSI of batch's siblings, and the busiest threads of the processes
- * that no sibling holds. It works in short steps, because one long one would itself show in a service's tail latency.
+ * Finds where protected work's stall can be read: the PSI of batch's neighbours, and the busiest threads of the
+ * processes that no neighbour holds. It works in short steps, because one long one would itself show in a service's
+ * tail latency.
  */
 public final class StallScout {
-    private static final int MAX_SIBLINGS = 32;
+    private static final int MAX_CGROUPS = 32;
     private static final long STEP_NS = TimeUnit.MILLISECONDS.toNanos(25);
     private static final long LAP_PAUSE_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final Backend backend;
     private final BusyThreads busyThreads = new BusyThreads();
-    private Map<String, Path> siblings = Map.of();
+    private Map<Cgroup, Long> usedUsec = Map.of();
     private boolean inLap;
+    private volatile Map<String, Cgroup> cgroups = Map.of();
     private volatile Map<String, Path> sources = Map.of();
 
     public StallScout(Backend backend) {
@@ -41,6 +43,11 @@ public final class StallScout {
         return sources;
     }
 
+    /** The cgroups among them. */
+    public Map<String, Cgroup> cgroups() {
+        return cgroups;
+    }
+
     /**
      * Returns how long to wait before the next step. For one thread.
      *
@@ -50,63 +57,47 @@ public final class StallScout {
         if (inLap) {
             inLap = !busyThreads.step(cpus);
         } else {
-            beginLap(sliced);
+            Neighbours neighbours =
+                    backend.neighbours(sliced).orElseGet(() -> new Neighbours(List.of(), protectedPids(sliced)));
+            cgroups = busiest(neighbours.cgroups());
+            busyThreads.beginLap(neighbours.loosePids());
             inLap = true;
         }
-        Map<String, Path> found = new HashMap<>(siblings);
-        found.putAll(busyThreads.busiest());
+        Map<String, Path> found = new HashMap<>(busyThreads.busiest());
+        cgroups.forEach((name, cgroup) -> found.put(name, cgroup.file(Controller.UNIFIED, "cpu.pressure")));
         if (!found.equals(sources)) {
             sources = Map.copyOf(found);
         }
         return inLap ? STEP_NS : LAP_PAUSE_NS;
     }
 
-    private void beginLap(boolean sliced) {
-        if (backend instanceof CgroupBackend cgroups && hasPsi(cgroups.treeOf(Level.SHARED))) {
-            Path services = cgroups.treeOf(Level.SHARED).folder(Controller.UNIFIED);
-            Path enclosure = requireNonNull(services.getParent());
-            siblings = busiest(
-                    sliced ? List.of(services) : KernelFiles.subfolders(enclosure), cgroups.treeOf(Level.RECLAIMED));
-            busyThreads.beginLap(sliced ? List.of() : Cgroup.pidsIn(enclosure));
-        } else {
-            Set<Integer> batch = backend.pidsOf(Level.RECLAIMED);
-            busyThreads.beginLap(
-                    sliced
-                            ? backend.pidsOf(Level.SHARED)
-                            : Procfs.pids().stream()
-                                    .filter(pid -> !batch.contains(pid))
-                                    .toList());
-        }
+    private Collection<Integer> protectedPids(boolean sliced) {
+        Set<Integer> batch = backend.pidsOf(Level.RECLAIMED);
+        return sliced
+                ? backend.pidsOf(Level.SHARED)
+                : Procfs.pids().stream().filter(pid -> !batch.contains(pid)).toList();
     }
 
-    private static boolean hasPsi(Cgroup cgroup) {
-        return cgroup.optionalFile(Controller.UNIFIED, "cpu.pressure")
-                .flatMap(KernelFiles::read)
-                .isPresent();
-    }
-
-    private static Map<String, Path> busiest(List<Path> candidates, Cgroup batch) {
+    /** If there are too many, those that have used the most CPU since the last lap. */
+    private Map<String, Cgroup> busiest(List<Cgroup> candidates) {
+        Map<Cgroup, Long> before = usedUsec;
+        usedUsec = candidates.size() <= MAX_CGROUPS
+                ? Map.of()
+                : candidates.stream().collect(Collectors.toMap(cgroup -> cgroup, StallScout::usageUsec));
         return candidates.stream()
-                .filter(sibling -> isProtected(sibling, batch))
-                .map(sibling -> Map.entry(
-                        sibling,
-                        KernelFiles.readAfter(sibling.resolve("cpu.stat"), "usage_usec").stream()
-                                .findFirst()
-                                .flatMap(KernelFiles::number)
-                                .orElse(0L)))
-                .sorted(Map.Entry.<Path, Long>comparingByValue().reversed())
-                .limit(MAX_SIBLINGS)
-                .collect(Collectors.toMap(
-                        busy -> "cgroup " + busy.getKey().getFileName(),
-                        busy -> busy.getKey().resolve("cpu.pressure")));
+                .sorted(Comparator.comparingLong(
+                        cgroup -> before.getOrDefault(cgroup, 0L) - usedUsec.getOrDefault(cgroup, 0L)))
+                .limit(MAX_CGROUPS)
+                .collect(Collectors.toUnmodifiableMap(
+                        cgroup -> "cgroup " + cgroup.folder(Controller.UNIFIED).getFileName(),
+                        cgroup -> cgroup,
+                        (first, second) -> first));
     }
 
-    /** One in the idle class has asked to wait. */
-    private static boolean isProtected(Path sibling, Cgroup batch) {
-        Path idle = batch.folder(Controller.CPU)
-                .resolveSibling(sibling.getFileName())
-                .resolve("cpu.idle");
-        return !sibling.equals(batch.folder(Controller.UNIFIED))
-                && !KernelFiles.readWords(idle).contains("1");
+    private static long usageUsec(Cgroup cgroup) {
+        return KernelFiles.readAfter(cgroup.file(Controller.UNIFIED, "cpu.stat"), "usage_usec").stream()
+                .findFirst()
+                .flatMap(KernelFiles::number)
+                .orElse(0L);
     }
 }

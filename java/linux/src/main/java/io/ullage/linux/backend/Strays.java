@@ -17,10 +17,12 @@ import io.ullage.core.workload.Resources;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -57,9 +59,15 @@ public final class Strays {
         }
     }
 
-    private static Optional<String> labelOf(Cgroup pod) {
+    /** Another manager's cgroup may be named like a pod's, as {@code podman} is. */
+    static boolean isOurs(Path folder) {
+        return labelOf(folder).isPresent()
+                || KernelFiles.list(folder).stream().anyMatch(name -> name.matches("(.*-)?ctr[-_].*"));
+    }
+
+    private static Optional<String> labelOf(Path folder) {
         try {
-            return Optional.ofNullable((byte[]) Files.getAttribute(pod.folder(Controller.CPU), ATTRIBUTE))
+            return Optional.ofNullable((byte[]) Files.getAttribute(folder, ATTRIBUTE))
                     .map(bytes -> new String(bytes, UTF_8));
         } catch (IOException absent) {
             return Optional.empty();
@@ -72,18 +80,23 @@ public final class Strays {
         for (CgroupName name : trees.podParents().stream()
                 .flatMap(parent -> cgroups.children(parent).stream())
                 .toList()) {
-            trees.podUid(name).filter(uid -> !knownUids.contains(uid)).ifPresent(uid -> {
-                Cgroup cgroup = cgroups.locate(name);
-                Optional<ProcessId> process = cgroup.processes().stream().findFirst();
-                Optional<Allocation> found = labelOf(cgroup)
-                        .flatMap(label -> labels.read(label, process.isPresent()))
-                        .or(() -> process.filter(any -> Pod.isName(uid, 63))
-                                .map(first -> rebuild(cgroups, trees, name, uid, first)));
-                found.ifPresent(strays::add);
-                if (found.isEmpty() && process.isEmpty()) {
-                    cgroups.destroy(name);
-                }
-            });
+            trees.podUid(name)
+                    .filter(uid -> !knownUids.contains(uid))
+                    .filter(uid -> !name.isWithin(trees.batch())
+                            || isOurs(cgroups.locate(name).folder(Controller.CPU)))
+                    .ifPresent(uid -> {
+                        Cgroup cgroup = cgroups.locate(name);
+                        Optional<ProcessId> process =
+                                cgroup.processes().stream().findFirst();
+                        Optional<Allocation> found = labelOf(cgroup.folder(Controller.CPU))
+                                .flatMap(label -> labels.read(label, process.isPresent()))
+                                .or(() -> process.filter(any -> Pod.isName(uid, 63))
+                                        .map(first -> rebuild(cgroups, trees, name, uid, first)));
+                        found.ifPresent(strays::add);
+                        if (found.isEmpty() && process.isEmpty()) {
+                            cgroups.destroy(name);
+                        }
+                    });
         }
         return strays;
     }

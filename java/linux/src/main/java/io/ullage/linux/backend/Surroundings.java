@@ -18,6 +18,7 @@ import io.ullage.linux.network.LiveNics;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.systemd.Units;
 import io.ullage.linux.topology.Machines;
 import io.ullage.linux.topology.SysfsTopology;
 import java.nio.file.Files;
@@ -38,6 +39,7 @@ import org.jspecify.annotations.Nullable;
 public final class Surroundings {
 
     private final Backend backend;
+    private final boolean hasCgroups;
     private final Cgroup enclosure;
     private final CgroupFiles files;
     private final List<Path> cpuLineage;
@@ -59,9 +61,10 @@ public final class Surroundings {
         this.problems = problems;
         this.storage = storage;
         this.backend = backend;
-        enclosure = site.backend() == BackendKind.PROCESS
-                ? CgroupMounts.read().of(Procfs.ownPid())
-                : Cgroup.fromText(site.enclosure());
+        hasCgroups = site.backend() != BackendKind.PROCESS;
+        enclosure = hasCgroups
+                ? Cgroup.fromText(site.enclosure())
+                : CgroupMounts.read().of(Procfs.ownPid());
         files = CgroupFiles.of(enclosure);
         cpuLineage = lineageIn(Controller.CPU);
         memoryLineage = lineageIn(Controller.MEMORY);
@@ -94,9 +97,7 @@ public final class Surroundings {
             whole = readMachine(whole.topology().withNodes(sysfs.numaNodes()));
         }
         IdSet cpus = online.intersect(
-                backend instanceof CgroupBackend
-                        ? files.effectiveCpus(enclosure).orElse(online)
-                        : ProcessPriorities.affinity(0));
+                hasCgroups ? files.effectiveCpus(enclosure).orElse(online) : ProcessPriorities.affinity(0));
         long machineMemory = whole.capacity().memoryBytes();
         Optional<Bound> quota = tightest(cpuLineage, files::quotaMillis, cpus.size() * 1000L);
         Optional<Bound> memoryLimit = tightest(memoryLineage, files::memoryLimit, machineMemory);
@@ -117,10 +118,25 @@ public final class Surroundings {
                         .map(bound -> files.memoryUseFiles(memoryLineage.get(bound.levelsUp())))
                         .orElse(List.of(Procfs.MEMINFO, Procfs.VMSTAT)));
         // The root of v2 reports the same tick counts as /proc/stat.
-        boolean coarse = !(backend instanceof CgroupBackend) || (enclosure.isV2() && !cpuSliced && quota.isEmpty());
+        boolean coarse = !hasCgroups || (enclosure.isV2() && !cpuSliced && quota.isEmpty());
         return new Survey(
                 whole.narrowedTo(capacity, whole.memoryNodes()).withNics(nics),
-                new Signals(cpu, coarse, memory, batch, cpuSliced, cpuSliced || quota.isPresent()));
+                new Signals(cpu, coarse, memory, batch, cpuSliced, cpuSliced || quota.isPresent(), floors(settings)));
+    }
+
+    /** A unit that does not run uses none of its floor. */
+    private List<Signals.Floor> floors(Settings settings) {
+        return settings.guard().memoryFloors().entrySet().stream()
+                .map(floor -> new Signals.Floor(
+                        floor.getValue(),
+                        memoryLineage.stream()
+                                .findFirst()
+                                .flatMap(top -> Units.folderOf(floor.getKey(), top)
+                                        .or(() -> Units.folderOf(
+                                                floor.getKey(), memoryLineage.get(memoryLineage.size() - 1))))
+                                .map(unit -> Sources.row(files.memoryUseFiles(unit)))
+                                .orElse(Sources.NONE)))
+                .toList();
     }
 
     private static Optional<Bound> tightest(List<Path> lineage, Function<Path, Optional<Long>> limitOf, long machine) {
@@ -135,7 +151,7 @@ public final class Surroundings {
 
     private Sources wholeCpu(Optional<Bound> quota, boolean onAllCpus) {
 
-        if (!enclosure.has(Controller.CPUACCT) || (quota.isEmpty() && !(backend instanceof CgroupBackend))) {
+        if (!enclosure.has(Controller.CPUACCT) || (quota.isEmpty() && !hasCgroups)) {
             return Signals.PER_CPU;
         }
         Path usage =

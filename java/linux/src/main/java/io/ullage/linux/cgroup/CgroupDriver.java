@@ -32,6 +32,14 @@ public interface CgroupDriver extends AutoCloseable {
     /** Tells the owner batch's limits. Returns whether there is one. */
     boolean rememberBatchLimits(CgroupName name, boolean idle, CpuLimits cpu, long memoryBytes);
 
+    /** Has the owner forget batch's limits, for a tree that stays. */
+    default void forgetBatchLimits(CgroupName name) {}
+
+    /** Asks the owner to stop what runs in a folder of this name. Returns false if it is no unit of the owner's. */
+    default boolean stop(String folder) {
+        return false;
+    }
+
     /** Gives up an empty cgroup and all below it. */
     void withdraw(CgroupName name);
 

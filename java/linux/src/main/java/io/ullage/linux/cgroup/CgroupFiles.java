@@ -7,9 +7,11 @@ import io.ullage.core.lending.MemoryUse;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.topology.IdSet;
 import io.ullage.ffi.LibC;
+import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -69,6 +71,13 @@ public interface CgroupFiles {
         return Stream.concat(statisticsFiles(cgroup).stream(), pressure).toList();
     }
 
+    /** The few that give CPU time and memory. */
+    default List<Path> useFiles(Cgroup cgroup) {
+        return Stream.concat(
+                        Stream.of(cpuUsageFile(cgroup, 0)), memoryUseFiles(cgroup.folder(Controller.MEMORY)).stream())
+                .toList();
+    }
+
     default void setValues(Cgroup cgroup, CgroupValues values) {
         knobs(cgroup, values).forEach(knob -> knob.setter().run());
     }
@@ -98,7 +107,56 @@ public interface CgroupFiles {
         wrote |= cgroup.optionalFile(Controller.BLKIO, "io.weight")
                 .map(file -> KernelFiles.update(file, "default 1"))
                 .orElse(false);
+        // Each scheduler has a file of its own.
+        for (String name : List.of("io.bfq.weight", "blkio.bfq.weight")) {
+            wrote |= cgroup.optionalFile(Controller.BLKIO, name)
+                    .filter(file -> !KernelFiles.readWords(file).contains("1"))
+                    .map(file -> KernelFiles.update(file, 1))
+                    .orElse(false);
+        }
+        for (String name : List.of("io.prio.class", "blkio.prio.class")) {
+            wrote |= cgroup.optionalFile(Controller.BLKIO, name)
+                    .map(file -> KernelFiles.update(file, "idle"))
+                    .orElse(false);
+        }
         return wrote;
+    }
+
+    /** Undoes {@link #setLowestPriority}, but for the CPU weight. */
+    default void setUsualPriority(Cgroup cgroup) {
+        cgroup.optionalFile(Controller.CPU, "cpu.idle").ifPresent(file -> KernelFiles.update(file, 0));
+        Map.of(
+                        "io.weight",
+                        "default 100",
+                        "io.bfq.weight",
+                        "100",
+                        "blkio.bfq.weight",
+                        "100",
+                        "io.prio.class",
+                        "no-change",
+                        "blkio.prio.class",
+                        "no-change")
+                .forEach((name, usual) ->
+                        cgroup.optionalFile(Controller.BLKIO, name).ifPresent(file -> KernelFiles.update(file, usual)));
+    }
+
+    /** Keeps squeezes above the quotas in and below these folders, where the kernel would have those lowered. */
+    default void respectQuotasIn(List<Path> cpuFolders) {}
+
+    /** @param exactly false if all its page cache may go where the kernel cannot take an amount */
+    static void reclaim(Cgroup cgroup, long bytes, boolean exactly) {
+        try {
+            cgroup.optionalFile(Controller.MEMORY, "memory.reclaim")
+                    .ifPresentOrElse(
+                            file -> KernelFiles.write(file, bytes),
+                            () -> cgroup.optionalFile(Controller.MEMORY, "memory.force_empty")
+                                    .filter(unused -> !exactly)
+                                    .ifPresent(file -> KernelFiles.write(file, 0)));
+        } catch (KernelError e) {
+            if (!e.isGone() && e.errno() != LibC.EAGAIN) { // It had less to give.
+                throw e;
+            }
+        }
     }
 
     /** Usage less the page cache. {@code prefix} is that of the hierarchical keys in memory.stat. */

@@ -47,8 +47,13 @@ public final class CgroupManager implements AutoCloseable {
     private Cgroup at(String path, CgroupName name) {
         Cgroup cgroup = enclosure.resolve(path);
         return name.isWithin(batch) && !name.equals(batch)
-                ? cgroup.select(controller -> controller != Controller.CPUSET)
+                ? cgroup.select(controller -> !isSharedByBatch(controller))
                 : cgroup;
+    }
+
+    /** On v1 a disk's cap does not reach a cgroup's children, so batch is in one cgroup for that too. */
+    private static boolean isSharedByBatch(Controller controller) {
+        return controller == Controller.CPUSET || controller == Controller.BLKIO;
     }
 
     /** Makes a cgroup whose parent exists. The values are left for the caller to write. */
@@ -70,7 +75,7 @@ public final class CgroupManager implements AutoCloseable {
         files.setValues(leaf, values);
         leaf.attach(pid);
         if (!enclosure.isV2() && name.isWithin(batch)) {
-            locate(batch).select(Controller.CPUSET::equals).attach(pid);
+            locate(batch).select(CgroupManager::isSharedByBatch).attach(pid);
         }
     }
 

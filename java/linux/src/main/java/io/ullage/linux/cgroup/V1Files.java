@@ -34,6 +34,8 @@ final class V1Files implements CgroupFiles {
     /** The quotas that were asked for, parents first. A squeeze above one lowers it for a while. */
     private final SortedMap<String, Long> wantedQuotas = new TreeMap<>();
 
+    private volatile List<Path> respected = List.of();
+
     @Override
     public void initialise(Cgroup cgroup) {
         // A new cpuset is empty, and takes no task until it has CPUs and memory nodes.
@@ -116,7 +118,7 @@ final class V1Files implements CgroupFiles {
     @Override
     public synchronized boolean setQuota(Cgroup cgroup, @Nullable Long usec) {
         Path folder = cgroup.folder(CPU);
-        long quota = usec == null ? NO_QUOTA : withinAncestors(folder, usec);
+        long quota = usec == null ? NO_QUOTA : withinAncestors(folder, Math.max(usec, greatestRespectedBelow(folder)));
         wantedQuotas.compute(folder.toString(), (unused, earlier) -> usec);
         if (KernelFiles.readNumber(folder.resolve(QUOTA)).equals(Optional.of(quota))) {
             return false;
@@ -134,6 +136,21 @@ final class V1Files implements CgroupFiles {
                 .forEach((child, wanted) -> KernelError.unlessGone(
                         () -> KernelFiles.update(Path.of(child, QUOTA), withinAncestors(Path.of(child), wanted))));
         return true;
+    }
+
+    @Override
+    public void respectQuotasIn(List<Path> cpuFolders) {
+        respected = cpuFolders;
+    }
+
+    private long greatestRespectedBelow(Path folder) {
+        return respected.stream()
+                .filter(top -> top.startsWith(folder))
+                .flatMap(top -> KernelFiles.walk(top).stream())
+                .flatMap(below -> quotaMillis(below).stream())
+                .mapToLong(millis -> Conversions.quotaUsec(millis + 1, Conversions.DEFAULT_PERIOD_USEC))
+                .max()
+                .orElse(0);
     }
 
     private SortedMap<String, Long> quotasBelow(Path folder) {

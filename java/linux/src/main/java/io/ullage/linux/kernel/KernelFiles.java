@@ -114,19 +114,19 @@ public final class KernelFiles {
     public static List<Path> walk(Path root) {
         List<Path> folders = new ArrayList<>(Files.isDirectory(root) ? List.of(root) : List.of());
         for (int i = 0; i < folders.size(); i++) {
-            if (!isLeaf(folders.get(i))) {
+            if (countSubfolders(folders.get(i)) != 0) {
                 folders.addAll(subfolders(folders.get(i)));
             }
         }
         return folders;
     }
 
-    /** Each subfolder adds a link to its parent, which spares a stat of every file in a leaf. */
-    private static boolean isLeaf(Path folder) {
+    /** Each subfolder adds a link to its parent, which spares a stat of every file. */
+    public static int countSubfolders(Path folder) {
         try {
-            return Files.getAttribute(folder, "unix:nlink").equals(2);
+            return (int) Files.getAttribute(folder, "unix:nlink") - 2;
         } catch (IOException gone) {
-            return true;
+            return 0;
         }
     }
 }

@@ -36,21 +36,25 @@ public final class Classifier {
     }
 
     /** The first rule that matches wins. A socket belongs to the cgroup that it was opened in. */
-    public void add(Path cgroup, List<String> addresses, int minor) {
-        String path = CGROUPFS.relativize(cgroup).toString();
-        if (!path.matches("[^\"\\p{Cntrl}]+")) {
-            throw Failure.failed(
-                    "nft cannot be given the cgroup " + cgroup + "; choose a --cgroup-root without quotes");
-        }
+    public void add(List<Path> cgroups, List<String> addresses, int minor) {
         String verdict = " meta priority set " + Htb.classId(minor) + " accept\n";
-        // The number tells one cgroup from a successor of the same name, which needs its rule made again.
-        local.append("socket cgroupv2 level %d \"%s\"%s# %s\n"
-                .formatted(Cgroup.lineage(cgroup).size() - 1, path, verdict, inode(cgroup)));
+        cgroups.forEach(cgroup -> add(cgroup, verdict));
         addresses.forEach(address -> forwarded
                 .append(address.contains(":") ? "ip6" : "ip")
                 .append(" saddr ")
                 .append(address)
                 .append(verdict));
+    }
+
+    private void add(Path cgroup, String verdict) {
+        String path = CGROUPFS.relativize(cgroup).toString();
+        if (!path.matches("[^\"\\p{Cntrl}]+")) {
+            throw Failure.failed(
+                    "nft cannot be given the cgroup " + cgroup + "; choose a --cgroup-root without quotes");
+        }
+        // The number tells one cgroup from a successor of the same name, which needs its rule made again.
+        local.append("socket cgroupv2 level %d \"%s\"%s# %s\n"
+                .formatted(Cgroup.lineage(cgroup).size() - 1, path, verdict, inode(cgroup)));
     }
 
     private static Object inode(Path folder) {

@@ -5,6 +5,7 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.linux.kernel.KernelFiles;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 
@@ -58,6 +59,12 @@ public final class Procfs {
         return KernelFiles.readAfter(file, key + ":").stream()
                 .findFirst()
                 .map(kibibytes -> Long.parseLong(kibibytes) * 1024);
+    }
+
+    /** Whether a process's real, effective, saved and file system user are all this one, as those of sudo are not. */
+    public static boolean isWhollyOwnedBy(int pid, int user) {
+        return KernelFiles.readAfter(of(pid).resolve("status"), "Uid:")
+                .equals(Collections.nCopies(4, Integer.toUnsignedString(user)));
     }
 
     public static long memoryBytes() {

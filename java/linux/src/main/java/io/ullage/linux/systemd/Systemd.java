@@ -93,8 +93,23 @@ public final class Systemd implements AutoCloseable {
         call("change " + unit, manager -> manager.setUnitProperties(unit, true, properties));
     }
 
+    /** A scope ends with its last process, which may be at any moment. */
+    void setIfLoaded(String unit, List<Property> properties) {
+        call("change " + unit, manager -> unlessGone(() -> manager.setUnitProperties(unit, true, properties)));
+    }
+
     void stop(String unit) {
-        call("stop " + unit, manager -> manager.stopUnit(unit, "replace"));
+        call("stop " + unit, manager -> unlessGone(() -> manager.stopUnit(unit, "replace")));
+    }
+
+    private static void unlessGone(Runnable call) {
+        try {
+            call.run();
+        } catch (DBusExecutionException e) {
+            if (!String.valueOf(e.getMessage()).matches("Unit .* not (loaded|found)\\.")) {
+                throw e;
+            }
+        }
     }
 
     private void call(String action, Consumer<SystemdManager> call) {

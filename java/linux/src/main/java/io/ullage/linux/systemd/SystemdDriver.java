@@ -168,6 +168,27 @@ public final class SystemdDriver implements CgroupDriver {
     }
 
     @Override
+    public void forgetBatchLimits(CgroupName name) {
+        systemd.set(
+                slice(name),
+                Stream.concat(
+                                Stream.of("CPUWeight", "IOWeight", "CPUQuotaPerSecUSec", "MemoryMax")
+                                        .map(property -> Systemd.amount(property, null)),
+                                Stream.of(mask("AllowedCPUs", IdSet.EMPTY)))
+                        .toList());
+    }
+
+    @Override
+    public boolean stop(String folder) {
+        boolean isUnit = folder.endsWith(".service") || folder.endsWith(".scope");
+        if (isUnit) {
+            // systemd puts an underscore before a name that could be mistaken for a file of the kernel's.
+            systemd.stop(folder.replaceFirst("^_", ""));
+        }
+        return isUnit;
+    }
+
+    @Override
     public void withdraw(CgroupName name) {
         systemd.stop(slice(name));
         told.keySet().removeIf(known -> known.isWithin(name));
@@ -191,7 +212,7 @@ public final class SystemdDriver implements CgroupDriver {
         return properties;
     }
 
-    private static Property mask(String name, IdSet ids) {
+    static Property mask(String name, IdSet ids) {
         return Systemd.property(name, BitSet.valueOf(ids.words()).toByteArray());
     }
 

@@ -65,6 +65,10 @@ public final class ClientLoad {
             CommandLoop.send(connections.get(i), message, END_OF_TURN);
             all.add(receivers.get(i).get());
         }
+        return percentiles(all);
+    }
+
+    static String percentiles(Histogram all) {
         return all.getValueAtPercentile(50) + " " + all.getValueAtPercentile(99) + " " + all.getValueAtPercentile(99.9);
     }
 

@@ -1,0 +1,58 @@
+package io.ullage.agent;
+
+import io.ullage.agent.lifecycle.Restoration;
+import io.ullage.agent.state.EventLog;
+import io.ullage.agent.state.Ledger;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.undo.Change;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.backend.ProcessBackend;
+import io.ullage.linux.backend.Sites;
+import io.ullage.linux.kubelet.KubeletBackend;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Chooses where an agent's workloads are. */
+final class Siting {
+    private Siting() {}
+
+    /** Workloads that an earlier agent left keep their place, whatever the options now say. */
+    static Change.Site choose(NodeAgent.Options options, Settings settings, Ledger ledger, Consumer<String> notices) {
+        Optional<Change.Site> occupied = ledger.site().filter(earlier -> !Restoration.tidyIfVacant(ledger, earlier));
+        if (occupied.isPresent()) {
+            if (options.besideKubelet() == (occupied.get().kubeletDir() == null)) {
+                throw Failure.failed(
+                        "the state in %s is that of an agent that ran %s; run 'ullage restore' first, or choose another --state-dir"
+                                .formatted(options.stateDir(), options.besideKubelet() ? "alone" : "beside a kubelet"));
+            }
+            if (!occupied.get().cgroupRoot().equals(options.cgroupRoot())) {
+                notices.accept("workloads still run under --cgroup-root "
+                        + occupied.get().cgroupRoot() + ", so that stays in use; 'ullage restore' clears it");
+            }
+            return occupied.get();
+        }
+        if (options.besideKubelet()) {
+            return Sites.kubeletSite(options.cgroupRoot(), settings.kubernetes().kubeletDir(), options.writesCgroups());
+        }
+        if (options.observing()) {
+            return Sites.processSite(options.cgroupRoot());
+        }
+        Sites.Choice choice = Sites.choose(
+                options.cgroupRoot(), settings.backend(), settings.cgroups().viaSystemd());
+        if (choice.whyNoCgroups() != null) {
+            notices.accept("using per-process controls, because " + choice.whyNoCgroups()
+                    + ". 'ullage doctor' says what is lost");
+        }
+        return choice.site();
+    }
+
+    static Backend open(Change.Site site, NodeAgent.Options options, Settings settings, EventLog events) {
+        if (options.besideKubelet()) {
+            return new KubeletBackend(site, settings.guard().cpuIdle(), options.writesCgroups(), events::addFailure);
+        }
+        return options.observing()
+                ? new ProcessBackend(true)
+                : Sites.open(site, settings.guard().cpuIdle());
+    }
+}

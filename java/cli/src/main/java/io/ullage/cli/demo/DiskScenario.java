@@ -1,0 +1,97 @@
+package io.ullage.cli.demo;
+
+import io.ullage.cli.demo.load.DiskLoad;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.linux.disk.Disks;
+import io.ullage.linux.process.ProcessPriorities;
+import java.io.FileOutputStream;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.SplittableRandom;
+import java.util.concurrent.locks.LockSupport;
+
+/** A service makes small direct reads, while batch streams from the same disk. One file is written, once. */
+final class DiskScenario implements Scenario {
+    static final Duration SET_UP = Duration.ofMillis(1700);
+
+    private static final int FILE_MIB = 256;
+    private static final int STREAMS = 8;
+    private static final int READS_PER_SECOND = 400;
+    private static final Duration RAMP = Duration.ofMillis(500);
+
+    private final Child service;
+    private final Map<Arm, Child> jobs = new EnumMap<>(Arm.class);
+
+    DiskScenario(Stage stage, List<Arm> arms) throws IOException {
+        Path file = write(stage.folder.resolve("data"));
+        service = stage.start(DiskLoad.class);
+        service.answer();
+        stage.slice.placeService(service.pid());
+        service.ask("open", file);
+        for (Arm arm : arms.stream().filter(arm -> arm != Arm.ALONE).toList()) {
+            Child job = stage.during(arm, () -> stage.startBatch(arm, 1, DiskLoad.class))
+                    .get(0);
+            if (arm == Arm.IDLE) {
+                ProcessPriorities.demote(job.pid(), false);
+            }
+            job.ask("open", file);
+            jobs.put(arm, job);
+        }
+    }
+
+    /** Why it cannot run in this folder, if it cannot. */
+    static Optional<String> obstacle(Path folder) {
+        try {
+            Disks.OF_THIS_MACHINE.behind(folder);
+            return Optional.empty();
+        } catch (Failure e) {
+            return Optional.of(folder + " is not on a disk");
+        }
+    }
+
+    /** Random, so that no layer below can shrink it. */
+    private static Path write(Path file) throws IOException {
+        byte[] chunk = new byte[(int) Amounts.MIB];
+        var random = new SplittableRandom(1);
+        try (var out = new FileOutputStream(file.toFile())) {
+            for (int i = 0; i < FILE_MIB; i++) {
+                random.nextBytes(chunk);
+                out.write(chunk);
+            }
+            out.getFD().sync();
+        }
+        return file;
+    }
+
+    /** Batch's rate is measured beside the service, and then again once the service has been idle for a moment. */
+    @Override
+    public Turn play(Arm arm, long seed, Duration length) {
+        Optional<Child> job = Optional.ofNullable(jobs.get(arm));
+        job.ifPresent(
+                batch -> batch.ask("stream", STREAMS, length.plusSeconds(30).toNanos()));
+        service.ask("probe", -seed, RAMP.toNanos(), READS_PER_SECOND);
+        service.send("probe", seed, length.toNanos(), READS_PER_SECOND);
+        double busy = mbps(job, length);
+        Service.Latency latency = Service.Latency.parse(service.answer());
+        LockSupport.parkNanos(job.isPresent() ? RAMP.toNanos() : 0);
+        double idle = mbps(job, RAMP.plusMillis(200));
+        job.ifPresent(batch -> batch.ask("rest"));
+        return new Turn(latency, 0, 0, 0, new Turn.Throughput(READS_PER_SECOND * 4096 * 8 / 1e6, busy, idle));
+    }
+
+    private static double mbps(Optional<Child> job, Duration length) {
+        return job.map(batch -> {
+                    batch.ask("bytes");
+                    long startNs = System.nanoTime();
+                    LockSupport.parkNanos(length.toNanos());
+                    return Double.parseDouble(batch.ask("bytes")) * 8e3 / (double) (System.nanoTime() - startNs);
+                })
+                .orElse(0.0);
+    }
+}

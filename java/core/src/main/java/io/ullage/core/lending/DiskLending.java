@@ -1,0 +1,88 @@
+package io.ullage.core.lending;
+
+import io.ullage.core.quantity.Amounts;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Decides, once a tick, how much of one disk batch may use. As with CPU, the loan shrinks at once, grows by steps after
+ * a calm, and comes back if the stall outlasts the floor. But all I/O is a stall, so what outlasts the floor is not
+ * ignored: it becomes the level that further stall is judged by.
+ */
+public record DiskLending(long stallPermille) {
+    /** Enough for a job to finish a write that a service may be waiting behind. */
+    public static final DiskRate FLOOR = new DiskRate(4 * Amounts.MIB, 40);
+
+    /** Each step up is tried on a working service, so it comes seldom. */
+    static final long BUSY_HOLD_NS = TimeUnit.SECONDS.toNanos(1);
+
+    private static final int STEP_DOWN = 8;
+
+    /** @param stallPermille the worst of any protected cgroup, on whichever disk */
+    public record Reading(DiskRate batch, boolean protectedUsesIt, String source, long stallPermille) {}
+
+    /**
+     * The loan, and what the next decision needs to remember.
+     *
+     * @param peak what batch did before it was capped. A cap beyond that is lifted
+     * @param sinceNs when the cap last changed, or there was a reason not to raise it
+     * @param usedNs when protected work last used the disk
+     * @param ownStall the stall that protected work had with batch at the floor, which counts until {@code ownUntilNs}
+     */
+    public record Loan(DiskRate cap, DiskRate peak, long sinceNs, long usedNs, long ownStall, long ownUntilNs) {
+        public static Loan opening(long nowNs) {
+            return new Loan(DiskRate.UNLIMITED, DiskRate.NONE, nowNs, nowNs, 0, nowNs);
+        }
+
+        public boolean isCapped() {
+            return !cap.equals(DiskRate.UNLIMITED);
+        }
+
+        private Loan capped(DiskRate next, long nowNs) {
+            return new Loan(next, peak, nowNs, usedNs, ownStall, ownUntilNs);
+        }
+    }
+
+    public Loan next(Loan before, Reading reading, long nowNs) {
+        var loan = new Loan(
+                before.cap(),
+                before.isCapped() ? before.peak().atLeast(reading.batch()) : reading.batch(),
+                before.sinceNs(),
+                reading.protectedUsesIt() ? nowNs : before.usedNs(),
+                nowNs - before.ownUntilNs() < 0 ? before.ownStall() : 0,
+                before.ownUntilNs());
+        if (reading.protectedUsesIt() && reading.stallPermille() >= Math.max(stallPermille, loan.ownStall() * 3 / 2)) {
+            return onStall(loan, reading, nowNs);
+        }
+        if (!loan.isCapped()) {
+            return loan;
+        }
+        if (nowNs - loan.usedNs() >= CpuLending.HOLD_NS) {
+            return raised(loan, STEP_DOWN, nowNs);
+        }
+        return nowNs - loan.sinceNs() < BUSY_HOLD_NS ? loan : raised(loan, 2, nowNs);
+    }
+
+    private static Loan onStall(Loan loan, Reading reading, long nowNs) {
+        if (!loan.isCapped() && reading.batch().atLeast(FLOOR).equals(FLOOR)) {
+            return loan; // Batch is in nobody's way.
+        }
+        if (!loan.cap().equals(FLOOR)) {
+            return loan.capped(
+                    loan.cap().atMost(loan.peak()).times(1.0 / STEP_DOWN).atLeast(FLOOR), nowNs);
+        }
+        return nowNs - loan.sinceNs() < CpuLending.PATIENCE_NS
+                ? loan
+                : new Loan(
+                        FLOOR,
+                        loan.peak(),
+                        nowNs,
+                        loan.usedNs(),
+                        reading.stallPermille(),
+                        nowNs + CpuLending.EXCUSE_NS);
+    }
+
+    private static Loan raised(Loan loan, int factor, long nowNs) {
+        DiskRate next = loan.cap().times(factor);
+        return loan.capped(next.atLeast(loan.peak()).equals(next) ? DiskRate.UNLIMITED : next, nowNs);
+    }
+}

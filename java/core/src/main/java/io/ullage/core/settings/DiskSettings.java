@@ -1,0 +1,14 @@
+package io.ullage.core.settings;
+
+import io.ullage.core.lending.DiskRate;
+import java.util.Map;
+
+/**
+ * How disks are lent.
+ *
+ * @param stallPercent the share of the time that protected work may wait for I/O before batch is capped
+ * @param caps what batch never exceeds, by the path of a device or of a file on it
+ */
+public record DiskSettings(boolean guard, int stallPercent, Map<String, DiskRate> caps) {
+    public static final DiskSettings DEFAULTS = new DiskSettings(true, 20, Map.of());
+}

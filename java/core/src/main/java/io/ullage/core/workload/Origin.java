@@ -1,0 +1,53 @@
+package io.ullage.core.workload;
+
+import io.ullage.core.topology.IdSet;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the agent knows of a pod that its manifest does not say.
+ *
+ * @param cgroup of an adopted workload, below batch's tree
+ * @param user the member of the batch group who asked for it; null if it was the agent's own user
+ * @param pinned by container, the CPUs that another owner has given it: a kubelet, Katalyst or a resource claim
+ */
+public record Origin(
+        Kind kind,
+        @Nullable String cgroup,
+        @Nullable Integer user,
+        Map<String, IdSet> pinned,
+        Prescription prescription) {
+    public static final Origin OWN = new Origin(Kind.OWN, null, null, Map.of(), Prescription.NONE);
+    public static final Origin KUBELET = ofKubelet(Map.of(), Prescription.NONE);
+
+    /** Who makes and removes its cgroups. */
+    public enum Kind {
+        OWN,
+        ADOPTED,
+        KUBELET
+    }
+
+    public Origin {
+        pinned = Map.copyOf(pinned);
+    }
+
+    public static Origin adopted(String cgroup) {
+        return new Origin(Kind.ADOPTED, cgroup, null, Map.of(), Prescription.NONE);
+    }
+
+    public static Origin ofUser(int user) {
+        return new Origin(Kind.OWN, null, user, Map.of(), Prescription.NONE);
+    }
+
+    public static Origin ofKubelet(Map<String, IdSet> pinned, Prescription prescription) {
+        return new Origin(Kind.KUBELET, null, null, pinned, prescription);
+    }
+
+    public boolean isOwn() {
+        return kind == Kind.OWN;
+    }
+
+    public IdSet pinnedCpus() {
+        return pinned.isEmpty() ? IdSet.EMPTY : IdSet.unionOf(pinned.values().stream());
+    }
+}

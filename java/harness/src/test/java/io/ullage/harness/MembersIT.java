@@ -1,0 +1,100 @@
+package io.ullage.harness;
+
+import static io.ullage.harness.Needs.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.grpc.ManagedChannel;
+import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.api.v1.AllocationServiceGrpc;
+import io.ullage.api.v1.ReleaseRequest;
+import io.ullage.cli.demo.Child;
+import io.ullage.core.workload.Level;
+import io.ullage.linux.process.Procfs;
+import java.io.IOException;
+import org.agrona.CloseHelper;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** Ordinary users, with the ids of nobody and of daemon, and the batch group {@code users}. */
+@Timeout(180)
+class MembersIT {
+    private static final int MEMBER = 65_534;
+    private static final int OTHER_MEMBER = 1;
+
+    private Sandbox box;
+
+    @BeforeEach
+    void installWhereAnyoneCanRunIt() throws IOException {
+        box = Needs.sandbox("cgroup");
+        box.finish("sh", "-c", "cp -r \"$0\" ullage && chmod -R a+rX .", Sandbox.INSTALLED.toString());
+        box.configure("access: {batchGroup: users, maxWorkloadsPerUser: 1}");
+    }
+
+    @AfterEach
+    void close() {
+        CloseHelper.close(box);
+    }
+
+    private String[] as(int user, boolean member, String arguments) {
+        return ("setpriv --reuid " + user + " --regid " + user + (member ? " --groups users" : " --clear-groups")
+                        + " ullage/bin/ullage " + arguments)
+                .split(" ");
+    }
+
+    private Sandbox.Outcome member(String arguments) throws IOException {
+        return box.finish(as(MEMBER, true, arguments));
+    }
+
+    @Test
+    void aMemberStartsSeesAndEndsItsOwnBatchWorkAndNothingElse() throws Exception {
+        Process agent = box.serve();
+        box.workload("roots", Level.RECLAIMED);
+        Process job = box.start(box.command(as(MEMBER, true, "run --qos reclaimed --name mine sleep 120")));
+        eventually(() -> assertThat(box.scratch().batch().pids()).contains((int) job.pid()));
+
+        assertThat(member("get").out()).contains("mine").doesNotContain("roots");
+        assertThat(member("explain mine").out()).contains("user-65534/mine");
+        assertThat(member("explain default/roots").status()).isOne();
+        assertThat(box.finish(as(OTHER_MEMBER, true, "delete mine")).err()).contains("no workload");
+        assertThat(box.finish(as(MEMBER, false, "get")).err()).contains("access.batchGroup");
+        assertThat(member("run true").err()).contains("only batch work");
+        assertThat(member("run --qos reclaimed --priority 1 true").err()).contains("priority of 0");
+        assertThat(member("run --qos reclaimed true").err()).contains("maxWorkloadsPerUser");
+        assertThat(member("pause").err()).contains("only run, get, explain and delete");
+
+        Process queued = box.start(box.command(as(MEMBER, true, "run --qos reclaimed --wait 2m true")));
+        assertThat(queued.errorReader().readLine()).contains("waiting");
+        agent.destroyForcibly().waitFor();
+        box.serve();
+        assertThat(queued.isAlive()).isTrue();
+        assertThat(member("delete mine").status()).isZero();
+        assertThat(job.waitFor()).isEqualTo(128 + 15);
+        assertThat(queued.waitFor()).isZero();
+    }
+
+    /** To this socket root is a member like any other. */
+    @Test
+    void noCallReachesAnotherUsersProcessOrWorkload() throws Exception {
+        box.serve();
+        Child roots = box.workload("roots", Level.RECLAIMED);
+        Process strangers = box.start(box.command("setpriv", "--reuid", "" + MEMBER, "sleep", "120"));
+        eventually(() -> assertThat(Procfs.isWhollyOwnedBy((int) strangers.pid(), MEMBER))
+                .isTrue());
+        try (var transport = new UnixTransport()) {
+            var stub = AllocationServiceGrpc.newBlockingStub(
+                    transport.channel(AgentSocket.forMembersIn(box.runDir())).build());
+            for (int pid : new int[] {(int) strangers.pid(), 0}) {
+                assertThatThrownBy(() -> stub.admit(Sandbox.request("theft", Level.RECLAIMED, pid)))
+                        .hasMessageContaining("process");
+            }
+            stub.release(ReleaseRequest.newBuilder().setUid("roots").build());
+            ((ManagedChannel) stub.getChannel()).shutdownNow();
+        }
+        assertThat(roots.ask("rest")).isEqualTo("done");
+        assertThat(box.scratch().batch().pids()).containsExactly(roots.pid());
+    }
+}

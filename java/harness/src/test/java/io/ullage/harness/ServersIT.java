@@ -1,0 +1,153 @@
+package io.ullage.harness;
+
+import static io.ullage.harness.Needs.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.load.DiskLoad;
+import io.ullage.core.lending.DiskLending;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Level;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupFiles;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.disk.BlockIo;
+import io.ullage.linux.disk.Disks;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** A server as it is: other managers' cgroups, protected units, disks, and the off switch. */
+@Timeout(180)
+class ServersIT {
+    private static final long BOUND_NS = TimeUnit.SECONDS.toNanos(60);
+
+    private static List<String> names(Sandbox box) throws IOException {
+        return box.ullage("get", "-o", "json")
+                .json()
+                .get("pods")
+                .valueStream()
+                .map(pod -> pod.get("name").asText())
+                .toList();
+    }
+
+    @Test
+    void adoptsSqueezesAndEndsAnotherManagersCgroupAndLeavesItAsItWas() throws Exception {
+        IdSet cpus = Needs.twoCpusOrMore();
+        try (var box = Needs.sandbox("cgroup")) {
+            Process agent = box.serve();
+            Cgroup unit = box.scratch().child("ullage-reclaimed/Nightly_Backup.service");
+            Cgroup podman = box.scratch().child("ullage-reclaimed/podman");
+            CgroupFiles.of(unit).setQuota(unit, 30_000L);
+            Child job = box.load(unit);
+            job.ask("compress", 1, BOUND_NS);
+            eventually(() -> assertThat(names(box)).containsExactly("nightly-backup.service"));
+
+            Child service = box.load(box.scratch().child("service"));
+            service.ask("compress", 3 * cpus.size(), BOUND_NS);
+            eventually(() -> assertThat(Long.parseLong(box.scratch().readBatch(Controller.CPU, "cpu.cfs_quota_us")))
+                    .isBetween(30_000L, 31_000L));
+            service.ask("rest");
+            assertThat(box.ullage("explain", "nightly-backup.service").out())
+                    .contains("adopted from the cgroup Nightly_Backup.service", "squeezed");
+
+            agent.destroyForcibly().waitFor();
+            agent = box.serve();
+            assertThat(names(box)).containsExactly("nightly-backup.service");
+            assertThat(box.ullage("delete", "nightly-backup.service").status()).isZero();
+            assertThat(job.isAlive()).isFalse();
+            Child next = box.load(podman);
+            eventually(() -> assertThat(names(box)).containsExactly("podman"));
+            assertThat(box.events()).noneMatch(event -> event.startsWith("failed"));
+
+            agent.destroy();
+            agent.waitFor();
+            assertThat(box.ullage("restore").status()).isOne();
+            assertThat(box.ullage("restore", "--release").err()).contains("stays, with no limits");
+            assertThat(podman.pids()).containsExactly(next.pid());
+            assertThat(unit.file(Controller.CPU, "cpu.cfs_quota_us")).content().isEqualTo("30000\n");
+            assertThat(box.scratch().readBatch(Controller.CPU, "cpu.idle")).isEqualTo("0");
+            assertThat(Long.parseLong(box.scratch().readBatch(Controller.MEMORY, "memory.limit_in_bytes")))
+                    .isGreaterThan(1L << 60);
+        }
+    }
+
+    @Test
+    void aFloorIsNeverLentAndIsNotCountedTwice() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            box.configure("protect: {db: {memory: 256Mi}}");
+            box.scratch().child("system.slice");
+            Child db = box.load(box.scratch().child("system.slice/db.service"));
+            box.serve();
+            Child batch = box.workload("batch", Level.RECLAIMED);
+            batch.ask("hold", 120 * Amounts.MIB);
+            db.ask("hold", 200 * Amounts.MIB);
+            eventually(() -> assertThat(
+                            Long.parseLong(box.scratch().readBatch(Controller.MEMORY, "memory.limit_in_bytes")))
+                    .isBetween(215 * Amounts.MIB, 256 * Amounts.MIB));
+            assertThat(batch.ask("rest")).isEqualTo("done");
+        }
+    }
+
+    @Test
+    void aPauseHoldsBatchAtItsFloorAndOutlastsARestart() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            int port = Sandbox.freePort();
+            Process agent = box.serve();
+            box.workload("batch", Level.RECLAIMED);
+            assertThat(box.ullage("pause", "-o", "json").json().get("paused").asBoolean())
+                    .isTrue();
+            agent.destroy();
+            agent.waitFor();
+            assertThat(box.scratch().readBatch(Controller.CPU, "cpu.cfs_quota_us"))
+                    .isEqualTo("5000");
+
+            box.serve("--metrics", "127.0.0.1:" + port);
+            assertThat(box.ullage("run", "--qos", "reclaimed", "true").err()).contains("refused (Paused)");
+            assertThat(box.ullage("run", "true").status()).isZero();
+            assertThat(box.ullage("top").out()).contains("50m of", "(paused)");
+            assertThat(Sandbox.fetch(port, "/metrics")).contains("ullage_paused 1.0");
+
+            Process waiting = box.startUllage("run", "--qos", "reclaimed", "--wait", "1m", "true");
+            box.ullage("resume");
+            assertThat(waiting.waitFor()).isZero();
+            eventually(() -> assertThat(box.scratch().readBatch(Controller.CPU, "cpu.cfs_quota_us"))
+                    .isEqualTo("-1"));
+        }
+    }
+
+    @Test
+    void capsADiskWhileAServiceStallsOnItAndNeverLiftsTheFixedCap() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            assumeTrue(
+                    !Disks.OF_THIS_MACHINE.all().isEmpty()
+                            && new BlockIo(box.scratch().cgroup()).canCap(),
+                    "needs a disk that can be throttled");
+            box.configure("disk: {stallPercent: 2, caps: {" + box.folder + ": {bytesPerSecond: 64Mi}}}");
+            box.serve();
+            box.finish("dd", "if=/dev/urandom", "of=data", "bs=1M", "count=32", "conv=fsync");
+            Child batch = box.load(List.of(), DiskLoad.class);
+            Child service = box.load(List.of(), DiskLoad.class);
+            box.scratch().child("service").attach(service.pid());
+            box.admit("batch", Level.RECLAIMED, batch.pid());
+            Stream.of(batch, service).forEach(load -> load.ask("open", box.folder.resolve("data")));
+            Supplier<String> cap = () -> box.scratch().readBatch(Controller.BLKIO, "blkio.throttle.read_bps_device");
+            batch.ask("stream", 2, BOUND_NS);
+            eventually(() -> assertThat(cap.get()).endsWith(" " + 64 * Amounts.MIB));
+
+            service.ask("stream", 2, BOUND_NS);
+            eventually(() -> assertThat(cap.get()).endsWith(" " + DiskLending.FLOOR.bytes()));
+            service.ask("rest");
+            eventually(() -> assertThat(cap.get()).endsWith(" " + 64 * Amounts.MIB));
+            assertThat(box.events()).anyMatch(event -> event.contains("cgroup service waited for I/O"));
+            assertThat(box.ullage("doctor").out())
+                    .contains("never above 64Mi a second", "v1 cannot attribute buffered writes");
+        }
+    }
+}

@@ -1,0 +1,90 @@
+package io.ullage.linux.disk;
+
+import io.ullage.core.lending.DiskRate;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.kernel.KernelError;
+import io.ullage.linux.kernel.KernelFiles;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** The I/O controller's files of one cgroup, on v1 or v2. */
+public record BlockIo(Cgroup cgroup) {
+    private static final List<String> DIRECTIONS = List.of("read", "write");
+
+    public boolean canCap() {
+        return cgroup.optionalFile(Controller.BLKIO, cgroup.isV2() ? "io.max" : "blkio.throttle.read_bps_device")
+                .isPresent();
+    }
+
+    /** What it has read and written so far, by the number of the device. */
+    public Map<String, DiskRate> totals() {
+        Map<String, DiskRate> totals = new HashMap<>();
+        if (cgroup.isV2()) {
+            for (String line : lines("io.stat")) {
+                Map<String, Long> values = new HashMap<>();
+                List<String> words = List.of(line.split("[ =]+", -1));
+                for (int i = 1; i + 1 < words.size(); i += 2) {
+                    values.put(
+                            words.get(i), KernelFiles.number(words.get(i + 1)).orElse(0L));
+                }
+                totals.put(
+                        words.get(0),
+                        new DiskRate(
+                                values.getOrDefault("rbytes", 0L) + values.getOrDefault("wbytes", 0L),
+                                values.getOrDefault("rios", 0L) + values.getOrDefault("wios", 0L)));
+            }
+        } else {
+            Map<String, Long> operations = sumsV1("blkio.throttle.io_serviced_recursive");
+            sumsV1("blkio.throttle.io_service_bytes_recursive")
+                    .forEach((device, bytes) ->
+                            totals.put(device, new DiskRate(bytes, operations.getOrDefault(device, 0L))));
+        }
+        return totals;
+    }
+
+    private Map<String, Long> sumsV1(String file) {
+        return lines(file).stream()
+                .map(line -> line.split(" ", -1))
+                .filter(words -> words.length == 3 && (words[1].equals("Read") || words[1].equals("Write")))
+                .collect(Collectors.toMap(words -> words[0], words -> Long.parseLong(words[2]), Long::sum));
+    }
+
+    private List<String> lines(String file) {
+        return cgroup.has(Controller.BLKIO) ? KernelFiles.readLines(cgroup.file(Controller.BLKIO, file)) : List.of();
+    }
+
+    /** Caps reading and writing each. Since Linux 6.10, v1 counts a disk's traffic only after the first such call. */
+    public void cap(Disk disk, DiskRate cap) {
+        if (!canCap()) {
+            return;
+        }
+        KernelError.unlessGone(() -> {
+            if (cgroup.isV2()) {
+                KernelFiles.write(
+                        cgroup.file(Controller.BLKIO, "io.max"),
+                        "%s rbps=%2$s wbps=%2$s riops=%3$s wiops=%3$s"
+                                .formatted(disk.number(), text(cap.bytes(), "max"), text(cap.operations(), "max")));
+                return;
+            }
+            for (String direction : DIRECTIONS) {
+                KernelFiles.write(
+                        cgroup.file(Controller.BLKIO, "blkio.throttle." + direction + "_bps_device"),
+                        disk.number() + " " + text(cap.bytes(), "0"));
+                KernelFiles.write(
+                        cgroup.file(Controller.BLKIO, "blkio.throttle." + direction + "_iops_device"),
+                        disk.number() + " " + text(cap.operations(), "0"));
+            }
+        });
+    }
+
+    private static String text(long amount, String unlimited) {
+        return amount == Long.MAX_VALUE ? unlimited : Long.toString(amount);
+    }
+
+    public void uncap() {
+        Disks.OF_THIS_MACHINE.all().forEach(disk -> cap(disk, DiskRate.UNLIMITED));
+    }
+}

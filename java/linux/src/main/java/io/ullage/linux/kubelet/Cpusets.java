@@ -1,0 +1,79 @@
+package io.ullage.linux.kubelet;
+
+import io.ullage.core.cgroup.Layout;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.cgroup.Knob;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.systemd.UnitValues;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The cpusets of a protected pod's containers. */
+final class Cpusets {
+    private final UnitValues units;
+
+    Cpusets(UnitValues units) {
+        this.units = units;
+    }
+
+    /**
+     * A container that has no name yet is taken for one of the pool, unless the pod has a place of its own.
+     *
+     * @param names of its containers, by id
+     */
+    List<Knob> knobs(
+            Cgroup pod, Allocation allocation, Map<String, String> names, Layout layout, KubeletManagers managers) {
+        List<Knob> knobs = new ArrayList<>();
+        PodCgroups.containersOf(pod)
+                .forEach((cgroup, id) -> Optional.ofNullable(names.get(id))
+                        .flatMap(allocation.pod()::container)
+                        .or(() -> allocation.pod().containers().stream()
+                                .filter(each -> allocation.ownCpus(each).isEmpty()
+                                        && allocation
+                                                .grant()
+                                                .of(each)
+                                                .memoryNodes()
+                                                .isEmpty())
+                                .findFirst()
+                                .filter(unused -> allocation.exclusiveCpus().isEmpty()))
+                        .filter(unused -> cgroup.has(Controller.CPUSET))
+                        .ifPresent(container -> {
+                            Map<String, IdSet> masks = new HashMap<>();
+                            Runnable tell = () -> units.setCpusets(PodCgroups.unitOf(cgroup), masks);
+                            if (!managers.cpus()) {
+                                IdSet cpus = layout.cpusOf(allocation, container);
+                                masks.put("AllowedCPUs", cpus);
+                                knobs.add(knob(
+                                        cgroup.file(Controller.CPUSET, "cpuset.cpus"),
+                                        cpus,
+                                        layout.node().cpus().all(),
+                                        tell));
+                            }
+                            if (!managers.memory()) {
+                                IdSet nodes = layout.memsOf(allocation, container);
+                                masks.put("AllowedMemoryNodes", nodes);
+                                knobs.add(knob(
+                                        cgroup.file(Controller.CPUSET, "cpuset.mems"),
+                                        nodes,
+                                        layout.node().memoryNodes(),
+                                        tell));
+                            }
+                        }));
+        return knobs;
+    }
+
+    /** An empty set means all on v2, and is left so for as long as all is right. */
+    private static Knob knob(Path file, IdSet wanted, IdSet all, Runnable tell) {
+        return new Knob(file, wanted.equals(all) ? List.of(wanted.toString(), "") : List.of(wanted.toString()), () -> {
+            KernelFiles.write(file, wanted);
+            tell.run();
+        });
+    }
+}

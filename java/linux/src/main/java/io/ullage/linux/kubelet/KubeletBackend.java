@@ -1,0 +1,328 @@
+package io.ullage.linux.kubelet;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.core.cgroup.Layout;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.undo.Change;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Resources;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.backend.BatchControls;
+import io.ullage.linux.backend.Neighbours;
+import io.ullage.linux.backend.Strays;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupFiles;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.cgroup.Knob;
+import io.ullage.linux.kernel.KernelError;
+import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.systemd.UnitValues;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Follows a kubelet's pods, and adjusts the cgroups that it has made for them. It moves and ends no process. */
+public final class KubeletBackend implements Backend {
+    /** @param path null until its cgroup has been seen */
+    private record Followed(Allocation allocation, @Nullable String path) {}
+
+    private final Cgroup enclosure;
+    private final Path kubeletDir;
+    private final boolean writes;
+    private final PodCgroups cgroups;
+    private final CgroupFiles files;
+    private final UnitValues units;
+    private final PodLimits limits;
+    private final Cpusets cpusets;
+    private final Consumer<Throwable> errors;
+    private final Map<String, Followed> pods = new ConcurrentHashMap<>();
+    private final Map<String, Map<String, String>> namesByUid = new ConcurrentHashMap<>();
+    private final Map<String, List<Path>> useFiles = new ConcurrentHashMap<>();
+    private Consumer<Change> journal = change -> {};
+    private @Nullable Layout layout;
+    private volatile KubeletManagers managers;
+
+    /** @param writes false to change nothing */
+    public KubeletBackend(Change.Site site, boolean useIdle, boolean writes, Consumer<Throwable> errors) {
+        this.writes = writes;
+        this.errors = errors;
+        enclosure = Cgroup.fromText(site.enclosure());
+        kubeletDir = Path.of(requireNonNull(site.kubeletDir()));
+        managers = KubeletManagers.of(kubeletDir);
+        cgroups = new PodCgroups(enclosure);
+        files = CgroupFiles.of(enclosure);
+        units = new UnitValues(site.viaSystemd(), errors);
+        limits = new PodLimits(files, useIdle, this::managers);
+        cpusets = new Cpusets(units);
+    }
+
+    public KubeletManagers managers() {
+        return managers;
+    }
+
+    /** Whether anything of this pod runs, its sandbox included. Any thread may ask. */
+    public boolean isPopulated(String uid) {
+        return cgroups.find(uid)
+                .map(enclosure::resolve)
+                .filter(Cgroup::isPopulated)
+                .isPresent();
+    }
+
+    /** Learns the ids of a pod's containers, and gives those that are new their cpusets. Any thread may. */
+    public void name(String uid, Map<String, String> namesById) {
+        Map<String, String> names = namesByUid.computeIfAbsent(uid, unused -> new ConcurrentHashMap<>());
+        if (!names.entrySet().containsAll(namesById.entrySet())) {
+            names.values().removeAll(namesById.values());
+            names.putAll(namesById);
+            pin(uid);
+        }
+    }
+
+    /** Gives a pod's containers their cpusets now. Any thread may. */
+    public synchronized void pin(String uid) {
+        Followed pod = pods.get(uid);
+        if (pod != null && layout != null) {
+            knobs(pod.allocation(), layout).stream()
+                    .filter(knob -> !knob.holds())
+                    .forEach(knob -> KernelError.unlessGone(knob.setter()));
+        }
+    }
+
+    @Override
+    public void prepare(Consumer<Change> changes) {
+        journal = changes;
+    }
+
+    @Override
+    public synchronized void arrange(Layout next) {
+        boolean moves =
+                layout != null && !layout.spare().cpus().equals(next.spare().cpus());
+        layout = next;
+        if (moves) {
+            pods.values().stream()
+                    .filter(pod -> pod.allocation().isBatch())
+                    .forEach(pod -> confine(pod.allocation(), next, ""));
+        }
+    }
+
+    @Override
+    public synchronized void confine(Allocation allocation, Layout next, String label) {
+        layout = next;
+        Optional<String> path = cgroups.find(allocation.uid());
+        Optional<Cgroup> changed = path.map(enclosure::resolve).filter(unused -> writes);
+        changed.ifPresent(pod -> journal.accept(
+                new Change.PodChanged(allocation.uid(), allocation.isBatch() ? PodUndo.valuesOf(pod) : Map.of())));
+        pods.put(allocation.uid(), new Followed(allocation, path.orElse(null)));
+        changed.filter(unused -> allocation.isBatch()).ifPresent(pod -> {
+            Demand demand = allocation.pod().demand().asBorrowed();
+            var job = new PodLimits.Job(
+                    pod, positive(demand.limit(Resources.CPU)), positive(demand.limit(Resources.MEMORY)));
+            limits.put(allocation.uid(), job);
+            if (pod.isV2()) {
+                units.setPod(
+                        PodCgroups.unitOf(pod),
+                        null,
+                        job.quotaMillis(),
+                        job.memoryBytes(),
+                        next.spare().cpus());
+            }
+        });
+        pin(allocation.uid());
+    }
+
+    private static @Nullable Long positive(long amount) {
+        return amount > 0 ? amount : null;
+    }
+
+    @Override
+    public synchronized void repin(Allocation allocation, Layout next) {
+        layout = next;
+        pin(allocation.uid());
+    }
+
+    @Override
+    public List<Knob> knobs(Allocation allocation, Layout wanted) {
+        return cgroup(allocation)
+                .filter(unused -> writes && !allocation.isBatch())
+                .map(pod -> cpusets.knobs(
+                        pod, allocation, namesByUid.getOrDefault(allocation.uid(), Map.of()), wanted, managers))
+                .orElse(List.of());
+    }
+
+    @Override
+    public void enter(Allocation allocation, Container container, ProcessId process, Layout unused) {
+        throw Failure.failed("only the kubelet starts anything in its pods");
+    }
+
+    @Override
+    public void track(Allocation allocation) {
+        pods.putIfAbsent(
+                allocation.uid(),
+                new Followed(allocation, cgroups.find(allocation.uid()).orElse(null)));
+    }
+
+    @Override
+    public List<Allocation> strays(
+            Set<String> knownUids, Collection<Change.ProcessAdopted> adopted, Strays.Labels labels) {
+        return List.of();
+    }
+
+    /** A pod is known before its cgroup is made. */
+    @Override
+    public synchronized void refresh() {
+        managers = KubeletManagers.of(kubeletDir);
+        for (Followed pod : pods.values()) {
+            if (layout != null
+                    && pod.path() == null
+                    && cgroups.find(pod.allocation().uid()).isPresent()) {
+                try {
+                    confine(pod.allocation(), layout, "");
+                } catch (KernelError | Failure e) {
+                    errors.accept(e);
+                }
+            }
+        }
+    }
+
+    @Override
+    public boolean isRunning(Allocation allocation) {
+        return cgroup(allocation).filter(Cgroup::isPopulated).isPresent();
+    }
+
+    @Override
+    public boolean wasOomKilled(Allocation allocation) {
+        return false;
+    }
+
+    @Override
+    public List<ProcessId> processes(Allocation allocation) {
+        return cgroup(allocation).map(Cgroup::processes).orElse(List.of());
+    }
+
+    @Override
+    public void terminate(Allocation allocation) {}
+
+    @Override
+    public void kill(Allocation allocation) {}
+
+    @Override
+    public void reclaim(Allocation allocation, long bytes, boolean exactly) {
+        cgroup(allocation).filter(unused -> writes).ifPresent(pod -> CgroupFiles.reclaim(pod, bytes, exactly));
+    }
+
+    @Override
+    public void moveOut(ProcessId process, List<String> origins) {}
+
+    @Override
+    public void remove(Allocation allocation) {
+        Optional.ofNullable(pods.remove(allocation.uid())).map(Followed::path).ifPresent(useFiles::remove);
+        namesByUid.remove(allocation.uid());
+        limits.remove(allocation.uid());
+    }
+
+    @Override
+    public void dismantle(List<Change> changes) {
+        var undo = new PodUndo(enclosure, units);
+        for (Change change : changes) {
+            if (change instanceof Change.PodChanged changed) {
+                cgroups.find(changed.uid())
+                        .map(enclosure::resolve)
+                        .ifPresent(pod -> KernelError.unlessGone(() -> {
+                            undo.restoreContainers(pod, managers);
+                            if (!changed.earlier().isEmpty()) {
+                                undo.restorePod(pod, changed.earlier());
+                            }
+                        }));
+            }
+        }
+    }
+
+    @Override
+    public @Nullable String cgroupPath(Allocation allocation) {
+        return Optional.ofNullable(pods.get(allocation.uid()))
+                .map(Followed::path)
+                .orElse(null);
+    }
+
+    @Override
+    public Optional<Cgroup> cgroup(Allocation allocation) {
+        return Optional.ofNullable(cgroupPath(allocation)).map(enclosure::resolve);
+    }
+
+    private Stream<String> pathsOf(boolean batch) {
+        return pods.values().stream()
+                .filter(pod -> pod.allocation().isBatch() == batch)
+                .map(Followed::path)
+                .filter(Objects::nonNull)
+                .sorted();
+    }
+
+    @Override
+    public List<Cgroup> batchCgroups() {
+        return pathsOf(true).map(enclosure::resolve).toList();
+    }
+
+    /** The classes hold batch too, so it is each protected pod that counts. */
+    @Override
+    public Optional<Neighbours> neighbours(boolean sliced) {
+        return cgroups.top().map(enclosure::resolve).filter(Neighbours::hasPsi).map(top -> {
+            Neighbours outside = sliced ? new Neighbours(List.of(), List.of()) : Neighbours.in(enclosure, top);
+            return new Neighbours(
+                    Stream.concat(outside.cgroups().stream(), pathsOf(false).map(enclosure::resolve))
+                            .toList(),
+                    outside.loosePids());
+        });
+    }
+
+    @Override
+    public Sources sources(Allocation allocation) {
+        return cgroup(allocation).map(files::sampleFiles).map(Sources::row).orElse(Sources.NONE);
+    }
+
+    @Override
+    public Sources sources(Level level) {
+        return useOf(level);
+    }
+
+    /** A batch pod whose cgroup has gone is left out at once, or the guard would take its silence for a lost sample. */
+    @Override
+    public Sources useOf(Level level) {
+        boolean batch = level == Level.RECLAIMED;
+        return new Sources(pathsOf(batch)
+                .map(path -> useFiles.computeIfAbsent(path, unused -> files.useFiles(enclosure.resolve(path))))
+                .filter(row -> !batch || Files.exists(row.get(0)))
+                .toList());
+    }
+
+    @Override
+    public Set<Integer> pidsOf(Level level) {
+        return pathsOf(level == Level.RECLAIMED)
+                .flatMap(path -> enclosure.resolve(path).select(Controller.CPU::equals).pids().stream())
+                .collect(Collectors.toSet());
+    }
+
+    @Override
+    public BatchControls controls() {
+        return writes ? limits : BatchControls.NONE;
+    }
+
+    @Override
+    public void close() {
+        units.close();
+    }
+}
