@@ -19,6 +19,10 @@
     <module>java/linux</module>
     <module>java/api</module>
     <module>java/agent</module>
+    <module>java/cluster</module>
+    <module>java/kubernetes</module>
+    <module>java/katalyst</module>
+    <module>java/scheduler</module>
     <module>java/cli</module>
     <module>java/harness</module>
     <module>bench</module>

@@ -16,6 +16,21 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>io.ullage</groupId>
+      <artifactId>ullage-kubernetes</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.ullage</groupId>
+      <artifactId>ullage-katalyst</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>io.ullage</groupId>
+      <artifactId>ullage-scheduler</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>

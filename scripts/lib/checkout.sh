@@ -2,6 +2,7 @@
 # What the scripts share: finding or installing tools, and building the checkout.
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+kubernetes=$checkout/target/kubernetes
 build_tools=(javac:default-jdk-headless mvn:maven cmake:cmake make:make gcc:gcc /usr/include/stdio.h:libc6-dev)
 # shellcheck disable=SC2034 # For the scripts that shape traffic.
 network_tools=(/sbin/tc:iproute2 /usr/sbin/nft:nftables)
@@ -39,6 +40,16 @@ need_build_tools() {
     say "this JDK is too old; install version 17 or later (openjdk-17-jdk-headless) and point JAVA_HOME at it"
     return 3
   fi
+}
+
+# Puts etcd, the programs of Kubernetes and Helm in $kubernetes.
+need_kubernetes() {
+  [[ ! -x $kubernetes/bin/helm ]] || return 0
+  if ! command -v micromamba >/dev/null; then
+    say "the programs of Kubernetes come from conda-forge; install micromamba"
+    return 3
+  fi
+  micromamba create -y -q -p "$kubernetes" -c conda-forge kubernetes-{server,node,client}=1.34.3 etcd=3.4.16 kubernetes-helm </dev/null >&2
 }
 
 # After a build under sudo, gives what root made to the checkout's owner.

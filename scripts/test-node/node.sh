@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The test node: Debian 13 with systemd and cgroup v2, two sockets of two cores of two threads, and two NUMA nodes.
 # It runs in QEMU under software emulation, with no route out. Set `lab` to a short work folder before sourcing this.
-: "${lab:?}"
+: "${lab:?}" "${kubernetes:?}"
 node_sources=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 ssh_port=${SSH_PORT:-22022}
 node_ssh=(ssh -F /dev/null -i "$lab/id" -p "$ssh_port" -o BatchMode=yes -o LogLevel=ERROR -o StrictHostKeyChecking=no
@@ -10,16 +10,20 @@ node_ssh=(ssh -F /dev/null -i "$lab/id" -p "$ssh_port" -o BatchMode=yes -o LogLe
 # Runs a command in the guest. Streams and exit status pass through.
 guest() { "${node_ssh[@]}" root@127.0.0.1 "$@"; }
 
+# shellcheck disable=SC2016 # The field is apt's.
+debian_mirror() {
+  apt-get update -qq >&2
+  apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | sed -n 1p
+}
+
 # shellcheck disable=SC2016 # The hook is expanded by mmdebstrap's shell.
 build_root() {
-  local root=$1 mirror
-  apt-get update -qq
-  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' | sort -u | sed -n 1p)
+  local root=$1
   # The kernel package is only unpacked, which saves initramfs-tools and its slow, large initrd.
   mmdebstrap --mode=root --variant=apt --skip=chroot/mount \
     --include=systemd,systemd-sysv,dbus,udev,kmod,mount,iproute2,iptables,nftables,procps,openssh-server,curl,jq,busybox-static,containerd,runc,containernetworking-plugins \
     --customize-hook='chroot "$1" sh -ec "cd /tmp; k=\$(apt-cache depends linux-image-amd64 | sed -n \"s/.*Depends: \(linux-image-.*\)/\1/p\"); apt-get download \$k; dpkg -x linux-image-*.deb /kernel"' \
-    trixie "$root" "deb $mirror trixie main" >"$lab/mmdebstrap.log" 2>&1
+    trixie "$root" "deb $(debian_mirror) trixie main" >"$lab/mmdebstrap.log" 2>&1
   mv "$root"/kernel/boot/vmlinuz-* "$lab/vmlinuz"
   mv "$root/kernel/usr/lib/modules" "$root/usr/lib/"
   rm -rf "$root/kernel"
@@ -45,27 +49,17 @@ build_initrd() {
   (cd "$initrd" && find . | cpio --quiet -o -H newc) >"$lab/initrd"
 }
 
-# The Kubernetes programs, for the host and the guest.
-install_kubernetes() {
-  [[ ! -x $lab/k8s/bin/kubelet ]] || return 0
-  if ! command -v micromamba >/dev/null; then
-    echo "the test node gets Kubernetes from conda-forge; install micromamba" >&2
-    return 3
-  fi
-  micromamba create -y -q -p "$lab/k8s" -c conda-forge kubernetes-node=1.34.3 >&2
-}
-
-# An image of busybox that only waits, as an archive of one layer, so that no registry is ever asked.
-build_image() {
-  local root=$1 image=$lab/image.d
-  mkdir -p "$image/fs/bin" "$root/opt/images"
-  cp "$root/usr/bin/busybox" "$image/fs/bin/"
-  ln -sf busybox "$image/fs/bin/sleep"
+# An image of busybox, as an archive of one layer, so that no registry is ever asked. By itself it only waits.
+build_busybox() {
+  local image=$lab/image.d applet
+  mkdir -p "$image/fs/bin"
+  cp "$lab/rootfs/usr/bin/busybox" "$image/fs/bin/"
+  for applet in grep md5sum sh sleep timeout; do ln -sf busybox "$image/fs/bin/$applet"; done
   tar -C "$image/fs" --sort=name --mtime=@0 -cf "$image/layer.tar" .
-  printf '{"architecture":"amd64","os":"linux","config":{"Cmd":["/bin/sleep","86400"]},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
+  printf '{"architecture":"amd64","os":"linux","config":{"Env":["PATH=/bin"],"Cmd":["sleep","86400"]},"rootfs":{"type":"layers","diff_ids":["sha256:%s"]}}' \
     "$(sha256sum <"$image/layer.tar" | cut -c1-64)" >"$image/config.json"
-  echo '[{"Config":"config.json","RepoTags":["localhost/pause:1"],"Layers":["layer.tar"]}]' >"$image/manifest.json"
-  tar -C "$image" -cf "$root/opt/images/pause.tar" manifest.json config.json layer.tar
+  echo '[{"Config":"config.json","RepoTags":["localhost/pause:1","localhost/busybox:1"],"Layers":["layer.tar"]}]' >"$image/manifest.json"
+  tar -C "$image" -cf "$lab/share/busybox.tar" manifest.json config.json layer.tar
 }
 
 # Builds the guest's disk, with a Java runtime cut from the host's JDK. Does nothing if it is there.
@@ -75,9 +69,7 @@ build_node() {
   rm -rf --one-file-system "$root"
   build_root "$root"
   build_initrd "$root"
-  build_image "$root"
-  install_kubernetes
-  cp "$lab/k8s/bin/kubelet" "$root/usr/local/bin/"
+  cp "$kubernetes/bin/kubelet" "$root/usr/local/bin/"
   jlink --add-modules java.se,jdk.compiler,jdk.httpserver,jdk.management,jdk.net,jdk.security.auth,jdk.unsupported \
     --no-header-files --no-man-pages --output "$root/opt/jdk"
   "$root/opt/jdk/bin/java" -Xshare:dump >/dev/null
@@ -98,10 +90,7 @@ build_node() {
   mv "$lab/base.img.new" "$lab/base.img"
 }
 
-# Boots a fresh guest, whose disk writes are thrown away. $lab/share is its /mnt/host.
-boot_node() {
-  local deadline=$((SECONDS + 240))
-  mkdir -p "$lab/share"
+start_qemu() {
   # Eight emulated CPUs must not starve the host. Nehalem has POPCNT and no AVX2, unlike most hosts.
   nice -n 19 qemu-system-x86_64 -accel tcg,thread=multi,tb-size=1024 -machine q35 -cpu Nehalem \
     -nodefaults -display none -no-reboot -smp 8,sockets=2,cores=2,threads=2 -m 6G \
@@ -113,11 +102,20 @@ boot_node() {
     -virtfs "local,path=$lab/share,mount_tag=host,security_model=none" \
     -netdev "user,id=n0,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:$ssh_port-:22" -device virtio-net-pci,netdev=n0,romfile= \
     -serial "file:$lab/console.log" -pidfile "$lab/qemu.pid" -daemonize
+}
+
+# Boots a fresh guest, whose disk writes are thrown away. $lab/share is its /mnt/host.
+boot_node() {
+  local deadline=$((SECONDS + 300))
+  mkdir -p "$lab/share"
+  start_qemu
   until guest true 2>/dev/null; do
     if ((SECONDS > deadline)); then
       tail -n 40 "$lab/console.log" >&2
       return 1
     fi
+    # Under emulation the kernel sometimes panics while it patches its own code at boot, which ends QEMU.
+    [[ -e $lab/qemu.pid ]] || start_qemu
     sleep 1
   done
 }

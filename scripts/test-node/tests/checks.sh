@@ -3,25 +3,8 @@
 set -euo pipefail
 trap 'status=$?; ((status == 0)) || tail -n 30 /tmp/agent.log; jobs -p | xargs -r kill -9 2>/dev/null || true' EXIT
 
-# eventually WHAT COMMAND...
-eventually() {
-  local what=$1 deadline=$((SECONDS + 120))
-  until "${@:2}" >/tmp/last 2>&1; do
-    if ((SECONDS > deadline)); then
-      echo "FAILED: $what"
-      cat /tmp/last
-      exit 1
-    fi
-    sleep 0.3
-  done
-  echo "ok: $what"
-}
-
-# check WHAT COMMAND...
-check() {
-  "${@:2}" || { echo "FAILED: $1" && exit 1; }
-  echo "ok: $1"
-}
+# shellcheck source=scripts/test-node/tests/asserts.sh
+. "$(dirname "${BASH_SOURCE[0]}")/asserts.sh"
 
 holds() { [[ $(<"$1") == "$2" ]] || { echo "$1 holds '$(<"$1")', not '$2'" && false; }; }
 logged() { grep -qE "$1" /tmp/agent.log; }

@@ -112,7 +112,7 @@ judge_cgroups() {
 
 give_huge_pages
 systemctl start containerd
-ctr -n k8s.io images import /opt/images/pause.tar >/dev/null
+ctr -n k8s.io images import /mnt/host/busybox.tar >/dev/null
 
 start_kubelet 'topologyManagerPolicy: single-numa-node' 'featureGates: {MemoryQoS: true}'
 pod two 'cpu=2 memory=256Mi hugepages-2Mi=8Mi'

@@ -67,6 +67,11 @@ public final class Bench implements Callable<Integer> {
                     "an advisor round against a sweep, and a replay against real time",
                     true,
                     AdvisorBench::run),
+            new Entry("nri", "replies to a runtime's events, among 250 pods", true, NriBench::run),
+            new Entry("burst", "1,000 pinned pods onto 50 nodes, under each cache", false, SchedulerBench::burst),
+            new Entry("extender", "filter and score over 5,000 nodes against 500", false, SchedulerBench::scale),
+            new Entry(
+                    "katalyst", "Katalyst's calls among 250 pods against an echo, under JMH", true, KatalystBench::run),
             new Entry("simulation", "100,000 seeds of a model node", false, AdvisorBench::simulate),
             new Entry("costs", "the agent's memory, and the start of run against a bare JVM", true, CostBench::run));
 

@@ -5,38 +5,22 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.grpc.MethodDescriptor;
 import io.grpc.ServerServiceDefinition;
 import io.grpc.stub.ServerCalls;
+import io.ullage.agent.rpc.Replies;
 import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.harness.RawCalls;
 import io.ullage.harness.Sandbox;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.OutputStream;
-import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Path;
 
 /** The least that a gRPC stream can do: send each message's bytes back. It ends with its standard input. */
 public final class EchoServer {
-    private static final MethodDescriptor.Marshaller<byte[]> BYTES = new MethodDescriptor.Marshaller<>() {
-        @Override
-        public InputStream stream(byte[] value) {
-            return new ByteArrayInputStream(value);
-        }
+    /** Its reply is as long as the first four bytes of the request say. */
+    static final String SIZED = "Echo/Sized";
 
-        @Override
-        public byte[] parse(InputStream stream) {
-            try {
-                return stream.readAllBytes();
-            } catch (IOException e) {
-                throw new UncheckedIOException(e);
-            }
-        }
-    };
-
-    static final MethodDescriptor<byte[], byte[]> METHOD = MethodDescriptor.newBuilder(BYTES, BYTES)
-            .setType(MethodDescriptor.MethodType.BIDI_STREAMING)
-            .setFullMethodName("Echo/Echo")
-            .build();
-
+    static final MethodDescriptor<byte[], byte[]> METHOD =
+            RawCalls.method("Echo/Echo", MethodDescriptor.MethodType.BIDI_STREAMING);
     static final MethodDescriptor<byte[], byte[]> ONCE =
             METHOD.toBuilder().setType(MethodDescriptor.MethodType.UNARY).build();
 
@@ -68,6 +52,12 @@ public final class EchoServer {
                     .server(Path.of(args[0]))
                     .addService(ServerServiceDefinition.builder("Echo")
                             .addMethod(METHOD, ServerCalls.asyncBidiStreamingCall(back -> back))
+                            .addMethod(
+                                    RawCalls.method(SIZED, MethodDescriptor.MethodType.UNARY),
+                                    ServerCalls.asyncUnaryCall((request, back) -> Replies.answer(
+                                            back,
+                                            () -> new byte
+                                                    [ByteBuffer.wrap(request).getInt()])))
                             .build())
                     .build()
                     .start();

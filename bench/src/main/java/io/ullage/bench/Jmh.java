@@ -6,7 +6,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.profile.GCProfiler;
 import org.openjdk.jmh.results.RunResult;
 import org.openjdk.jmh.runner.Runner;
@@ -25,7 +24,6 @@ final class Jmh {
         TimeValue iteration = TimeValue.milliseconds(quick ? 20 : 400);
         return new Runner(more.apply(new OptionsBuilder()
                                 .include(Pattern.quote(benchmarks.getName()))
-                                .mode(Mode.AverageTime)
                                 .timeUnit(TimeUnit.NANOSECONDS)
                                 .forks(1)
                                 .warmupIterations(quick ? 1 : 3)

@@ -13,6 +13,8 @@ import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
 import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
@@ -21,6 +23,7 @@ import org.openjdk.jmh.runner.RunnerException;
 
 /** The bulk kernels, the native call included, against the same job in Java. */
 @State(Scope.Thread)
+@BenchmarkMode(Mode.AverageTime)
 public class KernelBench {
     private static final int DEPTH = 60;
 

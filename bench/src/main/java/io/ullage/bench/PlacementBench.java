@@ -20,6 +20,8 @@ import java.util.function.IntToLongFunction;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
@@ -28,6 +30,7 @@ import org.openjdk.jmh.runner.RunnerException;
 
 /** The search for a container that needs CPUs, memory and a device, against the kubelet's way to the same hint. */
 @State(Scope.Thread)
+@BenchmarkMode(Mode.AverageTime)
 public class PlacementBench {
     private static final int CPUS_PER_NODE = 16;
     private static final long BYTES_PER_NODE = 64L << 30;

@@ -25,6 +25,8 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.openjdk.jmh.annotations.Benchmark;
+import org.openjdk.jmh.annotations.BenchmarkMode;
+import org.openjdk.jmh.annotations.Mode;
 import org.openjdk.jmh.annotations.Param;
 import org.openjdk.jmh.annotations.Scope;
 import org.openjdk.jmh.annotations.Setup;
@@ -35,6 +37,7 @@ import org.openjdk.jmh.runner.RunnerException;
 
 /** A sweep, and two other readers of the same files, taking turns. JMH gives its wall time and its allocation. */
 @State(Scope.Thread)
+@BenchmarkMode(Mode.AverageTime)
 public class SweepBench {
     private static final Path BARE_LOOP = Sandbox.CHECKOUT.resolve("target/native/bare_sweep");
     private static final Path RUNC_READER = Sandbox.CHECKOUT.resolve("target/runc_reader");

@@ -40,6 +40,16 @@ enum Target {
     MANY_OVER_FEW_IN_A_ROUND("a round of 2,500 pods over 250", Bound.AT_MOST, 12),
     REPLAY_SPEED("replay over real time", Bound.AT_LEAST, 1000),
     FAILED_SEEDS("seeds that break an invariant", Bound.AT_MOST, 0),
+    NRI_REPLY("p99 of a reply, in percent of the runtime's timeout", Bound.AT_MOST, 1),
+    NRI_FIRST_REPLY("the first reply, likewise", Bound.AT_MOST, 10),
+    NRI_SYNC("a sync, likewise", Bound.AT_MOST, 10),
+    KUBERNETES_RESIDENT_MIB("the agent's peak resident memory, MiB", Bound.AT_MOST, 192),
+    PODS_REFUSED("pods refused by their node, or not placed", Bound.AT_MOST, 0),
+    BURST_OVER_OVER_RESERVE("the time to place the burst, over OverReserve's", Bound.AT_MOST, 0.5),
+    THROUGHPUT_OVER_IDLE_EXTENDER("throughput over that with an extender that does nothing", Bound.AT_LEAST, 0.8),
+    MANY_OVER_FEW_NODES("filter and score over 5,000 nodes, over 500", Bound.AT_MOST, 12),
+    SCHEDULER_HEAP_MIB("the extender's heap, MiB", Bound.AT_MOST, 256),
+    KATALYST_CALL_OVER_ECHO("p99 of a call over an echo of the same sizes", Bound.AT_MOST, 2),
     SETS_OVER_BITSET("libullage's time over BitSet's", Bound.AT_MOST, 1),
     RING_OVER_JAVA("libullage's time over Java's", Bound.NONE, 0);
 

@@ -78,6 +78,10 @@ final class Globals {
         return SettingsFile.read(configFile());
     }
 
+    Settings settingsBesideKubelet() {
+        return SettingsFile.readBesideKubelet(configFile());
+    }
+
     Path stateDir() {
         return given(stateDir, "ULLAGE_STATE_DIR")
                 .orElseGet(() -> Procfs.isRoot() ? Path.of("/var/lib/ullage") : xdg("XDG_STATE_HOME", ".local/state"));

@@ -35,7 +35,9 @@ public final class Main {
             "replay",
             "pause",
             "resume",
-            "restore");
+            "restore",
+            "scheduler",
+            "roll-out");
 
     private static final List<String> CLIENTS = List.of("run", "apply", "delete", "get", "explain", "events");
 
@@ -85,6 +87,8 @@ public final class Main {
             case "replay" -> new ReplayCommand(globals);
             case "pause" -> new PauseCommand.Pause(globals);
             case "resume" -> new PauseCommand.Resume(globals);
+            case "scheduler" -> new SchedulerCommand();
+            case "roll-out" -> new RollOutCommand();
             case "get" -> new GetCommand(globals);
             case "top" -> new TopCommand(globals);
             case "events" -> new EventsCommand(globals);

@@ -8,12 +8,14 @@ import io.ullage.agent.state.Ledger;
 import io.ullage.agent.state.OwnedFolder;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
+import io.ullage.kubernetes.Uninstall;
 import io.ullage.linux.kernel.FolderLock;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(description = "Undo everything that Ullage did to this machine. The agent must have stopped.")
@@ -26,6 +28,9 @@ final class RestoreCommand implements Callable<Integer> {
     @Option(names = "--release", description = "Let it run on, unconfined.")
     private boolean release;
 
+    @Mixin
+    private final ClusterOptions cluster = new ClusterOptions();
+
     RestoreCommand(Globals globals) {
         this.globals = globals;
     }
@@ -36,8 +41,10 @@ final class RestoreCommand implements Callable<Integer> {
         if (evict && release) {
             throw Failure.badInput("--evict and --release contradict each other; choose one");
         }
+        cluster.requireConsistent();
         Path stateDir = globals.stateDir();
         if (Files.notExists(stateDir)) {
+            withdraw();
             Terminal.tell("nothing to restore: " + stateDir + " does not exist");
             return 0;
         }
@@ -48,8 +55,15 @@ final class RestoreCommand implements Callable<Integer> {
                     Terminal::tell);
             removeLeftovers(globals.runDir(), stateDir);
         }
+        withdraw();
         Terminal.tell("restored");
         return 0;
+    }
+
+    private void withdraw() {
+        if (cluster.enabled) {
+            Uninstall.withdraw(cluster.kubeconfig, cluster.nodeName());
+        }
     }
 
     /** The socket and table of an agent that was killed. A run folder that another agent owns is left alone. */

@@ -2,25 +2,29 @@ package io.ullage.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ullage.agent.Edge;
 import io.ullage.agent.NodeAgent;
 import io.ullage.agent.threads.Worker;
 import io.ullage.cli.output.EventView;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.settings.Settings;
+import io.ullage.katalyst.KatalystEdge;
+import io.ullage.kubernetes.KubernetesEdge;
 import io.ullage.linux.backend.Sites;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
-import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(description = "Run the agent. Its socket appears when it is ready; SIGHUP reloads the configuration.")
@@ -45,6 +49,20 @@ final class ServeCommand implements Callable<Integer> {
             description = "Where to serve Prometheus metrics (default: " + DEFAULT_METRICS + ").")
     private @Nullable String metrics;
 
+    @Mixin
+    private final ClusterOptions cluster = new ClusterOptions();
+
+    @Option(
+            names = "--katalyst",
+            arity = "0..1",
+            fallbackValue = "eviction,resources",
+            paramLabel = "PIECES",
+            description = "Serve Katalyst's sockets: any of eviction, resources and advisors (default: the first two).")
+    private @Nullable String katalyst;
+
+    @Option(names = "--katalyst-dir", paramLabel = "DIR", description = "One folder for all of those sockets.")
+    private @Nullable Path katalystDir;
+
     /** So that an agent started by the demo or a test cannot outlive it. */
     @Option(names = "--until-stdin-closes", hidden = true)
     private boolean untilStdinCloses;
@@ -58,19 +76,19 @@ final class ServeCommand implements Callable<Integer> {
         var stop = new CountDownLatch(1);
         var started = new CompletableFuture<NodeAgent>();
         PosixSignals.onStop(stop::countDown);
-        PosixSignals.onHangUp(() -> started.join().reload(globals::settings));
+        PosixSignals.onHangUp(() -> started.join().reload(this::settings));
         Sites.requireValid(cgroupRoot);
         var options = new NodeAgent.Options(
                 globals.stateDir(),
                 globals.runDir(),
                 cgroupRoot,
                 observe,
-                address(Objects.requireNonNullElse(metrics, DEFAULT_METRICS)),
+                Addresses.ofMetrics(Objects.requireNonNullElse(metrics, DEFAULT_METRICS)),
                 metrics == null,
-                List.of());
+                edges());
         try (NodeAgent agent = NodeAgent.start(
                 options,
-                globals.settings(),
+                settings(),
                 Terminal::tell,
                 event -> System.err.print(EventView.of(event).line()))) {
             started.complete(agent);
@@ -87,16 +105,22 @@ final class ServeCommand implements Callable<Integer> {
         return 0;
     }
 
-    private static @Nullable InetSocketAddress address(String text) {
-        if (text.equals("off")) {
-            return null;
+    private Settings settings() {
+        return cluster.enabled ? globals.settingsBesideKubelet() : globals.settings();
+    }
+
+    private List<Edge> edges() {
+        cluster.requireConsistent();
+        if (katalyst == null && katalystDir != null) {
+            throw Failure.badInput("--katalyst-dir goes with --katalyst; add that");
         }
-        Matcher parts = Pattern.compile("(.*):(\\d{1,5})").matcher(text);
-        if (!parts.matches() || Integer.parseInt(parts.group(2)) > 65_535) {
-            throw Failure.badInput("--metrics '" + text + "' is not an address; give HOST:PORT, such as "
-                    + DEFAULT_METRICS + ", or off");
+        List<Edge> edges = new ArrayList<>();
+        if (katalyst != null) {
+            edges.add(KatalystEdge.of(katalyst, katalystDir, cluster.enabled, observe));
         }
-        return new InetSocketAddress(
-                parts.group(1).isEmpty() ? "127.0.0.1" : parts.group(1), Integer.parseInt(parts.group(2)));
+        if (cluster.enabled) {
+            edges.add(0, KubernetesEdge.of(cluster.kubeconfig, cluster.nodeName()));
+        }
+        return edges;
     }
 }

@@ -19,7 +19,18 @@ class ArchitectureTest {
     @Test
     void modulesUseOnlyWhatTheyMay() {
         var modules = layeredArchitecture().consideringOnlyDependenciesInLayers();
-        for (String module : List.of("ffi", "core", "formats", "linux", "api", "agent", "cli")) {
+        for (String module : List.of(
+                "ffi",
+                "core",
+                "formats",
+                "linux",
+                "api",
+                "agent",
+                "cluster",
+                "kubernetes",
+                "katalyst",
+                "scheduler",
+                "cli")) {
             modules = modules.layer(module).definedBy("io.ullage." + module + "..");
         }
         modules.whereLayer("ffi")
@@ -34,6 +45,14 @@ class ArchitectureTest {
                 .mayOnlyAccessLayers("core", "ffi")
                 .whereLayer("agent")
                 .mayOnlyAccessLayers("ffi", "core", "formats", "linux", "api")
+                .whereLayer("cluster")
+                .mayOnlyAccessLayers("core")
+                .whereLayer("scheduler")
+                .mayOnlyAccessLayers("core", "formats", "cluster")
+                .whereLayer("kubernetes")
+                .mayOnlyAccessLayers("core", "formats", "linux", "api", "agent", "cluster")
+                .whereLayer("katalyst")
+                .mayOnlyAccessLayers("core", "formats", "linux", "api", "agent")
                 .check(PRODUCT);
     }
 

@@ -19,6 +19,11 @@ class ConformanceTest {
     }
 
     @Test
+    void passesTheSchedulersCases() throws IOException {
+        assertThat(Conformance.run(Needs.shared("nrt-cases.json"))).isEqualTo(new Conformance.Result(25, List.of()));
+    }
+
+    @Test
     void aWrongValueAnUnknownKindAndAnUnexpectedRefusalAllFail(@TempDir Path folder) throws IOException {
         Path file = Files.writeString(folder.resolve("cases.json"), """
                 {"cases": [

@@ -14,7 +14,6 @@ import io.ullage.core.node.Node;
 import io.ullage.core.scene.Pace;
 import io.ullage.core.scene.Scene;
 import io.ullage.core.scene.Tenant;
-import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Event;
@@ -101,9 +100,11 @@ public final class Steward implements AutoCloseable {
         conductor.follow(round.advice());
         Ruling.Victim victim = round.ruling().victim();
         if (victim != null) {
-            Evictions.Cause cause = victim.strategy() == EvictionSettings.Kind.SUPPRESSION
-                    ? Evictions.Cause.STARVATION
-                    : Evictions.Cause.PRESSURE;
+            Evictions.Cause cause = switch (victim.strategy()) {
+                case LOAD -> Evictions.Cause.LOAD;
+                case SUPPRESSION -> Evictions.Cause.STARVATION;
+                default -> Evictions.Cause.PRESSURE;
+            };
             evictions
                     .evict(sighting.of(victim.tenant()), cause, victim.reason())
                     .thenApply(goes -> goes || refused.add(victim.tenant()))

@@ -86,7 +86,7 @@ public final class DiskGuard implements AutoCloseable {
         if (busy) {
             readings.readNeighbours(neighbours.get(), nowNs);
         }
-        var lending = new DiskLending(settings.stallPercent() * 10L);
+        var lending = new DiskLending(settings.stallPercent() * 10L, settings.busyPercent() / 100.0);
         watches.forEach((disk, watch) -> {
             DiskLending.Reading reading = readings.of(disk);
             watch.loan = busy ? lending.next(watch.loan, reading, nowNs) : DiskLending.Loan.opening(nowNs);

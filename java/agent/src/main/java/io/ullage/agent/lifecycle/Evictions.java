@@ -13,6 +13,8 @@ public interface Evictions {
         SHORTAGE,
         /** It gets much less than it asked for, and would be better off elsewhere. */
         STARVATION,
+        /** Services overload their pool. */
+        LOAD,
         PRESSURE,
         REQUEST
     }

@@ -3,7 +3,6 @@ package io.ullage.agent.rpc;
 import static java.util.Objects.requireNonNull;
 
 import io.grpc.Status;
-import io.grpc.StatusRuntimeException;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.api.v1.AdmitRequest;
@@ -56,10 +55,8 @@ public final class MemberHandler extends AllocationServiceGrpc.AllocationService
         });
     }
 
-    private static StatusRuntimeException denied(String rule) {
-        return Status.PERMISSION_DENIED
-                .withDescription("members of the batch group may " + rule)
-                .asRuntimeException();
+    private static Replies.WithStatus denied(String rule) {
+        return new Replies.WithStatus(Status.PERMISSION_DENIED, "members of the batch group may " + rule);
     }
 
     @Override

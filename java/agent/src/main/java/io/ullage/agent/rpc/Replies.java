@@ -1,7 +1,6 @@
 package io.ullage.agent.rpc;
 
 import io.grpc.Status;
-import io.grpc.StatusRuntimeException;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import io.ullage.core.failure.Failure;
@@ -12,6 +11,16 @@ import java.util.function.Supplier;
 
 /** Results and failures, as gRPC carries them. */
 public final class Replies {
+    /** A failure with a status of its own. Any other is an invalid argument or a failed precondition. */
+    public static final class WithStatus extends RuntimeException {
+        private final transient Status status;
+
+        public WithStatus(Status status, String message) {
+            super(message);
+            this.status = status.withDescription(message);
+        }
+    }
+
     private Replies() {}
 
     @SuppressWarnings("FutureReturnValueIgnored") // The observer gets both outcomes.
@@ -69,9 +78,8 @@ public final class Replies {
         if (error instanceof CompletionException && error.getCause() != null) {
             return statusOf(error.getCause());
         }
-        if (error instanceof StatusRuntimeException chosen
-                && chosen.getStatus().getCode() == Status.Code.PERMISSION_DENIED) {
-            return chosen.getStatus();
+        if (error instanceof WithStatus chosen) {
+            return chosen.status;
         }
         boolean badInput = error instanceof Failure failure && failure.kind() == Failure.Kind.BAD_INPUT;
         return (badInput ? Status.INVALID_ARGUMENT : Status.FAILED_PRECONDITION)

@@ -99,6 +99,11 @@ public final class EventLog implements AutoCloseable {
         return feed.subscribe(listener);
     }
 
+    /** Returns what unsubscribes the listener. */
+    public Runnable subscribe(Consumer<Event> listener) {
+        return feed.subscribe(listener);
+    }
+
     /** How many there have been since the agent started. */
     public synchronized long count(Event.Kind kind) {
         return counts.getOrDefault(kind, 0L);

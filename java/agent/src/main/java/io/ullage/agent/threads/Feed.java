@@ -20,6 +20,10 @@ public final class Feed<T> {
         return () -> listeners.remove(listener);
     }
 
+    public boolean hasListeners() {
+        return !listeners.isEmpty();
+    }
+
     public void publish(T item) {
         for (Consumer<T> listener : listeners) {
             listener.accept(item);

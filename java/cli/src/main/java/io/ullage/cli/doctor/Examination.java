@@ -58,6 +58,7 @@ public final class Examination {
                         new PodFindings(settings, root, whyNoCgroups.isEmpty(), stateDir).findings(),
                         new DiskFindings(settings, root, whyNoCgroups.isEmpty()).findings(),
                         floors(),
+                        KubeletFindings.of(settings.kubernetes(), root),
                         machine())
                 .flatMap(List::stream)
                 .toList();

@@ -129,7 +129,8 @@ final class CpuPressure implements Strategy {
                                         : area.members().test(each),
                                 CpuPressure::burden)
                         .map(each -> new Finding.Candidate(each.tenant(), "load " + Amounts.cpu(each.loadMillis())))
-                        .toList());
+                        .toList(),
+                area.percent() / 100.0);
     }
 
     /** A job that all but sleeps is in nobody's way. */

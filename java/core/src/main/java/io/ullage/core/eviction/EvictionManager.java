@@ -193,7 +193,8 @@ public final class EvictionManager {
                                 (Finding.Candidate each) -> !each.tenant().isBatch())
                         .thenComparing(each -> each.tenant().priority()))
                 .toList();
-        return new Ruling.Report(kind, dryRun, pressure, conditionsMetMs.containsKey(kind), finding.reason(), ranking);
+        return new Ruling.Report(
+                kind, dryRun, pressure, conditionsMetMs.containsKey(kind), finding.reason(), finding.figure(), ranking);
     }
 
     private static Pressure confirmed(Watch watch, Pressure pressure, long nowMs, long graceMs) {

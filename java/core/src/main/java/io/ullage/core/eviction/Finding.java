@@ -8,9 +8,10 @@ import java.util.List;
  * What one strategy makes of a round.
  *
  * @param candidates those whose going would help, the most help first
+ * @param figure what was measured, in the unit of the strategy's bounds
  */
-public record Finding(Pressure pressure, String reason, Squeeze squeeze, List<Candidate> candidates) {
-    static final Finding CALM = new Finding(Pressure.NONE, "", Squeeze.NONE, List.of());
+public record Finding(Pressure pressure, String reason, Squeeze squeeze, List<Candidate> candidates, double figure) {
+    static final Finding CALM = new Finding(Pressure.NONE, "", Squeeze.NONE, List.of(), 0);
 
     /** @param figure what ranks it */
     public record Candidate(Tenant tenant, String figure) {

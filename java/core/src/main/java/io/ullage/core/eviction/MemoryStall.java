@@ -46,7 +46,8 @@ final class MemoryStall implements Strategy {
                         .map(each -> new Finding.Candidate(
                                 each.tenant(),
                                 "holds " + Amounts.bytes(each.use().pinnedBytes())))
-                        .toList());
+                        .toList(),
+                stall / 1000.0);
     }
 
     /** A service has a right to what it requested. */

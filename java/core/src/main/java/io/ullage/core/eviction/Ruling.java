@@ -26,6 +26,7 @@ public record Ruling(
             Pressure pressure,
             boolean condition,
             String reason,
+            double figure,
             List<Finding.Candidate> ranking) {}
 
     public record Victim(Tenant tenant, EvictionSettings.Kind strategy, String reason) {}

@@ -65,7 +65,8 @@ final class Suppression implements Strategy {
                         "starved batch requests %s CPU and can get %s, which has been beyond a tolerance for more than %d s"
                                 .formatted(Amounts.cpu(requested), Amounts.cpu(supply), durationMs / 1000),
                         Finding.Squeeze.NONE,
-                        picks);
+                        picks,
+                        (double) requested / (double) Math.max(1, supply));
     }
 
     /** What batch uses, and what is idle of its pool, taking each node's protected work to be spread evenly. */

@@ -7,8 +7,11 @@ import java.util.concurrent.TimeUnit;
  * Decides, once a tick, how much of one disk batch may use. As with CPU, the loan shrinks at once, grows by steps after
  * a calm, and comes back if the stall outlasts the floor. But all I/O is a stall, so what outlasts the floor is not
  * ignored: it becomes the level that further stall is judged by.
+ *
+ * @param busyShare the most of its rate that batch gets back while the work that it hurt goes on. A request that lands
+ *     behind batch's shows in the tail long before it shows in the stall
  */
-public record DiskLending(long stallPermille) {
+public record DiskLending(long stallPermille, double busyShare) {
     /** Enough for a job to finish a write that a service may be waiting behind. */
     public static final DiskRate FLOOR = new DiskRate(4 * Amounts.MIB, 40);
 
@@ -59,16 +62,24 @@ public record DiskLending(long stallPermille) {
         if (nowNs - loan.usedNs() >= CpuLending.HOLD_NS) {
             return raised(loan, STEP_DOWN, nowNs);
         }
-        return nowNs - loan.sinceNs() < BUSY_HOLD_NS ? loan : raised(loan, 2, nowNs);
+        boolean hasItsShare = loan.ownStall() == 0
+                && busyShare < 1
+                && loan.cap().times(2).bytes() > loan.peak().times(busyShare).bytes();
+        return hasItsShare || nowNs - loan.sinceNs() < BUSY_HOLD_NS ? loan : raised(loan, 2, nowNs);
     }
 
-    private static Loan onStall(Loan loan, Reading reading, long nowNs) {
+    private Loan onStall(Loan loan, Reading reading, long nowNs) {
         if (!loan.isCapped() && reading.batch().atLeast(FLOOR).equals(FLOOR)) {
             return loan; // Batch is in nobody's way.
         }
         if (!loan.cap().equals(FLOOR)) {
             return loan.capped(
-                    loan.cap().atMost(loan.peak()).times(1.0 / STEP_DOWN).atLeast(FLOOR), nowNs);
+                    loan.cap()
+                            .atMost(loan.peak())
+                            .times(1.0 / STEP_DOWN)
+                            .atMost(loan.peak().times(busyShare / 2))
+                            .atLeast(FLOOR),
+                    nowNs);
         }
         return nowNs - loan.sinceNs() < CpuLending.PATIENCE_NS
                 ? loan

@@ -9,9 +9,7 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -187,23 +185,13 @@ public final class Node {
 
     /** How many CPUs of its own a container is due. */
     public int exclusiveCpusDue(Pod pod, Container container) {
-        boolean due = pod.askedLevel() == null ? isGuaranteedByContainer(pod) : pod.askedLevel() == Level.DEDICATED;
-        return due
-                        && settings.placement().staticCpus()
-                        && !pod.origin().pinned().containsKey(container.name())
-                ? container.wholeCpus()
-                : 0;
+        return settings.placement().staticCpus() ? pod.exclusiveCpusOf(container) : 0;
     }
 
     /** Whether a container's memory is due to be tied to NUMA nodes. */
     public boolean pinsMemory(Pod pod, Container container) {
         return settings.placement().staticMemory()
-                && !pod.isBatch()
-                && (pod.askedLevel() == Level.DEDICATED || isGuaranteedByContainer(pod))
+                && pod.pinsMemory()
                 && container.requests().names().stream().anyMatch(Resources::isMemory);
-    }
-
-    private static boolean isGuaranteedByContainer(Pod pod) {
-        return !pod.demand().hasPodLevel() && pod.qosClass() == QosClass.GUARANTEED;
     }
 }

@@ -7,8 +7,9 @@ import java.util.Map;
  * How disks are lent.
  *
  * @param stallPercent the share of the time that protected work may wait for I/O before batch is capped
+ * @param busyPercent the share of its rate that batch then keeps, while that work goes on
  * @param caps what batch never exceeds, by the path of a device or of a file on it
  */
-public record DiskSettings(boolean guard, int stallPercent, Map<String, DiskRate> caps) {
-    public static final DiskSettings DEFAULTS = new DiskSettings(true, 20, Map.of());
+public record DiskSettings(boolean guard, int stallPercent, int busyPercent, Map<String, DiskRate> caps) {
+    public static final DiskSettings DEFAULTS = new DiskSettings(true, 20, 1, Map.of());
 }

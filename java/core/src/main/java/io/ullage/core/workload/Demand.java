@@ -6,6 +6,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
 
 /**
@@ -15,7 +16,7 @@ import java.util.function.ToLongFunction;
  * @param requests at pod level, as are the {@code limits}. They replace the containers' totals
  */
 public record Demand(List<Container> containers, Resources requests, Resources limits, Resources overhead) {
-    private static final int MAX_CONTAINERS = 64;
+    public static final int MAX_CONTAINERS = 64;
     private static final List<String> CLASS_RESOURCES = List.of(Resources.CPU, Resources.MEMORY);
 
     public Demand {
@@ -143,6 +144,21 @@ public record Demand(List<Container> containers, Resources requests, Resources l
     /** Whether it asks for a resource that only batch work can have. */
     public boolean borrows() {
         return request(Resources.RECLAIMED_CPU) > 0 || request(Resources.RECLAIMED_MEMORY) > 0;
+    }
+
+    /** With only some of its containers' resources. */
+    public Demand only(Predicate<String> wanted) {
+        return new Demand(
+                containers.stream()
+                        .map(each -> new Container(
+                                each.name(),
+                                each.role(),
+                                each.requests().only(wanted),
+                                each.limits().only(wanted)))
+                        .toList(),
+                requests,
+                limits,
+                overhead);
     }
 
     /** With the reclaimed resources as the CPU and memory that they stand for. */

@@ -110,6 +110,21 @@ public record Pod(
         return askedLevel == Level.RECLAIMED;
     }
 
+    /** How many CPUs of its own a container is due, on a node that hands them out. */
+    public int exclusiveCpusOf(Container container) {
+        boolean due = askedLevel == null ? isGuaranteedByContainer() : askedLevel == Level.DEDICATED;
+        return due && !origin.pinned().containsKey(container.name()) ? container.wholeCpus() : 0;
+    }
+
+    /** Whether its memory is due to be tied to NUMA nodes, on a node that does that. */
+    public boolean pinsMemory() {
+        return !isBatch() && (askedLevel == Level.DEDICATED || isGuaranteedByContainer());
+    }
+
+    private boolean isGuaranteedByContainer() {
+        return !demand.hasPodLevel() && qosClass() == QosClass.GUARANTEED;
+    }
+
     public List<Container> containers() {
         return demand.containers();
     }

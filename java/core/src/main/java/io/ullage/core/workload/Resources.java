@@ -64,11 +64,16 @@ public record Resources(Map<String, Quantity> amounts) {
             return hugePages(pageBytes(name));
         }
         if (List.of(CPU, MEMORY, STORAGE).contains(name) || isExtended(name)) {
-            return KATALYST_NAMES.getOrDefault(name, name);
+            return ullageName(name);
         }
         throw Failure.badInput(
                 "there is no resource '" + name
                         + "'; choose cpu, memory, ephemeral-storage, huge pages as in hugepages-2Mi, or a name with a domain, as in example.com/gpu");
+    }
+
+    /** Ullage's name for one of Katalyst's resources, and any other name as it is. */
+    public static String ullageName(String name) {
+        return KATALYST_NAMES.getOrDefault(name, name);
     }
 
     public static boolean isExtended(String name) {

@@ -12,7 +12,7 @@ class DiskLendingTest {
     private static final long TICK_NS = TimeUnit.MILLISECONDS.toNanos(40);
     private static final DiskRate FULL = new DiskRate(1024 * Amounts.MIB, 8192);
 
-    private final DiskLending lending = new DiskLending(200);
+    private final DiskLending lending = new DiskLending(200, 0.25);
     private DiskLending.Loan loan = DiskLending.Loan.opening(0);
     private long nowNs;
 
@@ -45,6 +45,8 @@ class DiskLendingTest {
         assertThat(loan.cap()).isEqualTo(DiskLending.FLOOR);
         play(1, FULL, true, 50);
         assertThat(loan.cap()).isEqualTo(DiskLending.FLOOR.times(2));
+        play(1000, FULL, true, 50);
+        assertThat(loan.cap().bytes()).isEqualTo(FULL.bytes() / 4);
         play(6, FULL, false, 0);
         assertThat(loan.isCapped()).isFalse();
     }

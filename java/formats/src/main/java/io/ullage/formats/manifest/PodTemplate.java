@@ -2,6 +2,8 @@ package io.ullage.formats.manifest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
@@ -21,7 +23,7 @@ import java.util.function.BiFunction;
 import java.util.function.Function;
 
 /** The annotations and the spec of one pod. Fields that do not bear on its resources are passed over. */
-final class PodTemplate {
+public final class PodTemplate {
     private static final String LEVEL = "ullage.io/qos";
     private static final String KATALYST_LEVEL = "katalyst.kubewharf.io/qos_level";
     private static final Map<String, Integer> PRIORITY_CLASSES =
@@ -59,6 +61,31 @@ final class PodTemplate {
         Colocation colocation = colocation(annotations);
         return spec.checked(
                 () -> new Pod(uid, namespace, name, level.orElse(null), priority, grace, demand, network, colocation));
+    }
+
+    /** A pod with what these annotations say of it. */
+    public static Pod annotate(Pod pod, Map<String, String> given) {
+        ObjectNode json = JsonNodeFactory.instance.objectNode();
+        given.forEach((key, value) -> json.put(key, value));
+        json.retain(given.keySet().stream()
+                .filter(key -> key.matches("(ullage\\.io|katalyst\\.kubewharf\\.io)/(?!placement|woken|fence).*"))
+                .toList());
+        if (json.isEmpty()) {
+            return pod;
+        }
+        YamlMapping annotations = YamlMapping.read(
+                "its annotations", new ByteArrayInputStream(json.toString().getBytes(UTF_8)));
+        return new Pod(
+                pod.uid(),
+                pod.namespace(),
+                pod.name(),
+                level(annotations).orElse(pod.askedLevel()),
+                pod.priority(),
+                pod.grace(),
+                pod.demand(),
+                wishes(annotations),
+                colocation(annotations),
+                pod.origin());
     }
 
     private static Optional<Level> level(YamlMapping annotations) {

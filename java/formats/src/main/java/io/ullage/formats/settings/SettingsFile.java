@@ -158,6 +158,7 @@ public final class SettingsFile {
         return new DiskSettings(
                 disk.get("guard", Scalars::bool).orElse(defaults.guard()),
                 disk.get("stallPercent", text -> Scalars.integer(text, 1, 100)).orElse(defaults.stallPercent()),
+                disk.get("busyPercent", text -> Scalars.integer(text, 1, 100)).orElse(defaults.busyPercent()),
                 caps);
     }
 

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Function;
 
 /** Compares the members that a case expects with those that Ullage gives. */
 public final class Conformance {
@@ -44,12 +45,16 @@ public final class Conformance {
         JsonNode all = JSON.readTree(Files.readAllBytes(file));
         Map<String, Kind> kinds = new HashMap<>(CgroupCases.kinds());
         kinds.putAll(PlacementCases.kinds(all.path("topologies")));
+        Map<String, Function<JsonNode, Optional<String>>> wholeKinds = TopologyCases.kinds(all.path("topologies"));
         List<String> failures = new ArrayList<>();
         for (JsonNode each : all.required("cases")) {
             String kind = each.path("kind").asText();
             (kinds.containsKey(kind)
                             ? difference(kinds.get(kind), each)
-                            : Optional.of("the kind '" + kind + "' is not known"))
+                            : verdict(
+                                    wholeKinds.getOrDefault(
+                                            kind, unused -> Optional.of("the kind '" + kind + "' is not known")),
+                                    each))
                     .ifPresent(difference ->
                             failures.add("FAILED " + each.path("id").asText() + ": " + difference));
         }
@@ -73,6 +78,14 @@ public final class Conformance {
                     .equals(normal(member.getKey(), actual.path(member.getKey())));
         }
         return same ? Optional.empty() : Optional.of("expected " + expected + ", and got " + actual);
+    }
+
+    private static Optional<String> verdict(Function<JsonNode, Optional<String>> kind, JsonNode each) {
+        try {
+            return kind.apply(each);
+        } catch (RuntimeException bug) {
+            return Optional.of(bug.toString());
+        }
     }
 
     /** What a member means, whichever way it is spelt. */

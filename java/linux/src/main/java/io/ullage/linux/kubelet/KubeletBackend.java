@@ -93,6 +93,11 @@ public final class KubeletBackend implements Backend {
         }
     }
 
+    /** Of a pod that has gone, whether or not it was ever followed. Any thread may. */
+    public void forget(String uid) {
+        namesByUid.remove(uid);
+    }
+
     /** Gives a pod's containers their cpusets now. Any thread may. */
     public synchronized void pin(String uid) {
         Followed pod = pods.get(uid);
@@ -231,7 +236,7 @@ public final class KubeletBackend implements Backend {
     @Override
     public void remove(Allocation allocation) {
         Optional.ofNullable(pods.remove(allocation.uid())).map(Followed::path).ifPresent(useFiles::remove);
-        namesByUid.remove(allocation.uid());
+
         limits.remove(allocation.uid());
     }
 

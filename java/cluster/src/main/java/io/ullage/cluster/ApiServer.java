@@ -1,0 +1,166 @@
+package io.ullage.cluster;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.fabric8.kubernetes.client.Config;
+import io.fabric8.kubernetes.client.KubernetesClient;
+import io.fabric8.kubernetes.client.KubernetesClientBuilder;
+import io.fabric8.kubernetes.client.extended.leaderelection.LeaderCallbacks;
+import io.fabric8.kubernetes.client.extended.leaderelection.LeaderElectionConfigBuilder;
+import io.fabric8.kubernetes.client.extended.leaderelection.resourcelock.LeaseLock;
+import io.fabric8.kubernetes.client.http.HttpRequest;
+import io.fabric8.kubernetes.client.http.HttpResponse;
+import io.ullage.core.failure.Failure;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Objects;
+import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Calls to the API server, in plain JSON. Each blocks, is made once, and gives a reply even if none came. */
+public final class ApiServer implements AutoCloseable {
+    static final ObjectMapper JSON = new ObjectMapper();
+
+    private static final int TIMEOUT_S = 20;
+    private static final String PLAIN = "application/json";
+
+    /** @param status 0 if no answer came, so that the call may or may not have had its effect */
+    public record Reply(int status, JsonNode body) {
+        public boolean isOk() {
+            return status >= 200 && status < 300;
+        }
+
+        public boolean isGone() {
+            return status == 404;
+        }
+
+        public String message() {
+            return body.path("message").asText("status " + status);
+        }
+
+        /** @param action what was tried, as in "patch the node" */
+        public JsonNode require(String action) {
+            if (!isOk()) {
+                throw Failure.failed(
+                        "cannot " + action + ": " + message() + (status == 403 ? "; check the agent's RBAC" : ""));
+            }
+            return body;
+        }
+    }
+
+    private final KubernetesClient client;
+
+    /** @param kubeconfig null for the pod's service account, or else for what kubectl would use */
+    public ApiServer(@Nullable Path kubeconfig) {
+        if (kubeconfig != null && !Files.isReadable(kubeconfig)) {
+            throw Failure.badInput("cannot read " + kubeconfig + "; check --kubeconfig");
+        }
+        try {
+            Config config =
+                    kubeconfig == null ? Config.autoConfigure(null) : Config.fromKubeconfig(kubeconfig.toFile());
+            // Whoever calls knows whether it is safe to try again.
+            config.setRequestRetryBackoffLimit(0);
+            client = new KubernetesClientBuilder().withConfig(config).build();
+        } catch (RuntimeException e) {
+            throw new Failure(
+                    Failure.Kind.BAD_INPUT,
+                    "cannot use the kubeconfig (" + Failure.describe(e) + "); check --kubeconfig",
+                    e);
+        }
+    }
+
+    public static ObjectNode object() {
+        return JSON.createObjectNode();
+    }
+
+    public static String podPath(String namespace, String name) {
+        return "/api/v1/namespaces/" + namespace + "/pods/" + name;
+    }
+
+    public Reply get(String path) {
+        return send("GET", path, PLAIN, null);
+    }
+
+    public Reply post(String path, JsonNode body) {
+        return send("POST", path, PLAIN, body);
+    }
+
+    /** A JSON merge patch: a list is replaced whole, and null removes a member. */
+    public Reply merge(String path, JsonNode patch) {
+        return send("PATCH", path, "application/merge-patch+json", patch);
+    }
+
+    /** The same, but that the API server matches containers and the like by their names. */
+    public Reply mergeByName(String path, JsonNode patch) {
+        return send("PATCH", path, "application/strategic-merge-patch+json", patch);
+    }
+
+    /** Makes the object, or brings it up to date. */
+    public Reply keep(String collection, JsonNode object) {
+        Reply patched =
+                merge(collection + "/" + object.path("metadata").path("name").asText(), object);
+        return patched.isGone() ? post(collection, object) : patched;
+    }
+
+    public Reply delete(String path) {
+        return send("DELETE", path, PLAIN, null);
+    }
+
+    private Reply send(String method, String path, String type, @Nullable JsonNode body) {
+        HttpRequest.Builder request = client.getHttpClient()
+                .newHttpRequestBuilder()
+                .uri(client.getMasterUrl().toString().replaceFirst("/$", "") + path)
+                .timeout(TIMEOUT_S, TimeUnit.SECONDS)
+                .method(method, type, body == null ? null : body.toString());
+        try {
+            HttpResponse<byte[]> response = client.getHttpClient()
+                    .sendAsync(request.build(), byte[].class)
+                    .orTimeout(2 * TIMEOUT_S, TimeUnit.SECONDS)
+                    .join();
+            return new Reply(response.code(), JSON.readTree(Objects.requireNonNullElse(response.body(), new byte[0])));
+        } catch (CompletionException | IOException e) {
+            return new Reply(0, object().put("message", "the API server did not answer (" + Failure.describe(e) + ")"));
+        }
+    }
+
+    /** Follows the objects of a kind until it is closed, through any outage. */
+    public Watch watch(Watch.Kind kind, Watch.Listener listener, Consumer<Throwable> errors) {
+        return new Watch(client, kind, listener, errors);
+    }
+
+    /**
+     * Stands for election through a Lease.
+     *
+     * @return what gives the lease up
+     */
+    public Runnable lead(String namespace, String lease, Runnable onStart, Runnable onStop) {
+        CompletableFuture<?> election = client.leaderElector()
+                .withConfig(new LeaderElectionConfigBuilder()
+                        .withName(lease)
+                        .withLock(new LeaseLock(
+                                namespace,
+                                lease,
+                                System.getenv().getOrDefault("HOSTNAME", "ullage") + "_" + UUID.randomUUID()))
+                        .withLeaseDuration(Duration.ofSeconds(15))
+                        .withRenewDeadline(Duration.ofSeconds(10))
+                        .withRetryPeriod(Duration.ofSeconds(2))
+                        .withReleaseOnCancel(true)
+                        .withLeaderCallbacks(new LeaderCallbacks(onStart, onStop, leader -> {}))
+                        .build())
+                .build()
+                .start();
+        return () -> election.cancel(true);
+    }
+
+    @Override
+    public void close() {
+        client.close();
+    }
+}

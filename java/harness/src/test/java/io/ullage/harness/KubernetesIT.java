@@ -1,0 +1,262 @@
+package io.ullage.harness;
+
+import static io.ullage.harness.Needs.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.ullage.api.nri.NriWire;
+import io.ullage.api.nri.Ttrpc;
+import io.ullage.cli.demo.Child;
+import io.ullage.cluster.ApiServer;
+import io.ullage.core.quantity.Quantity;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.QosClass;
+import io.ullage.core.workload.Resources;
+import io.ullage.formats.kubernetes.ApiPod;
+import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.harness.cluster.ControlPlane;
+import io.ullage.harness.cluster.ModelRuntime;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.process.ProcessPriorities;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import org.agrona.CloseHelper;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/**
+ * The agent with a real API server and real cgroups. The kubelet and containerd are on the test node; see scripts/e2e.
+ */
+@Timeout(300)
+class KubernetesIT {
+    private static final long BOUND_NS = TimeUnit.SECONDS.toNanos(90);
+    private static final String HERE = "spec: {nodeName: n1, terminationGracePeriodSeconds: 1}";
+
+    private Sandbox box;
+    private ControlPlane plane;
+    private ModelRuntime runtime;
+
+    @BeforeEach
+    void startCluster() throws IOException {
+        Needs.twoCpusOrMore();
+        assumeTrue(ControlPlane.isAvailable(), ControlPlane.REQUIREMENT);
+        box = Needs.sandbox("cgroup");
+        plane = new ControlPlane(box);
+        plane.addNode("n1", 2);
+        runtime = new ModelRuntime(box);
+        box.configure(ModelRuntime.settings(box) + "cpuManagerPolicy: static\neviction: {load: {coolDown: 1s}}");
+    }
+
+    @AfterEach
+    void close() {
+        CloseHelper.closeAll(runtime, plane, box);
+    }
+
+    private Process serve() throws IOException {
+        return box.serve("--kubernetes", "--kubeconfig", plane.kubeconfig.toString(), "--node-name", "n1");
+    }
+
+    private static String cpusIn(Ttrpc.Response created) throws IOException {
+        return NriWire.CreateContainerResponse.parseFrom(created.getPayload())
+                .getAdjust()
+                .getLinux()
+                .getResources()
+                .getCpu()
+                .getCpus();
+    }
+
+    private static IdSet cpusOf(ModelRuntime.Started started) {
+        return IdSet.parse(KernelFiles.read(started.cgroup().file(Controller.CPUSET, "cpuset.cpus"))
+                .orElseThrow());
+    }
+
+    private JsonNode node() {
+        return plane.api.get("/api/v1/nodes/n1").body();
+    }
+
+    @Test
+    void placesPodsWhateverIsAwayAndLeaksNothing() throws Exception {
+        IdSet all = ProcessPriorities.affinity(0);
+        String webUid = plane.add(ControlPlane.pod("web", "{}", HERE));
+        ModelRuntime.Started web = runtime.make("web", webUid, "kubepods/besteffort", 0, Map.of());
+        box.load(web.cgroup());
+        Process agent = serve();
+        assertThat(runtime.accept()).isEqualTo(0xa9);
+        assertThat(NriWire.SynchronizeResponse.parseFrom(
+                        runtime.call("Synchronize", ModelRuntime.sync(List.of(web), true))
+                                .getPayload()))
+                .isEqualTo(
+                        NriWire.SynchronizeResponse.newBuilder().setMore(true).build());
+        runtime.call("Synchronize", ModelRuntime.sync(List.of(), false));
+        assertThat(runtime.call("Shutdown", web.occasion()).getStatus().getCode())
+                .isEqualTo(12);
+
+        plane.tell("stop apiserver");
+        Map<String, String> dedicated = Map.of("ullage.io/qos", "dedicated");
+        ModelRuntime.Started db = runtime.make("db", "db-1", "kubepods/burstable", all.size() - 1, dedicated);
+        Child server = box.load(db.cgroup());
+        IdSet own = IdSet.parse(cpusIn(runtime.start(db)));
+        assertThat(own.size()).isEqualTo(all.size() - 1);
+        assertThat(cpusOf(web)).isEqualTo(all.minus(own));
+        assertThat(runtime.call("RunPodSandbox", db.occasion()).hasStatus()).isFalse();
+        assertThat(cpusIn(runtime.call("CreateContainer", db.occasion()))).isEqualTo(own.toString());
+        ModelRuntime.Started surplus = runtime.make("surplus", "db-2", "kubepods/burstable", 1, dedicated);
+        box.load(surplus.cgroup());
+        assertThat(runtime.start(surplus).getStatus().getMessage()).contains("Ullage has no place for it");
+
+        agent.destroyForcibly().waitFor();
+        plane.tell("start apiserver");
+        serve();
+        runtime.accept();
+        var repairs = NriWire.SynchronizeResponse.parseFrom(
+                runtime.call("Synchronize", ModelRuntime.sync(List.of(web, db), false))
+                        .getPayload());
+        assertThat(repairs.getUpdateList())
+                .extracting(update -> update.getLinux().getResources().getCpu().getCpus())
+                .containsExactly(all.minus(own).toString(), own.toString());
+        eventually(() -> assertThat(TopologyObjects.read(
+                                plane.api.get(TopologyObjects.PATH + "/n1").require("read it"))
+                        .exact()
+                        .accounted())
+                .containsExactly("db-1"));
+
+        server.close();
+        eventually(() -> assertThat(cpusOf(web)).isEqualTo(all));
+        assertThat(runtime.start(surplus).hasStatus()).isFalse();
+    }
+
+    @Test
+    void lendsSqueezesEvictsWithinBudgetsAndIsUndoneAfterACrash() throws Exception {
+        Process agent = serve();
+        runtime.accept();
+        eventually(() -> assertThat(node().at("/status/allocatable").has(Resources.RECLAIMED_CPU))
+                .isTrue());
+        List<ModelRuntime.Started> jobs = List.of(startJob("guarded", 3), startJob("spare", 1));
+        plane.kubectl("create", "poddisruptionbudget", "guarded", "--selector", "app=guarded", "--min-available", "1");
+        plane.api
+                .merge(
+                        "/apis/policy/v1/namespaces/default/poddisruptionbudgets/guarded/status",
+                        ControlPlane.json(
+                                "status: {observedGeneration: 1, disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 1}"))
+                .require("settle the budget");
+
+        ModelRuntime.Started web =
+                runtime.make("web", plane.add(ControlPlane.pod("web", "{}", HERE)), "kubepods/besteffort", 0, Map.of());
+        Child service = box.load(web.cgroup());
+        service.ask("compress", 4 * ProcessPriorities.affinity(0).size(), BOUND_NS);
+        eventually(() -> assertThat(cpusOf(jobs.get(0)).size()).isOne());
+        eventually(() -> assertThat(box.events())
+                .anyMatch(event -> event.startsWith("spared default/guarded") && event.contains("disruption budget"))
+                .anyMatch(event -> event.startsWith("evicted default/spare")));
+        eventually(() -> assertThat(node().at("/spec/taints/0/key").asText()).isEqualTo("ullage.io/load-pressure"));
+        eventually(() -> assertThat(plane.api
+                        .get("/api/v1/namespaces/default/events")
+                        .body()
+                        .findValuesAsText("reason"))
+                .contains("Evicted", "EvictionRefused"));
+        agent.destroyForcibly().waitFor();
+        service.ask("rest");
+        assertThat(plane.api
+                        .get(ApiServer.podPath("default", "guarded"))
+                        .body()
+                        .path("metadata")
+                        .has("deletionTimestamp"))
+                .isFalse();
+        assertThat(jobs).allMatch(job -> job.cgroup().isPopulated());
+        assertThat(Quantity.parse(node().at("/status/capacity")
+                                .path(Resources.RECLAIMED_CPU)
+                                .asText())
+                        .value())
+                .isGreaterThanOrEqualTo(200);
+
+        checkUninstall(jobs.get(0));
+    }
+
+    private ModelRuntime.Started startJob(String name, int threads) throws IOException {
+        String uid = plane.add(ControlPlane.pod(
+                name,
+                "{ullage.io/reclaimed-millicpu: 100}",
+                "metadata: {labels: {app: " + name + "}, annotations: {limits.ullage.io/main: 'cpu=1500m,memory='}}\n"
+                        + HERE));
+        plane.api
+                .merge(
+                        ApiServer.podPath("default", name) + "/status",
+                        ControlPlane.json("status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}"))
+                .require("start it");
+        eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("admitted default/" + name)));
+        ModelRuntime.Started job = runtime.make(name, uid, "kubepods/besteffort", 0, Map.of());
+        assertThat(NriWire.CreateContainerResponse.parseFrom(runtime.start(job).getPayload())
+                        .getAdjust()
+                        .getLinux()
+                        .getResources()
+                        .getCpu()
+                        .getQuota()
+                        .getValue())
+                .isEqualTo(150_000);
+        assertThat(job.podCgroup().file(Controller.CPU, "cpu.idle")).content().isEqualTo("1\n");
+        box.load(job.cgroup()).ask("compress", threads, BOUND_NS);
+        return job;
+    }
+
+    private void checkUninstall(ModelRuntime.Started job) throws IOException {
+        assertThat(box.ullage(
+                                "restore",
+                                "--release",
+                                "--kubernetes",
+                                "--kubeconfig",
+                                plane.kubeconfig.toString(),
+                                "--node-name",
+                                "n1")
+                        .err())
+                .contains("restored");
+        assertThat(job.podCgroup().file(Controller.CPU, "cpu.idle")).content().isEqualTo("0\n");
+        assertThat(job.podCgroup().file(Controller.CPU, "cpu.cfs_quota_us"))
+                .content()
+                .isEqualTo("-1\n");
+        assertThat(cpusOf(job)).isEqualTo(ProcessPriorities.affinity(0));
+        assertThat(node().at("/status").toString() + node().at("/spec")).doesNotContain("ullage.io");
+        assertThat(plane.api.get(TopologyObjects.PATH + "/n1").isGone()).isTrue();
+    }
+
+    @Test
+    void theChartsRuleMakesAnExecutorBatchWorkAndSparesItsDriver() throws Exception {
+        Sandbox.Outcome installed = box.finish(
+                ControlPlane.program("helm"),
+                "install",
+                "ullage",
+                Sandbox.CHECKOUT.resolve("deploy/helm/ullage").toString(),
+                "--kubeconfig",
+                plane.kubeconfig.toString(),
+                "-n",
+                "kube-system",
+                "-f",
+                Sandbox.CHECKOUT.resolve("examples/kubernetes/values.yaml").toString(),
+                "--set",
+                "image=none,scheduler.enabled=true,scheduler.image=none");
+        assertThat(installed.err()).isEmpty();
+        Function<String, ApiPod> asAdmitted = role -> ApiPod.read(plane.api
+                .post(ControlPlane.PODS + "?dryRun=All", ControlPlane.json("""
+                metadata: {name: a, labels: {spark-role: %s}}
+                spec:
+                  initContainers: [{name: fetch, image: none}]
+                  containers:
+                    - {name: main, image: none, resources: {requests: {cpu: 1100m, memory: 1Gi}, limits: {memory: 2Gi}}}
+                    - {name: side, image: none, resources: {requests: {cpu: 100m}}}
+                """.formatted(role)))
+                .require("admit it"));
+        eventually(
+                () -> assertThat(asAdmitted.apply("executor").pod().isBatch()).isTrue());
+        ApiPod executor = asAdmitted.apply("executor");
+        assertThat(executor.pod().qosClass()).isEqualTo(QosClass.BEST_EFFORT);
+        assertThat(executor.pod().demand().request(Resources.RECLAIMED_CPU)).isEqualTo(1200);
+        assertThat(executor.onNode().mainContainer().limits().toText()).isEqualTo(Map.of("memory", "2Gi"));
+        assertThat(asAdmitted.apply("driver").pod().isBatch()).isFalse();
+    }
+}

@@ -1,0 +1,105 @@
+package io.ullage.katalyst;
+
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.protobuf.ByteString;
+import io.ullage.api.katalyst.PodWire;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Resources;
+import io.ullage.formats.kubernetes.ApiPod;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/** The pods that Katalyst's eviction manager shows its plugins. */
+final class ActivePods {
+    /** What they are needed for. */
+    enum Use {
+        /** Nothing else tells of the node's pods. */
+        FOLLOW,
+        /** Another piece does, but not of their priority and grace. */
+        RANK,
+        NONE
+    }
+
+    private final Roll roll;
+    private final Use use;
+    private Map<ByteString, Optional<Pod>> read = Map.of();
+
+    ActivePods(Roll roll, Use use) {
+        this.roll = roll;
+        this.use = use;
+    }
+
+    static String uidOf(ByteString pod) {
+        return KatalystPods.parse(PodWire.Pod.parser(), pod).getMetadata().getUid();
+    }
+
+    void take(List<ByteString> all) {
+        if (use != Use.NONE) {
+            roll.changeLater("active", () -> follow(all));
+        }
+    }
+
+    /** A list with a pod that cannot be read changes nothing. */
+    private void follow(List<ByteString> all) {
+        Map<ByteString, Optional<Pod>> before = read;
+        read = all.stream()
+                .distinct()
+                .collect(Collectors.toMap(
+                        bytes -> bytes,
+                        bytes -> Optional.ofNullable(before.get(bytes)).orElseGet(() -> podOf(bytes))));
+        List<Pod> pods = read.values().stream().flatMap(Optional::stream).toList();
+        if (use == Use.FOLLOW) {
+            roll.replace(pods, pods.stream().map(Pod::uid).collect(Collectors.toSet())::contains);
+        } else {
+            roll.replace(
+                    pods.stream()
+                            .flatMap(pod -> roll
+                                    .find(pod.uid())
+                                    .map(known -> KatalystPods.ranked(known, pod.priority(), pod.grace()))
+                                    .stream())
+                            .toList(),
+                    any -> true);
+        }
+    }
+
+    /** Empty for one that Ullage cannot take. It then counts as a stranger, and is protected. */
+    private static Optional<Pod> podOf(ByteString bytes) {
+        PodWire.Pod wire = KatalystPods.parse(PodWire.Pod.parser(), bytes);
+        ObjectNode spec = JsonNodeFactory.instance.objectNode();
+        for (PodWire.Container container : wire.getSpec().getContainersList()) {
+            ObjectNode resources = spec.withArrayProperty("containers")
+                    .addObject()
+                    .put("name", container.getName())
+                    .putObject("resources");
+            container
+                    .getResources()
+                    .getRequestsMap()
+                    .forEach((name, amount) ->
+                            resources.withObjectProperty("requests").put(name, amount.getText()));
+            container
+                    .getResources()
+                    .getLimitsMap()
+                    .forEach((name, amount) ->
+                            resources.withObjectProperty("limits").put(name, amount.getText()));
+        }
+        PodWire.ObjectMeta meta = wire.getMetadata();
+        try {
+            Demand demand = Demand.of(ApiPod.demand(spec).containers(), Resources.NONE, Resources.NONE, Resources.NONE);
+            return Optional.of(KatalystPods.ranked(
+                    KatalystPods.withoutClaims(KatalystPods.of(
+                            meta.getUid(), meta.getNamespace(), meta.getName(), meta.getAnnotationsMap(), demand)),
+                    wire.getSpec().getPriority(),
+                    wire.getSpec().hasTerminationGracePeriodSeconds()
+                            ? Duration.ofSeconds(Math.min(86_400, wire.getSpec().getTerminationGracePeriodSeconds()))
+                            : Pod.DEFAULT_GRACE));
+        } catch (Failure unsound) {
+            return Optional.empty();
+        }
+    }
+}

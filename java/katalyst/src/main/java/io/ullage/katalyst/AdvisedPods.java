@@ -1,0 +1,179 @@
+package io.ullage.katalyst;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Sets;
+import io.ullage.api.katalyst.AdvisorWire;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Origin;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Prescription;
+import io.ullage.core.workload.Resources;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** The containers that Katalyst's own plugins have told the advisors of. Changes are made on the roll's thread. */
+final class AdvisedPods {
+    private record Told(AdvisorWire.ContainerMetadata metadata, long atNs) {}
+
+    private final Roll roll;
+    private final Map<Resource, Map<String, Map<String, Told>>> byPlugin =
+            Map.of(Resource.CPU, new ConcurrentHashMap<>(), Resource.MEMORY, new ConcurrentHashMap<>());
+    private Map<String, Map<String, IdSet>> pinned = Map.of();
+
+    AdvisedPods(Roll roll) {
+        this.roll = roll;
+    }
+
+    private Map<String, Map<String, Told>> of(Resource plugin) {
+        return requireNonNull(byPlugin.get(plugin));
+    }
+
+    /** The pod that one container's metadata describes. Fails if that is unsound. */
+    static Pod podOf(AdvisorWire.ContainerMetadata metadata, List<Container> containers) {
+        Map<String, String> annotations = new HashMap<>(metadata.getAnnotationsMap());
+        if (!metadata.getQosLevel().isEmpty()) {
+            annotations.put(KatalystPods.LEVEL, metadata.getQosLevel());
+        }
+        Pod.requireName("container name", metadata.getContainerName(), 63);
+        List<Container> all = containers.isEmpty()
+                ? List.of(
+                        new Container(metadata.getContainerName(), Container.Role.APP, Resources.NONE, Resources.NONE))
+                : containers;
+        return KatalystPods.of(
+                metadata.getPodUid(),
+                metadata.getPodNamespace(),
+                metadata.getPodName(),
+                annotations,
+                Demand.of(all, Resources.NONE, Resources.NONE, Resources.NONE));
+    }
+
+    /** For any thread. */
+    Optional<AdvisorWire.ContainerMetadata> find(String uid, String container) {
+        return Optional.ofNullable(of(Resource.CPU).getOrDefault(uid, Map.of()).get(container))
+                .map(Told::metadata);
+    }
+
+    CompletableFuture<AdvisorWire.Empty> add(Resource plugin, AdvisorWire.ContainerMetadata metadata) {
+        podOf(metadata, List.of());
+        return roll.change(() -> {
+            put(plugin, metadata);
+            roll.replace(pod(metadata.getPodUid()).stream().toList(), any -> true);
+            return AdvisorWire.Empty.getDefaultInstance();
+        });
+    }
+
+    private void put(Resource plugin, AdvisorWire.ContainerMetadata metadata) {
+        of(plugin)
+                .computeIfAbsent(metadata.getPodUid(), unused -> new ConcurrentSkipListMap<>())
+                .put(metadata.getContainerName(), new Told(metadata, System.nanoTime()));
+    }
+
+    CompletableFuture<AdvisorWire.Empty> remove(String uid) {
+        Pod.requireName("uid", uid, 63);
+        return roll.change(() -> {
+            byPlugin.values().forEach(pods -> pods.remove(uid));
+            roll.release(uid);
+            return AdvisorWire.Empty.getDefaultInstance();
+        });
+    }
+
+    /**
+     * All that one plugin has.
+     *
+     * @param cpus those of dedicated containers, by uid and name; null if this plugin does not know them
+     */
+    void replace(
+            Resource plugin,
+            Supplier<List<AdvisorWire.ContainerMetadata>> all,
+            @Nullable Map<String, Map<String, IdSet>> cpus) {
+        roll.changeLater(plugin.ownName, () -> {
+            List<AdvisorWire.ContainerMetadata> containers = all.get();
+            Map<String, List<AdvisorWire.ContainerMetadata>> byUid =
+                    containers.stream().collect(Collectors.groupingBy(AdvisorWire.ContainerMetadata::getPodUid));
+            of(plugin).keySet().retainAll(byUid.keySet());
+            containers.forEach(metadata -> put(plugin, metadata));
+            pinned = Objects.requireNonNullElse(cpus, pinned);
+            settle(Set.of());
+        });
+    }
+
+    /** Drops the pods that a checkpoint lacks, unless they were added after it was asked for. */
+    void retain(Set<String> listed, long askedNs, Map<String, Map<String, IdSet>> cpus) {
+        roll.changeLater("checkpoint", () -> {
+            byPlugin.values()
+                    .forEach(pods -> pods.entrySet()
+                            .removeIf(pod -> !listed.contains(pod.getKey())
+                                    && pod.getValue().values().stream().allMatch(told -> told.atNs() - askedNs < 0)));
+            pinned = cpus;
+            settle(listed);
+        });
+    }
+
+    private void settle(Set<String> alsoStaying) {
+        Set<String> uids =
+                Sets.union(of(Resource.CPU).keySet(), of(Resource.MEMORY).keySet());
+        roll.replace(
+                uids.stream().flatMap(uid -> pod(uid).stream()).toList(),
+                uid -> uids.contains(uid) || alsoStaying.contains(uid));
+    }
+
+    /** Empty if its metadata is unsound. It then counts as a stranger, and is protected. */
+    private Optional<Pod> pod(String uid) {
+        Map<String, Told> cpu = of(Resource.CPU).getOrDefault(uid, Map.of());
+        Map<String, Told> memory = of(Resource.MEMORY).getOrDefault(uid, Map.of());
+        try {
+            List<Container> containers = new TreeSet<>(Sets.union(cpu.keySet(), memory.keySet()))
+                    .stream()
+                            .map(name -> new Container(
+                                    name,
+                                    Container.Role.APP,
+                                    requests(cpu.get(name), memory.get(name)),
+                                    Resources.NONE))
+                            .toList();
+            Pod pod = KatalystPods.withoutClaims(podOf(
+                            (cpu.isEmpty() ? memory : cpu)
+                                    .values()
+                                    .iterator()
+                                    .next()
+                                    .metadata(),
+                            containers))
+                    .from(Origin.ofKubelet(pinned.getOrDefault(uid, Map.of()), Prescription.NONE));
+            return Optional.of(roll.find(uid)
+                    .map(known -> KatalystPods.ranked(pod, known.priority(), known.grace()))
+                    .orElse(pod));
+        } catch (Failure unsound) {
+            return Optional.empty();
+        }
+    }
+
+    private static Resources requests(@Nullable Told cpu, @Nullable Told memory) {
+        Resources requests = Resources.NONE;
+        if (cpu != null) {
+            AdvisorWire.ContainerMetadata told = cpu.metadata();
+            requests = requests.withParsed(
+                    Resources.CPU,
+                    told.getUseMilliQuantity()
+                            ? told.getRequestMilliQuantity() + "m"
+                            : Long.toString(told.getRequestQuantity()));
+        }
+        return memory == null
+                ? requests
+                : requests.withParsed(
+                        Resources.MEMORY, Long.toString(memory.metadata().getRequestQuantity()));
+    }
+}

@@ -1,0 +1,111 @@
+package io.ullage.katalyst;
+
+import io.grpc.stub.StreamObserver;
+import io.ullage.agent.Engine;
+import io.ullage.agent.lifecycle.Evictions;
+import io.ullage.agent.rpc.Replies;
+import io.ullage.api.katalyst.EvictionPluginGrpc;
+import io.ullage.api.katalyst.EvictionWire;
+import io.ullage.core.eviction.Pressure;
+import io.ullage.core.eviction.Ruling;
+import io.ullage.core.settings.EvictionSettings;
+import io.ullage.core.workload.Ranks;
+
+/** The plugin for load, or the one for suppression. The first also hands over the victims of the other strategies. */
+final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
+    private final boolean isForLoad;
+    private final Engine engine;
+    private final Handover handover;
+    private final ActivePods pods;
+
+    EvictionPlugin(boolean isForLoad, Engine engine, Handover handover, ActivePods pods) {
+        this.isForLoad = isForLoad;
+        this.engine = engine;
+        this.handover = handover;
+        this.pods = pods;
+    }
+
+    String name() {
+        return isForLoad ? "cpu-pressure-load-plugin" : "cpu-pressure-suppression-plugin";
+    }
+
+    @Override
+    public void getToken(EvictionWire.Empty request, StreamObserver<EvictionWire.GetTokenResponse> observer) {
+        Replies.answer(observer, EvictionWire.GetTokenResponse::getDefaultInstance);
+    }
+
+    @Override
+    public void thresholdMet(EvictionWire.Empty request, StreamObserver<EvictionWire.ThresholdMetResponse> observer) {
+        Replies.answer(
+                observer,
+                () -> engine.steward()
+                        .latest()
+                        .filter(round -> isForLoad && !engine.observing())
+                        .flatMap(round -> round.ruling().reports().stream()
+                                .filter(report -> report.strategy() == EvictionSettings.Kind.LOAD && !report.dryRun())
+                                .findFirst())
+                        .map(this::threshold)
+                        .orElse(EvictionWire.ThresholdMetResponse.getDefaultInstance()));
+    }
+
+    /** The manager asks for a victim only while the threshold is hard, so it stays so until the victim has gone. */
+    private EvictionWire.ThresholdMetResponse threshold(Ruling.Report report) {
+        boolean hard = report.pressure() == Pressure.HARD || handover.has(Evictions.Cause.LOAD::equals);
+        if (!hard && report.pressure() == Pressure.NONE) {
+            return EvictionWire.ThresholdMetResponse.getDefaultInstance();
+        }
+        EvictionSettings.Bounds bounds =
+                engine.conductor().snapshot().settings().eviction().bounds(EvictionSettings.Kind.LOAD);
+        return EvictionWire.ThresholdMetResponse.newBuilder()
+                .setMetType(hard ? EvictionWire.ThresholdMetType.HARD_MET : EvictionWire.ThresholdMetType.SOFT_MET)
+                .setThresholdValue(hard ? bounds.hard() : bounds.soft())
+                .setObservedValue(report.figure())
+                .setThresholdOperator(EvictionWire.ThresholdOperator.GREATER_THAN)
+                .setEvictionScope("cpu.load.1min.container")
+                .setCondition(EvictionWire.Condition.newBuilder()
+                        .setConditionName("CPUPressure")
+                        .addEffects("NoSchedule")
+                        .setMetCondition(true))
+                .build();
+    }
+
+    @Override
+    public void getTopEvictionPods(
+            EvictionWire.GetTopEvictionPodsRequest request,
+            StreamObserver<EvictionWire.GetTopEvictionPodsResponse> observer) {
+        Replies.answer(
+                observer,
+                () -> EvictionWire.GetTopEvictionPodsResponse.newBuilder()
+                        .addAllTargetPods(handover.among(
+                                        request.getActivePodsList(),
+                                        cause -> isForLoad && cause == Evictions.Cause.LOAD,
+                                        request.getTopN())
+                                .keySet())
+                        .build());
+    }
+
+    @Override
+    public void getEvictPods(
+            EvictionWire.GetEvictPodsRequest request, StreamObserver<EvictionWire.GetEvictPodsResponse> observer) {
+        Replies.answer(observer, () -> {
+            var reply = EvictionWire.GetEvictPodsResponse.newBuilder();
+            handover.among(
+                            request.getActivePodsList(),
+                            cause ->
+                                    cause != Evictions.Cause.LOAD && isForLoad != (cause == Evictions.Cause.STARVATION),
+                            Long.MAX_VALUE)
+                    .forEach((pod, victim) -> {
+                        var pick = reply.addEvictPodsBuilder()
+                                .setPod(pod)
+                                .setReason(Ranks.without(victim.reason()))
+                                .setForceEvict(isForLoad)
+                                .setEvictionPluginName(name());
+                        if (victim.cause() == Evictions.Cause.SHORTAGE) {
+                            pick.getDeletionOptionsBuilder().setGracePeriodSeconds(1);
+                        }
+                    });
+            pods.take(request.getActivePodsList());
+            return reply.build();
+        });
+    }
+}

@@ -1,0 +1,150 @@
+package io.ullage.katalyst;
+
+import com.google.common.collect.Maps;
+import io.grpc.ManagedChannel;
+import io.grpc.stub.StreamObserver;
+import io.ullage.agent.Engine;
+import io.ullage.agent.conductor.Snapshot;
+import io.ullage.agent.rpc.Outbox;
+import io.ullage.agent.rpc.Replies;
+import io.ullage.api.katalyst.AdvisorServiceGrpc;
+import io.ullage.api.katalyst.AdvisorWire;
+import io.ullage.api.katalyst.QRMServiceGrpc;
+import io.ullage.core.advice.MemoryAdvice;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Pod;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/**
+ * {@code advisorsvc.AdvisorService}: the guard's limit and the memory advice, as knobs for Katalyst's plugin to turn.
+ */
+final class MemoryAdvisor extends AdvisorServiceGrpc.AdvisorServiceImplBase implements AutoCloseable {
+    private static final String RECLAIM_ROOT = "/kubepods/besteffort";
+
+    private final Engine engine;
+    private final AdvisedPods pods;
+    private final ManagedChannel plugin;
+
+    MemoryAdvisor(Engine engine, AdvisedPods pods, ManagedChannel plugin) {
+        this.engine = engine;
+        this.pods = pods;
+        this.plugin = plugin;
+    }
+
+    @Override
+    public void addContainer(AdvisorWire.ContainerMetadata request, StreamObserver<AdvisorWire.Empty> observer) {
+        Replies.reply(observer, () -> pods.add(Resource.MEMORY, request));
+    }
+
+    @Override
+    public void removePod(AdvisorWire.RemovePodRequest request, StreamObserver<AdvisorWire.Empty> observer) {
+        Replies.reply(observer, () -> pods.remove(request.getPodUid()));
+    }
+
+    /** Until the plugin has listed its containers, batch could be taken for protected work, so there is no advice. */
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored") // Both outcomes are dealt with here.
+    public void listAndWatch(AdvisorWire.Empty request, StreamObserver<AdvisorWire.Advice> observer) {
+        var outbox = new Outbox<Boolean, AdvisorWire.Advice>(observer, 1, (changed, dropped) -> advice());
+        var listed = new AtomicBoolean();
+        Replies.guarded(
+                observer,
+                () -> outbox.onCancel(engine.steward().rounds().subscribe(round -> {
+                    if (listed.get()) {
+                        outbox.add(true);
+                    }
+                })));
+        plugin.resetConnectBackoff();
+        Replies.<AdvisorWire.ListContainersResponse>awaited(reply -> QRMServiceGrpc.newStub(plugin)
+                        .withWaitForReady()
+                        .withDeadlineAfter(30, TimeUnit.SECONDS)
+                        .listContainers(AdvisorWire.Empty.getDefaultInstance(), reply))
+                .whenComplete((list, error) -> {
+                    if (error == null) {
+                        pods.replace(Resource.MEMORY, list::getContainersList, null);
+                    } else {
+                        engine.events()
+                                .addFailure(Failure.failed("Katalyst's memory plugin has not listed its containers: "
+                                        + Failure.describe(error)));
+                    }
+                    listed.set(true);
+                });
+    }
+
+    @Override
+    public void getAdvice(AdvisorWire.GetAdviceRequest request, StreamObserver<AdvisorWire.Advice> observer) {
+        Replies.answer(observer, this::advice);
+        pods.replace(
+                Resource.MEMORY,
+                () -> request.getEntriesList().stream()
+                        .flatMap(
+                                bytes -> KatalystPods.parse(AdvisorWire.PodMetadata.parser(), bytes)
+                                        .getValue()
+                                        .getEntriesMap()
+                                        .values()
+                                        .stream())
+                        .toList(),
+                null);
+    }
+
+    private AdvisorWire.Advice advice() {
+        Snapshot snapshot = engine.conductor().snapshot();
+        MemoryAdvice memory = engine.steward()
+                .latest()
+                .map(round -> round.advice().memory())
+                .orElse(new MemoryAdvice(List.of(), IdSet.EMPTY));
+        Map<String, Map<String, String>> knobs = new HashMap<>();
+        memory.reclaims()
+                .forEach(reclaim -> knobs.computeIfAbsent(reclaim.tenant().uid(), unused -> new HashMap<>())
+                        .put(
+                                reclaim.cold() ? "memory_offloading" : "drop_cache",
+                                reclaim.cold() ? Long.toString(reclaim.bytes()) : "true"));
+        if (snapshot.settings().advisor().memory().bindBatch()) {
+            IdSet left = snapshot.node().memoryNodes().minus(memory.avoidedNodes());
+            snapshot.allocations().stream()
+                    .filter(Allocation::isBatch)
+                    .forEach(job -> knobs.computeIfAbsent(job.uid(), unused -> new HashMap<>())
+                            .put(
+                                    "cpuset_mems",
+                                    (left.isEmpty() ? snapshot.node().memoryNodes() : left).toString()));
+        }
+        var advice = AdvisorWire.Advice.newBuilder();
+        knobs.forEach((uid, values) -> snapshot.withUid(uid)
+                .ifPresent(allocation -> advice.putPodEntries(uid, entries(allocation.pod(), values))));
+        return advice.addExtraEntries(info(Map.of(
+                                "memory_limit_in_bytes",
+                                Long.toString(engine.loans().get().memory().limitBytes())))
+                        .setCgroupPath(RECLAIM_ROOT))
+                .build();
+    }
+
+    /** An amount to offload is the whole pod's, so only one container is given it. */
+    private static AdvisorWire.CalculationEntries entries(Pod pod, Map<String, String> knobs) {
+        var entries = AdvisorWire.CalculationEntries.newBuilder();
+        pod.containers()
+                .forEach(container -> entries.putContainerEntries(
+                        container.name(),
+                        info(Maps.filterKeys(
+                                        knobs,
+                                        knob -> container.equals(pod.mainContainer())
+                                                || !"memory_offloading".equals(knob)))
+                                .build()));
+        return entries.build();
+    }
+
+    private static AdvisorWire.CalculationInfo.Builder info(Map<String, String> knobs) {
+        return AdvisorWire.CalculationInfo.newBuilder()
+                .setCalculationResult(AdvisorWire.CalculationResult.newBuilder().putAllValues(knobs));
+    }
+
+    @Override
+    public void close() {
+        plugin.shutdownNow();
+    }
+}

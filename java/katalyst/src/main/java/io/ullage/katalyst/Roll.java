@@ -1,0 +1,104 @@
+package io.ullage.katalyst;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Lists;
+import com.google.common.collect.Maps;
+import io.ullage.agent.Engine;
+import io.ullage.agent.conductor.Verdict;
+import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.Worker;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Pod;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.agrona.CloseHelper;
+
+/** Changes the conductor's pods, one change at a time, on a thread that may wait for each. */
+final class Roll implements AutoCloseable {
+    private static final long SWEEP_NS = TimeUnit.SECONDS.toNanos(30);
+    private static final long ABANDONED_NS = TimeUnit.MINUTES.toNanos(5);
+    private static final int AT_ONCE = 128;
+
+    private final Engine engine;
+    private final Worker thread = new Worker("katalyst");
+    private final DutyCycle sweeper;
+    private final Map<String, Runnable> latest = new ConcurrentHashMap<>();
+    private Map<String, Long> emptySinceNs = Map.of();
+
+    /** @param sweeps whether to release the pods of which nothing has run for long, in case their removal was missed */
+    Roll(Engine engine, boolean sweeps) {
+        this.engine = engine;
+        sweeper = new DutyCycle("leftovers", this::sweep, engine.events()::addFailure);
+        if (sweeps) {
+            sweeper.start();
+        }
+    }
+
+    <T> CompletableFuture<T> change(Supplier<T> work) {
+        return CompletableFuture.supplyAsync(work, thread);
+    }
+
+    /** For a whole list of pods, which makes any earlier one of its kind that is still waiting needless. */
+    void changeLater(String kind, Runnable work) {
+        if (latest.put(kind, work) == null) {
+            thread.execute(() -> engine.events().attempt(requireNonNull(latest.remove(kind))));
+        }
+    }
+
+    Optional<Pod> find(String uid) {
+        return engine.conductor().snapshot().withUid(uid).map(Allocation::pod);
+    }
+
+    Verdict admit(Pod pod) {
+        return engine.conductor().admit(pod, null).join();
+    }
+
+    /** Admits those that differ from what is there, and releases all that are not to stay. A refusal is only logged. */
+    void replace(Collection<Pod> pods, Predicate<String> stays) {
+        Map<String, Pod> present = engine.conductor().snapshot().allocations().stream()
+                .collect(Collectors.toMap(Allocation::uid, Allocation::pod));
+        inBulk(present.keySet().stream().filter(stays.negate()).toList(), engine.conductor()::release);
+        inBulk(
+                pods.stream().filter(pod -> !pod.equals(present.get(pod.uid()))).toList(),
+                pod -> engine.conductor().admit(pod, null));
+    }
+
+    void release(String uid) {
+        engine.conductor().release(uid).join();
+    }
+
+    private static <T> void inBulk(List<T> items, Function<T, CompletableFuture<?>> request) {
+        Lists.partition(items, AT_ONCE)
+                .forEach(some -> CompletableFuture.allOf(
+                                some.stream().map(request).toArray(CompletableFuture<?>[]::new))
+                        .join());
+    }
+
+    private long sweep(long nowNs) {
+        Map<String, Long> before = emptySinceNs;
+        emptySinceNs = engine.conductor().snapshot().allocations().stream()
+                .map(Allocation::uid)
+                .filter(uid -> !engine.pods().isPopulated(uid))
+                .collect(Collectors.toMap(uid -> uid, uid -> before.getOrDefault(uid, nowNs)));
+        Set<String> abandoned = Set.copyOf(Maps.filterValues(emptySinceNs, sinceNs -> nowNs - sinceNs > ABANDONED_NS)
+                .keySet());
+        changeLater("leftovers", () -> replace(List.of(), uid -> !abandoned.contains(uid)));
+        return nowNs + SWEEP_NS;
+    }
+
+    @Override
+    public void close() {
+        CloseHelper.closeAll(sweeper, thread);
+    }
+}

@@ -1,0 +1,58 @@
+package io.ullage.kubernetes;
+
+import com.google.common.base.Suppliers;
+import io.ullage.core.settings.PlacementSettings;
+import io.ullage.core.zones.NodeTopology;
+import io.ullage.formats.settings.SettingsFile;
+import io.ullage.formats.yaml.Scalars;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.Procfs;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.Supplier;
+
+/** The topology policy of the running kubelet, which no socket or state file tells. */
+final class KubeletProcess {
+    private static final Supplier<NodeTopology.Rules> RULES =
+            Suppliers.memoizeWithExpiration(KubeletProcess::read, Duration.ofMinutes(1))::get;
+
+    private KubeletProcess() {}
+
+    /** The defaults if no kubelet is to be seen. */
+    static NodeTopology.Rules rules() {
+        return RULES.get();
+    }
+
+    private static NodeTopology.Rules read() {
+        return Procfs.pids().stream()
+                .filter(pid -> ProcessStat.of(pid)
+                                .filter(stat -> stat.name().equals("kubelet"))
+                                .isPresent()
+                        && Procfs.isWhollyOwnedBy(pid, 0))
+                .findFirst()
+                .map(KubeletProcess::rulesOf)
+                .orElse(NodeTopology.Rules.DEFAULTS);
+    }
+
+    /** A flag beats the file. */
+    private static NodeTopology.Rules rulesOf(int pid) {
+        List<String> words = List.of(
+                KernelFiles.read(Procfs.of(pid).resolve("cmdline")).orElse("").split("[\0=]", -1));
+        Function<String, Optional<String>> flag = name ->
+                words.stream().dropWhile(word -> !word.equals(name)).skip(1).findFirst();
+        PlacementSettings file = flag.apply("--config")
+                .map(path -> SettingsFile.readKubelets(
+                                Procfs.of(pid).resolve(path.startsWith("/") ? "root" + path : "cwd/" + path))
+                        .placement())
+                .orElse(PlacementSettings.DEFAULTS);
+        return new NodeTopology.Rules(
+                flag.apply("--topology-manager-policy")
+                        .map(Scalars.oneOf(PlacementSettings.TopologyPolicy.values()))
+                        .orElse(file.policy()),
+                flag.apply("--topology-manager-scope").map("pod"::equals).orElse(file.podScope()),
+                NodeTopology.Rules.DEFAULTS.maxNumaNodes());
+    }
+}

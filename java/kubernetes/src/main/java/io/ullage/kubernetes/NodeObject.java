@@ -1,0 +1,155 @@
+package io.ullage.kubernetes;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.MissingNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.collect.Maps;
+import io.ullage.cluster.ApiServer;
+import io.ullage.cluster.Watch;
+import io.ullage.core.advice.Headroom;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.quantity.Quantity;
+import io.ullage.core.settings.EvictionSettings;
+import io.ullage.core.workload.Resources;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Ullage's part of the Node: the reclaimed resources and the taints. It goes by what the Node says, not by what was
+ * sent.
+ */
+final class NodeObject implements Watch.Listener {
+    private static final String TAINT_PREFIX = "ullage.io/";
+    private static final long FALL_SPACING_NS = TimeUnit.SECONDS.toNanos(5);
+    private static final long RISE_SPACING_NS = TimeUnit.SECONDS.toNanos(20);
+
+    private final ApiServer api;
+    private final String name;
+    private final String path;
+    private volatile JsonNode seen = MissingNode.getInstance();
+    private long patchedNs = System.nanoTime() - RISE_SPACING_NS;
+
+    NodeObject(ApiServer api, String name) {
+        this.api = api;
+        this.name = name;
+        path = "/api/v1/nodes/" + name;
+    }
+
+    @Override
+    public void changed(JsonNode object) {
+        seen = object;
+    }
+
+    @Override
+    public void gone(String uid, String unused) {
+        seen = MissingNode.getInstance();
+    }
+
+    boolean isKnown() {
+        return !seen.isMissingNode();
+    }
+
+    /** Has the object go when the Node does. */
+    ObjectNode own(ObjectNode object) {
+        object.withObjectProperty("metadata")
+                .putArray("ownerReferences")
+                .addObject()
+                .put("apiVersion", "v1")
+                .put("kind", "Node")
+                .put("name", name)
+                .put("uid", seen.path("metadata").path("uid").asText());
+        return object;
+    }
+
+    /**
+     * Never less than the pods here have been promised: a kubelet that restarts would fail those that no longer fit.
+     *
+     * @param promised what the node's batch pods request
+     */
+    void advertise(Headroom headroom, Headroom promised, long nowNs) {
+        Map<String, Long> floors = Map.of(
+                Resources.RECLAIMED_CPU, promised.cpuMillis(), Resources.RECLAIMED_MEMORY, promised.memoryBytes());
+        Map<String, Long> wanted = Map.of(
+                Resources.RECLAIMED_CPU, Math.max(headroom.cpuMillis(), promised.cpuMillis()),
+                Resources.RECLAIMED_MEMORY,
+                        Math.max(headroom.memoryBytes() / Amounts.MIB * Amounts.MIB, promised.memoryBytes()));
+        boolean due = wanted.entrySet().stream().anyMatch(amount -> {
+            JsonNode text = seen.path("status").path("capacity").path(amount.getKey());
+            long shown =
+                    text.isMissingNode() ? -1 : Quantity.parse(text.asText()).value();
+            return isDue(shown, amount.getValue(), requireNonNull(floors.get(amount.getKey())), nowNs - patchedNs);
+        });
+        if (due) {
+            patchedNs = nowNs;
+            setResources(Maps.transformValues(wanted, String::valueOf));
+        }
+    }
+
+    /** Every patch wakes the scheduler, so a change of less than a twentieth is not worth one. */
+    static boolean isDue(long shown, long wanted, long promised, long sinceNs) {
+        return shown < promised
+                || (Math.abs(wanted - shown) > shown / 20
+                        && sinceNs >= (wanted < shown ? FALL_SPACING_NS : RISE_SPACING_NS));
+    }
+
+    /** A name that is absent is not checked by the kubelet, as one at zero would be. */
+    void withdraw(String... resources) {
+        Map<String, @Nullable String> none = new HashMap<>();
+        Arrays.stream(resources).forEach(resource -> none.put(resource, null));
+        setResources(none);
+    }
+
+    private void setResources(Map<String, ? extends @Nullable String> amounts) {
+        ObjectNode patch = ApiServer.object();
+        Stream.of("capacity", "allocatable")
+                .map(patch.putObject("status")::putObject)
+                .forEach(list -> amounts.forEach(list::put));
+        seen = api.merge(path + "/status", patch).require("update the resources of the Node");
+    }
+
+    /** Leaves the taints of others as they are. After a conflict the next round tries again. */
+    void taint(Set<EvictionSettings.Kind> pressures) {
+        Set<String> wanted = pressures.stream()
+                .map(kind -> TAINT_PREFIX + kind.label() + "-pressure")
+                .collect(Collectors.toCollection(TreeSet::new));
+        JsonNode node = seen;
+        Map<Boolean, List<JsonNode>> byOwner = node.path("spec")
+                .path("taints")
+                .valueStream()
+                .collect(Collectors.partitioningBy(
+                        taint -> taint.path("key").asText().matches(TAINT_PREFIX + "\\w+-pressure")));
+        if (!requireNonNull(byOwner.get(true)).stream()
+                .map(taint -> taint.path("key").asText())
+                .collect(Collectors.toSet())
+                .equals(wanted)) {
+            ObjectNode patch = ApiServer.object();
+            patch.putObject("metadata")
+                    .put(
+                            "resourceVersion",
+                            node.path("metadata").path("resourceVersion").asText());
+            ArrayNode taints = patch.putObject("spec").putArray("taints").addAll(requireNonNull(byOwner.get(false)));
+            wanted.forEach(key -> taints.addObject().put("key", key).put("effect", "NoSchedule"));
+            ApiServer.Reply reply = api.merge(path, patch);
+            seen = reply.status() == 409 ? api.get(path).require("read the Node") : reply.require("taint the Node");
+        }
+    }
+
+    /** Takes back the reclaimed resources and the taints. */
+    void clear() {
+        withdraw(Resources.RECLAIMED_CPU, Resources.RECLAIMED_MEMORY);
+        for (int attempt = 0; attempt < 3; attempt++) {
+            taint(Set.of());
+        }
+    }
+}

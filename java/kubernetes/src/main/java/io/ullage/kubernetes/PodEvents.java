@@ -1,0 +1,122 @@
+package io.ullage.kubernetes;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.cache.Cache;
+import com.google.common.cache.CacheBuilder;
+import io.ullage.agent.Engine;
+import io.ullage.agent.threads.Worker;
+import io.ullage.cluster.ApiServer;
+import io.ullage.core.lending.CpuLending;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Ranks;
+import io.ullage.core.workload.Resources;
+import io.ullage.formats.kubernetes.ApiPod;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Puts Events on the pods that are refused, squeezed for long or evicted. */
+final class PodEvents implements AutoCloseable {
+    private static final long LONG_SQUEEZE_NS = TimeUnit.SECONDS.toNanos(30);
+    private static final Map<Event.Kind, String> REASONS =
+            Map.of(Event.Kind.REFUSED, "Refused", Event.Kind.EVICTED, "Evicted", Event.Kind.SPARED, "EvictionRefused");
+
+    private final ApiServer api;
+    private final Engine engine;
+    private final Tenancy tenancy;
+    private final String node;
+    private final Worker thread = new Worker("api-events");
+    private final Cache<String, Boolean> toldLately = CacheBuilder.newBuilder()
+            .maximumSize(4096)
+            .expireAfterWrite(Duration.ofMinutes(10))
+            .build();
+    private final Runnable unsubscribe;
+    private long relaxedNs = System.nanoTime();
+
+    PodEvents(ApiServer api, Engine engine, Tenancy tenancy, String node) {
+        this.api = api;
+        this.engine = engine;
+        this.tenancy = tenancy;
+        this.node = node;
+        unsubscribe = engine.events().subscribe(event -> {
+            if (event.workload() != null && REASONS.containsKey(event.kind())) {
+                Optional<Pod> present = engine.conductor()
+                        .snapshot()
+                        .find(event.workload())
+                        .map(placed -> placed.allocation().pod());
+                thread.runUnlessBusy(() -> present.or(() -> named(event.workload()))
+                        .ifPresent(pod ->
+                                post(pod, requireNonNull(REASONS.get(event.kind())), Ranks.without(event.reason()))));
+            }
+        });
+    }
+
+    private Optional<Pod> named(@Nullable String fullName) {
+        return tenancy.fromApi().stream()
+                .map(ApiPod::pod)
+                .filter(pod -> pod.fullName().equals(fullName))
+                .findFirst();
+    }
+
+    /** Batch is squeezed while it may have less than its pods request. For one thread. */
+    void watchSqueeze(long nowNs) {
+        List<Pod> jobs = engine.conductor().snapshot().allocations().stream()
+                .filter(Allocation::isBatch)
+                .map(Allocation::pod)
+                .toList();
+        long requested = jobs.stream()
+                .mapToLong(pod -> pod.demand().asBorrowed().request(Resources.CPU))
+                .sum();
+        CpuLending.Loan loan = engine.loans().get().cpu();
+        if (loan.millis() >= Math.max(requested, 2 * CpuLending.FLOOR_MILLIS)) {
+            relaxedNs = nowNs;
+        } else if (nowNs - relaxedNs > LONG_SQUEEZE_NS) {
+            jobs.forEach(pod -> post(
+                    pod,
+                    "Squeezed",
+                    "batch work on this node requests %s CPU, and has had less for 30 s; it now has %s"
+                            .formatted(Amounts.cpu(requested), Amounts.cpu(loan.millis()))));
+        }
+    }
+
+    private void post(Pod pod, String reason, String message) {
+        if (toldLately.asMap().putIfAbsent(pod.uid() + reason, true) != null) {
+            return;
+        }
+        String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();
+        ObjectNode event = ApiServer.object()
+                .put("type", "Warning")
+                .put("reason", reason)
+                .put("message", message)
+                .put("count", 1)
+                .put("firstTimestamp", now)
+                .put("lastTimestamp", now);
+        event.putObject("metadata").put("generateName", "ullage-");
+        event.putObject("source").put("component", "ullage").put("host", node);
+        event.putObject("involvedObject")
+                .put("apiVersion", "v1")
+                .put("kind", "Pod")
+                .put("namespace", pod.namespace())
+                .put("name", pod.name())
+                .put("uid", pod.uid());
+        engine.events()
+                .attempt(() -> api.post("/api/v1/namespaces/" + pod.namespace() + "/events", event)
+                        .require("put an Event on a pod"));
+    }
+
+    @Override
+    public void close() {
+        unsubscribe.run();
+        thread.close();
+    }
+}

@@ -1,0 +1,181 @@
+package io.ullage.kubernetes;
+
+import io.grpc.BindableService;
+import io.ullage.agent.Engine;
+import io.ullage.agent.conductor.Snapshot;
+import io.ullage.agent.rpc.RegisteredPlugin;
+import io.ullage.agent.threads.DutyCycle;
+import io.ullage.api.kubelet.registry.RegistryWire;
+import io.ullage.cluster.ApiServer;
+import io.ullage.cluster.Watch;
+import io.ullage.core.advice.Headroom;
+import io.ullage.core.counsel.Counsel;
+import io.ullage.core.counsel.Round;
+import io.ullage.core.eviction.Ruling;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Resources;
+import io.ullage.core.zones.NodeTopology;
+import io.ullage.formats.kubernetes.TopologyObjects;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
+import java.util.function.ToLongFunction;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import org.agrona.CloseHelper;
+
+/**
+ * All that the agent says of its node, to the API server and to the kubelet. It may block, and holds up nothing else.
+ */
+final class Publisher implements AutoCloseable {
+    private static final long PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
+    private static final long REST_NS = TimeUnit.SECONDS.toNanos(5);
+
+    private final Deque<AutoCloseable> parts = new ConcurrentLinkedDeque<>();
+    private final ApiServer api;
+    private final Engine engine;
+    private final Tenancy tenancy;
+    private final Path registry;
+    private final NodeObject node;
+    private final TopologyReport report;
+    private final CoreSlices slices;
+    private final CoreDriver driver;
+    private final PodEvents podEvents;
+    private final BooleanSupplier knowsPods;
+    private final UnaryOperator<NodeTopology> asKubeletHasIt;
+    private final Map<String, Long> failedNs = new HashMap<>();
+    private final Set<String> registered = new HashSet<>();
+    private final DutyCycle thread;
+
+    Publisher(
+            ApiServer api,
+            Engine engine,
+            Tenancy tenancy,
+            String name,
+            BooleanSupplier knowsPods,
+            UnaryOperator<NodeTopology> asKubeletHasIt) {
+        this.api = api;
+        this.engine = engine;
+        this.tenancy = tenancy;
+        this.knowsPods = knowsPods;
+        this.asKubeletHasIt = asKubeletHasIt;
+        registry = Path.of(engine.conductor().snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
+        node = new NodeObject(api, name);
+        report = new TopologyReport(api, node, name);
+        slices = new CoreSlices(api, node, name);
+        driver = own(new CoreDriver(api, tenancy, engine.conductor()));
+        podEvents = own(new PodEvents(api, engine, tenancy, name));
+        own(api.watch(
+                Watch.Kind.ofCluster("", "v1", "nodes", Map.of("metadata.name", name)),
+                node,
+                engine.events()::addFailure));
+        thread = new DutyCycle("publisher", this::step, engine.events()::addFailure);
+        thread.start();
+    }
+
+    private <T extends AutoCloseable> T own(T part) {
+        parts.push(part);
+        return part;
+    }
+
+    private long step(long nowNs) {
+        Snapshot snapshot = engine.conductor().snapshot();
+        attempt("plugins", nowNs, () -> register(snapshot));
+        // Until the pods are known, any amount could be wrong.
+        if (node.isKnown() && knowsPods.getAsBoolean()) {
+            attempt(
+                    "topology",
+                    nowNs,
+                    () -> report.publish(
+                            asKubeletHasIt.apply(TopologyObjects.describe(snapshot.node(), snapshot.allocations())),
+                            nowNs));
+            if (registered.contains(CoreSlices.DRIVER)) {
+                attempt("claims", nowNs, () -> tenancy.withOpenClaims().forEach(driver::pin));
+                attempt("slices", nowNs, () -> slices.publish(snapshot));
+            }
+            engine.steward().latest().ifPresent(round -> {
+                attempt("resources", nowNs, () -> advertise(snapshot, round, nowNs));
+                attempt(
+                        "taints",
+                        nowNs,
+                        () -> node.taint(round.ruling().reports().stream()
+                                .filter(each -> each.condition()
+                                        && snapshot.settings().kubernetes().taints())
+                                .map(Ruling.Report::strategy)
+                                .collect(Collectors.toSet())));
+            });
+            podEvents.watchSqueeze(nowNs);
+        }
+        return nowNs + PERIOD_NS;
+    }
+
+    /** What has failed rests for a while, so that a thousand nodes do not hammer an API server that is in trouble. */
+    private void attempt(String what, long nowNs, Runnable work) {
+        if (nowNs - failedNs.getOrDefault(what, nowNs - REST_NS) >= REST_NS) {
+            try {
+                work.run();
+            } catch (RuntimeException e) {
+                failedNs.put(what, System.nanoTime());
+                engine.events().addFailure(e);
+            }
+        }
+    }
+
+    private void advertise(Snapshot snapshot, Round round, long nowNs) {
+        List<Demand> demands =
+                tenancy.fromApi().stream().map(pod -> pod.pod().demand()).toList();
+        ToLongFunction<String> promised = resource ->
+                demands.stream().mapToLong(demand -> demand.request(resource)).sum();
+        boolean isStale =
+                System.currentTimeMillis() - round.scene().unixMs() > 3 * Counsel.patienceMs(snapshot.settings());
+        node.advertise(
+                snapshot.paused() || isStale
+                        ? new Headroom(0, 0)
+                        : round.advice().headroom(),
+                new Headroom(
+                        promised.applyAsLong(Resources.RECLAIMED_CPU),
+                        promised.applyAsLong(Resources.RECLAIMED_MEMORY)),
+                nowNs);
+    }
+
+    /** A plugin appears once it has something to offer. */
+    private void register(Snapshot snapshot) {
+        if (!registered.contains(Resources.BANDWIDTH) && BandwidthPlugin.hasAnythingToOffer(snapshot)) {
+            register(
+                    "ullage-bandwidth.sock",
+                    RegisteredPlugin.info("DevicePlugin", Resources.BANDWIDTH, "v1beta1"),
+                    new BandwidthPlugin(engine.conductor()));
+        }
+        if (!registered.contains(CoreSlices.DRIVER)
+                && snapshot.settings().placement().staticCpus()) {
+            register("ullage-cpu.sock", RegisteredPlugin.info("DRAPlugin", CoreSlices.DRIVER, "v1.DRAPlugin"), driver);
+            own(api.watch(slices.kind(), slices, engine.events()::addFailure));
+        }
+    }
+
+    private void register(String socket, RegistryWire.PluginInfo info, BindableService service) {
+        try {
+            own(new RegisteredPlugin(engine.transport(), registry.resolve(socket), info, service, engine.events()));
+            registered.add(info.getName());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** The report stays, and goes stale: without one, the scheduler would take the node for one that fits anything. */
+    @Override
+    public void close() {
+        thread.close();
+        engine.events().attempt(node::clear);
+        CloseHelper.closeAll(parts);
+    }
+}

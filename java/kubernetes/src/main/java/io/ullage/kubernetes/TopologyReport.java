@@ -1,0 +1,40 @@
+package io.ullage.kubernetes;
+
+import io.ullage.cluster.ApiServer;
+import io.ullage.core.zones.NodeTopology;
+import io.ullage.formats.kubernetes.TopologyObjects;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Publishes the node's NodeResourceTopology when it changes, and renews it when it does not. For one thread. */
+final class TopologyReport {
+    private static final long RENEWAL_NS = TimeUnit.MINUTES.toNanos(1);
+    private static final Duration VALIDITY = Duration.ofMinutes(3);
+
+    private final ApiServer api;
+    private final NodeObject node;
+    private final String name;
+    private @Nullable NodeTopology published;
+    private long publishedNs;
+
+    TopologyReport(ApiServer api, NodeObject node, String name) {
+        this.api = api;
+        this.node = node;
+        this.name = name;
+    }
+
+    void publish(NodeTopology topology, long nowNs) {
+        if (!topology.equals(published) || nowNs - publishedNs > RENEWAL_NS) {
+            api.keep(
+                            TopologyObjects.PATH,
+                            node.own(TopologyObjects.write(
+                                    name, topology, Instant.now().plus(VALIDITY).truncatedTo(ChronoUnit.SECONDS))))
+                    .require("publish the NodeResourceTopology");
+            published = topology;
+            publishedNs = nowNs;
+        }
+    }
+}

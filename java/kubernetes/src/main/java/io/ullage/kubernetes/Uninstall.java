@@ -1,0 +1,62 @@
+package io.ullage.kubernetes;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.ullage.cluster.ApiServer;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Resources;
+import io.ullage.formats.kubernetes.TopologyObjects;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** Takes Ullage out of a cluster. */
+public final class Uninstall {
+    private Uninstall() {}
+
+    /** Removes what an agent, living or dead, has told the API server of its node. */
+    public static void withdraw(@Nullable Path kubeconfig, String node) {
+        try (var api = new ApiServer(kubeconfig)) {
+            var object = new NodeObject(api, Pod.requireName("node name", node, 253));
+            object.clear();
+            object.withdraw(Resources.BANDWIDTH);
+            CoreSlices.withdraw(api, node);
+            ApiServer.Reply reply = api.delete(TopologyObjects.PATH + "/" + node);
+            if (!reply.isGone()) {
+                reply.require("delete the NodeResourceTopology");
+            }
+        }
+    }
+
+    /** Patches a DaemonSet, and returns once the new pod is ready on every node. */
+    public static void rollOut(
+            @Nullable Path kubeconfig, String namespace, String name, JsonNode patch, Duration patience)
+            throws InterruptedException {
+        String path = "/apis/apps/v1/namespaces/" + namespace + "/daemonsets/" + name;
+        long deadlineNs = System.nanoTime() + patience.toNanos();
+        try (var api = new ApiServer(kubeconfig)) {
+            long generation = api.mergeByName(path, patch)
+                    .require("patch the DaemonSet")
+                    .path("metadata")
+                    .path("generation")
+                    .asLong();
+            while (true) {
+                JsonNode status = api.get(path).body().path("status");
+                int wanted = status.path("desiredNumberScheduled").asInt();
+                int done = Math.min(
+                        status.path("updatedNumberScheduled").asInt(),
+                        status.path("numberReady").asInt());
+                if (status.path("observedGeneration").asLong() >= generation && done == wanted) {
+                    return;
+                }
+                if (System.nanoTime() - deadlineNs > 0) {
+                    throw Failure.failed(
+                            "only %d of %d nodes are ready; look at the pods of %s, or remove the nodes that are gone"
+                                    .formatted(done, wanted, name));
+                }
+                TimeUnit.SECONDS.sleep(2);
+            }
+        }
+    }
+}

@@ -1,0 +1,260 @@
+package io.ullage.kubernetes.nri;
+
+import com.google.protobuf.ByteString;
+import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Message;
+import io.ullage.agent.Engine;
+import io.ullage.agent.state.Ledger;
+import io.ullage.api.nri.NriWire;
+import io.ullage.api.nri.Ttrpc;
+import io.ullage.core.cgroup.CgroupValues;
+import io.ullage.core.cgroup.Control;
+import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.cgroup.Layout;
+import io.ullage.core.placement.Devices;
+import io.ullage.core.placement.Placer;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Grant;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Refusal;
+import io.ullage.kubernetes.Tenancy;
+import io.ullage.linux.kubelet.KubeletManagers;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
+
+/** What the runtime is told. Nothing here waits for the API server, and nothing depends on the order of events. */
+final class NriHandlers {
+    private static final int RUN_POD = 1;
+    private static final int CREATE_CONTAINER = 4;
+    private static final int START_CONTAINER = 6;
+    private static final int UPDATE_CONTAINER = 8;
+    private static final long USUAL_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(2);
+
+    /** The container must not be created. */
+    static final class Refused extends RuntimeException {
+        Refused(String why) {
+            super(why, null, false, false);
+        }
+    }
+
+    private final Tenancy tenancy;
+    private final Engine engine;
+    private final String node;
+    private final Map<String, NriWire.PodSandbox> syncedPods = new HashMap<>();
+    private final List<NriWire.Container> syncedContainers = new ArrayList<>();
+
+    NriHandlers(Tenancy tenancy, Engine engine, String node) {
+        this.tenancy = tenancy;
+        this.engine = engine;
+        this.node = node;
+    }
+
+    /** Loads what the first event would otherwise wait for, on paper. */
+    @SuppressWarnings("IgnoredPureGetter")
+    void warmUp() {
+        NriWire.Container.Builder container = NriWire.Container.newBuilder().setName("main");
+        container
+                .getLinuxBuilder()
+                .getResourcesBuilder()
+                .getCpuBuilder()
+                .getSharesBuilder()
+                .setValue(1024);
+        NriWire.PodSandbox pod = NriWire.PodSandbox.newBuilder()
+                .setUid("a")
+                .setNamespace("a")
+                .setName("a")
+                .putAnnotations("ullage.io/qos", "dedicated")
+                .build();
+        Pod sketch = Sketches.with(null, pod, container.build(), node);
+        Placer.place(sketch, Grant.NONE, engine.conductor().snapshot().node(), List.of(), Devices.NONE);
+        var paper = new Allocation(sketch, Grant.NONE, null);
+        Ledger.label(paper);
+        NriWire.SynchronizeResponse.newBuilder()
+                .addUpdate(update(container.build(), resources(paper, sketch.mainContainer(), true)))
+                .build()
+                .toByteString();
+        NriWire.SynchronizeRequest.newBuilder()
+                .addPods(pod)
+                .addContainers(container)
+                .build()
+                .toByteString();
+    }
+
+    /** Empty for a method that is not served. */
+    Optional<Message> handle(Ttrpc.Request request) throws InvalidProtocolBufferException {
+        ByteString payload = request.getPayload();
+        long patienceNs = (request.getTimeoutNano() > 0 ? request.getTimeoutNano() : USUAL_TIMEOUT_NS) * 3 / 4;
+        return Optional.ofNullable(
+                switch (request.getMethod()) {
+                    case "Configure" -> configure(NriWire.ConfigureRequest.parseFrom(payload));
+                    case "Synchronize" -> synchronize(NriWire.SynchronizeRequest.parseFrom(payload));
+                    case "CreateContainer" -> create(NriWire.Occasion.parseFrom(payload), patienceNs);
+                    case "UpdateContainer" -> update(NriWire.Occasion.parseFrom(payload));
+                    case "RunPodSandbox" ->
+                        notice(RUN_POD, NriWire.Occasion.parseFrom(payload).getPod(), patienceNs);
+                    case "StartContainer" ->
+                        notice(
+                                START_CONTAINER,
+                                NriWire.Occasion.parseFrom(payload).getPod(),
+                                patienceNs);
+                    case "StateChange" -> {
+                        var change = NriWire.StateChangeEvent.parseFrom(payload);
+                        yield notice(change.getEvent(), change.getPod(), patienceNs);
+                    }
+                    default -> null;
+                });
+    }
+
+    /** Ends are not asked for. Some are never sent, so they are read from the cgroups. */
+    private Message configure(NriWire.ConfigureRequest runtime) {
+        syncedPods.clear();
+        syncedContainers.clear();
+        engine.events()
+                .add(
+                        Event.Kind.OFFERED,
+                        null,
+                        "NRI is connected to " + runtime.getRuntimeName() + " " + runtime.getRuntimeVersion());
+        return NriWire.ConfigureResponse.newBuilder()
+                .setEvents(IntStream.of(RUN_POD, CREATE_CONTAINER, START_CONTAINER, UPDATE_CONTAINER)
+                        .map(event -> 1 << (event - 1))
+                        .sum())
+                .build();
+    }
+
+    /** Pods that are new here are not waited for: their cgroups are written once they have a place. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private Message synchronize(NriWire.SynchronizeRequest part) {
+        part.getPodsList().forEach(pod -> syncedPods.put(pod.getId(), pod));
+        syncedContainers.addAll(part.getContainersList());
+        var reply = NriWire.SynchronizeResponse.newBuilder().setMore(part.getMore());
+        if (!part.getMore()) {
+            for (NriWire.Container container : syncedContainers) {
+                Optional.ofNullable(syncedPods.get(container.getPodSandboxId()))
+                        .ifPresent(pod -> engine.events().attempt(() -> {
+                            tenancy.hear(
+                                    pod.getUid(), known -> Sketches.with(known, pod, container, node), true, false);
+                            engine.pods().name(pod.getUid(), Map.of(container.getId(), container.getName()));
+                            wanted(
+                                            pod,
+                                            container,
+                                            !container
+                                                    .getLinux()
+                                                    .getResources()
+                                                    .getCpu()
+                                                    .getCpus()
+                                                    .isEmpty())
+                                    .filter(resources ->
+                                            differs(container.getLinux().getResources(), resources))
+                                    .ifPresent(resources -> reply.addUpdate(update(container, resources)));
+                        }));
+            }
+            syncedPods.clear();
+            syncedContainers.clear();
+        }
+        return reply.build();
+    }
+
+    private static boolean differs(NriWire.LinuxResources present, NriWire.LinuxResources wanted) {
+        return !present.toBuilder().mergeFrom(wanted).build().equals(present);
+    }
+
+    private Message notice(int event, NriWire.PodSandbox pod, long patienceNs) {
+        if (event == RUN_POD) {
+            await(tenancy.hear(pod.getUid(), known -> known, false, true), patienceNs);
+        } else if (event == START_CONTAINER) {
+            engine.pods().pin(pod.getUid()); // The pool may have changed since it was created.
+        }
+        return NriWire.Amount.getDefaultInstance();
+    }
+
+    private Message create(NriWire.Occasion event, long patienceNs) {
+        NriWire.PodSandbox pod = event.getPod();
+        NriWire.Container container = event.getContainer();
+        engine.pods().name(pod.getUid(), Map.of(container.getId(), container.getName()));
+        await(tenancy.hear(pod.getUid(), known -> Sketches.with(known, pod, container, node), false, false), patienceNs)
+                .ifPresent(refusal -> {
+                    throw new Refused("Ullage has no place for it (" + refusal.reason() + "): " + refusal.message());
+                });
+        var reply = NriWire.CreateContainerResponse.newBuilder();
+        wanted(pod, container, false).ifPresent(reply.getAdjustBuilder().getLinuxBuilder()::setResources);
+        engine.conductor()
+                .snapshot()
+                .withUid(pod.getUid())
+                .map(allocation -> allocation.grant().shares().get(container.getName()))
+                .map(Grant.Share::booking)
+                .ifPresent(booking -> reply.getAdjustBuilder()
+                        .addEnvBuilder()
+                        .setKey("ULLAGE_NIC")
+                        .setValue(booking.nic()));
+        return reply.build();
+    }
+
+    private static Optional<Refusal> await(CompletableFuture<Optional<Refusal>> answer, long patienceNs) {
+        return answer.completeOnTimeout(Optional.empty(), patienceNs, TimeUnit.NANOSECONDS)
+                .join();
+    }
+
+    /** The runtime puts its stored values back at each update, and knows nothing of what was written directly. */
+    private Message update(NriWire.Occasion event) {
+        var reply = NriWire.UpdateContainerResponse.newBuilder();
+        wanted(event.getPod(), event.getContainer(), true)
+                .ifPresent(resources -> reply.addUpdate(update(event.getContainer(), resources)));
+        return reply.build();
+    }
+
+    private static NriWire.ContainerUpdate update(NriWire.Container container, NriWire.LinuxResources resources) {
+        return NriWire.ContainerUpdate.newBuilder()
+                .setContainerId(container.getId())
+                .setIgnoreFailure(true)
+                .setLinux(NriWire.LinuxContainerUpdate.newBuilder().setResources(resources))
+                .build();
+    }
+
+    private Optional<NriWire.LinuxResources> wanted(
+            NriWire.PodSandbox pod, NriWire.Container container, boolean evenIfAll) {
+        return engine.conductor()
+                .snapshot()
+                .withUid(pod.getUid())
+                .flatMap(allocation -> allocation
+                        .pod()
+                        .container(container.getName())
+                        .map(known -> resources(allocation, known, evenIfAll)))
+                .filter(resources -> resources.getSerializedSize() > 0);
+    }
+
+    /** @param evenIfAll whether to name the CPUs and nodes when they are all that there are */
+    private NriWire.LinuxResources resources(Allocation allocation, Container container, boolean evenIfAll) {
+        Layout layout = engine.conductor().snapshot().layout();
+        var resources = NriWire.LinuxResources.newBuilder();
+        if (allocation.isBatch()) {
+            CgroupValues own = layout.of(allocation, container);
+            own.limit(Control.MEMORY_MAX).ifPresent(resources.getMemoryBuilder().getLimitBuilder()::setValue);
+            own.limit(Control.CPU_QUOTA_USEC).ifPresent(quota -> {
+                resources.getCpuBuilder().getQuotaBuilder().setValue(quota);
+                resources.getCpuBuilder().getPeriodBuilder().setValue(Conversions.DEFAULT_PERIOD_USEC);
+            });
+            return own.limit(Control.MEMORY_MAX).isPresent()
+                    ? resources.build()
+                    : resources.clearMemory().build();
+        }
+        KubeletManagers kubelets = engine.pods().managers();
+        IdSet cpus = layout.cpusOf(allocation, container);
+        if (!kubelets.cpus() && (evenIfAll || !cpus.equals(layout.node().cpus().all()))) {
+            resources.getCpuBuilder().setCpus(cpus.toString());
+        }
+        IdSet nodes = layout.memsOf(allocation, container);
+        if (!kubelets.memory() && !nodes.equals(layout.node().memoryNodes())) {
+            resources.getCpuBuilder().setMems(nodes.toString());
+        }
+        return resources.build();
+    }
+}

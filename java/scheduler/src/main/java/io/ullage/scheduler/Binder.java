@@ -1,0 +1,136 @@
+package io.ullage.scheduler;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.google.common.util.concurrent.Striped;
+import io.ullage.cluster.ApiServer;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.zones.Placement;
+import io.ullage.core.zones.ZoneFit;
+import io.ullage.formats.kubernetes.ApiPod;
+import io.ullage.formats.kubernetes.Placements;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.Lock;
+
+/**
+ * Checks, reserves and binds. A reservation is dropped only once no attempt to bind can still succeed, and never
+ * because time has passed.
+ */
+final class Binder {
+    private static final int ATTEMPTS = 3;
+
+    /** A Binding to which no answer came. */
+    private record Doubt(Pod pod, String node) {}
+
+    private final ApiServer api;
+    private final Cluster cluster;
+    private final Striped<Lock> locks = Striped.lazyWeakLock(1024);
+    private final Map<String, Doubt> doubts = new ConcurrentHashMap<>();
+
+    Binder(ApiServer api, Cluster cluster) {
+        this.api = api;
+        this.cluster = cluster;
+    }
+
+    /**
+     * Returns why it could not, if it could not.
+     *
+     * @param onReserved is run once the node's book has decided
+     */
+    Optional<String> bind(ApiPod pod, String node, Runnable onReserved) {
+        String uid = pod.pod().uid();
+        Lock lock = locks.get(uid);
+        lock.lock();
+        try {
+            Doubt earlier = doubts.get(uid);
+            if (earlier != null && settle(earlier).isEmpty()) {
+                return Optional.of("an earlier attempt to bind the pod has had no answer yet");
+            }
+            if (cluster.isBound(uid)) {
+                return cluster.isBoundTo(uid, node)
+                        ? Optional.empty()
+                        : Optional.of("the pod is bound to another node");
+            }
+            ZoneFit.Verdict verdict = cluster.with(node, book -> book.reserve(uid, pod.pod()));
+            onReserved.run();
+            return verdict.fits() ? post(pod, node, verdict.placement()) : Optional.ofNullable(verdict.refusal());
+        } finally {
+            lock.unlock();
+        }
+    }
+
+    private Optional<String> post(ApiPod known, String node, Placement placement) {
+        Pod pod = known.pod();
+        String path = ApiServer.podPath(pod.namespace(), pod.name());
+        ObjectNode binding = ApiServer.object().put("apiVersion", "v1").put("kind", "Binding");
+        binding.putObject("target").put("kind", "Node").put("name", node);
+        ObjectNode metadata = binding.putObject("metadata")
+                .put("name", pod.name())
+                .put("uid", pod.uid())
+                .put("resourceVersion", known.resourceVersion());
+        // One that its author wrote is overwritten, since the node would honour it.
+        if (!placement.equals(Placement.NONE) || known.annotations().containsKey(Placements.ANNOTATION)) {
+            metadata.putObject("annotations")
+                    .put(
+                            Placements.ANNOTATION,
+                            placement.equals(Placement.NONE) ? "" : Placements.write(placement, pod.uid(), node));
+        }
+        ApiServer.Reply reply = api.post(path + "/binding", binding);
+        for (int attempt = 1; reply.status() == 409 && attempt < ATTEMPTS; attempt++) {
+            JsonNode fresh = api.get(path).body();
+            if (!fresh.path("metadata").path("uid").asText().equals(pod.uid())
+                    || fresh.path("spec").has("nodeName")) {
+                break;
+            }
+            metadata.put(
+                    "resourceVersion",
+                    fresh.path("metadata").path("resourceVersion").asText());
+            reply = api.post(path + "/binding", binding);
+        }
+        boolean bound = reply.isOk();
+        if (reply.status() == 0 || reply.status() == 409 || reply.status() >= 500) {
+            var doubt = new Doubt(pod, node);
+            doubts.put(pod.uid(), doubt);
+            bound = settle(doubt).orElse(false);
+        } else {
+            cluster.unreserve(node, pod.uid(), bound);
+        }
+        return bound ? Optional.empty() : Optional.of(reply.message());
+    }
+
+    /**
+     * Changes the pod, so that a Binding still on its way fails its precondition. Empty if that had no answer either.
+     */
+    private Optional<Boolean> settle(Doubt doubt) {
+        Pod pod = doubt.pod();
+        ApiServer.Reply fenced = Annotations.touch(api, pod, "ullage.io/fence");
+        boolean isGone = fenced.isGone() || fenced.status() == 409 || fenced.status() == 422;
+        if (!fenced.isOk() && !isGone) {
+            return Optional.empty();
+        }
+        boolean bound = fenced.isOk()
+                && fenced.body().path("spec").path("nodeName").asText().equals(doubt.node());
+        cluster.unreserve(doubt.node(), pod.uid(), bound);
+        doubts.remove(pod.uid());
+        return Optional.of(bound);
+    }
+
+    void settleDoubts() {
+        for (String uid : doubts.keySet()) {
+            Lock lock = locks.get(uid);
+            if (lock.tryLock()) {
+                try {
+                    Optional.ofNullable(doubts.get(uid)).ifPresent(this::settle);
+                } finally {
+                    lock.unlock();
+                }
+            }
+        }
+    }
+
+    int doubts() {
+        return doubts.size();
+    }
+}

@@ -1,0 +1,139 @@
+package io.ullage.scheduler;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import io.ullage.cluster.ApiServer;
+import io.ullage.cluster.Watch;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.zones.Scoring;
+import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.scheduler.cache.ZoneCache;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/** A running extender. It answers for real only while it holds the Lease, and has rebuilt its books since. */
+public final class Scheduler implements AutoCloseable {
+    private static final Watch.Kind BOUND_PODS = new Watch.Kind(
+            "",
+            "v1",
+            "pods",
+            true,
+            Map.of(),
+            Map.of("spec.nodeName", List.of(""), "status.phase", List.of("Succeeded", "Failed")));
+
+    /** @param resync between two looks for reports that are stale, or can now be believed */
+    public record Options(
+            @Nullable Path kubeconfig,
+            Endpoints.Options endpoints,
+            ZoneCache.Kind cache,
+            Scoring scoring,
+            Duration resync,
+            String leaseNamespace,
+            String leaseName) {}
+
+    private final ApiServer api;
+    private final Cluster cluster;
+    private final Extender extender;
+    private final Binder binder;
+    private final Consumer<String> log;
+    private final Endpoints endpoints;
+    private final Runnable resign;
+    private final List<Watch> watches = new CopyOnWriteArrayList<>();
+    private final ScheduledExecutorService chores = Executors.newScheduledThreadPool(2);
+    private volatile boolean active;
+
+    /** @param onDeposed is run if the Lease is lost. The books are void then, so the process should end */
+    public Scheduler(Options options, Consumer<String> log, Runnable onDeposed) {
+        this.log = log;
+        options.endpoints().requireSafe();
+        api = new ApiServer(options.kubeconfig());
+        cluster = new Cluster(options.cache(), log);
+        extender = new Extender(cluster, options.scoring());
+        binder = new Binder(api, cluster);
+        endpoints = new Endpoints(
+                options.endpoints(),
+                Map.of(
+                        "filter",
+                        whileActive(extender::filter),
+                        "prioritize",
+                        extender::prioritize,
+                        "bind",
+                        whileActive(request -> extender.bind(request, binder, api))),
+                () -> active,
+                new SchedulerMetrics(cluster, extender.waiting(), binder, () -> active));
+        log.accept("listening on " + options.endpoints().listen() + ", and waiting for the Lease "
+                + options.leaseNamespace() + "/" + options.leaseName());
+        resign = api.lead(
+                options.leaseNamespace(),
+                options.leaseName(),
+                () -> chores.execute(() -> takeOver(options.resync())),
+                () -> {
+                    active = false;
+                    onDeposed.run();
+                });
+    }
+
+    private UnaryOperator<JsonNode> whileActive(UnaryOperator<JsonNode> verb) {
+        return request ->
+                active ? verb.apply(request) : Extender.error("this replica of the extender is not the active one yet");
+    }
+
+    /** The pods come first, so that a node's first report is judged against all of them. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The chores log their own failures.
+    private void takeOver(Duration resync) {
+        follow(BOUND_PODS, cluster.pods());
+        boolean onlyOld = api.get(TopologyObjects.PATH + "?limit=1").isGone()
+                && api.get("/apis/" + TopologyObjects.GROUP + "/v1alpha1").isOk();
+        follow(
+                Watch.Kind.ofCluster(
+                        TopologyObjects.GROUP, onlyOld ? "v1alpha1" : "v1alpha2", TopologyObjects.PLURAL, Map.of()),
+                cluster.topologies());
+        active = true;
+        log.accept("active, with the books of " + Amounts.count(cluster.count(any -> true), "node"));
+        chores.scheduleWithFixedDelay(
+                logged(cluster::resync), resync.toMillis(), resync.toMillis(), TimeUnit.MILLISECONDS);
+        chores.scheduleWithFixedDelay(
+                logged(() -> {
+                    binder.settleDoubts();
+                    extender.waiting().wake(cluster.takeRoomier(), api);
+                }),
+                250,
+                250,
+                TimeUnit.MILLISECONDS);
+    }
+
+    private void follow(Watch.Kind kind, Watch.Listener listener) {
+        Watch watch = api.watch(kind, listener, error -> log.accept(Failure.describe(error)));
+        watches.add(watch);
+        watch.synced().join();
+    }
+
+    private Runnable logged(Runnable chore) {
+        return () -> {
+            try {
+                chore.run();
+            } catch (RuntimeException e) {
+                log.accept(Failure.describe(e));
+            }
+        };
+    }
+
+    @Override
+    public void close() {
+        active = false;
+        endpoints.close();
+        chores.shutdownNow();
+        watches.forEach(Watch::close);
+        resign.run();
+        api.close();
+    }
+}

@@ -1,0 +1,60 @@
+package io.ullage.scheduler;
+
+import io.prometheus.metrics.core.metrics.GaugeWithCallback;
+import io.prometheus.metrics.core.metrics.Histogram;
+import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
+import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.ullage.scheduler.cache.NodeBook;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
+
+/** What the extender exports. */
+final class SchedulerMetrics {
+    private final PrometheusRegistry registry = new PrometheusRegistry();
+    private final Histogram requests = Histogram.builder()
+            .name("ullage_scheduler_request_seconds")
+            .help("The time that a verb took.")
+            .labelNames("verb", "outcome")
+            .classicOnly()
+            .classicUpperBounds(0.001, 0.005, 0.02, 0.1, 0.5, 2)
+            .withoutExemplars()
+            .register(registry);
+
+    SchedulerMetrics(Cluster cluster, WaitingPods waiting, Binder binder, BooleanSupplier active) {
+        gauge("active", "1 while this replica holds the Lease and has its books.", () -> active.getAsBoolean() ? 1 : 0);
+        gauge("nodes", "The nodes that have a report or a pod.", () -> cluster.count(any -> true));
+        gauge(
+                "unusable_reports",
+                "The nodes whose report is malformed or stale.",
+                () -> cluster.count(NodeBook::hasDefect));
+        gauge(
+                "dirty_nodes",
+                "The nodes that wait for a report with the right fingerprint.",
+                () -> cluster.count(NodeBook::isDirty));
+        gauge("waiting_pods", "The pods that fitted nowhere.", waiting::size);
+        gauge(
+                "unanswered_binds",
+                "The reservations that are kept because their Binding had no answer.",
+                binder::doubts);
+    }
+
+    private void gauge(String name, String help, LongSupplier value) {
+        GaugeWithCallback.builder()
+                .name("ullage_scheduler_" + name)
+                .help(help)
+                .callback(out -> out.call((double) value.getAsLong()))
+                .register(registry);
+    }
+
+    void served(String verb, boolean failed, long tookNs) {
+        requests.labelValues(verb, failed ? "error" : "ok").observe(tookNs / 1e9);
+    }
+
+    byte[] text() throws IOException {
+        var text = new ByteArrayOutputStream();
+        PrometheusTextFormatWriter.create().write(text, registry.scrape());
+        return text.toByteArray();
+    }
+}
