@@ -52,6 +52,15 @@ need_kubernetes() {
   micromamba create -y -q -p "$kubernetes" -c conda-forge kubernetes-{server,node,client}=1.34.3 etcd=3.4.16 kubernetes-helm </dev/null >&2
 }
 
+# Puts promtool in target. Its package is only unpacked, since installing it would start a Prometheus.
+need_promtool() (
+  mkdir -p "$checkout/target/promtool" && cd "$checkout/target/promtool" || return
+  [[ ! -x usr/bin/promtool ]] || return 0
+  ((EUID != 0)) || apt-get update -qq
+  { apt-get download -qq promtool || apt-get download -qq prometheus; } 2>/dev/null &&
+    dpkg-deb --fsys-tarfile ./*.deb | tar x ./usr/bin/promtool
+)
+
 # After a build under sudo, gives what root made to the checkout's owner.
 hand_back() {
   ((EUID == 0)) && [[ ! -O $checkout ]] || return 0

@@ -109,12 +109,13 @@ boot_node() {
   local deadline=$((SECONDS + 300))
   mkdir -p "$lab/share"
   start_qemu
-  until guest true 2>/dev/null; do
+  # The kernel patches its own code at boot, and whenever the first CPU quota comes or the last goes. Under emulation
+  # that can make it panic, which ends QEMU. So one quota is set here for good, and a panic until then is tried again.
+  until guest 'systemd-run -q -p CPUQuota=10% sleep infinity' 2>/dev/null; do
     if ((SECONDS > deadline)); then
       tail -n 40 "$lab/console.log" >&2
       return 1
     fi
-    # Under emulation the kernel sometimes panics while it patches its own code at boot, which ends QEMU.
     [[ -e $lab/qemu.pid ]] || start_qemu
     sleep 1
   done

@@ -45,6 +45,9 @@ install_chart -f "$values" --set config.network.nics.eth0.speedMbps=1000 --set c
   --set config.eviction.load.coolDown=1s
 eventually "NRI connects" agent_logged 'NRI is connected'
 eventually "headroom is advertised" advertises
+# This also waits for the watch, whose first event takes over a minute under emulation.
+kubectl annotate pod steady ullage.io/qos=finest >/dev/null
+eventually "a bad annotation gets an Event" has_event steady Refused
 
 for name in guarded spare; do
   pod $name '.metadata.labels = {"spark-role": "executor", app: .metadata.name}
@@ -64,6 +67,8 @@ check "the claim's pod had a core of node 1" printed poller 'Cpus_allowed_list:.
 for name in humble old steady; do
   check "batch ranks below $(kubectl get pod $name -o 'jsonpath={.status.qosClass}')" outranks_batch $name
 done
+
+kubectl delete pod steady --wait=false >/dev/null
 
 # The chart's scheduler runs on the host, with the chart's configuration and rights.
 helm template ullage "$checkout/deploy/helm/ullage" -n ullage --set image=x,scheduler.enabled=true,scheduler.image=x \

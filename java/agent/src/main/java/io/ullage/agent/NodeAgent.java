@@ -97,6 +97,7 @@ public final class NodeAgent implements AutoCloseable {
     private final Settings initial;
     private final EventLog events;
     private final Conductor conductor;
+    private final Guard guard;
     private volatile Settings configured;
 
     /**
@@ -142,7 +143,7 @@ public final class NodeAgent implements AutoCloseable {
         var loadByCpu = new AtomicReference<>(new long[0]);
         UnixTransport transport = own(new UnixTransport());
         DevicePlugins plugins = own(new DevicePlugins(transport, events));
-        Guard guard = own(new Guard(Conductor.firstBudget(survey, ledger.isPaused()), backend, metrics, events));
+        guard = own(new Guard(Conductor.firstBudget(survey, ledger.isPaused()), backend, metrics, events));
         Evictions evictions = evictions();
         Killer killer = options.besideKubelet()
                 ? new Petitioner(backend, evictions)
@@ -150,7 +151,7 @@ public final class NodeAgent implements AutoCloseable {
         conductor = own(new Conductor(
                 survey, new ThreadCrew(events::addFailure), actuator, killer, guard, plugins, events, loadByCpu::get));
         conductor.start();
-        guardDisks(site, backend, guard, metrics);
+        guardDisks(site, backend, metrics);
 
         SamplingLoop sampling = own(new SamplingLoop(
                 conductor,
@@ -165,9 +166,8 @@ public final class NodeAgent implements AutoCloseable {
         steward.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
         sampling.start();
         metrics.describe(conductor, guard, sampling, steward, events);
-        metricsServer.ifPresent(
-                server -> server.start(metrics, () -> ailment(ledger, guard), () -> Files.exists(socket)));
-        startEdges(backend, guard, steward, transport);
+        metricsServer.ifPresent(server -> server.start(metrics, () -> ailment(ledger), () -> Files.exists(socket)));
+        startEdges(backend, steward, transport);
         serve(transport, plugins, sampling, steward, members);
         notices.accept((options.observing() ? "observing " : "lending from ")
                 + conductor.snapshot().capacity().describe() + ", on the "
@@ -175,7 +175,7 @@ public final class NodeAgent implements AutoCloseable {
                 + socket);
     }
 
-    private void guardDisks(Change.Site site, Backend backend, Guard guard, Metrics metrics) {
+    private void guardDisks(Change.Site site, Backend backend, Metrics metrics) {
         if (options.writesCgroups() && site.backend() != BackendKind.PROCESS) {
             DiskGuard disks = own(new DiskGuard(backend, conductor::snapshot, guard, events));
             disks.start();
@@ -183,7 +183,7 @@ public final class NodeAgent implements AutoCloseable {
         }
     }
 
-    private void startEdges(Backend backend, Guard guard, Steward steward, UnixTransport transport) throws IOException {
+    private void startEdges(Backend backend, Steward steward, UnixTransport transport) throws IOException {
         for (Edge edge : options.edges()) {
             own(edge.start(new Engine(
                     conductor,
@@ -234,7 +234,8 @@ public final class NodeAgent implements AutoCloseable {
     }
 
     private Settings adapted(Settings settings) {
-        Settings result = settings;
+        // A frozen pod could not start its next container.
+        Settings result = options.besideKubelet() ? settings.withoutFreezing() : settings;
         for (Edge edge : options.edges()) {
             result = edge.adapt(result);
         }
@@ -316,13 +317,15 @@ public final class NodeAgent implements AutoCloseable {
         }
     }
 
-    private static Optional<String> ailment(Ledger ledger, Guard guard) {
+    public boolean isGuarding() {
+        return System.nanoTime() - guard.loans().atNs() <= GUARD_SILENCE_NS;
+    }
+
+    private Optional<String> ailment(Ledger ledger) {
         if (!ledger.isWritable()) {
             return Optional.of("the state folder cannot be written");
         }
-        return System.nanoTime() - guard.loans().atNs() > GUARD_SILENCE_NS
-                ? Optional.of("the guard has stopped")
-                : Optional.empty();
+        return isGuarding() ? Optional.empty() : Optional.of("the guard has stopped");
     }
 
     /** Takes new settings. If they cannot be read, the old ones stay in force. */

@@ -37,7 +37,8 @@ public final class Main {
             "resume",
             "restore",
             "scheduler",
-            "roll-out");
+            "roll-out",
+            "completion");
 
     private static final List<String> CLIENTS = List.of("run", "apply", "delete", "get", "explain", "events");
 
@@ -62,7 +63,8 @@ public final class Main {
             loaded.join();
             return new CommandLine.RunLast().execute(parsed);
         });
-        (mentioned.isEmpty() ? COMMANDS : mentioned).forEach(name -> root.addSubcommand(name, command(name, globals)));
+        (mentioned.isEmpty() || mentioned.contains("completion") ? COMMANDS : mentioned)
+                .forEach(name -> root.addSubcommand(name, command(name, globals)));
         root.setExpandAtFiles(false).setCaseInsensitiveEnumValuesAllowed(true).setUsageHelpWidth(100);
         root.registerConverter(Duration.class, text -> converted(text, Durations::parse));
         Optional.ofNullable(root.getSubcommands().get("run")).ifPresent(run -> run.setStopAtPositional(true));
@@ -89,6 +91,7 @@ public final class Main {
             case "resume" -> new PauseCommand.Resume(globals);
             case "scheduler" -> new SchedulerCommand();
             case "roll-out" -> new RollOutCommand();
+            case "completion" -> new CompletionCommand();
             case "get" -> new GetCommand(globals);
             case "top" -> new TopCommand(globals);
             case "events" -> new EventsCommand(globals);

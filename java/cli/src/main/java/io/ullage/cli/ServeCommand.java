@@ -12,6 +12,7 @@ import io.ullage.core.settings.Settings;
 import io.ullage.katalyst.KatalystEdge;
 import io.ullage.kubernetes.KubernetesEdge;
 import io.ullage.linux.backend.Sites;
+import io.ullage.linux.systemd.Supervisor;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -22,6 +23,7 @@ import java.util.Objects;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -100,7 +102,12 @@ final class ServeCommand implements Callable<Integer> {
                     stop.countDown();
                 });
             }
-            stop.await();
+            Supervisor.sayReady();
+            while (!stop.await(5, TimeUnit.SECONDS)) {
+                if (agent.isGuarding()) {
+                    Supervisor.sayAlive();
+                }
+            }
         }
         return 0;
     }

@@ -36,6 +36,10 @@ public final class LibC {
 
     public static native int close(int fd);
 
+    public static native int socket(int family, int type, int protocol);
+
+    public static native long sendto(int fd, byte[] bytes, long count, int flags, byte[] address, int addressLength);
+
     public static native int setns(int fd, int type) throws LastErrorException;
 
     public static native int unshare(int flags) throws LastErrorException;

@@ -163,6 +163,7 @@ class KubernetesIT {
                 .contains("Evicted", "EvictionRefused"));
         agent.destroyForcibly().waitFor();
         service.ask("rest");
+        assertThat(box.folder.resolve("agent.log")).content().doesNotContain("frozen");
         assertThat(plane.api
                         .get(ApiServer.podPath("default", "guarded"))
                         .body()

@@ -52,9 +52,9 @@ final class WaitingPods {
                     }
                     pods.invalidate(pod.uid());
                     ApiServer.Reply reply = Annotations.touch(api, pod, "ullage.io/woken");
-if (reply.status() == 0 || reply.status() == 429 || reply.status() >= 500) {
-add(pod);
-}
+                    if (reply.status() == 0 || reply.status() == 429 || reply.status() >= 500) {
+                        add(pod);
+                    }
                 }
             }
             if (woken == wokenBefore) {

@@ -38,12 +38,29 @@ public record Settings(
             DiskSettings.DEFAULTS,
             KubernetesSettings.DEFAULTS);
 
+    public Settings withoutFreezing() {
+        return with(
+                new GuardSettings(
+                        guard.interval(),
+                        Duration.ZERO,
+                        guard.cpuIdle(),
+                        guard.stallPercent(),
+                        guard.memoryReserveBytes(),
+                        guard.memoryFloors()),
+                placement,
+                reservations);
+    }
+
     public Settings with(PlacementSettings otherPlacement, Reservations otherReservations) {
+        return with(guard, otherPlacement, otherReservations);
+    }
+
+    private Settings with(GuardSettings otherGuard, PlacementSettings otherPlacement, Reservations otherReservations) {
         return new Settings(
                 capacity,
                 backend,
                 maxPods,
-                guard,
+                otherGuard,
                 sampleInterval,
                 otherPlacement,
                 otherReservations,
