@@ -120,6 +120,8 @@ check "nor any reclaimed resource" shows '.status.capacity | keys | all(startswi
 check "nor any report" shows '.items == []' resourceslices,noderesourcetopologies
 check "and the pods run on" runs old db poller guarded encode
 
+# With its driver gone, the kubelet cannot give a claim back.
+kubectl delete pod poller --force &>/dev/null
 kubectl delete pods --all --grace-period=1 >/dev/null
 start_kubelet static Static
 pod pinned 'main.resources.limits = {cpu: "2", memory: "32Mi"}'
