@@ -4,6 +4,8 @@
 . "$(dirname "$0")/checks.sh"
 batch=/sys/fs/cgroup/ullage_reclaimed.slice
 names=(nightly.service ctr-box.scope cronjob)
+# Under emulation, a JVM beside the busy jobs takes minutes to start.
+patience=400
 lists_all() { ullage get -o json | jq -e '[.pods[] | select(.level == "reclaimed").name] | sort == ($ARGS.positional | sort)' --args "${names[@]}"; }
 is_squeezed() { ! holds "$batch/cpuset.cpus.effective" 0-7 || [[ $(<"$batch/cpu.max") != max* ]]; }
 journalled() { journalctl -q -t ullage | grep -E "evicted .*/$1: the load of pool share"; }
@@ -46,7 +48,6 @@ check "the unit has its own quota" holds "$batch/nightly.service/cpu.max" "40000
 # shellcheck disable=SC2016
 ullage run --name web -- timeout 300 sh -c 'for i in $(seq 24); do timeout 300 md5sum /dev/zero & done; wait' &
 eventually "an overloaded service squeezes them" is_squeezed
-patience=280
 for name in "${names[@]}"; do
   eventually "$name is evicted, with a line in the journal" journalled "$name"
 done
