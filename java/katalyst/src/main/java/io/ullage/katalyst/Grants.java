@@ -26,8 +26,12 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** What the pods hold of one resource, in a resource plugin's words. */
-record Grants(Resource resource, Snapshot snapshot) {
+/**
+ * What the pods hold of one resource, in a resource plugin's words.
+ *
+ * @param lent the CPUs that the guard leaves to batch. It can be a tick behind the snapshot
+ */
+record Grants(Resource resource, Snapshot snapshot, IdSet lent) {
     private static final String ANNOTATION = "qrm.katalyst.kubewharf.io/";
 
     static ResourceWire.ListOfTopologyHints hints(List<Hint> hints, Node node) {
@@ -65,10 +69,11 @@ record Grants(Resource resource, Snapshot snapshot) {
     }
 
     private IdSet cpusOf(Allocation allocation, Container container) {
-        return snapshot.layout()
+        IdSet cpus = snapshot.layout()
                 .cpusOf(
                         allocation,
                         allocation.level() == Level.DEDICATED ? allocation.pod().mainContainer() : container);
+        return allocation.isBatch() && cpus.intersects(lent) ? cpus.intersect(lent) : cpus;
     }
 
     private static long pinnedBytes(Grant.Share share, Container container) {

@@ -33,7 +33,10 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
     }
 
     private Grants grants() {
-        return new Grants(resource, engine.conductor().snapshot());
+        return new Grants(
+                resource,
+                engine.conductor().snapshot(),
+                engine.loans().get().cpuLimits().cpus());
     }
 
     @Override
