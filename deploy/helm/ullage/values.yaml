@@ -22,7 +22,7 @@ tolerations:
   - operator: Exists
 priorityClassName: system-node-critical
 resources:
-  requests: {cpu: 100m, memory: 192Mi}
+  requests: {cpu: 100m, memory: 224Mi}
   limits: {memory: 320Mi}
 
 kubeletDir: /var/lib/kubelet
