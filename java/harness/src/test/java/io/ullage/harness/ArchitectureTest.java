@@ -80,4 +80,15 @@ class ArchitectureTest {
                 .resideInAPackage("jnr..")
                 .check(PRODUCT);
     }
+
+    @Test
+    void theAgentStartsNoProcessButTheNetworksTools() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackages("io.ullage.cli..", "io.ullage.harness..", "io.ullage.linux.network")
+                .should()
+                .dependOnClassesThat()
+                .haveNameMatching("java\\.lang\\.Process(Builder)?")
+                .check(PRODUCT);
+    }
 }

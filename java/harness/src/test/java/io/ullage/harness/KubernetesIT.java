@@ -2,6 +2,7 @@ package io.ullage.harness;
 
 import static io.ullage.harness.Needs.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -21,6 +22,9 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.ProcessPriorities;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
@@ -130,6 +134,56 @@ class KubernetesIT {
         server.close();
         eventually(() -> assertThat(cpusOf(web)).isEqualTo(all));
         assertThat(runtime.start(surplus).hasStatus()).isFalse();
+    }
+
+    @Test
+    void aStuckDiskHoldsUpNoReplyAndThePluginReturnsUnaidedToMendWhatStarted() throws Exception {
+        serve();
+        runtime.accept();
+        // The next write of the state waits for this pipe's reader.
+        Path pipe = box.stateDir().resolve("allocations.log.new");
+        box.finish("mkfifo", pipe.toString());
+        Files.delete(box.stateDir().resolve("allocations.log"));
+        ModelRuntime.Started db =
+                runtime.make("db", "db-1", "kubepods/burstable", 1, Map.of("ullage.io/qos", "dedicated"));
+        box.load(db.cgroup());
+        assertTimeoutPreemptively(
+                Duration.ofSeconds(30),
+                () -> assertThat(runtime.call("CreateContainer", db.occasion(), Duration.ofSeconds(2))
+                                .hasStatus())
+                        .isFalse());
+        assertThat(cpusOf(db)).isEqualTo(ProcessPriorities.affinity(0));
+
+        Files.readAllLines(Files.move(pipe, box.folder.resolve("pipe")));
+        assertTimeoutPreemptively(Duration.ofSeconds(30), runtime::accept);
+        eventually(() -> {
+            runtime.call("Synchronize", ModelRuntime.sync(List.of(db), false));
+            assertThat(cpusOf(db).size()).isOne();
+        });
+    }
+
+    @Test
+    void capacityIsCorrectedAfterACrashAndWithdrawnAtAStopThatEndsNoPod() throws Exception {
+        Process agent = serve();
+        runtime.accept();
+        ModelRuntime.Started job = startJob("job", 1);
+        agent.destroyForcibly().waitFor();
+        plane.api
+                .merge(
+                        "/api/v1/nodes/n1/status",
+                        ControlPlane.json("status: {capacity: {" + Resources.RECLAIMED_CPU + ": '1M'}}"))
+                .require("leave a wrong amount");
+
+        agent = serve();
+        eventually(() -> assertThat(Quantity.parse(node().at("/status/capacity")
+                                .path(Resources.RECLAIMED_CPU)
+                                .asText())
+                        .value())
+                .isBetween(100L, 1000L * ProcessPriorities.affinity(0).size()));
+        agent.destroy();
+        agent.waitFor();
+        assertThat(node().at("/status").toString()).doesNotContain("ullage.io/reclaimed");
+        assertThat(job.cgroup().isPopulated()).isTrue();
     }
 
     @Test

@@ -3,6 +3,7 @@ package io.ullage.harness;
 import static io.ullage.harness.Needs.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.cli.AgentClient;
@@ -173,6 +174,31 @@ class RecoveryIT {
     }
 
     @Test
+    void aLostRequestIsNotGuessedFromAWeight() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            Process agent = box.serve();
+            Process web = box.startUllage("run", "--cpu", "700m", "--", "sh", "-c", "echo up; exec sleep 120");
+            assertThat(web.inputReader().readLine()).isEqualTo("up");
+            Path pod = CgroupMounts.read()
+                    .of((int) web.pid())
+                    .folder(Controller.CPU)
+                    .getParent();
+            agent.destroyForcibly().waitFor();
+            assertThat(pod.resolve("cpu.shares")).hasContent("716");
+            Files.delete(box.stateDir().resolve("allocations.log"));
+            Files.setAttribute(pod, "user:ullage", new byte[1]);
+
+            box.serve();
+            assertThat(box.ullage("get", "-o", "json")
+                            .json()
+                            .at("/pods/0/containers/0/requests/cpu")
+                            .asText())
+                    .as("the least that keeps it Burstable")
+                    .isEqualTo("1m");
+        }
+    }
+
+    @Test
     void stateFromANewerReleaseIsRefusedUntouched() throws Exception {
         try (var box = Needs.sandbox("process")) {
             String header = "{\"format\":\"ullage-journal\",\"version\":99}";
@@ -203,6 +229,32 @@ class RecoveryIT {
 
             Files.delete(obstacle);
             assertThat(box.ullage("run", "true").status()).isZero();
+        }
+    }
+
+    @Test
+    void aReleaseIsNotAcknowledgedNorTheAgentHealthyUntilItIsWritten() throws Exception {
+        try (var box = Needs.sandbox("process")) {
+            int port = Sandbox.freePort();
+            Process agent = box.serve("--metrics", "127.0.0.1:" + port);
+            box.admitIdlePods(1);
+            Files.delete(box.stateDir().resolve("allocations.log"));
+            Path obstacle = Files.createDirectory(box.stateDir().resolve("allocations.log.new"));
+
+            Process deletion = box.startUllage("delete", "pod-0");
+            eventually(() ->
+                    assertThatThrownBy(() -> Sandbox.fetch(port, "/healthz")).hasMessageContaining("code: 503"));
+            assertThat(names(box)).containsExactly("pod-0");
+            assertThat(deletion.isAlive() || deletion.exitValue() != 0)
+                    .as("it is not acknowledged")
+                    .isTrue();
+
+            Files.delete(obstacle);
+            eventually(() -> assertThat(names(box)).isEmpty());
+            assertThat(Sandbox.fetch(port, "/healthz")).isEqualTo("ok\n");
+            agent.destroyForcibly().waitFor();
+            box.serve();
+            assertThat(names(box)).isEmpty();
         }
     }
 

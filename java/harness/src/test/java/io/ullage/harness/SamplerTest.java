@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.ullage.core.sampling.Field;
+import io.ullage.linux.backend.Neighbours;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
@@ -19,10 +20,12 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -136,6 +139,33 @@ class SamplerTest {
             assertThat(sampler.cpuBusyUsec(ProcessPriorities.affinity(0).first()))
                     .isNotNegative();
         }
+    }
+
+    @Test
+    void readsADearFileOnlyWhenAsked(@TempDir Path folder) throws IOException {
+        Path usage = Files.writeString(folder.resolve("memory.current"), "1\n");
+        Path stat = Files.writeString(folder.resolve("memory.stat"), "anon 1\n");
+        try (var sampler = new Sampler(10)) {
+            int row = sampler.add(List.of(usage, stat));
+            sampler.sweep(true);
+            Files.writeString(usage, "2\n");
+            Files.writeString(stat, "anon 2\n");
+            sampler.sweep(false);
+            assertThat(sampler.value(row, Field.MEMORY_USAGE_BYTES)).isEqualTo(2);
+            assertThat(sampler.value(row, Field.MEMORY_ANON_BYTES)).isOne();
+            sampler.sweep(true);
+            assertThat(sampler.value(row, Field.MEMORY_ANON_BYTES)).isEqualTo(2);
+        }
+    }
+
+    @Test
+    void aPressureFileThatCannotBeReadIsNoSourceOfStall(@TempDir Path folder) throws IOException {
+        var cgroup = new Cgroup(Map.of(Controller.UNIFIED, folder));
+        Path file = Files.writeString(folder.resolve("cpu.pressure"), "some total=0\n");
+        assertThat(Neighbours.hasPsi(cgroup)).isTrue();
+        Files.delete(file);
+        Files.createDirectory(file);
+        assertThat(Neighbours.hasPsi(cgroup)).isFalse();
     }
 
     @Test

@@ -3,16 +3,22 @@ package io.ullage.core.admission;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.Pools;
+import io.ullage.core.lending.CpuLending;
 import io.ullage.core.node.Machine;
+import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Nodes;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Pods;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -141,6 +147,44 @@ class AdmissionTest {
                 .isEqualTo("0-1,4-5@72; OutOfmemory");
         assertThat(new Desk(odd, "Static cpuless").admitAll("cpu=500m memory=20Gi"))
                 .isEqualTo("@250");
+    }
+
+    @Test
+    void cpusOnANodeWithoutMemoryAreGivenWithTheMemoryOfOthers() {
+        var desk = new Desk(
+                Nodes.machine(List.of(
+                        Nodes.numaNode(0, IdSet.parse("0-1"), 0),
+                        Nodes.numaNode(1, IdSet.parse("2-3"), 9 * Nodes.GIB))),
+                "single-numa-node");
+        assertThat(desk.admitAll("cpu=2 memory=1Gi")).isEqualTo("0-1");
+        Allocation held = desk.admitted.get("uid-p0");
+        assertThat(desk.holdings
+                        .layout(desk.node)
+                        .of(held, held.pod().mainContainer())
+                        .mems())
+                .hasToString("1");
+    }
+
+    @Test
+    void reservedCpusAreCheckedAgainstTheOnlineIdsAndNotTheirCount() {
+        Machine holed = Nodes.machine(List.of(Nodes.numaNode(0, IdSet.parse("0-11,24-35"), 9 * Nodes.GIB)));
+        var desk = new Desk(holed, "reserve=28-35");
+        assertThat(Misfits.of(desk.node)).isEmpty();
+        assertThat(desk.admitAll("cpu=16 memory=1Gi")).isEqualTo("0-11,24-27");
+        assertThat(Misfits.of(new Desk(holed, "reserve=11-12").node))
+                .singleElement()
+                .asString()
+                .startsWith("reservedSystemCPUs names 12, and only 0-11,24-35 are online");
+    }
+
+    @Test
+    void batchThatIsKeptOffEveryCpuGetsTheFloorAndNeverAnEmptySet() {
+        var desk = new Desk(MACHINE, "");
+        desk.admitAll("cpu=7 memory=1Gi");
+        desk.holdings.follow(new Pools(Map.of(), IdSet.below(8)));
+        Capacity lendable = desk.holdings.layout(desk.node).lendable();
+        assertThat(lendable.cpus()).hasToString("7");
+        assertThat(lendable.cpuMillis()).isEqualTo(CpuLending.FLOOR_MILLIS);
     }
 
     @Test

@@ -127,6 +127,26 @@ class EvictionTest {
     }
 
     @Test
+    void noMoreThanFourGoInAMinute() {
+        for (int i = 1; i <= 5; i++) {
+            node.add("job" + i, Level.RECLAIMED, i, WAITING);
+        }
+        node.play(70);
+        assertThat(node.evictions).containsExactly("job@4", "job1@14", "job2@24", "job3@34", "job4@64");
+    }
+
+    @Test
+    void afterARefusalBatchStaysSqueezedAndAnotherIsTriedWithNoCoolDown() {
+        node.victimsLeave = false;
+        node.add("next", Level.RECLAIMED, 1, WAITING);
+        node.play(4);
+        node.counsel.refused(job);
+        assertThat(node.play(1).layout().withheld()).isEqualTo(IdSet.below(2));
+        node.play(1);
+        assertThat(node.evictions).containsExactly("job@4", "next@6");
+    }
+
+    @Test
     void aConditionOutlastsItsPressureByTheTransition() {
         node.uses.put(web, Studio.busy(2000, 3000));
         node.play(10);

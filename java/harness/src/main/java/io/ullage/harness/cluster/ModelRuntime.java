@@ -14,10 +14,10 @@ import java.io.IOException;
 import java.net.StandardProtocolFamily;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.ServerSocketChannel;
+import java.time.Duration;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +68,11 @@ public final class ModelRuntime implements AutoCloseable {
     }
 
     public Ttrpc.Response call(String method, Message request) throws IOException {
+        return call(method, request, Duration.ofSeconds(20));
+    }
+
+    /** @param limit what the plugin is told that the runtime will wait */
+    public Ttrpc.Response call(String method, Message request, Duration limit) throws IOException {
         stream += 2;
         requireNonNull(plugin)
                 .write(new NriSocket.Frame(
@@ -77,7 +82,7 @@ public final class ModelRuntime implements AutoCloseable {
                         Ttrpc.Request.newBuilder()
                                 .setMethod(method)
                                 .setPayload(request.toByteString())
-                                .setTimeoutNano(TimeUnit.SECONDS.toNanos(20))
+                                .setTimeoutNano(limit.toNanos())
                                 .build()
                                 .toByteString()));
         return Ttrpc.Response.parseFrom(plugin.read().envelope());

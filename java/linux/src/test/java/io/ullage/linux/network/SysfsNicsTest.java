@@ -58,11 +58,17 @@ class SysfsNicsTest {
                 c.7 speed=10000
                 d   speed=1000 device/numa_node=0
                 e.7 speed=1000 device/numa_node=0 operstate=down
+                f.7 speed/unreadable device/numa_node=0
                 """);
 
         assertThat(nics)
                 .map(nic -> nic.defect().orElse("" + nic.speedMbps()).replaceFirst(";.*", ""))
                 .containsExactly(
-                        "its speed is unknown", "its speed is unknown", "500", "it has no address", "it is down");
+                        "its speed is unknown",
+                        "its speed is unknown",
+                        "500",
+                        "it has no address",
+                        "it is down",
+                        "its speed is unknown");
     }
 }

@@ -99,4 +99,17 @@ class SysfsTopologyTest {
                 .containsExactly(Arrays.asList(3, IdSet.of(0, 24), 0L));
         assertThat(topology.cores()).containsExactly(IdSet.of(0), IdSet.of(24));
     }
+
+    @Test
+    void skipsOfflineCpusAndTakesEachCoreAsItIs() throws IOException {
+        Path cpus = root.resolve("sys/devices/system/cpu");
+        Files.writeString(Files.createDirectories(cpus.resolve("cpu1")).resolve("online"), "0\n");
+        for (int cpu : new int[] {0, 2, 24}) {
+            Files.writeString(
+                    Files.createDirectories(cpus.resolve("cpu" + cpu + "/topology"))
+                            .resolve("thread_siblings_list"),
+                    cpu == 2 ? "1-2\n" : "0,24\n");
+        }
+        assertThat(new SysfsTopology(root).read().cores()).containsExactly(IdSet.of(0, 24), IdSet.of(2));
+    }
 }
