@@ -1,9 +1,9 @@
-# Prometheus rules for Ullage. They expect its scrape job to be called ullage.
+# Prometheus rules for Ullage. They expect its scrape job to be called ullage, or NAMESPACE/ullage as a PodMonitor's is.
 groups:
   - name: ullage
     rules:
       - alert: UllageAgentDown
-        expr: up{job="ullage"} == 0
+        expr: up{job=~"(.+/)?ullage", container!="extender"} == 0
         for: 5m
         labels: {severity: warning}
         annotations:
