@@ -1,11 +1,13 @@
 package io.ullage.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.InstanceOfAssertFactories.PATH;
 
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.regex.Pattern;
@@ -37,11 +39,50 @@ class ManualTest {
         assertThat(found("(\\w+)", "docs/configuration.md")).containsAll(keys);
     }
 
+    private static Set<String> exportedMetrics() throws IOException {
+        String agent = "java/agent/src/main/java/io/ullage/agent/metrics";
+        String scheduler = "java/scheduler/src/main/java/io/ullage/scheduler/SchedulerMetrics.java";
+        Set<String> names = found("\"(ullage_\\w+[a-z])\"", agent);
+        names.addAll(found("\"(ullage_\\w+[a-z])\"", scheduler));
+        found("\\.figure\\(\"(\\w+)\"", agent).forEach(name -> names.add("ullage_nic_" + name + "_bytes_per_second"));
+        found("gauge\\(\\s*\"(\\w+)\"", scheduler).forEach(name -> names.add("ullage_scheduler_" + name));
+        return names;
+    }
+
+    @Test
+    void theManualHasEveryMetricAndNoOther() throws IOException {
+        assertThat(found("`(ullage_\\w+)", "docs/metrics.md")).containsExactlyElementsOf(exportedMetrics());
+    }
+
     @Test
     void theDashboardAndTheAlertsUseMetricsThatExist() throws IOException {
-        Set<String> exported =
-                found("\"(?:ullage_)?([a-z_]+?)(?:_total)?\"", "java/agent/src/main/java/io/ullage/agent/metrics");
-        assertThat(exported).containsAll(found("ullage_([a-z_]+?)(?:_total|_bucket)?\\b", "deploy/monitoring"));
+        assertThat(exportedMetrics()).containsAll(found("(ullage_\\w+?)(?:_bucket)?\\b", "deploy/monitoring"));
+    }
+
+    @Test
+    void everyTestThatTheManualNamesExists() throws IOException {
+        for (String name : found("`(\\w+(?:Test|IT)\\.\\w+)`", "docs/upstream.md")) {
+            String[] parts = name.split("\\.", 2);
+            try (Stream<Path> files = Files.find(
+                    Sandbox.CHECKOUT.resolve("java"),
+                    Integer.MAX_VALUE,
+                    (file, unused) -> file.endsWith(parts[0] + ".java"))) {
+                assertThat(files).as(name).singleElement(PATH).content().contains(" " + parts[1] + "(");
+            }
+        }
+    }
+
+    @Test
+    void everyHeadingThatIsLinkedToExists() throws IOException {
+        for (String link : found("]\\(([\\w-]+\\.md#[^)]+)\\)", "docs")) {
+            String[] parts = link.split("#", 2);
+            assertThat(found("(?m)^#+ (.+)", "docs/" + parts[0]))
+                    .map(heading -> heading.toLowerCase(Locale.ROOT)
+                            .replaceAll("[^\\w -]", "")
+                            .replace(' ', '-'))
+                    .as(link)
+                    .contains(parts[1]);
+        }
     }
 
     @Test

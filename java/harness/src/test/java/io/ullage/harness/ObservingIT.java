@@ -2,6 +2,7 @@ package io.ullage.harness;
 
 import static io.ullage.harness.Needs.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
@@ -21,6 +22,7 @@ import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Iterator;
 import java.util.List;
@@ -176,6 +178,49 @@ class ObservingIT {
             eventually(() ->
                     assertThat(box.ullage("events").out()).contains("old settings stay", "config.yaml:2", "'memory'"));
             assertThat(Sandbox.fetch(port, "/metrics")).contains("ullage_capacity_cpu_cores 0.75\n");
+        }
+    }
+
+    @Test
+    void theAgentExportsItsCostAsTheManualSaysAndSamplesNoStrangersCgroups() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            int port = Sandbox.freePort();
+            manyCgroups(box, 100);
+            box.serve("--metrics", "127.0.0.1:" + port);
+            box.admitIdlePods(1);
+            eventually(() -> assertThat(Sandbox.fetch(port, "/metrics")).contains("default/pod-0", "ullage_pressure{"));
+
+            String scrape = Sandbox.fetch(port, "/metrics");
+            assertThat(metric(scrape, "ullage_sampler_files")).isBetween(1.0, 99.0);
+            assertThat(metric(scrape, "ullage_sampler_sweep_seconds_total")).isPositive();
+            assertThat(metric(scrape, "ullage_agent_cpu_seconds_total")).isPositive();
+            assertThat(Files.readString(Sandbox.CHECKOUT.resolve("docs/metrics.md")))
+                    .contains(scrape.lines()
+                            .filter(line -> !line.startsWith("#") && !line.contains("_bucket{"))
+                            .map(line -> "`" + line.replaceAll("=\"[^\"]*\"| \\S+$|_(count|sum)\\b", "") + "`")
+                            .toList());
+        }
+    }
+
+    private static double metric(String scrape, String name) {
+        return Double.parseDouble(scrape.replaceFirst("(?s).*\n" + name + " (\\S+).*", "$1"));
+    }
+
+    @Test
+    void doctorDoesNotClaimAPressureFileThatCannotBeRead() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            assumeTrue(
+                    Files.exists(Path.of("/proc/pressure/cpu"))
+                            && box.finish("unshare", "-m", "true").status() == 0,
+                    "needs PSI and mount namespaces");
+            // This file opens, and then fails every read.
+            String script = "mount --bind /proc/$$/clear_refs /proc/pressure/cpu && exec \"$0\" doctor -o json";
+            assertThat(box.finish("unshare", "-m", "sh", "-c", script, Sandbox.LAUNCHER)
+                            .json()
+                            .get("findings"))
+                    .filteredOn(finding -> finding.get("feature").asText().equals("psi"))
+                    .map(finding -> finding.get("status").asText())
+                    .containsExactly("absent");
         }
     }
 
