@@ -51,6 +51,7 @@ public final class DiskGuard implements AutoCloseable {
     private final DutyCycle thread;
     private @Nullable DiskSettings surveyedUnder;
     private long surveyedNs;
+    private boolean busy;
     private volatile Map<Disk, DiskRate> caps = Map.of();
 
     public DiskGuard(Backend backend, Supplier<Snapshot> snapshots, Guard guard, EventLog events) {
@@ -79,10 +80,11 @@ public final class DiskGuard implements AutoCloseable {
             surveyedNs = nowNs;
             survey(settings);
         }
-        boolean busy = settings.guard()
+        boolean capped = watches.values().stream().anyMatch(watch -> watch.loan.isCapped());
+        busy = settings.guard()
                 && snapshot.hasBatch()
-                && (readings.readBatch(batch, nowNs)
-                        || watches.values().stream().anyMatch(watch -> watch.loan.isCapped()));
+                && (busy || readings.anyoneHasWaited())
+                && (readings.readBatch(batch, nowNs) || capped);
         if (busy) {
             readings.readNeighbours(neighbours.get(), nowNs);
         }

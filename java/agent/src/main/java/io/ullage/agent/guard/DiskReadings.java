@@ -10,6 +10,7 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.disk.BlockIo;
 import io.ullage.linux.disk.Disk;
+import io.ullage.linux.process.Procfs;
 import io.ullage.linux.sampling.Meter;
 import io.ullage.linux.sampling.Sampler;
 import io.ullage.linux.sampling.Sources;
@@ -20,16 +21,28 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** What batch and its neighbours do on the disks. For one thread. */
 final class DiskReadings implements AutoCloseable {
     private static final int DESCRIPTORS = 32;
+    private static final Sources MACHINE_STALL = Sources.row(List.of(Procfs.ROOT.resolve("pressure/io")));
+
+    /** An average over longer than this says nothing about now. */
+    private static final long STALE_NS = TimeUnit.SECONDS.toNanos(1);
+
+    /** I/O that is served at once shows as no stall, so a neighbour that has waited is followed by its counters. */
+    private static final long FOLLOW_NS = TimeUnit.SECONDS.toNanos(10);
+
+    /** One that has no counters is taken to use every disk for this long after it has waited. */
+    private static final long UNCOUNTED_NS = TimeUnit.SECONDS.toNanos(1);
 
     private static final class Neighbour {
         final Meter stall;
         Map<String, DiskRate> totals = Map.of();
+        long activeNs = System.nanoTime() - FOLLOW_NS;
 
         Neighbour(Meter stall) {
             this.stall = stall;
@@ -41,6 +54,8 @@ final class DiskReadings implements AutoCloseable {
             String name, long stallPermille, @Nullable Set<String> disks) {}
 
     private final Sampler sampler = new Sampler(DESCRIPTORS);
+    private final Sampler machineSampler = new Sampler(1);
+    private final Meter machine = new Meter(machineSampler);
     private final Map<String, Neighbour> neighbours = new HashMap<>();
     private Map<Cgroup, Map<String, DiskRate>> batchTotals = Map.of();
     private final Map<String, DiskRate> batchRates = new HashMap<>();
@@ -48,9 +63,17 @@ final class DiskReadings implements AutoCloseable {
     private long batchReadNs;
     private long neighboursReadNs;
 
-    /** Returns whether batch does more than its floor on any disk. */
+    /** Whether anything on the machine has waited for I/O since the last call. It is far cheaper than the rest. */
+    boolean anyoneHasWaited() {
+        machine.watch(MACHINE_STALL);
+        machineSampler.sweep(true);
+        return machine.growth(Field.IO_SOME_STALL_USEC) > 0;
+    }
+
+    /** Returns whether batch may be doing more than its floor on any disk. */
     boolean readBatch(List<Cgroup> batch, long nowNs) {
-        double perSecond = 1e9 / (double) Math.max(1, nowNs - batchReadNs);
+        boolean isStale = nowNs - batchReadNs > STALE_NS;
+        double perSecond = isStale ? 0 : 1e9 / (double) Math.max(1, nowNs - batchReadNs);
         batchReadNs = nowNs;
         Map<Cgroup, Map<String, DiskRate>> before = batchTotals;
         batchTotals =
@@ -64,8 +87,9 @@ final class DiskReadings implements AutoCloseable {
                             .times(perSecond),
                     DiskRate::plus);
         }));
-        return batchRates.values().stream()
-                .anyMatch(rate -> !rate.atMost(DiskLending.FLOOR).equals(rate));
+        return isStale
+                || batchRates.values().stream()
+                        .anyMatch(rate -> !rate.atMost(DiskLending.FLOOR).equals(rate));
     }
 
     void readNeighbours(Map<String, Cgroup> cgroups, long nowNs) {
@@ -84,17 +108,18 @@ final class DiskReadings implements AutoCloseable {
         waiters = new ArrayList<>();
         neighbours.forEach((name, neighbour) -> {
             long stall = Field.perMille(neighbour.stall.growth(Field.IO_SOME_STALL_USEC), elapsedNs);
-            if (stall > 0) {
+            if (stall > 0 || nowNs - neighbour.activeNs < FOLLOW_NS) {
                 Map<String, DiskRate> before = neighbour.totals;
                 neighbour.totals = new BlockIo(requireNonNull(cgroups.get(name))).totals();
-                waiters.add(new Waiter(
-                        name,
-                        Math.min(1000, stall),
-                        neighbour.totals.isEmpty()
-                                ? null
-                                : Sets.filter(
-                                        neighbour.totals.keySet(),
-                                        disk -> !Objects.equals(before.get(disk), neighbour.totals.get(disk)))));
+                Set<String> used = Set.copyOf(Sets.filter(
+                        neighbour.totals.keySet(),
+                        disk -> !Objects.equals(before.get(disk), neighbour.totals.get(disk))));
+                neighbour.activeNs = stall > 0 || !used.isEmpty() ? nowNs : neighbour.activeNs;
+                if (!neighbour.totals.isEmpty()) {
+                    waiters.add(new Waiter(name, Math.min(1000, stall), used));
+                } else if (nowNs - neighbour.activeNs < UNCOUNTED_NS) {
+                    waiters.add(new Waiter(name, Math.min(1000, stall), null));
+                }
             }
         });
     }
@@ -111,5 +136,6 @@ final class DiskReadings implements AutoCloseable {
     @Override
     public void close() {
         sampler.close();
+        machineSampler.close();
     }
 }
