@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.sampling.Measures;
+import io.ullage.agent.sampling.Row;
 import io.ullage.agent.sampling.Usage;
 import io.ullage.core.lending.MemoryUse;
 import io.ullage.core.sampling.Field;
@@ -27,7 +28,6 @@ import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.IntToLongFunction;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Makes scenes of sweeps. For the sampler's thread. */
@@ -69,12 +69,10 @@ final class Observer {
             castFrom = measures.snapshot();
             cast = new Cast(Ground.of(castFrom.layout()), tenantsOf(allocations));
         }
-        Map<String, Usage> usages = measures.usages().stream().collect(Collectors.toMap(Usage::name, usage -> usage));
-        List<Use> uses = new ArrayList<>();
+        List<Use> uses = new ArrayList<>(allocations.size());
         for (Tenant tenant : cast.tenants()) {
-            uses.add(useOf(
-                    requireNonNull(usages.get(tenant.name())),
-                    requireNonNull(measures.meters().get(tenant.name()))));
+            Row row = requireNonNull(measures.rows().get(tenant.name()));
+            uses.add(useOf(row.usage(), row.meter()));
         }
         // Batch waits by design. Its threads matter only when a service's do.
         var census = new ThreadCensus(CENSUS_READS);

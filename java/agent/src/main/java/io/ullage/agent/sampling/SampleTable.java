@@ -6,6 +6,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.ProcessStat;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -18,7 +19,6 @@ import net.openhft.chronicle.map.ChronicleMap;
 import net.openhft.chronicle.map.ChronicleMapBuilder;
 import net.openhft.chronicle.map.ExternalMapQueryContext;
 import net.openhft.chronicle.map.MapEntry;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The latest usage of each workload, in a Chronicle Map that other processes read. A process that dies inside it leaves
@@ -36,7 +36,7 @@ public final class SampleTable implements AutoCloseable {
     public record Frame(Overview overview, List<Usage> rows) {}
 
     private final Path file;
-    private final byte[] value = new byte[TableCodec.VALUE_BYTES];
+    private final ByteBuffer value = ByteBuffer.allocate(TableCodec.VALUE_BYTES);
     private ChronicleMap<Integer, byte[]> map;
     private boolean blocked;
     private int blockedSweeps;
@@ -74,12 +74,13 @@ public final class SampleTable implements AutoCloseable {
         return ChronicleMapBuilder.of(Integer.class, byte[].class).skipCloseOnExitHook(true);
     }
 
-    /** @param usage null to empty the slot */
-    void put(int slot, @Nullable Usage usage) {
-        if (usage != null) {
-            TableCodec.encode(usage, value);
-        }
-        store(slot, usage != null);
+    void put(Row row) {
+        TableCodec.encode(row, value);
+        store(row.slot, true);
+    }
+
+    void remove(Integer slot) {
+        store(slot, false);
     }
 
     /** Ends a sweep. */
@@ -95,7 +96,7 @@ public final class SampleTable implements AutoCloseable {
         }
     }
 
-    private void store(int key, boolean present) {
+    private void store(Integer key, boolean present) {
         try (ExternalMapQueryContext<Integer, byte[], ?> query = map.queryContext(key)) {
             if (!query.writeLock().tryLock()) {
                 blocked = true;
@@ -103,9 +104,9 @@ public final class SampleTable implements AutoCloseable {
             }
             MapEntry<Integer, byte[]> entry = query.entry();
             if (entry == null && present) {
-                query.insert(requireNonNull(query.absentEntry()), query.wrapValueAsData(value));
+                query.insert(requireNonNull(query.absentEntry()), query.wrapValueAsData(value.array()));
             } else if (entry != null && present) {
-                query.replaceValue(entry, query.wrapValueAsData(value));
+                query.replaceValue(entry, query.wrapValueAsData(value.array()));
             } else if (entry != null) {
                 query.remove(entry);
             }

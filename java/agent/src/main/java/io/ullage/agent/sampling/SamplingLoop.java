@@ -12,7 +12,6 @@ import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
 import io.ullage.core.advice.Pool;
 import io.ullage.core.sampling.Field;
-import io.ullage.core.sampling.SampleRing;
 import io.ullage.core.undo.BackendKind;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
@@ -21,17 +20,11 @@ import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Procfs;
-import io.ullage.linux.sampling.Meter;
 import io.ullage.linux.sampling.Sampler;
 import io.ullage.linux.sampling.Sources;
 import java.nio.file.Files;
 import java.util.ArrayList;
-import java.util.BitSet;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
@@ -53,35 +46,8 @@ public final class SamplingLoop implements AutoCloseable {
                             .filter(Files::exists))
             .toList());
 
-    // A row's series in the ring.
-    private static final int CPU = 0;
-    private static final int STALL = 1;
-    private static final int SERIES_PER_ROW = 2;
-
     /** What sampling has cost so far. */
     public record Cost(long sweeps, long sweepNs, long failedReads, int files) {}
-
-    private static final class Row {
-        final int slot;
-        final Meter meter;
-
-        @Nullable
-        Level level;
-
-        long memoryStall = Field.UNKNOWN;
-        long ioStall = Field.UNKNOWN;
-        long bookedMbps;
-        boolean enforced;
-
-        Row(int slot, Meter meter) {
-            this.slot = slot;
-            this.meter = meter;
-        }
-
-        int series(int which) {
-            return slot * SERIES_PER_ROW + which;
-        }
-    }
 
     private final Supplier<Snapshot> snapshots;
     private final Supplier<Loans> loans;
@@ -90,19 +56,14 @@ public final class SamplingLoop implements AutoCloseable {
     private final boolean observing;
     private final ProcessId self = ProcessStat.of(Procfs.ownPid()).orElseThrow().id();
     private final Sampler sampler = Sampler.withSpareDescriptors();
-    private final Map<String, Row> rows = new LinkedHashMap<>();
-    private final Map<String, Meter> meters = new LinkedHashMap<>();
-    private final BitSet slots = new BitSet();
+    private final Rows rows;
     private final Feed<Sweep> sweeps = new Feed<>();
     private final Feed<Measures> measures = new Feed<>();
     private final AtomicReference<long[]> protectedMillisByCpu;
     private final DutyCycle thread;
-    private SampleRing ring = new SampleRing(WINDOW, 64);
     private @Nullable Snapshot followed;
-    private boolean hasNewRows;
     private long sweptNs = System.nanoTime();
     private long dearSweptNs = sweptNs;
-    private volatile List<Usage> latest = List.of();
     private volatile List<Pool> pools = List.of();
     private volatile Cost cost = new Cost(0, 0, 0, 0);
 
@@ -119,6 +80,7 @@ public final class SamplingLoop implements AutoCloseable {
         this.backend = backend;
         this.observing = observing;
         this.protectedMillisByCpu = protectedMillisByCpu;
+        rows = new Rows(sampler, table);
         snapshots = conductor::snapshot;
         loans = guard::loans;
         thread = new DutyCycle("sampler", this::step, events::addFailure);
@@ -141,7 +103,7 @@ public final class SamplingLoop implements AutoCloseable {
     }
 
     public List<Usage> latest() {
-        return latest;
+        return rows.usages();
     }
 
     /** For the table, from the next sweep on. */
@@ -164,11 +126,11 @@ public final class SamplingLoop implements AutoCloseable {
 
     private void sweep(Snapshot snapshot, long nowNs) {
         if (!snapshot.equals(followed)) {
-            follow(snapshot);
+            followed = snapshot;
+            rows.follow(subjectsOf(snapshot), snapshot.settings().guard().stallPercent() * 10L);
         }
         long elapsedNs = nowNs - sweptNs;
-        boolean dear = hasNewRows || nowNs - dearSweptNs >= DEAR_PERIOD_NS;
-        hasNewRows = false;
+        boolean dear = rows.hasNewFiles() || nowNs - dearSweptNs >= DEAR_PERIOD_NS;
         sweptNs = nowNs;
         long startNs = System.nanoTime();
         int failures = sampler.sweep(dear);
@@ -178,49 +140,21 @@ public final class SamplingLoop implements AutoCloseable {
                 cost.sweepNs() + endNs - startNs,
                 cost.failedReads() + failures,
                 sampler.fileCount());
-        sweeps.publish(new Sweep(cost.sweeps(), endNs, meters));
+        sweeps.publish(new Sweep(cost.sweeps(), endNs, rows.meters()));
 
-        ring.advance();
-        for (Row row : rows.values()) {
-            ring.put(row.series(CPU), rate(row, Field.CPU_USAGE_USEC, elapsedNs));
-            ring.put(row.series(STALL), rate(row, Field.CPU_SOME_STALL_USEC, elapsedNs));
-            if (dear) {
-                row.memoryStall = rate(row, Field.MEMORY_SOME_STALL_USEC, nowNs - dearSweptNs);
-                row.ioStall = rate(row, Field.IO_SOME_STALL_USEC, nowNs - dearSweptNs);
-            }
-        }
+        rows.measure(elapsedNs, dear ? nowNs - dearSweptNs : 0);
         dearSweptNs = dear ? nowNs : dearSweptNs;
-        ring.summarise(WINDOW);
         publish(snapshot, elapsedNs);
     }
 
     private void publish(Snapshot snapshot, long elapsedNs) {
-        List<Usage> usages = new ArrayList<>(rows.size());
-        rows.forEach((name, row) -> {
-            var usage = new Usage(
-                    name,
-                    row.level,
-                    rate(row, Field.CPU_USAGE_USEC, elapsedNs),
-                    ring.mean(row.series(CPU)),
-                    rate(row, Field.CPU_THROTTLED_USEC, elapsedNs),
-                    rate(row, Field.CPU_SOME_STALL_USEC, elapsedNs),
-                    ring.countAbove(row.series(STALL)),
-                    memoryBytes(row.meter),
-                    row.memoryStall,
-                    row.ioStall,
-                    row.bookedMbps,
-                    row.enforced);
-            table.put(row.slot, usage);
-            usages.add(usage);
-        });
-        latest = usages;
         Loans lent = loans.get();
         Capacity capacity = snapshot.capacity();
         table.put(new Overview(
                 self,
                 sweptNs,
                 snapshot.settings().sampleInterval().toNanos(),
-                slots.length(),
+                rows.bound(),
                 backend,
                 observing,
                 capacity.cpuMillis(),
@@ -237,67 +171,29 @@ public final class SamplingLoop implements AutoCloseable {
         measures.publish(new Measures(
                 snapshot,
                 sweptNs,
-                usages,
-                meters,
+                rows.byName(),
                 lent,
                 cpu -> Field.perMille(sampler.cpuBusyUsec(cpu), elapsedNs),
                 cpu -> Field.perMille(sampler.cpuNiceUsec(cpu), elapsedNs)));
     }
 
-    private static long rate(Row row, Field field, long elapsedNs) {
-        return Field.perMille(row.meter.growth(field), elapsedNs);
-    }
-
-    private static long memoryBytes(Meter meter) {
-        long available = meter.value(Field.MEMORY_AVAILABLE_BYTES);
-        return available == Field.UNKNOWN
-                ? meter.value(Field.MEMORY_USAGE_BYTES)
-                : meter.value(Field.MEMORY_TOTAL_BYTES) - available;
-    }
-
-    private void follow(Snapshot snapshot) {
-        followed = snapshot;
-        long stallPermille = snapshot.settings().guard().stallPercent() * 10L;
-        Set<String> leaving = new HashSet<>(rows.keySet());
-        leaving.remove(watch(MACHINE, null, MACHINE_FILES, stallPermille));
+    private static List<Rows.Subject> subjectsOf(Snapshot snapshot) {
+        List<Rows.Subject> subjects =
+                new ArrayList<>(List.of(new Rows.Subject(MACHINE, null, MACHINE_FILES, 0, false)));
         for (Level level : List.of(Level.SHARED, Level.RECLAIMED)) {
-            leaving.remove(
-                    watch(level.label(), level, requireNonNull(snapshot.levels().get(level)), stallPermille));
+            subjects.add(new Rows.Subject(
+                    level.label(), level, requireNonNull(snapshot.levels().get(level)), 0, false));
         }
         for (Placed workload : snapshot.workloads()) {
             Allocation allocation = workload.allocation();
-            leaving.remove(watch(allocation.pod().fullName(), allocation.level(), workload.sources(), stallPermille));
-            Row row = requireNonNull(rows.get(allocation.pod().fullName()));
-            row.bookedMbps =
-                    allocation.grant().bookings().mapToLong(Booking::egressMbps).sum();
-            row.enforced = snapshot.enforcement().covers(allocation, snapshot.node());
+            subjects.add(new Rows.Subject(
+                    allocation.pod().fullName(),
+                    allocation.level(),
+                    workload.sources(),
+                    allocation.grant().bookings().mapToLong(Booking::egressMbps).sum(),
+                    snapshot.enforcement().covers(allocation, snapshot.node())));
         }
-        for (String name : leaving) {
-            Row row = requireNonNull(rows.remove(name));
-            meters.remove(name);
-            row.meter.watch(Sources.NONE);
-            slots.clear(row.slot);
-            table.put(row.slot, null);
-        }
-    }
-
-    private String watch(String name, @Nullable Level level, Sources sources, long stallPermille) {
-        Row row = rows.computeIfAbsent(name, unused -> addRow(stallPermille));
-        row.level = level;
-        hasNewRows |= row.meter.watch(sources);
-        meters.put(name, row.meter);
-        return name;
-    }
-
-    private Row addRow(long stallPermille) {
-        var row = new Row(slots.nextClearBit(0), new Meter(sampler));
-        slots.set(row.slot);
-        if (row.series(STALL) >= ring.series()) {
-            ring = ring.widenedTo(2 * ring.series());
-        }
-        ring.reset(row.series(CPU), Long.MAX_VALUE);
-        ring.reset(row.series(STALL), stallPermille);
-        return row;
+        return subjects;
     }
 
     @Override

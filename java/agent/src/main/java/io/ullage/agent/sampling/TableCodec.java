@@ -21,22 +21,21 @@ final class TableCodec {
 
     private TableCodec() {}
 
-    static void encode(Usage usage, byte[] value) {
-        byte[] name = usage.name().getBytes(UTF_8);
-        ByteBuffer.wrap(value)
-                .putShort((short) name.length)
-                .put(name)
-                .put(code(usage.level()))
-                .putLong(usage.cpuMillis())
-                .putLong(usage.meanCpuMillis())
-                .putLong(usage.throttledPermille())
-                .putLong(usage.cpuStallPermille())
-                .putLong(usage.stalledSweeps())
-                .putLong(usage.memoryBytes())
-                .putLong(usage.memoryStallPermille())
-                .putLong(usage.ioStallPermille())
-                .putLong(usage.bookedMbps())
-                .put((byte) (usage.enforced() ? 1 : 0));
+    static void encode(Row row, ByteBuffer value) {
+        value.clear()
+                .putShort((short) row.name.length)
+                .put(row.name)
+                .put(code(row.level))
+                .putLong(row.cpuMillis)
+                .putLong(row.meanCpuMillis)
+                .putLong(row.throttledPermille)
+                .putLong(row.cpuStallPermille)
+                .putLong(row.stalledSweeps)
+                .putLong(row.memoryBytes)
+                .putLong(row.memoryStallPermille)
+                .putLong(row.ioStallPermille)
+                .putLong(row.bookedMbps)
+                .put((byte) (row.enforced ? 1 : 0));
     }
 
     static Usage decodeUsage(byte[] value) {
@@ -58,8 +57,8 @@ final class TableCodec {
                 bytes.get() == 1);
     }
 
-    static void encode(Overview overview, byte[] value) {
-        ByteBuffer bytes = ByteBuffer.wrap(value)
+    static void encode(Overview overview, ByteBuffer bytes) {
+        bytes.clear()
                 .putInt(overview.agent().pid())
                 .putLong(overview.agent().startTicks())
                 .putLong(overview.sweptNs())

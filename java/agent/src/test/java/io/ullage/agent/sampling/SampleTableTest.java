@@ -37,6 +37,22 @@ class SampleTableTest {
     private static final Usage LONGEST_NAME = new Usage(
             "n".repeat(63) + "/" + "n".repeat(253), Level.RECLAIMED, 1, 2, 3, 4, 5, 6, 7, Field.UNKNOWN, 8, true);
 
+    private static Row longestName(int slot) {
+        var row = new Row(slot, LONGEST_NAME.name(), null);
+        row.level = Level.RECLAIMED;
+        row.cpuMillis = 1;
+        row.meanCpuMillis = 2;
+        row.throttledPermille = 3;
+        row.cpuStallPermille = 4;
+        row.stalledSweeps = 5;
+        row.memoryBytes = 6;
+        row.memoryStallPermille = 7;
+        row.bookedMbps = 8;
+        row.enforced = true;
+        assertThat(row.usage()).isEqualTo(LONGEST_NAME);
+        return row;
+    }
+
     @TempDir
     Path runDir;
 
@@ -55,9 +71,9 @@ class SampleTableTest {
     @Test
     void aReaderSeesWhatWasPutAndNotWhatWasRemoved() throws Exception {
         try (var table = new SampleTable(runDir)) {
-            table.put(0, LONGEST_NAME);
-            table.put(1, LONGEST_NAME);
-            table.put(0, null);
+            table.put(longestName(0));
+            table.put(longestName(1));
+            table.remove(0);
             table.put(OVERVIEW);
             assertThat(SampleTable.read(runDir)).contains(new SampleTable.Frame(OVERVIEW, List.of(LONGEST_NAME)));
         }
