@@ -2,8 +2,6 @@ package io.ullage.formats.manifest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
@@ -16,16 +14,22 @@ import io.ullage.formats.yaml.YamlMapping;
 import java.io.ByteArrayInputStream;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 
 /** The annotations and the spec of one pod. Fields that do not bear on its resources are passed over. */
 public final class PodTemplate {
     private static final String LEVEL = "ullage.io/qos";
     private static final String KATALYST_LEVEL = "katalyst.kubewharf.io/qos_level";
+    private static final Pattern WISH =
+            Pattern.compile("(ullage\\.io|katalyst\\.kubewharf\\.io)/(?!placement|woken|fence)");
+    private static final Set<String> NO_POOL = Set.of("", "reclaim", "reserve");
     private static final Map<String, Integer> PRIORITY_CLASSES =
             Map.of("system-cluster-critical", Pod.CLUSTER_CRITICAL, "system-node-critical", Pod.NODE_CRITICAL);
 
@@ -65,16 +69,12 @@ public final class PodTemplate {
 
     /** A pod with what these annotations say of it. */
     public static Pod annotate(Pod pod, Map<String, String> given) {
-        ObjectNode json = JsonNodeFactory.instance.objectNode();
-        given.forEach((key, value) -> json.put(key, value));
-        json.retain(given.keySet().stream()
-                .filter(key -> key.matches("(ullage\\.io|katalyst\\.kubewharf\\.io)/(?!placement|woken|fence).*"))
-                .toList());
-        if (json.isEmpty()) {
+        Map<String, String> wishes = new HashMap<>(given);
+        wishes.keySet().removeIf(key -> !WISH.matcher(key).lookingAt());
+        if (wishes.isEmpty()) {
             return pod;
         }
-        YamlMapping annotations = YamlMapping.read(
-                "its annotations", new ByteArrayInputStream(json.toString().getBytes(UTF_8)));
+        YamlMapping annotations = YamlMapping.of("its annotations", wishes);
         return new Pod(
                 pod.uid(),
                 pod.namespace(),
@@ -136,7 +136,7 @@ public final class PodTemplate {
                 .or(() -> annotations.checked(() -> cpu.get("suppression_tolerance_rate", ratio)));
         // A pod of Katalyst's may name the pool that its level gives it anyway.
         return annotations.checked(() -> new Colocation(
-                pool.filter(name -> !name.matches("|reclaim|reserve")).orElse(Colocation.DEFAULT_POOL),
+                pool.filter(name -> !NO_POOL.contains(name)).orElse(Colocation.DEFAULT_POOL),
                 bound.orElse(false),
                 tolerance.orElse(null)));
     }
@@ -144,7 +144,7 @@ public final class PodTemplate {
     private static YamlMapping unpack(YamlMapping annotations, String name) {
         Function<String, YamlMapping> read =
                 json -> YamlMapping.read(name, new ByteArrayInputStream(json.getBytes(UTF_8)));
-        return annotations.get("katalyst.kubewharf.io/" + name, read).orElseGet(() -> read.apply(""));
+        return annotations.get("katalyst.kubewharf.io/" + name, read).orElseGet(() -> YamlMapping.of(name, Map.of()));
     }
 
     private static Container container(YamlMapping item, Container.Role role) {

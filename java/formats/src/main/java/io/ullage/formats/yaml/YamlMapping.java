@@ -15,8 +15,10 @@ import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.yaml.snakeyaml.DumperOptions;
 import org.yaml.snakeyaml.LoaderOptions;
 import org.yaml.snakeyaml.Yaml;
+import org.yaml.snakeyaml.error.Mark;
 import org.yaml.snakeyaml.error.MarkedYAMLException;
 import org.yaml.snakeyaml.error.YAMLException;
 import org.yaml.snakeyaml.nodes.MappingNode;
@@ -90,6 +92,18 @@ public final class YamlMapping {
                 .filter(node -> !isNull(node))
                 .map(node -> new YamlMapping(file, "", node, 1))
                 .toList();
+    }
+
+    /** Texts that have been parsed already, to be read and judged as a file's would be. */
+    public static YamlMapping of(String source, Map<String, String> texts) {
+        var start = new Mark(source, 0, 0, 0, new int[0], 0);
+        Function<String, Node> quoted =
+                text -> new ScalarNode(Tag.STR, text, start, start, DumperOptions.ScalarStyle.DOUBLE_QUOTED);
+        List<NodeTuple> pairs = texts.entrySet().stream()
+                .map(entry -> new NodeTuple(quoted.apply(entry.getKey()), quoted.apply(entry.getValue())))
+                .toList();
+        return new YamlMapping(
+                source, "", new MappingNode(Tag.MAP, true, pairs, start, start, DumperOptions.FlowStyle.FLOW), 1);
     }
 
     /** An absent one is empty. */
