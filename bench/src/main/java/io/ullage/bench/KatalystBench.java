@@ -58,6 +58,8 @@ public class KatalystBench {
         for (String pieces : List.of("eviction,resources", "advisors")) {
             try (var box = new Sandbox(ScratchCgroup.create());
                     var katalyst = new ModelKatalyst(box)) {
+                box.scratch().child("kubepods");
+                uids.forEach(uid -> box.scratch().child("kubepods/pod" + uid));
                 katalyst.serve(pieces);
                 Files.move(EchoServer.startIn(box), katalyst.socket("echo"));
                 ManagedChannel echo = katalyst.connect("echo");

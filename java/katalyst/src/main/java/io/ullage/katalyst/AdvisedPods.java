@@ -13,6 +13,7 @@ import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.Resources;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -33,6 +34,7 @@ final class AdvisedPods {
     private final Roll roll;
     private final Map<Resource, Map<String, Map<String, Told>>> byPlugin =
             Map.of(Resource.CPU, new ConcurrentHashMap<>(), Resource.MEMORY, new ConcurrentHashMap<>());
+    private final Set<String> changedUids = new HashSet<>();
     private Map<String, Map<String, IdSet>> pinned = Map.of();
 
     AdvisedPods(Roll roll) {
@@ -78,9 +80,19 @@ final class AdvisedPods {
     }
 
     private void put(Resource plugin, AdvisorWire.ContainerMetadata metadata) {
-        of(plugin)
+        Told earlier = of(plugin)
                 .computeIfAbsent(metadata.getPodUid(), unused -> new ConcurrentSkipListMap<>())
                 .put(metadata.getContainerName(), new Told(metadata, System.nanoTime()));
+        if (earlier == null || !earlier.metadata().equals(metadata)) {
+            changedUids.add(metadata.getPodUid());
+        }
+    }
+
+    private void pin(Map<String, Map<String, IdSet>> cpus) {
+        if (!cpus.equals(pinned)) {
+            changedUids.addAll(Sets.union(pinned.keySet(), cpus.keySet()));
+            pinned = cpus;
+        }
     }
 
     CompletableFuture<AdvisorWire.Empty> remove(String uid) {
@@ -103,11 +115,13 @@ final class AdvisedPods {
             @Nullable Map<String, Map<String, IdSet>> cpus) {
         roll.changeLater(plugin.ownName, () -> {
             List<AdvisorWire.ContainerMetadata> containers = all.get();
-            Map<String, List<AdvisorWire.ContainerMetadata>> byUid =
-                    containers.stream().collect(Collectors.groupingBy(AdvisorWire.ContainerMetadata::getPodUid));
-            of(plugin).keySet().retainAll(byUid.keySet());
+            Set<String> listed = containers.stream()
+                    .map(AdvisorWire.ContainerMetadata::getPodUid)
+                    .collect(Collectors.toSet());
+            changedUids.addAll(Sets.difference(of(plugin).keySet(), listed));
+            of(plugin).keySet().retainAll(listed);
             containers.forEach(metadata -> put(plugin, metadata));
-            pinned = Objects.requireNonNullElse(cpus, pinned);
+            pin(Objects.requireNonNullElse(cpus, pinned));
             settle(Set.of());
         });
     }
@@ -119,7 +133,7 @@ final class AdvisedPods {
                     .forEach(pods -> pods.entrySet()
                             .removeIf(pod -> !listed.contains(pod.getKey())
                                     && pod.getValue().values().stream().allMatch(told -> told.atNs() - askedNs < 0)));
-            pinned = cpus;
+            pin(cpus);
             settle(listed);
         });
     }
@@ -127,9 +141,14 @@ final class AdvisedPods {
     private void settle(Set<String> alsoStaying) {
         Set<String> uids =
                 Sets.union(of(Resource.CPU).keySet(), of(Resource.MEMORY).keySet());
+        Set<String> present = roll.present().keySet();
         roll.replace(
-                uids.stream().flatMap(uid -> pod(uid).stream()).toList(),
+                uids.stream()
+                        .filter(uid -> changedUids.contains(uid) || !present.contains(uid))
+                        .flatMap(uid -> pod(uid).stream())
+                        .toList(),
                 uid -> uids.contains(uid) || alsoStaying.contains(uid));
+        changedUids.clear();
     }
 
     /** Empty if its metadata is unsound. It then counts as a stranger, and is protected. */

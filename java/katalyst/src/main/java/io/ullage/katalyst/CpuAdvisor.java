@@ -1,5 +1,6 @@
 package io.ullage.katalyst;
 
+import com.google.protobuf.ByteString;
 import io.grpc.Context;
 import io.grpc.ManagedChannel;
 import io.grpc.stub.StreamObserver;
@@ -98,27 +99,32 @@ final class CpuAdvisor extends CPUAdvisorGrpc.CPUAdvisorImplBase implements Auto
     public void getAdvice(CpuWire.PluginState request, StreamObserver<CpuWire.CpuAdvice> observer) {
         Replies.answer(observer, () -> {
             List<CpuBlocks.Holder> holders = new ArrayList<>(request.getEntriesCount());
+            List<ByteString> containers = new ArrayList<>(request.getEntriesCount());
             for (CpuWire.StateEntry entry : request.getEntriesList()) {
                 for (CpuWire.ContainerEntry container : entry.getValue().getEntriesList()) {
                     CpuWire.ContainerState state = container.getValue();
+                    if (!container.getContainer().isEmpty()) {
+                        containers.add(state.getMetadata());
+                    }
                     holders.add(new CpuBlocks.Holder(
                             entry.getKey(),
                             container.getContainer(),
                             state.getAllocationInfo(),
-                            () -> Optional.of(
-                                    KatalystPods.parse(AdvisorWire.ContainerMetadata.parser(), state.getMetadata()))));
+                            () -> Optional.of(read(state.getMetadata()))));
                 }
             }
             CpuWire.CpuAdvice answer = adviceFor(holders);
+            // Only the bytes are kept for later, since each collection meanwhile would copy the whole request.
             pods.replace(
                     Resource.CPU,
-                    () -> holders.stream()
-                            .filter(holder -> !holder.container().isEmpty())
-                            .flatMap(holder -> holder.metadata().get().stream())
-                            .toList(),
+                    () -> containers.stream().map(CpuAdvisor::read).toList(),
                     CpuBlocks.dedicatedCpus(holders));
             return answer;
         });
+    }
+
+    private static AdvisorWire.ContainerMetadata read(ByteString metadata) {
+        return KatalystPods.parse(AdvisorWire.ContainerMetadata.parser(), metadata);
     }
 
     @Override

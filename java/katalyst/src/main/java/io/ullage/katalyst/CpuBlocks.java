@@ -61,8 +61,9 @@ final class CpuBlocks {
     private final IdSet all;
     private final Map<String, IdSet> advised = new HashMap<>();
     private final List<Owner> owners = new ArrayList<>();
+    private final Map<List<String>, CpuWire.CalculationEntries> memberships = new HashMap<>();
     private final Set<String> poolNames = new TreeSet<>(Set.of(Colocation.DEFAULT_POOL));
-    private final Map<String, CpuWire.CalculationEntries.Builder> entries = new LinkedHashMap<>();
+    private final Map<String, CpuWire.CalculationEntries> entries = new LinkedHashMap<>();
 
     private CpuBlocks(Ground ground, List<Pool> pools) {
         this.ground = ground;
@@ -99,22 +100,31 @@ final class CpuBlocks {
         } else if (!holder.container().isEmpty()) {
             poolOf(holder).ifPresent(pool -> {
                 poolNames.add(pool);
-                entry(
+                // Most pods differ in neither, and share one message.
+                add(
                         holder.key(),
-                        holder.container(),
-                        CpuWire.CalculationInfo.newBuilder()
-                                .setOwnerPoolName(pool)
-                                .build());
+                        memberships.computeIfAbsent(
+                                List.of(holder.container(), pool),
+                                unused -> entry(
+                                        holder.container(),
+                                        CpuWire.CalculationInfo.newBuilder().setOwnerPoolName(pool))));
             });
         }
     }
 
-    private void entry(String key, String container, CpuWire.CalculationInfo info) {
-        entries.computeIfAbsent(key, unused -> CpuWire.CalculationEntries.newBuilder())
+    private static CpuWire.CalculationEntries entry(String container, CpuWire.CalculationInfo.Builder info) {
+        return CpuWire.CalculationEntries.newBuilder()
                 .addEntries(CpuWire.CalculationEntry.newBuilder()
                         .setContainer(container)
-                        .setValue(info)
-                        .build());
+                        .setValue(info))
+                .build();
+    }
+
+    private void add(String key, CpuWire.CalculationEntries more) {
+        entries.merge(
+                key,
+                more,
+                (earlier, later) -> earlier.toBuilder().mergeFrom(later).build());
     }
 
     /**
@@ -209,7 +219,7 @@ final class CpuBlocks {
             var info = CpuWire.CalculationInfo.newBuilder()
                     .setOwnerPoolName(owner.container().isEmpty() ? owner.key() : DEDICATED);
             byNode.forEach((node, blocks) -> info.putCalculationResultsByNumas(node, blocks.build()));
-            entry(owner.key(), owner.container(), info.build());
+            add(owner.key(), entry(owner.container(), info));
         }
         var advice = CpuWire.CpuAdvice.newBuilder()
                 .setAllowSharedCoresOverlapReclaimedCores(groups.stream()

@@ -28,6 +28,7 @@ import org.agrona.CloseHelper;
 final class Roll implements AutoCloseable {
     private static final long SWEEP_NS = TimeUnit.SECONDS.toNanos(30);
     private static final long ABANDONED_NS = TimeUnit.MINUTES.toNanos(5);
+    private static final long LIST_PERIOD_NS = TimeUnit.SECONDS.toNanos(1);
     private static final int AT_ONCE = 128;
 
     private final Engine engine;
@@ -35,6 +36,7 @@ final class Roll implements AutoCloseable {
     private final DutyCycle sweeper;
     private final Map<String, Runnable> latest = new ConcurrentHashMap<>();
     private Map<String, Long> emptySinceNs = Map.of();
+    private volatile long listedNs = System.nanoTime() - LIST_PERIOD_NS;
 
     /** @param sweeps whether to release the pods of which nothing has run for long, in case their removal was missed */
     Roll(Engine engine, boolean sweeps) {
@@ -46,18 +48,41 @@ final class Roll implements AutoCloseable {
     }
 
     <T> CompletableFuture<T> change(Supplier<T> work) {
-        return CompletableFuture.supplyAsync(work, thread);
+        return CompletableFuture.supplyAsync(
+                () -> {
+                    takeLists();
+                    return work.get();
+                },
+                thread);
     }
 
-    /** For a whole list of pods, which makes any earlier one of its kind that is still waiting needless. */
+    /**
+     * For a whole list of pods, which makes any earlier one of its kind that is still waiting needless. However often
+     * lists come, they are taken once a second, or before the next single change.
+     */
     void changeLater(String kind, Runnable work) {
         if (latest.put(kind, work) == null) {
-            thread.execute(() -> engine.events().attempt(requireNonNull(latest.remove(kind))));
+            CompletableFuture.delayedExecutor(
+                            listedNs + LIST_PERIOD_NS - System.nanoTime(), TimeUnit.NANOSECONDS, thread)
+                    .execute(this::takeLists);
+        }
+    }
+
+    private void takeLists() {
+        for (String kind : latest.keySet()) {
+            listedNs = System.nanoTime();
+            engine.events().attempt(requireNonNull(latest.remove(kind)));
         }
     }
 
     Optional<Pod> find(String uid) {
         return engine.conductor().snapshot().withUid(uid).map(Allocation::pod);
+    }
+
+    /** By uid. */
+    Map<String, Pod> present() {
+        return engine.conductor().snapshot().allocations().stream()
+                .collect(Collectors.toMap(Allocation::uid, Allocation::pod));
     }
 
     Verdict admit(Pod pod) {
@@ -66,8 +91,7 @@ final class Roll implements AutoCloseable {
 
     /** Admits those that differ from what is there, and releases all that are not to stay. A refusal is only logged. */
     void replace(Collection<Pod> pods, Predicate<String> stays) {
-        Map<String, Pod> present = engine.conductor().snapshot().allocations().stream()
-                .collect(Collectors.toMap(Allocation::uid, Allocation::pod));
+        Map<String, Pod> present = present();
         inBulk(present.keySet().stream().filter(stays.negate()).toList(), engine.conductor()::release);
         inBulk(
                 pods.stream().filter(pod -> !pod.equals(present.get(pod.uid()))).toList(),

@@ -46,10 +46,12 @@ public record Snapshot(
     }
 
     public Optional<Allocation> withUid(String uid) {
-        return workloads.stream()
-                .map(Placed::allocation)
-                .filter(allocation -> allocation.uid().equals(uid))
-                .findFirst();
+        for (Placed workload : workloads) {
+            if (workload.allocation().uid().equals(uid)) {
+                return Optional.of(workload.allocation());
+            }
+        }
+        return Optional.empty();
     }
 
     /** @param name {@code NAME} or {@code NAMESPACE/NAME} */
