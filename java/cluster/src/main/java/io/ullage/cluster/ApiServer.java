@@ -3,6 +3,7 @@ package io.ullage.cluster;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
@@ -16,6 +17,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Objects;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
@@ -68,6 +70,11 @@ public final class ApiServer implements AutoCloseable {
             // Whoever calls knows whether it is safe to try again.
             config.setRequestRetryBackoffLimit(0);
             client = new KubernetesClientBuilder().withConfig(config).build();
+            // The library would make typed objects of these, at several times the cost, only to convert them back.
+            for (String kind : List.of("Pod", "Node")) {
+                client.getKubernetesSerialization()
+                        .registerKubernetesResource("v1", kind, GenericKubernetesResource.class);
+            }
         } catch (RuntimeException e) {
             throw new Failure(
                     Failure.Kind.BAD_INPUT,

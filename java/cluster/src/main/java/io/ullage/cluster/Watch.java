@@ -9,7 +9,6 @@ import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.dsl.base.ResourceDefinitionContext;
 import io.fabric8.kubernetes.client.informers.ResourceEventHandler;
 import io.fabric8.kubernetes.client.informers.SharedIndexInformer;
-import io.fabric8.kubernetes.client.informers.cache.ReducedStateItemStore;
 import io.ullage.core.failure.Failure;
 import java.util.List;
 import java.util.Map;
@@ -64,11 +63,7 @@ public final class Watch implements AutoCloseable {
         informer = filter.endFilter()
                 .withLimit(PAGE)
                 .runnableInformer(0)
-                .itemStore(new ReducedStateItemStore<>(
-                        ReducedStateItemStore.UID_KEY_STATE,
-                        GenericKubernetesResource.class,
-                        client.getKubernetesSerialization(),
-                        "metadata.name"))
+                .itemStore(new NameStore())
                 .removeNamespaceIndex()
                 .exceptionHandler((started, error) -> {
                     errors.accept(Failure.failed(
