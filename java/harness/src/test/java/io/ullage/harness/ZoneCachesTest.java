@@ -35,6 +35,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -132,6 +133,25 @@ class ZoneCachesTest {
         book.report(zones());
         book.resync();
         assertThat(freeCpus(book)).containsExactly(6L, 6L);
+    }
+
+    @Test
+    void aVerdictIsReusedNeitherForAnotherShapeNorAfterItsNodeHasChanged() {
+        var extender = new Extender(cluster, new Scoring(Scoring.Strategy.LEAST_ALLOCATED, Map.of()));
+        Predicate<ObjectNode> passes =
+                pod -> !extender.filter(ControlPlane.json("NodeNames: [n]").set("Pod", pod))
+                        .path("NodeNames")
+                        .isEmpty();
+        cluster.topologies().changed(report("n", Instant.MAX));
+        assertThat(passes.test(pod("a", "4"))).isTrue();
+        assertThat(passes.test(pod("b", "7"))).isFalse();
+        assertThat(passes.test(pod("c", "4"))).isTrue();
+        ObjectNode bound = pod("c", "4");
+        bound.withObjectProperty("spec").put("nodeName", "n");
+        cluster.pods().changed(bound);
+        assertThat(passes.test(pod("d", "4"))).isFalse();
+        cluster.pods().gone("c", "c");
+        assertThat(passes.test(pod("d", "4"))).isTrue();
     }
 
     @Test

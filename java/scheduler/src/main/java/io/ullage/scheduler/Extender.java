@@ -15,12 +15,13 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The verbs {@code filter}, {@code prioritize} and {@code bind}, from JSON to JSON. Thread-safe. */
 public final class Extender {
     private final Cluster cluster;
-    private final Scoring scoring;
+    private final Judge judge;
     private final OpenPods open = new OpenPods();
     private final WaitingPods waiting = new WaitingPods();
     private final Cache<String, ApiPod> seen = CacheBuilder.newBuilder()
@@ -30,7 +31,7 @@ public final class Extender {
 
     public Extender(Cluster cluster, Scoring scoring) {
         this.cluster = cluster;
-        this.scoring = scoring;
+        judge = new Judge(cluster, scoring);
     }
 
     WaitingPods waiting() {
@@ -39,11 +40,13 @@ public final class Extender {
 
     /** @param object null if the scheduler sent only names */
     private record Candidate(String name, @Nullable JsonNode object) {
-        /** With names alone, the scheduler's own filter has seen to it. */
-        boolean lists(String resource) {
-            return object == null
-                    || object.path("status").path("allocatable").has(resource)
-                    || resource.startsWith("ullage.io/");
+        /** With names alone, the scheduler's own filter has seen to it that the Node lists what the pod asks for. */
+        ZoneFit.Verdict verdict(Pod pod, Judge.Judgement judgement) {
+            if (object == null) {
+                return judgement.verdict();
+            }
+            JsonNode listed = object.path("status").path("allocatable");
+            return judgement.view().fit(pod, resource -> listed.has(resource) || resource.startsWith("ullage.io/"));
         }
     }
 
@@ -68,6 +71,14 @@ public final class Extender {
         if (!request.path("Pod").isObject()) {
             throw Failure.badInput("the request has no Pod");
         }
+        JsonNode metadata = request.get("Pod").path("metadata");
+        ApiPod known = seen.getIfPresent(metadata.path("uid").asText());
+        if (known != null
+                && !known.resourceVersion().isEmpty()
+                && known.resourceVersion()
+                        .equals(metadata.path("resourceVersion").asText())) {
+            return known;
+        }
         ApiPod pod = ApiPod.read(request.get("Pod"));
         seen.put(pod.pod().uid(), pod);
         return pod;
@@ -82,7 +93,10 @@ public final class Extender {
             open.close(pod.uid());
             awaitRivals(pod, passed);
             ObjectNode refusals = reply.putObject("FailedAndUnresolvableNodes");
-            passed = passed.stream().filter(node -> passes(pod, node, refusals)).toList();
+            Function<String, Judge.Judgement> judged = judge.of(pod);
+            passed = passed.stream()
+                    .filter(node -> passes(node.name(), node.verdict(pod, judged.apply(node.name())), refusals))
+                    .toList();
             if (passed.isEmpty()) {
                 waiting.add(pod);
             } else {
@@ -97,11 +111,10 @@ public final class Extender {
         return reply;
     }
 
-    private boolean passes(Pod pod, Candidate node, ObjectNode refusals) {
-        ZoneFit.Verdict verdict = cluster.view(node.name(), pod.uid()).fit(pod, node::lists);
+    private boolean passes(String node, ZoneFit.Verdict verdict, ObjectNode refusals) {
         if (!verdict.fits()) {
-            cluster.refused(node.name());
-            refusals.put(node.name(), verdict.refusal());
+            cluster.refused(node);
+            refusals.put(node, verdict.refusal());
         }
         return verdict.fits();
     }
@@ -126,19 +139,12 @@ public final class Extender {
 
     /** The protocol's scores run from 0 to 10. */
     public JsonNode prioritize(JsonNode request) {
-        Pod pod = podIn(request).pod();
+        Function<String, Judge.Judgement> judged = judge.of(podIn(request).pod());
         ArrayNode scores = ApiServer.object().arrayNode();
         candidates(request)
                 .forEach(node -> scores.addObject()
                         .put("Host", node.name())
-                        .put(
-                                "Score",
-                                (scoring.score(
-                                                        pod,
-                                                        cluster.view(node.name(), pod.uid())
-                                                                .zones())
-                                                + 5)
-                                        / 10));
+                        .put("Score", (judged.apply(node.name()).score() + 5) / 10));
         return scores;
     }
 

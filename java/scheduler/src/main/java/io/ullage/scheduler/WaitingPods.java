@@ -23,6 +23,7 @@ final class WaitingPods {
             .build();
 
     private final Set<NodeBook> untried = new LinkedHashSet<>();
+    private List<NodeBook> lastRoomier = List.of();
 
     void add(Pod pod) {
         pods.put(pod.uid(), pod);
@@ -38,7 +39,10 @@ final class WaitingPods {
 
     /** A node that had room for one is tried again in the next round. For one thread. */
     void wake(List<NodeBook> roomier, ApiServer api) {
+        // Each gets two rounds, since a pod that it has just refused may not be here yet.
+        untried.addAll(lastRoomier);
         untried.addAll(roomier);
+        lastRoomier = roomier;
         int woken = 0;
         int checks = 0;
         for (Iterator<NodeBook> nodes = untried.iterator(); nodes.hasNext() && checks < MAX_CHECKS_A_ROUND; ) {
