@@ -2,10 +2,12 @@ package io.ullage.agent;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.reflect.Reflection;
 import io.ullage.agent.advice.Steward;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.ThreadCrew;
 import io.ullage.agent.devices.DevicePlugins;
+import io.ullage.agent.guard.Budget;
 import io.ullage.agent.guard.DiskGuard;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.lifecycle.Actuator;
@@ -42,6 +44,8 @@ import io.ullage.core.settings.Settings;
 import io.ullage.core.undo.BackendKind;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Event;
+import io.ullage.ffi.LibC;
+import io.ullage.ffi.LibUllage;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Surroundings;
 import io.ullage.linux.kernel.SystemLog;
@@ -117,6 +121,11 @@ public final class NodeAgent implements AutoCloseable {
         }
     }
 
+    /** Loads the libraries that the guard has to wait for, and touches nothing. */
+    public static void loadClasses() {
+        Reflection.initialize(LibC.class, LibUllage.class, Ledger.class);
+    }
+
     private NodeAgent(
             Deque<AutoCloseable> parts,
             Options options,
@@ -138,12 +147,15 @@ public final class NodeAgent implements AutoCloseable {
         Change.Site site = Siting.choose(options, initial, ledger, notices);
         Backend backend = Siting.open(site, options, initial, events);
         Actuator actuator = takeSite(ledger, site, backend);
-        Survey survey = actuator.recover();
+        Budget first = Conductor.firstBudget(actuator.takeOver(), ledger.isPaused());
         var metrics = new Metrics();
+        guard = own(new Guard(first, backend, metrics, events));
+        guard.start();
+        Survey survey = actuator.recover();
+
         var loadByCpu = new AtomicReference<>(new long[0]);
         UnixTransport transport = own(new UnixTransport());
         DevicePlugins plugins = own(new DevicePlugins(transport, events));
-        guard = own(new Guard(Conductor.firstBudget(survey, ledger.isPaused()), backend, metrics, events));
         Evictions evictions = evictions();
         Killer killer = options.besideKubelet()
                 ? new Petitioner(backend, evictions)

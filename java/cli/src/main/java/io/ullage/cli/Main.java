@@ -1,5 +1,6 @@
 package io.ullage.cli;
 
+import io.ullage.agent.NodeAgent;
 import io.ullage.agent.threads.Worker;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
@@ -53,10 +54,9 @@ public final class Main {
         // Reading a command's annotations takes time, so only those that the arguments mention are set up.
         List<String> mentioned =
                 COMMANDS.stream().filter(List.of(args)::contains).toList();
-        // Loading gRPC takes as long as that, so another CPU does it meanwhile.
-        CompletableFuture<Void> loaded = Collections.disjoint(mentioned, CLIENTS)
-                ? CompletableFuture.completedFuture(null)
-                : CompletableFuture.runAsync(AgentClient::loadClasses, Worker::startDaemon);
+        // Loading the libraries takes as long as that, so another CPU does it meanwhile.
+        CompletableFuture<Void> loaded =
+                CompletableFuture.runAsync(() -> loadLibraries(mentioned), Worker::startDaemon);
         var globals = new Globals();
         var root = new CommandLine(globals);
         root.setExecutionStrategy(parsed -> {
@@ -71,6 +71,14 @@ public final class Main {
         root.setParameterExceptionHandler((error, unused) -> usageError(error));
         root.setExecutionExceptionHandler((error, command, parsed) -> failure(error, globals.verbose));
         return root.execute(args);
+    }
+
+    private static void loadLibraries(List<String> commands) {
+        if (!Collections.disjoint(commands, CLIENTS)) {
+            AgentClient.loadClasses();
+        } else if (commands.contains("serve")) {
+            NodeAgent.loadClasses();
+        }
     }
 
     private static Object command(String name, Globals globals) {

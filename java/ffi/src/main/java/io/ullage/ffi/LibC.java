@@ -61,6 +61,8 @@ public final class LibC {
     /** Variadic, but on x86-64 and arm64 such a call passes a pointer as any other does. */
     public static native void syslog(int priority, String format, String text);
 
+    public static native int kill(int pid, int signal);
+
     public static native int geteuid();
 
     public static native int getpagesize();

@@ -30,6 +30,15 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(120)
 class RunIT {
+    @Test
+    void isReleasedThoughItsParentNeverReapsIt() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            box.serve();
+            box.start(box.command("sh", "-c", "\"$0\" run --name job -- true & exec sleep 60", Sandbox.LAUNCHER));
+            eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("released default/job")));
+        }
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
     void becomesTheCommandAtTheLowestPriorityAndIsReleasedWithItsLastProcess(String backend) throws Exception {

@@ -112,7 +112,7 @@ public final class Conductor implements AutoCloseable {
     }
 
     public void start() {
-        guard.start(crew::wake);
+        guard.reportTo(crew::wake);
         crew.start(this::step);
     }
 

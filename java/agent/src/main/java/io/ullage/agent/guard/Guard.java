@@ -86,8 +86,12 @@ public final class Guard implements Lender, AutoCloseable {
     }
 
     @Override
-    public void start(Runnable onReport) {
+    public void reportTo(Runnable onReport) {
         this.onReport = onReport;
+    }
+
+    /** Puts the first limits in force, and starts to poll. */
+    public void start() {
         // On paper, so that the first real squeeze does not wait for its classes to load.
         limitsFor(cpuLending(budget)
                 .next(loans.cpu(), new CpuLending.Reading(0, 0, List.of(new CpuLending.Stall("", 0))), loans.atNs()));

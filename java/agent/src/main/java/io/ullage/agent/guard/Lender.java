@@ -5,8 +5,8 @@ import java.util.function.Consumer;
 
 /** The guard, as the conductor knows it. */
 public interface Lender {
-    /** Puts the first limits in force and starts to poll. {@code onReport} is run whenever there is one to drain. */
-    void start(Runnable onReport);
+    /** {@code onReport} is run whenever there is one to drain. */
+    void reportTo(Runnable onReport);
 
     void allow(Budget next);
 

@@ -24,6 +24,7 @@ import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.Signal;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -38,6 +39,7 @@ import org.jspecify.annotations.Nullable;
 /** Carries out decisions, keeping the ledger ahead of the kernel. Everything here blocks. For one thread. */
 public final class Actuator implements Actions {
     private static final int MAX_WORKLOADS = 4000;
+    private static final int SURVEYS_A_TURN = 20;
 
     private final Ledger ledger;
     private final Backend backend;
@@ -49,6 +51,7 @@ public final class Actuator implements Actions {
     private final CgroupMounts mounts = CgroupMounts.read();
     private final Set<String> toldToEnd = new HashSet<>();
     private boolean newLap;
+    private long surveys;
 
     public Actuator(Ledger ledger, Backend backend, Surroundings surroundings, Settings settings, EventLog events) {
         this.ledger = ledger;
@@ -70,8 +73,11 @@ public final class Actuator implements Actions {
         shaping.follow(arranger.node(), arranger.placed());
     }
 
-    /** Makes the trees, and takes up the workloads that an earlier agent left, recorded or not. */
-    public Survey recover() {
+    /**
+     * Makes the trees, and books the workloads that an earlier agent left, recorded or not. That is all that the guard
+     * needs, and {@link #recover} does the slow rest.
+     */
+    public Survey takeOver() {
         Node node = arranger.node();
         ledger.damage().forEach(damage -> events.add(Event.Kind.REPAIRED, null, damage));
         if (ledger.allocations().isEmpty()) {
@@ -86,6 +92,18 @@ public final class Actuator implements Actions {
             events.add(Event.Kind.REPAIRED, move.to().pod(), move.describe());
         }
         ledger.allocations().forEach(arranger::book);
+        events.attempt(() -> backend.arrange(arranger.layout()));
+        return new Survey(
+                node,
+                surroundings.survey(node.settings(), false).signals(),
+                Map.of(),
+                List.copyOf(arranger.workloads()),
+                List.of());
+    }
+
+    /** Brings every workload's cgroups into line with the books. */
+    public Survey recover() {
+        Node node = arranger.node();
         rearrange(node);
         for (Allocation allocation : ledger.allocations()) {
             // An agent that was killed may have moved the process in only some hierarchies.
@@ -217,6 +235,7 @@ public final class Actuator implements Actions {
         backend.remove(allocation);
         ledger.release(allocation.uid());
         arranger.unbook(allocation.uid());
+        drift.release(allocation.uid());
         toldToEnd.remove(allocation.uid());
     }
 
@@ -262,6 +281,7 @@ public final class Actuator implements Actions {
         Node node = arranger.node();
         Surroundings.Survey around = surroundings.survey(settings, thorough || newLap);
         backend.refresh();
+        surveys++;
         List<Placed> changed = new ArrayList<>();
         List<String> released = new ArrayList<>();
         for (Placed workload : List.copyOf(arranger.workloads())) {
@@ -299,10 +319,16 @@ public final class Actuator implements Actions {
     private boolean hasEnded(Allocation allocation) {
         boolean told = toldToEnd.contains(allocation.uid());
         return switch (allocation.pod().origin().kind()) {
-            case OWN -> (allocation.process() != null || told) && !backend.isRunning(allocation);
+            case OWN -> (told || mayHaveEnded(allocation)) && !backend.isRunning(allocation);
             case ADOPTED -> !backend.isRunning(allocation);
             case KUBELET -> told;
         };
+    }
+
+    /** While its first process is there, a workload's cgroup is read only when its turn comes. */
+    private boolean mayHaveEnded(Allocation allocation) {
+        ProcessId first = allocation.process();
+        return first != null && (!Signal.couldReach(first.pid()) || (first.pid() + surveys) % SURVEYS_A_TURN == 0);
     }
 
     private String release(Allocation allocation) {

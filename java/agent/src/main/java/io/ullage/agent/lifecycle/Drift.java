@@ -1,12 +1,19 @@
 package io.ullage.agent.lifecycle;
 
+import static java.util.Objects.requireNonNull;
+
 import io.ullage.agent.state.EventLog;
+import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.Pools;
+import io.ullage.core.node.Node;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.cgroup.Knob;
+import io.ullage.linux.kernel.FolderWatch;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.WriterWatch;
@@ -18,6 +25,7 @@ import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +44,25 @@ final class Drift implements AutoCloseable {
     /** Pods that appear together, as after a restart, get their turns this many to a period. */
     private static final int TURNS = 2000;
 
+    /** A pod to whose cgroups nobody has written is read only this often. */
+    private static final long TRUST_NS = TimeUnit.MINUTES.toNanos(10);
+
+    /** All that the values in a pod's cgroups follow from. */
+    private record Basis(Allocation allocation, Node node, IdSet exclusive, Pools pools) {}
+
+    /** What is remembered of a pod. */
+    private static final class Reading {
+        long soundAtNs;
+        long readAtNs;
+
+        @Nullable
+        Basis basis;
+
+        Reading(long soundAtNs) {
+            this.soundAtNs = soundAtNs;
+        }
+    }
+
     /** What is remembered of a file that has drifted. */
     private static final class Dispute {
         @Nullable
@@ -50,7 +77,8 @@ final class Drift implements AutoCloseable {
     private final Consumer<Change> journal;
     private final EventLog events;
     private final Map<Path, Dispute> disputes = new HashMap<>();
-    private Map<String, Long> soundAtNs = new HashMap<>();
+    private final Map<String, Reading> readings = new HashMap<>();
+    private final FolderWatch writes = new FolderWatch();
     private long lapStartNs = System.nanoTime();
 
     Drift(Backend backend, Arranger arranger, Consumer<Change> journal, EventLog events) {
@@ -78,31 +106,55 @@ final class Drift implements AutoCloseable {
     }
 
     private void verifyPods(long nowNs, long periodNs) {
-        Map<String, Long> before = soundAtNs;
-        soundAtNs = new HashMap<>();
         int newcomers = 0;
         for (Placed workload : List.copyOf(arranger.workloads())) {
             Allocation allocation = workload.allocation();
-            Long known = before.get(allocation.uid());
-            long sinceNs = known != null ? known : nowNs - STEP_NS - newcomers++ * periodNs / TURNS;
-            if (nowNs + STEP_NS - sinceNs > periodNs) {
-                events.attempt(() -> verify(allocation, nowNs));
-                sinceNs = nowNs;
+            Reading last = readings.get(allocation.uid());
+            if (last == null) {
+                last = new Reading(nowNs - STEP_NS - newcomers++ * periodNs / TURNS);
+                readings.put(allocation.uid(), last);
             }
-            soundAtNs.put(allocation.uid(), sinceNs);
+            if (nowNs + STEP_NS - last.soundAtNs > periodNs) {
+                last.soundAtNs = nowNs;
+                Reading due = last;
+                events.attempt(() -> verify(allocation, due, nowNs));
+            }
         }
     }
 
-    private void verify(Allocation allocation, long nowNs) {
-        if (backend.hasPlace(allocation)) {
-            verify(backend.knobs(allocation, arranger.layout()), allocation.pod(), nowNs);
-        } else {
+    private void verify(Allocation allocation, Reading last, long nowNs) {
+        Layout layout = arranger.layout();
+        var basis = new Basis(allocation, layout.node(), layout.exclusive(), layout.pools());
+        if (basis.equals(last.basis) && nowNs - last.readAtNs < TRUST_NS && writes.isQuiet(allocation.uid())) {
+            return;
+        }
+        last.basis = null;
+        if (!backend.hasPlace(allocation)) {
             arranger.rearrange(arranger.node(), events);
             events.add(
                     Event.Kind.REPAIRED,
                     allocation.pod(),
                     "something else removed its cgroup, which has been made again");
+            return;
         }
+        List<Knob> knobs = backend.knobs(allocation, layout);
+        // What a kubelet's pod is due depends on its runtime too, so it is read every time.
+        if (allocation.pod().origin().isOwn()) {
+            writes.watch(
+                    allocation.uid(),
+                    knobs.stream()
+                            .map(knob -> requireNonNull(knob.file().getParent()))
+                            .collect(Collectors.toSet()));
+        }
+        verify(knobs, allocation.pod(), nowNs);
+        last.basis = basis;
+        last.readAtNs = nowNs;
+    }
+
+    /** For a workload that has gone. */
+    void release(String uid) {
+        readings.remove(uid);
+        writes.forget(uid);
     }
 
     private void verify(List<Knob> knobs, @Nullable Pod pod, long nowNs) {
@@ -163,5 +215,6 @@ final class Drift implements AutoCloseable {
     @Override
     public void close() {
         forget(any -> true);
+        writes.close();
     }
 }

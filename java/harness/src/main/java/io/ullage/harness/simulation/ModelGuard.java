@@ -58,7 +58,7 @@ final class ModelGuard implements Lender {
     }
 
     @Override
-    public void start(Runnable onReport) {}
+    public void reportTo(Runnable onReport) {}
 
     @Override
     public void allow(Budget next) {

@@ -23,6 +23,11 @@ public enum Signal {
         send(process, false);
     }
 
+    /** Whether anything that could be signalled has this id: perhaps a zombie, or a successor. It reads no file. */
+    public static boolean couldReach(int pid) {
+        return LibC.kill(pid, 0) == 0;
+    }
+
     /** Kills a process and frees its memory in the caller, without waiting for it to get a CPU. */
     public static void killAndReap(ProcessId process) {
         KILL.send(process, true);
