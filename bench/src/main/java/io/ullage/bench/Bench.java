@@ -43,7 +43,7 @@ public final class Bench implements Callable<Integer> {
             new Entry("postgres", "pgbench at 30% of its maximum, beside xz", true, PostgresBench::run),
             new Entry(
                     "reaction",
-                    "from a stall or memory growth to the squeeze, among 1,000 workloads",
+                    "from a stall or memory growth to the squeeze, among 2,000 workloads",
                     true,
                     ReactionBench::run),
             new Entry(
@@ -68,12 +68,26 @@ public final class Bench implements Callable<Integer> {
                     true,
                     AdvisorBench::run),
             new Entry("nri", "replies to a runtime's events, among 250 pods", true, NriBench::run),
-            new Entry("burst", "1,000 pinned pods onto 50 nodes, under each cache", false, SchedulerBench::burst),
-            new Entry("extender", "filter and score over 5,000 nodes against 500", false, SchedulerBench::scale),
+            new Entry("burst", "1,000 pinned pods onto 50 nodes, under each cache", false, BurstBench::run),
+            new Entry("extender", "filter and score over 5,000 nodes against 500", false, ExtenderBench::run),
             new Entry(
                     "katalyst", "Katalyst's calls among 250 pods against an echo, under JMH", true, KatalystBench::run),
+            new Entry(
+                    "footprint",
+                    "the agent's CPU and memory with 250 live pods, and with 2,000",
+                    true,
+                    FootprintBench::steady),
+            new Entry(
+                    "restart",
+                    "from a crash until the guard works again, among 250 live pods",
+                    true,
+                    FootprintBench::restart),
             new Entry("simulation", "100,000 seeds of a model node", false, AdvisorBench::simulate),
-            new Entry("costs", "the agent's memory, and the start of run against a bare JVM", true, CostBench::run));
+            new Entry(
+                    "costs",
+                    "the agent's memory, and the start of run and get against a bare JVM",
+                    true,
+                    CostBench::run));
 
     @Option(names = "--list", description = "Name the benchmarks.")
     private boolean list;

@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
-/** What the agent holds after some use, and what {@code run} adds to a command. */
+/** What the agent holds after some use, and how long a command takes. */
 final class CostBench {
     private CostBench() {}
 
@@ -28,46 +28,61 @@ final class CostBench {
         try (var box = new Sandbox(ScratchCgroup.create())) {
             int port = Sandbox.freePort();
             Process agent = box.serve("--metrics", "127.0.0.1:" + port);
-            String java = Path.of(System.getProperty("java.home"), "bin/java").toString();
-            List<Long> bareNs = new ArrayList<>();
-            List<Long> runNs = new ArrayList<>();
-            for (int round = 0; round < (quick ? 1 : 31); round++) {
-                bareNs.add(time(
-                        box,
-                        java,
-                        "-cp",
-                        Sandbox.CHECKOUT.resolve("bench/target/classes").toString(),
-                        Nothing.class.getName()));
-                runNs.add(time(box, Sandbox.LAUNCHER, "run", "--", "true"));
-            }
-
             int pods = quick ? 10 : 245;
             box.admitIdlePods(pods);
+            List<Long> bareNs = new ArrayList<>();
+            List<Long> runNs = new ArrayList<>();
+            List<Long> getNs = new ArrayList<>();
+            for (int round = 0; round < (quick ? 1 : 15); round++) {
+                bareNs.add(timeBareJvm(box));
+                runNs.add(time(box, Sandbox.LAUNCHER, "run", "--", "true"));
+                getNs.add(time(box, Sandbox.LAUNCHER, "get"));
+            }
             box.workload("batch", Level.RECLAIMED).ask("compress", 1, TimeUnit.MINUTES.toNanos(1));
             for (int second = 0; second < (quick ? 1 : 30); second++) {
                 Sandbox.fetch(port, "/metrics");
                 LockSupport.parkNanos(TimeUnit.SECONDS.toNanos(1));
             }
-            long peakBytes = Procfs.bytesIn(Procfs.of((int) agent.pid()).resolve("status"), "VmHWM")
-                    .orElseThrow();
             return List.of(
                     Target.RESIDENT_MIB.measured(
-                            (double) peakBytes / Amounts.MIB,
-                            "with %d workloads, batch running, and a scrape each second",
-                            pods + 1),
-                    Target.RUN_OVER_BARE_JVM.measured(
-                            Bench.median(runNs) / Bench.median(bareNs),
-                            "%.0f ms against %.0f",
-                            Bench.median(runNs) / 1e6,
-                            Bench.median(bareNs) / 1e6));
+                            peakMib(agent), "with %d workloads, batch running, and a scrape each second", pods + 1),
+                    compare(Target.RUN_OVER_BARE_JVM, runNs, bareNs),
+                    compare(Target.GET_OVER_BARE_JVM, getNs, bareNs));
         }
+    }
+
+    private static Figure compare(Target target, List<Long> ownNs, List<Long> bareNs) {
+        return target.measured(
+                Bench.median(ownNs) / Bench.median(bareNs),
+                "%.0f ms against %.0f",
+                Bench.median(ownNs) / 1e6,
+                Bench.median(bareNs) / 1e6);
+    }
+
+    static double peakMib(Process process) {
+        return (double) Procfs.bytesIn(Procfs.of((int) process.pid()).resolve("status"), "VmHWM")
+                        .orElseThrow()
+                / Amounts.MIB;
+    }
+
+    static long timeBareJvm(Sandbox box) throws IOException {
+        return time(
+                box,
+                Path.of(System.getProperty("java.home"), "bin/java").toString(),
+                "-cp",
+                Sandbox.CHECKOUT.resolve("bench/target/classes").toString(),
+                Nothing.class.getName());
     }
 
     private static long time(Sandbox box, String... command) throws IOException {
         LockSupport.parkNanos(
                 TimeUnit.MILLISECONDS.toNanos(600)); // The release of the last one is not this one's cost.
         long startNs = System.nanoTime();
-        if (box.start(box.command(command)).onExit().join().exitValue() != 0) {
+        if (box.start(box.command(command).redirectOutput(ProcessBuilder.Redirect.DISCARD))
+                        .onExit()
+                        .join()
+                        .exitValue()
+                != 0) {
             throw new IOException(String.join(" ", command) + " failed");
         }
         return System.nanoTime() - startNs;

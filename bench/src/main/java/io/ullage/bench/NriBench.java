@@ -2,12 +2,10 @@ package io.ullage.bench;
 
 import com.google.protobuf.Message;
 import io.ullage.bench.Target.Figure;
-import io.ullage.core.quantity.Amounts;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.ModelRuntime;
-import io.ullage.linux.process.Procfs;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,11 +54,7 @@ final class NriBench {
                     Target.NRI_FIRST_REPLY.measured(100 * firstNs / TIMEOUT_NS, "%.1f ms", firstNs / 1e6),
                     Target.NRI_SYNC.measured(100 * syncNs / TIMEOUT_NS, "%.1f ms for %d pods", syncNs / 1e6, count),
                     Target.KUBERNETES_RESIDENT_MIB.measured(
-                            (double) Procfs.bytesIn(Procfs.of((int) agent.pid()).resolve("status"), "VmHWM")
-                                            .orElseThrow()
-                                    / Amounts.MIB,
-                            "with %d pods, each replaced once",
-                            count));
+                            CostBench.peakMib(agent), "with %d pods, each replaced once", count));
         }
     }
 

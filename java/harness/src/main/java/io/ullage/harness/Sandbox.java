@@ -204,7 +204,7 @@ public final class Sandbox implements AutoCloseable {
                 .build();
     }
 
-    private static void admit(AgentClient client, String name, Level level, int pid) {
+    public static void admit(AgentClient client, String name, Level level, int pid) {
         PodStatus status = client.allocations(stub -> stub.admit(request(name, level, pid)))
                 .getStatus();
         if (!status.getAdmitted()) {
