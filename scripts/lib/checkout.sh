@@ -94,6 +94,13 @@ build() (
   mv "$stamp.started" "$stamp"
 )
 
+# cut_java_runtime FOLDER: as much of this JDK as Ullage needs. Chronicle Map will not start without the compiler.
+cut_java_runtime() {
+  jlink --add-modules java.se,jdk.compiler,jdk.crypto.ec,jdk.httpserver,jdk.management,jdk.net,jdk.security.auth,jdk.unsupported \
+    --strip-java-debug-attributes --no-header-files --no-man-pages --output "$1"
+  "$1/bin/java" -Xshare:dump >/dev/null
+}
+
 # Runs Java with the product's own options and native libraries.
 java_beside_ullage() {
   local lib=$checkout/target/ullage/lib

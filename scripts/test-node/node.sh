@@ -70,9 +70,7 @@ build_node() {
   build_root "$root"
   build_initrd "$root"
   cp "$kubernetes/bin/kubelet" "$root/usr/local/bin/"
-  jlink --add-modules java.se,jdk.compiler,jdk.httpserver,jdk.management,jdk.net,jdk.security.auth,jdk.unsupported \
-    --no-header-files --no-man-pages --output "$root/opt/jdk"
-  "$root/opt/jdk/bin/java" -Xshare:dump >/dev/null
+  cut_java_runtime "$root/opt/jdk"
   ln -s /opt/jdk/bin/java "$root/usr/local/bin/java"
   cp -r "$node_sources/guest/." "$root/"
   [[ -f $lab/id ]] || ssh-keygen -q -t ed25519 -N '' -C test-node -f "$lab/id"
