@@ -47,13 +47,19 @@ check "the unit has its own quota" holds "$batch/nightly.service/cpu.max" "40000
 
 # shellcheck disable=SC2016
 ullage run --name web -- timeout 300 sh -c 'for i in $(seq 24); do timeout 300 md5sum /dev/zero & done; wait' &
+web=$!
 eventually "an overloaded service squeezes them" is_squeezed
+service=$(cgroup_of "$web")
+# The stop command is batch too. Beside the overload, and under emulation, it would outlast its grace.
+eventually "the unit's turn comes" logged 'evicted +adopted/nightly.service'
+echo 1 >"$service/cgroup.freeze"
+patience=60 eventually "and its stop command runs" test -e /tmp/stopped-cleanly
+echo 0 >"$service/cgroup.freeze"
 for name in "${names[@]}"; do
   eventually "$name is evicted, with a line in the journal" journalled "$name"
 done
-ullage delete web
-eventually "the unit's stop command has run" test -e /tmp/stopped-cleanly
-eventually "and it is not restarted" test "$(systemctl is-active nightly.service)" != active
+echo 1 >"$service/cgroup.kill"
+check "the unit is not restarted" test "$(systemctl is-active nightly.service)" != active
 names=()
 eventually "all have gone" lists_all
 
