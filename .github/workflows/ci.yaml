@@ -12,4 +12,5 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
       # These runners have only cgroup v2, so the tests that need v1 say that they skipped.
       - run: sudo env "PATH=$PATH" "JAVA_HOME=$JAVA_HOME" scripts/test
+      - run: sudo env "PATH=$PATH" "JAVA_HOME=$JAVA_HOME" scripts/bench --quick
       - run: sudo env "PATH=$PATH" "JAVA_HOME=$JAVA_HOME" scripts/package
