@@ -237,7 +237,7 @@ class AdvisorIT {
     @Test
     void thePageDrawsItsChartsAndKeepsNamesAsText() throws Exception {
         assumeTrue(NetTools.find("chromium").isPresent(), "needs chromium");
-        String name = "default/</script><img src=x>";
+        String name = "default/</script><img src=x>\"'<!--\033[2J\n../*data*/";
         try (var box = Needs.sandbox("process")) {
             Function<Scene, String> writer = Recordings.writer();
             Files.writeString(
@@ -246,8 +246,8 @@ class AdvisorIT {
                             + IntStream.range(0, 20)
                                     .mapToObj(second -> writer.apply(overloaded(name, second)))
                                     .collect(Collectors.joining()));
-            assertThat(box.ullage("replay", "day.rec", "--html", "day.html").status())
-                    .isZero();
+            assertThat(box.ullage("replay", "day.rec", "--html", "day.html").out())
+                    .contains("<!--?[2J?../*data*/: ");
 
             // Chromium's own sandbox refuses root. The page is the test's, and no name resolves.
             String page = box.finish(
@@ -262,7 +262,7 @@ class AdvisorIT {
                     .out();
             assertThat(page.split("<canvas", -1)).hasSize(4);
             assertThat(page)
-                    .contains("<td>default/&lt;/script&gt;&lt;img src=x&gt;</td>")
+                    .contains("<td>default/&lt;/script&gt;&lt;img src=x&gt;\"'&lt;!--\033[2J\n../*data*/</td>")
                     .doesNotContain("<img");
         }
     }

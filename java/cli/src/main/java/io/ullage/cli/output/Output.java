@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.ser.std.ToStringSerializer;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Names;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.function.Supplier;
@@ -42,12 +43,21 @@ public enum Output {
             if (this == YAML) {
                 return Mappers.YAML.writeValueAsString(result);
             }
-            return (indented ? Mappers.JSON.writerWithDefaultPrettyPrinter() : Mappers.JSON.writer())
-                            .writeValueAsString(result)
-                    + "\n";
+            String json = (indented ? Mappers.JSON.writerWithDefaultPrettyPrinter() : Mappers.JSON.writer())
+                    .writeValueAsString(result);
+            return escaped(json) + "\n";
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** JSON allows some controls that a terminal obeys. They can stand only in its strings. */
+    private static String escaped(String json) {
+        return Names.UNPRINTABLE
+                .matcher(json)
+                .replaceAll(found -> found.group().equals("\n") || found.group().length() > 1
+                        ? found.group()
+                        : "\\\\u%04x".formatted((int) found.group().charAt(0)));
     }
 
     /** Loaded only when asked for. */

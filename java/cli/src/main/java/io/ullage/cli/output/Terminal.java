@@ -1,5 +1,6 @@
 package io.ullage.cli.output;
 
+import io.ullage.core.workload.Names;
 import io.ullage.ffi.LibC;
 import java.util.Objects;
 
@@ -17,9 +18,8 @@ public final class Terminal {
         System.err.println("ullage: " + harmless(message));
     }
 
-    /** Names come from users and from the kernel. They must not move the cursor or forge a line. */
     public static String harmless(String text) {
-        return text.replaceAll("[\\p{Cc}\\p{Cf}]", "?");
+        return Names.harmless(text);
     }
 
     /** Whether a descriptor is a terminal that wants to be drawn on. */

@@ -4,10 +4,13 @@ import io.ullage.core.failure.Failure;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** How people name a workload: {@code NAMESPACE/NAME}, or just {@code NAME}. */
 public final class Names {
+    public static final Pattern UNPRINTABLE = Pattern.compile("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]");
+
     private Names() {}
 
     public static boolean matches(String fullName, String given) {
@@ -25,6 +28,11 @@ public final class Names {
                     + found.stream().map(fullName).toList() + "; give the namespace too");
         }
         return found.stream().findFirst();
+    }
+
+    /** Names come from users and from the kernel. They must not move the cursor or forge a line. */
+    public static String harmless(String text) {
+        return UNPRINTABLE.matcher(text).replaceAll("?");
     }
 
     public static Failure unknown(String given) {

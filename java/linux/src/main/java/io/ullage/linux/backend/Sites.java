@@ -4,6 +4,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.undo.BackendKind;
 import io.ullage.core.undo.Change;
+import io.ullage.core.workload.Names;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
@@ -73,7 +74,10 @@ public final class Sites {
     public static Backend open(Change.Site site, boolean useIdle) {
         if (site.kubeletDir() != null) {
             return new KubeletBackend(
-                    site, useIdle, true, error -> System.err.println("ullage: " + Failure.describe(error)));
+                    site,
+                    useIdle,
+                    true,
+                    error -> System.err.println("ullage: " + Names.harmless(Failure.describe(error))));
         }
         return site.backend() == BackendKind.PROCESS ? new ProcessBackend(false) : new CgroupBackend(site, useIdle);
     }
