@@ -2,11 +2,13 @@ package io.ullage.cli;
 
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Pod;
 import io.ullage.formats.manifest.Manifests;
 import io.ullage.linux.kernel.KernelFiles;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -15,6 +17,8 @@ import java.util.stream.Stream;
 
 /** The files that commands are given, where {@code -} is standard input. */
 final class Inputs {
+    private static final int MAX_BYTES = 32 << 20;
+
     private Inputs() {}
 
     static String nameOf(String file) {
@@ -22,8 +26,13 @@ final class Inputs {
     }
 
     static byte[] read(String file) {
-        try {
-            return file.equals("-") ? System.in.readAllBytes() : Files.readAllBytes(Path.of(file));
+        try (InputStream stream = file.equals("-") ? System.in : Files.newInputStream(Path.of(file))) {
+            byte[] bytes = stream.readNBytes(MAX_BYTES + 1);
+            if (bytes.length > MAX_BYTES) {
+                throw Failure.badInput("%s is larger than %s; check that it is the right file, or split it"
+                        .formatted(nameOf(file), Amounts.bytes(MAX_BYTES)));
+            }
+            return bytes;
         } catch (IOException e) {
             throw Failure.badInput("cannot read " + file + " (" + Failure.describe(e) + "); check the path");
         }

@@ -17,11 +17,21 @@ public final class Failure extends RuntimeException {
         MACHINE_LACKS
     }
 
+    private static final int KEPT_AT_EACH_END = 1000;
+
     private final Kind kind;
 
     public Failure(Kind kind, String message, @Nullable Throwable cause) {
-        super(message, cause);
+        super(shortened(message), cause);
         this.kind = kind;
+    }
+
+    /** A message may quote any amount of input. Its place comes first and its fix last. */
+    private static String shortened(String message) {
+        return message.length() <= 2 * KEPT_AT_EACH_END
+                ? message
+                : message.substring(0, KEPT_AT_EACH_END) + "..."
+                        + message.substring(message.length() - KEPT_AT_EACH_END);
     }
 
     public static Failure failed(String message) {

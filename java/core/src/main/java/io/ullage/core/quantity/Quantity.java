@@ -10,7 +10,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** A Kubernetes quantity, such as {@code 500m} or {@code 2Gi}. Quantities of equal amount are equal. */
+/**
+ * A Kubernetes quantity, such as {@code 500m} or {@code 2Gi}, capped at what a long holds. Quantities of equal amount
+ * are equal.
+ */
 public final class Quantity {
     private static final Pattern SYNTAX = Pattern.compile(
             "([+-]?(?:\\d{1,30}(?:\\.\\d{0,30})?|\\.\\d{1,30}))(?:[eE]([+-]?\\d{1,2})|([KMGTPE]i|[numkMGTPE])?)");
@@ -31,9 +34,9 @@ public final class Quantity {
     private final long millis;
 
     private Quantity(BigDecimal amount, Notation notation) {
-        this.amount = amount.setScale(NANO_DIGITS, RoundingMode.UP);
+        this.amount = clamp(amount).setScale(NANO_DIGITS, RoundingMode.UP);
         this.notation = notation;
-        value = clamp(this.amount.setScale(0, RoundingMode.UP)).longValueExact();
+        value = this.amount.setScale(0, RoundingMode.UP).longValueExact();
         millis = clamp(this.amount.movePointRight(3).setScale(0, RoundingMode.UP))
                 .longValueExact();
     }
@@ -49,8 +52,8 @@ public final class Quantity {
         }
         String suffix = Objects.requireNonNullElse(parts.group(3), "");
         if (suffix.endsWith("i")) {
-            BigDecimal scaled = number.multiply(BigDecimal.valueOf(1L << (10 * BINARY.indexOf(suffix))));
-            return new Quantity(clamp(scaled), Notation.BINARY);
+            return new Quantity(
+                    number.multiply(BigDecimal.valueOf(1L << (10 * BINARY.indexOf(suffix)))), Notation.BINARY);
         }
         return new Quantity(number.scaleByPowerOfTen(3 * DECIMAL.indexOf(suffix) - NANO_DIGITS), Notation.DECIMAL);
     }
@@ -67,17 +70,21 @@ public final class Quantity {
     /** A number of bytes. Kubernetes takes {@code 100m} for a tenth of a byte, which nobody means. */
     public static Quantity parseMemory(String text) {
         Quantity bytes = parseNonNegative(text);
-        if (text.endsWith("m") && bytes.amount.signum() > 0 && bytes.value() < 1 << 20) {
+        if (bytes.amount.signum() == 0 || bytes.value() >= Amounts.MIB) {
+            return bytes;
+        }
+        if (text.endsWith("m")) {
             throw Failure.badInput("'%s' means thousandths of a byte; write %sMi for mebibytes"
                     .formatted(text, text.substring(0, text.length() - 1)));
         }
-        return bytes;
+        // A fraction, as in 0.1Mi, would be printed in thousandths, and refused when it is read again.
+        return bytes.isWhole() ? bytes : ofBytes(bytes.value());
     }
 
     /** A number of things that cannot be divided. */
     public static Quantity parseCount(String text) {
         Quantity count = parseNonNegative(text);
-        if (count.amount.stripTrailingZeros().scale() > 0) {
+        if (!count.isWhole()) {
             throw Failure.badInput("'" + text + "' is not a whole number; this resource cannot be divided");
         }
         return count;
@@ -100,7 +107,7 @@ public final class Quantity {
     }
 
     private static String adviceFor(String text) {
-        Matcher bytes = Pattern.compile("(?i)([\\d.]+) ?([KMGT])i?B?").matcher(text);
+        Matcher bytes = Pattern.compile("(?i)([\\d.]{1,30}) ?([KMGT])i?B?").matcher(text);
         if (!bytes.matches()) {
             return "write a number with an optional suffix, such as 2, 500m or 4Gi";
         }
@@ -111,6 +118,10 @@ public final class Quantity {
 
     private static BigDecimal clamp(BigDecimal value) {
         return value.min(LARGEST).max(LARGEST.negate());
+    }
+
+    private boolean isWhole() {
+        return amount.stripTrailingZeros().scale() <= 0;
     }
 
     /** The amount in whole units, rounded up. */
@@ -149,7 +160,6 @@ public final class Quantity {
         if (notation == Notation.EXPONENT) {
             return exact.scaleByPowerOfTen(-exponent).toBigInteger() + (exponent == 0 ? "" : "e" + exponent);
         }
-        exponent = Math.min(exponent, 18);
         return exact.scaleByPowerOfTen(-exponent).toBigInteger() + DECIMAL.get((exponent + NANO_DIGITS) / 3);
     }
 }

@@ -29,6 +29,9 @@ public final class IdSet {
     public static IdSet of(int... ids) {
         var bits = new BitSet();
         for (int id : ids) {
+            if (id < 0 || id >= ID_LIMIT) {
+                throw Failure.badInput(id + " is not the id of a CPU or a NUMA node; give one below " + ID_LIMIT);
+            }
             bits.set(id);
         }
         return new IdSet(bits);
@@ -60,7 +63,7 @@ public final class IdSet {
             return EMPTY;
         }
         var bits = new BitSet();
-        for (String part : list.split(",", -1)) {
+        for (String part : list.split(",", ID_LIMIT)) {
             Matcher range = RANGE.matcher(part.strip());
             if (!range.matches()) {
                 throw Failure.badInput("'" + list + "' is not a list of ids; write one like 0-3,8");

@@ -32,11 +32,10 @@ public record Demand(List<Container> containers, Resources requests, Resources l
         List<Container> containers = given.stream()
                 .sorted(Comparator.comparing(container -> container.role() == Container.Role.APP))
                 .toList();
-        if (containers.size() > MAX_CONTAINERS
-                || containers.stream().map(Container::name).distinct().count() != containers.size()
+        requireFew(containers.size());
+        if (containers.stream().map(Container::name).distinct().count() != containers.size()
                 || containers.stream().noneMatch(container -> container.role() == Container.Role.APP)) {
-            throw Failure.badInput("a pod needs 1 to " + MAX_CONTAINERS
-                    + " containers, each with a name of its own, and not only init containers");
+            throw Failure.badInput("a pod needs containers, each with a name of its own, and not only init containers");
         }
         var bare = new Demand(containers, Resources.NONE, Resources.NONE, Resources.NONE);
         Resources requests = givenRequests;
@@ -50,6 +49,12 @@ public record Demand(List<Container> containers, Resources requests, Resources l
         var demand = new Demand(containers, requests.orElse(limits), limits, overhead);
         demand.requireSoundPodLevel();
         return demand;
+    }
+
+    public static void requireFew(int containers) {
+        if (containers > MAX_CONTAINERS) {
+            throw Failure.badInput("a pod may have " + MAX_CONTAINERS + " containers at most; split it");
+        }
     }
 
     private void requireSoundPodLevel() {

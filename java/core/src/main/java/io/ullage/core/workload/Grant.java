@@ -3,6 +3,7 @@ package io.ullage.core.workload;
 import io.ullage.core.topology.IdSet;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -75,7 +76,7 @@ public record Grant(
     public record Lease(
             String resource, List<Device> devices, @Nullable String answer) {
         public boolean overlaps(Lease other) {
-            return resource.equals(other.resource) && !Collections.disjoint(ids(), other.ids());
+            return resource.equals(other.resource) && !Collections.disjoint(new HashSet<>(ids()), other.ids());
         }
 
         public List<String> ids() {

@@ -1,7 +1,9 @@
 package io.ullage.core.workload;
 
+import io.ullage.core.failure.Failure;
 import io.ullage.core.topology.IdSet;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,6 +31,10 @@ public record Origin(
 
     public Origin {
         pinned = Map.copyOf(pinned);
+        // It can come from an imported file, and the processes there can be killed.
+        if (cgroup != null && Stream.of("//", "/./", "/../", "\0").anyMatch(("/" + cgroup + "/")::contains)) {
+            throw Failure.badInput("'" + cgroup + "' is not a cgroup below batch's tree");
+        }
     }
 
     public static Origin adopted(String cgroup) {

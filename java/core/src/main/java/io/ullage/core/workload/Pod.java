@@ -84,6 +84,11 @@ public record Pod(
         return new Pod(uid, namespace, name, askedLevel, priority, grace, demand, network, colocation, other);
     }
 
+    public Pod named(String otherUid, String otherName) {
+        return new Pod(
+                otherUid, namespace, otherName, askedLevel, priority, grace, demand, network, colocation, origin);
+    }
+
     public Pod asking(@Nullable Level level, Demand other) {
         return new Pod(uid, namespace, name, level, priority, grace, other, network, colocation, origin);
     }

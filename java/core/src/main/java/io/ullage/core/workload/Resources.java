@@ -21,6 +21,7 @@ public record Resources(Map<String, Quantity> amounts) {
     public static final String BANDWIDTH = "ullage.io/bandwidth";
     public static final Resources NONE = new Resources(Map.of());
 
+    private static final int MAX_KINDS = 64;
     private static final String HUGE_PAGES = "hugepages-";
     private static final Map<String, String> KATALYST_NAMES = Map.of(
             "resource.katalyst.kubewharf.io/reclaimed_millicpu", RECLAIMED_CPU,
@@ -36,17 +37,28 @@ public record Resources(Map<String, Quantity> amounts) {
     }
 
     public static Resources parse(Map<String, String> text) {
-        Resources all = NONE;
-        for (Map.Entry<String, String> entry : text.entrySet()) {
-            all = all.withParsed(entry.getKey(), entry.getValue());
-        }
-        return all;
+        Map<String, Quantity> all = new HashMap<>();
+        text.forEach((name, amount) -> parseInto(all, name, amount));
+        return new Resources(all);
     }
 
     /** These amounts and one more, which is checked and filed under its usual name. */
     public Resources withParsed(String givenName, String text) {
+        requireFew(amounts.size() + 1);
+        Map<String, Quantity> all = new HashMap<>(amounts);
+        parseInto(all, givenName, text);
+        return new Resources(all);
+    }
+
+    public static void requireFew(int kinds) {
+        if (kinds > MAX_KINDS) {
+            throw Failure.badInput("one list may name " + MAX_KINDS + " resources at most; remove some");
+        }
+    }
+
+    private static void parseInto(Map<String, Quantity> all, String givenName, String text) {
         String name = usualName(givenName);
-        if (has(name)) {
+        if (all.containsKey(name)) {
             throw Failure.badInput(name + " is given twice, under two of its names; keep one");
         }
         Quantity amount = name.equals(CPU)
@@ -56,7 +68,7 @@ public record Resources(Map<String, Quantity> amounts) {
             throw Failure.badInput(
                     "'" + text + "' is not a whole number of " + name + "; give bytes, not a count of pages");
         }
-        return with(name, amount);
+        all.put(name, amount);
     }
 
     private static String usualName(String name) {

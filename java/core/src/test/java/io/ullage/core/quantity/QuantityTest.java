@@ -24,6 +24,7 @@ class QuantityTest {
         1E,     1000000000000000000, 9223372036854775807, 1E
         1500k,  1500000,             1500000000,          1500k
         9Ei,    9223372036854775807, 9223372036854775807, 9223372036854775807
+        1000e99, 9223372036854775807, 9223372036854775807, 9223372036854775807
         0Mi,    0,                   0,                   0
         """)
     void readsAndPrintsAsKubernetesDoes(String text, long whole, long millis, String canonical) {
@@ -46,6 +47,19 @@ class QuantityTest {
         """)
     void namesTheFixForMemoryItWillNotGuess(String text, String advice) {
         assertThatThrownBy(() -> Quantity.parseMemory(text)).hasMessageContaining(advice);
+    }
+
+    @Test
+    void aSmallFractionOfMemoryIsRoundedUpSoThatItCanBeReadAgain() {
+        assertThat(Quantity.parseMemory("0.1Mi")).hasToString("104858");
+    }
+
+    @Test
+    void aMessageKeepsBothEndsOfALongInput() {
+        assertThatThrownBy(() -> Quantity.parse("9".repeat(1_000_000)))
+                .message()
+                .hasSizeLessThan(2100)
+                .endsWith("500m or 4Gi");
     }
 
     @Test

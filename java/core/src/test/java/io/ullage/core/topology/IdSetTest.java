@@ -28,9 +28,15 @@ class IdSetTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"3-1", "1,", "a", "-1", "0-999999999"})
+    @ValueSource(strings = {"3-1", "1,", "a", "-1", "0-999999999", "0-2000000000"})
     void refusesBadLists(String list) {
         assertThatThrownBy(() -> IdSet.parse(list)).isInstanceOf(Failure.class);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {-1, 65_536})
+    void refusesIdsThatNoMachineHas(int id) {
+        assertThatThrownBy(() -> IdSet.of(id)).isInstanceOf(Failure.class);
     }
 
     @Property(seed = "1")

@@ -14,12 +14,12 @@ import io.ullage.formats.yaml.Scalars;
 import java.io.BufferedReader;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.reader.UnicodeReader;
@@ -46,18 +46,34 @@ public record Checkpoint(
     /** What one container holds. The kubelet's formats do not know the pod's name. */
     public record Holding(String podUid, @Nullable String pod, String container, Grant.Share share, Resources memory) {}
 
-    /** Tells the format by the content. Fails only if it is none that is known. */
     public static Checkpoint parse(String name, byte[] bytes) {
-        String text = textOf(bytes);
-        return OWN.recognises(text) ? parseOwn(name, text) : HashedState.parse(name, text);
+        return parse(name, bytes, Allowance.ofCommand());
     }
 
-    private static String textOf(byte[] bytes) {
-        return new BufferedReader(new UnicodeReader(new ByteArrayInputStream(bytes)))
-                .lines()
-                .filter(line -> !line.isBlank())
-                .map(line -> line.strip() + "\n")
-                .collect(Collectors.joining());
+    /** Tells the format by the content. Fails only if it is none that is known, or is too large. */
+    public static Checkpoint parse(String name, byte[] bytes, Allowance allowance) {
+        allowance.spendOnFile(name, bytes.length);
+        String text = textOf(name, bytes);
+        if (OWN.recognises(text)) {
+            text.lines().forEach(line -> allowance.spendOnJson(name, LogFormat.payload(line), false));
+            return parseOwn(name, text);
+        }
+        allowance.spendOnJson(name, text, true);
+        return HashedState.parse(name, text);
+    }
+
+    private static String textOf(String name, byte[] bytes) {
+        var text = new StringBuilder();
+        try {
+            new BufferedReader(new UnicodeReader(new ByteArrayInputStream(bytes)))
+                    .lines()
+                    .filter(line -> !line.isBlank())
+                    .forEach(line -> text.append(line.strip()).append('\n'));
+        } catch (UncheckedIOException e) {
+            throw Failure.badInput(
+                    name + " is not text in UTF-8, so it is damaged or no checkpoint; give another copy");
+        }
+        return text.toString();
     }
 
     /** The checksums are those of the first line that is wrong, or else of the last. */
@@ -129,7 +145,7 @@ public record Checkpoint(
         if (checkpoint.problem() != null) {
             throw Failure.failed(name + " is not valid: " + checkpoint.problem());
         }
-        return KatalystNetworkState.of(HashedState.JSON.readTree(textOf(bytes)))
+        return KatalystNetworkState.of(HashedState.JSON.readTree(textOf(name, bytes)))
                 .in(katalystLayout(format))
                 .json();
     }

@@ -51,6 +51,7 @@ public final class Imports {
     }
 
     private static Checkpoint.Holding join(Checkpoint.Holding one, Checkpoint.Holding other) {
+        Resources.requireFew(one.share().leases().size());
         Grant.Share share = new Grant.Share(
                 one.share().cpus().union(other.share().cpus()),
                 one.share().memoryNodes().union(other.share().memoryNodes()),
@@ -63,6 +64,7 @@ public final class Imports {
     }
 
     private static Allocation standIn(String uid, Collection<Checkpoint.Holding> holdings) {
+        Demand.requireFew(holdings.size());
         List<Container> containers = new ArrayList<>();
         Map<String, Grant.Share> shares = new HashMap<>();
         // Only an init container shares CPUs or devices with another. Of two that do, the one with less memory is taken

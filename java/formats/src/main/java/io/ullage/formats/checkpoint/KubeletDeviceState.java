@@ -1,6 +1,7 @@
 package io.ullage.formats.checkpoint;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
+import io.ullage.core.failure.Failure;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
@@ -16,6 +17,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** {@code kubelet_internal_checkpoint}. */
@@ -25,6 +27,8 @@ record KubeletDeviceState(
     static final String FORMAT = "kubelet-device";
 
     private static final int NO_NODE = -1;
+    /** The kernel's largest MAX_NUMNODES. */
+    private static final int MAX_NODES = 1024;
 
     record Data(
             @JsonProperty("PodDeviceEntries") @Nullable List<Entry> entries,
@@ -49,9 +53,19 @@ record KubeletDeviceState(
         }
 
         Checkpoint.Holding holding() {
+            if (Stream.concat(
+                            Stream.of(podUid, container, resource),
+                            idsByNode.values().stream().flatMap(List::stream))
+                    .anyMatch(Objects::isNull)) {
+                throw Failure.badInput("an entry lacks its pod, its container, its resource or a device's id");
+            }
             Map<String, IdSet> nodesById = new LinkedHashMap<>();
-            idsByNode.forEach((node, ids) ->
-                    ids.forEach(id -> nodesById.merge(id, node < 0 ? IdSet.EMPTY : IdSet.of(node), IdSet::union)));
+            idsByNode.forEach((node, ids) -> {
+                if (node >= MAX_NODES) {
+                    throw Failure.badInput("no machine has a NUMA node " + node);
+                }
+                ids.forEach(id -> nodesById.merge(id, node < 0 ? IdSet.EMPTY : IdSet.of(node), IdSet::union));
+            });
             var lease = new Grant.Lease(
                     resource,
                     nodesById.entrySet().stream()
@@ -64,7 +78,6 @@ record KubeletDeviceState(
 
         @Override
         public String toString() {
-            byte[] bytes = answer == null ? null : Base64.getDecoder().decode(answer);
             return "{PodUID:(string)%s ContainerName:(string)%s ResourceName:(string)%s DeviceIDs:(checkpoint.DevicesPerNUMA)%s AllocResp:([]uint8)%s}"
                     .formatted(
                             podUid,
@@ -72,11 +85,17 @@ record KubeletDeviceState(
                             resource,
                             HashedState.print(idsByNode),
                             HashedState.print(
-                                    bytes == null
+                                    answer == null
                                             ? null
-                                            : IntStream.range(0, bytes.length)
-                                                    .mapToObj(i -> bytes[i] & 0xff)
-                                                    .toList()));
+                                            : print(Base64.getDecoder().decode(answer))));
+        }
+
+        private static String print(byte[] bytes) {
+            var text = new StringBuilder("[");
+            for (int i = 0; i < bytes.length; i++) {
+                text.append(i == 0 ? "" : " ").append(bytes[i] & 0xff);
+            }
+            return text.append(']').toString();
         }
     }
 

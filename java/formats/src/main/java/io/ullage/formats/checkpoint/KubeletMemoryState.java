@@ -134,8 +134,10 @@ record KubeletMemoryState(
                         Grant.Share.NONE.withMemory(IdSet.of(blocks.stream()
                                 .flatMap(block -> block.numaAffinity().stream())
                                 .mapToInt(Integer::intValue))),
-                        new Resources(blocks.stream()
-                                .collect(Collectors.toMap(Block::type, block -> Quantity.ofBytes(block.size()))))))));
+                        Resources.parse(blocks.stream()
+                                .collect(Collectors.toMap(
+                                        Block::type,
+                                        block -> Quantity.ofBytes(block.size()).toString())))))));
         return holdings;
     }
 }

@@ -2,6 +2,8 @@ package io.ullage.formats.manifest;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
@@ -25,6 +27,9 @@ import java.util.regex.Pattern;
 
 /** The annotations and the spec of one pod. Fields that do not bear on its resources are passed over. */
 public final class PodTemplate {
+    /** As in Kubernetes. */
+    private static final int MAX_ANNOTATION_CHARS = 256 << 10;
+
     private static final String LEVEL = "ullage.io/qos";
     private static final String KATALYST_LEVEL = "katalyst.kubewharf.io/qos_level";
     private static final Pattern WISH =
@@ -73,6 +78,14 @@ public final class PodTemplate {
         wishes.keySet().removeIf(key -> !WISH.matcher(key).lookingAt());
         if (wishes.isEmpty()) {
             return pod;
+        }
+        long chars = wishes.entrySet().stream()
+                .mapToLong(
+                        each -> (long) each.getKey().length() + each.getValue().length())
+                .sum();
+        if (chars > MAX_ANNOTATION_CHARS) {
+            throw Failure.badInput(
+                    "its annotations are longer than " + Amounts.bytes(MAX_ANNOTATION_CHARS) + "; remove some");
         }
         YamlMapping annotations = YamlMapping.of("its annotations", wishes);
         return new Pod(

@@ -57,7 +57,7 @@ public final class SettingsFile {
         }
     }
 
-    static Settings parseKubelets(String name, InputStream bytes) {
+    public static Settings parseKubelets(String name, InputStream bytes) {
         Settings defaults = Settings.DEFAULTS;
         YamlMapping whole = YamlMapping.read(name, bytes);
         YamlMapping top = whole.has("kubeletconfig") ? whole.section("kubeletconfig") : whole; // As /configz gives it.
@@ -85,7 +85,7 @@ public final class SettingsFile {
         return settings;
     }
 
-    static Settings parse(String name, InputStream bytes) {
+    public static Settings parse(String name, InputStream bytes) {
         return parse(name, bytes, true);
     }
 

@@ -79,7 +79,12 @@ public abstract class LogFormat<T> {
     }
 
     public static long computedChecksum(String line) {
-        return HexFormat.fromHexDigitsToLong(checksum(line.substring(Math.min(line.length(), CHECKSUM_LENGTH + 1))));
+        return HexFormat.fromHexDigitsToLong(checksum(payload(line)));
+    }
+
+    /** A line without its checksum. */
+    public static String payload(String line) {
+        return line.substring(Math.min(line.length(), CHECKSUM_LENGTH + 1));
     }
 
     /** Keeps every intact record. Only a file from a newer release is refused. */
@@ -129,7 +134,7 @@ public abstract class LogFormat<T> {
     }
 
     private static @Nullable JsonNode unseal(String line) {
-        String text = line.substring(Math.min(line.length(), CHECKSUM_LENGTH + 1));
+        String text = payload(line);
         try {
             return line.startsWith(checksum(text) + " ") ? JSON.readTree(text) : null;
         } catch (IOException notJson) {

@@ -47,7 +47,10 @@ public final class Recordings {
             RecordingFormat.Entry entry = FORMAT.readIntact(line);
             if (entry instanceof RecordingFormat.CastEntry next) {
                 cast = next;
-            } else if (entry instanceof RecordingFormat.Frame frame && cast != null && frame.cast() == cast.number()) {
+            } else if (entry instanceof RecordingFormat.Frame frame
+                    && cast != null
+                    && frame.cast() == cast.number()
+                    && frame.uses().size() == cast.cast().tenants().size()) {
                 listener.accept(frame.with(cast.cast()));
             } else if (!line.isBlank()) {
                 lost++;

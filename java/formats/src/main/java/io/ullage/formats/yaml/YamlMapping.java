@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -16,33 +17,26 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.DumperOptions;
-import org.yaml.snakeyaml.LoaderOptions;
-import org.yaml.snakeyaml.Yaml;
 import org.yaml.snakeyaml.error.Mark;
-import org.yaml.snakeyaml.error.MarkedYAMLException;
-import org.yaml.snakeyaml.error.YAMLException;
 import org.yaml.snakeyaml.nodes.MappingNode;
 import org.yaml.snakeyaml.nodes.Node;
 import org.yaml.snakeyaml.nodes.NodeTuple;
 import org.yaml.snakeyaml.nodes.ScalarNode;
 import org.yaml.snakeyaml.nodes.SequenceNode;
 import org.yaml.snakeyaml.nodes.Tag;
-import org.yaml.snakeyaml.reader.UnicodeReader;
-import org.yaml.snakeyaml.scanner.ScannerImpl;
 
 /**
  * A YAML mapping whose errors name the file, the line and the field. It learns its known keys by being asked for them.
  */
 public final class YamlMapping {
-    static {
-        ScannerImpl.ESCAPE_REPLACEMENTS.put('/', "/"); // The one escape that JSON has and YAML 1.1 lacks.
-    }
+    /** No known key is longer, and the distance costs the product of the lengths. */
+    private static final int COMPARED_CHARS = 64;
 
     private final String file;
     private final String prefix;
     private final int line;
     private final Map<String, NodeTuple> entries = new LinkedHashMap<>();
-    private final List<String> knownKeys = new ArrayList<>();
+    private final Set<String> knownKeys = new LinkedHashSet<>();
     private final List<YamlMapping> sections = new ArrayList<>();
 
     private YamlMapping(String file, String prefix, @Nullable Node node, int parentLine) {
@@ -57,38 +51,31 @@ public final class YamlMapping {
         }
         for (NodeTuple entry : mapping.getValue()) {
             String key = scalar(entry.getKeyNode(), prefix + "(key)");
+            if (key.indexOf(Documents.NO_BREAK_SPACE) == 0) {
+                throw error(entry.getKeyNode(), prefix + key, "it is indented with no-break spaces; use plain ones");
+            }
             if (entries.put(key, entry) != null) {
                 throw error(entry.getKeyNode(), prefix + key, "it is set twice; remove one");
             }
         }
     }
 
-    /** A file of one document, or none. */
+    /** A small file of one document, or none. */
     public static YamlMapping read(String file, InputStream bytes) {
-        List<YamlMapping> documents = readAll(file, bytes);
+        List<YamlMapping> documents = readAll(file, bytes, Documents.SMALL);
         if (documents.size() > 1) {
             throw documents.get(1).error("a second document starts here; merge it into the first");
         }
         return documents.isEmpty() ? new YamlMapping(file, "", null, 1) : documents.get(0);
     }
 
-    /** Every document that is not empty. */
+    /** Every document that is not empty. The file may be larger than the agent has room for. */
     public static List<YamlMapping> readAll(String file, InputStream bytes) {
-        var options = new LoaderOptions();
-        options.setCodePointLimit(64 << 20);
-        options.setMaxAliasesForCollections(10_000);
-        options.setMergeOnCompose(true);
-        List<Node> documents = new ArrayList<>();
-        try {
-            new Yaml(options).composeAll(new UnicodeReader(bytes)).forEach(documents::add);
-        } catch (MarkedYAMLException e) {
-            throw Failure.badInput("%s:%d: not valid YAML: %s"
-                    .formatted(file, e.getProblemMark().getLine() + 1, e.getProblem()));
-        } catch (YAMLException e) {
-            throw Failure.badInput(
-                    "%s: not readable as YAML (%s); it must be a text file in UTF-8".formatted(file, e.getMessage()));
-        }
-        return documents.stream()
+        return readAll(file, bytes, Documents.LARGE);
+    }
+
+    private static List<YamlMapping> readAll(String file, InputStream bytes, Documents.Size most) {
+        return Documents.read(file, bytes, most).stream()
                 .filter(node -> !isNull(node))
                 .map(node -> new YamlMapping(file, "", node, 1))
                 .toList();
@@ -194,8 +181,9 @@ public final class YamlMapping {
     /** For someone else's format, of which only a part is read: fails on a key that is all but one of that part. */
     public void refuseNearMisses() {
         for (String key : entries.keySet()) {
-            for (String known : knownKeys.contains(key) ? List.<String>of() : knownKeys) {
-                if (editDistance(key, known) <= (known.length() < 8 ? 1 : 2)) {
+            for (String known : knownKeys.contains(key) ? Set.<String>of() : knownKeys) {
+                int near = known.length() < 8 ? 1 : 2;
+                if (Math.abs(key.length() - known.length()) <= near && editDistance(key, known) <= near) {
                     throw error(key, "no such field; the nearest is '" + known + "'");
                 }
             }
@@ -270,15 +258,16 @@ public final class YamlMapping {
     }
 
     private static int editDistance(String a, String b) {
-        int[] row = IntStream.rangeClosed(0, b.length()).toArray();
-        for (int i = 1; i <= a.length(); i++) {
+        int[] row =
+                IntStream.rangeClosed(0, Math.min(b.length(), COMPARED_CHARS)).toArray();
+        for (int i = 1; i <= Math.min(a.length(), COMPARED_CHARS); i++) {
             int diagonal = row[0]++;
-            for (int j = 1; j <= b.length(); j++) {
+            for (int j = 1; j < row.length; j++) {
                 int replaced = diagonal + (a.regionMatches(true, i - 1, b, j - 1, 1) ? 0 : 1);
                 diagonal = row[j];
                 row[j] = Math.min(replaced, Math.min(row[j], row[j - 1]) + 1);
             }
         }
-        return row[b.length()];
+        return row[row.length - 1];
     }
 }

@@ -16,6 +16,7 @@ import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Grant;
+import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import java.time.Duration;
@@ -81,7 +82,27 @@ class CheckpointTest {
         assertThat(parse(CPU.substring(0, 50)).problem()).startsWith("it cannot be read");
         assertThat(parse(export("ullage").replace("2-3", "1-2")).problem()).contains("line 2");
         assertThat(parse(export("ullage").substring(0, 200)).problem()).contains("line 2");
+        assertThat(parse(export("kubelet-device").replace("ResourceName", "x")).problem())
+                .contains("an entry lacks");
+        assertThat(parse(export("kubelet-device").replace("\"b\"", "null")).problem())
+                .contains("an entry lacks");
+        assertThat(parse(export("kubelet-memory").replace("\"size\":", "\"size\":-"))
+                        .problem())
+                .contains("negative");
         assertThatThrownBy(() -> parse("{}")).hasMessageContaining("no checkpoint that Ullage knows");
+    }
+
+    @Test
+    void bytesThatAreNotTextAreNamedAsSuch() {
+        assertThatThrownBy(() -> Checkpoint.parse("f", new byte[] {'{', -1})).hasMessageStartingWith("f is not text");
+    }
+
+    @Test
+    void anImportedCgroupCannotLeadOutOfBatchsTree() {
+        assertThat(Origin.adopted("a.slice/..b").cgroup()).isEqualTo("a.slice/..b");
+        for (String path : List.of("", ".", "../system.slice", "a/../..", "/system.slice")) {
+            assertThatThrownBy(() -> Origin.adopted(path)).hasMessageContaining("not a cgroup below");
+        }
     }
 
     @Test

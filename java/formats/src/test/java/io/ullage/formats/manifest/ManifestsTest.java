@@ -12,6 +12,8 @@ import io.ullage.core.workload.Pod;
 import java.io.ByteArrayInputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -52,11 +54,15 @@ class ManifestsTest {
                                                 "ullage.io/qos: dedicated",
                                                 "katalyst.kubewharf.io/qos_level: dedicated_cores")
                                         .strip(),
+                                "x: &small {cpu: 1, memory: 1Gi}\n"
+                                        + CLEAN.replace("cpu: 2, memory: 1Gi", "<<: *small, cpu: '2'"),
                                 JSON,
                                 "{\"kind\": \"List\", \"items\": [" + JSON + "]}",
                                 "{\"kind\": \"PodList\", \"items\": [" + JSON.replace("\"kind\": \"Pod\",", "") + "]}")
                         .map(text -> text.getBytes(UTF_8)),
-                Stream.of(CLEAN.getBytes(StandardCharsets.UTF_16)));
+                Stream.of(
+                        CLEAN.getBytes(StandardCharsets.UTF_16),
+                        ("\uFEFF" + CLEAN.replace("\n", "\r\n")).getBytes(StandardCharsets.UTF_16LE)));
     }
 
     @ParameterizedTest
@@ -93,6 +99,8 @@ class ManifestsTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
         1Gi        | 1GB              | p.yaml:8: spec.containers[0].resources.limits.memory: '1GB' is not a quantity; write 1Gi
+        1Gi        | 100m             | p.yaml:8: spec.containers[0].resources.limits.memory: '100m' means thousandths of a byte
+        memory     | cpu              | p.yaml:8: spec.containers[0].resources.limits.cpu: it is set twice
         cpu: 2     | cpus: 2          | p.yaml:8: spec.containers[0].resources.limits.cpus: there is no resource 'cpus'
         limits     | limit            | p.yaml:8: spec.containers[0].resources.limit: no such setting; the nearest is 'limits'
         image      | resource         | p.yaml:6: spec.containers[0].resource: no such field; the nearest is 'resources'
@@ -104,12 +112,49 @@ class ManifestsTest {
         name: db   | name: ../db      | p.yaml:2: metadata.name: the name '../db' is not valid
         name: db   | generateName: db | p.yaml:2: metadata.name: it is missing
         kind: Pod  | kind: pod        | p.yaml:1: kind: kinds are written with capitals
+        kind: Pod  | kind: Pod.       | p.yaml:1: kind: 'Pod.' is not a kind
         kind: Pod  | apiVersion: v1   | p.yaml:1: kind: it is missing
         """)
     void errorsNameTheFileTheLineAndTheField(String right, String wrong, String message) {
         assertThatThrownBy(() -> read(CLEAN.replace(right, wrong)))
                 .isInstanceOf(Failure.class)
                 .hasMessageStartingWith(message);
+    }
+
+    @Test
+    void whatKubectlPrintsGivesTheSamePod() {
+        assertThat(new Manifests()
+                        .add("p.yaml", getClass().getResourceAsStream("/samples/kubectl.yaml"))
+                        .pods())
+                .isEqualTo(
+                        read(CLEAN.replace("name: db", "name: db, uid: 7d0c")).pods());
+    }
+
+    private static String many(int count, String pattern) {
+        return IntStream.range(0, count).mapToObj(pattern::formatted).collect(Collectors.joining(","));
+    }
+
+    @Test
+    void refusesMoreThanItsLimits() {
+        String job = "{kind: Job, metadata: {name: a}, spec: {parallelism: %d, template: {spec: {containers: [%s]}}}}";
+        assertThat(read(job.formatted(10_000, "{name: c}")).pods()).hasSize(10_000);
+        assertThatThrownBy(() -> read(job.formatted(10_000, many(64, "{name: c%d}"))))
+                .hasMessageContaining("250000 containers and requests");
+        assertThatThrownBy(() -> read("{kind: SecretList, items: [" + many(10_001, "{}") + "]}"))
+                .hasMessageContaining("10000 objects that are skipped");
+        assertThatThrownBy(() -> read(job.formatted(1, many(65, "{name: c%d}"))))
+                .hasMessageContaining("64 containers");
+        assertThatThrownBy(() -> read(CLEAN.replace("cpu: 2", many(64, "x.io/r%d: 1"))))
+                .hasMessageContaining("64 resources");
+    }
+
+    @Test
+    void noBreakSpacesAreNamed() {
+        for (String pasted : List.of(
+                CLEAN.replace("kind: ", "kind:\u00a0"),
+                CLEAN.replace("    resources", "\u00a0".repeat(4) + "resources"))) {
+            assertThatThrownBy(() -> read(pasted)).hasMessageContaining("no-break space");
+        }
     }
 
     @Test

@@ -5,10 +5,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.lending.DiskRate;
 import io.ullage.core.settings.AdvisorSettings;
 import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.settings.Settings;
 import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
@@ -45,6 +47,22 @@ class SettingsFileTest {
         assertThat(settings.guard().maxFreeze()).isZero();
         assertThat(settings.guard().cpuIdle()).isFalse();
         assertThat(settings.maxPods()).isEqualTo(250);
+    }
+
+    @Test
+    void theSectionsOfAServerSurviveAnchorsAndPowerShell() throws IOException {
+        byte[] clean = getClass().getResourceAsStream("/samples/settings.yaml").readAllBytes();
+        String saved = "\uFEFF"
+                + new String(clean, UTF_8)
+                        .replaceAll(": (\\d+|true)\n", ": '$1'\n")
+                        .replace("\n", "\r\n");
+
+        Settings settings = parse(saved.getBytes(StandardCharsets.UTF_16LE));
+
+        assertThat(settings).isEqualTo(parse(clean));
+        assertThat(settings.disk().caps()).containsEntry("/srv", new DiskRate(64 << 20, 100));
+        assertThat(settings.access().maxWorkloadsPerUser()).isEqualTo(8);
+        assertThat(settings.kubernetes().taints()).isTrue();
     }
 
     @Test

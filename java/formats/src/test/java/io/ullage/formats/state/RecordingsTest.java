@@ -80,6 +80,13 @@ class RecordingsTest {
     }
 
     @Test
+    void aFrameThatDoesNotMatchItsCastIsLost() throws IOException {
+        var empty = new RecordingFormat.CastEntry(1, new Cast(SCENE.ground(), List.of()));
+        assertThat(read(Recordings.FORMAT.text("boot", List.of(empty, RecordingFormat.Frame.of(1, SCENE)))))
+                .isOne();
+    }
+
+    @Test
     void anotherLogIsRefused() {
         assertThatThrownBy(() -> read(new EventFormat().header("boot"))).hasMessageStartingWith("f is not a recording");
     }
