@@ -229,7 +229,7 @@ public final class NodeAgent implements AutoCloseable {
         if (members.isPresent()) {
             own(MemberSocket.open(transport, options.runDir(), members.get(), allocations, conductor));
         }
-        own(new RpcServer(
+        own(RpcServer.forCommands(
                 transport,
                 AgentSocket.in(options.runDir()),
                 List.of(

@@ -1,6 +1,7 @@
 package io.ullage.cli;
 
 import com.google.protobuf.ByteString;
+import io.ullage.agent.rpc.RequestSizes;
 import io.ullage.api.v1.CheckpointServiceGrpc;
 import io.ullage.api.v1.ExportRequest;
 import io.ullage.api.v1.ImportRequest;
@@ -8,6 +9,7 @@ import io.ullage.api.v1.PodList;
 import io.ullage.cli.output.Table;
 import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.PodTables;
+import io.ullage.core.failure.Failure;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Grant;
@@ -192,6 +194,9 @@ final class CheckpointCommand {
         files.forEach(file -> request.addFilesBuilder()
                 .setName(Inputs.nameOf(file))
                 .setContent(ByteString.copyFrom(Inputs.read(file))));
+        if (request.build().getSerializedSize() > RequestSizes.MAX_BYTES) {
+            throw Failure.badInput("these files are too large for the agent; give the state of one node");
+        }
         try (var client = new AgentClient(globals.agentDir())) {
             PodList pods = client.call(
                     channel -> CheckpointServiceGrpc.newBlockingStub(channel).import_(request.build()));

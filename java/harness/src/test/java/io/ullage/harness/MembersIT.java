@@ -9,10 +9,16 @@ import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.ReleaseRequest;
+import io.ullage.cli.AgentClient;
 import io.ullage.cli.demo.Child;
+import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.process.Procfs;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.agrona.CloseHelper;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -74,6 +80,44 @@ class MembersIT {
         assertThat(member("delete mine").status()).isZero();
         assertThat(job.waitFor()).isEqualTo(128 + 15);
         assertThat(queued.waitFor()).isZero();
+    }
+
+    @Test
+    void aMemberWhoAsksTooOftenIsRefusedAloneAndRunWaitsForItsTurn() throws Exception {
+        box.serve();
+        // Through this link root's commands are a member's.
+        Path linked = Files.createDirectory(box.folder.resolve("linked"));
+        Files.createSymbolicLink(AgentSocket.in(linked), AgentSocket.forMembersIn(box.runDir()));
+        var refusal = new CompletableFuture<Failure>();
+        var flooding = new AtomicBoolean(true);
+        CompletableFuture<Void> flood = CompletableFuture.runAsync(() -> {
+            try (var client = new AgentClient(linked)) {
+                while (flooding.get()) {
+                    try {
+                        client.pods();
+                    } catch (Failure e) {
+                        refusal.complete(e);
+                    }
+                }
+            }
+        });
+        try {
+            assertThat(refusal.get()).hasMessageContaining("more than 100 requests a second");
+            assertThat(member("get").status()).isZero();
+            assertThat(box.ullage("get").status()).isZero();
+            Process waiting;
+            String said;
+            do { // It may be given the next turn by luck.
+                waiting = box.startUllage("run", "--run-dir", "linked", "--qos", "reclaimed", "--wait", "2m", "true");
+                said = waiting.errorReader().readLine();
+            } while (said == null);
+            assertThat(said).contains("waiting: this user makes more");
+            flooding.set(false);
+            assertThat(waiting.waitFor()).isZero();
+        } finally {
+            flooding.set(false);
+            flood.join();
+        }
     }
 
     /** To this socket root is a member like any other. */

@@ -2,7 +2,9 @@ package io.ullage.katalyst;
 
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
+import com.google.protobuf.Message;
 import com.google.protobuf.Parser;
+import io.ullage.agent.rpc.RequestSizes;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Demand;
@@ -75,8 +77,9 @@ final class KatalystPods {
                 pod.origin());
     }
 
-    static <T> T parse(Parser<T> parser, ByteString bytes) {
+    static <T extends Message> T parse(Parser<T> parser, ByteString bytes) {
         try {
+            RequestSizes.requireLight(parser.parseFrom(ByteString.EMPTY).getDescriptorForType(), bytes);
             return parser.parseFrom(bytes);
         } catch (InvalidProtocolBufferException e) {
             throw Failure.badInput("the request holds a pod that cannot be read: " + e.getMessage());

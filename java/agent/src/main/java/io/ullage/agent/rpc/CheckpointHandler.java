@@ -13,8 +13,10 @@ import io.ullage.api.v1.GetCheckpointRequest;
 import io.ullage.api.v1.ImportRequest;
 import io.ullage.api.v1.PodList;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Grant;
+import io.ullage.formats.checkpoint.Allowance;
 import io.ullage.formats.checkpoint.Checkpoint;
 import io.ullage.formats.checkpoint.Imports;
 import java.util.List;
@@ -23,6 +25,9 @@ import java.util.Optional;
 
 /** {@code ullage.v1.CheckpointService}. */
 public final class CheckpointHandler extends CheckpointServiceGrpc.CheckpointServiceImplBase {
+    /** They are parsed for every list of pods, into fifty times their size at worst. */
+    private static final int MAX_ANSWER_CHARS = 256 << 10;
+
     private final Conductor conductor;
     private final DevicePlugins plugins;
 
@@ -52,7 +57,7 @@ public final class CheckpointHandler extends CheckpointServiceGrpc.CheckpointSer
     @Override
     public void verify(CheckpointFile file, StreamObserver<CheckpointVerdict> observer) {
         Replies.answer(observer, () -> {
-            Checkpoint checkpoint = parse(file);
+            Checkpoint checkpoint = parse(file, Allowance.ofAgent());
             CheckpointVerdict.Builder verdict = CheckpointVerdict.newBuilder()
                     .setFormat(checkpoint.format())
                     .setValid(checkpoint.problem() == null);
@@ -66,14 +71,20 @@ public final class CheckpointHandler extends CheckpointServiceGrpc.CheckpointSer
     @Override
     public void import_(ImportRequest request, StreamObserver<PodList> observer) {
         Replies.reply(observer, () -> {
+            Allowance allowance = Allowance.ofAgent();
             List<Allocation> allocations = Imports.of(request.getFilesList().stream()
-                    .map(CheckpointHandler::parseIntact)
+                    .map(file -> parseIntact(file, allowance))
                     .toList());
-            allocations.stream()
+            List<String> answers = allocations.stream()
                     .flatMap(allocation -> allocation.grant().leases())
                     .map(Grant.Lease::answer)
                     .filter(Objects::nonNull)
-                    .forEach(Statuses.Answers::parse);
+                    .toList();
+            if (answers.stream().mapToLong(String::length).sum() > MAX_ANSWER_CHARS) {
+                throw Failure.badInput("the device plugins' answers in these files are longer than "
+                        + Amounts.bytes(MAX_ANSWER_CHARS) + "; give the state of one node");
+            }
+            answers.forEach(Statuses.Answers::parse);
             return conductor.adopt(allocations).thenApply(placed -> {
                 Statuses statuses = Statuses.of(conductor.snapshot(), plugins);
                 return statuses.list(
@@ -83,14 +94,15 @@ public final class CheckpointHandler extends CheckpointServiceGrpc.CheckpointSer
         });
     }
 
-    private static Checkpoint parse(CheckpointFile file) {
+    private static Checkpoint parse(CheckpointFile file, Allowance allowance) {
         return Checkpoint.parse(
                 file.getName().isEmpty() ? "the file" : file.getName(),
-                file.getContent().toByteArray());
+                file.getContent().toByteArray(),
+                allowance);
     }
 
-    private static Checkpoint parseIntact(CheckpointFile file) {
-        Checkpoint checkpoint = parse(file);
+    private static Checkpoint parseIntact(CheckpointFile file, Allowance allowance) {
+        Checkpoint checkpoint = parse(file, allowance);
         if (checkpoint.problem() != null) {
             throw Failure.failed("nothing was imported, because of " + file.getName() + ": " + checkpoint.problem());
         }

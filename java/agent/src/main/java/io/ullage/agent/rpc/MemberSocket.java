@@ -45,7 +45,8 @@ public final class MemberSocket {
                         .maxInboundMessageSize(MAX_REQUEST_BYTES)
                         .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION)
                         .addService(new MemberHandler(all, conductor))
-                        .intercept(peers),
+                        .intercept(RequestRates.ofEachMember())
+                        .intercept(peers), // The last runs first.
                 unused -> {});
         Files.getFileAttributeView(socket, PosixFileAttributeView.class).setGroup(group);
         Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-rw----"));

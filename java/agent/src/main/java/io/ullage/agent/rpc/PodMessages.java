@@ -32,6 +32,7 @@ public final class PodMessages {
     private PodMessages() {}
 
     static Pod pod(PodSpec spec) {
+        Demand.requireFew(spec.getContainersCount());
         List<Container> containers = spec.getContainersList().stream()
                 .map(container -> Container.of(
                         container.getName(),
@@ -73,6 +74,7 @@ public final class PodMessages {
     }
 
     private static Resources resources(List<ResourceAmount> amounts) {
+        Resources.requireFew(amounts.size());
         return Resources.parse(byResource(amounts));
     }
 

@@ -17,7 +17,7 @@ import java.util.function.Consumer;
 
 /** One socket. It appears only once it answers at full speed, and only its owner can connect to it then. */
 public final class RpcServer implements AutoCloseable {
-    /** Room for a checkpoint of the largest node. */
+    /** Of a reply that is waited for. */
     public static final int MAX_MESSAGE_BYTES = 64 << 20;
 
     private final Path socket;
@@ -27,7 +27,19 @@ public final class RpcServer implements AutoCloseable {
     public RpcServer(
             UnixTransport transport, Path socket, List<BindableService> services, Consumer<ManagedChannel> warmUp)
             throws IOException {
-        this(transport, socket, builder -> services.forEach(builder::addService), warmUp);
+        this(transport, socket, builder -> add(services, builder), warmUp);
+    }
+
+    /** With a limit on the rate. A kubelet's or a plugin's socket has none, since a refusal there would fail a pod. */
+    public static RpcServer forCommands(
+            UnixTransport transport, Path socket, List<BindableService> services, Consumer<ManagedChannel> warmUp)
+            throws IOException {
+        return new RpcServer(
+                transport, socket, builder -> add(services, builder.intercept(RequestRates.ofOwner())), warmUp);
+    }
+
+    private static void add(List<BindableService> services, NettyServerBuilder builder) {
+        services.forEach(service -> builder.addService(RequestSizes.around(service)));
     }
 
     RpcServer(UnixTransport transport, Path socket, Consumer<NettyServerBuilder> setUp, Consumer<ManagedChannel> warmUp)
@@ -38,11 +50,8 @@ public final class RpcServer implements AutoCloseable {
         Path unready = hidden.resolve("s");
         OwnedFolder.makePrivate(hidden);
         Files.deleteIfExists(unready);
-        NettyServerBuilder builder = transport
-                .server(unready)
-                .maxInboundMessageSize(MAX_MESSAGE_BYTES)
-                .addService(new HealthStatusManager().getHealthService())
-                .addService(ProtoReflectionServiceV1.newInstance());
+        NettyServerBuilder builder = transport.server(unready).maxInboundMessageSize(RequestSizes.MAX_BYTES);
+        add(List.of(new HealthStatusManager().getHealthService(), ProtoReflectionServiceV1.newInstance()), builder);
         setUp.accept(builder);
         server = builder.build().start();
         ManagedChannel self = transport.channel(unready).build();

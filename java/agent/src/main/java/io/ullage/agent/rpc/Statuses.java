@@ -1,5 +1,6 @@
 package io.ullage.agent.rpc;
 
+import com.google.protobuf.DiscardUnknownFieldsParser;
 import com.google.protobuf.InvalidProtocolBufferException;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.devices.DevicePlugins;
@@ -175,8 +176,8 @@ public record Statuses(Layout layout, Devices devices, Enforcement enforcement) 
 
         static PluginWire.ContainerAllocateResponse parse(String base64) {
             try {
-                return PluginWire.ContainerAllocateResponse.parseFrom(
-                        Base64.getDecoder().decode(base64));
+                return DiscardUnknownFieldsParser.wrap(PluginWire.ContainerAllocateResponse.parser())
+                        .parseFrom(Base64.getDecoder().decode(base64));
             } catch (InvalidProtocolBufferException | IllegalArgumentException e) {
                 throw Failure.badInput("a device plugin's stored answer cannot be read: " + Failure.describe(e));
             }
