@@ -14,10 +14,13 @@ target_link_options(ullage PRIVATE -Wl,-z,relro,-z,now,-z,noexecstack)
 
 add_executable(bare_sweep EXCLUDE_FROM_ALL bench/baselines/bare_sweep.c)
 
-option(ULLAGE_TESTS "Build the tests, under ASan and UBSan" OFF)
+option(ULLAGE_TESTS "Build the tests, under the sanitizers" OFF)
 if(ULLAGE_TESTS)
   enable_testing()
-  set(SANITIZE -fsanitize=address,undefined -fno-sanitize-recover=all)
+  set(SANITIZE -fsanitize=undefined -fno-sanitize-recover=all)
+  if(NOT CMAKE_CROSSCOMPILING) # Under qemu-user, ASan's leak check cannot stop the threads, and its start is slow.
+    list(APPEND SANITIZE -fsanitize=address)
+  endif()
   add_library(ullage_sanitized STATIC ${SOURCES})
   target_include_directories(ullage_sanitized PUBLIC native/src)
   target_compile_options(ullage_sanitized PUBLIC -g ${SANITIZE})
