@@ -18,7 +18,10 @@ import io.ullage.cli.demo.Child;
 import io.ullage.cli.demo.load.BatchLoad;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Signal;
 import java.io.IOException;
@@ -26,6 +29,7 @@ import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.URI;
+import java.net.URLConnection;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -61,6 +65,7 @@ public final class Sandbox implements AutoCloseable {
     private final @Nullable ScratchCgroup scratch;
     private final List<Process> processes = new CopyOnWriteArrayList<>();
     private final List<Child> loads = new ArrayList<>();
+    private volatile @Nullable StateDisk disk;
 
     /** @param scratch where the agent puts its trees; null for the process back end */
     public Sandbox(@Nullable ScratchCgroup scratch) throws IOException {
@@ -81,6 +86,13 @@ public final class Sandbox implements AutoCloseable {
         return folder.resolve("state");
     }
 
+    /** Puts the state folder on a disk of its own, until the sandbox is closed. */
+    public StateDisk mountStateDisk() throws IOException {
+        StateDisk mounted = StateDisk.mount(stateDir());
+        disk = mounted;
+        return mounted;
+    }
+
     public void configure(String yaml) throws IOException {
         Files.writeString(
                 folder.resolve("config.yaml"), "backend: " + (scratch == null ? "process" : "cgroup") + "\n" + yaml);
@@ -88,15 +100,27 @@ public final class Sandbox implements AutoCloseable {
 
     /** Starts an agent, and returns once its socket is up. */
     public Process serve(String... options) throws IOException {
-        Files.deleteIfExists(AgentSocket.in(runDir()));
-        Path log = folder.resolve("agent.log");
-        Process agent =
-                start(command(serveCommand(options)).redirectError(ProcessBuilder.Redirect.appendTo(log.toFile())));
-        if (!Polling.until(PATIENCE, () -> Files.exists(AgentSocket.in(runDir())) || !agent.isAlive())
-                || !agent.isAlive()) {
-            throw new IOException("the agent did not start: " + Files.readString(log));
+        Process agent = launch(serveCommand(options));
+        if (!comesUp(agent)) {
+            throw new IOException("the agent did not start: " + Files.readString(agentLog()));
         }
         return agent;
+    }
+
+    /** Starts a command that runs an agent, and does not wait. */
+    public Process launch(String... words) throws IOException {
+        Files.deleteIfExists(AgentSocket.in(runDir()));
+        return start(command(words).redirectError(ProcessBuilder.Redirect.appendTo(agentLog().toFile())));
+    }
+
+    /** Waits for the agent's socket, or for its end. */
+    public boolean comesUp(Process agent) {
+        return Polling.until(PATIENCE, () -> Files.exists(AgentSocket.in(runDir())) || !agent.isAlive())
+                && agent.isAlive();
+    }
+
+    public Path agentLog() {
+        return folder.resolve("agent.log");
     }
 
     public String[] serveCommand(String... options) {
@@ -129,6 +153,7 @@ public final class Sandbox implements AutoCloseable {
     }
 
     public Process start(ProcessBuilder builder) throws IOException {
+        processes.removeIf(earlier -> !earlier.isAlive());
         Process process = builder.start();
         processes.add(process);
         return process;
@@ -233,8 +258,10 @@ public final class Sandbox implements AutoCloseable {
     }
 
     public static String fetch(int loopbackPort, String path) throws IOException {
-        try (InputStream body =
-                URI.create("http://127.0.0.1:" + loopbackPort + path).toURL().openStream()) {
+        URLConnection connection =
+                URI.create("http://127.0.0.1:" + loopbackPort + path).toURL().openConnection();
+        connection.setReadTimeout((int) PATIENCE.toMillis());
+        try (InputStream body = connection.getInputStream()) {
             return new String(body.readAllBytes(), UTF_8);
         }
     }
@@ -243,9 +270,32 @@ public final class Sandbox implements AutoCloseable {
         ProcessStat.of((int) process.pid()).filter(stat -> process.isAlive()).ifPresent(stat -> signal.send(stat.id()));
     }
 
+    /** With a limit of 3 it can open nothing. What it has open stays so. */
+    public static void limitDescriptors(Process process, long limit) throws IOException {
+        Tools.run("prlimit", "--pid", Long.toString(process.pid()), "--nofile=" + limit + ":");
+    }
+
+    /** What a restore or a clean stop should have removed: cgroups, and any file but the decision log. */
+    public List<Path> leftovers() {
+        return Stream.concat(
+                        scratch().cgroup().distinctFolders().stream()
+                                .flatMap(top -> KernelFiles.subfolders(top).stream()),
+                        Stream.of(runDir(), stateDir())
+                                .flatMap(top -> KernelFiles.list(top).stream().map(top::resolve)))
+                .filter(path -> !path.equals(stateDir().resolve("events.log")))
+                .toList();
+    }
+
+    /** All that Ullage changes about a process. */
+    public static List<Object> standing(long pid) {
+        return List.of(CgroupMounts.read().of((int) pid), ProcessPriorities.of((int) pid));
+    }
+
     @Override
     public void close() {
         loads.forEach(load -> load.signal(Signal.KILL));
+        // The pid of one that has ended may be a stranger's by now, and so would its descendants be.
+        processes.removeIf(process -> !process.isAlive());
         for (Process process : processes) {
             List<ProcessHandle> descendants = process.descendants().toList();
             process.destroyForcibly();
@@ -256,6 +306,7 @@ public final class Sandbox implements AutoCloseable {
                 scratch,
                 () -> processes.forEach(process -> process.onExit().join()),
                 () -> loads.forEach(Child::close),
+                disk,
                 () -> MoreFiles.deleteRecursively(folder));
     }
 }
