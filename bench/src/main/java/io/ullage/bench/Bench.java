@@ -82,6 +82,8 @@ public final class Bench implements Callable<Integer> {
                     "from a crash until the guard works again, among 250 live pods",
                     true,
                     FootprintBench::restart),
+            new Entry("soak", "30 minutes of churning workloads and injected faults", true, SoakBench::soak),
+            new Entry("kills", "200 kills of the agent at random moments", true, SoakBench::kills),
             new Entry("simulation", "100,000 seeds of a model node", false, AdvisorBench::simulate),
             new Entry(
                     "costs",

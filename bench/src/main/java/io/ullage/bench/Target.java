@@ -54,6 +54,15 @@ enum Target {
     MANY_OVER_FEW_NODES("filter and score over 5,000 nodes, over 500", Bound.AT_MOST, 12),
     SCHEDULER_HEAP_MIB("the extender's heap, MiB", Bound.AT_MOST, 256),
     KATALYST_CALL_OVER_ECHO("p99 of a call over an echo of the same sizes", Bound.AT_MOST, 2),
+    PROMISES_BROKEN("acknowledgements and refusals that did not hold", Bound.AT_MOST, 0),
+    PROTECTED_KILLED("protected processes killed", Bound.AT_MOST, 0),
+    FAULTS_MISHANDLED("faults not reported, or not recovered from", Bound.AT_MOST, 0),
+    LEFT_BY_RESTORE("things that restore left", Bound.AT_MOST, 0),
+    FINAL_OVER_WARM_MEMORY("resident memory at the end, over that after warm-up", Bound.AT_MOST, 1.1),
+    DESCRIPTORS_GAINED("descriptors gained since warm-up", Bound.AT_MOST, 2),
+    THREADS_GAINED("threads, likewise", Bound.AT_MOST, 2),
+    CGROUPS_GAINED("cgroups, likewise", Bound.AT_MOST, 0),
+    SOAK_CPU("CPUs that the run used, with its agents", Bound.NONE, 0),
     SETS_OVER_BITSET("libullage's time over BitSet's", Bound.AT_MOST, 1),
     RING_OVER_JAVA("libullage's time over Java's", Bound.NONE, 0);
 
