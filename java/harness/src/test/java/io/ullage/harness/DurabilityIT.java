@@ -4,13 +4,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.cli.AgentClient;
 import io.ullage.core.workload.Level;
-import io.ullage.linux.kernel.Polling;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -32,15 +29,14 @@ class DurabilityIT {
         assumeTrue(
                 box.finish("sh", "-c", "strace -o /dev/null true").status() == 0,
                 "needs strace, and the right to trace");
-        Files.deleteIfExists(AgentSocket.in(box.runDir()));
         List<String> words = new ArrayList<>(List.of(
                 "strace", "-f", "-o", "trace", "-e", "trace=" + call, "-e", "inject=" + call + ":" + injection));
         Stream.of("", "allocations.log", "allocations.log.new")
                 .forEach(name ->
                         words.addAll(List.of("-P", box.stateDir().resolve(name).toString())));
         words.addAll(List.of(box.serveCommand()));
-        Process agent = box.start(box.command(words.toArray(String[]::new)));
-        Polling.until(Duration.ofMinutes(1), () -> Files.exists(AgentSocket.in(box.runDir())) || !agent.isAlive());
+        Process agent = box.launch(words.toArray(String[]::new));
+        box.comesUp(agent);
         return agent;
     }
 

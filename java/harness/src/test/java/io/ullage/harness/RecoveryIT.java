@@ -1,6 +1,7 @@
 package io.ullage.harness;
 
 import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Sandbox.standing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -8,11 +9,9 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.cli.AgentClient;
 import io.ullage.core.workload.Level;
-import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
-import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.process.Signal;
 import java.io.IOException;
@@ -49,16 +48,6 @@ class RecoveryIT {
                 "echo up; exec sleep 120");
         assertThat(process.inputReader().readLine()).isEqualTo("up");
         return process;
-    }
-
-    /** All that Ullage changes about a process. */
-    private static List<Object> standing(long pid) {
-        return List.of(CgroupMounts.read().of((int) pid), ProcessPriorities.of((int) pid));
-    }
-
-    private static void assertNoCgroupsLeft(Sandbox box) {
-        assertThat(box.scratch().cgroup().distinctFolders())
-                .allMatch(folder -> KernelFiles.subfolders(folder).isEmpty());
     }
 
     private static List<String> names(Sandbox box) throws IOException {
@@ -108,8 +97,7 @@ class RecoveryIT {
 
             Sandbox.Outcome restored = box.ullage("restore", "--release");
             assertThat(restored.status()).as(restored.err()).isZero();
-            assertNoCgroupsLeft(box);
-            assertThat(box.runDir()).isEmptyDirectory();
+            assertThat(box.leftovers()).isEmpty();
             jobs.forEach(job -> assertThat(standing(job.pid())).isEqualTo(standing(Procfs.ownPid())));
         }
     }
@@ -271,8 +259,7 @@ class RecoveryIT {
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("released")));
             agent.destroy();
             assertThat(agent.waitFor()).isZero();
-            assertNoCgroupsLeft(box);
-            assertThat(box.runDir()).isEmptyDirectory();
+            assertThat(box.leftovers()).isEmpty();
         }
     }
 }
