@@ -140,14 +140,14 @@ public final class Actuator implements Actions {
                     .filter(allocation -> !ledger.has(allocation.uid()))
                     .forEach(allocation -> recordAdoption(allocation.uid(), allocation.process()));
             ledger.admit(all);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             orders.forEach(order -> order.done().completeExceptionally(e));
             return;
         }
         for (Order order : orders) {
             try {
                 order.done().complete(order.repair() ? repair(due(order)) : make(order.allocations(), clearOfBatch));
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 order.done().completeExceptionally(e);
             }
         }
@@ -197,7 +197,7 @@ public final class Actuator implements Actions {
                 arranger.confine(allocation);
                 enterOwnProcess(allocation);
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             allocations.forEach(allocation -> undo(allocation, earlier.get(allocation.uid())));
             events.attempt(arranger::settle);
             throw e;

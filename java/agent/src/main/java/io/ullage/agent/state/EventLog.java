@@ -75,11 +75,7 @@ public final class EventLog implements AutoCloseable {
     private void write(Event event) {
         keep(written, event);
         echo.accept(event);
-        try {
-            file.append(List.of(event), () -> written);
-        } catch (Failure e) {
-            addFailure(e);
-        }
+        attempt(() -> file.append(List.of(event), () -> written));
     }
 
     private static void keep(Deque<Event> events, Event event) {
@@ -118,7 +114,7 @@ public final class EventLog implements AutoCloseable {
     public void attempt(Runnable step) {
         try {
             step.run();
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             addFailure(e);
         }
     }

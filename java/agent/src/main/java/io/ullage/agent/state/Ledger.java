@@ -2,7 +2,6 @@ package io.ullage.agent.state;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.ullage.core.failure.Failure;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
@@ -246,7 +245,7 @@ public final class Ledger {
                 write.run();
             }
             writable = true;
-        } catch (Failure e) {
+        } catch (RuntimeException | Error e) {
             writable = false;
             undo.run();
             throw e;

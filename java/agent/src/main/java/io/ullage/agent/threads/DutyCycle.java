@@ -7,7 +7,7 @@ import org.agrona.concurrent.Agent;
 import org.agrona.concurrent.AgentRunner;
 import org.agrona.concurrent.IdleStrategy;
 
-/** A thread that sleeps until it is next due or is woken. An exception costs one step, and never the thread. */
+/** A thread that sleeps until it is next due or is woken. A failure costs one step, and never the thread. */
 public final class DutyCycle implements AutoCloseable {
     private static final long RETRY_NS = TimeUnit.MILLISECONDS.toNanos(100);
 
@@ -55,7 +55,8 @@ public final class DutyCycle implements AutoCloseable {
             dueNs = nowNs + RETRY_NS;
             try {
                 dueNs = step.run(nowNs);
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
+                // The JDK throws an Error for a file of its own that it cannot open, as when descriptors run out.
                 errors.accept(e);
             }
             return 0;
