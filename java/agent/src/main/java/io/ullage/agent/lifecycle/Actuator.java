@@ -25,6 +25,7 @@ import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Signal;
+import io.ullage.linux.sampling.Sources;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -50,6 +51,10 @@ public final class Actuator implements Actions {
     private final Shaping shaping;
     private final CgroupMounts mounts = CgroupMounts.read();
     private final Set<String> toldToEnd = new HashSet<>();
+
+    /** Admissions that failed and are yet to be undone. The conductor does not know of them. */
+    private final Map<String, Allocation> refused = new HashMap<>();
+
     private boolean newLap;
     private long surveys;
 
@@ -136,6 +141,7 @@ public final class Actuator implements Actions {
         try {
             List<Allocation> all =
                     orders.stream().flatMap(order -> due(order).stream()).toList();
+            all.forEach(allocation -> takeBack(allocation.uid()));
             all.stream()
                     .filter(allocation -> !ledger.has(allocation.uid()))
                     .forEach(allocation -> recordAdoption(allocation.uid(), allocation.process()));
@@ -197,13 +203,13 @@ public final class Actuator implements Actions {
                 arranger.confine(allocation);
                 enterOwnProcess(allocation);
             }
+            shape();
+            return allocations.stream().map(arranger::locate).toList();
         } catch (RuntimeException | Error e) {
             allocations.forEach(allocation -> undo(allocation, earlier.get(allocation.uid())));
             events.attempt(arranger::settle);
             throw e;
         }
-        shape();
-        return allocations.stream().map(arranger::locate).toList();
     }
 
     private void enterOwnProcess(Allocation allocation) {
@@ -222,13 +228,20 @@ public final class Actuator implements Actions {
             repair(List.of(earlier));
             return;
         }
-        toldToEnd.add(allocation.uid()); // If this fails, a later survey releases it.
-        events.attempt(() -> {
+        refused.put(allocation.uid(), allocation);
+        events.attempt(() -> takeBack(allocation.uid()));
+    }
+
+    /** What failed an admission may fail this too, so each survey tries again, and so does the pod's next order. */
+    private void takeBack(String uid) {
+        Allocation allocation = refused.get(uid);
+        if (allocation != null) {
             if (allocation.pod().origin().isOwn()) {
                 Restoration.setFree(allocation, ledger, backend);
             }
             remove(allocation);
-        });
+            refused.remove(uid);
+        }
     }
 
     private void remove(Allocation allocation) {
@@ -282,23 +295,31 @@ public final class Actuator implements Actions {
         Surroundings.Survey around = surroundings.survey(settings, thorough || newLap);
         backend.refresh();
         surveys++;
+        Map<Level, Sources> levels =
+                Map.of(Level.SHARED, backend.sources(Level.SHARED), Level.RECLAIMED, backend.sources(Level.RECLAIMED));
         List<Placed> changed = new ArrayList<>();
         List<String> released = new ArrayList<>();
+        List.copyOf(refused.keySet()).forEach(uid -> events.attempt(() -> takeBack(uid)));
+        Set<String> leaving = new HashSet<>(refused.keySet());
         for (Placed workload : List.copyOf(arranger.workloads())) {
             Allocation allocation = workload.allocation();
-            if (hasEnded(allocation)) {
-                events.attempt(() -> released.add(release(allocation)));
-            } else if (workload.cgroupPath() == null
-                    && !toldToEnd.contains(allocation.uid())
-                    && !arranger.locate(allocation).equals(workload)) {
-                changed.add(arranger.locate(allocation)); // Its files are those of its processes, which come and go.
+            if (leaving.contains(allocation.uid())) {
+                continue;
             }
+            events.attempt(() -> {
+                if (hasEnded(allocation)) {
+                    leaving.add(allocation.uid());
+                    released.add(release(allocation));
+                } else {
+                    relocate(workload).ifPresent(changed::add);
+                }
+            });
         }
         events.attempt(() -> adoptArrivals(changed));
         if (!ledger.isWritable()) {
             events.attempt(ledger::rewrite);
         }
-        newLap = drift.step(System.nanoTime());
+        newLap = drift.step(System.nanoTime(), leaving);
         if (newLap) {
             events.attempt(() -> adoptStrays(changed));
         }
@@ -308,12 +329,14 @@ public final class Actuator implements Actions {
             events.attempt(arranger::settle);
             shape();
         }
-        return new Survey(
-                arranger.node(),
-                around.signals(),
-                Map.of(Level.SHARED, backend.sources(Level.SHARED), Level.RECLAIMED, backend.sources(Level.RECLAIMED)),
-                changed,
-                released);
+        return new Survey(arranger.node(), around.signals(), levels, changed, released);
+    }
+
+    /** With no cgroup, its files are those of its processes, which come and go. */
+    private Optional<Placed> relocate(Placed workload) {
+        return workload.cgroupPath() == null && !toldToEnd.contains(workload.allocation().uid())
+                ? Optional.of(arranger.locate(workload.allocation())).filter(now -> !now.equals(workload))
+                : Optional.empty();
     }
 
     private boolean hasEnded(Allocation allocation) {

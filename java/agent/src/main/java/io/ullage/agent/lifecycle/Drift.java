@@ -22,6 +22,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -91,10 +92,12 @@ final class Drift implements AutoCloseable {
     /**
      * Reads back what cannot wait for the next step. Returns whether the trees had their turn, as they do twice a
      * period.
+     *
+     * @param leaving the pods whose removal is not finished, and whose cgroups are not to be made again
      */
-    boolean step(long nowNs) {
+    boolean step(long nowNs, Set<String> leaving) {
         long periodNs = arranger.node().settings().cgroups().reconcilePeriod().toNanos();
-        verifyPods(nowNs, periodNs);
+        verifyPods(nowNs, periodNs, leaving);
         if (nowNs - lapStartNs < periodNs / 2) {
             return false;
         }
@@ -105,7 +108,7 @@ final class Drift implements AutoCloseable {
         return true;
     }
 
-    private void verifyPods(long nowNs, long periodNs) {
+    private void verifyPods(long nowNs, long periodNs, Set<String> leaving) {
         int newcomers = 0;
         for (Placed workload : List.copyOf(arranger.workloads())) {
             Allocation allocation = workload.allocation();
@@ -114,7 +117,7 @@ final class Drift implements AutoCloseable {
                 last = new Reading(nowNs - STEP_NS - newcomers++ * periodNs / TURNS);
                 readings.put(allocation.uid(), last);
             }
-            if (nowNs + STEP_NS - last.soundAtNs > periodNs) {
+            if (nowNs + STEP_NS - last.soundAtNs > periodNs && !leaving.contains(allocation.uid())) {
                 last.soundAtNs = nowNs;
                 Reading due = last;
                 events.attempt(() -> verify(allocation, due, nowNs));

@@ -1,0 +1,109 @@
+package io.ullage.agent.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.ullage.agent.state.EventLog;
+import io.ullage.agent.state.Ledger;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Grant;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Resources;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.backend.ProcessBackend;
+import io.ullage.linux.backend.Sites;
+import io.ullage.linux.backend.Surroundings;
+import io.ullage.linux.process.ProcessStat;
+import java.io.IOException;
+import java.lang.reflect.Proxy;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** A back end whose calls fail for a while, as they do when descriptors run out. */
+class ActuatorTest {
+    private Set<String> failing = Set.of();
+    private Ledger ledger;
+    private EventLog events;
+    private Actuator actuator;
+    private Process sleeper;
+
+    @BeforeEach
+    void start(@TempDir Path folder) throws IOException {
+        Backend real = new ProcessBackend(true);
+        var backend = (Backend) Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {Backend.class}, (proxy, method, arguments) -> {
+                    if (failing.contains(method.getName())) {
+                        throw new InternalError("Too many open files");
+                    }
+                    return method.invoke(real, arguments);
+                });
+        ledger = Ledger.open(folder);
+        events = new EventLog(folder, event -> {});
+        var surroundings = new Surroundings(Sites.processSite("self"), backend, folder, problem -> {});
+        actuator = new Actuator(ledger, backend, surroundings, Settings.DEFAULTS, events);
+        sleeper = new ProcessBuilder("sleep", "60").start();
+    }
+
+    @AfterEach
+    void stop() {
+        sleeper.destroyForcibly();
+        events.close();
+    }
+
+    private CompletableFuture<List<Placed>> admit(String uid, boolean withProcess) {
+        ProcessId process =
+                withProcess ? ProcessStat.of((int) sleeper.pid()).orElseThrow().id() : null;
+        Demand demand = Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE));
+        var pod = new Pod(uid, Pod.DEFAULT_NAMESPACE, uid, Level.SHARED, 0, Pod.DEFAULT_GRACE, demand);
+        var order = new Order(List.of(new Allocation(pod, Grant.NONE, process)), false, new CompletableFuture<>());
+        actuator.carryOut(List.of(order), cpus -> {});
+        return order.done();
+    }
+
+    private List<String> survey() {
+        return actuator.survey(Settings.DEFAULTS, false).released();
+    }
+
+    @Test
+    void aPodThatIsAdmittedAtItsSecondTryStays() {
+        failing = Set.of("confine", "remove");
+        assertThat(admit("pod", false)).isCompletedExceptionally();
+        failing = Set.of();
+
+        assertThat(admit("pod", false)).isCompleted();
+
+        assertThat(survey()).isEmpty();
+        assertThat(ledger.uids()).containsExactly("pod");
+    }
+
+    @Test
+    void aRefusalIsUndoneLaterThoughItsProcessRuns() {
+        failing = Set.of("enter", "latestProcesses");
+        assertThat(admit("pod", true)).isCompletedExceptionally();
+        failing = Set.of();
+
+        survey();
+
+        assertThat(ledger.uids()).isEmpty();
+    }
+
+    @Test
+    void aReleaseIsToldThoughTheNextWorkloadCannotBeRead() {
+        admit("ending", false);
+        admit("unreadable", false);
+        actuator.terminate("ending");
+        failing = Set.of("cgroupPath");
+
+        assertThat(survey()).containsExactly("ending");
+    }
+}
