@@ -262,4 +262,21 @@ class RecoveryIT {
             assertThat(box.leftovers()).isEmpty();
         }
     }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"cgroup", "process"})
+    void whatCannotBeReadForWantOfDescriptorsIsNotTakenForGone(String backend) throws Exception {
+        try (var box = Needs.sandbox(backend)) {
+            Process agent = box.serve();
+            sleeper(box, "web", "shared");
+
+            Sandbox.limitDescriptors(agent, 3);
+            eventually(() -> assertThat(box.agentLog()).content().containsPattern("cannot read .*Too many open files"));
+            Sandbox.limitDescriptors(agent, Procfs.descriptorLimit());
+
+            box.admitIdlePods(1);
+            assertThat(names(box)).containsExactlyInAnyOrder("web", "pod-0");
+            assertThat(box.events()).noneMatch(event -> event.matches("(released|repaired) .*"));
+        }
+    }
 }

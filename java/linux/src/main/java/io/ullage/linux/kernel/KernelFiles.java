@@ -7,6 +7,7 @@ import io.ullage.ffi.LibC;
 import java.io.ByteArrayOutputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
@@ -15,6 +16,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** Files of cgroupfs, procfs and sysfs, any of which may be missing, unreadable or gone a moment later. */
 public final class KernelFiles {
@@ -33,7 +35,15 @@ public final class KernelFiles {
             }
             return Optional.of(text.toString(UTF_8).trim());
         } catch (IOException unreadable) {
+            requireDescriptors(file, unreadable);
             return Optional.empty();
+        }
+    }
+
+    /** A want of descriptors says nothing of the file, and must not pass for an ended process or a lifted limit. */
+    private static void requireDescriptors(Path file, IOException failure) {
+        if (String.valueOf(failure.getMessage()).contains("Too many open files")) {
+            throw new KernelError("read " + file, LibC.EMFILE);
         }
     }
 
@@ -100,7 +110,19 @@ public final class KernelFiles {
     /** The names in a folder, sorted; none if it cannot be listed. */
     public static List<String> list(Path folder) {
         String[] names = folder.toFile().list();
-        return names == null ? List.of() : Arrays.stream(names).sorted().toList();
+        return names == null ? listAgain(folder) : Arrays.stream(names).sorted().toList();
+    }
+
+    /** The slower way says why it fails. */
+    private static List<String> listAgain(Path folder) {
+        try (Stream<Path> entries = Files.isDirectory(folder) ? Files.list(folder) : Stream.empty()) {
+            return entries.map(entry -> String.valueOf(entry.getFileName())).sorted().toList();
+        } catch (IOException unreadable) {
+            requireDescriptors(folder, unreadable);
+            return List.of();
+        } catch (UncheckedIOException gone) {
+            return List.of();
+        }
     }
 
     public static List<Path> subfolders(Path folder) {
