@@ -4,6 +4,7 @@ import io.ullage.agent.KubeletServices;
 import io.ullage.agent.lifecycle.Restoration;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.sampling.SampleTable;
+import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.agent.state.OwnedFolder;
 import io.ullage.cli.output.Terminal;
@@ -53,6 +54,7 @@ final class RestoreCommand implements Callable<Integer> {
                     Ledger.open(stateDir),
                     evict ? Restoration.Batch.EVICT : release ? Restoration.Batch.RELEASE : Restoration.Batch.REFUSE,
                     Terminal::tell);
+            EventLog.removeLeftovers(stateDir);
             removeLeftovers(globals.runDir(), stateDir);
         }
         withdraw();

@@ -279,4 +279,28 @@ class RecoveryIT {
             assertThat(box.events()).noneMatch(event -> event.matches("(released|repaired) .*"));
         }
     }
+
+    @Test
+    void aFullDiskStopsNeitherARestartNorARestore() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            StateDisk disk = box.mountStateDisk();
+            box.configure("cpuManagerReconcilePeriod: 500ms");
+            Process agent = box.serve();
+            Process ending = sleeper(box, "ending", "shared");
+            sleeper(box, "batch", "reclaimed");
+            agent.destroyForcibly().waitFor();
+            ending.destroyForcibly().waitFor();
+            disk.fill();
+
+            agent = box.serve();
+            assertThat(names(box)).contains("batch");
+            assertThat(box.ullage("run", "true").err()).contains("cannot write");
+            assertThat(box.events()).noneMatch(event -> event.contains("removed its cgroup"));
+            agent.destroyForcibly().waitFor();
+
+            assertThat(box.ullage("restore", "--release").status()).isZero();
+            disk.makeRoom();
+            assertThat(box.leftovers()).isEmpty();
+        }
+    }
 }

@@ -117,7 +117,7 @@ public final class Actuator implements Actions {
             }
             arranger.locate(allocation);
         }
-        ledger.rewrite();
+        events.attempt(ledger::rewrite); // A full disk must not keep the guard from its work. Each survey tries again.
         Survey survey = survey(node.settings(), false);
         return new Survey(
                 survey.node(), survey.signals(), survey.levels(), List.copyOf(arranger.workloads()), List.of());

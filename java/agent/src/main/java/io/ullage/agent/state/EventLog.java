@@ -8,6 +8,8 @@ import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
 import io.ullage.formats.state.EventFormat;
 import io.ullage.formats.state.LogFormat;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -24,6 +26,7 @@ import org.jspecify.annotations.Nullable;
 /** The latest decisions, kept in memory, in a file and on the agent's standard error. Thread-safe, and never blocks. */
 public final class EventLog implements AutoCloseable {
     public static final int KEPT = 2000;
+    private static final String FILE_NAME = "events.log";
     private static final long REPEAT_NS = TimeUnit.MINUTES.toNanos(1);
 
     private final RecordLog<Event> file;
@@ -40,13 +43,18 @@ public final class EventLog implements AutoCloseable {
     /** @param echo is told each event on the writer's thread, so it may block */
     public EventLog(Path folder, Consumer<Event> echo) {
         this.echo = echo;
-        file = new RecordLog<>(folder.resolve("events.log"), new EventFormat(), false);
+        file = new RecordLog<>(folder.resolve(FILE_NAME), new EventFormat(), false);
         LogFormat.Contents<Event> contents = file.read();
         contents.records().forEach(event -> keep(recent, event));
         written.addAll(recent);
         if (contents.damaged()) {
             add(Event.Kind.REPAIRED, null, file.setAside());
         }
+    }
+
+    /** The log itself stays. */
+    public static void removeLeftovers(Path folder) throws IOException {
+        Files.deleteIfExists(RecordLog.draftOf(folder.resolve(FILE_NAME)));
     }
 
     public void add(Event.Kind kind, @Nullable Pod pod, String reason) {

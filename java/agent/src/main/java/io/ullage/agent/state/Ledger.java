@@ -149,6 +149,9 @@ public final class Ledger {
 
     /** All with one write and one fsync, or none. Each takes the place of any with its uid. */
     public void admit(List<Allocation> admitted) {
+        if (admitted.isEmpty()) {
+            return;
+        }
         Deque<AllocationFormat.Entry> earlier = new ArrayDeque<>();
         admitted.forEach(allocation -> earlier.push(
                 new AllocationFormat.Entry(allocation.uid(), allocations.put(allocation.uid(), allocation))));

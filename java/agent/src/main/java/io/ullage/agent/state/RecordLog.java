@@ -84,7 +84,7 @@ final class RecordLog<T> {
 
     void replace(Collection<T> records) {
         appendsLeft = 0;
-        Path next = file.resolveSibling(file.getFileName() + ".new");
+        Path next = draftOf(file);
         try {
             try (var channel = FileChannel.open(next, CREATE, TRUNCATE_EXISTING, WRITE)) {
                 write(channel, format.text(Procfs.bootId(), records), true);
@@ -95,6 +95,11 @@ final class RecordLog<T> {
             throw cannotWrite(file, e);
         }
         appendsLeft = records.size() + SPARE_LINES;
+    }
+
+    /** It is left behind if the writer fails or is killed. */
+    static Path draftOf(Path file) {
+        return file.resolveSibling(file.getFileName() + ".new");
     }
 
     private static void syncFolderOf(Path file) throws IOException {
@@ -120,6 +125,7 @@ final class RecordLog<T> {
     void delete() {
         appendsLeft = 0;
         try {
+            Files.deleteIfExists(draftOf(file));
             Files.deleteIfExists(file);
         } catch (IOException e) {
             throw cannotWrite(file, e);
