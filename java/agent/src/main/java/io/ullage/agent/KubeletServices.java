@@ -15,7 +15,6 @@ import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.kernel.KernelFiles;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -98,7 +97,7 @@ public final class KubeletServices implements AutoCloseable {
     /** The usual folders go too, unless a plugin still has something in them. */
     public static void removeLeftovers(Path runDir) throws IOException {
         for (String name : List.of(DEVICE_PLUGINS, REGISTRY, POD_RESOURCES)) {
-            Files.deleteIfExists(runDir.resolve(name).resolve(SOCKET));
+            RpcServer.removeLeftovers(runDir.resolve(name).resolve(SOCKET));
             runDir.resolve(name).toFile().delete();
         }
     }

@@ -3,6 +3,7 @@ package io.ullage.cli;
 import io.ullage.agent.KubeletServices;
 import io.ullage.agent.lifecycle.Restoration;
 import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.rpc.RpcServer;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
@@ -75,9 +76,9 @@ final class RestoreCommand implements Callable<Integer> {
             return;
         }
         try (FolderLock lock = Files.isSameFile(runDir, stateDir) ? null : FolderLock.take(runDir)) {
-            Files.deleteIfExists(AgentSocket.in(runDir));
-            Files.deleteIfExists(AgentSocket.forMembersIn(runDir));
-            Files.deleteIfExists(SampleTable.fileIn(runDir));
+            RpcServer.removeLeftovers(AgentSocket.in(runDir));
+            RpcServer.removeLeftovers(AgentSocket.forMembersIn(runDir));
+            SampleTable.removeLeftovers(runDir);
             KubeletServices.removeLeftovers(runDir);
         } catch (Failure inUse) {
             Terminal.tell("left as it is: " + inUse.getMessage());

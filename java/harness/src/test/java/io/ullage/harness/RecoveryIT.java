@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.cli.AgentClient;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Controller;
@@ -300,6 +301,25 @@ class RecoveryIT {
 
             assertThat(box.ullage("restore", "--release").status()).isZero();
             disk.makeRoom();
+            assertThat(box.leftovers()).isEmpty();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {".new", "."})
+    void restoreRemovesWhatAStartWasMakingWhenItWasKilled(String unfinished) throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            Process agent = box.launch(box.serveCommand());
+            while (agent.isAlive()
+                    && !Files.exists(AgentSocket.in(box.runDir()))
+                    && KernelFiles.list(box.runDir()).stream()
+                            .noneMatch(name -> name.startsWith(unfinished) || name.endsWith(unfinished))) {
+                LockSupport.parkNanos(500_000);
+            }
+            agent.destroyForcibly().waitFor();
+
+            assertThat(box.ullage("restore").status()).isZero();
+
             assertThat(box.leftovers()).isEmpty();
         }
     }

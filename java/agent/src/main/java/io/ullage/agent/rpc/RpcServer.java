@@ -45,8 +45,7 @@ public final class RpcServer implements AutoCloseable {
     RpcServer(UnixTransport transport, Path socket, Consumer<NettyServerBuilder> setUp, Consumer<ManagedChannel> warmUp)
             throws IOException {
         this.socket = socket;
-        Path hidden = socket.resolveSibling(
-                "." + Integer.toString(String.valueOf(socket.getFileName()).hashCode() >>> 12, 36));
+        Path hidden = hiddenFolderOf(socket);
         Path unready = hidden.resolve("s");
         OwnedFolder.makePrivate(hidden);
         Files.deleteIfExists(unready);
@@ -60,6 +59,18 @@ public final class RpcServer implements AutoCloseable {
         Files.setPosixFilePermissions(unready, PosixFilePermissions.fromString("rw-------"));
         Files.move(unready, socket, StandardCopyOption.ATOMIC_MOVE);
         Files.delete(hidden);
+    }
+
+    private static Path hiddenFolderOf(Path socket) {
+        return socket.resolveSibling(
+                "." + Integer.toString(String.valueOf(socket.getFileName()).hashCode() >>> 12, 36));
+    }
+
+    /** The socket of a server that was killed, ready or not. */
+    public static void removeLeftovers(Path socket) throws IOException {
+        Files.deleteIfExists(socket);
+        Files.deleteIfExists(hiddenFolderOf(socket).resolve("s"));
+        Files.deleteIfExists(hiddenFolderOf(socket));
     }
 
     @Override

@@ -51,6 +51,12 @@ public final class SampleTable implements AutoCloseable {
         return runDir.resolve(FILE_NAME);
     }
 
+    /** The table of an agent that was killed, finished or not. */
+    public static void removeLeftovers(Path runDir) throws IOException {
+        Files.deleteIfExists(fileIn(runDir));
+        Files.deleteIfExists(runDir.resolve(FILE_NAME + ".new"));
+    }
+
     /** It is built under another name, so that a reader never meets half a table. */
     private static ChronicleMap<Integer, byte[]> create(Path file) {
         Path next = file.resolveSibling(FILE_NAME + ".new");
