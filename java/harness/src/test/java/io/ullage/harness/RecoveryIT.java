@@ -323,4 +323,23 @@ class RecoveryIT {
             assertThat(box.leftovers()).isEmpty();
         }
     }
+
+    @Test
+    void treesThatAreRemovedWhileEmptyAreMadeAgain() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            Process agent = box.serve();
+            box.scratch().batch().remove();
+            box.scratch().cgroup().resolve("ullage").remove();
+
+            assertThat(box.ullage("run", "--qos", "shared", "true").status()).isZero();
+            assertThat(box.ullage("run", "--qos", "reclaimed", "true").status()).isZero();
+
+            assertThat(box.scratch().readBatch(Controller.CPU, "cpu.idle")).isEqualTo("1");
+            eventually(() -> assertThat(
+                            Long.parseLong(box.scratch().readBatch(Controller.MEMORY, "memory.limit_in_bytes")))
+                    .isLessThan(ScratchCgroup.MEMORY_BYTES));
+            assertThat(box.finish(box.serveCommand("--state-dir", "other", "--run-dir", "other")).err())
+                    .contains("pid " + agent.pid());
+        }
+    }
 }

@@ -82,14 +82,24 @@ public final class CgroupBackend implements Backend {
                 V2Files.handDown(enclosure, controller, true);
             }
         }
+        makeBatchTree();
+        reaper.finish();
+    }
+
+    private void makeBatchTree() {
         cgroups.make(trees.batch(), CgroupValues.weighing(0));
         lockTrees();
         cgroups.files().setLowestPriority(batch, useIdle);
-        reaper.finish();
     }
 
     @Override
     public void arrange(Layout layout) {
+        if (!batch.exists()) {
+            // Anyone may remove it while it is empty, and the lock is then on a folder that has gone.
+            Optional.ofNullable(lock).ifPresent(FolderLock::close);
+            lock = null;
+            makeBatchTree();
+        }
         values.setClasses(layout);
     }
 
@@ -139,7 +149,7 @@ public final class CgroupBackend implements Backend {
     @Override
     public boolean hasPlace(Allocation allocation) {
         return !allocation.pod().origin().isOwn()
-                || cgroupOf(allocation).distinctFolders().stream().allMatch(Files::isDirectory);
+                || cgroupOf(allocation).exists();
     }
 
     @Override

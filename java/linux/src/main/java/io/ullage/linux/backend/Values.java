@@ -48,8 +48,8 @@ final class Values {
         }
         for (QosClass qosClass : QosClass.values()) {
             CgroupValues values = layout.of(qosClass);
-            if (!values.equals(written.get(qosClass))) {
-                CgroupName name = trees.parentOf(qosClass);
+            CgroupName name = trees.parentOf(qosClass);
+            if (!values.equals(written.get(qosClass)) || !cgroups.locate(name).exists()) {
                 cgroups.create(name, capAboveUse(name, values, true));
                 written.put(qosClass, values);
             }

@@ -89,6 +89,11 @@ public record Cgroup(Map<Controller, Path> folders) {
         return new Cgroup(selected);
     }
 
+    /** In every hierarchy. */
+    public boolean exists() {
+        return folders.values().stream().allMatch(Files::isDirectory);
+    }
+
     public void makeFolders() {
         for (Path folder : distinctFolders()) {
             try {
