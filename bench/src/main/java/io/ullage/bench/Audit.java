@@ -99,8 +99,8 @@ final class Audit {
         return box.scratch()
                 .cgroup()
                 .resolve(pod.getCgroup().getPath())
-                .select(kind -> guest.level != Level.RECLAIMED
-                        || (kind != Controller.CPUSET && kind != Controller.BLKIO))
+                .select(kind ->
+                        guest.level != Level.RECLAIMED || (kind != Controller.CPUSET && kind != Controller.BLKIO))
                 .distinctFolders();
     }
 

@@ -81,7 +81,8 @@ enum Fault {
                     break;
                 }
             }
-            Lists.reverse(soak.audit.cgroups()).forEach(folder -> folder.toFile().delete());
+            Lists.reverse(soak.audit.cgroups())
+                    .forEach(folder -> folder.toFile().delete());
             soak.churnFor(length);
         }
     },
@@ -90,7 +91,8 @@ enum Fault {
         @Override
         @SuppressWarnings("try") // The clients only have to be there.
         void inject(Soak soak, Duration length) throws IOException {
-            List<String> open = KernelFiles.list(Procfs.of((int) soak.agent().pid()).resolve("fd"));
+            List<String> open =
+                    KernelFiles.list(Procfs.of((int) soak.agent().pid()).resolve("fd"));
             int firstFree = IntStream.iterate(0, fd -> fd + 1)
                     .filter(fd -> !open.contains(Integer.toString(fd)))
                     .findFirst()

@@ -3,7 +3,7 @@ package io.ullage.bench;
 import io.ullage.bench.Target.Figure;
 import io.ullage.cli.output.Terminal;
 import java.util.EnumMap;
-import java.util.LinkedHashSet;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 
@@ -18,13 +18,18 @@ final class Findings {
     }
 
     void add(Target target, String what) {
-        if (found.computeIfAbsent(target, unused -> new LinkedHashSet<>()).add(what)) {
-            Terminal.tell("in " + stage + ": " + what);
-        }
+        add(target, what, what);
     }
 
+    /** This counts again in each stage. */
     void mishandled(String what) {
-        add(Target.FAULTS_MISHANDLED, what + " (" + stage + ")");
+        add(Target.FAULTS_MISHANDLED, stage + what, what);
+    }
+
+    private void add(Target target, String key, String what) {
+        if (found.computeIfAbsent(target, unused -> new HashSet<>()).add(key)) {
+            Terminal.tell("in " + stage + ": " + what);
+        }
     }
 
     boolean isEmpty() {

@@ -39,7 +39,7 @@ final class Soak implements AutoCloseable {
     final StateDisk disk;
 
     /** A run is long enough to be interrupted, and must not leave a mount behind then. */
-    private final Thread tidying = new Thread(box::close);
+    private final Thread tidying = new Thread(this::tidy);
 
     private final long startNs = System.nanoTime();
     private final double startCpuSeconds = spentCpuSeconds();
@@ -174,7 +174,8 @@ final class Soak implements AutoCloseable {
         double seconds = elapsed().toMillis() / 1e3;
         return List.of(
                 findings.count(
-                        Target.PROMISES_BROKEN, "of %s and %s; seed %d".formatted(churn.acknowledged, churn.refused, seed)),
+                        Target.PROMISES_BROKEN,
+                        "of %s and %s; seed %d".formatted(churn.acknowledged, churn.refused, seed)),
                 findings.count(Target.PROTECTED_KILLED, "of " + churn.protectedProcesses),
                 findings.count(Target.FAULTS_MISHANDLED, faults),
                 findings.count(Target.LEFT_BY_RESTORE, "cgroups, files, and changes to processes"),
@@ -184,7 +185,11 @@ final class Soak implements AutoCloseable {
     @Override
     public void close() {
         Runtime.getRuntime().removeShutdownHook(tidying);
-        CloseHelper.closeAll(this::keepLog, churn, box);
+        CloseHelper.closeAll(churn, this::tidy);
+    }
+
+    private void tidy() {
+        CloseHelper.closeAll(this::keepLog, box);
     }
 
     private void keepLog() throws IOException {

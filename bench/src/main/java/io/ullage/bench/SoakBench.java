@@ -138,7 +138,8 @@ final class SoakBench {
                         soak.restore();
                     }
                     // A start is dear, and other work may run beside this.
-                    long restNs = (long) (soak.cpuSeconds() / KILLS_CPU_SHARE * 1e9) - soak.elapsed().toNanos();
+                    long restNs = (long) (soak.cpuSeconds() / KILLS_CPU_SHARE * 1e9)
+                            - soak.elapsed().toNanos();
                     LockSupport.parkNanos(quick ? 0 : restNs);
                 }
             } catch (Failure e) {

@@ -110,7 +110,8 @@ public final class Sandbox implements AutoCloseable {
     /** Starts a command that runs an agent, and does not wait. */
     public Process launch(String... words) throws IOException {
         Files.deleteIfExists(AgentSocket.in(runDir()));
-        return start(command(words).redirectError(ProcessBuilder.Redirect.appendTo(agentLog().toFile())));
+        return start(command(words)
+                .redirectError(ProcessBuilder.Redirect.appendTo(agentLog().toFile())));
     }
 
     /** Waits for the agent's socket, or for its end. */
