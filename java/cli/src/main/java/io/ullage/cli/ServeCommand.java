@@ -80,6 +80,7 @@ final class ServeCommand implements Callable<Integer> {
         PosixSignals.onStop(stop::countDown);
         PosixSignals.onHangUp(() -> started.join().reload(this::settings));
         Sites.requireValid(cgroupRoot);
+        LibraryLog.install();
         var options = new NodeAgent.Options(
                 globals.stateDir(),
                 globals.runDir(),

@@ -338,8 +338,24 @@ class RecoveryIT {
             eventually(() -> assertThat(
                             Long.parseLong(box.scratch().readBatch(Controller.MEMORY, "memory.limit_in_bytes")))
                     .isLessThan(ScratchCgroup.MEMORY_BYTES));
-            assertThat(box.finish(box.serveCommand("--state-dir", "other", "--run-dir", "other")).err())
+            assertThat(box.finish(box.serveCommand("--state-dir", "other", "--run-dir", "other"))
+                            .err())
                     .contains("pid " + agent.pid());
+        }
+    }
+
+    @Test
+    void aClientThatComesWhileDescriptorsAreOutIsServedAfterwards() throws Exception {
+        try (var box = Needs.sandbox("process");
+                var client = new AgentClient(box.runDir())) {
+            Process agent = box.serve();
+
+            Sandbox.limitDescriptors(agent, 3);
+            var pods = CompletableFuture.supplyAsync(client::pods);
+            eventually(() -> assertThat(box.agentLog()).content().containsPattern("accept.*Too many open files"));
+            Sandbox.limitDescriptors(agent, Procfs.descriptorLimit());
+
+            assertThat(pods).succeedsWithin(Duration.ofSeconds(30));
         }
     }
 }
