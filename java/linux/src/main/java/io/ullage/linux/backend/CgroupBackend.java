@@ -148,8 +148,7 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public boolean hasPlace(Allocation allocation) {
-        return !allocation.pod().origin().isOwn()
-                || cgroupOf(allocation).exists();
+        return !allocation.pod().origin().isOwn() || cgroupOf(allocation).exists();
     }
 
     @Override

@@ -110,13 +110,18 @@ public final class KernelFiles {
     /** The names in a folder, sorted; none if it cannot be listed. */
     public static List<String> list(Path folder) {
         String[] names = folder.toFile().list();
-        return names == null ? listAgain(folder) : Arrays.stream(names).sorted().toList();
+        if (names == null) {
+            return Files.isDirectory(folder) ? listAgain(folder) : List.of();
+        }
+        return Arrays.stream(names).sorted().toList();
     }
 
     /** The slower way says why it fails. */
     private static List<String> listAgain(Path folder) {
-        try (Stream<Path> entries = Files.isDirectory(folder) ? Files.list(folder) : Stream.empty()) {
-            return entries.map(entry -> String.valueOf(entry.getFileName())).sorted().toList();
+        try (Stream<Path> entries = Files.list(folder)) {
+            return entries.map(entry -> String.valueOf(entry.getFileName()))
+                    .sorted()
+                    .toList();
         } catch (IOException unreadable) {
             requireDescriptors(folder, unreadable);
             return List.of();
