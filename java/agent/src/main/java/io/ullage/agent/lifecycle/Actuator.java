@@ -117,7 +117,8 @@ public final class Actuator implements Actions {
             }
             arranger.locate(allocation);
         }
-        events.attempt(ledger::rewrite); // A full disk must not keep the guard from its work. Each survey tries again.
+        // A full disk must not keep the guard from its work. Each survey tries again.
+        events.attempt(ledger::rewrite);
         Survey survey = survey(node.settings(), false);
         return new Survey(
                 survey.node(), survey.signals(), survey.levels(), List.copyOf(arranger.workloads()), List.of());
@@ -225,7 +226,7 @@ public final class Actuator implements Actions {
     private void undo(Allocation allocation, @Nullable Allocation earlier) {
         if (earlier != null) {
             events.attempt(() -> ledger.admit(List.of(earlier)));
-            repair(List.of(earlier));
+            events.attempt(() -> repair(List.of(earlier)));
             return;
         }
         refused.put(allocation.uid(), allocation);
@@ -334,7 +335,8 @@ public final class Actuator implements Actions {
 
     /** With no cgroup, its files are those of its processes, which come and go. */
     private Optional<Placed> relocate(Placed workload) {
-        return workload.cgroupPath() == null && !toldToEnd.contains(workload.allocation().uid())
+        return workload.cgroupPath() == null
+                        && !toldToEnd.contains(workload.allocation().uid())
                 ? Optional.of(arranger.locate(workload.allocation())).filter(now -> !now.equals(workload))
                 : Optional.empty();
     }
