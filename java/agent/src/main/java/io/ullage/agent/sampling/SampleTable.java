@@ -15,6 +15,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
+import net.openhft.chronicle.hash.Data;
+import net.openhft.chronicle.hash.serialization.impl.ByteArrayDataAccess;
 import net.openhft.chronicle.map.ChronicleMap;
 import net.openhft.chronicle.map.ChronicleMapBuilder;
 import net.openhft.chronicle.map.ExternalMapQueryContext;
@@ -37,6 +39,8 @@ public final class SampleTable implements AutoCloseable {
 
     private final Path file;
     private final ByteBuffer value = ByteBuffer.allocate(TableCodec.VALUE_BYTES);
+    // Wrapped once, since each wrapping makes garbage.
+    private final Data<byte[]> valueAsData = new ByteArrayDataAccess().getData(value.array());
     private ChronicleMap<Integer, byte[]> map;
     private boolean blocked;
     private int blockedSweeps;
@@ -110,9 +114,9 @@ public final class SampleTable implements AutoCloseable {
             }
             MapEntry<Integer, byte[]> entry = query.entry();
             if (entry == null && present) {
-                query.insert(requireNonNull(query.absentEntry()), query.wrapValueAsData(value.array()));
+                query.insert(requireNonNull(query.absentEntry()), valueAsData);
             } else if (entry != null && present) {
-                query.replaceValue(entry, query.wrapValueAsData(value.array()));
+                query.replaceValue(entry, valueAsData);
             } else if (entry != null) {
                 query.remove(entry);
             }
