@@ -10,6 +10,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.cli.AgentClient;
 import io.ullage.core.workload.Level;
+import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;

@@ -69,7 +69,7 @@ final class Roll implements AutoCloseable {
     }
 
     private void takeLists() {
-        for (String kind : latest.keySet()) {
+        for (String kind : List.copyOf(latest.keySet())) {
             listedNs = System.nanoTime();
             engine.events().attempt(requireNonNull(latest.remove(kind)));
         }
