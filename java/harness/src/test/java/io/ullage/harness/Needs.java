@@ -2,6 +2,7 @@ package io.ullage.harness;
 
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.ullage.core.failure.Failure;
 import io.ullage.core.topology.IdSet;
 import io.ullage.linux.process.ProcessPriorities;
 import java.io.IOException;
@@ -37,6 +38,7 @@ final class Needs {
                 .atMost(Duration.ofSeconds(30))
                 .pollDelay(Duration.ZERO)
                 .pollInterval(Duration.ofMillis(30))
+                .ignoreException(Failure.class) // As for an object that has not been made yet.
                 .untilAsserted(assertion);
     }
 
