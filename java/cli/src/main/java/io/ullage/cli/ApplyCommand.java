@@ -14,7 +14,7 @@ import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 
 @Command(
         description =
@@ -22,12 +22,8 @@ import picocli.CommandLine.Option;
 final class ApplyCommand implements Callable<Integer> {
     private final Globals globals;
 
-    @Option(
-            names = {"-f", "--filename"},
-            paramLabel = "FILE",
-            required = true,
-            description = "A YAML or JSON file, a folder of them, or - for standard input.")
-    private List<String> files;
+    @Mixin
+    private final ManifestFiles files = new ManifestFiles();
 
     ApplyCommand(Globals globals) {
         this.globals = globals;
@@ -36,7 +32,7 @@ final class ApplyCommand implements Callable<Integer> {
     /** What has been answered is shown even if a later pod fails. */
     @Override
     public Integer call() {
-        List<Pod> pods = Inputs.pods(files);
+        List<Pod> pods = files.pods();
         List<PodStatus> answers = new ArrayList<>();
         PodList after = PodList.getDefaultInstance();
         try (var client = new AgentClient(globals.agentDir())) {

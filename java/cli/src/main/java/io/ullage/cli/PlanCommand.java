@@ -38,18 +38,15 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(description = "Admit the pods of manifests on paper, to an empty machine. Needs no agent and no root.")
 final class PlanCommand implements Callable<Integer> {
     private final Globals globals;
 
-    @Option(
-            names = {"-f", "--filename"},
-            paramLabel = "FILE",
-            required = true,
-            description = "A YAML or JSON file, a folder of them, or - for standard input.")
-    private List<String> files;
+    @Mixin
+    private final ManifestFiles files = new ManifestFiles();
 
     @Option(
             names = "--root",
@@ -91,7 +88,7 @@ final class PlanCommand implements Callable<Integer> {
                 new Headroom(Long.MAX_VALUE, lending.capacityBytes() - lending.reserveBytes()),
                 0);
         Map<Pod, Decision> decisions = new LinkedHashMap<>();
-        for (Pod pod : Inputs.pods(files)) {
+        for (Pod pod : files.pods()) {
             Decision decision = admission.decide(pod, null, null);
             decisions.put(pod, decision);
             if (decision instanceof Decision.Granted granted) {

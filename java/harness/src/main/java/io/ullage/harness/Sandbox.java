@@ -238,6 +238,16 @@ public final class Sandbox implements AutoCloseable {
         }
     }
 
+    /** Of the workloads, as {@code get} prints them. */
+    public List<String> names() throws IOException {
+        return ullage("get", "-o", "json")
+                .json()
+                .get("pods")
+                .valueStream()
+                .map(pod -> pod.get("name").asText())
+                .toList();
+    }
+
     /** The decision log, a line each: {@code KIND WORKLOAD REASON}. */
     public List<String> events() {
         List<String> lines = new ArrayList<>();

@@ -15,7 +15,6 @@ import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.disk.BlockIo;
 import io.ullage.linux.disk.Disks;
-import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -28,15 +27,6 @@ import org.junit.jupiter.api.Timeout;
 class ServersIT {
     private static final long BOUND_NS = TimeUnit.SECONDS.toNanos(60);
 
-    private static List<String> names(Sandbox box) throws IOException {
-        return box.ullage("get", "-o", "json")
-                .json()
-                .get("pods")
-                .valueStream()
-                .map(pod -> pod.get("name").asText())
-                .toList();
-    }
-
     @Test
     void adoptsSqueezesAndEndsAnotherManagersCgroupAndLeavesItAsItWas() throws Exception {
         IdSet cpus = Needs.twoCpusOrMore();
@@ -47,7 +37,7 @@ class ServersIT {
             CgroupFiles.of(unit).setQuota(unit, 30_000L);
             Child job = box.load(unit);
             job.ask("compress", 1, BOUND_NS);
-            eventually(() -> assertThat(names(box)).containsExactly("nightly-backup.service"));
+            eventually(() -> assertThat(box.names()).containsExactly("nightly-backup.service"));
 
             Child service = box.load(box.scratch().child("service"));
             service.ask("compress", 3 * cpus.size(), BOUND_NS);
@@ -59,11 +49,11 @@ class ServersIT {
 
             agent.destroyForcibly().waitFor();
             agent = box.serve();
-            assertThat(names(box)).containsExactly("nightly-backup.service");
+            assertThat(box.names()).containsExactly("nightly-backup.service");
             assertThat(box.ullage("delete", "nightly-backup.service").status()).isZero();
             assertThat(job.isAlive()).isFalse();
             Child next = box.load(podman);
-            eventually(() -> assertThat(names(box)).containsExactly("podman"));
+            eventually(() -> assertThat(box.names()).containsExactly("podman"));
             assertThat(box.events()).noneMatch(event -> event.startsWith("failed"));
 
             agent.destroy();

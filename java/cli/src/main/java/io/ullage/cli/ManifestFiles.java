@@ -1,0 +1,19 @@
+package io.ullage.cli;
+
+import io.ullage.core.workload.Pod;
+import java.util.List;
+import picocli.CommandLine.Option;
+
+/** The option of the commands that need manifests. */
+final class ManifestFiles {
+    @Option(
+            names = {"-f", "--filename"},
+            paramLabel = "FILE",
+            required = true,
+            description = "A YAML or JSON file, a folder of them, or - for standard input.")
+    private List<String> files;
+
+    List<Pod> pods() {
+        return Inputs.pods(files);
+    }
+}
