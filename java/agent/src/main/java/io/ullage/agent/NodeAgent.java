@@ -50,6 +50,7 @@ import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Surroundings;
 import io.ullage.linux.kernel.SystemLog;
 import io.ullage.linux.kubelet.KubeletBackend;
+import io.ullage.linux.systemd.Supervisor;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -69,7 +70,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A running agent: its parts, started in the order in which they need each other and closed in the reverse. */
 public final class NodeAgent implements AutoCloseable {
-    private static final long GUARD_SILENCE_NS = TimeUnit.SECONDS.toNanos(5);
 
     /**
      * What is fixed for the agent's life.
@@ -102,6 +102,8 @@ public final class NodeAgent implements AutoCloseable {
     private final EventLog events;
     private final Conductor conductor;
     private final Guard guard;
+    private final Vitals vitals;
+    private final RpcServer commands;
     private volatile Settings configured;
 
     /**
@@ -163,6 +165,7 @@ public final class NodeAgent implements AutoCloseable {
         conductor = own(new Conductor(
                 survey, new ThreadCrew(events::addFailure), actuator, killer, guard, plugins, events, loadByCpu::get));
         conductor.start();
+        vitals = new Vitals(ledger, guard, conductor, transport);
         guardDisks(site, backend, metrics);
 
         SamplingLoop sampling = own(new SamplingLoop(
@@ -178,9 +181,9 @@ public final class NodeAgent implements AutoCloseable {
         steward.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
         sampling.start();
         metrics.describe(conductor, guard, sampling, steward, events);
-        metricsServer.ifPresent(server -> server.start(metrics, () -> ailment(ledger), () -> Files.exists(socket)));
+        metricsServer.ifPresent(server -> server.start(metrics, vitals::ailment, () -> Files.exists(socket)));
         startEdges(backend, steward, transport);
-        serve(transport, plugins, sampling, steward, members);
+        commands = serve(transport, plugins, sampling, steward, members);
         notices.accept((options.observing() ? "observing " : "lending from ")
                 + conductor.snapshot().capacity().describe() + ", on the "
                 + site.backend().label() + " back end; listening on "
@@ -210,7 +213,7 @@ public final class NodeAgent implements AutoCloseable {
     }
 
     /** The agent's own socket comes last, since it says that everything is ready. */
-    private void serve(
+    private RpcServer serve(
             UnixTransport transport,
             DevicePlugins plugins,
             SamplingLoop sampling,
@@ -229,7 +232,7 @@ public final class NodeAgent implements AutoCloseable {
         if (members.isPresent()) {
             own(MemberSocket.open(transport, options.runDir(), members.get(), allocations, conductor));
         }
-        own(RpcServer.forCommands(
+        return own(RpcServer.forCommands(
                 transport,
                 AgentSocket.in(options.runDir()),
                 List.of(
@@ -329,15 +332,12 @@ public final class NodeAgent implements AutoCloseable {
         }
     }
 
-    public boolean isGuarding() {
-        return System.nanoTime() - guard.loans().atNs() <= GUARD_SILENCE_NS;
-    }
-
-    private Optional<String> ailment(Ledger ledger) {
-        if (!ledger.isWritable()) {
-            return Optional.of("the state folder cannot be written");
+    /** Tells systemd's watchdog and gRPC's health service how things are. To be called every few seconds. */
+    public void reportHealth() {
+        commands.setHealthy(vitals.ailment().isEmpty());
+        if (vitals.stoppage().isEmpty()) {
+            Supervisor.sayAlive();
         }
-        return isGuarding() ? Optional.empty() : Optional.of("the guard has stopped");
     }
 
     /** Takes new settings. If they cannot be read, the old ones stay in force. */

@@ -105,9 +105,7 @@ final class ServeCommand implements Callable<Integer> {
             }
             Supervisor.sayReady();
             while (!stop.await(5, TimeUnit.SECONDS)) {
-                if (agent.isGuarding()) {
-                    Supervisor.sayAlive();
-                }
+                agent.reportHealth();
             }
         }
         return 0;

@@ -6,9 +6,6 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.grpc.health.v1.HealthCheckRequest;
-import io.grpc.health.v1.HealthCheckResponse;
-import io.grpc.health.v1.HealthGrpc;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.api.v1.SampleRequest;
@@ -154,15 +151,10 @@ class ObservingIT {
 
     @Test
     void metricsFollowAReloadAndABadFileChangesNothing() throws Exception {
-        try (var box = Needs.sandbox("process");
-                var client = new AgentClient(box.runDir())) {
+        try (var box = Needs.sandbox("process")) {
             int port = Sandbox.freePort();
             Process agent = box.serve("--metrics", "127.0.0.1:" + port);
             assertThat(Sandbox.fetch(port, "/readyz")).isEqualTo("ok\n");
-            assertThat(client.<HealthCheckResponse>call(channel ->
-                                    HealthGrpc.newBlockingStub(channel).check(HealthCheckRequest.getDefaultInstance()))
-                            .getStatus())
-                    .isEqualTo(HealthCheckResponse.ServingStatus.SERVING);
             assertThat(Files.getPosixFilePermissions(AgentSocket.in(box.runDir())))
                     .isEqualTo(PosixFilePermissions.fromString("rw-------"));
 

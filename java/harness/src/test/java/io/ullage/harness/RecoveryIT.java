@@ -7,6 +7,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.grpc.health.v1.HealthCheckRequest;
+import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
+import io.grpc.health.v1.HealthGrpc;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.cli.AgentClient;
 import io.ullage.core.workload.Level;
@@ -52,15 +55,6 @@ class RecoveryIT {
         return process;
     }
 
-    private static List<String> names(Sandbox box) throws IOException {
-        return box.ullage("get", "-o", "json")
-                .json()
-                .get("pods")
-                .valueStream()
-                .map(pod -> pod.get("name").asText())
-                .toList();
-    }
-
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 3, 4, 5, 6})
     void afterAKillAtAnyMomentBatchStaysConfinedAndRestoreLeavesNoTrace(int seed) throws Exception {
@@ -90,7 +84,7 @@ class RecoveryIT {
                     .isLessThan(ScratchCgroup.MEMORY_BYTES);
             if (seed % 2 == 0) {
                 Process second = box.serve();
-                assertThat(names(box))
+                assertThat(box.names())
                         .containsAll(acknowledged.stream()
                                 .map(job -> "job-" + job.pid())
                                 .toList());
@@ -213,7 +207,7 @@ class RecoveryIT {
             Sandbox.Outcome outcome = box.ullage("run", "--qos", "reclaimed", "touch", "ran");
             assertThat(outcome.status()).isEqualTo(125);
             assertThat(outcome.err()).contains("cannot write");
-            assertThat(names(box)).isEmpty();
+            assertThat(box.names()).isEmpty();
             assertThat(KernelFiles.subfolders(box.scratch().batch().folder(Controller.CPU)))
                     .isEmpty();
 
@@ -222,11 +216,19 @@ class RecoveryIT {
         }
     }
 
+    private static ServingStatus healthOf(AgentClient client) {
+        return client.call(channel -> HealthGrpc.newBlockingStub(channel)
+                .check(HealthCheckRequest.getDefaultInstance())
+                .getStatus());
+    }
+
     @Test
     void aReleaseIsNotAcknowledgedNorTheAgentHealthyUntilItIsWritten() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Needs.sandbox("process");
+                var client = new AgentClient(box.runDir())) {
             int port = Sandbox.freePort();
             Process agent = box.serve("--metrics", "127.0.0.1:" + port);
+            assertThat(healthOf(client)).isEqualTo(ServingStatus.SERVING);
             box.admitIdlePods(1);
             Files.delete(box.stateDir().resolve("allocations.log"));
             Path obstacle = Files.createDirectory(box.stateDir().resolve("allocations.log.new"));
@@ -234,17 +236,19 @@ class RecoveryIT {
             Process deletion = box.startUllage("delete", "pod-0");
             eventually(() ->
                     assertThatThrownBy(() -> Sandbox.fetch(port, "/healthz")).hasMessageContaining("code: 503"));
-            assertThat(names(box)).containsExactly("pod-0");
+            eventually(() -> assertThat(healthOf(client)).isEqualTo(ServingStatus.NOT_SERVING));
+            assertThat(box.names()).containsExactly("pod-0");
             assertThat(deletion.isAlive() || deletion.exitValue() != 0)
                     .as("it is not acknowledged")
                     .isTrue();
 
             Files.delete(obstacle);
-            eventually(() -> assertThat(names(box)).isEmpty());
+            eventually(() -> assertThat(box.names()).isEmpty());
             assertThat(Sandbox.fetch(port, "/healthz")).isEqualTo("ok\n");
+            eventually(() -> assertThat(healthOf(client)).isEqualTo(ServingStatus.SERVING));
             agent.destroyForcibly().waitFor();
             box.serve();
-            assertThat(names(box)).isEmpty();
+            assertThat(box.names()).isEmpty();
         }
     }
 
@@ -277,7 +281,7 @@ class RecoveryIT {
             Sandbox.limitDescriptors(agent, Procfs.descriptorLimit());
 
             box.admitIdlePods(1);
-            assertThat(names(box)).containsExactlyInAnyOrder("web", "pod-0");
+            assertThat(box.names()).containsExactlyInAnyOrder("web", "pod-0");
             assertThat(box.events()).noneMatch(event -> event.matches("(released|repaired) .*"));
         }
     }
@@ -295,7 +299,7 @@ class RecoveryIT {
             disk.fill();
 
             agent = box.serve();
-            assertThat(names(box)).contains("batch");
+            assertThat(box.names()).contains("batch");
             assertThat(box.ullage("run", "true").err()).contains("cannot write");
             assertThat(box.events()).noneMatch(event -> event.contains("removed its cgroup"));
             agent.destroyForcibly().waitFor();

@@ -43,7 +43,7 @@ import org.jspecify.annotations.Nullable;
  * Owns the state and makes the slow decisions. Public methods are for any thread, and only queue a command; everything
  * else runs on the conductor's thread, which hands whatever can block to a worker.
  */
-public final class Conductor implements AutoCloseable {
+public final class Conductor implements Executor, AutoCloseable {
     private static final long SURVEY_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final int MAX_REQUESTS = 512;
 
@@ -144,7 +144,7 @@ public final class Conductor implements AutoCloseable {
                 List.of(allocation.uid()),
                 () -> plugins.preStart(allocation.grant().of(container))
                         .thenApplyAsync(unused -> actuator.enter(allocation.uid(), container, process), actuating)
-                        .whenCompleteAsync((placed, error) -> surveyDueNs = crew.nowNs(), this::execute)));
+                        .whenCompleteAsync((placed, error) -> surveyDueNs = crew.nowNs(), this)));
     }
 
     /** Completes once the workload has gone, or at once if there is none. */
@@ -212,7 +212,7 @@ public final class Conductor implements AutoCloseable {
                                     paused ? "lending is paused" : "lending is resumed");
                             publish();
                         },
-                        this::execute));
+                        this));
     }
 
     public void reconfigure(Settings next) {
@@ -228,11 +228,12 @@ public final class Conductor implements AutoCloseable {
                     Failure.failed("the agent has " + MAX_REQUESTS + " requests in hand; try again"));
         }
         return CompletableFuture.completedFuture(command)
-                .thenComposeAsync(Supplier::get, this::execute)
+                .thenComposeAsync(Supplier::get, this)
                 .whenComplete((result, error) -> requests.release());
     }
 
-    private void execute(Runnable command) {
+    @Override
+    public void execute(Runnable command) {
         commands.add(command);
         crew.wake();
     }
@@ -255,7 +256,7 @@ public final class Conductor implements AutoCloseable {
         var survey = new CompletableFuture<Survey>();
         // Attached first, so that the surveys and the orders reach the conductor as they happened.
         CompletableFuture<?> taken = survey.whenCompleteAsync(
-                (next, error) -> Optional.ofNullable(next).ifPresent(this::onSurvey), this::execute);
+                (next, error) -> Optional.ofNullable(next).ifPresent(this::onSurvey), this);
         survey.completeAsync(() -> actuator.survey(wanted, thorough), actuating);
         return taken;
     }
@@ -321,7 +322,7 @@ public final class Conductor implements AutoCloseable {
                     }
                     then.run();
                 },
-                this::execute);
+                this);
     }
 
     private final class Host implements Admissions.Host {

@@ -3,6 +3,7 @@ package io.ullage.agent.rpc;
 import io.grpc.BindableService;
 import io.grpc.ManagedChannel;
 import io.grpc.Server;
+import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import io.grpc.protobuf.services.HealthStatusManager;
 import io.grpc.protobuf.services.ProtoReflectionServiceV1;
@@ -22,6 +23,7 @@ public final class RpcServer implements AutoCloseable {
 
     private final Path socket;
     private final Server server;
+    private final HealthStatusManager health = new HealthStatusManager();
 
     /** @param warmUp makes the first call, which takes twenty times as long as the second */
     public RpcServer(
@@ -50,7 +52,7 @@ public final class RpcServer implements AutoCloseable {
         OwnedFolder.makePrivate(hidden);
         Files.deleteIfExists(unready);
         NettyServerBuilder builder = transport.server(unready).maxInboundMessageSize(RequestSizes.MAX_BYTES);
-        add(List.of(new HealthStatusManager().getHealthService(), ProtoReflectionServiceV1.newInstance()), builder);
+        add(List.of(health.getHealthService(), ProtoReflectionServiceV1.newInstance()), builder);
         setUp.accept(builder);
         server = builder.build().start();
         ManagedChannel self = transport.channel(unready).build();
@@ -59,6 +61,12 @@ public final class RpcServer implements AutoCloseable {
         Files.setPosixFilePermissions(unready, PosixFilePermissions.fromString("rw-------"));
         Files.move(unready, socket, StandardCopyOption.ATOMIC_MOVE);
         Files.delete(hidden);
+    }
+
+    public void setHealthy(boolean healthy) {
+        health.setStatus(
+                HealthStatusManager.SERVICE_NAME_ALL_SERVICES,
+                healthy ? ServingStatus.SERVING : ServingStatus.NOT_SERVING);
     }
 
     private static Path hiddenFolderOf(Path socket) {

@@ -11,10 +11,11 @@ import io.grpc.netty.shaded.io.netty.channel.epoll.EpollServerDomainSocketChanne
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
 import io.grpc.netty.shaded.io.netty.util.concurrent.DefaultThreadFactory;
 import java.nio.file.Path;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 
 /** gRPC over Unix sockets, on one thread. Handlers and listeners run on it, so they must not block. */
-public final class UnixTransport implements AutoCloseable {
+public final class UnixTransport implements Executor, AutoCloseable {
     private final EventLoopGroup loop =
             new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("rpc", true), EpollIoHandler.newFactory());
 
@@ -37,6 +38,11 @@ public final class UnixTransport implements AutoCloseable {
                 .usePlaintext()
                 .disableRetry()
                 .directExecutor();
+    }
+
+    @Override
+    public void execute(Runnable task) {
+        loop.execute(task);
     }
 
     @Override

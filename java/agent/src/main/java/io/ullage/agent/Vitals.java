@@ -1,0 +1,41 @@
+package io.ullage.agent;
+
+import io.ullage.agent.guard.Guard;
+import io.ullage.agent.state.Ledger;
+import io.ullage.agent.threads.Pulse;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+
+/** What the probes and the watchdog go by. For any thread. */
+final class Vitals {
+    private static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(5);
+
+    private final Ledger ledger;
+    private final Guard guard;
+    private final Pulse conductor;
+    private final Pulse sockets;
+
+    Vitals(Ledger ledger, Guard guard, Executor conductor, Executor sockets) {
+        this.ledger = ledger;
+        this.guard = guard;
+        this.conductor = new Pulse(conductor);
+        this.sockets = new Pulse(sockets);
+    }
+
+    /** What a restart would cure. Only threads that never block are judged, so a slow disk does not count. */
+    Optional<String> stoppage() {
+        long nowNs = System.nanoTime();
+        if (nowNs - guard.loans().atNs() > PATIENCE_NS) {
+            return Optional.of("the guard has stopped");
+        }
+        if (conductor.silenceNs(nowNs) > PATIENCE_NS) {
+            return Optional.of("the conductor has stopped");
+        }
+        return sockets.silenceNs(nowNs) > PATIENCE_NS ? Optional.of("the sockets are not served") : Optional.empty();
+    }
+
+    Optional<String> ailment() {
+        return ledger.isWritable() ? stoppage() : Optional.of("the state folder cannot be written");
+    }
+}
