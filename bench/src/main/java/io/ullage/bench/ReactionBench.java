@@ -30,9 +30,9 @@ final class ReactionBench {
 
     static List<Figure> run(boolean quick) throws IOException {
         try (var box = new Sandbox(ScratchCgroup.create())) {
-            box.configure("maxPods: 2001");
+            box.configure("maxPods: 2000");
             box.serve();
-            box.admitIdlePods(quick ? 20 : 2000);
+            box.admitIdlePods(quick ? 20 : 1999);
             int cpus = ProcessPriorities.affinity(0).size();
             ScratchCgroup scratch = box.scratch();
             Child service = box.load(scratch.child("service"));
