@@ -66,6 +66,7 @@ enum ullage_format {
 enum ullage_file_flag {
     ULLAGE_FILE_HOLD = 1, /* Keep the descriptor between sweeps. */
     ULLAGE_FILE_DEAR = 2, /* Read only when the sweep asks for dear files. */
+    ULLAGE_FILE_REST = 4, /* If dear, not even then. */
 };
 
 struct ullage_file {

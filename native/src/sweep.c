@@ -6,7 +6,8 @@
 #include "formats.h"
 
 static bool is_due(const struct ullage_sweep *sweep, const struct ullage_file *file) {
-    return file->path != NULL && (sweep->with_dear || !(file->flags & ULLAGE_FILE_DEAR));
+    bool dear_is_due = sweep->with_dear && !(file->flags & ULLAGE_FILE_REST);
+    return file->path != NULL && (dear_is_due || !(file->flags & ULLAGE_FILE_DEAR));
 }
 
 /* Feeds the file to its parser line by line, through a buffer that may be smaller than the file. Returns an errno. */

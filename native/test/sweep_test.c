@@ -85,6 +85,9 @@ static void keeps_dear_values_between_their_sweeps(void) {
     sweep_files(&file, 1, 64, 1);
     CHECK_EQUAL(1, pwrite(file.fd, "2", 1, 0));
     sweep_files(&file, 1, 64, 0);
+    file.flags |= ULLAGE_FILE_REST;
+    sweep_files(&file, 1, 64, 1);
+    file.flags ^= ULLAGE_FILE_REST;
     CHECK_EQUAL(1, row[ULLAGE_MEMORY_USAGE_BYTES]);
     sweep_files(&file, 1, 64, 1);
     CHECK_EQUAL(2, row[ULLAGE_MEMORY_USAGE_BYTES]);

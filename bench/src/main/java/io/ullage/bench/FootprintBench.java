@@ -104,7 +104,7 @@ final class FootprintBench {
             DoubleSummaryStatistics pauses =
                     few.pausesMs().stream().skip(earlier).mapToDouble(ms -> ms).summaryStatistics();
             return List.of(
-                    Target.AGENT_CPU_PERCENT.measured(percent[0], "%d services", PODS),
+                    Target.AGENT_CPU_PERCENT.measured(percent[0], "services only"),
                     Target.AGENT_CPU_PERCENT.measured(
                             percent[1],
                             "a tenth of them batch; %d collections in %d s, of %.1f ms on average",

@@ -159,6 +159,53 @@ class SamplerTest {
     }
 
     @Test
+    void leavesOutTheDearFilesOfACgroupThatSleeps(@TempDir Path folder) throws IOException {
+        Path cpu = Files.writeString(folder.resolve("cpu.stat"), "usage_usec 1\n");
+        Path stall = folder.resolve("io.pressure");
+        try (var sampler = new Sampler(10)) {
+            int row = sampler.add(List.of(cpu, stall));
+            for (int total : new int[] {1, 2, 3, 3}) {
+                Files.writeString(stall, "some total=" + total + "\n");
+                sampler.sweepChanged();
+                assertThat(sampler.value(row, Field.IO_SOME_STALL_USEC))
+                        .as("a stall goes on without CPU time")
+                        .isEqualTo(total);
+            }
+
+            Files.writeString(stall, "some total=4\n");
+            sampler.sweepChanged();
+            assertThat(sampler.value(row, Field.IO_SOME_STALL_USEC)).isEqualTo(3);
+
+            Files.writeString(cpu, "usage_usec 2\n");
+            sampler.sweep(false);
+            sampler.sweepChanged();
+            assertThat(sampler.value(row, Field.IO_SOME_STALL_USEC)).isEqualTo(4);
+
+            sampler.sweepChanged();
+            Files.writeString(stall, "some total=5\n");
+            sampler.sweep(true);
+            assertThat(sampler.value(row, Field.IO_SOME_STALL_USEC)).isEqualTo(5);
+        }
+    }
+
+    @Test
+    void aRowThatTakesASleepersPlaceIsReadWhole(@TempDir Path folder) throws IOException {
+        List<Path> files = List.of(
+                Files.writeString(folder.resolve("cpu.stat"), "usage_usec 1\n"),
+                Files.writeString(folder.resolve("memory.stat"), "anon 7\n"));
+        try (var sampler = new Sampler(10)) {
+            int sleeper = sampler.add(files);
+            sampler.sweepChanged();
+            sampler.sweepChanged();
+            sampler.remove(sleeper);
+            int row = sampler.add(files);
+            sampler.sweepChanged();
+            assertThat(row).isEqualTo(sleeper);
+            assertThat(sampler.value(row, Field.MEMORY_ANON_BYTES)).isEqualTo(7);
+        }
+    }
+
+    @Test
     void aPressureFileThatCannotBeReadIsNoSourceOfStall(@TempDir Path folder) throws IOException {
         var cgroup = new Cgroup(Map.of(Controller.UNIFIED, folder));
         Path file = Files.writeString(folder.resolve("cpu.pressure"), "some total=0\n");

@@ -38,6 +38,9 @@ import org.jspecify.annotations.Nullable;
 public final class SamplingLoop implements AutoCloseable {
     public static final int WINDOW = 10;
     private static final long DEAR_PERIOD_NS = TimeUnit.SECONDS.toNanos(5);
+    /** The kernel ages and writes back the pages of a cgroup that sleeps. */
+    private static final long WHOLE_PERIOD_NS = TimeUnit.SECONDS.toNanos(30);
+
     private static final String MACHINE = "machine";
     private static final Sources MACHINE_FILES = Sources.row(Stream.concat(
                     Stream.of(Procfs.CPU_TIMES, Procfs.MEMINFO),
@@ -64,6 +67,7 @@ public final class SamplingLoop implements AutoCloseable {
     private @Nullable Snapshot followed;
     private long sweptNs = System.nanoTime();
     private long dearSweptNs = sweptNs;
+    private long wholeSweptNs = sweptNs;
     private volatile List<Pool> pools = List.of();
     private volatile Cost cost = new Cost(0, 0, 0, 0);
 
@@ -133,7 +137,9 @@ public final class SamplingLoop implements AutoCloseable {
         boolean dear = rows.hasNewFiles() || nowNs - dearSweptNs >= DEAR_PERIOD_NS;
         sweptNs = nowNs;
         long startNs = System.nanoTime();
-        int failures = sampler.sweep(dear);
+        boolean whole = dear && nowNs - wholeSweptNs >= WHOLE_PERIOD_NS;
+        wholeSweptNs = whole ? nowNs : wholeSweptNs;
+        int failures = dear && !whole ? sampler.sweepChanged() : sampler.sweep(dear);
         long endNs = System.nanoTime();
         cost = new Cost(
                 cost.sweeps() + 1,

@@ -34,7 +34,7 @@ class RowsTest {
             for (int second = 0; second < 20; second++) {
                 Files.writeString(usage, "usage_usec " + 250_000 * second + "\n");
                 long before = threads.getCurrentThreadAllocatedBytes();
-                sampler.sweep(true);
+                sampler.sweepChanged();
                 rows.measure(SECOND_NS, SECOND_NS);
                 least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
             }

@@ -29,6 +29,7 @@ final class FileSlots {
     private static final int SIZE = 24;
     private static final int HOLD = 1;
     private static final int DEAR = 2;
+    private static final int REST = 4;
 
     private final BitSet used = new BitSet();
     private UnsafeBuffer slots = OffHeap.allocate(16 * SIZE);
@@ -70,6 +71,15 @@ final class FileSlots {
         Native.free(slots.getLong(at + PATH));
         slots.putLong(at + PATH, 0);
         used.clear(slot);
+    }
+
+    /** Sweeps leave out the dear files of these rows from now on, and of no others. */
+    void rest(BitSet rows) {
+        for (int slot = used.nextSetBit(0); slot >= 0; slot = used.nextSetBit(slot + 1)) {
+            int at = slot * SIZE;
+            int flags = slots.getShort(at + FLAGS) & ~REST;
+            slots.putShort(at + FLAGS, (short) (rows.get(slots.getInt(at + ROW)) ? flags | REST : flags));
+        }
     }
 
     /** If the process has run out of descriptors, stops holding half of them, for the sweep and the rest to use. */

@@ -42,6 +42,10 @@ public final class Sampler implements AutoCloseable {
     private UnsafeBuffer rows = OffHeap.allocate(4 * ROW_BYTES);
     private UnsafeBuffer earlierRows = OffHeap.allocate(4 * ROW_BYTES);
     private boolean hasUnreadFiles;
+    /** The table as the last {@link #sweepChanged} left it, and the rows in which that had found nothing new. */
+    private UnsafeBuffer comparedRows = OffHeap.allocate(4 * ROW_BYTES);
+
+    private final BitSet stillRows = new BitSet();
 
     /** @param descriptors how many it may hold open */
     public Sampler(int descriptors) {
@@ -81,9 +85,11 @@ public final class Sampler implements AutoCloseable {
         if (row * ROW_BYTES == rows.capacity()) {
             rows = OffHeap.doubled(rows);
             earlierRows = OffHeap.doubled(earlierRows);
+            comparedRows = OffHeap.doubled(comparedRows);
         }
         rows.setMemory(row * ROW_BYTES, ROW_BYTES, (byte) Field.UNKNOWN);
         earlierRows.setMemory(row * ROW_BYTES, ROW_BYTES, (byte) Field.UNKNOWN);
+        comparedRows.setMemory(row * ROW_BYTES, ROW_BYTES, (byte) Field.UNKNOWN);
         slotsByRow.put(
                 row, sources.stream().mapToInt(file -> files.add(file, row)).toArray());
         usedRows.set(row);
@@ -114,6 +120,32 @@ public final class Sampler implements AutoCloseable {
             files.yieldIfExhausted();
         }
         return failures;
+    }
+
+    /**
+     * Like a sweep with the dear files, but leaves out those of rows that are asleep: no figure of theirs, their CPU
+     * time included, has moved since the call before last. A task has to run before it can stall or take memory.
+     */
+    public int sweepChanged() {
+        keepStill(stillRows);
+        files.rest(stillRows);
+        int failures = sweep(true);
+        stillRows.clear();
+        files.rest(stillRows);
+        stillRows.or(usedRows);
+        keepStill(stillRows);
+        comparedRows.putBytes(0, rows, 0, usedRows.length() * ROW_BYTES);
+        return failures;
+    }
+
+    private void keepStill(BitSet candidates) {
+        for (int row = candidates.nextSetBit(0); row >= 0; row = candidates.nextSetBit(row + 1)) {
+            boolean still = value(row, Field.CPU_USAGE_USEC) != Field.UNKNOWN;
+            for (int at = row * ROW_BYTES; still && at < (row + 1) * ROW_BYTES; at += Long.BYTES) {
+                still = rows.getLong(at) == comparedRows.getLong(at);
+            }
+            candidates.set(row, still);
+        }
     }
 
     public long value(int row, Field field) {
