@@ -209,6 +209,7 @@ public final class Ledger {
                     allocationLog.replace(entries());
                 },
                 () -> {});
+        writable = true;
     }
 
     /** Forgets everything, once all of it has been undone. */
@@ -233,7 +234,10 @@ public final class Ledger {
         paused = wanted;
     }
 
-    /** Whether the last write succeeded. */
+    /**
+     * False from a failed write until a {@link #rewrite}: on a full disk, one file may still have room in its last
+     * block.
+     */
     public boolean isWritable() {
         return writable;
     }
@@ -247,7 +251,6 @@ public final class Ledger {
             if (stored) {
                 write.run();
             }
-            writable = true;
         } catch (RuntimeException | Error e) {
             writable = false;
             undo.run();

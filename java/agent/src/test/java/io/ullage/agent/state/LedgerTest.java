@@ -1,0 +1,27 @@
+package io.ullage.agent.state;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.ullage.core.undo.Change;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class LedgerTest {
+    @Test
+    void oneFileThatCanBeWrittenDoesNotHideAnotherThatCannot(@TempDir Path folder) throws IOException {
+        Ledger ledger = Ledger.open(folder);
+        Path obstacle = Files.createDirectory(folder.resolve("allocations.log.new"));
+        assertThatThrownBy(ledger::rewrite).hasMessageContaining("cannot write");
+
+        ledger.record(new Change.FileWritten("/sys/knob", "1"));
+        assertThat(ledger.isWritable()).isFalse();
+
+        Files.delete(obstacle);
+        ledger.rewrite();
+        assertThat(ledger.isWritable()).isTrue();
+    }
+}
