@@ -236,6 +236,22 @@ class PodsIT {
     }
 
     @Test
+    void whatAReleaseChangesIsNoDrift() throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            box.configure("cpuManagerReconcilePeriod: 500ms");
+            box.serve();
+            List<String> names = List.of("a", "b", "c", "d");
+            for (String name : names) {
+                apply(box, manifest(name, "requests: {cpu: 100m}")).json();
+            }
+            for (String name : names) {
+                assertThat(box.ullage("delete", name).status()).isZero();
+            }
+            assertThat(box.events()).noneMatch(event -> event.matches("(repaired|failed) .*"));
+        }
+    }
+
+    @Test
     void aReservationIsEnforcedInTheOperatorsCgroupAndUndone() throws Exception {
         try (var box = Needs.sandbox("cgroup")) {
             Cgroup daemons = box.scratch().child("daemons");

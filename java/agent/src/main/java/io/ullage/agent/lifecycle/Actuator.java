@@ -327,7 +327,7 @@ public final class Actuator implements Actions {
         if (!around.machine().equals(node.machine()) || !settings.equals(node.settings())) {
             rearrange(new Node(around.machine(), settings));
         } else if (!released.isEmpty() || newLap) {
-            events.attempt(arranger::settle);
+            events.attempt(newLap ? arranger::settle : arranger::catchUp);
             shape();
         }
         return new Survey(arranger.node(), around.signals(), levels, changed, released);

@@ -31,6 +31,7 @@ final class Arranger {
     private @Nullable IdSet pool;
 
     private Map<String, IdSet> advised = Map.of();
+    private boolean unsettled;
 
     Arranger(Backend backend, Node node) {
         this.backend = backend;
@@ -65,10 +66,19 @@ final class Arranger {
             holdings.remove(earlier.allocation());
         }
         holdings.add(allocation);
+        unsettled = true;
     }
 
     void unbook(String uid) {
         Optional.ofNullable(placed.remove(uid)).map(Placed::allocation).ifPresent(holdings::remove);
+        unsettled = true;
+    }
+
+    /** Settles, unless that has been done since the books last changed. */
+    void catchUp() {
+        if (unsettled) {
+            settle();
+        }
     }
 
     /** Brings the classes and the shared pool into line with what is booked. */
@@ -83,6 +93,7 @@ final class Arranger {
                     .forEach(allocation -> backend.repin(allocation, layout));
             pool = layout.sharedPool();
         }
+        unsettled = false;
     }
 
     /** Moves the pods whose pool has changed. One that fails is moved when it is next read back. */

@@ -97,6 +97,7 @@ final class Drift implements AutoCloseable {
      */
     boolean step(long nowNs, Set<String> leaving) {
         long periodNs = arranger.node().settings().cgroups().reconcilePeriod().toNanos();
+        events.attempt(arranger::catchUp); // Or what a release has changed would be blamed on a rival.
         verifyPods(nowNs, periodNs, leaving);
         if (nowNs - lapStartNs < periodNs / 2) {
             return false;
