@@ -83,6 +83,16 @@ class InputsIT {
                 assertRefused(client, "CheckpointService/Import", request, "more than 200000 fields");
             }
             assertRefused(client, PodSpec.newBuilder().setName("x".repeat(8_000_000)), "longer than 256Ki");
+            var compressed =
+                    AdmitRequest.newBuilder().setPod(PodSpec.newBuilder().setName("x".repeat(8_000_000)));
+            assertThatThrownBy(() -> client.allocations(
+                            stub -> stub.withCompression("gzip").admit(compressed.build())))
+                    .hasMessageContaining("longer than 256Ki");
+            assertThat(client.allocations(stub ->
+                                    stub.withCompression("gzip").admit(Sandbox.request("small", Level.SHARED, 0)))
+                            .getStatus()
+                            .getAdmitted())
+                    .isTrue();
             ContainerSpec main = ContainerSpec.newBuilder().setName("main").build();
             assertRefused(
                     client, PodSpec.newBuilder().setUid("x".repeat(200_000)).addContainers(main), "is not valid; use");

@@ -90,16 +90,28 @@ public final class RequestSizes implements ServerInterceptor {
         if (message instanceof KnownLength known && known.available() <= HARMLESS_BYTES) {
             return message;
         }
-        ByteString bytes = ByteString.readFrom(method.streamRequest(message));
+        // It is read twice where it lies, since a copy would set off a collection. Only a compressed one cannot be.
+        InputStream arrived = method.streamRequest(message);
+        InputStream bytes = arrived instanceof KnownLength && arrived.markSupported()
+                ? arrived
+                : ByteString.readFrom(arrived).newInput();
         var schema = (ProtoMethodDescriptorSupplier) requireNonNull(method.getSchemaDescriptor());
-        requireLight(schema.getMethodDescriptor().getInputType(), bytes);
-        return method.parseRequest(bytes.newInput());
+        bytes.mark(MAX_BYTES);
+        requireLight(schema.getMethodDescriptor().getInputType(), CodedInputStream.newInstance(bytes));
+        bytes.reset();
+        return method.parseRequest(bytes);
     }
 
     /** For a message that travels as bytes inside another, too. */
     public static void requireLight(Descriptor type, ByteString bytes) {
+        if (bytes.size() > HARMLESS_BYTES) {
+            requireLight(type, bytes.newCodedInput());
+        }
+    }
+
+    private static void requireLight(Descriptor type, CodedInputStream wire) {
         try {
-            if (bytes.size() > HARMLESS_BYTES && fieldsIn(type, bytes.newCodedInput()) > MAX_FIELDS) {
+            if (fieldsIn(type, wire) > MAX_FIELDS) {
                 throw Failure.badInput(
                         "the " + type.getName() + " has more than " + MAX_FIELDS + " fields; send less at a time");
             }
