@@ -142,7 +142,8 @@ final class NriHandlers {
                         .ifPresent(pod -> engine.events().attempt(() -> {
                             tenancy.hear(
                                     pod.getUid(), known -> Sketches.with(known, pod, container, node), true, false);
-                            engine.pods().name(pod.getUid(), Map.of(container.getId(), container.getName()));
+                            engine.pods()
+                                    .nameWithoutWaiting(pod.getUid(), Map.of(container.getId(), container.getName()));
                             wanted(
                                             pod,
                                             container,

@@ -53,6 +53,7 @@ public final class KubeletBackend implements Backend {
     private final Map<String, Followed> pods = new ConcurrentHashMap<>();
     private final Map<String, Map<String, String>> namesByUid = new ConcurrentHashMap<>();
     private final Map<String, List<Path>> useFiles = new ConcurrentHashMap<>();
+    private final Set<String> unpinned = ConcurrentHashMap.newKeySet();
     private Consumer<Change> journal = change -> {};
     private @Nullable Layout layout;
     private volatile KubeletManagers managers;
@@ -85,12 +86,26 @@ public final class KubeletBackend implements Backend {
 
     /** Learns the ids of a pod's containers, and gives those that are new their cpusets. Any thread may. */
     public void name(String uid, Map<String, String> namesById) {
-        Map<String, String> names = namesByUid.computeIfAbsent(uid, unused -> new ConcurrentHashMap<>());
-        if (!names.entrySet().containsAll(namesById.entrySet())) {
-            names.values().removeAll(namesById.values());
-            names.putAll(namesById);
+        if (learn(uid, namesById)) {
             pin(uid);
         }
+    }
+
+    /** The same, but it leaves the cpusets to the next {@link #refresh}, and so waits for no other write. */
+    public void nameWithoutWaiting(String uid, Map<String, String> namesById) {
+        if (learn(uid, namesById)) {
+            unpinned.add(uid);
+        }
+    }
+
+    private boolean learn(String uid, Map<String, String> namesById) {
+        Map<String, String> names = namesByUid.computeIfAbsent(uid, unused -> new ConcurrentHashMap<>());
+        if (names.entrySet().containsAll(namesById.entrySet())) {
+            return false;
+        }
+        names.values().removeAll(namesById.values());
+        names.putAll(namesById);
+        return true;
     }
 
     /** Of a pod that has gone, whether or not it was ever followed. Any thread may. */
@@ -195,12 +210,21 @@ public final class KubeletBackend implements Backend {
             if (layout != null
                     && pod.path() == null
                     && cgroups.find(pod.allocation().uid()).isPresent()) {
-                try {
-                    confine(pod.allocation(), layout, "");
-                } catch (KernelError | Failure e) {
-                    errors.accept(e);
-                }
+                Layout wanted = layout;
+                attempt(() -> confine(pod.allocation(), wanted, ""));
             }
+        }
+        for (String uid : List.copyOf(unpinned)) {
+            unpinned.remove(uid);
+            attempt(() -> pin(uid));
+        }
+    }
+
+    private void attempt(Runnable change) {
+        try {
+            change.run();
+        } catch (KernelError | Failure e) {
+            errors.accept(e);
         }
     }
 
