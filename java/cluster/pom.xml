@@ -26,9 +26,10 @@
         </exclusion>
       </exclusions>
     </dependency>
+    <!-- The JDK's WebSocket misses an end that comes while its reader is busy, and sends no pings. A watch on it can die unnoticed. -->
     <dependency>
       <groupId>io.fabric8</groupId>
-      <artifactId>kubernetes-httpclient-jdk</artifactId>
+      <artifactId>kubernetes-httpclient-okhttp</artifactId>
       <version>8.0.0</version>
     </dependency>
     <dependency>

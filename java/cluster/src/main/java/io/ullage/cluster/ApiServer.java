@@ -12,6 +12,7 @@ import io.fabric8.kubernetes.client.extended.leaderelection.LeaderElectionConfig
 import io.fabric8.kubernetes.client.extended.leaderelection.resourcelock.LeaseLock;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
+import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
 import io.ullage.core.failure.Failure;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,6 +25,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import okhttp3.OkHttpClient;
 import org.jspecify.annotations.Nullable;
 
 /** Calls to the API server, in plain JSON. Each blocks, is made once, and gives a reply even if none came. */
@@ -32,6 +34,17 @@ public final class ApiServer implements AutoCloseable {
 
     private static final int TIMEOUT_S = 20;
     private static final String PLAIN = "application/json";
+
+    /** A connection that has not answered one ping by the next is replaced. */
+    private static final Duration PING_INTERVAL = Duration.ofSeconds(15);
+
+    /** Whoever calls knows whether it is safe to try again. */
+    private static final class WithoutRetries extends OkHttpClientFactory {
+        @Override
+        protected void additionalConfig(OkHttpClient.Builder builder) {
+            builder.retryOnConnectionFailure(false);
+        }
+    }
 
     /** @param status 0 if no answer came, so that the call may or may not have had its effect */
     public record Reply(int status, JsonNode body) {
@@ -67,9 +80,12 @@ public final class ApiServer implements AutoCloseable {
         try {
             Config config =
                     kubeconfig == null ? Config.autoConfigure(null) : Config.fromKubeconfig(kubeconfig.toFile());
-            // Whoever calls knows whether it is safe to try again.
             config.setRequestRetryBackoffLimit(0);
-            client = new KubernetesClientBuilder().withConfig(config).build();
+            config.setWebsocketPingInterval(PING_INTERVAL.toMillis());
+            client = new KubernetesClientBuilder()
+                    .withConfig(config)
+                    .withHttpClientFactory(new WithoutRetries())
+                    .build();
             // The library would make typed objects of these, at several times the cost, only to convert them back.
             for (String kind : List.of("Pod", "Node")) {
                 client.getKubernetesSerialization()

@@ -9,7 +9,6 @@ import io.ullage.harness.cluster.ModelNodes;
 import io.ullage.linux.kernel.Polling;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import org.awaitility.Awaitility;
@@ -33,19 +32,16 @@ class SchedulerIT {
         try (var box = new Sandbox(null);
                 var plane = new ControlPlane(box);
                 var nodes = new ModelNodes(plane, NODES);
-                var proxy = new FlakyProxy(plane.port)) {
-            Path flaky = Files.writeString(
-                    box.folder.resolve("flaky.conf"),
-                    Files.readString(plane.kubeconfig).replace(":" + plane.port + "\"", ":" + proxy.port() + "\""));
+                var proxy = new FlakyProxy(plane)) {
             int port = Sandbox.freePort();
-            Process extender = plane.startExtender(flaky, port);
+            Process extender = plane.startExtender(proxy.kubeconfig(), port);
             nodes.addPods(FULL + 3);
             proxy.setTroubled(true);
             plane.startScheduler(port, "filter", "prioritize", "bind");
             Polling.until(Duration.ofMinutes(2), () -> nodes.decided() >= FULL / 4);
             extender.destroyForcibly().waitFor();
             proxy.setTroubled(false);
-            plane.startExtender(flaky, port);
+            plane.startExtender(proxy.kubeconfig(), port);
             proxy.setTroubled(true);
             Polling.until(Duration.ofMinutes(2), () -> nodes.decided() >= FULL * 9 / 10);
             proxy.setTroubled(false);

@@ -5,25 +5,33 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import org.agrona.CloseHelper;
 
-/** Passes connections on to a port of loopback. While it is troubled, it holds bytes back and cuts connections. */
+/** Passes connections on to an API server. While it is troubled, it holds bytes back and cuts connections. */
 public final class FlakyProxy implements AutoCloseable {
     private final ServerSocket server = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
     private final Random random = new Random(1);
     private final AtomicInteger cuts = new AtomicInteger();
+    private final AtomicInteger silences = new AtomicInteger();
+    private final Path kubeconfig;
     private volatile boolean troubled;
 
-    public FlakyProxy(int target) throws IOException {
+    public FlakyProxy(ControlPlane plane) throws IOException {
+        kubeconfig = Files.writeString(
+                plane.kubeconfig.resolveSibling("flaky.conf"),
+                Files.readString(plane.kubeconfig)
+                        .replace(":" + plane.port + "\"", ":" + server.getLocalPort() + "\""));
         Worker.startDaemon(() -> {
             while (!server.isClosed()) {
                 try {
                     Socket near = server.accept();
-                    var far = new Socket(InetAddress.getLoopbackAddress(), target);
+                    var far = new Socket(InetAddress.getLoopbackAddress(), plane.port);
                     Worker.startDaemon(() -> copy(near, far, false));
                     Worker.startDaemon(() -> copy(far, near, true));
                 } catch (IOException closed) {
@@ -33,8 +41,14 @@ public final class FlakyProxy implements AutoCloseable {
         });
     }
 
-    public int port() {
-        return server.getLocalPort();
+    /** For a client that goes through here. */
+    public Path kubeconfig() {
+        return kubeconfig;
+    }
+
+    /** They stay open and carry nothing more, as when a server loses power. New ones work. */
+    public void silenceOpenConnections() {
+        silences.incrementAndGet();
     }
 
     public void setTroubled(boolean isTroubled) {
@@ -48,6 +62,7 @@ public final class FlakyProxy implements AutoCloseable {
     /** A reply is lost. A request is cut off from its sender, and yet arrives, late. */
     private void copy(Socket from, Socket to, boolean isReply) {
         byte[] bytes = new byte[1 << 16];
+        int silencesBefore = silences.get();
         try (from) {
             for (int length = from.getInputStream().read(bytes);
                     length > 0;
@@ -58,7 +73,9 @@ public final class FlakyProxy implements AutoCloseable {
                     (isReply ? to : from).close();
                     LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(300));
                 }
-                to.getOutputStream().write(bytes, 0, length);
+                if (silences.get() == silencesBefore) {
+                    to.getOutputStream().write(bytes, 0, length);
+                }
             }
             to.shutdownOutput();
         } catch (IOException cut) {
