@@ -28,10 +28,12 @@ final class Binder {
     private final Cluster cluster;
     private final Striped<Lock> locks = Striped.lazyWeakLock(1024);
     private final Map<String, Doubt> doubts = new ConcurrentHashMap<>();
+    private final UnseenPods unseen;
 
-    Binder(ApiServer api, Cluster cluster) {
+    Binder(ApiServer api, Cluster cluster, UnseenPods unseen) {
         this.api = api;
         this.cluster = cluster;
+        this.unseen = unseen;
     }
 
     /**
@@ -95,7 +97,7 @@ final class Binder {
             doubts.put(pod.uid(), doubt);
             bound = settle(doubt).orElse(false);
         } else {
-            cluster.unreserve(node, pod.uid(), bound);
+            unreserve(pod, node, bound);
         }
         return bound ? Optional.empty() : Optional.of(reply.message());
     }
@@ -112,9 +114,16 @@ final class Binder {
         }
         boolean bound = fenced.isOk()
                 && fenced.body().path("spec").path("nodeName").asText().equals(doubt.node());
-        cluster.unreserve(doubt.node(), pod.uid(), bound);
+        unreserve(pod, doubt.node(), bound);
         doubts.remove(pod.uid());
         return Optional.of(bound);
+    }
+
+    private void unreserve(Pod pod, String node, boolean bound) {
+        cluster.unreserve(node, pod.uid(), bound);
+        if (bound) {
+            unseen.add(pod, node);
+        }
     }
 
     void settleDoubts() {

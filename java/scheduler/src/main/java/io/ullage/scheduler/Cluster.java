@@ -77,6 +77,16 @@ public final class Cluster {
         });
     }
 
+    /** For a pod that has ended, though the watch has not told of it. */
+    void forget(String node, String uid) {
+        Optional.ofNullable(books.get(node)).ifPresent(book -> free(book, uid));
+    }
+
+    private void free(NodeBook book, String uid) {
+        book.remove(uid);
+        roomier.add(book);
+    }
+
     /** For the bound pods that have not ended. */
     public Watch.Listener pods() {
         return new Watch.Listener() {
@@ -100,10 +110,7 @@ public final class Cluster {
 
             @Override
             public void gone(String uid, String name) {
-                Optional.ofNullable(booksByPod.remove(uid)).ifPresent(book -> {
-                    book.remove(uid);
-                    roomier.add(book);
-                });
+                Optional.ofNullable(booksByPod.remove(uid)).ifPresent(book -> free(book, uid));
             }
         };
     }

@@ -44,6 +44,7 @@ public final class Scheduler implements AutoCloseable {
     private final Cluster cluster;
     private final Extender extender;
     private final Binder binder;
+    private final UnseenPods unseen;
     private final Consumer<String> log;
     private final Endpoints endpoints;
     private final Runnable resign;
@@ -58,7 +59,8 @@ public final class Scheduler implements AutoCloseable {
         api = new ApiServer(options.kubeconfig());
         cluster = new Cluster(options.cache(), log);
         extender = new Extender(cluster, options.scoring());
-        binder = new Binder(api, cluster);
+        unseen = new UnseenPods(api, cluster, Duration.ofSeconds(30));
+        binder = new Binder(api, cluster, unseen);
         endpoints = new Endpoints(
                 options.endpoints(),
                 Map.of(
@@ -104,6 +106,7 @@ public final class Scheduler implements AutoCloseable {
         chores.scheduleWithFixedDelay(
                 logged(() -> {
                     binder.settleDoubts();
+                    unseen.check();
                     extender.waiting().wake(cluster.takeRoomier(), api);
                 }),
                 250,
