@@ -30,7 +30,10 @@ import org.jspecify.annotations.Nullable;
 public final class KubernetesEdge implements Edge {
     private static final long SWEEP_NS = TimeUnit.SECONDS.toNanos(1);
 
-    /** The runtime tells less of a pod than the API server does, so that gets this long to come first. */
+    /**
+     * The runtime tells less of a pod than the API server does, and waits for each reply. So the pods that are there at
+     * the start get this long to be listed and placed first.
+     */
     private static final long HEAD_START_NS = TimeUnit.SECONDS.toNanos(10);
 
     private final ApiServer api;
@@ -96,12 +99,13 @@ public final class KubernetesEdge implements Edge {
                             ? books.overlay(own, engine.conductor().snapshot().node())
                             : own));
             long startNs = System.nanoTime();
+            CompletableFuture<Void> placed = pods.synced().thenCompose(unused -> tenancy.answered());
             parts.push(new NriPlugin(
                     Path.of(settings.nriSocket()),
                     tenancy,
                     engine,
                     node,
-                    () -> pods.synced().isDone() || System.nanoTime() - startNs > HEAD_START_NS));
+                    () -> placed.isDone() || System.nanoTime() - startNs > HEAD_START_NS));
         }
         return () -> CloseHelper.closeAll(parts);
     }

@@ -133,6 +133,12 @@ public final class Tenancy implements Watch.Listener {
         return known.answer;
     }
 
+    /** Completes once all that has been asked of the conductor so far is answered, however. */
+    synchronized CompletableFuture<Void> answered() {
+        return CompletableFuture.allOf(
+                pods.values().stream().map(known -> known.answer).toArray(CompletableFuture[]::new));
+    }
+
     synchronized List<ApiPod> fromApi() {
         return pods.values().stream()
                 .map(known -> known.fromApi)
