@@ -7,9 +7,6 @@ import io.fabric8.kubernetes.api.model.GenericKubernetesResource;
 import io.fabric8.kubernetes.client.Config;
 import io.fabric8.kubernetes.client.KubernetesClient;
 import io.fabric8.kubernetes.client.KubernetesClientBuilder;
-import io.fabric8.kubernetes.client.extended.leaderelection.LeaderCallbacks;
-import io.fabric8.kubernetes.client.extended.leaderelection.LeaderElectionConfigBuilder;
-import io.fabric8.kubernetes.client.extended.leaderelection.resourcelock.LeaseLock;
 import io.fabric8.kubernetes.client.http.HttpRequest;
 import io.fabric8.kubernetes.client.http.HttpResponse;
 import io.fabric8.kubernetes.client.okhttp.OkHttpClientFactory;
@@ -20,8 +17,6 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
-import java.util.UUID;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -158,28 +153,8 @@ public final class ApiServer implements AutoCloseable {
         return new Watch(client, kind, listener, errors);
     }
 
-    /**
-     * Stands for election through a Lease.
-     *
-     * @return what gives the lease up
-     */
-    public Runnable lead(String namespace, String lease, Runnable onStart, Runnable onStop) {
-        CompletableFuture<?> election = client.leaderElector()
-                .withConfig(new LeaderElectionConfigBuilder()
-                        .withName(lease)
-                        .withLock(new LeaseLock(
-                                namespace,
-                                lease,
-                                System.getenv().getOrDefault("HOSTNAME", "ullage") + "_" + UUID.randomUUID()))
-                        .withLeaseDuration(Duration.ofSeconds(15))
-                        .withRenewDeadline(Duration.ofSeconds(10))
-                        .withRetryPeriod(Duration.ofSeconds(2))
-                        .withReleaseOnCancel(true)
-                        .withLeaderCallbacks(new LeaderCallbacks(onStart, onStop, leader -> {}))
-                        .build())
-                .build()
-                .start();
-        return () -> election.cancel(true);
+    KubernetesClient client() {
+        return client;
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.ullage.scheduler;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.cluster.ApiServer;
+import io.ullage.cluster.Election;
 import io.ullage.cluster.Watch;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
@@ -47,10 +48,10 @@ public final class Scheduler implements AutoCloseable {
     private final UnseenPods unseen;
     private final Consumer<String> log;
     private final Endpoints endpoints;
-    private final Runnable resign;
+    private final Election election;
     private final List<Watch> watches = new CopyOnWriteArrayList<>();
     private final ScheduledExecutorService chores = Executors.newScheduledThreadPool(2);
-    private volatile boolean active;
+    private volatile boolean hasBooks;
 
     /** @param onDeposed is run if the Lease is lost. The books are void then, so the process should end */
     public Scheduler(Options options, Consumer<String> log, Runnable onDeposed) {
@@ -61,6 +62,7 @@ public final class Scheduler implements AutoCloseable {
         extender = new Extender(cluster, options.scoring());
         unseen = new UnseenPods(api, cluster, Duration.ofSeconds(30));
         binder = new Binder(api, cluster, unseen);
+        election = new Election(api, options.leaseNamespace(), options.leaseName(), System::nanoTime);
         endpoints = new Endpoints(
                 options.endpoints(),
                 Map.of(
@@ -70,23 +72,24 @@ public final class Scheduler implements AutoCloseable {
                         extender::prioritize,
                         "bind",
                         whileActive(request -> extender.bind(request, binder, api))),
-                () -> active,
-                new SchedulerMetrics(cluster, extender.waiting(), binder, () -> active));
+                this::isActive,
+                new SchedulerMetrics(cluster, extender.waiting(), binder, this::isActive));
         log.accept("listening on " + options.endpoints().listen() + ", and waiting for the Lease "
                 + options.leaseNamespace() + "/" + options.leaseName());
-        resign = api.lead(
-                options.leaseNamespace(),
-                options.leaseName(),
-                () -> chores.execute(() -> takeOver(options.resync())),
-                () -> {
-                    active = false;
-                    onDeposed.run();
-                });
+        election.stand(() -> chores.execute(() -> takeOver(options.resync())), () -> {
+            hasBooks = false;
+            onDeposed.run();
+        });
+    }
+
+    private boolean isActive() {
+        return hasBooks && election.isHeld();
     }
 
     private UnaryOperator<JsonNode> whileActive(UnaryOperator<JsonNode> verb) {
-        return request ->
-                active ? verb.apply(request) : Extender.error("this replica of the extender is not the active one yet");
+        return request -> isActive()
+                ? verb.apply(request)
+                : Extender.error("this replica of the extender is not the active one yet");
     }
 
     /** The pods come first, so that a node's first report is judged against all of them. */
@@ -99,7 +102,7 @@ public final class Scheduler implements AutoCloseable {
                 Watch.Kind.ofCluster(
                         TopologyObjects.GROUP, onlyOld ? "v1alpha1" : "v1alpha2", TopologyObjects.PLURAL, Map.of()),
                 cluster.topologies());
-        active = true;
+        hasBooks = true;
         log.accept("active, with the books of " + Amounts.count(cluster.count(any -> true), "node"));
         chores.scheduleWithFixedDelay(
                 logged(cluster::resync), resync.toMillis(), resync.toMillis(), TimeUnit.MILLISECONDS);
@@ -132,11 +135,11 @@ public final class Scheduler implements AutoCloseable {
 
     @Override
     public void close() {
-        active = false;
+        hasBooks = false;
         endpoints.close();
         chores.shutdownNow();
         watches.forEach(Watch::close);
-        resign.run();
+        election.close();
         api.close();
     }
 }
