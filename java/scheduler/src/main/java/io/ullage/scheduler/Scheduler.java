@@ -7,6 +7,7 @@ import io.ullage.cluster.Watch;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.zones.Scoring;
+import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.formats.kubernetes.TopologyObjects;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.nio.file.Path;
@@ -29,7 +30,7 @@ public final class Scheduler implements AutoCloseable {
             "pods",
             true,
             Map.of(),
-            Map.of("spec.nodeName", List.of(""), "status.phase", List.of("Succeeded", "Failed")));
+            Map.of("spec.nodeName", List.of(""), "status.phase", ApiPod.ENDED_PHASES));
 
     /** @param resync between two looks for reports that are stale, or can now be believed */
     public record Options(

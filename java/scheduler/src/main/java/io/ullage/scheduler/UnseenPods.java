@@ -3,9 +3,9 @@ package io.ullage.scheduler;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.cluster.ApiServer;
 import io.ullage.core.workload.Pod;
+import io.ullage.formats.kubernetes.ApiPod;
 import java.time.Duration;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
@@ -14,7 +14,6 @@ import java.util.concurrent.ConcurrentHashMap;
  */
 final class UnseenPods {
     private static final int MAX_ASKED_A_ROUND = 5;
-    private static final Set<String> ENDED = Set.of("Succeeded", "Failed");
 
     private record Unseen(String path, String node, long dueNs) {}
 
@@ -59,6 +58,7 @@ final class UnseenPods {
 
     private static boolean showsEnd(JsonNode namesake, String uid) {
         return !namesake.path("metadata").path("uid").asText().equals(uid)
-                || ENDED.contains(namesake.path("status").path("phase").asText());
+                || ApiPod.ENDED_PHASES.contains(
+                        namesake.path("status").path("phase").asText());
     }
 }

@@ -45,6 +45,8 @@ public record ApiPod(
         Map<String, String> containerNames,
         Map<String, List<ClaimUse>> claims,
         @Nullable String problem) {
+    public static final List<String> ENDED_PHASES = List.of("Succeeded", "Failed");
+
     /** With a container's name after it: the limits that it had before a rule made it reclaimed. */
     private static final String OWN_LIMITS = "limits.ullage.io/";
 
@@ -185,7 +187,7 @@ public record ApiPod(
     }
 
     public boolean hasEnded() {
-        return phase.equals("Succeeded") || phase.equals("Failed");
+        return ENDED_PHASES.contains(phase);
     }
 
     public Optional<Placement> placement() {
