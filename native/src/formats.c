@@ -11,6 +11,8 @@ enum unit { AS_IS, NANOSECONDS, KIBIBYTES, TICKS, PAGES };
 enum shape {
     KEYED,    /* "key value" lines */
     PRESSURE, /* "key ... total=value" lines */
+    MEMINFO,  /* "key value" lines, each after "Node N" in a NUMA node's file */
+    KSTAT,    /* "key type value" lines */
     COLUMNS,  /* one line of numbers; the nth rule takes the nth */
     CPU_TIMES,
     PID_STAT,
@@ -63,6 +65,14 @@ static const struct format FORMATS[ULLAGE_FORMAT_COUNT] = {
         RULE("active_file", MEMORY_ACTIVE_FILE_BYTES, AS_IS),
         RULE("inactive_file", MEMORY_INACTIVE_FILE_BYTES, AS_IS),
         RULE("slab_reclaimable", MEMORY_RECLAIMABLE_SLAB_BYTES, AS_IS),
+        RULE("active_anon", MEMORY_ACTIVE_ANON_BYTES, AS_IS),
+        RULE("inactive_anon", MEMORY_INACTIVE_ANON_BYTES, AS_IS),
+        RULE("unevictable", MEMORY_UNEVICTABLE_BYTES, AS_IS),
+        RULE("file_writeback", MEMORY_WRITEBACK_BYTES, AS_IS),
+        RULE("kernel", MEMORY_KERNEL_BYTES, AS_IS), /* from Linux 5.18 */
+        RULE("sock", MEMORY_SOCKET_BYTES, AS_IS),
+        RULE("hugetlb", MEMORY_HUGE_PAGE_BYTES, AS_IS),
+        RULE("swapcached", MEMORY_SWAP_CACHED_BYTES, AS_IS),
         RULE("workingset_refault", MEMORY_REFAULTS, AS_IS), /* before Linux 5.9 */
         RULE("workingset_refault_file", MEMORY_REFAULTS, AS_IS),
         RULE("total_rss", MEMORY_ANON_BYTES, AS_IS),
@@ -72,6 +82,11 @@ static const struct format FORMATS[ULLAGE_FORMAT_COUNT] = {
         RULE("total_dirty", MEMORY_DIRTY_BYTES, AS_IS),
         RULE("total_active_file", MEMORY_ACTIVE_FILE_BYTES, AS_IS),
         RULE("total_inactive_file", MEMORY_INACTIVE_FILE_BYTES, AS_IS),
+        RULE("total_active_anon", MEMORY_ACTIVE_ANON_BYTES, AS_IS),
+        RULE("total_inactive_anon", MEMORY_INACTIVE_ANON_BYTES, AS_IS),
+        RULE("total_unevictable", MEMORY_UNEVICTABLE_BYTES, AS_IS),
+        RULE("total_writeback", MEMORY_WRITEBACK_BYTES, AS_IS),
+        RULE("total_swap", MEMORY_SWAP_BYTES, AS_IS),
         RULE("total_workingset_refault_file", MEMORY_REFAULTS, AS_IS)),
     [ULLAGE_MEMORY_EVENTS] = FORMAT(KEYED,
         RULE("high", MEMORY_HIGH_EVENTS, AS_IS),
@@ -81,7 +96,17 @@ static const struct format FORMATS[ULLAGE_FORMAT_COUNT] = {
     [ULLAGE_MEMORY_FAILCNT] = FORMAT(COLUMNS, RULE("", MEMORY_MAX_EVENTS, AS_IS)),
     [ULLAGE_MEMORY_OOM_CONTROL] = FORMAT(KEYED, RULE("oom_kill", MEMORY_OOM_KILLS, AS_IS)),
     [ULLAGE_PROC_STAT] = FORMAT(CPU_TIMES, RULE("", CPU_USAGE_USEC, TICKS), RULE("", CPU_NICE_USEC, TICKS)),
-    [ULLAGE_PROC_MEMINFO] = FORMAT(KEYED,
+    [ULLAGE_PROC_MEMINFO] = FORMAT(MEMINFO,
+        RULE("MemFree:", MEMORY_FREE_BYTES, KIBIBYTES),
+        RULE("Active(anon):", MEMORY_ACTIVE_ANON_BYTES, KIBIBYTES),
+        RULE("Inactive(anon):", MEMORY_INACTIVE_ANON_BYTES, KIBIBYTES),
+        RULE("Unevictable:", MEMORY_UNEVICTABLE_BYTES, KIBIBYTES),
+        RULE("Writeback:", MEMORY_WRITEBACK_BYTES, KIBIBYTES),
+        RULE("SReclaimable:", MEMORY_RECLAIMABLE_SLAB_BYTES, KIBIBYTES),
+        RULE("Hugetlb:", MEMORY_HUGE_PAGE_BYTES, KIBIBYTES),
+        RULE("SwapCached:", MEMORY_SWAP_CACHED_BYTES, KIBIBYTES),
+        RULE("SwapTotal:", MEMORY_SWAP_TOTAL_BYTES, KIBIBYTES),
+        RULE("SwapFree:", MEMORY_SWAP_FREE_BYTES, KIBIBYTES),
         RULE("MemTotal:", MEMORY_TOTAL_BYTES, KIBIBYTES),
         RULE("MemAvailable:", MEMORY_AVAILABLE_BYTES, KIBIBYTES),
         RULE("Active(file):", MEMORY_ACTIVE_FILE_BYTES, KIBIBYTES),
@@ -102,6 +127,13 @@ static const struct format FORMATS[ULLAGE_FORMAT_COUNT] = {
     [ULLAGE_PID_SCHEDSTAT] = FORMAT(COLUMNS,
         RULE("", CPU_USAGE_USEC, NANOSECONDS),
         RULE("", CPU_WAIT_USEC, NANOSECONDS)),
+    [ULLAGE_MEMORY_KERNEL] = FORMAT(COLUMNS, RULE("", MEMORY_KERNEL_BYTES, AS_IS)),
+    [ULLAGE_MEMORY_TCP] = FORMAT(COLUMNS, RULE("", MEMORY_SOCKET_BYTES, AS_IS)),
+    [ULLAGE_MEMORY_SWAP] = FORMAT(COLUMNS, RULE("", MEMORY_SWAP_BYTES, AS_IS)),
+    [ULLAGE_ZFS_ARCSTATS] = FORMAT(KSTAT,
+        RULE("size", MEMORY_ARC_BYTES, AS_IS),
+        RULE("c_min", MEMORY_ARC_MIN_BYTES, AS_IS),
+        RULE("mfu_size", MEMORY_ARC_FREQUENT_BYTES, AS_IS)),
 };
 /* clang-format on */
 
@@ -153,6 +185,11 @@ static int64_t next_number(const char **cursor, const char *end) {
 }
 
 static void parse_keyed(const struct format *format, int64_t *row, const char *line, const char *end) {
+    if (format->shape == MEMINFO && end - line > 5 && memcmp(line, "Node ", 5) == 0) {
+        line += 5;
+        next_number(&line, end);
+        line += line < end;
+    }
     const char *value = memchr(line, ' ', (size_t)(end - line));
     if (value == NULL) {
         return;
@@ -163,6 +200,8 @@ static void parse_keyed(const struct format *format, int64_t *row, const char *l
             if (format->shape == PRESSURE) {
                 const char *equals = memrchr(line, '=', (size_t)(end - line));
                 value = equals == NULL ? end : equals + 1;
+            } else if (format->shape == KSTAT) {
+                next_number(&value, end);
             }
             store(row, rule, next_number(&value, end));
             return;
@@ -222,6 +261,8 @@ bool parse_line(const struct ullage_sweep *sweep, const struct ullage_file *file
     switch (format->shape) {
     case KEYED:
     case PRESSURE:
+    case MEMINFO:
+    case KSTAT:
         parse_keyed(format, row, line, end);
         return true;
     case COLUMNS:
@@ -254,5 +295,5 @@ void forget_fields(const struct ullage_sweep *sweep, const struct ullage_file *f
 }
 
 bool is_paged(const struct ullage_file *file) {
-    return file->format == ULLAGE_PROC_VMSTAT;
+    return file->format == ULLAGE_PROC_VMSTAT || file->format == ULLAGE_ZFS_ARCSTATS;
 }

@@ -79,14 +79,11 @@ final class PlanCommand implements Callable<Integer> {
                                 Collectors.toMap(Map.Entry::getKey, entry -> offers(entry.getKey(), entry.getValue()))),
                 Devices.NONE.preferred());
         var holdings = new Holdings(List.of());
-        MemoryLending lending = MemoryLending.of(
-                node.capacity(Resources.MEMORY), node.settings().guard().memoryReserveBytes());
-        var admission = new Admission(
-                node,
-                holdings,
-                offered,
-                new Headroom(Long.MAX_VALUE, lending.capacityBytes() - lending.reserveBytes()),
-                0);
+        long memoryBytes = node.usable().memoryBytes();
+        long reserveBytes =
+                MemoryLending.reserveOf(memoryBytes, node.settings().guard().memoryReserveBytes());
+        var admission =
+                new Admission(node, holdings, offered, new Headroom(Long.MAX_VALUE, memoryBytes - reserveBytes), 0);
         Map<Pod, Decision> decisions = new LinkedHashMap<>();
         for (Pod pod : files.pods()) {
             Decision decision = admission.decide(pod, null, null);

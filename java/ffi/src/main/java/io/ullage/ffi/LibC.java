@@ -10,6 +10,7 @@ public final class LibC {
     public static final int ENOENT = 2;
     public static final int ESRCH = 3;
     public static final int EWOULDBLOCK = 11;
+    public static final int ENOMEM = 12;
     public static final int EACCES = 13;
     public static final int EAGAIN = 11;
     public static final int EBUSY = 16;

@@ -7,7 +7,9 @@ import com.google.common.reflect.Reflection;
 import io.ullage.agent.lifecycle.Petitioner;
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.core.lending.MemoryLending;
-import io.ullage.core.lending.MemoryUse;
+import io.ullage.core.lending.MemoryLoan;
+import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.memory.MemoryEstimator;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
@@ -34,7 +36,8 @@ class PetitionerTest {
 
     private Placed job(String name, long bytes) throws IOException {
         Path stat = Files.writeString(
-                Files.createDirectory(folder.resolve(name)).resolve("memory.stat"), "anon " + bytes + "\nfile 0\n");
+                Files.createDirectory(folder.resolve(name)).resolve("memory.stat"),
+                "active_anon " + bytes + "\ninactive_anon 0\nactive_file 0\ninactive_file 0\n");
         Demand demand = Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE));
         var pod = new Pod(name, "default", name, Level.RECLAIMED, 0, Duration.ZERO, demand);
         Path usage = Files.writeString(stat.resolveSibling("memory.current"), bytes + "\n");
@@ -44,10 +47,13 @@ class PetitionerTest {
     @Test
     void asksForEachJobInTurnAndKillsNoneItself() throws IOException {
         List<Placed> jobs = List.of(job("small", 100 * MIB), job("large", 200 * MIB));
-        var lending = new MemoryLending(1000 * MIB, 40 * MIB);
+        var lending = new MemoryLending(1000 * MIB, 40 * MIB, false);
         var reading = new MemoryLending.Reading(
-                new MemoryUse(1000 * MIB, 0, 0, 0), new MemoryUse(300 * MIB, 0, 0, 0), 0, 0, 1_000_000);
-        MemoryLending.Loan loan = lending.next(lending.opening(reading, 0), reading, 1_000_000);
+                new MemoryEstimator.Estimate(MemoryAccount.ofHeap(700 * MIB), 0, MemoryAccount.ofHeap(300 * MIB)),
+                0,
+                0,
+                1_000_000);
+        MemoryLoan loan = lending.next(lending.opening(reading), reading);
         Backend untouchable = Reflection.newProxy(Backend.class, (self, method, arguments) -> {
             assertThat(method.getName()).isEqualTo("isRunning");
             return true;

@@ -119,7 +119,8 @@ final class MemoryAdvisor extends AdvisorServiceGrpc.AdvisorServiceImplBase impl
                 .ifPresent(allocation -> advice.putPodEntries(uid, entries(allocation.pod(), values))));
         return advice.addExtraEntries(info(Map.of(
                                 "memory_limit_in_bytes",
-                                Long.toString(engine.loans().get().memory().limitBytes())))
+                                Long.toString(
+                                        engine.loans().get().memory().limits().maxBytes())))
                         .setCgroupPath(RECLAIM_ROOT))
                 .build();
     }

@@ -6,7 +6,7 @@ import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.sampling.Measures;
 import io.ullage.agent.sampling.Row;
 import io.ullage.agent.sampling.Usage;
-import io.ullage.core.lending.MemoryUse;
+import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.scene.Cast;
 import io.ullage.core.scene.Ground;
@@ -113,14 +113,14 @@ final class Observer {
         if (meter.isEmpty()) {
             return new Use(0, 0, 0, 0, 0, 0); // Without cgroups, a pod with no process has no files.
         }
-        MemoryUse memory = meter.memory();
+        MemoryAccount memory = meter.memory();
         return new Use(
                 usage.cpuMillis(),
                 usage.cpuMillis() == Field.UNKNOWN
                         ? Field.UNKNOWN
                         : usage.cpuMillis() + Math.max(0, usage.cpuStallPermille()),
                 usage.cpuStallPermille(),
-                memory == null ? Field.UNKNOWN : memory.pinned(),
+                memory == null ? Field.UNKNOWN : memory.owned(),
                 memory == null ? Field.UNKNOWN : memory.cache(),
                 usage.memoryStallPermille());
     }

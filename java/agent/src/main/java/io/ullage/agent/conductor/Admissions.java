@@ -9,7 +9,7 @@ import io.ullage.core.admission.Holdings;
 import io.ullage.core.admission.Repair;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Decision;
@@ -45,7 +45,7 @@ final class Admissions {
 
         void publish();
 
-        MemoryLending.Loan memoryLoan();
+        MemoryLoan memoryLoan();
 
         Headroom headroom();
 

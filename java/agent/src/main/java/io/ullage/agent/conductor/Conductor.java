@@ -16,7 +16,7 @@ import io.ullage.core.advice.Advice;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.counsel.Counsel;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
@@ -262,7 +262,7 @@ public final class Conductor implements Executor, AutoCloseable {
     }
 
     private void onSurvey(Survey next) {
-        Capacity capacity = next.node().machine().capacity();
+        Capacity capacity = next.node().usable();
         if (!capacity.equals(snapshot.capacity())) {
             events.add(Event.Kind.REPAIRED, null, "capacity is now " + capacity.describe());
         }
@@ -359,7 +359,7 @@ public final class Conductor implements Executor, AutoCloseable {
         }
 
         @Override
-        public MemoryLending.Loan memoryLoan() {
+        public MemoryLoan memoryLoan() {
             return guard.loans().memory();
         }
 

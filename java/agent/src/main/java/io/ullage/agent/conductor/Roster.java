@@ -6,7 +6,9 @@ import io.ullage.agent.lifecycle.Survey;
 import io.ullage.core.admission.Holdings;
 import io.ullage.core.cgroup.Layout;
 import io.ullage.core.network.Enforcement;
+import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Node;
+import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
 import io.ullage.linux.backend.Signals;
@@ -75,13 +77,16 @@ final class Roster {
         Signals signals = lendable.cpus().equals(node().cpus().all())
                 ? survey.signals()
                 : survey.signals().onSomeCpus();
+        // Admission lends nothing new under such settings. The jobs that run are judged as if they were not there.
+        boolean misfit = Misfits.ofLending(node()).isPresent();
+        Settings.GuardSettings settings = node().settings().guard();
         return new Budget(
                 paused ? lendable.atFloor() : lendable,
                 paused ? layout.spare().atFloor() : layout.spare(),
                 node().cpus().cores(),
                 protectedMillisByCpu,
-                node().settings().guard(),
-                signals,
+                misfit ? settings.withDefaultMemory() : settings,
+                misfit ? signals.withoutFloors() : signals,
                 holdings.hasBatch());
     }
 }

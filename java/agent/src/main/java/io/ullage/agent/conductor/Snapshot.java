@@ -32,7 +32,7 @@ public record Snapshot(
     }
 
     public Capacity capacity() {
-        return node().machine().capacity();
+        return node().usable();
     }
 
     public List<Allocation> allocations() {

@@ -7,6 +7,7 @@ import io.ullage.core.lending.CoreRecall;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Event;
@@ -69,20 +70,22 @@ public final class Guard implements Lender, AutoCloseable {
         narrator = new Narrator(this::report, nowNs);
         memoryLimiter = new MemoryLimiter(controls, reactions, events);
         thread = new DutyCycle("guard", this::step, events::addFailure);
-        persister = new Persister(controls, this::loans, this::expectDrift, events);
+        persister = new Persister(
+                controls, this::loans, () -> this.budget.capacity().memoryBytes(), this::expectDrift, events);
         scout = new StallScout(backend);
         scouting = new DutyCycle("scout", this::scout, events::addFailure);
         cpuReadNs = nowNs;
         verifiedNs = nowNs;
 
         readings.sweep(budget.signals(), Map.of());
-        MemoryLending.Reading memory = readings.memory(memoryLending(budget), 0);
+        MemoryLending memoryLending = memoryLending(budget);
+        MemoryLending.Reading memory = readings.memory().read(memoryLending, 0);
         if (memory == null) {
-            throw Failure.machineLacks(
-                    "cannot read memory use from " + budget.signals().memory().rows() + "; run 'ullage doctor'");
+            throw Failure.machineLacks("cannot read memory use from "
+                    + budget.signals().memory().counted().rows() + "; run 'ullage doctor'");
         }
         CpuLending.Loan cpu = cpuLending(budget).opening(nowNs);
-        loans = new Loans(nowNs, cpu, limitsFor(cpu), memoryLending(budget).opening(memory, nowNs));
+        loans = new Loans(nowNs, cpu, limitsFor(cpu), memoryLending.opening(memory));
     }
 
     @Override
@@ -97,7 +100,7 @@ public final class Guard implements Lender, AutoCloseable {
                 .next(loans.cpu(), new CpuLending.Reading(0, 0, List.of(new CpuLending.Stall("", 0))), loans.atNs()));
         persister.start();
         controls.limitCpu(loans.cpuLimits());
-        memoryLimiter.start(loans.memory().limitBytes(), loans.atNs());
+        memoryLimiter.start(loans.memory().limits(), loans.atNs());
         thread.start();
         scouting.start();
     }
@@ -167,17 +170,17 @@ public final class Guard implements Lender, AutoCloseable {
                 nowNs,
                 cpu,
                 cpuChanged ? limitsFor(cpu) : before.cpuLimits(),
-                memoryLending.next(before.memory(), readings.memory(memoryLending, elapsedNs), nowNs));
+                memoryLending.next(before.memory(), readings.memory().read(memoryLending, elapsedNs)));
         loans = after;
 
-        if (after.memory().limitBytes() != before.memory().limitBytes()) {
-            memoryLimiter.set(after.memory().limitBytes(), before.atNs());
+        if (!after.memory().limits().equals(before.memory().limits())) {
+            memoryLimiter.set(after.memory().limits(), before.atNs());
         }
         if (after.memory().shortageBytes() > 0) {
             report(new Report.Shortage(nowNs, after.memory()));
         }
         limitCpu(before, after, cpuChanged);
-        narrator.tell(before, after, memoryLending.reserveBytes(), current.batchRuns());
+        narrator.tell(before, after, current.batchRuns());
         return nowNs + periodNs(current);
     }
 
@@ -260,9 +263,12 @@ public final class Guard implements Lender, AutoCloseable {
                         - budget.settings().interval().toNanos());
     }
 
-    private static MemoryLending memoryLending(Budget budget) {
-        return MemoryLending.of(
-                budget.capacity().memoryBytes(), budget.settings().memoryReserveBytes());
+    private MemoryLending memoryLending(Budget budget) {
+        long capacityBytes = readings.memory().capacityWithin(budget.capacity().memoryBytes());
+        return new MemoryLending(
+                capacityBytes,
+                MemoryLending.reserveOf(capacityBytes, budget.settings().memoryReserveBytes()),
+                controls.throttlesMemory());
     }
 
     /** Leaves batch to the kernel: at the lowest priority and under its memory cap, but neither frozen nor squeezed. */
@@ -275,6 +281,8 @@ public final class Guard implements Lender, AutoCloseable {
         Capacity all = applied.unadvised();
         CpuLimits relaxed = recall.limits(new CpuLending(all, 0).opening(System.nanoTime()), all.cpus(), new long[0]);
         controls.limitCpu(relaxed);
-        controls.persist(relaxed, loans.memory().limitBytes());
+        long capBytes = Math.max(loans.memory().limits().maxBytes(), memoryLimiter.capInForce());
+        controls.limitMemory(MemoryLimits.capOf(capBytes));
+        controls.persist(relaxed, capBytes);
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.workload.Event;
@@ -19,7 +20,7 @@ final class MemoryLimiter implements AutoCloseable {
     private static final long RETRY_NS = TimeUnit.MILLISECONDS.toNanos(50);
 
     /** @param calmNs when the last reading was taken that did not call for it */
-    private record Wanted(long bytes, long calmNs) {}
+    private record Wanted(MemoryLimits limits, long calmNs) {}
 
     private final BatchControls controls;
     private final Reactions reactions;
@@ -27,7 +28,7 @@ final class MemoryLimiter implements AutoCloseable {
     private final DutyCycle thread;
     private final AtomicBoolean expectsDrift = new AtomicBoolean();
     private volatile @Nullable Wanted wanted;
-    private long written = Field.UNKNOWN;
+    private MemoryLimits written = MemoryLimits.capOf(Field.UNKNOWN);
 
     MemoryLimiter(BatchControls controls, Reactions reactions, EventLog events) {
         this.controls = controls;
@@ -37,14 +38,14 @@ final class MemoryLimiter implements AutoCloseable {
     }
 
     /** Writes the first cap in the caller, so that it is in force before any job is admitted. */
-    void start(long bytes, long nowNs) {
-        wanted = new Wanted(bytes, nowNs);
+    void start(MemoryLimits limits, long nowNs) {
+        wanted = new Wanted(limits, nowNs);
         step(nowNs);
         thread.start();
     }
 
-    void set(long bytes, long calmNs) {
-        wanted = new Wanted(bytes, calmNs);
+    void set(MemoryLimits limits, long calmNs) {
+        wanted = new Wanted(limits, calmNs);
         thread.wake();
     }
 
@@ -54,26 +55,32 @@ final class MemoryLimiter implements AutoCloseable {
         thread.wake();
     }
 
+    /** The last cap that the kernel took. For after {@link #close}. */
+    long capInForce() {
+        return written.maxBytes();
+    }
+
     private long step(long nowNs) {
         Wanted cap = requireNonNull(wanted);
         boolean driftIsExpected = expectsDrift.getAndSet(false);
         try {
-            if (controls.limitMemory(cap.bytes()) && cap.bytes() == written && !driftIsExpected) {
+            if (controls.limitMemory(cap.limits()) && cap.limits().equals(written) && !driftIsExpected) {
                 events.add(
                         Event.Kind.REPAIRED,
                         null,
-                        "something else changed batch's memory cap; it is " + Amounts.bytes(written) + " again");
+                        "something else changed batch's memory cap; it is " + Amounts.bytes(written.maxBytes())
+                                + " again");
             }
         } catch (KernelError e) {
             if (e.errno() != LibC.EBUSY) {
                 throw e;
             }
-            return nowNs + RETRY_NS; // v1 could not reclaim enough. If that lasts, a kill follows.
+            return nowNs + RETRY_NS; // Pages are still being written, or a job is about to go.
         }
-        if (cap.bytes() < written) {
+        if (cap.limits().maxBytes() < written.maxBytes()) {
             reactions.squeezed("memory", System.nanoTime() - cap.calmNs());
         }
-        written = cap.bytes();
+        written = cap.limits();
         return nowNs + Guard.VERIFY_NS;
     }
 

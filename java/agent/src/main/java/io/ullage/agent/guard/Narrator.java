@@ -2,7 +2,7 @@ package io.ullage.agent.guard;
 
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
-import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Event;
 import java.util.concurrent.TimeUnit;
@@ -12,6 +12,8 @@ import java.util.function.Consumer;
 final class Narrator {
     private static final long SHORTEST_SPACING_NS = TimeUnit.SECONDS.toNanos(1);
     private static final long LONGEST_SPACING_NS = TimeUnit.MINUTES.toNanos(1);
+    private static final long LONGEST_MEMORY_SPACING_NS = TimeUnit.MINUTES.toNanos(15);
+    private static final long UNKNOWN_NS = TimeUnit.SECONDS.toNanos(3);
     private static final long SETTLED_NS = TimeUnit.MILLISECONDS.toNanos(250);
 
     private final Consumer<Report> reports;
@@ -20,26 +22,69 @@ final class Narrator {
     private long spacingNs;
     private int untoldSqueezes;
     private long toldMemoryBytes;
+    private long toldMemoryNs;
+    private long memorySpacingNs;
+    private boolean memoryIsSqueezed;
+    private long memoryKnownNs;
+    private boolean toldUnknown;
 
     Narrator(Consumer<Report> reports, long nowNs) {
         this.reports = reports;
         toldCpuNs = nowNs - 2 * LONGEST_SPACING_NS;
+        toldMemoryNs = toldCpuNs;
+        memoryKnownNs = nowNs;
     }
 
-    void tell(Loans before, Loans after, long reserveBytes, boolean batchRuns) {
+    void tell(Loans before, Loans after, boolean batchRuns) {
         tellCpu(before.cpu(), after.cpu(), after.cpuLimits(), after.atNs());
-        MemoryLending.Loan memory = after.memory();
-        long change = memory.bytes() - toldMemoryBytes;
-        if (!batchRuns || toldMemoryBytes == 0) {
-            toldMemoryBytes = memory.bytes();
-        } else if (change <= -reserveBytes
-                || (change >= reserveBytes && memory.bytes() == before.memory().bytes())) {
-            toldMemoryBytes = memory.bytes();
-            note(
-                    change < 0 ? Event.Kind.SQUEEZED : Event.Kind.RELAXED,
-                    "batch may hold " + Amounts.bytes(memory.bytes()) + " of memory: protected work needs "
-                            + Amounts.bytes(memory.neededBytes()));
+        tellUnknown(after.memory(), after.atNs());
+        if (batchRuns) {
+            tellMemory(after.memory(), after.memory().bytes() == before.memory().bytes(), after.atNs());
+        } else {
+            toldMemoryBytes = after.memory().bytes();
         }
+    }
+
+    private void tellUnknown(MemoryLoan loan, long nowNs) {
+        if (loan.known()) {
+            memoryKnownNs = nowNs;
+            toldUnknown = false;
+        } else if (!toldUnknown && nowNs - memoryKnownNs > UNKNOWN_NS) {
+            toldUnknown = true;
+            note(
+                    Event.Kind.FAILED,
+                    "the kernel's memory figures are missing or cannot be true, so the loan stands still and nobody is evicted for memory");
+        }
+    }
+
+    /** The loan moves with every breath of the services. It is news only when it takes something from batch. */
+    private void tellMemory(MemoryLoan loan, boolean settled, long nowNs) {
+        boolean bites = loan.batch().usage() > loan.bytes();
+        long change = loan.bytes() - toldMemoryBytes;
+        if (bites && change <= -loan.reserveBytes() && nowNs - toldMemoryNs >= memorySpacingNs) {
+            memorySpacingNs = nextSpacing(memorySpacingNs, nowNs - toldMemoryNs, LONGEST_MEMORY_SPACING_NS);
+            toldMemoryNs = nowNs;
+            memoryIsSqueezed = true;
+            noteMemory(Event.Kind.SQUEEZED, loan);
+        } else if (memoryIsSqueezed && settled && change >= loan.reserveBytes()) {
+            memoryIsSqueezed = false;
+            noteMemory(Event.Kind.RELAXED, loan);
+        } else if (!memoryIsSqueezed) {
+            toldMemoryBytes = Math.max(toldMemoryBytes, loan.bytes());
+        }
+    }
+
+    private void noteMemory(Event.Kind kind, MemoryLoan loan) {
+        toldMemoryBytes = loan.bytes();
+        note(
+                kind,
+                "batch may hold " + Amounts.bytes(loan.bytes()) + " of memory: protected work needs "
+                        + Amounts.bytes(loan.neededBytes()));
+    }
+
+    /** While squeezes keep coming, they are told less and less often. */
+    private static long nextSpacing(long spacingNs, long sinceLastNs, long longestNs) {
+        return spacingNs == 0 || sinceLastNs > 2 * longestNs ? SHORTEST_SPACING_NS : Math.min(longestNs, 2 * spacingNs);
     }
 
     private void tellCpu(CpuLending.Loan before, CpuLending.Loan after, CpuLimits limits, long nowNs) {
@@ -54,10 +99,7 @@ final class Narrator {
                     Event.Kind.SQUEEZED,
                     describe(after, limits)
                             + (untoldSqueezes == 0 ? "" : " (after " + untoldSqueezes + " more squeezes)"));
-            // While squeezes keep coming, they are told less and less often.
-            spacingNs = nowNs - toldCpuNs > 2 * spacingNs
-                    ? SHORTEST_SPACING_NS
-                    : Math.min(LONGEST_SPACING_NS, 2 * spacingNs);
+            spacingNs = nextSpacing(spacingNs, nowNs - toldCpuNs, LONGEST_SPACING_NS);
             toldCpuMillis = after.millis();
             toldCpuNs = nowNs;
             untoldSqueezes = 0;

@@ -1,14 +1,8 @@
 package io.ullage.agent.guard;
 
-import static java.util.Objects.requireNonNull;
-
 import io.ullage.core.lending.CpuLending;
-import io.ullage.core.lending.MemoryLending;
-import io.ullage.core.lending.MemoryUse;
-import io.ullage.core.lending.UnsortedGrowth;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.topology.IdSet;
-import io.ullage.ffi.LibC;
 import io.ullage.linux.backend.Signals;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.sampling.Meter;
@@ -20,8 +14,6 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** The guard's own descriptors: one native call a tick, turned into the policies' readings. */
@@ -32,22 +24,15 @@ final class Readings implements AutoCloseable {
      */
     private static final double WINDOW_NS = 100e6;
 
-    /** While memory is plentiful and its use stands still, the dear files are read only this often. */
-    private static final long QUIET_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
-
     private final Sampler sampler = new Sampler(Math.min(DESCRIPTORS, Procfs.descriptorLimit() / 4));
     private final Meter cpu = new Meter(sampler);
-    private final Meter memory = new Meter(sampler);
+
     private final Meter batch = new Meter(sampler);
     private final Map<String, Meter> stalls = new HashMap<>();
-    private final List<Meter> floors = new ArrayList<>();
-    private final long pageBytes = LibC.getpagesize();
+    private final MemoryReadings memory = new MemoryReadings(sampler, batch);
     private @Nullable Signals signals;
     private Map<String, Path> stallFiles = Map.of();
-    private UnsortedGrowth growth = new UnsortedGrowth();
-    private boolean memoryIsQuiet;
-    private long dearUsage;
-    private long dearAgeNs;
+
     private boolean perCpu;
     private double protectedMillis;
     private double batchMillis;
@@ -56,25 +41,15 @@ final class Readings implements AutoCloseable {
         if (!wanted.equals(signals)) {
             perCpu = wanted.cpu().rows().contains(List.of(Procfs.CPU_TIMES));
             cpu.watch(wanted.cpu());
-            growth = memory.watch(wanted.memory()) ? new UnsortedGrowth() : growth;
             batch.watch(wanted.batch());
-            while (floors.size() < wanted.floors().size()) {
-                floors.add(new Meter(sampler));
-            }
-            for (int i = 0; i < floors.size(); i++) {
-                memoryIsQuiet &= !floors.get(i)
-                        .watch(
-                                i < wanted.floors().size()
-                                        ? wanted.floors().get(i).unit()
-                                        : Sources.NONE);
-            }
+            memory.watch(wanted.memory());
         }
         signals = wanted;
         if (!wantedStalls.equals(stallFiles)) {
             watchStalls(wantedStalls);
         }
         stallFiles = wantedStalls;
-        sampler.sweep(!memoryIsQuiet);
+        sampler.sweep(!memory.isQuiet());
     }
 
     private void watchStalls(Map<String, Path> wanted) {
@@ -126,38 +101,8 @@ final class Readings implements AutoCloseable {
         return found;
     }
 
-    MemoryLending.@Nullable Reading memory(MemoryLending lending, long elapsedNs) {
-        MemoryUse all = memory.isEmpty() ? MemoryUse.NONE : memory.memory();
-        MemoryUse borrowed = batch.isEmpty() ? MemoryUse.NONE : batch.memory();
-        if (all == null || borrowed == null) {
-            memoryIsQuiet = false;
-            return null;
-        }
-        long refaults = memory.growth(Field.MEMORY_REFAULTS) - Math.max(0, batch.growth(Field.MEMORY_REFAULTS));
-        long usage = memory.value(Field.MEMORY_USAGE_BYTES);
-        long sorted = memory.value(Field.MEMORY_ANON_BYTES) + all.cache();
-        judgeQuiet(usage == Field.UNKNOWN ? all.pinned() + all.cache() : usage, lending, elapsedNs);
-        long protectedUsage = usage == Field.UNKNOWN
-                ? usage
-                : Math.max(0, usage - Math.max(0, batch.value(Field.MEMORY_USAGE_BYTES)));
-        MemoryLending.Reading reading =
-                growth.next(all, borrowed, sorted, protectedUsage, Math.max(0, refaults) * pageBytes, elapsedNs);
-        List<Signals.Floor> wanted = requireNonNull(signals).floors();
-        for (int i = 0; i < wanted.size(); i++) {
-            reading = reading.keeping(
-                    wanted.get(i).bytes(),
-                    Objects.requireNonNullElse(floors.get(i).memory(), MemoryUse.NONE));
-        }
-        return reading;
-    }
-
-    /** When memory is full, one use can displace another with no change in the total. */
-    private void judgeQuiet(long usage, MemoryLending lending, long elapsedNs) {
-        dearUsage = memoryIsQuiet ? dearUsage : usage;
-        dearAgeNs = memoryIsQuiet ? dearAgeNs + elapsedNs : 0;
-        memoryIsQuiet = dearAgeNs < QUIET_PERIOD_NS
-                && Math.abs(usage - dearUsage) < lending.reserveBytes() / 64
-                && usage < lending.capacityBytes() - 4 * lending.reserveBytes();
+    MemoryReadings memory() {
+        return memory;
     }
 
     @Override

@@ -1,6 +1,6 @@
 package io.ullage.agent.guard;
 
-import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.workload.Event;
 
 /** What the guard tells the conductor. */
@@ -9,5 +9,5 @@ public sealed interface Report {
     record Note(Event.Kind kind, String reason) implements Report {}
 
     /** Batch holds memory that only a kill can bring back, as read at {@code atNs}. */
-    record Shortage(long atNs, MemoryLending.Loan loan) implements Report {}
+    record Shortage(long atNs, MemoryLoan loan) implements Report {}
 }

@@ -1,7 +1,7 @@
 package io.ullage.agent.lifecycle;
 
 import io.ullage.agent.state.EventLog;
-import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.ProcessId;
@@ -28,7 +28,7 @@ public final class Evictor implements Killer {
     }
 
     @Override
-    public void relieve(MemoryLending.Loan loan, List<Placed> jobs) {
+    public void relieve(MemoryLoan loan, List<Placed> jobs) {
         if (observing && lastVictim != null && backend.isRunning(lastVictim)) {
             return; // It would have been gone by now, and the shortage with it.
         }

@@ -1,6 +1,6 @@
 package io.ullage.agent.lifecycle;
 
-import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.kernel.Polling;
@@ -29,7 +29,7 @@ public final class Petitioner implements Killer {
 
     /** After a refusal the shortage is reported again, and then falls on another job. */
     @Override
-    public void relieve(MemoryLending.Loan loan, List<Placed> jobs) {
+    public void relieve(MemoryLoan loan, List<Placed> jobs) {
         askedNs.values().removeIf(atNs -> System.nanoTime() - atNs > ASK_AGAIN_NS);
         Shortages.choose(
                         loan,

@@ -1,8 +1,8 @@
 package io.ullage.agent.lifecycle;
 
-import io.ullage.core.lending.MemoryLending;
-import io.ullage.core.lending.MemoryUse;
+import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.lending.Victims;
+import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Pod;
@@ -23,7 +23,7 @@ final class Shortages {
     private Shortages() {}
 
     /** Reads each job afresh, since the choice must rest on what they hold now. */
-    static Optional<Choice> choose(MemoryLending.Loan loan, List<Placed> jobs, Backend backend) {
+    static Optional<Choice> choose(MemoryLoan loan, List<Placed> jobs, Backend backend) {
         List<Victims.Candidate> candidates = measure(jobs, backend);
         return Victims.choose(candidates, loan.shortageBytes())
                 .map(victim -> new Choice(
@@ -57,8 +57,8 @@ final class Shortages {
             return meters.entrySet().stream()
                     .map(entry -> new Victims.Candidate(
                             entry.getKey(),
-                            Objects.requireNonNullElse(entry.getValue().memory(), MemoryUse.NONE)
-                                    .pinned()))
+                            Objects.requireNonNullElse(entry.getValue().memory(), MemoryAccount.NONE)
+                                    .held()))
                     .toList();
         }
     }

@@ -84,8 +84,10 @@ public final class Metrics implements Reactions {
                 () -> guard.loans().cpu().millis() / 1e3);
         gauge("ullage_loan_memory_bytes", "The memory that batch may hold.", () ->
                 (double) guard.loans().memory().bytes());
-        gauge("ullage_protected_memory_bytes", "The pinned memory and hot page cache of protected work.", () ->
-                (double) guard.loans().memory().neededBytes());
+        gauge(
+                "ullage_protected_memory_bytes",
+                "What protected work needs: the memory that it holds, and its cache in use.",
+                () -> (double) guard.loans().memory().neededBytes());
         gauge(
                 "ullage_batch_frozen",
                 "1 while batch is frozen.",

@@ -2,6 +2,7 @@ package io.ullage.core.admission;
 
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.network.NicAccount;
+import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.placement.Placer;
@@ -200,6 +201,11 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
 
     /** A job that asks for nothing still needs something, or it would be admitted only to be killed. */
     private Optional<Refusal> borrowing(Demand demand) {
+        Optional<String> misfit = Misfits.ofLending(node);
+        if (misfit.isPresent()) {
+            return misfit.map(
+                    problem -> Refusal.outOf(Resources.RECLAIMED_MEMORY, "nothing is lent, since " + problem));
+        }
         return shortfall(
                         Resources.RECLAIMED_CPU,
                         demand.request(Resources.CPU),

@@ -47,7 +47,7 @@ public record Layout(Node node, IdSet exclusive, ClassRequests classes, Pools po
         IdSet clear = exclusive.isEmpty()
                 ? sharedPool()
                 : sharedPool().minus(node.cpus().withSiblings(exclusive));
-        return node.machine().capacity().on(clear.isEmpty() ? sharedPool() : clear);
+        return node.usable().on(clear.isEmpty() ? sharedPool() : clear);
     }
 
     /** For batch, what it may use when it is not squeezed. */

@@ -1,106 +1,101 @@
 package io.ullage.core.lending;
 
+import io.ullage.core.memory.GrowthTrend;
+import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.memory.MemoryEstimator;
 import io.ullage.core.quantity.Amounts;
-import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Decides, once a tick, how much memory batch may borrow: what is left after protected work's pinned memory, its hot
- * page cache and a reserve. The reserve is what a service can grow by while the loan is being taken back.
+ * Decides, once a tick, how much memory batch may borrow: what is left after all that protected work needs, and a
+ * reserve. The reserve is what a service can grow by while the loan is being taken back.
+ *
+ * @param throttles whether the kernel can hold batch at a limit without killing it, as {@code memory.high} does
  */
-public record MemoryLending(long capacityBytes, long reserveBytes) {
+public record MemoryLending(long capacityBytes, long reserveBytes, boolean throttles) {
     /** Killing jobs that hold less than this would relieve nothing. */
     public static final long FLOOR_BYTES = 16 * Amounts.MIB;
 
-    static final long REMEMBER_HOT_NS = TimeUnit.MINUTES.toNanos(5);
-    private static final double REFAULT_DECAY_NS = 500e6;
-    private static final double LOOK_AHEAD_NS = 60e6;
     private static final double FULL_REGROWTH_NS = 2e9;
 
-    /**
-     * @param all batch included
-     * @param unsortedBytes growth that is not in {@code all} yet, and may be cache. It shrinks the loan, but kills
-     *     nobody
-     * @param refaultedBytes the page cache that protected work had to read again during {@code elapsedNs}
-     * @param keptBytes the part of the floors that their units do not use
-     */
-    public record Reading(
-            MemoryUse all, MemoryUse batch, long unsortedBytes, long refaultedBytes, long elapsedNs, long keptBytes) {
-        public Reading(MemoryUse all, MemoryUse batch, long unsortedBytes, long refaultedBytes, long elapsedNs) {
-            this(all, batch, unsortedBytes, refaultedBytes, elapsedNs, 0);
-        }
+    /** Batch would take this long to push out a cache that filled all of memory. */
+    private static final double FULL_DISPLACEMENT_NS = 60e9;
 
+    /** @param keptBytes the part of the floors that their units do not use */
+    public record Reading(MemoryEstimator.Estimate estimate, long keptBytes, long swapFreeBytes, long elapsedNs) {
         /** With a floor of a protected unit. What the unit needs already is not counted twice. */
-        public Reading keeping(long floorBytes, MemoryUse unit) {
-            long unused = Math.max(0, floorBytes - unit.pinned() - Math.min(unit.mapped(), unit.cache()));
-            return new Reading(all, batch, unsortedBytes, refaultedBytes, elapsedNs, keptBytes + unused);
+        public Reading keeping(long floorBytes, MemoryAccount unit) {
+            return new Reading(estimate, keptBytes + Math.max(0, floorBytes - unit.needs()), swapFreeBytes, elapsedNs);
         }
     }
 
-    /**
-     * The loan, and what the next decision needs to remember.
-     *
-     * @param limitBytes the kernel's cap. It is above the loan, so that Ullage and not the kernel chooses a victim
-     * @param neededBytes what protected work needs
-     * @param borrowedBytes what batch has pinned
-     * @param shortageBytes how much of that only a kill can bring back
-     * @param hotUntilNs until when the active list counts as hot
-     */
-    public record Loan(
-            long bytes,
-            long limitBytes,
-            long neededBytes,
-            long borrowedBytes,
-            long shortageBytes,
-            long recentRefaultBytes,
-            long hotUntilNs) {}
-
-    public static MemoryLending of(long capacityBytes, @Nullable Long reserveBytes) {
-        long scaled = Math.max(32 * Amounts.MIB, Math.min(4096 * Amounts.MIB, capacityBytes / 20));
-        return new MemoryLending(capacityBytes, reserveBytes == null ? scaled : reserveBytes);
+    /** @param configuredBytes null to scale the reserve with capacity */
+    public static long reserveOf(long capacityBytes, @Nullable Long configuredBytes) {
+        return configuredBytes != null
+                ? configuredBytes
+                : Math.max(32 * Amounts.MIB, Math.min(4096 * Amounts.MIB, capacityBytes / 20));
     }
 
     /** The first loan, which need not be approached by steps. */
-    public Loan opening(Reading reading, long nowNs) {
-        return next(new Loan(capacityBytes, capacityBytes, 0, 0, 0, 0, nowNs), reading, nowNs);
+    public MemoryLoan opening(Reading reading) {
+        var everything = new MemoryLoan(
+                capacityBytes,
+                MemoryLimits.capOf(capacityBytes),
+                reserveBytes,
+                0,
+                MemoryAccount.NONE,
+                0,
+                0,
+                0,
+                GrowthTrend.FLAT,
+                GrowthTrend.FLAT,
+                0,
+                false);
+        return next(everything, reading);
     }
 
-    /** @param reading null when the samples are missing: the loan stops growing, and nobody is killed */
-    public Loan next(Loan loan, @Nullable Reading reading, long nowNs) {
+    /** @param reading null when it is missing or impossible: the loan stops growing, and nobody is killed */
+    public MemoryLoan next(MemoryLoan loan, @Nullable Reading reading) {
         if (reading == null) {
-            return new Loan(
-                    loan.bytes(), loan.limitBytes(), loan.neededBytes(), loan.borrowedBytes(), 0, 0, loan.hotUntilNs());
+            return new MemoryLoan(
+                    loan.bytes(),
+                    loan.limits(),
+                    reserveBytes,
+                    loan.neededBytes(),
+                    loan.batch(),
+                    0,
+                    0,
+                    0,
+                    GrowthTrend.FLAT,
+                    GrowthTrend.FLAT,
+                    0,
+                    false);
         }
-        MemoryUse services = reading.all().minus(reading.batch());
-        // While memory is free, refaults are not batch's doing.
-        boolean full = reading.all().pinned() + reading.all().cache() > capacityBytes - reserveBytes;
-        long refaults = full
-                ? reading.refaultedBytes()
-                        + (long) (loan.recentRefaultBytes() * Math.exp(-reading.elapsedNs() / REFAULT_DECAY_NS))
-                : 0;
-        // A long scan refaults too, but never comes back for a page, and so activates none.
-        boolean thrashing =
-                refaults > reserveBytes / 16 && Math.max(services.mapped(), services.active()) > services.cache() / 4;
-        long hotUntilNs = thrashing ? nowNs + REMEMBER_HOT_NS : loan.hotUntilNs();
-        // The active list also holds abandoned cache, and misses mapped pages. It is believed only after refaults.
-        long hot = nowNs - hotUntilNs < 0 ? Math.max(services.mapped(), services.active()) : services.mapped();
-        long needed = services.pinned()
-                + reading.keptBytes()
-                + (thrashing ? services.cache() : Math.min(hot, services.cache()));
+        MemoryAccount services = reading.estimate().services();
+        MemoryAccount batch = reading.estimate().batch();
+        long besidesHeld = services.swapped() + reading.estimate().hotCacheBytes() + reading.keptBytes();
+        // Growth that the statistics do not show yet may be cache. It shrinks the loan, but kills nobody.
+        long bytes = approach(loan.bytes(), spareBeside(services.heldAtMost() + besidesHeld), reading.elapsedNs());
+        long needed = services.heldAtLeast() + besidesHeld;
+        long excess = batch.heldAtLeast() - Math.max(bytes, spareBeside(needed));
+        long sinceNs = loan.known() ? reading.elapsedNs() : 0;
+        return new MemoryLoan(
+                bytes,
+                limits(loan.limits(), bytes, reading),
+                reserveBytes,
+                needed,
+                batch,
+                excess,
+                loan.excessBytes() > 0 ? Math.max(0, excess) : 0,
+                batch.doubtful() + services.doubtful(),
+                loan.servicesTrend().next(needed - loan.neededBytes(), sinceNs),
+                loan.batchTrend().next(batch.heldAtLeast() - loan.batch().heldAtLeast(), sinceNs),
+                reading.swapFreeBytes(),
+                true);
+    }
 
-        long spare = Math.max(FLOOR_BYTES, capacityBytes - needed - reserveBytes);
-        long borrowed = reading.batch().pinned();
-        long bytes =
-                approach(loan.bytes(), Math.max(FLOOR_BYTES, spare - reading.unsortedBytes()), reading.elapsedNs());
-        // On v2 a cap below pinned memory calls the OOM killer. Stop above it, but never follow it upwards.
-        long limit = Math.max(bytes + reserveBytes / 2, Math.min(loan.limitBytes(), borrowed + reserveBytes / 4));
-        // The files are not read at one instant, so a shortage must show twice running.
-        long shortage = loan.borrowedBytes() > loan.bytes() ? Math.max(0, borrowed - Math.max(bytes, spare)) : 0;
-        if (shortage > 0 && reading.elapsedNs() > 0) {
-            // Allow for growth that is still going on, or a small job would die only for a large one to follow.
-            shortage += (long) (Math.max(0, needed - loan.neededBytes()) * LOOK_AHEAD_NS / reading.elapsedNs());
-        }
-        return new Loan(bytes, limit, needed, borrowed, shortage, refaults, hotUntilNs);
+    private long spareBeside(long neededBytes) {
+        return Math.max(FLOOR_BYTES, capacityBytes - neededBytes - reserveBytes);
     }
 
     private long approach(long bytes, long spare, long elapsedNs) {
@@ -108,5 +103,35 @@ public record MemoryLending(long capacityBytes, long reserveBytes) {
             return bytes; // Not worth a write.
         }
         return Math.min(spare, bytes + (long) (capacityBytes * Math.min(1, elapsedNs / FULL_REGROWTH_NS)));
+    }
+
+    /**
+     * Neither limit goes below what batch holds, and neither follows that upwards beyond the loan. Batch's cache may
+     * fill the memory that is free. It gets little of what the services' cache fills, since the kernel may push out a
+     * page that is in use along with those that are not.
+     */
+    private MemoryLimits limits(MemoryLimits before, long loanBytes, Reading reading) {
+        MemoryAccount batch = reading.estimate().batch();
+        long held = batch.heldAtMost();
+        long free = capacityBytes - reading.estimate().services().usage() - reserveBytes / 2;
+        // Cgroup v2 kills when a cap is lowered over pages that it cannot write in time. V1 refuses the cap.
+        long stuck = held + (throttles ? batch.dirty() : 0);
+        long max = Math.max(loanBytes + reserveBytes / 2, Math.min(before.maxBytes(), stuck + reserveBytes / 4));
+        if (!throttles) {
+            // This limit kills too, so it is set only while batch has cache to give up when a job grows.
+            long high = batch.cache() > reserveBytes ? Math.max(free, held + 2 * reserveBytes) : max;
+            return new MemoryLimits(max, Math.min(max, steadied(before.highBytes(), high, max)));
+        }
+        // A job's growth does push the services' cache out, but at a pace at which their first refaults can stop it.
+        long paced = before.highBytes() + (long) (capacityBytes * (reading.elapsedNs() / FULL_DISPLACEMENT_NS));
+        long wanted = steadied(before.highBytes(), Math.max(free, held + reserveBytes), max);
+        long high = Math.min(loanBytes + reserveBytes / 4, Math.min(wanted, Math.max(free, paced)));
+        return new MemoryLimits(
+                max, Math.min(max, Math.max(high, Math.min(before.highBytes(), held + reserveBytes / 8))));
+    }
+
+    /** A small change is not worth a write. */
+    private long steadied(long present, long wanted, long max) {
+        return wanted < max && Math.abs(wanted - present) < reserveBytes / 8 ? present : wanted;
     }
 }

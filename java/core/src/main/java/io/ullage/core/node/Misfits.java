@@ -1,14 +1,18 @@
 package io.ullage.core.node;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.network.NicAccount;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.settings.PlacementSettings;
 import io.ullage.core.settings.Reservations;
+import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 
 /** The ways in which a configuration can be at odds with a machine. */
 public final class Misfits {
@@ -40,6 +44,7 @@ public final class Misfits {
                         .formatted(account.egress().reservation(), account.nic().id(), capacity));
             }
         }
+        ofLending(node).ifPresent(found::add);
         PlacementSettings placement = node.settings().placement();
         if (placement.has(PlacementSettings.CpuOption.ALIGN_BY_SOCKET)
                 && node.cpus().sockets().size() > node.cpus().nodes().size()) {
@@ -50,6 +55,21 @@ public final class Misfits {
             checkReservedMemory(node, reservations, found);
         }
         return found;
+    }
+
+    /** Floors and a reserve that leave nothing to lend are a slip of the unit, and no reason to kill every job. */
+    public static Optional<String> ofLending(Node node) {
+        Settings.GuardSettings guard = node.settings().guard();
+        long capacity = node.usable().memoryBytes();
+        long reserve = MemoryLending.reserveOf(capacity, guard.memoryReserveBytes());
+        long floors =
+                guard.memoryFloors().values().stream().reduce(0L, (sum, floor) -> sum + Math.min(floor, 1L << 56));
+        boolean isConfigured = floors > 0 || guard.memoryReserveBytes() != null;
+        return !isConfigured || reserve < capacity - floors
+                ? Optional.empty()
+                : Optional.of(
+                        "the floors under protect (%s) and guard.memoryReserve (%s) do not fit in the %s of memory that there is; lower them"
+                                .formatted(Amounts.bytes(floors), Amounts.bytes(reserve), Amounts.bytes(capacity)));
     }
 
     /** Fails on the first. */

@@ -8,6 +8,7 @@ import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Booking;
+import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
@@ -137,12 +138,16 @@ public final class Node {
         return capacity.getOrDefault(resource, 0L);
     }
 
+    /** What services and batch share. Huge-page pools and the memory of nodes without CPUs are no part of it. */
+    public Capacity usable() {
+        Capacity all = machine.capacity();
+        long ordinary = machine.totals().getOrDefault(Resources.MEMORY, all.memoryBytes()) - unusableMemoryBytes;
+        return new Capacity(all.cpus(), all.cpuMillis(), Math.max(0, Math.min(all.memoryBytes(), ordinary)));
+    }
+
     /** What pods may request in all. */
     public long allocatable(String resource) {
-        long usable = capacity(resource);
-        if (resource.equals(Resources.MEMORY)) {
-            usable = Math.min(usable, machine.totals().getOrDefault(resource, usable) - unusableMemoryBytes);
-        }
+        long usable = resource.equals(Resources.MEMORY) ? usable().memoryBytes() : capacity(resource);
         return Math.max(0, usable - settings.reservations().withheld(resource, capacity(resource)));
     }
 

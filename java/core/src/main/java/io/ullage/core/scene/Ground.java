@@ -35,7 +35,7 @@ public record Ground(
         nodes.values().removeIf(IdSet::isEmpty);
         IdSet homeless = node.cpus().all().minus(IdSet.unionOf(nodes.values().stream()));
         nodes.merge(nodes.isEmpty() ? 0 : nodes.firstKey(), homeless, IdSet::union);
-        Capacity shared = node.machine().capacity().on(layout.sharedPool());
+        Capacity shared = node.usable().on(layout.sharedPool());
         return new Ground(
                 shared.cpus(),
                 layout.spare().cpus(),

@@ -99,5 +99,9 @@ public record Settings(
             boolean cpuIdle,
             int stallPercent,
             @Nullable Long memoryReserveBytes,
-            Map<String, Long> memoryFloors) {}
+            Map<String, Long> memoryFloors) {
+        public GuardSettings withDefaultMemory() {
+            return new GuardSettings(interval, maxFreeze, cpuIdle, stallPercent, null, Map.of());
+        }
+    }
 }

@@ -3,129 +3,153 @@ package io.ullage.core.lending;
 import static io.ullage.core.quantity.Amounts.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ullage.core.lending.MemoryLending.Loan;
-import io.ullage.core.lending.MemoryLending.Reading;
-import io.ullage.core.workload.Level;
-import io.ullage.core.workload.Pods;
-import java.util.List;
-import java.util.Map;
+import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.memory.MemoryEstimator;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class MemoryLendingTest {
-    @ParameterizedTest(name = "{0}")
-    @CsvSource({"an unused floor is kept, 0, 400", "a used one counts once, 300, 400", "use beyond it counts, 500, 500"
-    })
-    void neverLendsAFloor(String behaviour, long usedMib, long neededMib) {
-        var unit = new MemoryUse(usedMib << 20, 0, 0, 0);
-        var reading = new MemoryLending.Reading(unit, MemoryUse.NONE, 0, 0, 0).keeping(400L << 20, unit);
-        assertThat(new MemoryLending(1L << 30, 32L << 20).opening(reading, 0).neededBytes())
-                .isEqualTo(neededMib << 20);
-    }
-
-    private static final MemoryLending LENDING = new MemoryLending(1000 * MIB, 40 * MIB);
+    private static final MemoryLending HARD = new MemoryLending(1000 * MIB, 40 * MIB, false);
+    private static final MemoryLending THROTTLING = new MemoryLending(1000 * MIB, 40 * MIB, true);
     private static final long TICK_NS = 20_000_000;
 
-    private static Reading reading(long pinned, long cache, long mapped, long active, long refaulted, long batch) {
-        var borrowed = new MemoryUse(batch * MIB, 0, 0, 0);
-        return new Reading(
-                new MemoryUse(pinned * MIB, cache * MIB, mapped * MIB, active * MIB).plus(borrowed),
-                borrowed,
+    private static MemoryAccount account(long held, long unsorted, long swapped, long cache, long dirty) {
+        return new MemoryAccount(
+                (held + unsorted + cache) * MIB,
+                held * MIB,
+                unsorted * MIB,
                 0,
-                refaulted * MIB,
-                TICK_NS);
+                0,
+                held * MIB,
+                swapped * MIB,
+                cache * MIB,
+                0,
+                0,
+                dirty * MIB);
+    }
+
+    private static MemoryAccount heap(long mib) {
+        return MemoryAccount.ofHeap(mib * MIB);
+    }
+
+    private static MemoryLending.Reading reading(MemoryAccount services, long hot, MemoryAccount batch) {
+        return new MemoryLending.Reading(new MemoryEstimator.Estimate(services, hot * MIB, batch), 0, 0, TICK_NS);
+    }
+
+    private static MemoryLending.Reading heaps(long services, long batch) {
+        return reading(heap(services), 0, heap(batch));
     }
 
     @ParameterizedTest(name = "{0}")
     @CsvSource(textBlock = """
-        # behaviour (MiB),                 pinned, cache, mapped, active, refaulted, batch, loan, shortage
-        lends cold cache,                  200,    500,   0,      0,      0,         300,   760,  0
-        lends abandoned active cache,      200,    500,   0,      500,    0,         300,   760,  0
-        keeps mapped cache,                200,    500,   300,    0,      0,         300,   460,  0
-        keeps cache that is refaulting,    200,    500,   0,      250,    9,         300,   260,  40
-        ignores a scan,                    200,    500,   0,      10,     9,         300,   760,  0
-        ignores refaults with memory free, 200,    100,   0,      100,    9,         300,   760,  0
-        reports growth into the loan,      700,    0,     0,      0,      0,         300,   260,  40
-        spares tiny jobs,                  990,    0,     0,      0,      0,         10,    16,   0
+        # behaviour (MiB),                     held, unsorted, swapped, cache, hot, batch, loan, shortage
+        lends cold cache,                      200,  0,        0,       500,   0,   300,   760,  0
+        keeps cache that is in use,            200,  0,        0,       500,   300, 300,   460,  0
+        keeps room for cache that was lost,    200,  0,        0,       100,   500, 300,   260,  40
+        keeps room for a swapped service,      200,  0,        500,     0,     0,   300,   260,  40
+        reports growth into the loan,          700,  0,        0,       0,     0,   300,   260,  40
+        kills nobody for unsorted growth,      200,  300,      0,       0,     0,   500,   460,  0
+        kills nobody for what has been freed,  700,  -100,     0,       0,     0,   300,   260,  0
+        spares tiny jobs,                      990,  0,        0,       0,     0,   10,    16,   0
         """)
     void lendsOnlySpareMemory(
             String behaviour,
-            long pinned,
+            long held,
+            long unsorted,
+            long swapped,
             long cache,
-            long mapped,
-            long active,
-            long refaulted,
+            long hot,
             long batch,
             long lent,
             long shortage) {
-        Reading reading = reading(pinned, cache, mapped, active, refaulted, batch);
-        Loan first = LENDING.opening(reading, 0);
+        var reading = reading(account(held, unsorted, swapped, cache, 0), hot, heap(batch));
+        MemoryLoan first = HARD.opening(reading);
         assertThat(first.shortageBytes()).as("one reading never kills").isZero();
-        Loan second = LENDING.next(first, reading, TICK_NS);
+        MemoryLoan second = HARD.next(first, reading);
         assertThat(second.bytes()).isEqualTo(lent * MIB);
         assertThat(second.shortageBytes()).isEqualTo(shortage * MIB);
     }
 
-    @Test
-    void theCapStopsAbovePinnedMemoryAndDoesNotFollowItUp() {
-        Loan loan = LENDING.opening(reading(800, 0, 0, 0, 0, 190), 0);
-        assertThat(loan.limitBytes()).isEqualTo(200 * MIB);
-        assertThat(LENDING.next(loan, reading(800, 0, 0, 0, 0, 199), TICK_NS).limitBytes())
-                .isEqualTo(200 * MIB);
+    @ParameterizedTest(name = "{0}")
+    @CsvSource({"an unused floor is kept, 0, 400", "a used one counts once, 300, 400", "use beyond it counts, 500, 500"
+    })
+    void neverLendsAFloor(String behaviour, long usedMib, long neededMib) {
+        assertThat(HARD.opening(heaps(usedMib, 0).keeping(400 * MIB, heap(usedMib)))
+                        .neededBytes())
+                .isEqualTo(neededMib * MIB);
     }
 
     @Test
-    void aShortageAllowsForGrowthThatIsStillGoingOn() {
-        Loan loan = LENDING.opening(reading(670, 0, 0, 0, 0, 300), 0);
-        assertThat(LENDING.next(loan, reading(680, 0, 0, 0, 0, 300), TICK_NS).shortageBytes())
-                .isEqualTo((20 + 3 * 10) * MIB);
+    void aFigureThatStillCountsADeadJobIsNoShortage() {
+        var stale = reading(heap(600), 0, account(410, -400, 0, 0, 0));
+        assertThat(HARD.next(HARD.opening(stale), stale).shortageBytes()).isZero();
     }
 
     @Test
-    void growthOfUnknownKindShrinksTheLoanAndKillsNobody() {
-        Reading known = reading(200, 0, 0, 0, 0, 500);
-        var growing = new Reading(known.all(), known.batch(), 300 * MIB, 0, TICK_NS);
-        assertThat(LENDING.next(LENDING.opening(growing, 0), growing, TICK_NS))
-                .extracting(Loan::bytes, Loan::shortageBytes)
-                .containsExactly(460 * MIB, 0L);
+    void theCapStopsAboveHeldMemoryAndDoesNotFollowItUp() {
+        MemoryLoan loan = HARD.opening(heaps(800, 190));
+        assertThat(loan.limits().maxBytes()).isEqualTo(200 * MIB);
+        assertThat(HARD.next(loan, heaps(800, 199)).limits().maxBytes()).isEqualTo(200 * MIB);
     }
 
     @Test
-    void growsByStepsAndNotAtAllWithoutSamples() {
-        Loan loan = LENDING.opening(reading(700, 0, 0, 0, 0, 300), 0);
-        assertThat(LENDING.next(loan, reading(0, 0, 0, 0, 0, 0), TICK_NS).bytes())
-                .isEqualTo(270 * MIB);
-        assertThat(LENDING.next(loan, null, TICK_NS))
-                .extracting(Loan::bytes, Loan::shortageBytes)
-                .containsExactly(260 * MIB, 0L);
-    }
-
-    @Test
-    void believesTheActiveListForAWhileAfterRefaults() {
-        Loan loan = LENDING.opening(reading(200, 500, 0, 250, 9, 300), 0);
-        Reading calm = reading(200, 600, 0, 550, 0, 0);
-        assertThat(LENDING.next(loan, calm, MemoryLending.REMEMBER_HOT_NS - 1).neededBytes())
-                .isEqualTo(750 * MIB);
-        assertThat(LENDING.next(loan, calm, MemoryLending.REMEMBER_HOT_NS).neededBytes())
-                .isEqualTo(200 * MIB);
+    void aCapThatKillsStopsAboveDirtyPagesToo() {
+        var writing = reading(heap(800), 0, account(1, 0, 0, 225, 225));
+        assertThat(THROTTLING.opening(writing).limits()).isEqualTo(new MemoryLimits(236 * MIB, 170 * MIB));
+        assertThat(HARD.opening(writing).limits().maxBytes()).isEqualTo(180 * MIB);
     }
 
     @ParameterizedTest(name = "{0}")
     @CsvSource(textBlock = """
-        # behaviour,                            shortage, victim
-        the smallest that is enough,            10,       small
-        not one that is too small,              11,       large
-        two of low priority before one of high, 55,       large
-        high priority when nothing else helps,  61,       precious
-        the largest when no one is enough,      500,      precious
+        # behaviour (MiB),                                    servicesCache, batchCache, high
+        a stream may fill what is free,                       400,           300,        480
+        it gets little of what the services' cache fills,     850,           60,         130
+        a job with no cache to give up has its whole loan,    850,           10,         880
         """)
-    void killsTheJobThatRelievesTheShortage(String behaviour, long shortage, String victim) {
-        var jobs = List.of(job("precious", 5, 100), job("large", 0, 50), job("small", 0, 10), job("empty", -1, 0));
-        assertThat(Victims.choose(jobs, shortage).orElseThrow().pod().name()).isEqualTo(victim);
+    void batchsCacheDoesNotDisplaceThatOfServices(String behaviour, long servicesCache, long batchCache, long high) {
+        var reading = reading(account(100, 0, 0, servicesCache, 0), 0, account(50, 0, 0, batchCache, 0));
+        assertThat(HARD.opening(reading).limits()).isEqualTo(new MemoryLimits(880 * MIB, high * MIB));
     }
 
-    private static Victims.Candidate job(String name, int priority, long bytes) {
-        return new Victims.Candidate(Pods.pod(name, Level.RECLAIMED, priority, Map.of(), Map.of()), bytes);
+    @Test
+    void aJobGrowsIntoTheServicesCacheAtAPace() {
+        MemoryAccount services = account(100, 0, 0, 850, 0);
+        MemoryLoan loan = THROTTLING.opening(reading(services, 0, heap(20)));
+        assertThat(loan.limits().highBytes()).isEqualTo(60 * MIB);
+        for (int tick = 0; tick < 300; tick++) {
+            loan = THROTTLING.next(
+                    loan,
+                    reading(services, 0, MemoryAccount.ofHeap(loan.limits().highBytes())));
+        }
+        assertThat(loan.limits().highBytes())
+                .as("a tenth of capacity in six seconds")
+                .isBetween(159 * MIB, 160 * MIB);
+        assertThat(loan.limits().maxBytes()).isEqualTo(880 * MIB);
+    }
+
+    @Test
+    void growsByStepsAndNotAtAllWithoutSamples() {
+        MemoryLoan loan = HARD.opening(heaps(700, 300));
+        assertThat(HARD.next(loan, heaps(0, 0)).bytes()).isEqualTo(270 * MIB);
+        assertThat(HARD.next(loan, null))
+                .extracting(MemoryLoan::bytes, MemoryLoan::shortageBytes, MemoryLoan::known)
+                .containsExactly(260 * MIB, 0L, false);
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @CsvSource(textBlock = """
+        # behaviour,                           mibPerTick, ticks, urgent
+        slow growth leaves time,               1,          70,    false
+        until the reserve is nearly spent,     1,          85,    true
+        fast growth leaves none,               8,          9,     true
+        """)
+    void aVictimHasTimeWhileTheReserveLasts(String behaviour, long mibPerTick, int ticks, boolean urgent) {
+        MemoryLoan loan = HARD.opening(heaps(600, 300));
+        for (int tick = 1; tick <= ticks; tick++) {
+            loan = HARD.next(loan, heaps(600 + tick * mibPerTick, 300));
+        }
+        assertThat(loan.shortageBytes()).isPositive();
+        assertThat(loan.isUrgent()).isEqualTo(urgent);
     }
 }

@@ -7,7 +7,9 @@ import io.ullage.agent.guard.Report;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLending;
-import io.ullage.core.lending.MemoryUse;
+import io.ullage.core.lending.MemoryLoan;
+import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.memory.MemoryEstimator;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Capacity;
 import java.util.ArrayDeque;
@@ -18,7 +20,8 @@ import java.util.function.Consumer;
 /** The guard's real policies, on the model's readings. */
 final class ModelGuard implements Lender {
     private final ModelNode node;
-    private final MemoryLending memoryLending = MemoryLending.of(ModelNode.MEMORY_BYTES, null);
+    private final MemoryLending memoryLending =
+            new MemoryLending(ModelNode.MEMORY_BYTES, MemoryLending.reserveOf(ModelNode.MEMORY_BYTES, null), true);
     private final Deque<Report> reports = new ArrayDeque<>();
     private Capacity allowed;
     private Loans loans;
@@ -26,17 +29,19 @@ final class ModelGuard implements Lender {
     ModelGuard(ModelNode node) {
         this.node = node;
         allowed = node.node.machine().capacity();
-        loans = loans(new CpuLending(allowed, 0).opening(node.nowNs), memoryLending.opening(memory(0), node.nowNs));
+        loans = loans(new CpuLending(allowed, 0).opening(node.nowNs), memoryLending.opening(memory(0)));
     }
 
-    private Loans loans(CpuLending.Loan cpu, MemoryLending.Loan memory) {
+    private Loans loans(CpuLending.Loan cpu, MemoryLoan memory) {
         return new Loans(node.nowNs, cpu, new CpuLimits(allowed.cpus(), cpu.millis(), cpu.frozen()), memory);
     }
 
     private MemoryLending.Reading memory(long elapsedNs) {
-        var batch = new MemoryUse(node.total(true, work -> work.bytes), 0, 0, 0);
-        return new MemoryLending.Reading(
-                batch.plus(new MemoryUse(node.total(false, work -> work.bytes), 0, 0, 0)), batch, 0, 0, elapsedNs);
+        var estimate = new MemoryEstimator.Estimate(
+                MemoryAccount.ofHeap(node.total(false, work -> work.bytes)),
+                0,
+                MemoryAccount.ofHeap(node.total(true, work -> work.bytes)));
+        return new MemoryLending.Reading(estimate, 0, 0, elapsedNs);
     }
 
     void tick(boolean samplesLost) {
@@ -47,7 +52,7 @@ final class ModelGuard implements Lender {
                 wanted > node.cpuMillis() ? List.of(new CpuLending.Stall("services", 1000)) : List.of());
         loans = loans(
                 new CpuLending(allowed, 0).next(loans.cpu(), samplesLost ? null : cpu, node.nowNs),
-                memoryLending.next(loans.memory(), samplesLost ? null : memory(node.nowNs - loans.atNs()), node.nowNs));
+                memoryLending.next(loans.memory(), samplesLost ? null : memory(node.nowNs - loans.atNs())));
         if (loans.cpu().millis() > Math.min(allowed.cpuMillis(), node.cpuMillis())
                 || loans.memory().bytes() > ModelNode.MEMORY_BYTES) {
             node.wrongs.add("a loan exceeded its budget");

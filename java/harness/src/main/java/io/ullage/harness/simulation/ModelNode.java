@@ -9,7 +9,7 @@ import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.lifecycle.Survey;
 import io.ullage.core.cgroup.Pools;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.lending.Victims;
 import io.ullage.core.network.Enforcement;
 import io.ullage.core.node.Machine;
@@ -19,11 +19,13 @@ import io.ullage.core.scene.Tenant;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
+import io.ullage.core.undo.BackendKind;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
+import io.ullage.linux.backend.MemorySources;
 import io.ullage.linux.backend.Signals;
 import io.ullage.linux.sampling.Sources;
 import java.util.ArrayList;
@@ -121,7 +123,14 @@ final class ModelNode implements Actions, Killer {
     private Survey survey(List<Placed> changed, List<String> released) {
         return new Survey(
                 node,
-                new Signals(Sources.NONE, false, Sources.NONE, Sources.NONE, false, false, List.of()),
+                new Signals(
+                        Sources.NONE,
+                        false,
+                        new MemorySources(
+                                Sources.NONE, false, Sources.NONE, BackendKind.CGROUP_V2, MEMORY_BYTES, 0, List.of()),
+                        Sources.NONE,
+                        false,
+                        false),
                 Map.of(),
                 changed,
                 released);
@@ -193,7 +202,7 @@ final class ModelNode implements Actions, Killer {
     }
 
     @Override
-    public void relieve(MemoryLending.Loan loan, List<Placed> jobs) {
+    public void relieve(MemoryLoan loan, List<Placed> jobs) {
         List<Victims.Candidate> candidates = jobs.stream()
                 .map(job -> works.get(job.allocation().uid()))
                 .filter(work -> work != null && !work.ended)

@@ -1,6 +1,7 @@
 package io.ullage.linux.backend;
 
 import io.ullage.core.lending.CpuLimits;
+import io.ullage.core.lending.MemoryLimits;
 
 /** The limits on all batch work together. The setters compare with the kernel, and return whether they had to write. */
 public interface BatchControls {
@@ -12,8 +13,13 @@ public interface BatchControls {
         return false;
     }
 
-    /** Reclaims in the caller. */
-    default boolean limitMemory(long bytes) {
+    /** Reclaims in the caller, and fails with EBUSY if batch cannot be brought down that far yet. */
+    default boolean limitMemory(MemoryLimits limits) {
+        return false;
+    }
+
+    /** Whether batch is slowed at {@link MemoryLimits#highBytes}, and not killed. */
+    default boolean throttlesMemory() {
         return false;
     }
 

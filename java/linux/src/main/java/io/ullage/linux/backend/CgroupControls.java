@@ -3,6 +3,7 @@ package io.ullage.linux.backend;
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.Conversions;
 import io.ullage.core.lending.CpuLimits;
+import io.ullage.core.lending.MemoryLimits;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupDriver;
 import io.ullage.linux.cgroup.CgroupFiles;
@@ -37,8 +38,13 @@ final class CgroupControls implements BatchControls {
     }
 
     @Override
-    public boolean limitMemory(long bytes) {
-        return files.setMemoryLimit(batch, bytes);
+    public boolean limitMemory(MemoryLimits limits) {
+        return files.setMemoryLimits(batch, limits);
+    }
+
+    @Override
+    public boolean throttlesMemory() {
+        return batch.isV2();
     }
 
     @Override

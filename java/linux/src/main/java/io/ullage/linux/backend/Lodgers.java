@@ -138,7 +138,9 @@ final class Lodgers {
         files.setUsualPriority(batch);
         files.setWeight(batch, 1000);
         files.setQuota(batch, null);
-        batch.optionalFile(Controller.MEMORY, "memory.max").ifPresent(file -> KernelFiles.write(file, "max"));
+        for (String limit : List.of("memory.max", "memory.high")) {
+            batch.optionalFile(Controller.MEMORY, limit).ifPresent(file -> KernelFiles.write(file, "max"));
+        }
         batch.optionalFile(Controller.MEMORY, "memory.limit_in_bytes").ifPresent(file -> KernelFiles.write(file, -1));
         files.effectiveCpus(cgroups.locate(CgroupName.ENCLOSURE)).ifPresent(cpus -> files.setCpus(batch, cpus));
         new BlockIo(batch).uncap();

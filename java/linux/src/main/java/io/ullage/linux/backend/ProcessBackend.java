@@ -9,6 +9,7 @@ import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.process.Passes;
 import io.ullage.linux.process.ProcessFamilies;
+import io.ullage.linux.process.ProcessMemory;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Procfs;
@@ -29,6 +30,7 @@ public final class ProcessBackend implements Backend {
 
     private final ProcessFamilies families = new ProcessFamilies();
     private final Map<String, Level> levels = new ConcurrentHashMap<>();
+    private final ProcessMemory memory = new ProcessMemory();
     private final Set<String> pinned = new HashSet<>();
     private final boolean observing;
 
@@ -161,24 +163,17 @@ public final class ProcessBackend implements Backend {
 
     @Override
     public Sources sources(Allocation allocation) {
-        return sourcesOf(processes(allocation));
+        return memory.sourcesOf(processes(allocation));
     }
 
     @Override
     public Sources sources(Level level) {
-        return sourcesOf(processes(level));
+        return memory.sourcesOf(processes(level));
     }
 
     @Override
     public Sources useOf(Level level) {
         return sources(level);
-    }
-
-    private static Sources sourcesOf(List<ProcessId> processes) {
-        return new Sources(processes.stream()
-                .map(process -> Procfs.of(process.pid()))
-                .map(folder -> List.of(folder.resolve("stat"), folder.resolve("statm")))
-                .toList());
     }
 
     @Override

@@ -13,20 +13,16 @@ import java.util.List;
  * @param cpuRationed whether the whole is a slice or a quota, which work on any CPU draws on
  */
 public record Signals(
-        Sources cpu,
-        boolean coarseCpu,
-        Sources memory,
-        Sources batch,
-        boolean cpuSliced,
-        boolean cpuRationed,
-        List<Floor> floors) {
-    /** Memory that is kept for a unit, and where to read how much of it the unit uses. */
-    public record Floor(long bytes, Sources unit) {}
+        Sources cpu, boolean coarseCpu, MemorySources memory, Sources batch, boolean cpuSliced, boolean cpuRationed) {
 
     static final Sources PER_CPU = Sources.row(List.of(Procfs.CPU_TIMES));
 
     /** For when only some CPUs are lent, so that the use of the others must not count. */
     public Signals onSomeCpus() {
-        return cpuRationed ? this : new Signals(PER_CPU, true, memory, batch, false, false, floors);
+        return cpuRationed ? this : new Signals(PER_CPU, true, memory, batch, false, false);
+    }
+
+    public Signals withoutFloors() {
+        return new Signals(cpu, coarseCpu, memory.withoutFloors(), batch, cpuSliced, cpuRationed);
     }
 }

@@ -18,7 +18,6 @@ import io.ullage.linux.network.LiveNics;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.sampling.Sources;
-import io.ullage.linux.systemd.Units;
 import io.ullage.linux.topology.Machines;
 import io.ullage.linux.topology.SysfsTopology;
 import java.nio.file.Files;
@@ -28,7 +27,6 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -44,6 +42,7 @@ public final class Surroundings {
     private final CgroupFiles files;
     private final List<Path> cpuLineage;
     private final List<Path> memoryLineage;
+    private final MemorySourceFinder memorySources;
     private final Path storage;
     private final Consumer<String> problems;
     private Machine whole;
@@ -68,6 +67,7 @@ public final class Surroundings {
         files = CgroupFiles.of(enclosure);
         cpuLineage = lineageIn(Controller.CPU);
         memoryLineage = lineageIn(Controller.MEMORY);
+        memorySources = new MemorySourceFinder(backend, site.backend(), files, memoryLineage);
         whole = readMachine(SysfsTopology.ofThisMachine().read());
     }
 
@@ -108,35 +108,19 @@ public final class Surroundings {
                 .within(slice);
 
         Sources batch = backend.useOf(Level.RECLAIMED);
-        Supplier<Sources> own = () -> backend.useOf(Level.SHARED).plus(batch);
         boolean cpuSliced = slice.cpuMillis() != null;
+        Sources cpu = cpuSliced ? backend.useOf(Level.SHARED).plus(batch) : wholeCpu(quota, cpus.equals(online));
+        MemorySources memory = memorySources.find(
+                settings,
+                whole,
+                memoryLimit.map(bound -> memoryLineage.get(bound.levelsUp())).orElse(null),
+                thorough);
 
-        Sources cpu = cpuSliced ? own.get() : wholeCpu(quota, cpus.equals(online));
-        Sources memory = slice.memoryBytes() != null
-                ? own.get()
-                : Sources.row(memoryLimit
-                        .map(bound -> files.memoryUseFiles(memoryLineage.get(bound.levelsUp())))
-                        .orElse(List.of(Procfs.MEMINFO, Procfs.VMSTAT)));
         // The root of v2 reports the same tick counts as /proc/stat.
         boolean coarse = !hasCgroups || (enclosure.isV2() && !cpuSliced && quota.isEmpty());
         return new Survey(
                 whole.narrowedTo(capacity, whole.memoryNodes()).withNics(nics),
-                new Signals(cpu, coarse, memory, batch, cpuSliced, cpuSliced || quota.isPresent(), floors(settings)));
-    }
-
-    /** A unit that does not run uses none of its floor. */
-    private List<Signals.Floor> floors(Settings settings) {
-        return settings.guard().memoryFloors().entrySet().stream()
-                .map(floor -> new Signals.Floor(
-                        floor.getValue(),
-                        memoryLineage.stream()
-                                .findFirst()
-                                .flatMap(top -> Units.folderOf(floor.getKey(), top)
-                                        .or(() -> Units.folderOf(
-                                                floor.getKey(), memoryLineage.get(memoryLineage.size() - 1))))
-                                .map(unit -> Sources.row(files.memoryUseFiles(unit)))
-                                .orElse(Sources.NONE)))
-                .toList();
+                new Signals(cpu, coarse, memory, batch, cpuSliced, cpuSliced || quota.isPresent()));
     }
 
     private static Optional<Bound> tightest(List<Path> lineage, Function<Path, Optional<Long>> limitOf, long machine) {

@@ -6,6 +6,7 @@ import io.ullage.core.cgroup.Control;
 import io.ullage.core.cgroup.Layout;
 import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.node.Node;
 import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
@@ -64,7 +65,8 @@ final class Values {
         if (CgroupFiles.wholePages(cap) >= present || cap == Long.MAX_VALUE) {
             return values;
         }
-        long pinned = cgroups.files().pinnedBytes(folder);
+        MemoryAccount account = cgroups.files().memoryOf(folder);
+        long pinned = account.heldAtMost() + account.dirty();
         return pinned <= cap
                 ? values
                 : values.with(Control.MEMORY_MAX, lowering ? Math.min(present, pinned + pinned / 16) : present);

@@ -3,7 +3,8 @@ package io.ullage.linux.cgroup;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.Control;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.lending.MemoryUse;
+import io.ullage.core.lending.MemoryLimits;
+import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.topology.IdSet;
 import io.ullage.ffi.LibC;
@@ -36,8 +37,14 @@ public interface CgroupFiles {
     /** Drops what is remembered about a cgroup that has been removed. */
     void forget(Cgroup removed);
 
-    /** Reclaims in the caller, so it may block. */
+    /** A cap that the cgroup is meant to die at: on v2 the write kills if it cannot reclaim enough. */
     boolean setMemoryLimit(Cgroup cgroup, long bytes);
+
+    /**
+     * Reclaims in the caller, so it may block. It never kills: if the cgroup cannot be brought down that far yet, it
+     * fails with EBUSY.
+     */
+    boolean setMemoryLimits(Cgroup cgroup, MemoryLimits limits);
 
     /** Does nothing where there is no cpuset controller. */
     boolean setCpus(Cgroup cgroup, IdSet cpus);
@@ -49,8 +56,8 @@ public interface CgroupFiles {
 
     Optional<Long> memoryLimit(Path memoryFolder);
 
-    /** What reclaim could not free. */
-    long pinnedBytes(Path memoryFolder);
+    /** An empty account for a cgroup that is not there. */
+    MemoryAccount memoryOf(Path memoryFolder);
 
     Optional<IdSet> effectiveCpus(Cgroup cgroup);
 
@@ -59,7 +66,7 @@ public interface CgroupFiles {
     /** The file with the CPU time of the cgroup that is {@code levelsUp} above this one. */
     Path cpuUsageFile(Cgroup cgroup, int levelsUp);
 
-    /** The files from which {@link MemoryUse} is read. */
+    /** The files from which a {@link MemoryAccount} is read. */
     List<Path> memoryUseFiles(Path memoryFolder);
 
     /** Every file that the sampler reads, less PSI. */
@@ -82,14 +89,19 @@ public interface CgroupFiles {
         knobs(cgroup, values).forEach(knob -> knob.setter().run());
     }
 
-    /** Below what is pinned, v1 would refuse a cap and v2 would kill to meet it. */
+    /** Fails if the cgroup holds more than this cap even if all its doubtful memory can be dropped. */
     default void requireRoomUnder(Path memoryFolder, long cap) {
-        long pinned = cap == Control.UNLIMITED ? 0 : pinnedBytes(memoryFolder);
-        if (pinned > 0 && pinned > cap) {
-            throw Failure.failed(
-                    "cannot cap %s at %s, since it holds %s that cannot be reclaimed; free some first, or allow more"
-                            .formatted(memoryFolder, Amounts.bytes(cap), Amounts.bytes(pinned)));
+        MemoryAccount account = cap == Control.UNLIMITED ? MemoryAccount.NONE : memoryOf(memoryFolder);
+        if (account.heldAtLeast() - account.doubtful() > Math.max(0, cap)) {
+            throw noRoomUnder(memoryFolder, cap);
         }
+    }
+
+    default Failure noRoomUnder(Path memoryFolder, long cap) {
+        MemoryAccount account = memoryOf(memoryFolder);
+        return Failure.failed(
+                "cannot cap %s at %s, since it holds %s that cannot be reclaimed; free some first, or allow more"
+                        .formatted(memoryFolder, Amounts.bytes(cap), Amounts.bytes(account.held() + account.dirty())));
     }
 
     /**
@@ -157,16 +169,6 @@ public interface CgroupFiles {
                 throw e;
             }
         }
-    }
-
-    /** Usage less the page cache. {@code prefix} is that of the hierarchical keys in memory.stat. */
-    static long lessCache(Path usage, String prefix) {
-        return KernelFiles.readNumber(usage).orElse(0L)
-                - KernelFiles.readLines(usage.resolveSibling("memory.stat")).stream()
-                        .filter(line ->
-                                line.startsWith(prefix + "active_file ") || line.startsWith(prefix + "inactive_file "))
-                        .mapToLong(line -> Long.parseLong(line.substring(line.indexOf(' ') + 1)))
-                        .sum();
     }
 
     /** Memory limits read back rounded down to a page. */

@@ -10,15 +10,21 @@ import static java.util.Objects.requireNonNull;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.Control;
 import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.lending.MemoryLimits;
+import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.topology.IdSet;
+import io.ullage.ffi.LibC;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.sampling.MemoryReader;
+import io.ullage.linux.sampling.Sources;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Cgroup v1, where a child may never have more than its parent and so the order of writes matters. */
@@ -34,6 +40,7 @@ final class V1Files implements CgroupFiles {
     /** The quotas that were asked for, parents first. A squeeze above one lowers it for a while. */
     private final SortedMap<String, Long> wantedQuotas = new TreeMap<>();
 
+    private final MemoryReader memory = new MemoryReader();
     private volatile List<Path> respected = List.of();
 
     @Override
@@ -74,12 +81,14 @@ final class V1Files implements CgroupFiles {
                 Control.MEMORY_MAX,
                 MEMORY,
                 LIMIT,
-                (file, cap) -> Knob.of(file, readBack(cap)).after(() -> {
-                    requireRoomUnder(cgroup.folder(MEMORY), cap);
-                    cgroup.optionalFile(MEMORY, LIMIT_WITH_SWAP)
-                            .filter(withSwap -> KernelFiles.readNumber(withSwap).orElse(0L) < readBack(cap))
-                            .ifPresent(withSwap -> KernelFiles.write(withSwap, readBack(cap)));
-                }));
+                (file, cap) -> Knob.of(file, readBack(cap), () -> setCap(file, cap))
+                        .after(() -> {
+                            requireRoomUnder(cgroup.folder(MEMORY), cap);
+                            cgroup.optionalFile(MEMORY, LIMIT_WITH_SWAP)
+                                    .filter(withSwap ->
+                                            KernelFiles.readNumber(withSwap).orElse(0L) < readBack(cap))
+                                    .ifPresent(withSwap -> KernelFiles.write(withSwap, readBack(cap)));
+                        }));
         // Here swap can only be all or nothing.
         knobs.add(
                 Control.SWAP_MAX,
@@ -94,6 +103,15 @@ final class V1Files implements CgroupFiles {
         knobs.addNumber(Control.PIDS_MAX, Controller.PIDS, "pids.max", "max");
         knobs.addHugePages("limit_in_bytes");
         return knobs.toList();
+    }
+
+    /** Only the kernel knows how much of its own memory it can drop. It keeps the old cap if that is too little. */
+    private void setCap(Path file, long cap) {
+        try {
+            KernelFiles.update(file, readBack(cap));
+        } catch (KernelError e) {
+            throw e.errno() == LibC.EBUSY ? noRoomUnder(requireNonNull(file.getParent()), cap) : e;
+        }
     }
 
     private static long readBack(long cap) {
@@ -178,6 +196,11 @@ final class V1Files implements CgroupFiles {
     }
 
     @Override
+    public boolean setMemoryLimits(Cgroup cgroup, MemoryLimits limits) {
+        return setMemoryLimit(cgroup, limits.highBytes());
+    }
+
+    @Override
     public boolean setCpus(Cgroup cgroup, IdSet cpus) {
         return cgroup.has(CPUSET) && setIds(cgroup.folder(CPUSET), CPUS, cpus);
     }
@@ -236,8 +259,8 @@ final class V1Files implements CgroupFiles {
     }
 
     @Override
-    public long pinnedBytes(Path memoryFolder) {
-        return CgroupFiles.lessCache(memoryFolder.resolve("memory.usage_in_bytes"), "total_");
+    public MemoryAccount memoryOf(Path memoryFolder) {
+        return memory.read(Sources.row(memoryUseFiles(memoryFolder))).account();
     }
 
     @Override
@@ -247,16 +270,19 @@ final class V1Files implements CgroupFiles {
 
     @Override
     public List<Path> memoryUseFiles(Path memoryFolder) {
-        return List.of(memoryFolder.resolve("memory.usage_in_bytes"), memoryFolder.resolve("memory.stat"));
+        return Stream.of("usage_in_bytes", "stat", "kmem.usage_in_bytes", "kmem.tcp.usage_in_bytes")
+                .map(name -> memoryFolder.resolve("memory." + name))
+                .toList();
     }
 
     @Override
     public List<Path> statisticsFiles(Cgroup cgroup) {
-        return List.of(
-                cgroup.file(CPU, "cpu.stat"),
-                cgroup.file(CPUACCT, "cpuacct.usage"),
-                cgroup.file(MEMORY, "memory.usage_in_bytes"),
-                cgroup.file(MEMORY, "memory.stat"),
-                cgroup.file(MEMORY, "memory.oom_control"));
+        return Stream.concat(
+                        Stream.of(
+                                cgroup.file(CPU, "cpu.stat"),
+                                cgroup.file(CPUACCT, "cpuacct.usage"),
+                                cgroup.file(MEMORY, "memory.oom_control")),
+                        memoryUseFiles(cgroup.folder(MEMORY)).stream())
+                .toList();
     }
 }

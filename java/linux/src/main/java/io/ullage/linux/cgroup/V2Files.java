@@ -6,9 +6,17 @@ import static java.util.Objects.requireNonNull;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.Control;
 import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.lending.MemoryLimits;
+import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.topology.IdSet;
+import io.ullage.ffi.LibC;
+import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.sampling.MemoryReader;
+import io.ullage.linux.sampling.Sources;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -23,6 +31,10 @@ public final class V2Files implements CgroupFiles {
     private static final String UNLIMITED = "max";
 
     private static final String SUBTREE_CONTROL = "cgroup.subtree_control";
+
+    private static final Duration WRITEBACK_WAIT = Duration.ofSeconds(3);
+
+    private final MemoryReader memory = new MemoryReader();
 
     V2Files() {}
 
@@ -75,7 +87,7 @@ public final class V2Files implements CgroupFiles {
                 Control.MEMORY_MAX,
                 UNIFIED,
                 "memory.max",
-                (file, cap) -> bytesKnob(file, cap).after(() -> requireRoomUnder(cgroup.folder(UNIFIED), cap)));
+                (file, cap) -> bytesKnob(file, cap).after(() -> makeRoomUnder(cgroup, cap)));
         knobs.add(Control.MEMORY_MIN, UNIFIED, "memory.min", V2Files::bytesKnob);
         knobs.add(Control.MEMORY_HIGH, UNIFIED, "memory.high", V2Files::bytesKnob);
         knobs.add(Control.SWAP_MAX, UNIFIED, "memory.swap.max", V2Files::bytesKnob);
@@ -119,6 +131,44 @@ public final class V2Files implements CgroupFiles {
     }
 
     @Override
+    public boolean setMemoryLimits(Cgroup cgroup, MemoryLimits limits) {
+        // A write to memory.high reclaims and gives up. One to memory.max reclaims and then kills, so it comes second.
+        Path max = cgroup.file(UNIFIED, "memory.max");
+        boolean wrote =
+                KernelFiles.update(max.resolveSibling("memory.high"), CgroupFiles.wholePages(limits.highBytes()));
+        long cap = CgroupFiles.wholePages(limits.maxBytes());
+        if (cap < KernelFiles.readNumber(max).orElse(Long.MAX_VALUE) && usageOf(cgroup) > cap) {
+            throw new KernelError("lower " + max + " below what is in use", LibC.EBUSY);
+        }
+        wrote |= setMemoryLimit(cgroup, cap);
+        return wrote;
+    }
+
+    private static long usageOf(Cgroup cgroup) {
+        return KernelFiles.readNumber(cgroup.file(UNIFIED, "memory.current")).orElse(0L);
+    }
+
+    /** Brings a cgroup's usage under a cap before that is written, since the write would kill to get it there. */
+    private void makeRoomUnder(Cgroup cgroup, long cap) {
+        if (cap == Control.UNLIMITED || usageOf(cgroup) <= cap) {
+            return;
+        }
+        requireRoomUnder(cgroup.folder(UNIFIED), cap);
+        Path high = cgroup.file(UNIFIED, "memory.high");
+        String usual = KernelFiles.read(high).orElse(UNLIMITED);
+        try {
+            if (!Polling.until(WRITEBACK_WAIT, () -> {
+                KernelFiles.write(high, cap - cap / 32);
+                return usageOf(cgroup) <= cap;
+            })) {
+                throw noRoomUnder(cgroup.folder(UNIFIED), cap);
+            }
+        } finally {
+            KernelFiles.write(high, usual);
+        }
+    }
+
+    @Override
     public boolean setCpus(Cgroup cgroup, IdSet cpus) {
         return cgroup.optionalFile(UNIFIED, "cpuset.cpus")
                 .map(file -> KernelFiles.update(file, cpus))
@@ -147,8 +197,8 @@ public final class V2Files implements CgroupFiles {
     }
 
     @Override
-    public long pinnedBytes(Path memoryFolder) {
-        return CgroupFiles.lessCache(memoryFolder.resolve("memory.current"), "");
+    public MemoryAccount memoryOf(Path memoryFolder) {
+        return memory.read(Sources.row(memoryUseFiles(memoryFolder))).account();
     }
 
     @Override
@@ -175,13 +225,16 @@ public final class V2Files implements CgroupFiles {
 
     @Override
     public List<Path> memoryUseFiles(Path memoryFolder) {
-        return List.of(memoryFolder.resolve("memory.current"), memoryFolder.resolve("memory.stat"));
+        return Stream.of("memory.current", "memory.stat", "memory.swap.current")
+                .map(memoryFolder::resolve)
+                .toList();
     }
 
     @Override
     public List<Path> statisticsFiles(Cgroup cgroup) {
-        return Stream.of("cpu.stat", "memory.current", "memory.stat", "memory.events")
-                .map(name -> cgroup.file(UNIFIED, name))
+        return Stream.concat(
+                        Stream.of("cpu.stat", "memory.events").map(name -> cgroup.file(UNIFIED, name)),
+                        memoryUseFiles(cgroup.folder(UNIFIED)).stream())
                 .toList();
     }
 }

@@ -17,6 +17,10 @@ public final class KernelError extends RuntimeException {
 
     /** Whether the cgroup or process in question no longer exists. */
     public boolean isGone() {
+        return meansGone(errno);
+    }
+
+    public static boolean meansGone(int errno) {
         return errno == LibC.ENOENT || errno == LibC.ENODEV || errno == LibC.ESRCH;
     }
 

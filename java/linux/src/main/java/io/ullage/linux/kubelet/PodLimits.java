@@ -2,6 +2,7 @@ package io.ullage.linux.kubelet;
 
 import io.ullage.core.cgroup.Conversions;
 import io.ullage.core.lending.CpuLimits;
+import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.linux.backend.BatchControls;
 import io.ullage.linux.cgroup.Cgroup;
@@ -93,12 +94,14 @@ final class PodLimits implements BatchControls {
      * pod back and kills nothing, so that only an eviction ends it. On v1 the cap kills, so each gets all the rest.
      */
     @Override
-    public boolean limitMemory(long bytes) {
+    public boolean limitMemory(MemoryLimits limits) {
+        long bytes = limits.highBytes();
         memoryBytes = bytes;
         Map<Job, Long> pinned = jobs.values().stream()
                 .collect(Collectors.toMap(
                         job -> job,
-                        job -> Math.max(0, files.pinnedBytes(job.cgroup().folder(Controller.MEMORY)))));
+                        job -> files.memoryOf(job.cgroup().folder(Controller.MEMORY))
+                                .heldAtMost()));
         long room = bytes - pinned.values().stream().mapToLong(Long::longValue).sum();
         eachJob(job -> {
             Long held = pinned.get(job);

@@ -6,7 +6,9 @@ import io.ullage.linux.kernel.KernelFiles;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** What procfs says of the machine and its processes. */
@@ -59,6 +61,20 @@ public final class Procfs {
         return KernelFiles.readAfter(file, key + ":").stream()
                 .findFirst()
                 .map(kibibytes -> Long.parseLong(kibibytes) * 1024);
+    }
+
+    /** All such lines, by key. */
+    public static Map<String, Long> bytesIn(Path file) {
+        Map<String, Long> bytes = new HashMap<>();
+        for (String line : KernelFiles.readLines(file)) {
+            int colon = line.indexOf(':');
+            if (colon > 0 && line.endsWith(" kB")) {
+                KernelFiles.number(line.substring(colon + 1, line.length() - " kB".length())
+                                .strip())
+                        .ifPresent(kibibytes -> bytes.put(line.substring(0, colon), kibibytes * 1024));
+            }
+        }
+        return bytes;
     }
 
     /** Whether a process's real, effective, saved and file system user are all this one, as those of sudo are not. */

@@ -22,7 +22,11 @@ public enum FileFormat {
     PROC_VMSTAT("vmstat"),
     PID_STAT("stat"),
     PID_STATM("statm"),
-    PID_SCHEDSTAT("schedstat");
+    PID_SCHEDSTAT("schedstat"),
+    MEMORY_KERNEL("memory.kmem.usage_in_bytes"),
+    MEMORY_TCP("memory.kmem.tcp.usage_in_bytes"),
+    MEMORY_SWAP("memory.swap.current"),
+    ZFS_ARCSTATS("arcstats");
 
     @SuppressWarnings("ImmutableEnumChecker") // List.of is immutable.
     private final List<String> names;
@@ -59,6 +63,7 @@ public enum FileFormat {
                     MEMORY_USAGE,
                     PROC_STAT,
                     PROC_MEMINFO,
+                    ZFS_ARCSTATS,
                     PID_STAT,
                     PID_STATM,
                     PID_SCHEDSTAT -> false;

@@ -107,6 +107,11 @@ final class FileSlots {
         return (flags & HOLD) != 0;
     }
 
+    /** The errno of the slot's last read, or 0. */
+    int errorOf(int slot) {
+        return slots.getInt(slot * SIZE + ERROR);
+    }
+
     long address() {
         return slots.addressOffset();
     }

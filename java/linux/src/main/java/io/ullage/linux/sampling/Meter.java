@@ -1,6 +1,7 @@
 package io.ullage.linux.sampling;
 
-import io.ullage.core.lending.MemoryUse;
+import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.memory.MemoryCounters;
 import io.ullage.core.sampling.Field;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -61,14 +62,34 @@ public final class Meter {
         return sum;
     }
 
-    public @Nullable MemoryUse memory() {
-        MemoryUse sum = null;
-        for (int row : rows) {
-            MemoryUse use = MemoryUse.of(field -> sampler.value(row, field));
-            if (use != null) {
-                sum = sum == null ? use : sum.plus(use);
+    /** Null if no row can be read, or if one that is still there cannot: too small a sum would mislead. */
+    public @Nullable MemoryAccount memory() {
+        MemoryAccount sum = null;
+        for (Map.Entry<List<Path>, Integer> source : rowsBySource.entrySet()) {
+            int row = source.getValue();
+            MemoryAccount rough = accountOf(row);
+            if (sampler.isUnreadable(row) || (rough == null && !sampler.isGone(row))) {
+                return null;
+            }
+            if (rough != null) {
+                MemoryAccount account = sources.refinement().refine(source.getKey(), rough);
+                sum = sum == null ? account : sum.plus(account);
             }
         }
         return sum;
+    }
+
+    /** Whether all that it measured has gone, if there was anything. */
+    public boolean isGone() {
+        for (int row : rows) {
+            if (!sampler.isGone(row) || accountOf(row) != null) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private @Nullable MemoryAccount accountOf(int row) {
+        return MemoryCounters.accountOf(field -> sampler.value(row, field));
     }
 }

@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.sampling.Field;
 import io.ullage.core.sampling.OffHeap;
+import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
+import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.process.Procfs;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -12,6 +14,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntPredicate;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
@@ -150,6 +153,25 @@ public final class Sampler implements AutoCloseable {
 
     public long value(int row, Field field) {
         return rows.getLong(offset(row, field));
+    }
+
+    /** Whether a file of the row belonged to a cgroup or process that has gone. */
+    boolean isGone(int row) {
+        return hasError(row, KernelError::meansGone);
+    }
+
+    /** Whether a file of the row could not be opened for want of descriptors or memory. */
+    boolean isUnreadable(int row) {
+        return hasError(row, errno -> errno == LibC.EMFILE || errno == LibC.ENFILE || errno == LibC.ENOMEM);
+    }
+
+    private boolean hasError(int row, IntPredicate which) {
+        for (int slot : requireNonNull(slotsByRow.get(row))) {
+            if (which.test(files.errorOf(slot))) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /** How much a counter grew between the last two sweeps. */
