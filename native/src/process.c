@@ -11,17 +11,22 @@
 enum { PIDFD_SEND_SIGNAL = 424, PIDFD_OPEN = 434, PROCESS_MRELEASE = 448 };
 enum { IOPRIO_WHO_PROCESS = 1 };
 
-static int64_t start_ticks_of(int32_t pid) {
+/* Returns 0 if it is that process, ESRCH if that has gone, and another errno if there is no telling. */
+static int check_start(int32_t pid, int64_t start_ticks) {
     enum { STARTTIME = 22 };
     char text[1024];
     snprintf(text, sizeof text, "/proc/%d/stat", pid);
     int fd = open(text, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
-        return ULLAGE_UNKNOWN;
+        return errno == ENOENT ? ESRCH : errno;
     }
     ssize_t length = read(fd, text, sizeof text);
+    int error = length < 0 ? errno : 0;
     close(fd);
-    return length <= 0 ? ULLAGE_UNKNOWN : pid_stat_column(text, text + length, STARTTIME);
+    if (error != 0) {
+        return error;
+    }
+    return pid_stat_column(text, text + length, STARTTIME) == start_ticks ? 0 : ESRCH;
 }
 
 int32_t ullage_signal(int32_t pid, int64_t start_ticks, int32_t signal_number, int32_t reap) {
@@ -30,14 +35,12 @@ int32_t ullage_signal(int32_t pid, int64_t start_ticks, int32_t signal_number, i
     }
     /* Open first and check second: the descriptor then names the process that was checked. */
     int pidfd = (int)syscall(PIDFD_OPEN, pid, 0);
-    int error = 0;
-    if (start_ticks_of(pid) != start_ticks) {
-        error = ESRCH;
-    } else if (pidfd < 0) { /* Before Linux 5.3, or under a seccomp filter. */
+    int error = check_start(pid, start_ticks);
+    if (error == 0 && pidfd < 0) { /* Before Linux 5.3, or under a seccomp filter. */
         error = kill(pid, signal_number) == 0 ? 0 : errno;
-    } else if (syscall(PIDFD_SEND_SIGNAL, pidfd, signal_number, NULL, 0) != 0) {
+    } else if (error == 0 && syscall(PIDFD_SEND_SIGNAL, pidfd, signal_number, NULL, 0) != 0) {
         error = errno;
-    } else if (reap) {
+    } else if (error == 0 && reap) {
         /* A task of the idle class may not run for seconds, and until it runs it keeps its memory. */
         syscall(PROCESS_MRELEASE, pidfd, 0);
     }

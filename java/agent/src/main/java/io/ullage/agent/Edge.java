@@ -1,6 +1,6 @@
 package io.ullage.agent;
 
-import io.ullage.agent.lifecycle.Evictions;
+import io.ullage.agent.eviction.Evictor;
 import io.ullage.core.settings.Settings;
 import java.io.IOException;
 import java.util.Optional;
@@ -16,7 +16,7 @@ public interface Edge {
     /**
      * How it has pods evicted, if it does. It may be asked before it has started. Of several, the last edge's counts.
      */
-    Optional<Evictions> evictions();
+    Optional<Evictor> evictor();
 
     /** Returns what stops it. */
     AutoCloseable start(Engine engine) throws IOException;

@@ -11,10 +11,6 @@ import io.ullage.agent.guard.Budget;
 import io.ullage.agent.guard.DiskGuard;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.lifecycle.Actuator;
-import io.ullage.agent.lifecycle.Evictions;
-import io.ullage.agent.lifecycle.Evictor;
-import io.ullage.agent.lifecycle.Killer;
-import io.ullage.agent.lifecycle.Petitioner;
 import io.ullage.agent.lifecycle.Restoration;
 import io.ullage.agent.lifecycle.Survey;
 import io.ullage.agent.metrics.Metrics;
@@ -158,16 +154,21 @@ public final class NodeAgent implements AutoCloseable {
         var loadByCpu = new AtomicReference<>(new long[0]);
         UnixTransport transport = own(new UnixTransport());
         DevicePlugins plugins = own(new DevicePlugins(transport, events));
-        Evictions evictions = evictions();
-        Killer killer = options.besideKubelet()
-                ? new Petitioner(backend, evictions)
-                : new Evictor(backend, events, options.observing());
+        var disks = new AtomicReference<@Nullable DiskGuard>();
+        EvictionAssembly evictions = own(new EvictionAssembly(options, site.backend(), backend, disks::get, events));
         conductor = own(new Conductor(
-                survey, new ThreadCrew(events::addFailure), actuator, killer, guard, plugins, events, loadByCpu::get));
+                survey,
+                new ThreadCrew(events::addFailure),
+                actuator,
+                evictions.parts(),
+                guard,
+                plugins,
+                events,
+                loadByCpu::get));
         conductor.start();
         vitals = new Vitals(ledger, guard, conductor, transport);
-        guardDisks(site, backend, metrics);
-
+        evictions.watchOomKills(conductor).ifPresent(this::own);
+        disks.set(guardDisks(site, backend, metrics));
         SamplingLoop sampling = own(new SamplingLoop(
                 conductor,
                 guard,
@@ -176,7 +177,7 @@ public final class NodeAgent implements AutoCloseable {
                 options.observing(),
                 loadByCpu,
                 events));
-        Steward steward = own(new Steward(conductor, backend, evictions, events, options.observing()));
+        Steward steward = own(new Steward(conductor, backend, events, options.observing()));
         sampling.measures().subscribe(steward::take);
         steward.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
         sampling.start();
@@ -190,12 +191,14 @@ public final class NodeAgent implements AutoCloseable {
                 + socket);
     }
 
-    private void guardDisks(Change.Site site, Backend backend, Metrics metrics) {
-        if (options.writesCgroups() && site.backend() != BackendKind.PROCESS) {
-            DiskGuard disks = own(new DiskGuard(backend, conductor::snapshot, guard, events));
-            disks.start();
-            metrics.describe(disks);
+    private @Nullable DiskGuard guardDisks(Change.Site site, Backend backend, Metrics metrics) {
+        if (!options.writesCgroups() || site.backend() == BackendKind.PROCESS) {
+            return null;
         }
+        DiskGuard disks = own(new DiskGuard(backend, conductor::snapshot, guard, events));
+        disks.start();
+        metrics.describe(disks);
+        return disks;
     }
 
     private void startEdges(Backend backend, Steward steward, UnixTransport transport) throws IOException {
@@ -241,7 +244,7 @@ public final class NodeAgent implements AutoCloseable {
                         new CheckpointHandler(conductor, plugins),
                         new EventHandler(events),
                         new AdviceHandler(steward),
-                        new EvictionHandler(steward, conductor, evictions(), events),
+                        new EvictionHandler(steward, conductor, events),
                         new SampleHandler(sampling.sweeps())),
                 self -> AllocationServiceGrpc.newBlockingStub(self)
                         .withDeadlineAfter(2, TimeUnit.MINUTES)
@@ -257,19 +260,8 @@ public final class NodeAgent implements AutoCloseable {
         return result;
     }
 
-    private Evictions evictions() {
-        if (!options.observing() && !options.besideKubelet()) {
-            return (victim, cause, reason) -> conductor.evict(victim, reason).thenApply(gone -> true);
-        }
-        return options.edges().stream()
-                .flatMap(edge -> edge.evictions().stream())
-                .reduce((earlier, later) -> later)
-                .filter(unused -> !options.observing())
-                .orElse(Evictions.onPaper(events));
-    }
-
     private void journal(Event event) {
-        if (event.kind() == Event.Kind.EVICTED && !options.observing()) {
+        if (event.kind() == Event.Kind.EVICTED) {
             SystemLog.warn("evicted " + event.workload() + ": " + event.reason());
         }
     }

@@ -37,6 +37,7 @@ final class TopCommand implements Callable<Integer> {
             long capacityMemoryBytes,
             long loanCpuMillis,
             long loanMemoryBytes,
+            long strandedMemoryBytes,
             boolean frozen,
             boolean paused,
             List<Pool> pools,
@@ -51,6 +52,8 @@ final class TopCommand implements Callable<Integer> {
             @Nullable Long cpuStallPermille,
             @Nullable Long stalledSweeps,
             @Nullable Long memoryBytes,
+            @Nullable Long neededMemoryBytes,
+            @Nullable Long freedMemoryBytes,
             @Nullable Long memoryStallPermille,
             @Nullable Long ioStallPermille,
             @Nullable Long bookedMbps,
@@ -96,6 +99,8 @@ final class TopCommand implements Callable<Integer> {
                         Output.known(usage.cpuStallPermille()),
                         Output.known(usage.stalledSweeps()),
                         Output.known(usage.memoryBytes()),
+                        Output.known(usage.neededBytes()),
+                        Output.known(usage.freedBytes()),
                         Output.known(usage.memoryStallPermille()),
                         Output.known(usage.ioStallPermille()),
                         usage.bookedMbps() > 0 ? usage.bookedMbps() : null,
@@ -110,6 +115,7 @@ final class TopCommand implements Callable<Integer> {
                 all.capacityMemoryBytes(),
                 all.cpuLoanMillis(),
                 all.memoryLoanBytes(),
+                all.strandedBytes(),
                 all.frozen(),
                 all.paused(),
                 all.pools(),
@@ -122,6 +128,31 @@ final class TopCommand implements Callable<Integer> {
                 > 1000
                         + STALE_AFTER_SWEEPS
                                 * TimeUnit.NANOSECONDS.toMillis(frame.overview().intervalNs());
+        var table = tableOf(view, maxRows);
+        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory\n%sPools: %s\n\n%s%s"
+                .formatted(
+                        view.agentPid(),
+                        view.backend(),
+                        view.observing() ? ", observing" : "",
+                        stale ? ", SILENT for " + view.sampleAgeMs() / 1000 + "s" : "",
+                        Amounts.cpu(view.loanCpuMillis()),
+                        Amounts.cpu(view.capacityCpuMillis()),
+                        view.paused() ? " (paused)" : view.frozen() ? " (frozen)" : "",
+                        Amounts.bytes(view.loanMemoryBytes()),
+                        Amounts.bytes(view.capacityMemoryBytes()),
+                        view.strandedMemoryBytes() == 0
+                                ? ""
+                                : "Stranded: " + Amounts.bytes(view.strandedMemoryBytes())
+                                        + " of tmpfs files or SysV segments outlives its jobs; 'ullage events' says how to free it\n",
+                        view.pools().stream()
+                                .map(pool ->
+                                        pool.name() + (pool.cpus().isEmpty() ? " at its floor" : " on " + pool.cpus()))
+                                .collect(Collectors.joining(", ")),
+                        table,
+                        view.rows().size() > maxRows ? "and " + (view.rows().size() - maxRows) + " more\n" : "");
+    }
+
+    private static Table tableOf(View view, int maxRows) {
         var table = new Table(
                 "NAME",
                 "LEVEL",
@@ -131,6 +162,8 @@ final class TopCommand implements Callable<Integer> {
                 "STALL",
                 "STALLS",
                 "MEMORY",
+                "NEEDS",
+                "FREES",
                 "MEM-STALL",
                 "IO-STALL",
                 "MBPS");
@@ -144,7 +177,9 @@ final class TopCommand implements Callable<Integer> {
                         percent(row.throttledPermille()),
                         percent(row.cpuStallPermille()),
                         row.stalledSweeps() == null ? null : row.stalledSweeps() + "/" + SamplingLoop.WINDOW,
-                        row.memoryBytes() == null ? null : Amounts.bytes(row.memoryBytes()),
+                        bytes(row.memoryBytes()),
+                        bytes(row.neededMemoryBytes()),
+                        bytes(row.freedMemoryBytes()),
                         percent(row.memoryStallPermille()),
                         percent(row.ioStallPermille()),
                         row.bookedMbps() == null
@@ -153,23 +188,11 @@ final class TopCommand implements Callable<Integer> {
                                         + (Objects.equals(row.bandwidthEnforced(), true)
                                                 ? ""
                                                 : " (booked, not enforced)")));
-        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory\nPools: %s\n\n%s%s"
-                .formatted(
-                        view.agentPid(),
-                        view.backend(),
-                        view.observing() ? ", observing" : "",
-                        stale ? ", SILENT for " + view.sampleAgeMs() / 1000 + "s" : "",
-                        Amounts.cpu(view.loanCpuMillis()),
-                        Amounts.cpu(view.capacityCpuMillis()),
-                        view.paused() ? " (paused)" : view.frozen() ? " (frozen)" : "",
-                        Amounts.bytes(view.loanMemoryBytes()),
-                        Amounts.bytes(view.capacityMemoryBytes()),
-                        view.pools().stream()
-                                .map(pool ->
-                                        pool.name() + (pool.cpus().isEmpty() ? " at its floor" : " on " + pool.cpus()))
-                                .collect(Collectors.joining(", ")),
-                        table,
-                        view.rows().size() > maxRows ? "and " + (view.rows().size() - maxRows) + " more\n" : "");
+        return table;
+    }
+
+    private static @Nullable String bytes(@Nullable Long bytes) {
+        return bytes == null ? null : Amounts.bytes(bytes);
     }
 
     private static @Nullable String cpus(@Nullable Long millis) {

@@ -21,6 +21,7 @@ public final class LibC {
 
     public static final int O_RDONLY = 0;
     public static final int O_WRONLY = 1;
+    public static final int O_NONBLOCK = 0x800;
     public static final int O_CLOEXEC = 0x80000;
 
     static {
@@ -36,6 +37,11 @@ public final class LibC {
     public static native long read(int fd, byte[] bytes, long count);
 
     public static native int close(int fd);
+
+    public static native int eventfd(int count, int flags) throws LastErrorException;
+
+    /** @param descriptor one {@code struct pollfd} */
+    public static native int poll(int[] descriptor, long count, int timeoutMs);
 
     public static native int socket(int family, int type, int protocol);
 

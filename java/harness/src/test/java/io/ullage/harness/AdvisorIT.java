@@ -111,7 +111,7 @@ class AdvisorIT {
             }
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("released default/cheap")));
             assertThat(box.ullage("explain", "cheap").out())
-                    .contains("killed to free", "The ranking: default/cheap (priority -1");
+                    .contains("to free", "The ranking: default/cheap (priority -1");
             assertThat(List.of(service, dear)).allMatch(Child::isAlive);
         }
     }

@@ -181,7 +181,7 @@ class GuardIT {
             Child batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("hold", 150 * MIB);
             eventually(() -> assertThat(box.events())
-                    .anyMatch(event -> event.startsWith("evicted default/batch it would be killed")));
+                    .anyMatch(event -> event.startsWith("spared default/batch it would be evicted")));
             assertThat(batch.ask("rest")).isEqualTo("done");
             assertThat(ProcessPriorities.of(batch.pid())).isEqualTo(ProcessPriorities.of(Procfs.ownPid()));
             assertThat(KernelFiles.subfolders(box.scratch().cgroup().folder(Controller.CPU)))

@@ -2,10 +2,10 @@ package io.ullage.katalyst;
 
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.Engine;
-import io.ullage.agent.lifecycle.Evictions;
 import io.ullage.agent.rpc.Replies;
 import io.ullage.api.katalyst.EvictionPluginGrpc;
 import io.ullage.api.katalyst.EvictionWire;
+import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.Pressure;
 import io.ullage.core.eviction.Ruling;
 import io.ullage.core.settings.EvictionSettings;
@@ -15,13 +15,13 @@ import io.ullage.core.workload.Ranks;
 final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
     private final boolean isForLoad;
     private final Engine engine;
-    private final Handover handover;
+    private final KatalystEvictor evictor;
     private final ActivePods pods;
 
-    EvictionPlugin(boolean isForLoad, Engine engine, Handover handover, ActivePods pods) {
+    EvictionPlugin(boolean isForLoad, Engine engine, KatalystEvictor evictor, ActivePods pods) {
         this.isForLoad = isForLoad;
         this.engine = engine;
-        this.handover = handover;
+        this.evictor = evictor;
         this.pods = pods;
     }
 
@@ -50,7 +50,7 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
 
     /** The manager asks for a victim only while the threshold is hard, so it stays so until the victim has gone. */
     private EvictionWire.ThresholdMetResponse threshold(Ruling.Report report) {
-        boolean hard = report.pressure() == Pressure.HARD || handover.has(Evictions.Cause.LOAD::equals);
+        boolean hard = report.pressure() == Pressure.HARD || evictor.has(Eviction.Cause.LOAD::equals);
         if (!hard && report.pressure() == Pressure.NONE) {
             return EvictionWire.ThresholdMetResponse.getDefaultInstance();
         }
@@ -76,9 +76,9 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
         Replies.answer(
                 observer,
                 () -> EvictionWire.GetTopEvictionPodsResponse.newBuilder()
-                        .addAllTargetPods(handover.among(
+                        .addAllTargetPods(evictor.handOver(
                                         request.getActivePodsList(),
-                                        cause -> isForLoad && cause == Evictions.Cause.LOAD,
+                                        cause -> isForLoad && cause == Eviction.Cause.LOAD,
                                         request.getTopN())
                                 .keySet())
                         .build());
@@ -89,10 +89,9 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
             EvictionWire.GetEvictPodsRequest request, StreamObserver<EvictionWire.GetEvictPodsResponse> observer) {
         Replies.answer(observer, () -> {
             var reply = EvictionWire.GetEvictPodsResponse.newBuilder();
-            handover.among(
+            evictor.handOver(
                             request.getActivePodsList(),
-                            cause ->
-                                    cause != Evictions.Cause.LOAD && isForLoad != (cause == Evictions.Cause.STARVATION),
+                            cause -> cause != Eviction.Cause.LOAD && isForLoad != (cause == Eviction.Cause.STARVATION),
                             Long.MAX_VALUE)
                     .forEach((pod, victim) -> {
                         var pick = reply.addEvictPodsBuilder()
@@ -100,7 +99,7 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
                                 .setReason(Ranks.without(victim.reason()))
                                 .setForceEvict(isForLoad)
                                 .setEvictionPluginName(name());
-                        if (victim.cause() == Evictions.Cause.SHORTAGE) {
+                        if (victim.cause() == Eviction.Cause.SHORTAGE) {
                             pick.getDeletionOptionsBuilder().setGracePeriodSeconds(1);
                         }
                     });

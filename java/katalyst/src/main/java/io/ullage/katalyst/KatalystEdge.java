@@ -3,7 +3,7 @@ package io.ullage.katalyst;
 import io.grpc.BindableService;
 import io.ullage.agent.Edge;
 import io.ullage.agent.Engine;
-import io.ullage.agent.lifecycle.Evictions;
+import io.ullage.agent.eviction.Evictor;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.rpc.RegisteredPlugin;
 import io.ullage.agent.rpc.RpcServer;
@@ -37,7 +37,7 @@ public final class KatalystEdge implements Edge {
     private final Set<Piece> pieces;
     private final @Nullable Path folder;
     private final boolean kubernetes;
-    private final Handover handover = new Handover();
+    private final KatalystEvictor evictor = new KatalystEvictor();
 
     private KatalystEdge(Set<Piece> pieces, @Nullable Path folder, boolean kubernetes) {
         this.pieces = pieces;
@@ -80,8 +80,8 @@ public final class KatalystEdge implements Edge {
     }
 
     @Override
-    public Optional<Evictions> evictions() {
-        return Optional.<Evictions>of(handover).filter(unused -> pieces.contains(Piece.EVICTION));
+    public Optional<Evictor> evictor() {
+        return Optional.<Evictor>of(evictor).filter(unused -> pieces.contains(Piece.EVICTION));
     }
 
     @Override
@@ -91,15 +91,15 @@ public final class KatalystEdge implements Edge {
             var roll = new Roll(engine, pieces.contains(Piece.RESOURCES));
             parts.push(roll);
             if (pieces.contains(Piece.EVICTION)) {
-                handover.start(engine);
+                evictor.start(engine);
                 var pods = new ActivePods(
                         roll,
                         kubernetes
                                 ? ActivePods.Use.NONE
                                 : pieces.size() > 1 ? ActivePods.Use.RANK : ActivePods.Use.FOLLOW);
                 for (EvictionPlugin plugin : List.of(
-                        new EvictionPlugin(true, engine, handover, pods),
-                        new EvictionPlugin(false, engine, handover, pods))) {
+                        new EvictionPlugin(true, engine, evictor, pods),
+                        new EvictionPlugin(false, engine, evictor, pods))) {
                     parts.push(new RegisteredPlugin(
                             engine.transport(),
                             in(KATALYST.resolve("plugin-socks"), plugin.name() + ".sock"),

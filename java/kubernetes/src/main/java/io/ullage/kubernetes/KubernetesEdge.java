@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.agent.Edge;
 import io.ullage.agent.Engine;
-import io.ullage.agent.lifecycle.Evictions;
+import io.ullage.agent.eviction.Evictor;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.cluster.ApiServer;
 import io.ullage.cluster.Watch;
@@ -38,7 +38,7 @@ public final class KubernetesEdge implements Edge {
 
     private final ApiServer api;
     private final String node;
-    private volatile @Nullable Evictions evictions;
+    private final ApiEvictor evictor;
 
     /** It returns the interface, so that a caller who never gets here loads none of the Kubernetes client. */
     public static Edge of(@Nullable Path kubeconfig, String node) {
@@ -48,6 +48,7 @@ public final class KubernetesEdge implements Edge {
     private KubernetesEdge(@Nullable Path kubeconfig, String node) {
         this.node = Pod.requireName("node name", node, 253);
         api = new ApiServer(kubeconfig);
+        evictor = new ApiEvictor(api);
     }
 
     @Override
@@ -64,10 +65,8 @@ public final class KubernetesEdge implements Edge {
     }
 
     @Override
-    public Optional<Evictions> evictions() {
-        return Optional.of((victim, cause, reason) -> Optional.ofNullable(evictions)
-                .map(ready -> ready.evict(victim, cause, reason))
-                .orElse(CompletableFuture.completedFuture(false)));
+    public Optional<Evictor> evictor() {
+        return Optional.of(evictor);
     }
 
     @Override
@@ -86,9 +85,7 @@ public final class KubernetesEdge implements Edge {
         parts.push(keeper);
         keeper.start();
         if (!engine.observing()) {
-            var throughApi = new ApiEvictions(api, engine.events());
-            evictions = throughApi;
-            parts.push(throughApi);
+            parts.push(evictor);
             parts.push(new Publisher(
                     api,
                     engine,

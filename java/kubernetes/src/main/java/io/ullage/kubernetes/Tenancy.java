@@ -27,6 +27,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -64,7 +65,7 @@ public final class Tenancy implements Watch.Listener {
     private final EventLog events;
     private final Map<String, Known> pods = new HashMap<>();
     private final Map<String, String> uidsByApiUid = new HashMap<>();
-    private final Set<String> leaving = new HashSet<>();
+    private final Set<String> leaving = ConcurrentHashMap.newKeySet();
 
     public Tenancy(Conductor conductor, KubeletBackend cgroups, EventLog events) {
         this.conductor = conductor;
@@ -263,6 +264,7 @@ public final class Tenancy implements Watch.Listener {
             if (leaving.add(uid)) {
                 conductor.release(uid).exceptionally(error -> {
                     events.addFailure(error);
+                    leaving.remove(uid); // The next sweep tries again.
                     return null;
                 });
             }

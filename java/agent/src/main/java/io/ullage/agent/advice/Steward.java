@@ -1,7 +1,6 @@
 package io.ullage.agent.advice;
 
 import io.ullage.agent.conductor.Conductor;
-import io.ullage.agent.lifecycle.Evictions;
 import io.ullage.agent.sampling.Measures;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.Feed;
@@ -9,6 +8,7 @@ import io.ullage.agent.threads.Worker;
 import io.ullage.core.advice.MemoryAdvice;
 import io.ullage.core.counsel.Counsel;
 import io.ullage.core.counsel.Round;
+import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.Ruling;
 import io.ullage.core.node.Node;
 import io.ullage.core.scene.Pace;
@@ -33,7 +33,7 @@ public final class Steward implements AutoCloseable {
 
     private final Conductor conductor;
     private final Backend backend;
-    private final Evictions evictions;
+
     private final EventLog events;
     private final Queue<Tenant> refused = new ConcurrentLinkedQueue<>();
     private final boolean observing;
@@ -48,8 +48,8 @@ public final class Steward implements AutoCloseable {
     private volatile @Nullable IdSet unbound;
     private boolean hasRates;
 
-    public Steward(Conductor conductor, Backend backend, Evictions evictions, EventLog events, boolean observing) {
-        this.evictions = evictions;
+    public Steward(Conductor conductor, Backend backend, EventLog events, boolean observing) {
+
         this.conductor = conductor;
         this.backend = backend;
         this.events = events;
@@ -94,23 +94,28 @@ public final class Steward implements AutoCloseable {
         hasRates = true;
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // A failure is logged, and counts as a refusal.
     private void act(Round round, Observer.Sighting sighting, Node node) {
         latest = round;
-        round.notes().forEach(events::add);
+        round.notes().forEach(note -> events.add(observing ? note.unapplied() : note));
         conductor.follow(round.advice());
         Ruling.Victim victim = round.ruling().victim();
         if (victim != null) {
-            Evictions.Cause cause = switch (victim.strategy()) {
-                case LOAD -> Evictions.Cause.LOAD;
-                case SUPPRESSION -> Evictions.Cause.STARVATION;
-                default -> Evictions.Cause.PRESSURE;
+            Eviction.Cause cause = switch (victim.strategy()) {
+                case LOAD -> Eviction.Cause.LOAD;
+                case SUPPRESSION -> Eviction.Cause.STARVATION;
+                default -> Eviction.Cause.PRESSURE;
             };
-            evictions
-                    .evict(sighting.of(victim.tenant()), cause, victim.reason())
-                    .thenApply(goes -> goes || refused.add(victim.tenant()))
+            conductor
+                    .evict(Eviction.of(sighting.of(victim.tenant()), cause, victim.reason()))
                     .exceptionally(error -> {
                         events.addFailure(error);
                         return false;
+                    })
+                    .thenAccept(goes -> {
+                        if (!goes) {
+                            refused.add(victim.tenant());
+                        }
                     });
         }
         adviseMemory(round.advice().memory(), sighting, node);

@@ -9,7 +9,6 @@ import io.ullage.core.admission.Holdings;
 import io.ullage.core.admission.Repair;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Decision;
@@ -45,7 +44,8 @@ final class Admissions {
 
         void publish();
 
-        MemoryLoan memoryLoan();
+        /** What batch holds beyond its requests. Unless a survey has just been made, all that it holds counts so. */
+        long unrequestedBytes(boolean surveyed);
 
         Headroom headroom();
 
@@ -106,7 +106,7 @@ final class Admissions {
         if (present == null && pod.isBatch() && pod.origin().isOwn() && host.isPaused()) {
             return refuse(pod, new Refusal(Refusal.PAUSED, "lending is paused; 'ullage resume' ends that"));
         }
-        Decision decision = admission(devices).decide(pod, attempt.process(), present);
+        Decision decision = admission(devices, surveyed).decide(pod, attempt.process(), present);
         if (!open.isEmpty() && attempt.answers().size() < MAX_QUESTIONS) {
             return plugins.prefer(open.get(0))
                     .thenComposeAsync(
@@ -132,13 +132,9 @@ final class Admissions {
         });
     }
 
-    private Admission admission(Devices devices) {
+    private Admission admission(Devices devices, boolean surveyed) {
         return new Admission(
-                roster.node(),
-                roster.holdings(),
-                devices,
-                host.headroom(),
-                host.memoryLoan().borrowedBytes());
+                roster.node(), roster.holdings(), devices, host.headroom(), host.unrequestedBytes(surveyed));
     }
 
     /** A client that waits for room asks again and again, and is logged once. */
@@ -160,7 +156,7 @@ final class Admissions {
                     new Holdings(roster.allocations()),
                     plugins.devices(),
                     host.headroom(),
-                    host.memoryLoan().borrowedBytes());
+                    host.unrequestedBytes(false));
             List<Allocation> fresh = allocations.stream()
                     .filter(allocation -> roster.find(allocation.uid())
                             .filter(allocation::holdsTheSameAs)

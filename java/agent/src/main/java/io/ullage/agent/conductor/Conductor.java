@@ -1,11 +1,17 @@
 package io.ullage.agent.conductor;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import io.ullage.agent.devices.DevicePlugins;
+import io.ullage.agent.eviction.BatchMemory;
+import io.ullage.agent.eviction.EvictionCoordinator;
+import io.ullage.agent.eviction.EvictionParts;
+import io.ullage.agent.eviction.MemoryContext;
+import io.ullage.agent.eviction.ShortageHandler;
 import io.ullage.agent.guard.Budget;
 import io.ullage.agent.guard.Lender;
-import io.ullage.agent.guard.Report;
+import io.ullage.agent.guard.Loans;
 import io.ullage.agent.lifecycle.Actions;
-import io.ullage.agent.lifecycle.Killer;
 import io.ullage.agent.lifecycle.Order;
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.lifecycle.Survey;
@@ -15,17 +21,20 @@ import io.ullage.core.admission.Repair;
 import io.ullage.core.advice.Advice;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.counsel.Counsel;
+import io.ullage.core.eviction.Eviction;
+import io.ullage.core.eviction.JobFootprint;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.lending.MemoryLoan;
+import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Release;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -47,53 +56,55 @@ public final class Conductor implements Executor, AutoCloseable {
     private static final long SURVEY_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final int MAX_REQUESTS = 512;
 
-    /** A workload that has been told to go. */
-    private record Ending(long killAtNs, CompletableFuture<Void> gone) {}
+    /** Every workload may be leaving at once, which must not use up the room for admissions. */
+    private static final int MAX_ENDINGS = 4096;
 
     private final Actions actuator;
-    private final Killer evictor;
+    private final BatchMemory memory;
     private final EventLog events;
     private final Lender guard;
     private final DevicePlugins plugins;
     private final Supplier<long[]> protectedMillisByCpu;
     private final Crew crew;
     private final Executor actuating;
-    private final Executor killing;
+
     // Each request has a few commands in the queue at most, so the queue has room for all that are let in.
     private final ManyToOneConcurrentArrayQueue<Runnable> commands =
-            new ManyToOneConcurrentArrayQueue<>(8 * MAX_REQUESTS);
+            new ManyToOneConcurrentArrayQueue<>(8 * MAX_REQUESTS + 3 * MAX_ENDINGS);
     private final ManyToOneConcurrentArrayQueue<Order> orders = new ManyToOneConcurrentArrayQueue<>(2 * MAX_REQUESTS);
     private final Semaphore requests = new Semaphore(MAX_REQUESTS);
+    private final Semaphore endings = new Semaphore(MAX_ENDINGS);
     private final Feed<Snapshot> changes = new Feed<>();
     private volatile Snapshot snapshot;
 
     private final Roster roster;
     private final Turns turns = new Turns();
     private final Admissions admissions;
-    private final Map<String, Ending> ending = new HashMap<>();
+    private final EvictionCoordinator evictions;
+    private final ShortageHandler shortages;
     private Settings settings;
     private long surveyDueNs;
     private Headroom headroom = Headroom.UNBOUNDED;
     private long advisedNs;
     private boolean surveying;
     private boolean repairDue;
-    private boolean evicting;
-    private long evictedNs;
+    private long surveyedExits;
+    private CpuBoost boost = CpuBoost.NONE;
 
     public Conductor(
             Survey first,
             Crew crew,
             Actions actuator,
-            Killer evictor,
+            EvictionParts parts,
             Lender guard,
             DevicePlugins plugins,
             EventLog events,
             Supplier<long[]> protectedMillisByCpu) {
         this.crew = crew;
         actuating = crew.actuating();
-        killing = crew.killing();
+
         this.actuator = actuator;
-        this.evictor = evictor;
+        memory = parts.memory();
         this.guard = guard;
         this.plugins = plugins;
         this.events = events;
@@ -104,11 +115,15 @@ public final class Conductor implements Executor, AutoCloseable {
         admissions = new Admissions(new Host(), roster, turns, plugins, events);
         surveyDueNs = crew.nowNs();
         advisedNs = surveyDueNs;
-        evictedNs = surveyDueNs;
+        evictions = new EvictionCoordinator(parts.local(), parts.evictor(), crew::nowNs, this, events);
+        shortages = new ShortageHandler(
+                new MemoryContext(memory, roster::jobs, () -> guard.loans().memory(), crew::nowNs, this, events),
+                evictions);
+        first.released().forEach(this::onRelease);
     }
 
     public static Budget firstBudget(Survey first, boolean paused) {
-        return new Roster(first).budget(new long[0], paused);
+        return new Roster(first).budget(new long[0], paused, CpuBoost.NONE);
     }
 
     public void start() {
@@ -127,10 +142,12 @@ public final class Conductor implements Executor, AutoCloseable {
 
     /** A pod that is there already is brought up to date. */
     public CompletableFuture<Verdict> admit(Pod pod, @Nullable ProcessId process) {
-        return request(() -> admissions.admit(pod, process, ending::containsKey).thenApply(verdict -> {
-            surveyDueNs = process != null && verdict instanceof Verdict.Admitted ? crew.nowNs() : surveyDueNs;
-            return verdict;
-        }));
+        return request(() -> admissions
+                .admit(pod, process, evictions::isLeaving)
+                .thenApply(verdict -> {
+                    surveyDueNs = process != null && verdict instanceof Verdict.Admitted ? crew.nowNs() : surveyDueNs;
+                    return verdict;
+                }));
     }
 
     /** Admits pods with the grants that they bring, all or none. */
@@ -142,7 +159,10 @@ public final class Conductor implements Executor, AutoCloseable {
     public CompletableFuture<Placed> enter(Allocation allocation, Container container, ProcessId process) {
         return request(() -> turns.take(
                 List.of(allocation.uid()),
-                () -> plugins.preStart(allocation.grant().of(container))
+                () -> (evictions.isLeaving(allocation.uid())
+                                ? CompletableFuture.failedFuture(
+                                        Failure.failed("the pod is being deleted; apply it again"))
+                                : plugins.preStart(allocation.grant().of(container)))
                         .thenApplyAsync(unused -> actuator.enter(allocation.uid(), container, process), actuating)
                         .whenCompleteAsync((placed, error) -> surveyDueNs = crew.nowNs(), this)));
     }
@@ -154,25 +174,18 @@ public final class Conductor implements Executor, AutoCloseable {
 
     /** The same, for one who may see only some workloads. */
     public CompletableFuture<Void> release(String uid, Predicate<Allocation> visible) {
-        // It waits for its turn, but does not keep it through the grace period.
-        return request(() -> turns.take(List.of(uid), () -> CompletableFuture.completedFuture(uid))
-                .thenCompose(unused -> roster.find(uid).filter(visible).isPresent()
-                        ? end(uid)
-                        : CompletableFuture.completedFuture(null)));
-    }
-
-    private CompletableFuture<Void> end(String uid) {
-        Allocation allocation = roster.find(uid).orElse(null);
-        if (allocation == null) {
-            return CompletableFuture.completedFuture(null);
-        }
-        if (!ending.containsKey(uid)) {
-            whenDone(CompletableFuture.runAsync(() -> actuator.terminate(uid), actuating), () -> {});
-        }
-        surveyDueNs = crew.nowNs();
-        long killAtNs = surveyDueNs + allocation.pod().grace().toNanos();
-        return ending.computeIfAbsent(uid, unused -> new Ending(killAtNs, new CompletableFuture<>()))
-                .gone();
+        return request(endings, () -> {
+            Supplier<CompletableFuture<?>> delete = () -> roster.find(uid)
+                    .filter(visible)
+                    .<CompletableFuture<?>>map(evictions::delete)
+                    .orElse(completedFuture(null));
+            // An admission that is under way must end first, but a job that runs is signalled whatever holds that up.
+            boolean runs = roster.find(uid)
+                    .filter(found -> found.pod().origin().kind() != Origin.Kind.KUBELET)
+                    .isPresent();
+            return (runs ? completedFuture(uid) : turns.take(List.of(uid), () -> completedFuture(uid)))
+                    .thenCompose(unused -> delete.get().thenRun(() -> {}));
+        });
     }
 
     /** Puts pools and headroom in force, until the next advice or until that is overdue. */
@@ -188,18 +201,20 @@ public final class Conductor implements Executor, AutoCloseable {
         });
     }
 
-    /** Ends this very workload, and never a successor with its name or uid. Completes once it has gone. */
-    public CompletableFuture<Void> evict(Allocation victim, String reason) {
-        return request(() -> turns.take(List.of(victim.uid()), () -> CompletableFuture.completedFuture(victim.uid()))
-                .thenCompose(uid -> {
-                    if (roster.find(uid).filter(victim::isSameLifeAs).isEmpty()) {
-                        return CompletableFuture.completedFuture(null);
-                    }
-                    if (!ending.containsKey(uid)) {
-                        events.add(Event.Kind.EVICTED, victim.pod(), reason);
-                    }
-                    return end(uid);
-                }));
+    /** Ends this very workload, and never a successor with its name or uid. Completes with whether it goes. */
+    public CompletableFuture<Boolean> evict(Eviction eviction) {
+        return request(
+                endings,
+                () -> roster.find(eviction.victim().uid())
+                                .filter(eviction.victim()::isSameLifeAs)
+                                .isPresent()
+                        ? evictions.evict(eviction)
+                        : completedFuture(true));
+    }
+
+    /** The shared memory that batch has left behind. */
+    public long strandedBytes() {
+        return shortages.strandedBytes();
     }
 
     public CompletableFuture<Void> setPaused(boolean paused) {
@@ -223,13 +238,16 @@ public final class Conductor implements Executor, AutoCloseable {
     }
 
     private <T> CompletableFuture<T> request(Supplier<CompletableFuture<T>> command) {
-        if (!requests.tryAcquire()) {
-            return CompletableFuture.failedFuture(
-                    Failure.failed("the agent has " + MAX_REQUESTS + " requests in hand; try again"));
+        return request(requests, command);
+    }
+
+    private <T> CompletableFuture<T> request(Semaphore room, Supplier<CompletableFuture<T>> command) {
+        if (!room.tryAcquire()) {
+            return CompletableFuture.failedFuture(Failure.failed("the agent has too many requests in hand; try again"));
         }
-        return CompletableFuture.completedFuture(command)
+        return completedFuture(command)
                 .thenComposeAsync(Supplier::get, this)
-                .whenComplete((result, error) -> requests.release());
+                .whenComplete((result, error) -> room.release());
     }
 
     @Override
@@ -239,25 +257,32 @@ public final class Conductor implements Executor, AutoCloseable {
     }
 
     private long step(long nowNs) {
-        guard.drainReports(this::onReport);
+        guard.drainNotes(events::add);
         commands.drain(Runnable::run);
-        if (!surveying && crew.nowNs() - surveyDueNs >= 0) {
+        Loans loans = guard.loans();
+        shortages.step(loans.memory(), loans.atNs());
+        long evictionsDueNs = evictions.step();
+        if (boost != shortages.boost()) {
+            publish();
+        }
+        if (!surveying && (crew.nowNs() - surveyDueNs >= 0 || evictions.exits() != surveyedExits)) {
             surveying = true;
             surveyDueNs = nowNs + SURVEY_PERIOD_NS;
-            killOverdue(nowNs);
+            surveyedExits = evictions.exits();
             whenDone(takeSurvey(false), () -> surveying = false);
         }
-        return surveying ? nowNs + SURVEY_PERIOD_NS : surveyDueNs;
+        return nowNs + Math.min(evictionsDueNs - nowNs, surveying ? SURVEY_PERIOD_NS : surveyDueNs - nowNs);
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // completeAsync returns the future that it is called on.
     private CompletableFuture<?> takeSurvey(boolean thorough) {
         Settings wanted = settings;
+        Map<String, Boolean> leaving = evictions.leaving();
         var survey = new CompletableFuture<Survey>();
         // Attached first, so that the surveys and the orders reach the conductor as they happened.
         CompletableFuture<?> taken = survey.whenCompleteAsync(
                 (next, error) -> Optional.ofNullable(next).ifPresent(this::onSurvey), this);
-        survey.completeAsync(() -> actuator.survey(wanted, thorough), actuating);
+        survey.completeAsync(() -> actuator.survey(wanted, thorough, leaving), actuating);
         return taken;
     }
 
@@ -274,41 +299,21 @@ public final class Conductor implements Executor, AutoCloseable {
             repairDue = false;
             whenDone(admissions.repair().whenComplete((result, error) -> repairDue |= error != null), () -> {});
         }
-        for (String uid : next.released()) {
-            Optional.ofNullable(ending.remove(uid)).ifPresent(how -> how.gone().complete(null));
-        }
+        next.released().forEach(this::onRelease);
+    }
+
+    private void onRelease(Release release) {
+        evictions.onRelease(release, !settings.cgroups().memory().singleProcessOomKill());
+        shortages.onRelease(release);
     }
 
     private void publish() {
         Snapshot next = roster.snapshot(actuator.enforcement(), actuator.isPaused());
-        guard.allow(roster.budget(protectedMillisByCpu.get(), next.paused()));
+        boost = shortages.boost();
+        guard.allow(roster.budget(protectedMillisByCpu.get(), next.paused(), boost));
         if (!next.equals(snapshot)) {
             snapshot = next;
             changes.publish(next);
-        }
-    }
-
-    private void killOverdue(long nowNs) {
-        ending.forEach((uid, how) -> roster.find(uid)
-                .filter(allocation -> nowNs - how.killAtNs() >= 0)
-                .ifPresent(allocation ->
-                        whenDone(CompletableFuture.runAsync(() -> evictor.kill(allocation), killing), () -> {})));
-    }
-
-    private void onReport(Report report) {
-        if (report instanceof Report.Note note) {
-            events.add(note.kind(), null, note.reason());
-        } else if (report instanceof Report.Shortage shortage && !evicting && shortage.atNs() - evictedNs > 0) {
-            // One victim at a time, and each on a reading taken after the last one's memory came back.
-            evicting = true;
-            List<Placed> jobs = snapshot.workloads().stream()
-                    .filter(workload -> workload.allocation().isBatch())
-                    .toList();
-            whenDone(CompletableFuture.runAsync(() -> evictor.relieve(shortage.loan(), jobs), killing), () -> {
-                evicting = false;
-                evictedNs = crew.nowNs();
-                surveyDueNs = evictedNs;
-            });
         }
     }
 
@@ -326,6 +331,9 @@ public final class Conductor implements Executor, AutoCloseable {
     }
 
     private final class Host implements Admissions.Host {
+        /** What the jobs held of their requests when that was last measured. */
+        private long requestedInUseBytes;
+
         @Override
         public void execute(Runnable command) {
             Conductor.this.execute(command);
@@ -333,7 +341,15 @@ public final class Conductor implements Executor, AutoCloseable {
 
         @Override
         public CompletableFuture<?> surveyNow() {
-            return takeSurvey(true);
+            return takeSurvey(true)
+                    .thenCompose(unused -> memory.measure(roster.jobs().stream()
+                            .filter(job -> JobFootprint.requestBytes(job) > 0)
+                            .toList()))
+                    .thenAcceptAsync(
+                            jobs -> requestedInUseBytes = jobs.stream()
+                                    .mapToLong(JobFootprint::requestedInUseBytes)
+                                    .sum(),
+                            Conductor.this);
         }
 
         /** The orders that gather while the actuator is busy are carried out together. */
@@ -359,8 +375,8 @@ public final class Conductor implements Executor, AutoCloseable {
         }
 
         @Override
-        public MemoryLoan memoryLoan() {
-            return guard.loans().memory();
+        public long unrequestedBytes(boolean surveyed) {
+            return Math.max(0, guard.loans().memory().batch().owned() - (surveyed ? requestedInUseBytes : 0));
         }
 
         /** The guard's loan is the fresher figure, and is all that there is until the first advice. */
@@ -369,7 +385,7 @@ public final class Conductor implements Executor, AutoCloseable {
             boolean stale = TimeUnit.NANOSECONDS.toMillis(crew.nowNs() - advisedNs) > Counsel.patienceMs(settings);
             return new Headroom(
                     stale ? 0 : headroom.cpuMillis(),
-                    Math.min(headroom.memoryBytes(), memoryLoan().bytes()));
+                    Math.min(headroom.memoryBytes(), guard.loans().memory().bytes()));
         }
     }
 

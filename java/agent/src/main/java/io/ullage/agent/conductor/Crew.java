@@ -14,9 +14,6 @@ public interface Crew extends AutoCloseable {
     /** One thread, for all that blocks. */
     Executor actuating();
 
-    /** Another, so that no disk delays a kill. */
-    Executor killing();
-
     @Override
     void close();
 }

@@ -5,6 +5,7 @@ import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.lifecycle.Survey;
 import io.ullage.core.admission.Holdings;
 import io.ullage.core.cgroup.Layout;
+import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.network.Enforcement;
 import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Node;
@@ -31,7 +32,8 @@ final class Roster {
     void update(Survey next) {
         survey = next;
         next.released()
-                .forEach(uid -> Optional.ofNullable(workloads.remove(uid))
+                .forEach(release -> Optional.ofNullable(
+                                workloads.remove(release.allocation().uid()))
                         .map(Placed::allocation)
                         .ifPresent(holdings::remove));
         next.changed().forEach(this::settle);
@@ -53,6 +55,13 @@ final class Roster {
         return workloads.values().stream().map(Placed::allocation).toList();
     }
 
+    List<Allocation> jobs() {
+        return workloads.values().stream()
+                .map(Placed::allocation)
+                .filter(Allocation::isBatch)
+                .toList();
+    }
+
     Holdings holdings() {
         return holdings;
     }
@@ -71,7 +80,7 @@ final class Roster {
                 paused);
     }
 
-    Budget budget(long[] protectedMillisByCpu, boolean paused) {
+    Budget budget(long[] protectedMillisByCpu, boolean paused, CpuBoost boost) {
         Layout layout = holdings.layout(node());
         Capacity lendable = layout.lendable();
         Signals signals = lendable.cpus().equals(node().cpus().all())
@@ -87,6 +96,7 @@ final class Roster {
                 protectedMillisByCpu,
                 misfit ? settings.withDefaultMemory() : settings,
                 misfit ? signals.withoutFloors() : signals,
-                holdings.hasBatch());
+                holdings.hasBatch(),
+                boost);
     }
 }

@@ -9,10 +9,10 @@ import java.util.function.Consumer;
 import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
-/** The machine's clock, and three threads. */
+/** The machine's clock, and two threads. */
 public final class ThreadCrew implements Crew {
     private final Worker actuating = new Worker("actuator");
-    private final Worker killing = new Worker("evictor");
+
     private final DutyCycle thread;
     private volatile DutyCycle.@Nullable Step step;
 
@@ -42,12 +42,7 @@ public final class ThreadCrew implements Crew {
     }
 
     @Override
-    public Executor killing() {
-        return killing;
-    }
-
-    @Override
     public void close() {
-        CloseHelper.closeAll(thread, killing, actuating);
+        CloseHelper.closeAll(thread, actuating);
     }
 }

@@ -1,5 +1,6 @@
 package io.ullage.agent.guard;
 
+import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Capacity;
@@ -20,4 +21,5 @@ public record Budget(
         long[] protectedMillisByCpu,
         Settings.GuardSettings settings,
         Signals signals,
-        boolean batchRuns) {}
+        boolean batchRuns,
+        CpuBoost boost) {}

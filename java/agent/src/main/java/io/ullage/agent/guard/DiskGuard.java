@@ -71,6 +71,11 @@ public final class DiskGuard implements AutoCloseable {
         return caps;
     }
 
+    /** The lowest of them, in bytes a second. */
+    public long tightestCap() {
+        return caps.values().stream().mapToLong(DiskRate::bytes).min().orElse(Long.MAX_VALUE);
+    }
+
     private long step(long nowNs) {
         Snapshot snapshot = snapshots.get();
         DiskSettings settings = snapshot.settings().disk();

@@ -4,10 +4,12 @@ import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.CoreRecall;
+import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.lending.MemoryLimits;
+import io.ullage.core.scene.Note;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Event;
@@ -34,11 +36,13 @@ public final class Guard implements Lender, AutoCloseable {
     static final long VERIFY_NS = TimeUnit.SECONDS.toNanos(1);
     private static final long IDLE_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final Duration CLEARING_WAIT = Duration.ofSeconds(10);
+
     private static final long STALE_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final BatchControls controls;
     private final Reactions reactions;
-    private final OneToOneConcurrentArrayQueue<Report> reports = new OneToOneConcurrentArrayQueue<>(256);
+    private final EventLog events;
+    private final OneToOneConcurrentArrayQueue<Note> notes = new OneToOneConcurrentArrayQueue<>(256);
     private final Readings readings = new Readings();
     private final Narrator narrator;
     private final MemoryLimiter memoryLimiter;
@@ -46,6 +50,7 @@ public final class Guard implements Lender, AutoCloseable {
     private final Persister persister;
     private final StallScout scout;
     private final DutyCycle scouting;
+    private final MemoryStatMonitor memoryStats;
     private final AtomicBoolean expectsDrift = new AtomicBoolean();
     private volatile Runnable onReport = () -> {};
     private volatile Budget budget;
@@ -58,12 +63,14 @@ public final class Guard implements Lender, AutoCloseable {
     private long cpuReadNs;
     private long verifiedNs;
     private boolean favoured;
+    private CpuBoost boost = CpuBoost.NONE;
 
     public Guard(Budget budget, Backend backend, Reactions reactions, EventLog events) {
         long nowNs = System.nanoTime();
         this.budget = budget;
         controls = backend.controls();
         this.reactions = reactions;
+        this.events = events;
         applied = budget;
         enforced = budget.capacity();
         recall = new CoreRecall(budget.cores());
@@ -74,12 +81,13 @@ public final class Guard implements Lender, AutoCloseable {
                 controls, this::loans, () -> this.budget.capacity().memoryBytes(), this::expectDrift, events);
         scout = new StallScout(backend);
         scouting = new DutyCycle("scout", this::scout, events::addFailure);
+        memoryStats = new MemoryStatMonitor(backend, () -> this.budget.signals().memory(), events::addFailure);
         cpuReadNs = nowNs;
         verifiedNs = nowNs;
 
         readings.sweep(budget.signals(), Map.of());
         MemoryLending memoryLending = memoryLending(budget);
-        MemoryLending.Reading memory = readings.memory().read(memoryLending, 0);
+        MemoryLending.Reading memory = readings.memory().read(memoryLending, memoryStats, 0);
         if (memory == null) {
             throw Failure.machineLacks("cannot read memory use from "
                     + budget.signals().memory().counted().rows() + "; run 'ullage doctor'");
@@ -99,16 +107,21 @@ public final class Guard implements Lender, AutoCloseable {
         limitsFor(cpuLending(budget)
                 .next(loans.cpu(), new CpuLending.Reading(0, 0, List.of(new CpuLending.Stall("", 0))), loans.atNs()));
         persister.start();
-        controls.limitCpu(loans.cpuLimits());
+        controls.limitCpu(loans.cpuLimits(), boost);
         memoryLimiter.start(loans.memory().limits(), loans.atNs());
         thread.start();
         scouting.start();
+        memoryStats.start();
     }
 
     @Override
     public void allow(Budget next) {
         boolean batchArrives = next.batchRuns() && !budget.batchRuns();
+        boolean boostChanges = next.boost() != budget.boost();
         budget = next;
+        if (boostChanges) {
+            thread.wake();
+        }
         if (batchArrives || !next.capacity().equals(enforced)) {
             thread.wake();
             scouting.wake();
@@ -133,12 +146,12 @@ public final class Guard implements Lender, AutoCloseable {
     }
 
     @Override
-    public void drainReports(Consumer<Report> listener) {
-        reports.drain(listener);
+    public void drainNotes(Consumer<Note> listener) {
+        notes.drain(listener);
     }
 
-    private void report(Report report) {
-        if (reports.offer(report)) {
+    private void report(Note note) {
+        if (notes.offer(controls.equals(BatchControls.NONE) ? note.unapplied() : note)) {
             onReport.run();
         }
     }
@@ -149,8 +162,14 @@ public final class Guard implements Lender, AutoCloseable {
             ProcessPriorities.favourThisThread();
         }
         Budget current = budget;
+        // A failure to write batch's CPU limits must not keep its memory from being guarded.
         if (!current.capacity().equals(enforced)) {
-            resize(current, nowNs);
+            events.attempt(() -> resize(current, nowNs));
+        }
+        if (current.boost() != boost) {
+            boost = current.boost();
+            expectsDrift.set(true);
+            events.attempt(() -> controls.limitCpu(loans.cpuLimits(), boost));
         }
         Loans before = loans;
         long dueNs = before.atNs() + periodNs(current);
@@ -170,16 +189,16 @@ public final class Guard implements Lender, AutoCloseable {
                 nowNs,
                 cpu,
                 cpuChanged ? limitsFor(cpu) : before.cpuLimits(),
-                memoryLending.next(before.memory(), readings.memory().read(memoryLending, elapsedNs)));
+                memoryLending.next(before.memory(), readings.memory().read(memoryLending, memoryStats, elapsedNs)));
         loans = after;
 
         if (!after.memory().limits().equals(before.memory().limits())) {
             memoryLimiter.set(after.memory().limits(), before.atNs());
         }
-        if (after.memory().shortageBytes() > 0) {
-            report(new Report.Shortage(nowNs, after.memory()));
+        if (after.memory().shortageBytes() > 0 || after.memory().callsForSwap()) {
+            onReport.run();
         }
-        limitCpu(before, after, cpuChanged);
+        events.attempt(() -> limitCpu(before, after, cpuChanged));
         narrator.tell(before, after, current.batchRuns());
         return nowNs + periodNs(current);
     }
@@ -195,7 +214,7 @@ public final class Guard implements Lender, AutoCloseable {
                 < Math.min(enforced.cpuMillis(), next.capacity().cpuMillis());
         CpuLending.Loan cpu = squeezed ? before.cpu() : cpuLending(next).reopened(before.cpu(), nowNs);
         loans = new Loans(before.atNs(), cpu, limitsFor(cpu), before.memory());
-        controls.limitCpu(loans.cpuLimits());
+        controls.limitCpu(loans.cpuLimits(), boost);
         enforced = next.capacity();
     }
 
@@ -221,13 +240,14 @@ public final class Guard implements Lender, AutoCloseable {
             return;
         }
         verifiedNs = after.atNs() - VERIFY_NS; // If the write fails, the next tick tries again.
-        boolean wrote = controls.limitCpu(after.cpuLimits());
+        boolean wrote = controls.limitCpu(after.cpuLimits(), boost);
         verifiedNs = after.atNs();
         if (after.cpu().millis() < before.cpu().millis()) {
             reactions.squeezed("cpu", System.nanoTime() - before.atNs());
         } else if (wrote && !expected) {
-            report(new Report.Note(
+            report(new Note(
                     Event.Kind.REPAIRED,
+                    null,
                     "something else changed batch's CPU limits; they are as the guard set them again"));
         }
     }
@@ -274,15 +294,15 @@ public final class Guard implements Lender, AutoCloseable {
     /** Leaves batch to the kernel: at the lowest priority and under its memory cap, but neither frozen nor squeezed. */
     @Override
     public void close() {
-        CloseHelper.closeAll(thread, persister, scouting, memoryLimiter, readings, this::relax);
+        CloseHelper.closeAll(thread, persister, scouting, memoryStats, memoryLimiter, readings, this::relax);
     }
 
     private void relax() {
         Capacity all = applied.unadvised();
         CpuLimits relaxed = recall.limits(new CpuLending(all, 0).opening(System.nanoTime()), all.cpus(), new long[0]);
-        controls.limitCpu(relaxed);
+        controls.limitCpu(relaxed, CpuBoost.NONE);
         long capBytes = Math.max(loans.memory().limits().maxBytes(), memoryLimiter.capInForce());
-        controls.limitMemory(MemoryLimits.capOf(capBytes));
+        events.attempt(() -> controls.limitMemory(MemoryLimits.capOf(capBytes)));
         controls.persist(relaxed, capBytes);
     }
 }

@@ -1,11 +1,12 @@
 package io.ullage.agent.guard;
 
+import io.ullage.core.scene.Note;
 import io.ullage.core.topology.IdSet;
 import java.util.function.Consumer;
 
 /** The guard, as the conductor knows it. */
 public interface Lender {
-    /** {@code onReport} is run whenever there is one to drain. */
+    /** {@code onReport} is run whenever there is a note to drain, and at each tick that calls for memory back. */
     void reportTo(Runnable onReport);
 
     void allow(Budget next);
@@ -16,5 +17,5 @@ public interface Lender {
     Loans loans();
 
     /** For one thread. */
-    void drainReports(Consumer<Report> listener);
+    void drainNotes(Consumer<Note> listener);
 }

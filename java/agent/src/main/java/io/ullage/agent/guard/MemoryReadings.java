@@ -6,6 +6,8 @@ import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.memory.MemoryCounters;
 import io.ullage.core.memory.MemoryEstimator;
+import io.ullage.core.memory.PerCpuFreePages;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.undo.BackendKind;
 import io.ullage.ffi.LibC;
@@ -24,6 +26,7 @@ final class MemoryReadings {
     /** While memory is plentiful and its use stands still, the dear files are read only this often. */
     private static final long QUIET_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
 
+    private static final long LEAST_LAG_BYTES = Amounts.MIB;
     private static final Sources MEMINFO = Sources.row(List.of(Procfs.MEMINFO));
 
     private final Sampler sampler;
@@ -33,10 +36,12 @@ final class MemoryReadings {
     private final Meter meminfo;
     private final List<Meter> floors = new ArrayList<>();
     private final MemoryEstimator estimator = new MemoryEstimator();
+    private final PerCpuFreePages freePages = new PerCpuFreePages();
     private final long pageBytes = LibC.getpagesize();
     private @Nullable MemorySources sources;
     private boolean countsMachine;
     private boolean quiet;
+    private long flushedLag;
     private long dearUsage;
     private long dearAgeNs;
 
@@ -50,7 +55,7 @@ final class MemoryReadings {
 
     void watch(MemorySources wanted) {
         sources = wanted;
-        countsMachine = wanted.counted().rows().stream().anyMatch(row -> row.contains(Procfs.MEMINFO));
+        countsMachine = wanted.countsMachine();
         counted.watch(wanted.counted());
         excluded.watch(wanted.excluded());
         meminfo.watch(countsMachine ? Sources.NONE : MEMINFO);
@@ -79,23 +84,28 @@ final class MemoryReadings {
     }
 
     /** Null if a figure is missing or cannot be true. */
-    MemoryLending.@Nullable Reading read(MemoryLending lending, long elapsedNs) {
+    MemoryLending.@Nullable Reading read(MemoryLending lending, MemoryStatMonitor monitor, long elapsedNs) {
         MemorySources watched = requireNonNull(sources);
         // In a slice all services may have gone. The whole cannot.
         MemoryAccount all = watched.sliced() ? accountOf(counted) : counted.memory();
+        MemoryAccount machine = countsMachine ? all : meminfo.memory();
         MemoryAccount borrowed = accountOf(batch);
         MemoryAccount foreign = accountOf(excluded);
-        if (all == null || borrowed == null || foreign == null || !isPossible(all) || !isPossible(borrowed)) {
+        if (all == null || machine == null || borrowed == null || foreign == null || !arePossible(all, borrowed)) {
             quiet = false;
             return null;
         }
-        MemoryAccount services = watched.sliced() ? all : all.minus(foreign).minus(borrowed.sorted());
+        MemoryAccount whole =
+                countsMachine ? freePages.discount(all, MemoryCounters.listedBytes(counted::value), elapsedNs) : all;
+        MemoryAccount services = watched.sliced() ? whole : whole.minus(foreign).minus(borrowed.sorted());
         judgeQuiet(services.usage(), borrowed.usage(), lending, elapsedNs);
+        reportLag(Math.abs(all.unsorted()) + Math.abs(borrowed.unsorted()), monitor);
         var sample = new MemoryEstimator.Sample(
                 services,
                 borrowed,
-                all.held() + all.cache() + all.cacheInUse(),
-                watched.mappedBytes(),
+                machine,
+                all.statistics(),
+                monitor.cacheUse(),
                 watched.backend() == BackendKind.PROCESS && !watched.sliced() && !batch.isEmpty(),
                 watched.backend() == BackendKind.CGROUP_V1
                         ? machine().value(Field.MEMORY_RECLAIMABLE_SLAB_BYTES)
@@ -108,12 +118,25 @@ final class MemoryReadings {
                 0,
                 Math.max(0, machine().value(Field.MEMORY_SWAP_FREE_BYTES)),
                 elapsedNs);
-        for (int i = 0; i < watched.floors().size(); i++) {
+        return withFloors(reading, watched.floors());
+    }
+
+    private void reportLag(long lagBytes, MemoryStatMonitor monitor) {
+        if (lagBytes - flushedLag > LEAST_LAG_BYTES) {
+            monitor.onLag();
+            flushedLag = lagBytes;
+        }
+        flushedLag = Math.min(flushedLag, lagBytes);
+    }
+
+    private MemoryLending.@Nullable Reading withFloors(MemoryLending.Reading bare, List<MemorySources.Floor> wanted) {
+        MemoryLending.Reading reading = bare;
+        for (int i = 0; i < wanted.size(); i++) {
             MemoryAccount unit = accountOf(floors.get(i));
             if (unit == null) {
                 return null;
             }
-            reading = reading.keeping(watched.floors().get(i).bytes(), unit);
+            reading = reading.keeping(wanted.get(i).bytes(), unit);
         }
         return reading;
     }
@@ -122,11 +145,16 @@ final class MemoryReadings {
         return meter.isGone() ? MemoryAccount.NONE : meter.memory();
     }
 
+    private boolean arePossible(MemoryAccount all, MemoryAccount borrowed) {
+        return isPossible(all) && isPossible(borrowed);
+    }
+
     /** Until they have been measured exactly, processes that share pages can add up to more than there is. */
     private boolean isPossible(MemoryAccount account) {
         MemorySources watched = requireNonNull(sources);
         return (watched.backend() == BackendKind.PROCESS && account.doubtful() > watched.totalBytes())
-                || account.isPossibleWithin(watched.totalBytes());
+                || account.isPossibleWithin(
+                        watched.totalBytes(), Math.max(0, machine().value(Field.MEMORY_SWAP_TOTAL_BYTES)));
     }
 
     private long refaults(MemorySources watched) {

@@ -4,6 +4,7 @@ import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.quantity.Amounts;
+import io.ullage.core.scene.Note;
 import io.ullage.core.workload.Event;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -16,7 +17,7 @@ final class Narrator {
     private static final long UNKNOWN_NS = TimeUnit.SECONDS.toNanos(3);
     private static final long SETTLED_NS = TimeUnit.MILLISECONDS.toNanos(250);
 
-    private final Consumer<Report> reports;
+    private final Consumer<Note> reports;
     private long toldCpuMillis = Long.MAX_VALUE;
     private long toldCpuNs;
     private long spacingNs;
@@ -28,7 +29,7 @@ final class Narrator {
     private long memoryKnownNs;
     private boolean toldUnknown;
 
-    Narrator(Consumer<Report> reports, long nowNs) {
+    Narrator(Consumer<Note> reports, long nowNs) {
         this.reports = reports;
         toldCpuNs = nowNs - 2 * LONGEST_SPACING_NS;
         toldMemoryNs = toldCpuNs;
@@ -116,6 +117,6 @@ final class Narrator {
     }
 
     private void note(Event.Kind kind, String reason) {
-        reports.accept(new Report.Note(kind, reason));
+        reports.accept(new Note(kind, null, reason));
     }
 }

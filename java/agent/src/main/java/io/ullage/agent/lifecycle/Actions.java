@@ -7,6 +7,7 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.ProcessId;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /** What the conductor has done to the machine. Everything here may block, and is for one thread. */
@@ -27,11 +28,11 @@ public interface Actions extends AutoCloseable {
 
     void setPaused(boolean paused);
 
-    /** It is released once it has no process, even if it never had one. */
-    void terminate(String uid);
-
-    /** @param thorough whether to look at what seldom changes too, such as huge pages */
-    Survey survey(Settings settings, boolean thorough);
+    /**
+     * @param thorough whether to look at what seldom changes too, such as huge pages
+     * @param leaving the workloads that have been told to end, by uid, and whether the processes of each have exited
+     */
+    Survey survey(Settings settings, boolean thorough, Map<String, Boolean> leaving);
 
     @Override
     void close();

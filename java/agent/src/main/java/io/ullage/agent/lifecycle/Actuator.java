@@ -16,8 +16,8 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Release;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Surroundings;
 import io.ullage.linux.cgroup.CgroupMounts;
@@ -25,6 +25,7 @@ import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Signal;
+import io.ullage.linux.sampling.MemoryReader;
 import io.ullage.linux.sampling.Sources;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -50,7 +51,8 @@ public final class Actuator implements Actions {
     private final Drift drift;
     private final Shaping shaping;
     private final CgroupMounts mounts = CgroupMounts.read();
-    private final Set<String> toldToEnd = new HashSet<>();
+    private final AdoptedPriorities adoptedPriorities;
+    private final MemoryReader memory = new MemoryReader();
 
     /** Admissions that failed and are yet to be undone. The conductor does not know of them. */
     private final Map<String, Allocation> refused = new HashMap<>();
@@ -67,6 +69,7 @@ public final class Actuator implements Actions {
                 backend, new Node(surroundings.survey(settings, false).machine(), settings));
         drift = new Drift(backend, arranger, ledger::record, events);
         shaping = new Shaping(ledger, backend, events);
+        adoptedPriorities = new AdoptedPriorities(ledger, backend);
     }
 
     @Override
@@ -119,9 +122,9 @@ public final class Actuator implements Actions {
         }
         // A full disk must not keep the guard from its work. Each survey tries again.
         events.attempt(ledger::rewrite);
-        Survey survey = survey(node.settings(), false);
+        Survey survey = survey(node.settings(), false, Map.of());
         return new Survey(
-                survey.node(), survey.signals(), survey.levels(), List.copyOf(arranger.workloads()), List.of());
+                survey.node(), survey.signals(), survey.levels(), List.copyOf(arranger.workloads()), survey.released());
     }
 
     private void tellOfStray(Allocation stray) {
@@ -250,14 +253,13 @@ public final class Actuator implements Actions {
         ledger.release(allocation.uid());
         arranger.unbook(allocation.uid());
         drift.release(allocation.uid());
-        toldToEnd.remove(allocation.uid());
     }
 
     @Override
     public Placed enter(String uid, Container container, ProcessId process) {
-        Allocation allocation = arranger.find(uid)
-                .filter(found -> !toldToEnd.contains(uid))
-                .orElseThrow(() -> Failure.failed("the pod is being deleted; apply it again"));
+        Allocation allocation =
+                arranger.find(uid).orElseThrow(() -> Failure.failed("the pod is being deleted; apply it again"));
+
         ledger.forgetAdoptions(adopted -> adopted.uid().equals(uid) && !ProcessStat.isAlive(adopted.process()));
         recordAdoption(uid, process);
         arranger.confine(allocation);
@@ -280,17 +282,9 @@ public final class Actuator implements Actions {
         ledger.setPaused(paused);
     }
 
-    @Override
-    public void terminate(String uid) {
-        arranger.find(uid).ifPresent(allocation -> {
-            toldToEnd.add(uid);
-            backend.terminate(allocation);
-        });
-    }
-
     /** Releases the workloads that have ended, follows the machine and the settings, and repairs drift. */
     @Override
-    public Survey survey(Settings settings, boolean thorough) {
+    public Survey survey(Settings settings, boolean thorough, Map<String, Boolean> toldToEnd) {
         // What can fail comes first, so that no release goes untold.
         Node node = arranger.node();
         Surroundings.Survey around = surroundings.survey(settings, thorough || newLap);
@@ -299,7 +293,7 @@ public final class Actuator implements Actions {
         Map<Level, Sources> levels =
                 Map.of(Level.SHARED, backend.sources(Level.SHARED), Level.RECLAIMED, backend.sources(Level.RECLAIMED));
         List<Placed> changed = new ArrayList<>();
-        List<String> released = new ArrayList<>();
+        List<Release> released = new ArrayList<>();
         List.copyOf(refused.keySet()).forEach(uid -> events.attempt(() -> takeBack(uid)));
         Set<String> leaving = new HashSet<>(refused.keySet());
         for (Placed workload : List.copyOf(arranger.workloads())) {
@@ -308,7 +302,7 @@ public final class Actuator implements Actions {
                 continue;
             }
             events.attempt(() -> {
-                if (hasEnded(allocation)) {
+                if (hasEnded(allocation, toldToEnd.getOrDefault(allocation.uid(), false))) {
                     leaving.add(allocation.uid());
                     released.add(release(allocation));
                 } else {
@@ -316,7 +310,9 @@ public final class Actuator implements Actions {
                 }
             });
         }
-        events.attempt(() -> adoptArrivals(changed));
+        leaving.addAll(toldToEnd.keySet());
+        events.attempt(() -> adoptArrivals(changed, leaving));
+        events.attempt(() -> adoptedPriorities.demoteNew(arranger.workloads(), leaving, newLap));
         if (!ledger.isWritable()) {
             events.attempt(ledger::rewrite);
         }
@@ -336,17 +332,16 @@ public final class Actuator implements Actions {
     /** With no cgroup, its files are those of its processes, which come and go. */
     private Optional<Placed> relocate(Placed workload) {
         return workload.cgroupPath() == null
-                        && !toldToEnd.contains(workload.allocation().uid())
                 ? Optional.of(arranger.locate(workload.allocation())).filter(now -> !now.equals(workload))
                 : Optional.empty();
     }
 
-    private boolean hasEnded(Allocation allocation) {
-        boolean told = toldToEnd.contains(allocation.uid());
+    /** @param exited whether it was told to end, and has been seen to. It may never have had a process */
+    private boolean hasEnded(Allocation allocation, boolean exited) {
         return switch (allocation.pod().origin().kind()) {
-            case OWN -> (told || mayHaveEnded(allocation)) && !backend.isRunning(allocation);
-            case ADOPTED -> !backend.isRunning(allocation);
-            case KUBELET -> told;
+            case OWN -> (exited || mayHaveEnded(allocation)) && !backend.isRunning(allocation);
+            case ADOPTED -> exited || !backend.isRunning(allocation);
+            case KUBELET -> exited;
         };
     }
 
@@ -356,21 +351,24 @@ public final class Actuator implements Actions {
         return first != null && (!Signal.couldReach(first.pid()) || (first.pid() + surveys) % SURVEYS_A_TURN == 0);
     }
 
-    private String release(Allocation allocation) {
-        String ended = allocation.pod().origin().kind() == Origin.Kind.KUBELET
-                ? "the pod has gone"
-                : toldToEnd.contains(allocation.uid())
-                        ? "it was told to end"
-                        : backend.wasOomKilled(allocation)
-                                ? "it ran into a memory cap, and the kernel killed a process of it"
-                                : "its last process ended";
+    private Release release(Allocation allocation) {
+        // Another manager's cgroup may have counted kills before this job came.
+        boolean own = allocation.pod().origin().isOwn();
+        var release = new Release(
+                allocation,
+                own && backend.termination().oomKills(allocation) > 0,
+                own && allocation.isBatch()
+                        ? memory.read(backend.sources(allocation)).account().shared()
+                        : 0);
         remove(allocation);
-        events.add(Event.Kind.RELEASED, allocation.pod(), ended);
-        return allocation.uid();
+        return release;
     }
 
-    private void adoptArrivals(List<Placed> changed) {
+    private void adoptArrivals(List<Placed> changed, Set<String> leaving) {
         for (Allocation arrival : backend.arrivals(ledger::allocations)) {
+            if (leaving.contains(arrival.uid())) {
+                continue;
+            }
             if (ledger.uids().size() >= MAX_WORKLOADS) {
                 throw Failure.failed(
                         "there are " + MAX_WORKLOADS

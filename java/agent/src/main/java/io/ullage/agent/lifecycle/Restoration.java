@@ -1,7 +1,11 @@
 package io.ullage.agent.lifecycle;
 
+import io.ullage.agent.eviction.EvictionCoordinator;
+import io.ullage.agent.eviction.LocalEvictor;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.lending.CpuBoost;
+import io.ullage.core.scene.Note;
 import io.ullage.core.undo.Change;
 import io.ullage.core.undo.Priorities;
 import io.ullage.core.workload.Allocation;
@@ -18,12 +22,17 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Undoes what Ullage did to a machine, from the ledger and the kernel alone. */
 public final class Restoration {
@@ -33,6 +42,8 @@ public final class Restoration {
         EVICT,
         RELEASE
     }
+
+    private static final Duration EXIT_WAIT = Duration.ofSeconds(5);
 
     private Restoration() {}
 
@@ -59,18 +70,24 @@ public final class Restoration {
                 if (batch == Batch.REFUSE && !running.isEmpty()) {
                     throw Failure.failed(
                             "batch work still runs (%s); add --evict to end it, or --release to let it run unconfined"
-                                    .formatted(running.stream()
-                                            .map(job -> job.pod().fullName())
-                                            .collect(Collectors.joining(", "))));
+                                    .formatted(namesOf(running)));
                 }
-                if (batch == Batch.EVICT) {
-                    evict(running, backend, progress);
+                List<Allocation> undying = batch == Batch.EVICT ? evict(running, backend, progress) : List.of();
+                if (!undying.isEmpty()) {
+                    setAllFree(ledger, backend, allocation -> !allocation.isBatch(), progress);
+                    throw Failure.failed(
+                            "%s did not die, and may be waiting for a disk or a server; batch's tree stays until you restore again"
+                                    .formatted(namesOf(undying)));
                 }
                 dismantle(ledger, backend, progress);
             }
         });
         clear(ledger);
         ledger.setPaused(false);
+    }
+
+    private static String namesOf(List<Allocation> jobs) {
+        return jobs.stream().map(job -> job.pod().fullName()).collect(Collectors.joining(", "));
     }
 
     private static void clear(Ledger ledger) {
@@ -121,33 +138,60 @@ public final class Restoration {
         backend.controls().thaw();
     }
 
-    private static void evict(List<Allocation> jobs, Backend backend, Consumer<String> progress) {
-        long startNs = System.nanoTime();
-        jobs.forEach(backend::terminate);
-        for (Allocation job : jobs.stream()
-                .sorted(Comparator.comparing(each -> each.pod().grace()))
-                .toList()) {
-            BooleanSupplier hasEnded = () -> {
-                backend.refresh();
-                return !backend.isRunning(job);
-            };
-            if (!Polling.until(job.pod().grace().minusNanos(System.nanoTime() - startNs), hasEnded)) {
-                backend.kill(job);
-                Polling.until(Duration.ofSeconds(5), hasEnded);
+    /** Returns those that did not die. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The coordinator is asked below who has left.
+    private static List<Allocation> evict(List<Allocation> jobs, Backend backend, Consumer<String> progress) {
+        var log = new EvictionCoordinator.Log() {
+            @Override
+            public void add(Note note) {}
+
+            @Override
+            public void addFailure(Throwable error) {
+                progress.accept(Failure.describe(error));
             }
-            progress.accept("ended " + job.pod().fullName());
+        };
+        Queue<Runnable> answers = new ConcurrentLinkedQueue<>();
+        Duration longest = jobs.stream()
+                .map(job -> job.pod().grace())
+                .max(Comparator.naturalOrder())
+                .orElse(Duration.ZERO);
+        try (var evictor = new LocalEvictor(backend, log::addFailure)) {
+            var coordinator = new EvictionCoordinator(evictor, evictor, System::nanoTime, answers::add, log);
+            backend.controls().boost(CpuBoost.GRACE);
+            jobs.forEach(coordinator::delete);
+            Polling.until(longest.plus(EXIT_WAIT), () -> {
+                Stream.generate(answers::poll).takeWhile(Objects::nonNull).forEach(Runnable::run);
+                coordinator.step();
+                return !coordinator.leaving().containsValue(false);
+            });
+            Map<String, Boolean> exited = coordinator.leaving();
+            jobs.stream()
+                    .filter(job -> exited.getOrDefault(job.uid(), false))
+                    .forEach(job -> progress.accept("ended " + job.pod().fullName()));
+            return jobs.stream()
+                    .filter(job -> !exited.getOrDefault(job.uid(), false))
+                    .toList();
+        } finally {
+            backend.controls().boost(CpuBoost.NONE);
         }
     }
 
-    private static void dismantle(Ledger ledger, Backend backend, Consumer<String> progress) {
+    private static void setAllFree(
+            Ledger ledger, Backend backend, Predicate<Allocation> which, Consumer<String> progress) {
         for (Allocation allocation : ledger.allocations()) {
-            if (allocation.pod().origin().isOwn()
+            if (which.test(allocation)
+                    && allocation.pod().origin().isOwn()
                     && !backend.processes(allocation).isEmpty()) {
                 boolean whole = setFree(allocation, ledger, backend);
                 progress.accept("set " + allocation.pod().fullName() + " free"
                         + (whole ? "" : "; it keeps its low CPU priority, which only root can raise"));
             }
         }
+    }
+
+    private static void dismantle(Ledger ledger, Backend backend, Consumer<String> progress) {
+        setAllFree(ledger, backend, any -> true, progress);
+        AdoptedPriorities.restore(ledger, backend);
         if (backend.hasLodgers()) {
             ledger.allocations().stream().filter(Allocation::isBatch).forEach(backend::remove);
             progress.accept("batch's tree stays, with no limits, since it holds cgroups of another manager's");

@@ -2,6 +2,7 @@ package io.ullage.agent.lifecycle;
 
 import io.ullage.core.node.Node;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Release;
 import io.ullage.linux.backend.Signals;
 import io.ullage.linux.sampling.Sources;
 import java.util.List;
@@ -11,7 +12,7 @@ import java.util.Map;
  * What the actuator has found.
  *
  * @param changed the workloads that it has come upon, or whose files are different now
- * @param released the uids of those that have gone since the last survey
+ * @param released those that have gone since the last survey
  */
 public record Survey(
-        Node node, Signals signals, Map<Level, Sources> levels, List<Placed> changed, List<String> released) {}
+        Node node, Signals signals, Map<Level, Sources> levels, List<Placed> changed, List<Release> released) {}

@@ -3,7 +3,6 @@ package io.ullage.agent.rpc;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.advice.Steward;
 import io.ullage.agent.conductor.Conductor;
-import io.ullage.agent.lifecycle.Evictions;
 import io.ullage.agent.state.EventLog;
 import io.ullage.api.v1.CandidateList;
 import io.ullage.api.v1.EventRecord;
@@ -15,6 +14,7 @@ import io.ullage.api.v1.EvictionServiceGrpc;
 import io.ullage.api.v1.PressureList;
 import io.ullage.api.v1.PressureRequest;
 import io.ullage.api.v1.StrategyPressure;
+import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.Ruling;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Allocation;
@@ -29,11 +29,11 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
 
     private final Steward steward;
     private final Conductor conductor;
-    private final Evictions evictions;
+
     private final EventLog events;
 
-    public EvictionHandler(Steward steward, Conductor conductor, Evictions evictions, EventLog events) {
-        this.evictions = evictions;
+    public EvictionHandler(Steward steward, Conductor conductor, EventLog events) {
+
         this.steward = steward;
         this.conductor = conductor;
         this.events = events;
@@ -91,11 +91,11 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
         if (reason.length() > MAX_REASON) {
             throw Failure.badInput("the reason is too long; keep it to " + MAX_REASON + " characters");
         }
-        return evictions
-                .evict(
+        return conductor
+                .evict(Eviction.of(
                         victim,
-                        Evictions.Cause.REQUEST,
-                        "a caller asked for it" + (reason.isEmpty() ? "" : ": " + reason))
+                        Eviction.Cause.REQUEST,
+                        "a caller asked for it" + (reason.isEmpty() ? "" : ": " + reason)))
                 .thenAccept(goes -> {
                     if (!goes) {
                         throw Failure.failed(victim.pod().fullName() + " was not evicted; 'ullage explain' says why");

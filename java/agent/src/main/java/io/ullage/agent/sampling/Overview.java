@@ -9,6 +9,7 @@ import java.util.List;
  * The agent as a whole, at the end of a sweep.
  *
  * @param rows one more than the highest slot of the table in use
+ * @param strandedBytes the shared memory that outlives its jobs
  */
 public record Overview(
         ProcessId agent,
@@ -21,6 +22,7 @@ public record Overview(
         long capacityMemoryBytes,
         long cpuLoanMillis,
         long memoryLoanBytes,
+        long strandedBytes,
         boolean frozen,
         boolean paused,
         List<Pool> pools) {}

@@ -2,6 +2,7 @@ package io.ullage.agent.sampling;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.sampling.SampleRing;
 import io.ullage.core.workload.Level;
@@ -26,6 +27,8 @@ public final class Row {
     long cpuStallPermille = Field.UNKNOWN;
     long stalledSweeps = Field.UNKNOWN;
     long memoryBytes = Field.UNKNOWN;
+    long neededBytes = Field.UNKNOWN;
+    long freedBytes = Field.UNKNOWN;
     long memoryStallPermille = Field.UNKNOWN;
     long ioStallPermille = Field.UNKNOWN;
     long bookedMbps;
@@ -33,6 +36,7 @@ public final class Row {
 
     private final String label;
     private final Meter meter;
+    private long accountedFigures = Long.MIN_VALUE;
 
     Row(int slot, String label, Meter meter) {
         this.slot = slot;
@@ -55,6 +59,8 @@ public final class Row {
                 cpuStallPermille,
                 stalledSweeps,
                 memoryBytes,
+                neededBytes,
+                freedBytes,
                 memoryStallPermille,
                 ioStallPermille,
                 bookedMbps,
@@ -74,8 +80,29 @@ public final class Row {
         memoryBytes = available == Field.UNKNOWN
                 ? meter.value(Field.MEMORY_USAGE_BYTES)
                 : meter.value(Field.MEMORY_TOTAL_BYTES) - available;
+        takeAccount();
         ring.put(cpuSeries(), cpuMillis);
         ring.put(stallSeries(), cpuStallPermille);
+    }
+
+    /**
+     * An account is an object, so one is made only when memory has moved. What has changed since the dear files were
+     * read is taken to be held, as most growth is.
+     */
+    private void takeAccount() {
+        long figures = memoryBytes
+                + meter.value(Field.MEMORY_ACTIVE_FILE_BYTES)
+                + 2 * meter.value(Field.MEMORY_INACTIVE_FILE_BYTES)
+                + 3 * meter.value(Field.MEMORY_MAPPED_BYTES);
+        if (figures == accountedFigures) {
+            return;
+        }
+        accountedFigures = figures;
+        MemoryAccount account = meter.memory();
+        neededBytes = account == null ? Field.UNKNOWN : account.sorted().needs();
+        freedBytes = account == null || level == null
+                ? Field.UNKNOWN
+                : account.sorted().frees(0);
     }
 
     void measureDear(long elapsedNs) {

@@ -27,6 +27,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -54,6 +55,7 @@ public final class SamplingLoop implements AutoCloseable {
 
     private final Supplier<Snapshot> snapshots;
     private final Supplier<Loans> loans;
+    private final LongSupplier strandedBytes;
     private final SampleTable table;
     private final BackendKind backend;
     private final boolean observing;
@@ -87,6 +89,7 @@ public final class SamplingLoop implements AutoCloseable {
         rows = new Rows(sampler, table);
         snapshots = conductor::snapshot;
         loans = guard::loans;
+        strandedBytes = conductor::strandedBytes;
         thread = new DutyCycle("sampler", this::step, events::addFailure);
         conductor.changes().subscribe(changed -> thread.wake());
     }
@@ -167,6 +170,7 @@ public final class SamplingLoop implements AutoCloseable {
                 capacity.memoryBytes(),
                 lent.cpu().millis(),
                 lent.memory().bytes(),
+                strandedBytes.getAsLong(),
                 lent.cpu().frozen(),
                 snapshot.paused(),
                 pools));

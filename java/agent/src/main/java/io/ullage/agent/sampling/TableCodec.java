@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("EnumOrdinal") // Nothing here outlasts the agent that wrote it.
 final class TableCodec {
-    static final int VALUE_BYTES = 400;
+    static final int VALUE_BYTES = 416;
 
     private TableCodec() {}
 
@@ -32,6 +32,8 @@ final class TableCodec {
                 .putLong(row.cpuStallPermille)
                 .putLong(row.stalledSweeps)
                 .putLong(row.memoryBytes)
+                .putLong(row.neededBytes)
+                .putLong(row.freedBytes)
                 .putLong(row.memoryStallPermille)
                 .putLong(row.ioStallPermille)
                 .putLong(row.bookedMbps)
@@ -45,6 +47,8 @@ final class TableCodec {
         return new Usage(
                 new String(name, UTF_8),
                 level < 0 ? null : Level.values()[level],
+                bytes.getLong(),
+                bytes.getLong(),
                 bytes.getLong(),
                 bytes.getLong(),
                 bytes.getLong(),
@@ -70,6 +74,7 @@ final class TableCodec {
                 .putLong(overview.capacityMemoryBytes())
                 .putLong(overview.cpuLoanMillis())
                 .putLong(overview.memoryLoanBytes())
+                .putLong(overview.strandedBytes())
                 .put((byte) (overview.frozen() ? 1 : 0))
                 .put((byte) (overview.paused() ? 1 : 0));
         // As many pools as fit, and then a length of zero.
@@ -102,6 +107,7 @@ final class TableCodec {
                 bytes.getInt(),
                 BackendKind.values()[bytes.get()],
                 bytes.get() == 1,
+                bytes.getLong(),
                 bytes.getLong(),
                 bytes.getLong(),
                 bytes.getLong(),

@@ -10,6 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param level null for the machine
  * @param meanCpuMillis over the last {@link SamplingLoop#WINDOW} sweeps
  * @param stalledSweeps how many of them saw a CPU stall above the guard's threshold
+ * @param neededBytes the memory that it holds, and its cache in use
+ * @param freedBytes what ending it is sure to free
  */
 public record Usage(
         String name,
@@ -20,6 +22,8 @@ public record Usage(
         long cpuStallPermille,
         long stalledSweeps,
         long memoryBytes,
+        long neededBytes,
+        long freedBytes,
         long memoryStallPermille,
         long ioStallPermille,
         long bookedMbps,

@@ -1,5 +1,6 @@
 package io.ullage.agent.state;
 
+import io.ullage.agent.eviction.EvictionCoordinator;
 import io.ullage.agent.threads.Feed;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.failure.Failure;
@@ -24,7 +25,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The latest decisions, kept in memory, in a file and on the agent's standard error. Thread-safe, and never blocks. */
-public final class EventLog implements AutoCloseable {
+public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
     public static final int KEPT = 2000;
     private static final String FILE_NAME = "events.log";
     private static final long REPEAT_NS = TimeUnit.MINUTES.toNanos(1);
@@ -61,6 +62,7 @@ public final class EventLog implements AutoCloseable {
         add(new Note(kind, pod == null ? null : pod.fullName(), reason));
     }
 
+    @Override
     public synchronized void add(Note note) {
         var event =
                 new Event(Instant.now().truncatedTo(ChronoUnit.MILLIS), note.kind(), note.workload(), note.reason());
@@ -71,6 +73,7 @@ public final class EventLog implements AutoCloseable {
     }
 
     /** Logs an error that nobody is waiting to hear of. The same one is logged once a minute at most. */
+    @Override
     public synchronized void addFailure(Throwable error) {
         long nowNs = System.nanoTime();
         String message = Failure.describe(error);
@@ -86,9 +89,14 @@ public final class EventLog implements AutoCloseable {
         attempt(() -> file.append(List.of(event), () -> written));
     }
 
+    /** Evictions stay while they fill no more than half of the log, so that routine events cannot push them out. */
     private static void keep(Deque<Event> events, Event event) {
         if (events.size() == KEPT) {
-            events.removeFirst();
+            events.remove(events.stream()
+                    .limit(KEPT / 2)
+                    .filter(old -> !old.kind().isKeptLong())
+                    .findFirst()
+                    .orElse(events.getFirst()));
         }
         events.addLast(event);
     }

@@ -21,9 +21,12 @@ import io.ullage.linux.process.ProcessStat;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
 import java.nio.file.Path;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -70,8 +73,11 @@ class ActuatorTest {
         return order.done();
     }
 
-    private List<String> survey() {
-        return actuator.survey(Settings.DEFAULTS, false).released();
+    private List<String> survey(String... exited) {
+        Map<String, Boolean> leaving = Arrays.stream(exited).collect(Collectors.toMap(uid -> uid, uid -> true));
+        return actuator.survey(Settings.DEFAULTS, false, leaving).released().stream()
+                .map(release -> release.allocation().uid())
+                .toList();
     }
 
     @Test
@@ -101,9 +107,9 @@ class ActuatorTest {
     void aReleaseIsToldThoughTheNextWorkloadCannotBeRead() {
         admit("ending", false);
         admit("unreadable", false);
-        actuator.terminate("ending");
+
         failing = Set.of("cgroupPath");
 
-        assertThat(survey()).containsExactly("ending");
+        assertThat(survey("ending")).containsExactly("ending");
     }
 }

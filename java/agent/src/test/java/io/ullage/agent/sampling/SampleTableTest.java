@@ -31,11 +31,25 @@ class SampleTableTest {
             4,
             5,
             6,
+            9,
             true,
             false,
             List.of(new Pool("share", IdSet.of(0, 2), 7), new Pool("reclaim", IdSet.EMPTY, 0)));
     private static final Usage LONGEST_NAME = new Usage(
-            "n".repeat(63) + "/" + "n".repeat(253), Level.RECLAIMED, 1, 2, 3, 4, 5, 6, 7, Field.UNKNOWN, 8, true);
+            "n".repeat(63) + "/" + "n".repeat(253),
+            Level.RECLAIMED,
+            1,
+            2,
+            3,
+            4,
+            5,
+            6,
+            9,
+            10,
+            7,
+            Field.UNKNOWN,
+            8,
+            true);
 
     private static Row longestName(int slot) {
         var row = new Row(slot, LONGEST_NAME.name(), null);
@@ -46,6 +60,8 @@ class SampleTableTest {
         row.cpuStallPermille = 4;
         row.stalledSweeps = 5;
         row.memoryBytes = 6;
+        row.neededBytes = 9;
+        row.freedBytes = 10;
         row.memoryStallPermille = 7;
         row.bookedMbps = 8;
         row.enforced = true;

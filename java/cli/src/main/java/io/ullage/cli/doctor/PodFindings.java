@@ -4,6 +4,7 @@ import io.ullage.core.network.Nic;
 import io.ullage.core.network.NicAccount;
 import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Node;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.CgroupSettings;
 import io.ullage.core.settings.Reservations;
 import io.ullage.core.settings.Settings;
@@ -17,6 +18,7 @@ import io.ullage.linux.network.Htb;
 import io.ullage.linux.network.NetTools;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.topology.Machines;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -109,16 +111,20 @@ final class PodFindings {
     }
 
     private Finding swap() {
-        boolean none = node.machine().swapBytes() == 0;
-        return Finding.working(
-                        "swap",
-                        none
-                                ? "there is none, so a memory cap bounds all that a workload holds"
-                                : "it is on, and containers get what memorySwap allows")
+        long swapBytes = node.machine().swapBytes();
+        String effect = swapBytes == 0
+                ? "there is none, so a job ends when a service needs its memory. With as much swap as batch holds, it would wait there and keep its work"
+                : cgroups
+                        ? "up to " + Amounts.bytes(swapBytes)
+                                + " of batch can wait there while services need its memory"
+                        : "it is on, but without cgroups no job is moved there";
+        // Only a kubelet objects to swap.
+        boolean kubelet = Files.exists(Path.of(settings.kubernetes().kubeletDir(), "cpu_manager_state"));
+        return Finding.working("swap", effect)
                 .onlyIf(
-                        none || !settings.cgroups().failSwapOn(),
+                        swapBytes == 0 || !kubelet || !settings.cgroups().failSwapOn(),
                         Finding.Status.DEGRADED,
-                        "it is on, so a kubelet would not start, and a job at its cap may load the disk before it is killed",
+                        "it is on, so a kubelet would not start",
                         "turn swap off, or accept it with 'failSwapOn: false'");
     }
 

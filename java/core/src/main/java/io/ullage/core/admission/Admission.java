@@ -29,9 +29,9 @@ import org.jspecify.annotations.Nullable;
  * Decides whether a pod fits, in the kubelet's order: its place first, and then its sums. Services and batch are
  * counted apart, since batch only borrows.
  *
- * @param borrowedBytes the memory that batch holds and cannot give back
+ * @param unrequestedBytes what batch holds beyond its requests, so that each job counts as the greater of the two
  */
-public record Admission(Node node, Holdings holdings, Devices devices, Headroom headroom, long borrowedBytes) {
+public record Admission(Node node, Holdings holdings, Devices devices, Headroom headroom, long unrequestedBytes) {
     /**
      * Leaves the holdings as it found them.
      *
@@ -216,7 +216,7 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
                 .or(() -> shortfall(
                         Resources.RECLAIMED_MEMORY,
                         Math.max(demand.request(Resources.MEMORY), Amounts.MIB),
-                        Math.max(holdings.requested(Resources.MEMORY, Holdings.Account.BATCH), borrowedBytes),
+                        holdings.requested(Resources.MEMORY, Holdings.Account.BATCH) + unrequestedBytes,
                         headroom.memoryBytes()));
     }
 

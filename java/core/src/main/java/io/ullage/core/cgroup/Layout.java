@@ -97,12 +97,15 @@ public record Layout(Node node, IdSet exclusive, ClassRequests classes, Pools po
         return allocation.isBatch() ? values : values.on(cpusOf(allocation, container), memsOf(allocation, container));
     }
 
-    /** Empty for a service's command that requests no memory: the kubelet's score would rank it with batch. */
+    /**
+     * Empty for a service's command, unless that would lower its score. The kubelet's score for a request of 2 GiB of
+     * 64 is 969, and would have the command die before every process that Ullage did not start.
+     */
     public OptionalInt oomScoreAdj(Allocation allocation, Container container) {
-        Pod pod = allocation.pod();
-        return allocation.process() != null && !pod.isBatch() && pod.demand().request(Resources.MEMORY) == 0
+        int score = PodValues.oomScoreAdj(allocation.pod(), container, node.capacity(Resources.MEMORY));
+        return allocation.process() != null && !allocation.isBatch() && score >= 0
                 ? OptionalInt.empty()
-                : OptionalInt.of(PodValues.oomScoreAdj(pod, container, node.capacity(Resources.MEMORY)));
+                : OptionalInt.of(score);
     }
 
     private Map<Long, Long> hugePages(ToLongFunction<String> bytes) {

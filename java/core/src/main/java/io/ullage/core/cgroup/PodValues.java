@@ -66,6 +66,11 @@ public final class PodValues {
     }
 
     private static long swapBytes(Pod pod, Container container, Node node) {
+        if (pod.isBatch()) {
+            // Batch is what should go to swap. A job with a limit may have that much there, so that it still meets one.
+            long limit = container.limits().orElse(pod.demand().limits()).memoryBytes();
+            return limit > 0 ? limit : Control.UNLIMITED;
+        }
         long request = container.requests().memoryBytes();
         boolean maySwap = node.settings().cgroups().memory().limitedSwap()
                 && pod.qosClass() == QosClass.BURSTABLE

@@ -20,11 +20,6 @@ public record Trees(String name) {
         return CgroupName.ENCLOSURE.child(name + "-reclaimed");
     }
 
-    /** Where killed processes spend their last moments. It exists only then. */
-    public CgroupName dying() {
-        return CgroupName.ENCLOSURE.child(name + "-dying");
-    }
-
     public CgroupName parentOf(QosClass qosClass) {
         return switch (qosClass) {
             case GUARANTEED -> services();

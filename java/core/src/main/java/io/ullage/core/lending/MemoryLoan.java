@@ -2,6 +2,7 @@ package io.ullage.core.lending;
 
 import io.ullage.core.memory.GrowthTrend;
 import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.quantity.Amounts;
 
 /**
  * What batch may hold, and the figures that led there.
@@ -37,6 +38,16 @@ public record MemoryLoan(
     /** The excess once the services have grown as they are expected to. */
     public long expectedExcessBytes() {
         return excessBytes + servicesTrend.expectedBytes();
+    }
+
+    public String describe() {
+        return "batch holds " + Amounts.bytes(borrowedBytes()) + " and may hold " + Amounts.bytes(bytes)
+                + ", as protected work needs " + Amounts.bytes(neededBytes);
+    }
+
+    /** Whether memory should move to swap. That is slow, so it begins before the shortage does. */
+    public boolean callsForSwap() {
+        return swapFreeBytes > reserveBytes && (shortageBytes > 0 || expectedExcessBytes() > reserveBytes / 8);
     }
 
     /** Whether the shortage has used up most of the reserve. */

@@ -36,14 +36,16 @@ final class HotCacheEstimator {
      * What the services did since the last reading.
      *
      * @param inUse their cache that looks to be in use now
+     * @param mapped the part of that which is mapped, and is never put on trial
      * @param refaultedBytes the cache that they had to read again. An error in one reading is made up in the next, so
      *     it may be negative
      * @param millicores their CPU use; may be unknown
      * @param full whether memory is so full that cache is being pushed out
      */
-    record Activity(long inUse, long refaultedBytes, long millicores, boolean full, long elapsedNs) {}
+    record Activity(
+            long inUse, long mapped, long cache, long refaultedBytes, long millicores, boolean full, long elapsedNs) {}
 
-    long next(MemoryAccount services, Activity activity, long reserveBytes) {
+    long next(Activity activity, long reserveBytes) {
         // Their figures are the whole's less batch's, which are not read at one instant. So each must show twice.
         long inUse = Math.min(activity.inUse(), lastInUse);
         lastInUse = activity.inUse();
@@ -52,19 +54,19 @@ final class HotCacheEstimator {
         seen = inUse;
         if (!activity.full()) {
             // With memory free, cache goes only because its file was deleted or dropped.
-            long dropped = Math.max(0, Math.min(lastCache, hot) - services.cache());
+            long dropped = Math.max(0, Math.min(lastCache, hot) - activity.cache());
             hot -= dropped;
             beforeTrial -= dropped;
         }
-        lastCache = services.cache();
-        answerRefaults(services, activity, reserveBytes);
+        lastCache = activity.cache();
+        answerRefaults(activity, reserveBytes);
         sink(activity, inUse, reserveBytes);
-        hot = Math.max(hot, Math.min(inUse, services.mapped()));
+        hot = Math.max(hot, Math.min(inUse, activity.mapped()));
         beforeTrial = Math.max(beforeTrial, hot);
         return hot;
     }
 
-    private void answerRefaults(MemoryAccount services, Activity activity, long reserveBytes) {
+    private void answerRefaults(Activity activity, long reserveBytes) {
         double before = refaults;
         refaults = activity.full()
                 ? activity.refaultedBytes() + before * Math.exp(-activity.elapsedNs() / REFAULT_DECAY_NS)
@@ -76,8 +78,8 @@ final class HotCacheEstimator {
             quietNs = 0;
         }
         // Then all that they have is too little. A long scan refaults too, but never comes back to activate a page.
-        if (lasting > reserveBytes / 16.0 && services.cacheInUse() > services.cache() / 4) {
-            hot = Math.max(hot, services.cache());
+        if (lasting > reserveBytes / 16.0 && activity.inUse() > activity.cache() / 4) {
+            hot = Math.max(hot, activity.cache());
         }
     }
 

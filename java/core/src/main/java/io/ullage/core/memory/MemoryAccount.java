@@ -67,7 +67,7 @@ public record MemoryAccount(
 
     /** For the decision to lend. */
     public long heldAtMost() {
-        return held + Math.max(0, unsorted);
+        return Math.min(usage, held + Math.max(0, unsorted));
     }
 
     public MemoryAccount withHeld(long bytes) {
@@ -79,7 +79,31 @@ public record MemoryAccount(
         return with(Math.max(0, held + unsorted), 0);
     }
 
-    MemoryAccount with(long otherHeld, long otherUnsorted) {
+    MemoryAccount grownTo(long otherUsage, long heap, long otherUnsorted) {
+        return new MemoryAccount(
+                otherUsage,
+                held + heap,
+                otherUnsorted,
+                doubtful,
+                shared,
+                swappable + heap,
+                swapped,
+                cache,
+                mapped,
+                active,
+                dirty);
+    }
+
+    /** A sum that changes whenever memory.stat does. The doubtful part has a file of its own, which does not lag. */
+    public long statistics() {
+        return held - doubtful + 2 * cache + cacheInUse() + shared + swapped + dirty;
+    }
+
+    MemoryAccount doubtfulPart() {
+        return new MemoryAccount(doubtful, doubtful, 0, doubtful, 0, 0, 0, 0, 0, 0, 0);
+    }
+
+    private MemoryAccount with(long otherHeld, long otherUnsorted) {
         return new MemoryAccount(
                 usage, otherHeld, otherUnsorted, doubtful, shared, swappable, swapped, cache, mapped, active, dirty);
     }
@@ -108,8 +132,10 @@ public record MemoryAccount(
     }
 
     /** A counter that has wrapped gives a figure beyond what there is. A charge may pass a limit by a little. */
-    public boolean isPossibleWithin(long totalBytes) {
+    public boolean isPossibleWithin(long totalBytes, long swapBytes) {
         long bound = totalBytes + totalBytes / 4;
-        return Math.max(Math.max(usage, held), Math.max(cache, shared)) <= bound && Math.abs(unsorted) <= bound;
+        return Math.max(Math.max(usage, held), Math.max(cache, shared)) <= bound
+                && Math.abs(unsorted) <= bound
+                && swapped <= swapBytes;
     }
 }

@@ -54,6 +54,15 @@ public final class MemoryCounters {
         return counters.of(MEMORY_TOTAL_BYTES) - counters.of(MEMORY_HUGE_PAGE_BYTES);
     }
 
+    /** The pages of a machine that are on one of its lists, and its reclaimable slab. */
+    public static long listedBytes(ToLongFunction<Field> meminfo) {
+        var counters = new MemoryCounters(meminfo);
+        return counters.anonymousLists()
+                + counters.fileLists()
+                + counters.of(MEMORY_UNEVICTABLE_BYTES)
+                + counters.of(MEMORY_RECLAIMABLE_SLAB_BYTES);
+    }
+
     /**
      * A process's own share of the pages that it maps, so that a sum over processes counts each page once.
      *

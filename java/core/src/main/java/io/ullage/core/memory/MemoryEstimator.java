@@ -8,8 +8,7 @@ public final class MemoryEstimator {
      * The kernel's figures at one tick. Each amount is in bytes.
      *
      * @param services all that is not batch
-     * @param statistics a sum of the figures that can lag, by which a fresh reading is told from an old one
-     * @param mappedBytes a second lower bound on the services' mapped cache
+     * @param statistics that of the cgroup or machine from which the services' figures come
      * @param blended whether batch's page cache is among the services', as it is without cgroups
      * @param machineSlabBytes the machine's reclaimable slab, where cgroups do not count theirs; otherwise unknown
      * @param refaultedBytes the cache that the services have read again since the last sample
@@ -18,8 +17,9 @@ public final class MemoryEstimator {
     public record Sample(
             MemoryAccount services,
             MemoryAccount batch,
+            MemoryAccount machine,
             long statistics,
-            long mappedBytes,
+            CacheUse cacheUse,
             boolean blended,
             long machineSlabBytes,
             long refaultedBytes,
@@ -29,27 +29,44 @@ public final class MemoryEstimator {
     /** @param hotCacheBytes the services' cache that is in use, with any that they have lost */
     public record Estimate(MemoryAccount services, long hotCacheBytes, MemoryAccount batch) {}
 
-    private final MemoryStatLag lag = new MemoryStatLag();
+    private final MemoryStatLag servicesLag = new MemoryStatLag();
+    private final MemoryStatLag batchLag = new MemoryStatLag();
     private final KernelMemorySplit servicesKernel = new KernelMemorySplit();
     private final KernelMemorySplit batchKernel = new KernelMemorySplit();
     private final HotCacheEstimator hotCache = new HotCacheEstimator();
     private long activeBeforeBatch;
 
     public Estimate next(Sample sample, long capacityBytes, long reserveBytes) {
-        MemoryAccount services = lag.next(
-                withoutDentries(sample.services(), servicesKernel, sample), sample.statistics(), sample.elapsedNs());
+        MemoryAccount services = withoutDentries(
+                servicesLag.next(
+                        sample.services(), sample.statistics(), sample.machine(), sample.batch(), sample.elapsedNs()),
+                servicesKernel,
+                sample);
+        MemoryAccount batch = withoutDentries(
+                batchLag.next(
+                        sample.batch(),
+                        sample.batch().statistics(),
+                        sample.machine(),
+                        sample.services(),
+                        sample.elapsedNs()),
+                batchKernel,
+                sample);
         activeBeforeBatch = sample.blended() ? Math.min(activeBeforeBatch, services.active()) : services.active();
-        long mapped = Math.max(services.mapped(), Math.min(sample.mappedBytes(), services.cache()));
+        // Usage is exact, and so bounds statistics that are stale or wrong.
+        long cache = Math.max(0, Math.min(services.cache(), services.usage() - services.heldAtLeast()));
+        long mapped =
+                Math.min(cache, Math.max(services.mapped(), sample.cacheUse().mappedBytes()));
+        long read =
+                Math.min(cache, Math.max(activeBeforeBatch, sample.cacheUse().readBytes()));
         var activity = new HotCacheEstimator.Activity(
-                Math.max(mapped, activeBeforeBatch),
+                Math.max(mapped, read),
+                mapped,
+                cache,
                 sample.blended() ? 0 : sample.refaultedBytes(),
                 sample.millicores(),
                 sample.services().usage() + sample.batch().usage() > capacityBytes - reserveBytes,
                 sample.elapsedNs());
-        return new Estimate(
-                services,
-                Math.max(hotCache.next(services, activity, reserveBytes), Math.min(sample.mappedBytes(), mapped)),
-                withoutDentries(sample.batch(), batchKernel, sample));
+        return new Estimate(services, hotCache.next(activity, reserveBytes), batch);
     }
 
     private static MemoryAccount withoutDentries(MemoryAccount account, KernelMemorySplit split, Sample sample) {

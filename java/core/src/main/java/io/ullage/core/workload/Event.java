@@ -23,7 +23,15 @@ public record Event(Instant time, Kind kind, @Nullable String workload, String r
         OFFERED,
         ADVISED,
         SPARED,
-        FAILED;
+        FAILED,
+        SWAPPED,
+        RESUMED,
+        STRANDED;
+
+        /** Whether it explains the loss of a job's work, and so outlasts the routine events around it. */
+        public boolean isKeptLong() {
+            return this == EVICTED || this == STRANDED;
+        }
 
         public String label() {
             return name().toLowerCase(Locale.ROOT);

@@ -159,7 +159,13 @@ class LayoutTest {
     @Test
     void aPlainCommandIsNotRankedWithBatch() {
         Pod pod = Pods.pod("a", "cpu=1/");
+        Pod requesting = Pods.pod("a", "memory=1Gi/");
 
+        assertThat(layout(CgroupSettings.DEFAULTS)
+                        .oomScoreAdj(
+                                new Allocation(requesting, Grant.NONE, new ProcessId(1, 1)),
+                                requesting.mainContainer()))
+                .isEmpty();
         assertThat(layout(CgroupSettings.DEFAULTS)
                         .oomScoreAdj(new Allocation(pod, Grant.NONE, new ProcessId(1, 1)), pod.mainContainer()))
                 .isEmpty();

@@ -50,7 +50,7 @@ class MemoryLendingTest {
         keeps room for a swapped service,      200,  0,        500,     0,     0,   300,   260,  40
         reports growth into the loan,          700,  0,        0,       0,     0,   300,   260,  40
         kills nobody for unsorted growth,      200,  300,      0,       0,     0,   500,   460,  0
-        kills nobody for what has been freed,  700,  -100,     0,       0,     0,   300,   260,  0
+        kills nobody for what has been freed,  700,  -100,     0,       0,     0,   300,   360,  0
         spares tiny jobs,                      990,  0,        0,       0,     0,   10,    16,   0
         """)
     void lendsOnlySpareMemory(

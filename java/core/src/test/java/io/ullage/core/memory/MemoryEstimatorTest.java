@@ -14,9 +14,11 @@ class MemoryEstimatorTest {
 
     private final MemoryEstimator estimator = new MemoryEstimator();
     private MemoryAccount batch = MemoryAccount.NONE;
+    private MemoryAccount machine = MemoryAccount.NONE;
     private long millicores = 500;
     private long slab = Field.UNKNOWN;
     private boolean blended;
+    private CacheUse cacheUse = CacheUse.NONE;
 
     private static MemoryAccount caching(long cache, long mapped, long active) {
         return new MemoryAccount(
@@ -24,10 +26,19 @@ class MemoryEstimatorTest {
     }
 
     private MemoryEstimator.Estimate tick(MemoryAccount services, long refaulted) {
-        long statistics = services.held() + services.cache() + services.active();
+
         return estimator.next(
                 new MemoryEstimator.Sample(
-                        services, batch, statistics, 0, blended, slab, refaulted * MIB, millicores, TICK_NS),
+                        services,
+                        batch,
+                        machine,
+                        services.statistics(),
+                        cacheUse,
+                        blended,
+                        slab,
+                        refaulted * MIB,
+                        millicores,
+                        TICK_NS),
                 1000 * MIB,
                 40 * MIB);
     }
@@ -66,6 +77,20 @@ class MemoryEstimatorTest {
         assertThat(live(10, caching(50, 50, 0), 0)).isEqualTo(300);
         batch = MemoryAccount.NONE;
         assertThat(live(10, caching(50, 50, 0), 0)).isEqualTo(300);
+    }
+
+    @Test
+    void whereTheListsShowNothingTheServicesOwnFiguresCount() {
+        cacheUse = new CacheUse(100 * MIB, 0);
+        assertThat(live(1, caching(300, 0, 0), 0)).isEqualTo(100);
+        cacheUse = new CacheUse(100 * MIB, 900 * MIB);
+        assertThat(live(1, caching(300, 0, 0), 0)).isEqualTo(300);
+    }
+
+    @Test
+    void noMoreCacheIsInUseThanTheServicesAreChargedFor() {
+        var wrong = new MemoryAccount(300 * MIB, 100 * MIB, -700 * MIB, 0, 0, 0, 0, 900 * MIB, 0, 900 * MIB, 0);
+        assertThat(live(1, wrong, 0)).isEqualTo(300);
     }
 
     @Test
@@ -114,13 +139,21 @@ class MemoryEstimatorTest {
         assertThat(live(2, caching(600, 0, 600), 0)).isEqualTo(100);
     }
 
-    @Test
-    void growthThatTheStatisticsDoNotShowIsUnsorted() {
+    @ParameterizedTest(name = "{0}")
+    @CsvSource(textBlock = """
+        # behaviour (MiB),                               machineHeap, machineCache, heldAtLeast
+        is held if the machine's heap grew with it,      300,         0,            400
+        is unsorted if its cache did,                    0,           300,          100
+        and if both did,                                 300,         300,          100
+        """)
+    void growthThatTheStatisticsDoNotShow(String behaviour, long machineHeap, long machineCache, long heldAtLeast) {
         tick(caching(0, 0, 0), 0);
-        var grown = new MemoryAccount(400 * MIB, 100 * MIB, 300 * MIB, 0, 0, 0, 0, 0, 0, 0, 0);
+        machine = new MemoryAccount(0, 0, 0, 0, 0, machineHeap * MIB, 0, machineCache * MIB, 0, 0, 0);
+        // Its page tables grew too, which cgroup v1 shows at once.
+        var grown = new MemoryAccount(401 * MIB, 101 * MIB, 300 * MIB, MIB, 0, 0, 0, 0, 0, 0, 0);
         assertThat(tick(grown, 0).services())
                 .extracting(MemoryAccount::heldAtLeast, MemoryAccount::heldAtMost)
-                .containsExactly(100 * MIB, 400 * MIB);
+                .containsExactly((heldAtLeast + 1) * MIB, 401 * MIB);
     }
 
     @ParameterizedTest(name = "{0}")

@@ -9,7 +9,7 @@ import java.util.Locale;
 /** The decision log. */
 public final class EventFormat extends LogFormat<Event> {
     public EventFormat() {
-        super("ullage-events", 2);
+        super("ullage-events", 3);
     }
 
     @Override

@@ -168,7 +168,13 @@ class LogFormatTest {
                 Arguments.of(
                         "version-2/events.log",
                         new EventFormat(),
-                        List.of(new Event(Instant.EPOCH, Event.Kind.RESIZED, "shop/db", "as dedicated"))));
+                        List.of(new Event(Instant.EPOCH, Event.Kind.RESIZED, "shop/db", "as dedicated"))),
+                Arguments.of(
+                        "version-3/events.log",
+                        new EventFormat(),
+                        Stream.of(Event.Kind.SWAPPED, Event.Kind.RESUMED, Event.Kind.STRANDED)
+                                .map(kind -> new Event(Instant.EPOCH, kind, "default/encode", "memory"))
+                                .toList()));
     }
 
     @ParameterizedTest
@@ -204,7 +210,7 @@ class LogFormatTest {
 
     @Test
     void refusesANewerVersion() {
-        var newer = new LogFormat<String>("ullage-events", 3) {
+        var newer = new LogFormat<String>("ullage-events", 4) {
             @Override
             void write(String record, ObjectNode json) {}
 
@@ -215,6 +221,6 @@ class LogFormatTest {
         };
         assertThatThrownBy(
                         () -> new EventFormat().parse("f", newer.header("boot").getBytes(UTF_8)))
-                .hasMessageContaining("format version 3");
+                .hasMessageContaining("format version 4");
     }
 }

@@ -3,17 +3,15 @@ package io.ullage.harness.simulation;
 import io.ullage.agent.guard.Budget;
 import io.ullage.agent.guard.Lender;
 import io.ullage.agent.guard.Loans;
-import io.ullage.agent.guard.Report;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.memory.MemoryEstimator;
+import io.ullage.core.scene.Note;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Capacity;
-import java.util.ArrayDeque;
-import java.util.Deque;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -22,7 +20,7 @@ final class ModelGuard implements Lender {
     private final ModelNode node;
     private final MemoryLending memoryLending =
             new MemoryLending(ModelNode.MEMORY_BYTES, MemoryLending.reserveOf(ModelNode.MEMORY_BYTES, null), true);
-    private final Deque<Report> reports = new ArrayDeque<>();
+
     private Capacity allowed;
     private Loans loans;
 
@@ -57,9 +55,6 @@ final class ModelGuard implements Lender {
                 || loans.memory().bytes() > ModelNode.MEMORY_BYTES) {
             node.wrongs.add("a loan exceeded its budget");
         }
-        if (loans.memory().shortageBytes() > 0) {
-            reports.add(new Report.Shortage(node.nowNs, loans.memory()));
-        }
     }
 
     @Override
@@ -82,9 +77,5 @@ final class ModelGuard implements Lender {
     }
 
     @Override
-    public void drainReports(Consumer<Report> listener) {
-        while (!reports.isEmpty()) {
-            listener.accept(reports.removeFirst());
-        }
-    }
+    public void drainNotes(Consumer<Note> listener) {}
 }

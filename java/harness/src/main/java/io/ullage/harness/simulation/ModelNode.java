@@ -1,16 +1,19 @@
 package io.ullage.harness.simulation;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.ullage.agent.eviction.BatchMemory;
+import io.ullage.agent.eviction.Evictor;
 import io.ullage.agent.lifecycle.Actions;
-import io.ullage.agent.lifecycle.Killer;
 import io.ullage.agent.lifecycle.Order;
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.lifecycle.Survey;
 import io.ullage.core.cgroup.Pools;
+import io.ullage.core.eviction.Eviction;
+import io.ullage.core.eviction.JobFootprint;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.lending.MemoryLoan;
-import io.ullage.core.lending.Victims;
+import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.network.Enforcement;
 import io.ullage.core.node.Machine;
 import io.ullage.core.node.Node;
@@ -24,22 +27,25 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Release;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.backend.MemorySources;
 import io.ullage.linux.backend.Signals;
+import io.ullage.linux.cgroup.CgroupSwapper;
 import io.ullage.linux.sampling.Sources;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The kernel and the workloads of a simulation. It notes what it is asked to do that it never should be. */
-final class ModelNode implements Actions, Killer {
+final class ModelNode implements Actions, Evictor, BatchMemory {
     static final long MEMORY_BYTES = 16_384 * Amounts.MIB;
     static final long USUAL_BYTES = 256 * Amounts.MIB;
 
@@ -120,14 +126,20 @@ final class ModelNode implements Actions, Killer {
         return new Placed(allocation, null, Sources.NONE);
     }
 
-    private Survey survey(List<Placed> changed, List<String> released) {
+    private Survey survey(List<Placed> changed, List<Release> released) {
         return new Survey(
                 node,
                 new Signals(
                         Sources.NONE,
                         false,
                         new MemorySources(
-                                Sources.NONE, false, Sources.NONE, BackendKind.CGROUP_V2, MEMORY_BYTES, 0, List.of()),
+                                Sources.NONE,
+                                false,
+                                Sources.NONE,
+                                BackendKind.CGROUP_V2,
+                                MEMORY_BYTES,
+                                List.of(),
+                                List.of()),
                         Sources.NONE,
                         false,
                         false),
@@ -149,13 +161,13 @@ final class ModelNode implements Actions, Killer {
     }
 
     @Override
-    public Survey survey(Settings settings, boolean thorough) {
+    public Survey survey(Settings settings, boolean thorough, Map<String, Boolean> leaving) {
         write();
-        List<String> released = works.values().stream()
+        List<Release> released = works.values().stream()
                 .filter(work -> work.ended)
-                .map(work -> work.allocation.uid())
+                .map(work -> new Release(work.allocation, false, 0))
                 .toList();
-        released.forEach(works::remove);
+        works.values().removeIf(work -> work.ended);
         return survey(List.of(), released);
     }
 
@@ -181,37 +193,67 @@ final class ModelNode implements Actions, Killer {
 
     /** Half of all workloads ignore SIGTERM. */
     @Override
-    public void terminate(String uid) {
-        Work work = requireNonNull(works.get(uid));
+    public CompletableFuture<Outcome> evict(Eviction eviction) {
+        Work work = works.get(eviction.victim().uid());
+        if (work == null || work.ended) {
+            return completedFuture(new Outcome(Result.ALREADY_GONE, ""));
+        }
         note(!work.tenant.isBatch(), "something protected was evicted");
-        note(!work.chosen, "a successor of the victim was evicted");
-        work.toldToEndNs = nowNs;
-        write();
-        work.ended |= random.nextBoolean();
-    }
-
-    @Override
-    public void kill(Allocation allocation) {
-        Work work = requireNonNull(works.get(allocation.uid()));
+        note(!work.allocation.isSameLifeAs(eviction.victim()), "a successor of the victim was evicted");
+        note(!work.chosen && !eviction.isForMemory(), "a workload was evicted that nobody chose");
         note(
-                work.toldToEndNs == null
-                        || nowNs - work.toldToEndNs < allocation.pod().grace().toNanos(),
+                eviction.grace().isZero()
+                        && !eviction.isForMemory()
+                        && (work.toldToEndNs == null
+                                || nowNs - work.toldToEndNs
+                                        < work.allocation.pod().grace().toNanos()),
                 "a victim was killed within its grace");
         write();
-        work.ended = true;
+        work.toldToEndNs = eviction.grace().isZero() ? work.toldToEndNs : Long.valueOf(nowNs);
+        work.ended = eviction.grace().isZero() || random.nextBoolean();
+        return completedFuture(new Outcome(Result.BEGUN, ""));
     }
 
     @Override
-    public void relieve(MemoryLoan loan, List<Placed> jobs) {
-        List<Victims.Candidate> candidates = jobs.stream()
-                .map(job -> works.get(job.allocation().uid()))
-                .filter(work -> work != null && !work.ended)
-                .map(work -> new Victims.Candidate(work.allocation.pod(), work.bytes))
-                .toList();
-        Victims.choose(candidates, loan.shortageBytes()).ifPresent(victim -> {
-            note(!victim.pod().isBatch(), "something protected was killed for memory");
-            requireNonNull(works.get(victim.pod().uid())).ended = true;
-        });
+    public CompletableFuture<Progress> check(Eviction eviction) {
+        Work work = works.get(eviction.victim().uid());
+        return completedFuture(work == null || work.ended ? Progress.EXITED : Progress.RUNNABLE);
+    }
+
+    @Override
+    public CompletableFuture<List<JobFootprint>> measure(List<Allocation> jobs) {
+        return completedFuture(jobs.stream()
+                .map(job -> {
+                    Work work = works.get(job.uid());
+                    long bytes = work == null || work.ended ? 0 : work.bytes;
+                    return new JobFootprint(job, MemoryAccount.ofHeap(bytes), bytes, 0, JobFootprint.State.RUNNING);
+                })
+                .toList());
+    }
+
+    @Override
+    public CompletableFuture<?> probe(List<Allocation> jobs, boolean reclaim) {
+        return completedFuture(null);
+    }
+
+    @Override
+    public CompletableFuture<List<String>> nameShared() {
+        return completedFuture(List.of());
+    }
+
+    @Override
+    public boolean canSwap() {
+        return false;
+    }
+
+    @Override
+    public CompletableFuture<CgroupSwapper.Step> swapOut(Allocation job, long bytes) {
+        throw new UnsupportedOperationException("the model has no swap");
+    }
+
+    @Override
+    public CompletableFuture<?> resume(Allocation job) {
+        throw new UnsupportedOperationException("the model has no swap");
     }
 
     @Override

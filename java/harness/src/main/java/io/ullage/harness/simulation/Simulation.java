@@ -6,12 +6,14 @@ import com.google.common.io.MoreFiles;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.devices.DevicePlugins;
+import io.ullage.agent.eviction.EvictionParts;
 import io.ullage.agent.guard.Loans;
 import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.agent.state.EventLog;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.counsel.Counsel;
 import io.ullage.core.counsel.Round;
+import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.Ruling;
 import io.ullage.core.scene.Cast;
 import io.ullage.core.scene.Ground;
@@ -95,8 +97,15 @@ public final class Simulation {
     private static Agent start(Rig rig, ModelNode node, List<Long> evictionsMs) {
         var crew = new SteppedCrew(() -> node.nowNs);
         var guard = new ModelGuard(node);
-        var conductor =
-                new Conductor(node.recover(), crew, node, node, guard, rig.plugins, rig.events, () -> new long[0]);
+        var conductor = new Conductor(
+                node.recover(),
+                crew,
+                node,
+                new EvictionParts(node, node, node),
+                guard,
+                rig.plugins,
+                rig.events,
+                () -> new long[0]);
         conductor.start();
         return new Agent(conductor, crew, guard, new Counsel(evictionsMs));
     }
@@ -217,7 +226,7 @@ public final class Simulation {
             evictionsMs.add(round.scene().unixMs());
             ModelNode.Work work = requireNonNull(node.works.get(victim.tenant().uid()));
             work.chosen = true;
-            delayed = () -> conductor.evict(work.allocation, victim.reason());
+            delayed = () -> conductor.evict(Eviction.of(work.allocation, Eviction.Cause.LOAD, victim.reason()));
             if (random.nextInt(4) == 0) {
                 work.ended = true;
                 conductor.reconfigure(Settings.DEFAULTS); // Which has it look at once.

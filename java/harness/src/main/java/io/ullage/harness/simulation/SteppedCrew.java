@@ -44,10 +44,5 @@ final class SteppedCrew implements Crew {
     }
 
     @Override
-    public Executor killing() {
-        return Runnable::run;
-    }
-
-    @Override
     public void close() {}
 }

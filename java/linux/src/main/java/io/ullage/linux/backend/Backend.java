@@ -9,8 +9,6 @@ import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Knob;
-import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.process.Signal;
 import io.ullage.linux.sampling.Sources;
 import java.util.Collection;
 import java.util.List;
@@ -81,9 +79,6 @@ public interface Backend extends AutoCloseable {
 
     boolean isRunning(Allocation allocation);
 
-    /** Whether the kernel's OOM killer has taken one of its processes, as far as can be told. */
-    boolean wasOomKilled(Allocation allocation);
-
     List<ProcessId> processes(Allocation allocation);
 
     default List<ProcessId> latestProcesses(Allocation allocation) {
@@ -91,14 +86,12 @@ public interface Backend extends AutoCloseable {
         return processes(allocation);
     }
 
-    /** Sends SIGTERM. A child that has changed its user may be out of reach, and is passed over. */
-    default void terminate(Allocation allocation) {
-        latestProcesses(allocation)
-                .forEach(process -> ProcessPriorities.unlessDeniedOrGone(() -> Signal.TERM.send(process)));
+    default Termination termination() {
+        return Termination.NONE;
     }
 
-    /** Kills a workload's processes so that their memory comes back at once, however busy the CPUs are. */
-    void kill(Allocation allocation);
+    /** Measures exactly what its sources give only roughly. It may block for long. Any thread may. */
+    default void measureProcesses() {}
 
     /**
      * Takes memory from a workload, in the caller. Any thread may.

@@ -1,5 +1,6 @@
 package io.ullage.linux.backend;
 
+import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLimits;
 
@@ -9,7 +10,7 @@ public interface BatchControls {
     BatchControls NONE = new BatchControls() {};
 
     /** Quick enough for the guard's own thread. */
-    default boolean limitCpu(CpuLimits limits) {
+    default boolean limitCpu(CpuLimits limits, CpuBoost boost) {
         return false;
     }
 
@@ -28,6 +29,9 @@ public interface BatchControls {
         return false;
     }
 
-    /** Ends a freeze, even one left by an agent that was killed. */
+    /** Changes the boost alone, for a caller that has no guard. */
+    default void boost(CpuBoost boost) {}
+
+    /** Ends every freeze of Ullage's, even one left by an agent that was killed. */
     default void thaw() {}
 }

@@ -44,7 +44,7 @@ public final class CgroupBackend implements Backend {
     private final Trees trees;
     private final CgroupManager cgroups;
     private final Cgroup batch;
-    private final Reaper reaper;
+    private final Termination termination;
     private final Values values;
     private final Lodgers lodgers;
     private final Map<Level, Sources> sourcesByLevel = new ConcurrentHashMap<>();
@@ -60,7 +60,7 @@ public final class CgroupBackend implements Backend {
         cgroups = new CgroupManager(
                 enclosure, site.viaSystemd() ? new SystemdDriver(enclosure) : new CgroupfsDriver(), trees.batch());
         batch = cgroups.locate(trees.batch());
-        reaper = new Reaper(enclosure.resolve(trees.dying().path()), cgroups.files());
+        termination = new CgroupTermination(cgroups, this::cgroupOf);
         values = new Values(cgroups, trees);
         lodgers = new Lodgers(cgroups, trees);
         lockTrees();
@@ -83,7 +83,6 @@ public final class CgroupBackend implements Backend {
             }
         }
         makeBatchTree();
-        reaper.finish();
     }
 
     private void makeBatchTree() {
@@ -126,7 +125,7 @@ public final class CgroupBackend implements Backend {
                     !useIdle || batch.optionalFile(Controller.CPU, "cpu.idle").isEmpty());
         }
         layout.oomScoreAdj(allocation, container)
-                .ifPresent(score -> ProcessPriorities.setOomScoreAdj(process.pid(), score));
+                .ifPresent(score -> ProcessPriorities.rankForOomKiller(process, score, allocation));
     }
 
     @Override
@@ -185,29 +184,13 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
-    public boolean wasOomKilled(Allocation allocation) {
-        String file = enclosure.isV2() ? "memory.events" : "memory.oom_control";
-        return KernelFiles.walk(cgroupOf(allocation).folder(Controller.MEMORY)).stream()
-                .flatMap(folder -> KernelFiles.readAfter(folder.resolve(file), "oom_kill ").stream())
-                .anyMatch(count -> !count.equals("0"));
-    }
-
-    @Override
     public List<ProcessId> processes(Allocation allocation) {
         return cgroupOf(allocation).processes();
     }
 
     @Override
-    public void terminate(Allocation allocation) {
-        if (!lodgers.stopUnit(allocation)) {
-            Backend.super.terminate(allocation);
-        }
-    }
-
-    @Override
-    public void kill(Allocation allocation) {
-        reaper.kill(cgroupOf(allocation));
-        lodgers.stopUnit(allocation);
+    public Termination termination() {
+        return termination;
     }
 
     @Override
@@ -261,7 +244,7 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public void dismantle(List<Change> journal) {
-        reaper.finish();
+
         cgroups.destroy(trees.services());
         boolean stays = hasLodgers();
         if (stays) {

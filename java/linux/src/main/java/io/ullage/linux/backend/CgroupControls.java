@@ -2,12 +2,18 @@ package io.ullage.linux.backend;
 
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLimits;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupDriver;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupManager;
+import io.ullage.linux.cgroup.CgroupSwapper;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.kernel.KernelError;
+import io.ullage.linux.kernel.KernelFiles;
+import org.jspecify.annotations.Nullable;
 
 /** Batch's limits, as the files at the root of its tree. */
 final class CgroupControls implements BatchControls {
@@ -26,14 +32,36 @@ final class CgroupControls implements BatchControls {
     }
 
     @Override
-    public boolean limitCpu(CpuLimits limits) {
-        Long quota = limits.quotaMillis();
+    public boolean limitCpu(CpuLimits limits, CpuBoost boost) {
         // The freezer goes first, so that no failure below can keep a thaw from happening.
-        boolean wrote = files.setFrozen(batch, limits.frozen());
+        boolean wrote = files.setFrozen(batch, limits.frozen() && boost == CpuBoost.NONE);
+        wrote |= setShare(limits.quotaMillis(), boost);
         wrote |= files.setCpus(batch, limits.cpus());
+        return wrote;
+    }
+
+    @Override
+    public void boost(CpuBoost boost) {
+        KernelError.unlessGone(
+                () -> setShare(files.quotaMillis(batch.folder(Controller.CPU)).orElse(null), boost));
+    }
+
+    private boolean setShare(@Nullable Long quotaMillis, CpuBoost boost) {
+        boolean wrote;
+        if (boost == CpuBoost.NONE) {
+            wrote = files.setLowestPriority(batch, useIdle);
+        } else {
+            wrote = batch.optionalFile(Controller.CPU, "cpu.idle")
+                    .map(file -> KernelFiles.update(file, 0))
+                    .orElse(false);
+            wrote |= files.setWeight(batch, boost.millicores());
+        }
         wrote |= files.setQuota(
-                batch, quota == null ? null : Conversions.quotaUsec(quota, Conversions.DEFAULT_PERIOD_USEC));
-        wrote |= files.setLowestPriority(batch, useIdle);
+                batch,
+                quotaMillis == null
+                        ? null
+                        : Conversions.quotaUsec(
+                                Math.max(quotaMillis, boost.millicores()), Conversions.DEFAULT_PERIOD_USEC));
         return wrote;
     }
 
@@ -55,5 +83,6 @@ final class CgroupControls implements BatchControls {
     @Override
     public void thaw() {
         files.setFrozen(batch, false);
+        CgroupSwapper.resumeAllBelow(batch);
     }
 }

@@ -31,7 +31,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The cgroups that other managers have made in batch's tree. Ullage reads them, and never changes or removes one. */
+/** The cgroups that other managers have made in batch's tree. Ullage keeps their limits, and never removes one. */
 final class Lodgers {
     static final String NAMESPACE = "adopted";
 
@@ -123,12 +123,6 @@ final class Lodgers {
             }
         }
         return arrivals;
-    }
-
-    /** Asks systemd to stop an adopted unit, so that its stop command runs and it is not restarted. */
-    boolean stopUnit(Allocation allocation) {
-        String path = allocation.pod().origin().cgroup();
-        return path != null && cgroups.driver().stop(lastPart(path));
     }
 
     /** Takes every limit off the tree, which has to stay for them. */

@@ -1,7 +1,9 @@
 package io.ullage.linux.backend;
 
 import io.ullage.core.undo.BackendKind;
+import io.ullage.linux.process.Procfs;
 import io.ullage.linux.sampling.Sources;
+import java.nio.file.Path;
 import java.util.List;
 
 /**
@@ -10,7 +12,7 @@ import java.util.List;
  * @param counted the services alone if {@code sliced}, and otherwise the whole, batch included
  * @param excluded the NUMA nodes whose memory is in the machine's figures, and is not Ullage's to lend
  * @param totalBytes more than this cannot be in use
- * @param mappedBytes the services' mapped cache, summed cgroup by cgroup, where shared memory hides it in the whole's
+ * @param tops the memory cgroups below which the services are
  */
 public record MemorySources(
         Sources counted,
@@ -18,12 +20,17 @@ public record MemorySources(
         Sources excluded,
         BackendKind backend,
         long totalBytes,
-        long mappedBytes,
+        List<Path> tops,
         List<Floor> floors) {
     /** Memory that is kept for a unit, and where to read how much of it the unit uses. */
     public record Floor(long bytes, Sources unit) {}
 
+    /** Whether the whole is the machine, whose figures never lag. */
+    public boolean countsMachine() {
+        return counted.rows().stream().anyMatch(row -> row.contains(Procfs.MEMINFO));
+    }
+
     public MemorySources withoutFloors() {
-        return new MemorySources(counted, sliced, excluded, backend, totalBytes, mappedBytes, List.of());
+        return new MemorySources(counted, sliced, excluded, backend, totalBytes, tops, List.of());
     }
 }

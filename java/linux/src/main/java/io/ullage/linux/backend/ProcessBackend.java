@@ -85,12 +85,7 @@ public final class ProcessBackend implements Backend {
             ProcessPriorities.setAffinity(process.pid(), layout.cpusOf(allocation, container));
         }
         layout.oomScoreAdj(allocation, container)
-                .ifPresent(score -> ProcessPriorities.setOomScoreAdj(process.pid(), score));
-    }
-
-    @Override
-    public boolean wasOomKilled(Allocation allocation) {
-        return false;
+                .ifPresent(score -> ProcessPriorities.rankForOomKiller(process, score, allocation));
     }
 
     @Override
@@ -134,13 +129,26 @@ public final class ProcessBackend implements Backend {
     }
 
     @Override
-    public void kill(Allocation allocation) {
-        if (!observing) {
-            Passes.overAll(() -> latestProcesses(allocation), victim -> {
-                ProcessPriorities.hastenIfAllowed(victim.pid());
-                ProcessPriorities.unlessDeniedOrGone(() -> Signal.killAndReap(victim));
-            });
-        }
+    public Termination termination() {
+        return new Termination() {
+            /** Without root a victim stays in the idle class, so the agent frees its memory for it. */
+            @Override
+            public void favour(Allocation victim, Collection<ProcessId> processes, boolean killed) {
+                for (ProcessId process : processes) {
+                    if (!observing && victim.isBatch() && ProcessStat.isAlive(process)) {
+                        ProcessPriorities.hastenIfAllowed(process.pid());
+                    }
+                    if (killed) {
+                        ProcessPriorities.unlessDeniedOrGone(() -> Signal.killAndReap(process));
+                    }
+                }
+            }
+        };
+    }
+
+    @Override
+    public void measureProcesses() {
+        memory.measure(families.of(any -> true));
     }
 
     @Override

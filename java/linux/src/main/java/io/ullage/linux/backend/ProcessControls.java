@@ -1,5 +1,6 @@
 package io.ullage.linux.backend;
 
+import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.ProcessId;
@@ -28,8 +29,9 @@ final class ProcessControls implements BatchControls {
 
     /** Returns false, since catching up with a new process is no repair. */
     @Override
-    public boolean limitCpu(CpuLimits limits) {
-        if (!limits.frozen()) {
+    public boolean limitCpu(CpuLimits limits, CpuBoost boost) {
+        boolean frozen = limits.frozen() && boost == CpuBoost.NONE;
+        if (!frozen) {
             stopped.forEach(process -> ProcessPriorities.unlessDeniedOrGone(() -> Signal.CONT.send(process)));
             stopped.clear();
         }
@@ -39,7 +41,7 @@ final class ProcessControls implements BatchControls {
             if (!limits.cpus().equals(applied.put(process, limits.cpus())) && ProcessStat.isAlive(process)) {
                 ProcessPriorities.setAffinityIfPossible(process.pid(), limits.cpus());
             }
-            if (limits.frozen() && mayStop(process) && stopped.add(process)) {
+            if (frozen && mayStop(process) && stopped.add(process)) {
                 ProcessPriorities.unlessDeniedOrGone(() -> Signal.STOP.send(process));
             }
         }

@@ -1,7 +1,5 @@
 package io.ullage.linux.backend;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.Trees;
 import io.ullage.core.quantity.Quantity;
@@ -20,8 +18,6 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -35,7 +31,7 @@ public final class Strays {
     /** For one whose copy is lost too, and its name with it. */
     public static final String NAMESPACE = "recovered";
 
-    private static final String ATTRIBUTE = "user:ullage";
+    private static final String ATTRIBUTE = "ullage";
 
     /** Turns a copy back into an allocation, if it is intact and wanted. */
     public interface Labels {
@@ -49,14 +45,8 @@ public final class Strays {
         return new Allocation(new Pod(uid, NAMESPACE, uid, level, 0, Pod.DEFAULT_GRACE, demand), Grant.NONE, process);
     }
 
-    /** Returns whether the kernel kept it. */
-    static boolean label(Cgroup pod, String label) {
-        try {
-            Files.setAttribute(pod.folder(Controller.CPU), ATTRIBUTE, label.getBytes(UTF_8));
-            return true;
-        } catch (IOException unsupported) {
-            return false;
-        }
+    static void label(Cgroup pod, String label) {
+        KernelFiles.setAttribute(pod.folder(Controller.CPU), ATTRIBUTE, label);
     }
 
     /** Another manager's cgroup may be named like a pod's, as {@code podman} is. */
@@ -66,12 +56,7 @@ public final class Strays {
     }
 
     private static Optional<String> labelOf(Path folder) {
-        try {
-            return Optional.ofNullable((byte[]) Files.getAttribute(folder, ATTRIBUTE))
-                    .map(bytes -> new String(bytes, UTF_8));
-        } catch (IOException absent) {
-            return Optional.empty();
-        }
+        return KernelFiles.attribute(folder, ATTRIBUTE);
     }
 
     /** The pods in the trees that are not among {@code knownUids}. An empty cgroup that is nobody's is removed. */

@@ -113,8 +113,7 @@ public final class Surroundings {
         MemorySources memory = memorySources.find(
                 settings,
                 whole,
-                memoryLimit.map(bound -> memoryLineage.get(bound.levelsUp())).orElse(null),
-                thorough);
+                memoryLimit.map(bound -> memoryLineage.get(bound.levelsUp())).orElse(null));
 
         // The root of v2 reports the same tick counts as /proc/stat.
         boolean coarse = !hasCgroups || (enclosure.isV2() && !cpuSliced && quota.isEmpty());

@@ -35,10 +35,12 @@ public interface CgroupDriver extends AutoCloseable {
     /** Has the owner forget batch's limits, for a tree that stays. */
     default void forgetBatchLimits(CgroupName name) {}
 
-    /** Asks the owner to stop what runs in a folder of this name. Returns false if it is no unit of the owner's. */
-    default boolean stop(String folder) {
-        return false;
+    /** The owner's unit that a folder of this name belongs to, if it holds processes. */
+    default Optional<String> unitIn(String folder) {
+        return Optional.empty();
     }
+
+    default void stop(String unit) {}
 
     /** Gives up an empty cgroup and all below it. */
     void withdraw(CgroupName name);

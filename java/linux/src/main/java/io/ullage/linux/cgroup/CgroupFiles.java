@@ -7,6 +7,7 @@ import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.topology.IdSet;
+import io.ullage.core.undo.BackendKind;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
@@ -20,7 +21,11 @@ import org.jspecify.annotations.Nullable;
 /** What differs between v1 and v2. Each setter reads first, writes only a difference, and returns whether it wrote. */
 public interface CgroupFiles {
     static CgroupFiles of(Cgroup cgroup) {
-        return cgroup.isV2() ? new V2Files() : new V1Files();
+        return of(cgroup.backendKind());
+    }
+
+    static CgroupFiles of(BackendKind kind) {
+        return kind == BackendKind.CGROUP_V2 ? new V2Files() : new V1Files();
     }
 
     /** Readies a new cgroup whose parent is ready. */
@@ -66,7 +71,7 @@ public interface CgroupFiles {
     /** The file with the CPU time of the cgroup that is {@code levelsUp} above this one. */
     Path cpuUsageFile(Cgroup cgroup, int levelsUp);
 
-    /** The files from which a {@link MemoryAccount} is read. */
+    /** The files from which a {@link MemoryAccount} is read, the one with the usage first. */
     List<Path> memoryUseFiles(Path memoryFolder);
 
     /** Every file that the sampler reads, less PSI. */

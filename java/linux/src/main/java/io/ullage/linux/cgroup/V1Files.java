@@ -16,9 +16,11 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.sampling.MemoryReader;
 import io.ullage.linux.sampling.Sources;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
@@ -36,6 +38,9 @@ final class V1Files implements CgroupFiles {
     private static final String LIMIT = "memory.limit_in_bytes";
     private static final String LIMIT_WITH_SWAP = "memory.memsw.limit_in_bytes";
     private static final long NO_QUOTA = -1;
+
+    /** Dentries that have been dropped are freed a little later, and dirty pages once they are written. */
+    private static final Duration RELEASE_WAIT = Duration.ofSeconds(1);
 
     /** The quotas that were asked for, parents first. A squeeze above one lowers it for a while. */
     private final SortedMap<String, Long> wantedQuotas = new TreeMap<>();
@@ -107,10 +112,20 @@ final class V1Files implements CgroupFiles {
 
     /** Only the kernel knows how much of its own memory it can drop. It keeps the old cap if that is too little. */
     private void setCap(Path file, long cap) {
+        if (!Polling.until(RELEASE_WAIT, () -> takesCap(file, cap))) {
+            throw noRoomUnder(requireNonNull(file.getParent()), cap);
+        }
+    }
+
+    private static boolean takesCap(Path file, long cap) {
         try {
             KernelFiles.update(file, readBack(cap));
+            return true;
         } catch (KernelError e) {
-            throw e.errno() == LibC.EBUSY ? noRoomUnder(requireNonNull(file.getParent()), cap) : e;
+            if (e.errno() != LibC.EBUSY) {
+                throw e;
+            }
+            return false;
         }
     }
 

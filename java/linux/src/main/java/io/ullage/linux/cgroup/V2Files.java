@@ -154,15 +154,20 @@ public final class V2Files implements CgroupFiles {
             return;
         }
         requireRoomUnder(cgroup.folder(UNIFIED), cap);
+        if (!Polling.until(WRITEBACK_WAIT, () -> {
+            pressTo(cgroup, cap - cap / 32);
+            return usageOf(cgroup) <= cap;
+        })) {
+            throw noRoomUnder(cgroup.folder(UNIFIED), cap);
+        }
+    }
+
+    /** Has the kernel reclaim down to this much if it can, and kill nothing. */
+    static void pressTo(Cgroup cgroup, long bytes) {
         Path high = cgroup.file(UNIFIED, "memory.high");
         String usual = KernelFiles.read(high).orElse(UNLIMITED);
         try {
-            if (!Polling.until(WRITEBACK_WAIT, () -> {
-                KernelFiles.write(high, cap - cap / 32);
-                return usageOf(cgroup) <= cap;
-            })) {
-                throw noRoomUnder(cgroup.folder(UNIFIED), cap);
-            }
+            KernelFiles.write(high, bytes);
         } finally {
             KernelFiles.write(high, usual);
         }

@@ -156,4 +156,25 @@ public final class KernelFiles {
             return 0;
         }
     }
+
+    /**
+     * Sets an extended attribute in the {@code user} namespace. Returns false if the kernel (before 5.7) keeps none.
+     */
+    public static boolean setAttribute(Path cgroup, String name, String value) {
+        try {
+            Files.setAttribute(cgroup, "user:" + name, value.getBytes(UTF_8));
+            return true;
+        } catch (IOException unsupported) {
+            return false;
+        }
+    }
+
+    public static Optional<String> attribute(Path cgroup, String name) {
+        try {
+            return Optional.ofNullable((byte[]) Files.getAttribute(cgroup, "user:" + name))
+                    .map(bytes -> new String(bytes, UTF_8));
+        } catch (IOException absent) {
+            return Optional.empty();
+        }
+    }
 }

@@ -234,20 +234,9 @@ public final class KubeletBackend implements Backend {
     }
 
     @Override
-    public boolean wasOomKilled(Allocation allocation) {
-        return false;
-    }
-
-    @Override
     public List<ProcessId> processes(Allocation allocation) {
         return cgroup(allocation).map(Cgroup::processes).orElse(List.of());
     }
-
-    @Override
-    public void terminate(Allocation allocation) {}
-
-    @Override
-    public void kill(Allocation allocation) {}
 
     @Override
     public void reclaim(Allocation allocation, long bytes, boolean exactly) {

@@ -1,6 +1,7 @@
 package io.ullage.linux.kubelet;
 
 import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.quantity.Amounts;
@@ -63,7 +64,7 @@ final class PodLimits implements BatchControls {
 
     /** Returns false, since catching up with a new pod or with systemd is no repair. */
     @Override
-    public boolean limitCpu(CpuLimits limits) {
+    public boolean limitCpu(CpuLimits limits, CpuBoost boost) {
         cpu = limits;
         eachJob(this::limitCpu);
         return false;

@@ -3,6 +3,8 @@ package io.ullage.linux.process;
 import com.sun.jna.LastErrorException;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.undo.Priorities;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.ProcessId;
 import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
 import io.ullage.linux.kernel.KernelError;
@@ -62,12 +64,21 @@ public final class ProcessPriorities {
                         .isPresent();
     }
 
+    /** A service's command keeps a score that is lower already. The processes of a pod get the kubelet's. */
+    public static void rankForOomKiller(ProcessId process, int score, Allocation allocation) {
+        boolean isServicesCommand = allocation.process() != null && !allocation.isBatch();
+        if (!isServicesCommand
+                || score < KernelFiles.readNumber(oomScoreAdj(process.pid())).orElse(0L)) {
+            setOomScoreAdj(process.pid(), score);
+        }
+    }
+
     /** Lowering a score needs CAP_SYS_RESOURCE. Without it the score stays, and doctor says so. */
     public static void setOomScoreAdj(int pid, int score) {
         unlessDeniedOrGone(() -> KernelFiles.write(oomScoreAdj(pid), score));
     }
 
-    /** Lets a process that is about to be killed compete for CPU, so that it can exit. Only root may. */
+    /** Lets a process that has been told to end compete for CPU, so that it can exit. Only root may. */
     public static void hastenIfAllowed(int pid) {
         unlessDeniedOrGone(() -> setScheduling(pid, SCHED_OTHER, 0));
     }

@@ -22,7 +22,7 @@ public final class ThreadCensus {
         int active = 0;
         for (ProcessId process : processes) {
             for (int thread : isSpent() ? List.<Integer>of() : Procfs.threadsOf(process.pid())) {
-                if (readsLeft-- > 0 && isActive(process.pid(), thread)) {
+                if (readsLeft-- > 0 && isIn("RD", process.pid(), thread)) {
                     active++;
                 }
             }
@@ -30,10 +30,18 @@ public final class ThreadCensus {
         return active;
     }
 
-    private static boolean isActive(int pid, int thread) {
+    /** Whether one of the process's first threads runs or waits for a CPU. */
+    public boolean isRunnable(ProcessId process) {
+        return !isSpent()
+                && Procfs.threadsOf(process.pid()).stream()
+                        .takeWhile(unused -> readsLeft-- > 0)
+                        .anyMatch(thread -> isIn("R", process.pid(), thread));
+    }
+
+    private static boolean isIn(String states, int pid, int thread) {
         String stat = KernelFiles.read(Procfs.of(pid).resolve("task/" + thread + "/stat"))
                 .orElse("");
-        int nameEnd = stat.lastIndexOf(')');
-        return stat.startsWith(") R", nameEnd) || stat.startsWith(") D", nameEnd);
+        int state = stat.lastIndexOf(')') + 2;
+        return state > 1 && state < stat.length() && states.indexOf(stat.charAt(state)) >= 0;
     }
 }

@@ -179,13 +179,15 @@ public final class SystemdDriver implements CgroupDriver {
     }
 
     @Override
-    public boolean stop(String folder) {
-        boolean isUnit = folder.endsWith(".service") || folder.endsWith(".scope");
-        if (isUnit) {
-            // systemd puts an underscore before a name that could be mistaken for a file of the kernel's.
-            systemd.stop(folder.replaceFirst("^_", ""));
-        }
-        return isUnit;
+    public Optional<String> unitIn(String folder) {
+        // systemd puts an underscore before a name that could be mistaken for a file of the kernel's.
+        return Optional.of(folder.replaceFirst("^_", ""))
+                .filter(unit -> unit.endsWith(".service") || unit.endsWith(".scope"));
+    }
+
+    @Override
+    public void stop(String unit) {
+        systemd.stop(unit);
     }
 
     @Override
