@@ -29,6 +29,7 @@ public final class Child implements AutoCloseable {
     private final Process process;
     private final PrintStream commands;
     private final BufferedReader answers;
+    private double cpuSeconds;
 
     Child(String name, Process process) {
         this.name = name;
@@ -70,8 +71,10 @@ public final class Child implements AutoCloseable {
         return process.isAlive();
     }
 
+    /** Once it has ended, what the last call saw. */
     double cpuSeconds() {
-        return ProcessStat.of(pid()).map(ProcessStat::cpuSeconds).orElse(0.0);
+        ProcessStat.of(pid()).filter(stat -> isAlive()).ifPresent(stat -> cpuSeconds = stat.cpuSeconds());
+        return cpuSeconds;
     }
 
     public void signal(Signal signal) {

@@ -66,6 +66,7 @@ public final class Comparison {
      *
      * @param batchCpuSeconds over all rounds
      * @param batchShare of the CPU or the memory that the service left unused, or of the link while it was idle
+     * @param lostCpuSeconds the CPU time of the jobs that were killed, over all rounds
      * @param linkMbps null but for the network. The other rates are those of the network or the disk
      */
     public record ArmResult(
@@ -77,6 +78,7 @@ public final class Comparison {
             double batchCpuSeconds,
             double batchShare,
             int jobsKilled,
+            double lostCpuSeconds,
             int servicesKilled,
             @Nullable Integer linkMbps,
             @Nullable Double serviceMbps,
@@ -207,6 +209,7 @@ public final class Comparison {
                 rounded(turns.stream().mapToDouble(Turn::batchCpuSeconds).sum()),
                 rounded(share(subject, turns, all.get(Arm.UNMANAGED))),
                 turns.stream().mapToInt(Turn::jobsKilled).sum(),
+                rounded(turns.stream().mapToDouble(Turn::lostCpuSeconds).sum()),
                 turns.size() - latencies.size(),
                 subject == Subject.NETWORK ? Link.MBPS : null,
                 typicalRate(turns, Turn.Throughput::service),

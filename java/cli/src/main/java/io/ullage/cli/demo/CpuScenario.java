@@ -49,7 +49,7 @@ final class CpuScenario implements Scenario {
                 cpus.size() * (double) (System.nanoTime() - startNs) / 1e9 - (service.cpuSeconds() - serviceBefore);
 
         jobs.forEach(job -> job.ask("rest"));
-        return new Turn(latency, batchSeconds, batchSeconds / idleSeconds, 0, null);
+        return new Turn(latency, batchSeconds, batchSeconds / idleSeconds, 0, 0, null);
     }
 
     private int requestsPerSecond(long percent) {

@@ -23,6 +23,7 @@ public final class DemoText {
                     new Columns(
                             "KILLED",
                             arm -> arm.jobsKilled() + " jobs"
+                                    + (arm.jobsKilled() > 0 ? format(" (%.1f CPU-s)", arm.lostCpuSeconds()) : "")
                                     + (arm.servicesKilled() > 0 ? ", the service " + arm.servicesKilled() + "x" : ""),
                             "unused memory");
                 case "network" ->

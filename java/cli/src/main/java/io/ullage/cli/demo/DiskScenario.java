@@ -82,7 +82,7 @@ final class DiskScenario implements Scenario {
         LockSupport.parkNanos(job.isPresent() ? RAMP.toNanos() : 0);
         double idle = mbps(job, RAMP.plusMillis(200));
         job.ifPresent(batch -> batch.ask("rest"));
-        return new Turn(latency, 0, 0, 0, new Turn.Throughput(READS_PER_SECOND * 4096 * 8 / 1e6, busy, idle));
+        return new Turn(latency, 0, 0, 0, 0, new Turn.Throughput(READS_PER_SECOND * 4096 * 8 / 1e6, busy, idle));
     }
 
     private static double mbps(Optional<Child> job, Duration length) {

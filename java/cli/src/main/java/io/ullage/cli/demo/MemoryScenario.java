@@ -37,17 +37,20 @@ final class MemoryScenario implements Scenario {
         service.server.ask("reset");
         List<Child> jobs = stage.startBatch(arm, arm == Arm.ALONE ? 0 : arm == Arm.STATIC ? STATIC_JOBS : JOBS);
         try {
+            jobs.forEach(Child::cpuSeconds); // The CPU time of a job that is killed as it fills can be read only now.
             jobs.forEach(job -> job.send("hold", JOB_BYTES));
             jobs.forEach(MemoryScenario::awaitUnlessKilled);
             double shareBefore = batchShare(jobs);
             double cpuBefore = CpuScenario.cpuSeconds(jobs);
             Service.Latency latency = serveWhileGrowing(seed, length);
+            List<Child> killed = jobs.stream().filter(job -> !job.isAlive()).toList();
             // The lesser of before and after, since batch should have its share at both.
             return new Turn(
                     latency,
-                    Math.max(0, CpuScenario.cpuSeconds(jobs) - cpuBefore),
+                    CpuScenario.cpuSeconds(jobs) - cpuBefore,
                     Math.min(shareBefore, batchShare(jobs)),
-                    (int) jobs.stream().filter(job -> !job.isAlive()).count(),
+                    killed.size(),
+                    CpuScenario.cpuSeconds(killed),
                     null);
         } finally {
             jobs.forEach(Child::close);

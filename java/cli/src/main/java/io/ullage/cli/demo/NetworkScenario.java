@@ -65,7 +65,7 @@ public final class NetworkScenario implements Scenario {
         Service.Latency latency = Service.Latency.parse(service.answer());
         service.ask("rest");
         job.ifPresent(batch -> batch.ask("rest"));
-        return new Turn(latency, 0, idle[1] / Link.MBPS, 0, new Turn.Throughput(busy[0], busy[1], idle[1]));
+        return new Turn(latency, 0, idle[1] / Link.MBPS, 0, 0, new Turn.Throughput(busy[0], busy[1], idle[1]));
     }
 
     /** The Mbps of the service and of batch, as they arrive. */
