@@ -38,6 +38,8 @@ public final class Bench implements Callable<Integer> {
             new Entry("cpu-no-idle", "the same with cpu.idle switched off", true, ScenarioBench::cpuWithoutIdle),
             new Entry("cpu-process", "the same on the per-process back end", false, ScenarioBench::cpuByProcess),
             new Entry("memory", "the demo's memory scenario", true, ScenarioBench::memory),
+            new Entry("redis", "Redis grows into what five jobs hold, against a fixed cap", true, RedisBench::run),
+            new Entry("cache", "pgbench on a cached table, beside jobs that grow and stream", true, CacheBench::run),
             new Entry("network", "the demo's network scenario", true, ScenarioBench::network),
             new Entry("disk", "the demo's disk scenario", true, ScenarioBench::disk),
             new Entry("postgres", "pgbench at 30% of its maximum, beside xz", true, PostgresBench::run),

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.ullage.bench.Target.Figure;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
-import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
@@ -13,7 +12,6 @@ import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Signal;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -26,7 +24,6 @@ import java.util.Random;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.ToDoubleFunction;
-import java.util.stream.Stream;
 
 /** Debian's PostgreSQL under pgbench, started outside Ullage, beside xz on every CPU. */
 final class PostgresBench {
@@ -34,25 +31,19 @@ final class PostgresBench {
     private static final double LOAD = 0.3;
 
     private final Sandbox box;
-    private final Path programs;
-    private final Cgroup database;
-    private final int port = Sandbox.freePort();
+    private final Postgres database;
     private final int cpus = ProcessPriorities.affinity(0).size();
     private final Map<String, Process> jobs = new HashMap<>();
 
     private PostgresBench(Sandbox box, Path programs) throws IOException {
         this.box = box;
-        this.programs = programs;
-        database = box.scratch().child("postgresql.service");
+        database = new Postgres(box, programs);
     }
 
     static List<Figure> run(boolean quick) throws IOException {
-        Optional<Path> programs = KernelFiles.subfolders(Path.of("/usr/lib/postgresql")).stream()
-                .map(version -> version.resolve("bin"))
-                .filter(bin -> Files.exists(bin.resolve("initdb")))
-                .findFirst();
+        Optional<Path> programs = Postgres.findPrograms();
         if (programs.isEmpty()) {
-            return List.of(Target.POSTGRES_OVER_ALONE.skipped("needs Debian's postgresql"));
+            return List.of(Target.POSTGRES_OVER_ALONE.skipped(Postgres.REQUIREMENT));
         }
         try (var box = new Sandbox(ScratchCgroup.create())) {
             return new PostgresBench(box, programs.get()).measure(quick ? 1 : 9, quick ? 1 : 3);
@@ -61,8 +52,8 @@ final class PostgresBench {
 
     private List<Figure> measure(int rounds, int seconds) throws IOException {
         Process agent = box.serve();
-        startDatabase();
-        long rate = Math.round(LOAD * pgbench(seconds, "").size() / seconds);
+        database.start(5, "");
+        long rate = Math.round(LOAD * database.pgbench(seconds, "").size() / seconds);
         for (String arm : ARMS.subList(1, ARMS.size())) {
             jobs.put(arm, startJob(arm, 2L * rounds * ARMS.size() * (seconds + 1)));
         }
@@ -78,12 +69,11 @@ final class PostgresBench {
                 long startNs = System.nanoTime();
                 double before = databaseSeconds();
                 double batchBefore = batchSeconds(arm);
-                List<Long> latencies = pgbench(seconds, "--rate=" + rate + " --random-seed=" + round);
+                List<Long> latencies = database.pgbench(seconds, "--rate=" + rate + " --random-seed=" + round);
                 double idle = cpus * (double) (System.nanoTime() - startNs) / 1e9 - (databaseSeconds() - before);
                 shares.computeIfAbsent(arm, unused -> new ArrayList<>())
                         .add(Math.round(1000 * (batchSeconds(arm) - batchBefore) / idle));
-                p99.computeIfAbsent(arm, unused -> new ArrayList<>())
-                        .add(latencies.stream().sorted().toList().get(latencies.size() * 99 / 100));
+                p99.computeIfAbsent(arm, unused -> new ArrayList<>()).add(Postgres.p99(latencies));
             }
         }
         ToDoubleFunction<String> millis = arm -> Bench.median(requireNonNull(p99.get(arm))) / 1e3;
@@ -104,49 +94,13 @@ final class PostgresBench {
                         share.applyAsDouble("nice")));
     }
 
-    private Process shell(Cgroup cgroup, String script) throws IOException {
-        Process shell =
-                box.start(box.command("sh", "-ec", "read go || :; PATH=$0:$PATH; " + script, programs.toString())
-                        .redirectErrorStream(true)
-                        .redirectOutput(ProcessBuilder.Redirect.appendTo(
-                                box.folder.resolve("loads.log").toFile())));
-        cgroup.attach((int) shell.pid());
-        shell.getOutputStream().close();
-        return shell;
-    }
-
-    private void finish(String script) throws IOException {
-        if (shell(database, script).onExit().join().exitValue() != 0) {
-            throw new IOException(Files.readString(box.folder.resolve("loads.log")));
-        }
-    }
-
-    private void startDatabase() throws IOException {
-        String asNobody = "setpriv --reuid 65534 --regid 65534 --clear-groups ";
-        finish("chmod a+x .; install -d -o 65534 data; " + asNobody + "initdb -N -U bench -A trust data");
-        shell(database, "exec timeout 900 " + asNobody + "postgres -D data -h 127.0.0.1 -k '' -p " + port);
-        finish(
-                "for i in $(seq 100); do pg_isready -h 127.0.0.1 -p %1$d && break; sleep 0.1; done; pgbench -i -s 5 -h 127.0.0.1 -p %1$d -U bench postgres"
-                        .formatted(port));
-    }
-
-    /** The latency of each transaction, in microseconds. At a fixed rate it counts from the planned start. */
-    private List<Long> pgbench(int seconds, String options) throws IOException {
-        finish(
-                "pgbench -n -S -c 4 -T %d %s -l --log-prefix=log -h 127.0.0.1 -p %d -U bench postgres; mv log.* latencies"
-                        .formatted(seconds, options, port));
-        try (Stream<String> lines = Files.lines(box.folder.resolve("latencies"))) {
-            return lines.map(line -> Long.valueOf(line.split(" ", -1)[2])).toList();
-        }
-    }
-
     /** The job of the arm nice shares the database's cgroup, since a nice value counts only within one. */
     private Process startJob(String arm, long boundSeconds) throws IOException {
         String prefix = arm.equals("ullage")
                 ? Sandbox.LAUNCHER + " run --qos reclaimed -- "
                 : arm.equals("nice") ? "nice -n 19 " : "";
-        Process job = shell(
-                arm.equals("nice") ? database : box.scratch().child(arm),
+        Process job = database.shell(
+                arm.equals("nice") ? database.cgroup : box.scratch().child(arm),
                 "ulimit -t %d; exec %sxz -1 -T%d </dev/urandom >/dev/null".formatted(boundSeconds, prefix, cpus));
         Polling.until(
                 Duration.ofSeconds(30),
@@ -165,7 +119,7 @@ final class PostgresBench {
     }
 
     private double databaseSeconds() {
-        return KernelFiles.readNumber(database.file(Controller.CPUACCT, "cpuacct.usage"))
+        return KernelFiles.readNumber(database.cgroup.file(Controller.CPUACCT, "cpuacct.usage"))
                                 .orElseThrow()
                         / 1e9
                 - batchSeconds("nice");

@@ -49,7 +49,11 @@ final class ScenarioBench {
                         figure(arms, "ullage", "servicesKilled"),
                         "%.0f batch jobs killed; with the idle class alone, p99 is %.2f ms",
                         figure(arms, "ullage", "jobsKilled"),
-                        figure(arms, "idle", "p99Usec") / 1e3));
+                        figure(arms, "idle", "p99Usec") / 1e3),
+                Target.LOST_CPU_SECONDS.measured(
+                        figure(arms, "ullage", "lostCpuSeconds"),
+                        "in all rounds; with the idle class alone, %.2f",
+                        figure(arms, "idle", "lostCpuSeconds")));
     }
 
     static List<Figure> network(boolean quick) throws IOException {
