@@ -10,6 +10,7 @@ import io.ullage.api.v1.PodStatus;
 import io.ullage.api.v1.Variable;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Quantity;
 import io.ullage.core.workload.Colocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
@@ -303,6 +304,11 @@ final class RunCommand implements Callable<Integer> {
         Map<String, String> amounts = new HashMap<>(others);
         amounts.compute(Resources.CPU, (key, none) -> cpu);
         amounts.compute(Resources.MEMORY, (key, none) -> memory);
+        amounts.forEach((resource, text) -> {
+            if (Resources.isBytes(resource) && !Resources.isHugePages(resource)) {
+                Quantity.parseSize(text);
+            }
+        });
         return Resources.parse(amounts);
     }
 

@@ -7,9 +7,11 @@ import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Durations as Go and Kubernetes write them: {@code 50ms}, {@code 1.5s}, {@code 1h30m}. */
+/**
+ * Durations as Go and Kubernetes write them: {@code 50ms}, {@code 1.5s}, {@code 1h30m}. A day, {@code 1d}, is 24 hours.
+ */
 public final class Durations {
-    private static final String PART = "(\\d{1,9}(?:\\.\\d{1,9})?)(ns|us|µs|ms|s|m|h)";
+    private static final String PART = "(\\d{1,9}(?:\\.\\d{1,9})?)(ns|us|µs|ms|s|m|h|d)";
     private static final Duration LONGEST = Duration.ofDays(3650);
 
     private Durations() {}
@@ -20,7 +22,7 @@ public final class Durations {
         }
         if (!text.matches("(?:" + PART + "){1,6}")) {
             throw Failure.badInput(
-                    "'" + text + "' is not a duration; give a number and a unit, such as 50ms, 5s or 1h30m");
+                    "'" + text + "' is not a duration; give a number and a unit, such as 50ms, 5s, 1h30m or 1d");
         }
         BigDecimal nanos = BigDecimal.ZERO;
         for (Matcher part = Pattern.compile(PART).matcher(text); part.find(); ) {
@@ -34,6 +36,7 @@ public final class Durations {
 
     private static long nanosIn(String unit) {
         return switch (unit) {
+            case "d" -> TimeUnit.DAYS.toNanos(1);
             case "h" -> TimeUnit.HOURS.toNanos(1);
             case "m" -> TimeUnit.MINUTES.toNanos(1);
             case "s" -> TimeUnit.SECONDS.toNanos(1);

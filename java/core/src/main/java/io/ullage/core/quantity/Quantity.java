@@ -81,6 +81,15 @@ public final class Quantity {
         return bytes.isWhole() ? bytes : ofBytes(bytes.value());
     }
 
+    /** A number of bytes that a person has typed, who does not mean 512 bytes by {@code 512}. */
+    public static Quantity parseSize(String text) {
+        Quantity bytes = parseMemory(text);
+        if (bytes.value() > 0 && bytes.value() < Amounts.MIB && text.matches("\\+?[\\d.]+")) {
+            throw Failure.badInput("'%1$s' means bytes; add a unit, as in %1$sMi or %1$sGi".formatted(text));
+        }
+        return bytes;
+    }
+
     /** A number of things that cannot be divided. */
     public static Quantity parseCount(String text) {
         Quantity count = parseNonNegative(text);

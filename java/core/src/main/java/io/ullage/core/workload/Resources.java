@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
+import java.util.regex.Pattern;
 
 /** Amounts by Kubernetes resource name. An absent resource counts as zero. */
 public record Resources(Map<String, Quantity> amounts) {
@@ -27,7 +28,7 @@ public record Resources(Map<String, Quantity> amounts) {
             "resource.katalyst.kubewharf.io/reclaimed_millicpu", RECLAIMED_CPU,
             "resource.katalyst.kubewharf.io/reclaimed_memory", RECLAIMED_MEMORY,
             "resource.katalyst.kubewharf.io/net_bandwidth", BANDWIDTH);
-    private static final String EXTENDED_NAME = "[a-z0-9][-.a-z0-9]{0,252}/[A-Za-z0-9][-.\\w]{0,62}";
+    private static final Pattern EXTENDED_NAME = Pattern.compile("[a-z0-9][-.a-z0-9]{0,252}/[A-Za-z0-9][-.\\w]{0,62}");
 
     /** This much fits nowhere, and sums of it do not overflow. */
     private static final long MOST = 1L << 55;
@@ -71,12 +72,16 @@ public record Resources(Map<String, Quantity> amounts) {
         all.put(name, amount);
     }
 
+    /** Whether a node could have a resource of this name. */
+    public static boolean isKnown(String name) {
+        return List.of(CPU, MEMORY, STORAGE).contains(name)
+                || isExtended(name)
+                || name.matches(HUGE_PAGES + "[1-9]\\d{0,6}[KMG]i");
+    }
+
     private static String usualName(String name) {
-        if (name.matches(HUGE_PAGES + "[1-9]\\d{0,6}[KMG]i")) {
-            return hugePages(pageBytes(name));
-        }
-        if (List.of(CPU, MEMORY, STORAGE).contains(name) || isExtended(name)) {
-            return ullageName(name);
+        if (isKnown(name)) {
+            return isHugePages(name) ? hugePages(pageBytes(name)) : ullageName(name);
         }
         throw Failure.badInput(
                 "there is no resource '" + name
@@ -90,7 +95,7 @@ public record Resources(Map<String, Quantity> amounts) {
 
     public static boolean isExtended(String name) {
         return name.contains("/")
-                && name.matches(EXTENDED_NAME)
+                && EXTENDED_NAME.matcher(name).matches()
                 && !name.contains("kubernetes.io/")
                 && !name.startsWith("requests.");
     }
@@ -101,7 +106,7 @@ public record Resources(Map<String, Quantity> amounts) {
     }
 
     public static boolean isHugePages(String name) {
-        return name.startsWith(HUGE_PAGES);
+        return name.startsWith(HUGE_PAGES) && !name.contains("/");
     }
 
     /** Whether the memory manager places it. */
@@ -109,7 +114,7 @@ public record Resources(Map<String, Quantity> amounts) {
         return name.equals(MEMORY) || isHugePages(name);
     }
 
-    private static boolean isBytes(String name) {
+    public static boolean isBytes(String name) {
         return isMemory(name) || name.equals(STORAGE) || name.equals(RECLAIMED_MEMORY);
     }
 

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ullage.core.failure.Failure;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -63,18 +64,25 @@ class QuantityTest {
     }
 
     @Test
+    void aSizeBelowAMebibyteNeedsItsUnit() {
+        assertThat(Stream.of("0", "1048576", "512Ki").map(Quantity::parseSize).map(Quantity::value))
+                .containsExactly(0L, 1L << 20, 512L << 10);
+        assertThatThrownBy(() -> Quantity.parseSize("1048575")).hasMessageContaining("add a unit");
+    }
+
+    @Test
     void catchesMegaCpus() {
         assertThatThrownBy(() -> Quantity.parseCpu("500M")).hasMessageContaining("small m");
     }
 
     @ParameterizedTest
-    @CsvSource({"0, 0", "50ms, 50", "1.5s, 1500", "1h30m, 5400000"})
+    @CsvSource({"0, 0", "50ms, 50", "1.5s, 1500", "1h30m, 5400000", "1d, 86400000", "0.5d1h, 46800000"})
     void readsDurations(String text, long millis) {
         assertThat(Durations.parse(text)).hasMillis(millis);
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"5", "-1s", "1d", "", "999999999h"})
+    @ValueSource(strings = {"5", "-1s", "1w", "3651d", "", "999999999h"})
     void refusesOtherDurations(String text) {
         assertThatThrownBy(() -> Durations.parse(text)).isInstanceOf(Failure.class);
     }

@@ -20,7 +20,7 @@ final class AdvisorKeys {
 
     static AdvisorSettings advisor(YamlMapping keys, AdvisorSettings preset) {
         AdvisorSettings.Memory memory = preset.memory();
-        Function<String, Long> bytes = text -> Quantity.parseMemory(text).value();
+        Function<String, Long> bytes = text -> Quantity.parseSize(text).value();
         return new AdvisorSettings(
                 keys.get("period", text -> Scalars.duration(text, "1s", "1m")).orElse(preset.period()),
                 keys.get("rampUp", AdvisorKeys::upToAnHour).orElse(preset.rampUp()),
