@@ -34,8 +34,8 @@ class ManualTest {
     void everySettingThatIsReadIsDescribed() throws IOException {
         Set<String> keys = found(
                 "\\.(?:get|section|flag)\\(\\s*\"(\\w+)\"", "java/formats/src/main/java/io/ullage/formats/settings");
-        // These two only wrap a kubelet's file.
-        keys.removeAll(Set.of("kind", "kubeletconfig"));
+        // Only a kubelet's file, or kubeadm's, has these.
+        keys.removeAll(Set.of("kind", "kubeletconfig", "nodeRegistration", "podsPerCore"));
         assertThat(found("(\\w+)", "docs/configuration.md")).containsAll(keys);
     }
 

@@ -3,7 +3,7 @@ package io.ullage.kubernetes;
 import com.google.common.base.Suppliers;
 import io.ullage.core.settings.PlacementSettings;
 import io.ullage.core.zones.NodeTopology;
-import io.ullage.formats.settings.SettingsFile;
+import io.ullage.formats.settings.KubeletFile;
 import io.ullage.formats.yaml.Scalars;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.ProcessStat;
@@ -44,8 +44,10 @@ final class KubeletProcess {
         Function<String, Optional<String>> flag = name ->
                 words.stream().dropWhile(word -> !word.equals(name)).skip(1).findFirst();
         PlacementSettings file = flag.apply("--config")
-                .map(path -> SettingsFile.readKubelets(
-                                Procfs.of(pid).resolve(path.startsWith("/") ? "root" + path : "cwd/" + path))
+                .map(path -> KubeletFile.read(
+                                Procfs.of(pid).resolve(path.startsWith("/") ? "root" + path : "cwd/" + path),
+                                Runtime.getRuntime().availableProcessors())
+                        .settings()
                         .placement())
                 .orElse(PlacementSettings.DEFAULTS);
         return new NodeTopology.Rules(

@@ -1,6 +1,7 @@
 package io.ullage.formats.settings;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Durations;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.settings.CgroupSettings;
 import io.ullage.core.settings.PlacementSettings;
@@ -150,7 +151,11 @@ final class KubeletKeys {
                                     throw Failure.badInput(
                                             "only memory and huge pages can be reserved on a node; remove it");
                                 }
-                                return soFar.withParsed(type, text);
+                                return soFar.withParsed(
+                                        type,
+                                        type.equals(Resources.MEMORY)
+                                                ? size(text).toString()
+                                                : text);
                             }));
         }
         return new Reservations(
@@ -166,9 +171,10 @@ final class KubeletKeys {
         Resources amounts = top.section(whose + "Reserved").fold(Resources.NONE, (soFar, resource, text) -> {
             String known = Scalars.oneOf(Resources.CPU, Resources.MEMORY, Resources.STORAGE, Reservations.PIDS)
                     .apply(resource);
-            return known.equals(Reservations.PIDS)
-                    ? soFar.with(known, Quantity.parseCount(text))
-                    : soFar.withParsed(known, text);
+            if (known.equals(Reservations.PIDS)) {
+                return soFar.with(known, Quantity.parseCount(text));
+            }
+            return Resources.isBytes(known) ? soFar.with(known, size(text)) : soFar.withParsed(known, text);
         });
         Optional<String> cgroup = get(whose + "ReservedCgroup", text -> text);
         boolean whole = enforced.contains(whose + "-reserved");
@@ -188,24 +194,29 @@ final class KubeletKeys {
         boolean merges = flag("mergeDefaultEvictionSettings", false) || !top.has("evictionHard");
         Map<String, Threshold> thresholds = new HashMap<>(merges ? Reservations.DEFAULTS.thresholds() : Map.of());
         YamlMapping signals = top.section("evictionHard");
-        signals.get("memory.available", KubeletKeys::threshold)
+        signals.get("memory.available", text -> threshold(text, this::size))
                 .ifPresent(value -> thresholds.put(Resources.MEMORY, value));
-        signals.get("nodefs.available", KubeletKeys::threshold)
+        signals.get("nodefs.available", text -> threshold(text, this::size))
                 .ifPresent(value -> thresholds.put(Resources.STORAGE, value));
-        OTHER_SIGNALS.forEach(signal -> signals.get(signal, KubeletKeys::threshold));
+        OTHER_SIGNALS.forEach(signal -> signals.get(signal, text -> threshold(text, Quantity::parseMemory)));
         return thresholds;
     }
 
     /** 100% switches a signal off. */
-    private static Threshold threshold(String text) {
+    private static Threshold threshold(String text, Function<String, Quantity> amount) {
         return text.endsWith("%")
                 ? new Threshold(0, Scalars.decimal(text.substring(0, text.length() - 1), 100) % 100)
-                : new Threshold(Quantity.parseMemory(text).value(), 0);
+                : new Threshold(amount.apply(text).value(), 0);
+    }
+
+    /** A kubelet takes {@code 512} for bytes, and its file is not Ullage's to find fault with. */
+    private Quantity size(String text) {
+        return kubelets ? Quantity.parseMemory(text) : Quantity.parseSize(text);
     }
 
     CgroupSettings cgroups() {
         CgroupSettings defaults = CgroupSettings.DEFAULTS;
-        if (!flag("cgroupsPerQOS", true)) {
+        if (!flag("cgroupsPerQOS", true) && !kubelets) {
             throw top.error("cgroupsPerQOS", "without cgroups for pods there is nothing to manage; remove it");
         }
         YamlMapping gates = top.section("featureGates");
@@ -222,7 +233,8 @@ final class KubeletKeys {
                                 "cpuCFSQuotaPeriod",
                                 text -> Scalars.duration(text, "1ms", "1s").toNanos() / 1000)
                         .orElse(defaults.cpuPeriodUsec()),
-                top.get("podPidsLimit", text -> (long) Scalars.integer(text, -1, 1 << 22))
+                top.get("podPidsLimit", text ->
+                                (long) Scalars.integer(text, -1, kubelets ? Integer.MAX_VALUE : 1 << 22))
                         .orElse(defaults.podPidsLimit()),
                 reservesByClass ? qosPercent : null,
                 new CgroupSettings.Memory(
@@ -239,7 +251,9 @@ final class KubeletKeys {
                                 .filter("LimitedSwap"::equals)
                                 .isPresent(),
                         flag("singleProcessOOMKill", false)),
-                get("cpuManagerReconcilePeriod", text -> Scalars.duration(text, "500ms", "1h"))
+                get(
+                                "cpuManagerReconcilePeriod",
+                                text -> kubelets ? Durations.parse(text) : Scalars.duration(text, "500ms", "1h"))
                         .orElse(defaults.reconcilePeriod()),
                 flag("failSwapOn", true),
                 flag("protectKernelDefaults", false));

@@ -18,6 +18,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.yaml.snakeyaml.DumperOptions;
 import org.yaml.snakeyaml.error.Mark;
+import org.yaml.snakeyaml.nodes.CollectionNode;
 import org.yaml.snakeyaml.nodes.MappingNode;
 import org.yaml.snakeyaml.nodes.Node;
 import org.yaml.snakeyaml.nodes.NodeTuple;
@@ -35,6 +36,7 @@ public final class YamlMapping {
     private final String file;
     private final String prefix;
     private final int line;
+    private final @Nullable Node node;
     private final Map<String, NodeTuple> entries = new LinkedHashMap<>();
     private final Set<String> knownKeys = new LinkedHashSet<>();
     private final List<YamlMapping> sections = new ArrayList<>();
@@ -42,6 +44,7 @@ public final class YamlMapping {
     private YamlMapping(String file, String prefix, @Nullable Node node, int parentLine) {
         line = node == null ? parentLine : node.getStartMark().getLine() + 1;
         this.file = file;
+        this.node = node;
         this.prefix = prefix;
         if (node == null || isNull(node)) {
             return;
@@ -62,11 +65,16 @@ public final class YamlMapping {
 
     /** A small file of one document, or none. */
     public static YamlMapping read(String file, InputStream bytes) {
-        List<YamlMapping> documents = readAll(file, bytes, Documents.SMALL);
+        List<YamlMapping> documents = readSmall(file, bytes);
         if (documents.size() > 1) {
             throw documents.get(1).error("a second document starts here; merge it into the first");
         }
         return documents.isEmpty() ? new YamlMapping(file, "", null, 1) : documents.get(0);
+    }
+
+    /** Every document of a small file that is not empty. */
+    public static List<YamlMapping> readSmall(String file, InputStream bytes) {
+        return readAll(file, bytes, Documents.SMALL);
     }
 
     /** Every document that is not empty. The file may be larger than the agent has room for. */
@@ -98,6 +106,16 @@ public final class YamlMapping {
         return adopt(prefix + key, find(key));
     }
 
+    /** A section whose keys are not judged together with this mapping's. */
+    public YamlMapping detached(String key) {
+        return new YamlMapping(file, prefix + key + ".", find(key), line);
+    }
+
+    /** This mapping again. What is read through the copy does not become a known key here. */
+    public YamlMapping unchecked() {
+        return new YamlMapping(file, prefix, node, line);
+    }
+
     /** The mappings of a list. */
     public List<YamlMapping> sections(String key) {
         List<Node> items = items(key);
@@ -122,6 +140,15 @@ public final class YamlMapping {
 
     public boolean has(String key) {
         return find(key) != null;
+    }
+
+    /** Whether the key has more than an empty text, list or mapping. */
+    public boolean isFilled(String key) {
+        Node value = find(key);
+        return value instanceof ScalarNode scalar
+                ? !scalar.getValue().isEmpty()
+                : value instanceof CollectionNode<?> collection
+                        && !collection.getValue().isEmpty();
     }
 
     public Set<String> keys() {

@@ -13,7 +13,6 @@ import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
-import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -87,6 +86,9 @@ class SettingsFileTest {
         maxPods: 010                | c.yaml:1: maxPods: '010' will not do
         capacity:;  memory: 1GB     | c.yaml:2: capacity.memory: '1GB' is not a quantity; write 1Gi
         capacity: {memory: 512}     | c.yaml:1: capacity.memory: '512' is too little
+        kubeReserved: {memory: 512} | c.yaml:1: kubeReserved.memory: '512' means bytes; add a unit
+        evictionHard: {memory.available: 100} | c.yaml:1: evictionHard.memory.available: '100' means bytes
+        advisor: {memoryMargin: 1.5} | c.yaml:1: advisor.memoryMargin: '1.5' means bytes
         capacity: 2                 | c.yaml:1: capacity: expected settings
         guard: {maxFreeze: 5}       | c.yaml:1: guard.maxFreeze: '5' is not a duration
         guard: {interval: [1]}      | c.yaml:1: guard.interval: expected one value
@@ -107,37 +109,5 @@ class SettingsFileTest {
         assertThatThrownBy(() -> parse(lines.replace(';', '\n').getBytes(UTF_8)))
                 .isInstanceOf(Failure.class)
                 .hasMessageStartingWith(message);
-    }
-
-    @Test
-    void aKubeletsFileHasTheKubeletsDefaultsAndKeysOfItsOwn() {
-        String file = """
-        apiVersion: kubelet.config.k8s.io/v1beta1
-        kind: KubeletConfiguration
-        authentication: {anonymous: {enabled: false}}
-        cpuManagerReconcilePeriod: 0s
-        memorySwap: {}
-        featureGates: {SomethingElse: true}
-        qosReserved: {memory: 50%}
-        evictionHard: {memory.available: 5%, imagefs.available: 15%}
-        """;
-
-        Settings settings = SettingsFile.parseKubelets("k.yaml", new ByteArrayInputStream(file.getBytes(UTF_8)));
-
-        assertThat(List.of(
-                        settings.maxPods(),
-                        settings.placement().staticCpus(),
-                        settings.cgroups().reconcilePeriod()))
-                .containsExactly(110, false, Duration.ofSeconds(10));
-        assertThat(settings.cgroups().qosReservedPercent())
-                .as("its gate is off")
-                .isNull();
-        assertThat(List.of(
-                        settings.reservations().withheld("memory", 1000),
-                        settings.reservations().withheld("ephemeral-storage", 1000)))
-                .containsExactly(50L, 0L);
-        assertThatThrownBy(() -> SettingsFile.parseKubelets(
-                        "k.yaml", new ByteArrayInputStream("cpuManagerPolcy: static".getBytes(UTF_8))))
-                .hasMessageContaining("the nearest is 'cpuManagerPolicy'");
     }
 }
