@@ -1,6 +1,7 @@
 package io.ullage.cli;
 
 import io.ullage.agent.rpc.PodMessages;
+import io.ullage.agent.rpc.Statuses;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.PodList;
@@ -8,6 +9,7 @@ import io.ullage.api.v1.PodStatus;
 import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.core.workload.Pod;
+import io.ullage.formats.manifest.Manifests;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -32,14 +34,21 @@ final class ApplyCommand implements Callable<Integer> {
     /** What has been answered is shown even if a later pod fails. */
     @Override
     public Integer call() {
-        List<Pod> pods = files.pods();
+        List<Manifests.Entry> entries = files.entries();
         List<PodStatus> answers = new ArrayList<>();
         PodList after = PodList.getDefaultInstance();
         try (var client = new AgentClient(globals.agentDir())) {
-            for (Pod pod : pods) {
+            boolean warned = false;
+            for (Manifests.Entry entry : entries) {
+                Pod pod = entry.pod();
+                if (entry.refusal() != null) {
+                    answers.add(Statuses.refused(pod, entry.refusal()));
+                    continue;
+                }
                 AdmitResponse response = client.allocations(stub -> stub.admit(
                         AdmitRequest.newBuilder().setPod(PodMessages.spec(pod)).build()));
-                if (response.getObserving() && answers.isEmpty()) {
+                if (response.getObserving() && !warned) {
+                    warned = true;
                     Terminal.tell("the agent only observes, so these pods get no cgroups");
                 }
                 answers.add(response.getStatus());
@@ -51,7 +60,7 @@ final class ApplyCommand implements Callable<Integer> {
             answers.replaceAll(answer ->
                     answer.getAdmitted() ? latest.getOrDefault(answer.getPod().getUid(), answer) : answer);
         } finally {
-            if (!answers.isEmpty() || pods.isEmpty()) {
+            if (!answers.isEmpty() || entries.isEmpty()) {
                 PodTables.print(globals.output, answers, after.getNicsList(), () -> "");
             }
         }

@@ -36,8 +36,9 @@ final class DeleteCommand implements Callable<Integer> {
         if (names.isEmpty() && files.isEmpty()) {
             throw Failure.badInput("say what to delete: a name, or a manifest with -f");
         }
-        Stream<String> inFiles =
-                files.isEmpty() ? Stream.empty() : Inputs.pods(files).stream().map(Pod::fullName);
+        Stream<String> inFiles = files.isEmpty()
+                ? Stream.empty()
+                : Inputs.manifests(files).pods().stream().map(Pod::fullName);
         try (var client = new AgentClient(globals.agentDir())) {
             List<PodStatus> present = client.pods().getPodsList();
             // Every name is found before any is deleted. Of a file's pods, some may have been refused.

@@ -3,7 +3,6 @@ package io.ullage.cli;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.workload.Pod;
 import io.ullage.formats.manifest.Manifests;
 import io.ullage.linux.kernel.KernelFiles;
 import java.io.ByteArrayInputStream;
@@ -39,18 +38,19 @@ final class Inputs {
     }
 
     /** The pods of all the files, or an error and none. A folder stands for its YAML and JSON files. */
-    static List<Pod> pods(List<String> files) {
+    static Manifests.Contents manifests(List<String> files) {
         var manifests = new Manifests();
         files.stream()
                 .flatMap(Inputs::expand)
                 .forEach(file -> manifests.add(nameOf(file), new ByteArrayInputStream(read(file))));
-        manifests.notes().forEach(Terminal::tell);
-        if (manifests.pods().isEmpty() && manifests.notes().isEmpty()) {
+        Manifests.Contents contents = manifests.contents();
+        contents.notes().forEach(Terminal::tell);
+        if (contents.entries().isEmpty() && contents.notes().isEmpty()) {
             throw Failure.badInput("there is no manifest in "
                     + files.stream().map(Inputs::nameOf).collect(Collectors.joining(", "))
-                    + "; give a Pod, Deployment, StatefulSet or Job");
+                    + "; give a Pod, or a controller such as a Deployment");
         }
-        return manifests.pods();
+        return contents;
     }
 
     private static Stream<String> expand(String file) {

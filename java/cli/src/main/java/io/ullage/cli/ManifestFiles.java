@@ -1,6 +1,6 @@
 package io.ullage.cli;
 
-import io.ullage.core.workload.Pod;
+import io.ullage.formats.manifest.Manifests;
 import java.util.List;
 import picocli.CommandLine.Option;
 
@@ -13,7 +13,7 @@ final class ManifestFiles {
             description = "A YAML or JSON file, a folder of them, or - for standard input.")
     private List<String> files;
 
-    List<Pod> pods() {
-        return Inputs.pods(files);
+    List<Manifests.Entry> entries() {
+        return Inputs.manifests(files).entries();
     }
 }

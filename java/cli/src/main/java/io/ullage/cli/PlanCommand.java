@@ -24,10 +24,12 @@ import io.ullage.core.workload.Decision;
 import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
-import io.ullage.formats.settings.SettingsFile;
+import io.ullage.formats.manifest.Manifests;
+import io.ullage.formats.settings.KubeletFile;
 import io.ullage.linux.backend.Sites;
 import io.ullage.linux.systemd.Systemd;
 import io.ullage.linux.topology.Machines;
+import io.ullage.linux.topology.SysfsTopology;
 import java.nio.file.Path;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -85,8 +87,10 @@ final class PlanCommand implements Callable<Integer> {
         var admission =
                 new Admission(node, holdings, offered, new Headroom(Long.MAX_VALUE, memoryBytes - reserveBytes), 0);
         Map<Pod, Decision> decisions = new LinkedHashMap<>();
-        for (Pod pod : files.pods()) {
-            Decision decision = admission.decide(pod, null, null);
+        for (Manifests.Entry entry : files.entries()) {
+            Pod pod = entry.pod();
+            Decision decision =
+                    entry.refusal() == null ? admission.decide(pod, null, null) : new Decision.Refused(entry.refusal());
             decisions.put(pod, decision);
             if (decision instanceof Decision.Granted granted) {
                 holdings.add(new Allocation(pod, granted.grant(), null));
@@ -110,14 +114,21 @@ final class PlanCommand implements Callable<Integer> {
     }
 
     private Node node() {
-        Settings settings = kubeletConfig == null ? globals.settings() : SettingsFile.readKubelets(kubeletConfig);
+        Path machine = Objects.requireNonNullElse(root, Path.of("/"));
         Node node = Machines.nodeOf(
-                Objects.requireNonNullElse(root, Path.of("/")),
-                settings,
+                machine,
+                kubeletConfig == null ? globals.settings() : kubeletSettings(kubeletConfig, machine),
                 root == null ? globals.stateDir() : null,
                 Terminal::tell);
         Misfits.requireNone(node);
         return node;
+    }
+
+    private static Settings kubeletSettings(Path file, Path machine) {
+        KubeletFile kubelet = KubeletFile.read(
+                file, new SysfsTopology(machine).read().onlineCpus().size());
+        kubelet.notes().forEach(Terminal::tell);
+        return kubelet.settings();
     }
 
     private String cgroupPath(Pod pod, Node node) {

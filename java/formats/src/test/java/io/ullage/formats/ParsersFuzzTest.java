@@ -17,6 +17,7 @@ import io.ullage.formats.checkpoint.Imports;
 import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.formats.kubernetes.TopologyObjects;
 import io.ullage.formats.manifest.Manifests;
+import io.ullage.formats.settings.KubeletFile;
 import io.ullage.formats.settings.SettingsFile;
 import io.ullage.formats.state.AllocationFormat;
 import io.ullage.formats.state.EventFormat;
@@ -122,6 +123,7 @@ class ParsersFuzzTest {
     void manifests(byte[] bytes) {
         unlessRefused(() -> new Manifests()
                         .add("f", new ByteArrayInputStream(bytes))
+                        .contents()
                         .pods())
                 .stream()
                 .flatMap(pods -> pods.stream().limit(3))
@@ -143,7 +145,7 @@ class ParsersFuzzTest {
     @FuzzTest
     void settings(byte[] bytes) {
         unlessRefused(() -> SettingsFile.parse("f", new ByteArrayInputStream(bytes)));
-        unlessRefused(() -> SettingsFile.parseKubelets("f", new ByteArrayInputStream(bytes)));
+        unlessRefused(() -> KubeletFile.parse("f", new ByteArrayInputStream(bytes), 8));
     }
 
     static Stream<byte[]> storedFiles() {

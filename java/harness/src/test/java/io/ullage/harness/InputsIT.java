@@ -136,7 +136,7 @@ class InputsIT {
         return FORMAT.text(
                 "b",
                 new Manifests()
-                        .add("f", new ByteArrayInputStream(manifest.getBytes(UTF_8))).pods().stream()
+                        .add("f", new ByteArrayInputStream(manifest.getBytes(UTF_8))).contents().pods().stream()
                                 .map(pod -> AllocationFormat.Entry.of(new Allocation(pod, Grant.NONE, null)))
                                 .toList());
     }

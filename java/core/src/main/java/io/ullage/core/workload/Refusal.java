@@ -9,6 +9,7 @@ public record Refusal(String reason, String message) {
     public static final String ALREADY_EXISTS = "AlreadyExists";
     public static final String FORBIDDEN = "Forbidden";
     public static final String INFEASIBLE = "Infeasible";
+    public static final String INVALID = "Invalid";
     public static final String PAUSED = "Paused";
     public static final String SMT_ALIGNMENT = "SMTAlignmentError";
     public static final String TOPOLOGY_AFFINITY = "TopologyAffinityError";

@@ -4,45 +4,55 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Pod;
-import io.ullage.formats.yaml.Scalars;
+import io.ullage.core.workload.Refusal;
 import io.ullage.formats.yaml.YamlMapping;
 import java.io.InputStream;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The pods of one or more files, all of which are sound, and a note on each thing that was passed over. */
+/** The pods that a cluster of one node would run for some files. What an API server accepts is never an error here. */
 public final class Manifests {
     private static final int MAX_PODS = 10_000;
     private static final int MAX_PARTS = 250_000;
 
-    private final Map<String, Pod> podsByName = new LinkedHashMap<>();
-    private final Set<String> uids = new HashSet<>();
-    private final List<String> notes = new ArrayList<>();
-    private int parts;
+    /** A Pod, its ReplicaSet and that one's Deployment are the longest chain of built-in owners. */
+    private static final int MAX_OWNERS = 2;
 
-    public List<Pod> pods() {
-        return List.copyOf(podsByName.values());
+    /** @param refusal why it cannot be admitted to any node. The pod then has its name, and asks for nothing */
+    public record Entry(Pod pod, @Nullable Refusal refusal) {}
+
+    /** @param notes one on each thing that was passed over or renamed */
+    public record Contents(List<Entry> entries, List<String> notes) {
+        public List<Pod> pods() {
+            return entries.stream().map(Entry::pod).toList();
+        }
     }
 
-    public List<String> notes() {
-        return List.copyOf(notes);
-    }
+    private final List<Workload> workloads = new ArrayList<>();
+    private final Map<String, Workload> latestByKey = new HashMap<>();
+    private final List<String> skipped = new ArrayList<>();
+    private int podless;
+    private int pods;
+    private long parts;
 
     /** Fails with the file, the line and the field. */
     public Manifests add(String file, InputStream bytes) {
-        for (YamlMapping document : YamlMapping.readAll(file, bytes)) {
-            addObject(document, null);
-            document.refuseNearMisses();
-        }
+        YamlMapping.readAll(file, bytes).forEach(document -> addObject(document, null));
         return this;
+    }
+
+    /** The group of every custom resource has a dot, and that of no built-in workload has. */
+    static boolean isBuiltIn(String apiVersion) {
+        return !apiVersion.matches("[^/]*\\.[^/]*/.*");
     }
 
     /** @param kindOfList the items of a PodList, say, need not repeat their kind */
@@ -50,38 +60,34 @@ public final class Manifests {
         String kind = kindOfList == null
                 ? object.require("kind", Manifests::kindOf)
                 : object.get("kind", Manifests::kindOf).orElse(kindOfList);
-        if (kind.endsWith("List") && object.has("items")) {
-            object.sections("items")
+        String apiVersion = object.unchecked().get("apiVersion", text -> text).orElse("");
+        boolean builtIn = isBuiltIn(apiVersion);
+        if ((kind.equals("List") || (builtIn && kind.endsWith("List"))) && object.has("items")) {
+            object.unchecked()
+                    .sections("items")
                     .forEach(item -> addObject(item, kind.equals("List") ? null : kind.replaceFirst("List$", "")));
             return;
         }
-        YamlMapping metadata = object.section("metadata");
-        switch (kind) {
-            case "Pod" -> {
-                String name = nameOf(metadata);
-                String namespace = namespaceOf(metadata);
-                String uid = metadata.get("uid", text -> Pod.requireName("uid", text.toLowerCase(Locale.ROOT), 63))
-                        .orElseGet(() -> uidOf(namespace, name));
-                addPod(metadata, PodTemplate.read(object, uid, namespace, name));
-            }
-            case "Deployment", "StatefulSet" ->
-                addReplicas(metadata, object.section("spec"), "replicas", kind.equals("StatefulSet"));
-            case "Job" -> addReplicas(metadata, object.section("spec"), "parallelism", false);
-            default -> {
-                if (Stream.of("Pod", "Deployment", "StatefulSet", "Job", "List")
-                        .anyMatch(known -> !known.equals(kind) && known.equalsIgnoreCase(kind))) {
-                    throw object.error("kind", "kinds are written with capitals, as in Pod or StatefulSet");
-                }
-                if (notes.size() >= MAX_PODS) {
-                    throw object.error("that makes more than " + MAX_PODS + " objects that are skipped; remove them");
-                }
-                notes.add("%s: skipped the %s %s; pods come from a Pod, Deployment, StatefulSet or Job"
-                        .formatted(
-                                object.place(),
-                                kind,
-                                metadata.get("name", text -> "'" + text + "'").orElse("with no name")));
+        if (builtIn && kind.equalsIgnoreCase("List")) {
+            object.refuseNearMisses();
+            if (!kind.equals("List")) {
+                throw object.error("kind", "kinds are written with capitals, as in List");
             }
         }
+        Optional<WorkloadKind> known = WorkloadKind.resembling(kind);
+        if (builtIn && known.isPresent()) {
+            addWorkload(Workload.read(known.get(), object, MAX_PODS), object);
+            return;
+        }
+        countPodless(object);
+        skipped.add("%s: skipped the %s %s%s; only a Pod or a built-in controller gives pods"
+                .formatted(
+                        object.place(),
+                        kind,
+                        new Objections()
+                                .attempt(() -> object.section("metadata").require("name", text -> "'" + text + "'"))
+                                .orElse("with no name"),
+                        builtIn ? "" : " of " + apiVersion));
     }
 
     private static String kindOf(String text) {
@@ -91,51 +97,102 @@ public final class Manifests {
         return text;
     }
 
-    private static String nameOf(YamlMapping metadata) {
-        return metadata.require("name", text -> Pod.requireName("name", text, 253));
-    }
-
-    /** Replicas are numbered from 0. Only a StatefulSet's first one shows its number. */
-    private void addReplicas(YamlMapping metadata, YamlMapping spec, String countKey, boolean numbersFirst) {
-        String name = nameOf(metadata);
-        int count =
-                spec.get(countKey, text -> Scalars.integer(text, 0, MAX_PODS)).orElse(1);
-        if (count == 0) {
-            notes.add("%s: '%s' has no pods, since its %s is 0".formatted(spec.place(), name, countKey));
-            return;
-        }
-        String namespace = namespaceOf(metadata);
-        Pod template = PodTemplate.read(spec.section("template"), uidOf(namespace, name), namespace, name);
-        for (int i = 0; i < count; i++) {
-            String numbered = i == 0 && !numbersFirst ? name : name + "-" + i;
-            addPod(metadata, metadata.checked(() -> template.named(uidOf(namespace, numbered), numbered)));
+    private void countPodless(YamlMapping object) {
+        if (++podless > MAX_PODS) {
+            throw object.error("that makes more than " + MAX_PODS + " objects that are skipped; remove them");
         }
     }
 
-    private static String namespaceOf(YamlMapping metadata) {
-        return metadata.get(
-                        "namespace",
-                        text -> text.isEmpty() ? Pod.DEFAULT_NAMESPACE : Pod.requireName("namespace", text, 63))
-                .orElse(Pod.DEFAULT_NAMESPACE);
-    }
-
-    /** From the name, so that applying a file again finds the same pods. */
-    private static String uidOf(String namespace, String name) {
-        return UUID.nameUUIDFromBytes((namespace + "/" + name).getBytes(UTF_8)).toString();
-    }
-
-    private void addPod(YamlMapping metadata, Pod pod) {
-        if (podsByName.put(pod.fullName(), pod) != null || !uids.add(pod.uid())) {
-            throw metadata.error(
-                    "name", "an earlier pod has the name " + pod.fullName() + ", or the same uid; change one");
+    private void addWorkload(Workload workload, YamlMapping object) {
+        Workload earlier = workload.generated() ? null : latestByKey.put(workload.key(), workload);
+        if (earlier != null
+                && workload.kind() == WorkloadKind.POD
+                && Math.min(earlier.count().pods(), workload.count().pods()) > 0
+                && !earlier.template().equals(workload.template())) {
+            throw object.section("metadata")
+                    .error(
+                            "name",
+                            "an earlier pod has the name " + workload.template().fullName() + "; change one");
         }
-        parts += pod.demand().resources().size()
-                + pod.containers().stream()
-                        .mapToInt(each -> 1 + each.requests().names().size())
-                        .sum();
-        if (podsByName.size() > MAX_PODS || parts > MAX_PARTS) {
-            throw metadata.error("that makes more than %d pods, or %d containers and requests; split the file"
+        if (workload.count().pods() == 0) {
+            countPodless(object);
+        }
+        workloads.add(workload);
+        pods += workload.count().pods();
+        parts += workload.parts();
+        if (pods > MAX_PODS || parts > MAX_PARTS) {
+            throw object.error("that makes more than %d pods, or %d containers and requests; split the file"
                     .formatted(MAX_PODS, MAX_PARTS));
         }
+    }
+
+    public Contents contents() {
+        List<String> notes = new ArrayList<>(skipped);
+        List<Workload> counted = new ArrayList<>();
+        for (Workload workload : workloads) {
+            Optional<String> cause = whyNoPods(workload);
+            cause.ifPresent(text -> notes.add("%s: the %s '%s' gives no pods, since %s"
+                    .formatted(
+                            workload.place(),
+                            workload.kind().label,
+                            workload.template().name(),
+                            text)));
+            if (cause.isEmpty()) {
+                counted.add(workload);
+                Optional.ofNullable(workload.warning())
+                        .filter(unused -> workload.refusal() == null)
+                        .ifPresent(notes::add);
+            }
+        }
+        return new Contents(entries(counted, new PodNames(counted, notes::add)), notes);
+    }
+
+    /** A dump of a cluster has the same pods as a Deployment, as a ReplicaSet and one by one. */
+    @SuppressWarnings("ReferenceEquality") // An object that is given twice may be equal to itself.
+    private Optional<String> whyNoPods(Workload workload) {
+        Workload latest = workload.generated() ? workload : latestByKey.getOrDefault(workload.key(), workload);
+        if (latest != workload) {
+            return Optional.of("the one at " + latest.place() + " replaces it");
+        }
+        if (workload.count().pods() == 0) {
+            return Optional.of(workload.count().whyNone());
+        }
+        return Stream.iterate(ownerOf(workload), Objects::nonNull, this::ownerOf)
+                .limit(MAX_OWNERS)
+                .filter(owner ->
+                        isAbove(owner.kind(), workload.kind()) && owner.count().pods() > 0)
+                .reduce((nearer, farther) -> farther)
+                .map(owner -> "those of its " + owner.key() + " are counted");
+    }
+
+    private @Nullable Workload ownerOf(Workload workload) {
+        return workload.owner() == null ? null : latestByKey.get(workload.owner());
+    }
+
+    private static boolean isAbove(WorkloadKind owner, WorkloadKind owned) {
+        return switch (owned) {
+            case POD -> owner != WorkloadKind.POD;
+            case REPLICA_SET -> owner == WorkloadKind.DEPLOYMENT;
+            case JOB -> owner == WorkloadKind.CRON_JOB;
+            default -> false;
+        };
+    }
+
+    /** A uid is made from the name, so that applying a file again finds the same pods. */
+    private static List<Entry> entries(List<Workload> counted, PodNames names) {
+        Set<String> uids = new HashSet<>();
+        List<Entry> entries = new ArrayList<>();
+        for (Workload workload : counted) {
+            for (String name : names.of(workload)) {
+                String uid = workload.uid();
+                for (String seed = workload.template().namespace() + "/" + name;
+                        uid == null || !uids.add(uid);
+                        seed += "/") {
+                    uid = UUID.nameUUIDFromBytes(seed.getBytes(UTF_8)).toString();
+                }
+                entries.add(new Entry(workload.template().named(uid, name), workload.refusal()));
+            }
+        }
+        return entries;
     }
 }

@@ -21,7 +21,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 
@@ -30,6 +29,8 @@ public final class PodTemplate {
     /** As in Kubernetes. */
     private static final int MAX_ANNOTATION_CHARS = 256 << 10;
 
+    private static final long MAX_GRACE_SECONDS = 300_000_000;
+    private static final String NO_UID = "unnamed";
     private static final String LEVEL = "ullage.io/qos";
     private static final String KATALYST_LEVEL = "katalyst.kubewharf.io/qos_level";
     private static final Pattern WISH =
@@ -40,36 +41,67 @@ public final class PodTemplate {
 
     private PodTemplate() {}
 
-    static Pod read(YamlMapping template, String uid, String namespace, String name) {
-        YamlMapping annotations = template.section("metadata").section("annotations");
-        Optional<Level> level = level(annotations);
-        NetworkWishes network = wishes(annotations);
+    /** The pod has no uid yet. If there is an objection to it, it is a {@link #standIn}. */
+    static Pod read(YamlMapping template, String namespace, String name, Objections objections) {
+        YamlMapping annotations = template.section("metadata").detached("annotations");
         YamlMapping spec = template.section("spec");
+        List<Container> containers = containers(spec, objections);
+        Resources overhead = ResourceLists.overhead(spec, objections);
+        ResourceLists whole = ResourceLists.read(spec, objections);
+        int priority = spec.get("priority", PodTemplate::priority)
+                .orElse(spec.get("priorityClassName", text -> PRIORITY_CLASSES.getOrDefault(text, 0))
+                        .orElse(0));
+        Duration grace =
+                spec.get("terminationGracePeriodSeconds", PodTemplate::grace).orElse(Pod.DEFAULT_GRACE);
+        return objections
+                .attempt(() -> {
+                    Level level = level(annotations).orElse(null);
+                    NetworkWishes network = wishes(annotations);
+                    Colocation colocation = colocation(annotations);
+                    annotations.refuseNearMisses();
+                    Demand demand =
+                            spec.checked(() -> Demand.of(containers, whole.requests(), whole.limits(), overhead));
+                    return spec.checked(() ->
+                            new Pod(NO_UID, namespace, name, level, priority, grace, demand, network, colocation));
+                })
+                .filter(unused -> objections.refusal().isEmpty())
+                .orElseGet(() -> standIn(namespace, name));
+    }
+
+    /** A pod that has a name, and asks for nothing. */
+    static Pod standIn(String namespace, String name) {
+        var container = new Container("main", Container.Role.APP, Resources.NONE, Resources.NONE);
+        return new Pod(NO_UID, namespace, name, null, 0, Pod.DEFAULT_GRACE, Demand.of(container));
+    }
+
+    private static List<Container> containers(YamlMapping spec, Objections objections) {
         List<Container> containers = new ArrayList<>();
         for (YamlMapping init : spec.sections("initContainers")) {
             boolean stays = init.get("restartPolicy", Scalars.oneOf("Always", "OnFailure", "Never"))
                     .filter("Always"::equals)
                     .isPresent();
-            containers.add(container(init, stays ? Container.Role.SIDECAR : Container.Role.INIT));
+            containers.add(container(init, stays ? Container.Role.SIDECAR : Container.Role.INIT, objections));
         }
         List<YamlMapping> apps = spec.sections("containers");
-        apps.forEach(app -> containers.add(container(app, Container.Role.APP)));
+        apps.forEach(app -> containers.add(container(app, Container.Role.APP, objections)));
         if (apps.isEmpty()) {
             spec.refuseNearMisses();
             throw spec.error("containers", "a pod needs at least one; add it");
         }
-        Resources overhead = amounts(spec.section("overhead"));
-        Demand demand = withResources(spec, (requests, limits) -> Demand.of(containers, requests, limits, overhead));
-        int priority = spec.get("priority", text -> Scalars.integer(text, Integer.MIN_VALUE, Integer.MAX_VALUE))
-                .orElse(spec.get("priorityClassName", text -> PRIORITY_CLASSES.getOrDefault(text, 0))
-                        .orElse(0));
-        Duration grace = spec.get(
-                        "terminationGracePeriodSeconds",
-                        text -> Duration.ofSeconds(Scalars.integer(text, 0, 300_000_000)))
-                .orElse(Pod.DEFAULT_GRACE);
-        Colocation colocation = colocation(annotations);
-        return spec.checked(
-                () -> new Pod(uid, namespace, name, level.orElse(null), priority, grace, demand, network, colocation));
+        if (containers.stream().map(Container::name).distinct().count() < containers.size()) {
+            throw spec.error("containers", "two have the same name; change one");
+        }
+        return containers;
+    }
+
+    private static int priority(String text) {
+        return Scalars.integer(Long.toString(KubectlNumbers.integer(text)), Integer.MIN_VALUE, Integer.MAX_VALUE);
+    }
+
+    /** An API server makes a negative one a second. */
+    private static Duration grace(String text) {
+        long seconds = KubectlNumbers.integer(text);
+        return Duration.ofSeconds(seconds < 0 ? 1 : Math.min(seconds, MAX_GRACE_SECONDS));
     }
 
     /** A pod with what these annotations say of it. */
@@ -160,29 +192,12 @@ public final class PodTemplate {
         return annotations.get("katalyst.kubewharf.io/" + name, read).orElseGet(() -> YamlMapping.of(name, Map.of()));
     }
 
-    private static Container container(YamlMapping item, Container.Role role) {
+    private static Container container(YamlMapping item, Container.Role role, Objections objections) {
         String name = item.require("name", text -> Pod.requireName("container name", text, 63));
-        return withResources(item, (requests, limits) -> Container.of(name, role, requests, limits));
-    }
-
-    private static <T> T withResources(YamlMapping owner, BiFunction<Resources, Resources, T> make) {
-        for (String key : List.of("requests", "limits")) {
-            if (owner.keys().contains(key)) {
-                throw owner.error(key, "it belongs under 'resources:'; indent it there");
-            }
-        }
-        YamlMapping resources = owner.section("resources");
-        Resources requests = amounts(resources.section("requests"));
-        Resources limits = amounts(resources.section("limits"));
-        if (!resources.sections("claims").isEmpty()) {
-            throw resources.error(
-                    "claims", "resource claims need a kubelet; ask for a device plugin's resource under 'limits:'");
-        }
-        resources.refuseUnknownKeys();
-        return (requests.isEmpty() && limits.isEmpty() ? owner : resources).checked(() -> make.apply(requests, limits));
-    }
-
-    private static Resources amounts(YamlMapping amounts) {
-        return amounts.fold(Resources.NONE, Resources::withParsed);
+        ResourceLists lists = ResourceLists.read(item, objections);
+        // After an objection the lists may have gaps, and are not judged.
+        return objections.refusal().isPresent()
+                ? new Container(name, role, Resources.NONE, Resources.NONE)
+                : item.detached("resources").checked(() -> Container.of(name, role, lists.requests(), lists.limits()));
     }
 }
