@@ -58,7 +58,7 @@ interface HashedState {
             return read(text, json -> JSON.convertValue(json, KubeletMemoryState.class), KubeletMemoryState.FORMAT);
         }
         if (lower.contains("\"defaultcpuset\"")) {
-            return read(text, json -> JSON.convertValue(json, KubeletCpuState.class), KubeletCpuState.FORMAT);
+            return read(text, KubeletCpuStateV1::ofEitherLayout, KubeletCpuState.FORMAT);
         }
         throw Failure.badInput(
                 name

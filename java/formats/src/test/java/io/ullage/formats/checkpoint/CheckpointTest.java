@@ -76,6 +76,31 @@ class CheckpointTest {
     }
 
     @Test
+    void readsTheFirstLayoutOfTheCpuState() {
+        String empty = "{\"policyName\":\"none\",\"defaultCpuSet\":\"1-3\",\"checksum\":1694838852}";
+        // Its checksum is one from the kubelet's own tests.
+        String held = empty.replace(
+                "\"checksum\":1694838852",
+                "\"entries\":{\"containerID1\":\"4-6\",\"containerID2\":\"1-3\"},\"checksum\":3680390589");
+
+        assertThat(parse(empty).problem()).isNull();
+        assertThat(parse(held).problem()).isNull();
+        assertThat(parse(held.replace("4-6", "4-7")).problem()).isEqualTo("its checksum is wrong");
+        assertThat(parse(empty.replace("1-3", "1-4")).problem()).isEqualTo("its checksum is wrong");
+        assertThat(Imports.of(List.of(parse(held))))
+                .map(allocation -> allocation.uid() + " " + allocation.exclusiveCpus())
+                .containsExactly("containerid1 4-6", "containerid2 1-3");
+    }
+
+    @Test
+    void aContainersIdBecomesAUidThatCanBeImported() {
+        String file =
+                "{\"policyName\":\"static\",\"defaultCpuSet\":\"0\",\"entries\":{\"" + "ab".repeat(32) + "\":\"1\"}}";
+
+        assertThat(Imports.of(List.of(parse(file)))).map(Allocation::uid).containsExactly("ab".repeat(16));
+    }
+
+    @Test
     void knowsADamagedFileForWhatItIs() {
         assertThat(parse(CPU.replace("0-27", "0-26")).problem()).isEqualTo("its checksum is wrong");
         assertThat(parse(CPU + "0}").problem()).isEqualTo("stray text follows its JSON");
