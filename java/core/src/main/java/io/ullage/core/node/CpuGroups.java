@@ -25,7 +25,20 @@ public record CpuGroups(IdSet all, List<IdSet> sockets, List<IdSet> nodes, List<
 
     /** The fewest on any core, since hybrid and half-offline machines have no one number. */
     public int threadsPerCore() {
-        return cores.stream().mapToInt(IdSet::size).min().orElse(1);
+        return fewestThreadsAround(all);
+    }
+
+    /** The same, among the cores of these CPUs. */
+    int fewestThreadsAround(IdSet cpus) {
+        return cores.stream()
+                .filter(cpus::intersects)
+                .mapToInt(IdSet::size)
+                .min()
+                .orElse(1);
+    }
+
+    public int mostThreadsPerCore() {
+        return cores.stream().mapToInt(IdSet::size).max().orElse(1);
     }
 
     /** Those of these CPUs whose siblings are all among them too. */

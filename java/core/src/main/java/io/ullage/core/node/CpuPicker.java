@@ -59,9 +59,11 @@ public final class CpuPicker {
 
     /** Exactly {@code count} of the available CPUs, of which there must be enough. */
     public IdSet take(IdSet available, int count) {
-        boolean spreads = options.contains(PlacementSettings.CpuOption.DISTRIBUTE_CPUS_ACROSS_NUMA);
+        if (!options.contains(PlacementSettings.CpuOption.DISTRIBUTE_CPUS_ACROSS_NUMA)) {
+            return packed(available, count);
+        }
         boolean byCore = options.contains(PlacementSettings.CpuOption.FULL_PCPUS_ONLY);
-        return spreads ? spread(available, count, byCore ? groups.threadsPerCore() : 1) : packed(available, count);
+        return spread(available, count, byCore ? groups.fewestThreadsAround(available) : 1);
     }
 
     /** Evenly over as few NUMA nodes as will do, {@code group} CPUs at a time. */

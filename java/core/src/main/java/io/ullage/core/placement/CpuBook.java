@@ -4,6 +4,7 @@ import io.ullage.core.hints.Hint;
 import io.ullage.core.hints.Need;
 import io.ullage.core.hints.Supply;
 import io.ullage.core.node.Node;
+import io.ullage.core.node.WholeCores;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.PlacementSettings;
 import io.ullage.core.topology.IdSet;
@@ -13,6 +14,7 @@ import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -78,22 +80,40 @@ final class CpuBook {
         IdSet anchored = kept(scope).size() >= due
                 ? IdSet.EMPTY
                 : kept(scope).union(reusable).intersect(available);
-        if (wholeCores
-                && due % node.cpus().threadsPerCore() == 0
-                && node.cpus().wholeCoresOf(available).size() >= due) {
-            available = node.cpus().wholeCoresOf(available);
+        List<IdSet> anchors =
+                new ArrayList<>(zonesOf(anchored).stream().mapToObj(IdSet::of).toList());
+        Supply supply = byZone(available);
+        if (wholeCores && coresOf(available).canMake(due)) {
+            supply = wholeCoresByZone(available, due);
+            // Cores of the full size cannot make up an odd amount, so a zone with a smaller one must take part.
+            int full = node.cpus().mostThreadsPerCore();
+            if (scope.containers().stream().anyMatch(each -> due(Demand.of(each)) % full != 0)) {
+                IdSet withSmaller = zonesOf(coresOf(available).cpusOfSizesNotDivisibleBy(full));
+                if (!withSmaller.isEmpty()) {
+                    anchors.add(withSmaller);
+                }
+            }
         }
         boolean bySocket = node.settings().placement().has(PlacementSettings.CpuOption.ALIGN_BY_SOCKET);
         return List.of(new Need(
                 List.of(new Need.Stock(
-                        Resources.CPU,
-                        due,
-                        byZone(available),
-                        byZone(node.cpus().all()))),
+                        Resources.CPU, due, supply, byZone(node.cpus().all()))),
                 zonesOf(node.cpus().all()),
-                zonesOf(anchored).stream().mapToObj(IdSet::of).toList(),
+                anchors,
                 List.of(),
                 bySocket ? node.cpus().sockets().stream().map(this::zonesOf).toList() : List.of()));
+    }
+
+    private WholeCores coresOf(IdSet cpus) {
+        return WholeCores.among(node.cpus(), cpus);
+    }
+
+    /** A zone whose cores cannot make up the amount counts for the most of it that they can. */
+    private Supply wholeCoresByZone(IdSet available, int due) {
+        return Supply.of(IntStream.range(0, node.zones().count())
+                .mapToObj(zone -> coresOf(available.intersect(node.zones().cpusOf(IdSet.of(zone)))))
+                .mapToLong(cores -> cores.canMake(due) ? cores.cpus().size() : cores.mostUpTo(due))
+                .toArray());
     }
 
     private Supply byZone(IdSet cpus) {
@@ -114,12 +134,8 @@ final class CpuBook {
         }
         IdSet available = available(scope);
         IdSet start = kept(scope).size() > due ? IdSet.EMPTY : kept(scope);
-        if (wholeCores) {
-            requireWholeCores(
-                    container,
-                    due % node.cpus().threadsPerCore() == 0
-                            && node.cpus().wholeCoresOf(available).size() >= due,
-                    available);
+        if (wholeCores && !coresOf(available).canMake(due)) {
+            throw notInWholeCores(container, available);
         }
         if (available.size() < due) {
             throw new Unfit(
@@ -133,8 +149,7 @@ final class CpuBook {
         }
         IdSet cpus = pick(prescribed(container, start, available, due, hint), available, due, hint);
         if (wholeCores && !node.cpus().wholeCoresOf(cpus).equals(cpus)) {
-            cpus = pick(start, node.cpus().wholeCoresOf(available), due, hint);
-            requireWholeCores(container, node.cpus().wholeCoresOf(cpus).equals(cpus), available);
+            cpus = pickWholeCores(container, start, available, hint);
         }
         free = free.minus(cpus);
         reusable = container.isInit() ? reusable.union(cpus) : reusable.minus(cpus);
@@ -155,22 +170,32 @@ final class CpuBook {
         return cpus;
     }
 
-    private void requireWholeCores(Container container, boolean possible, IdSet available) {
-        if (!possible) {
-            IdSet whole = node.cpus().wholeCoresOf(available);
-            throw new Unfit(
-                    Refusal.SMT_ALIGNMENT,
-                    "container %s asks for %s, and full-pcpus-only gives whole cores alone; a multiple of %d up to %d would fit (%s)"
-                            .formatted(
-                                    container.name(),
-                                    Amounts.count(container.wholeCpus(), "CPU"),
-                                    node.cpus()
-                                            .withSiblings(
-                                                    IdSet.of(node.cpus().all().first()))
-                                            .size(),
-                                    whole.size(),
-                                    Shortfalls.perNode(needs(Demand.of(container)), node.zones())));
+    /** As many as possible near the hint. If the policy insists on that and they were counted there, all of them. */
+    private IdSet pickWholeCores(Container container, IdSet start, IdSet available, Hint hint) {
+        int missing = due(Demand.of(container)) - start.size();
+        WholeCores near = coresOf(available.minus(start).intersect(near(hint)));
+        WholeCores rest = coresOf(available.minus(start).minus(near.cpus()));
+        PlacementSettings.TopologyPolicy policy = node.settings().placement().policy();
+        boolean confined = near.cpus().size() >= missing
+                && policy != PlacementSettings.TopologyPolicy.NONE
+                && policy != PlacementSettings.TopologyPolicy.BEST_EFFORT;
+        for (int part = missing; part >= (confined ? missing : 0); part--) {
+            if (near.canMake(part) && rest.canMake(missing - part)) {
+                return start.union(near.take(part, node.picker())).union(rest.take(missing - part, node.picker()));
+            }
         }
+        throw notInWholeCores(container, confined ? near.cpus().union(start) : available);
+    }
+
+    private Unfit notInWholeCores(Container container, IdSet choice) {
+        return new Unfit(
+                Refusal.SMT_ALIGNMENT,
+                "container %s asks for %s, and full-pcpus-only gives whole cores alone; the most of that which the free cores make up is %d (%s)"
+                        .formatted(
+                                container.name(),
+                                Amounts.count(container.wholeCpus(), "CPU"),
+                                coresOf(choice).mostUpTo(container.wholeCpus()),
+                                Shortfalls.perNode(needs(Demand.of(container)), node.zones())));
     }
 
     /** As many as possible near the hint, and the rest from anywhere. */

@@ -24,22 +24,19 @@ final class Shortfalls {
                 .max(Comparator.comparingDouble(zone -> coverage(needs, zone)))
                 .orElseThrow();
         IdSet zone = IdSet.of(roomiest);
-        boolean nothingFits = stocks(needs)
-                .anyMatch(stock -> stock.asked() > 0 && stock.free().in(zone) == 0);
-        return "asks for %s on %s; %s; %s"
-                .formatted(
-                        asked(needs),
-                        where,
-                        perNode(needs, zones),
-                        nothingFits
-                                ? "no node has some of each, so release a pod"
-                                : "the most of that which fits on one node is "
-                                        + amounts(
-                                                needs,
-                                                stock -> Math.min(
-                                                        stock.asked(),
-                                                        stock.free().in(zone))) + ", on node "
-                                        + zones.node(roomiest).id());
+        int id = zones.node(roomiest).id();
+        String advice;
+        if (stocks(needs).anyMatch(stock -> stock.asked() > 0 && stock.free().in(zone) == 0)) {
+            advice = "no node has some of each, so release a pod";
+        } else if (coverage(needs, roomiest) >= 1) {
+            advice = "node " + id
+                    + " has that much, but a prescription, what the pod keeps or reuses, or memory that spans nodes rules it out";
+        } else {
+            advice = "the most of that which fits on one node is "
+                    + amounts(
+                            needs, stock -> Math.min(stock.asked(), stock.free().in(zone))) + ", on node " + id;
+        }
+        return "asks for %s on %s; %s; %s".formatted(asked(needs), where, perNode(needs, zones), advice);
     }
 
     private static double coverage(List<Need> needs, int zone) {

@@ -177,6 +177,31 @@ class AdmissionTest {
                 .startsWith("reservedSystemCPUs names 12, and only 0-11,24-35 are online");
     }
 
+    @ParameterizedTest(name = "{0}")
+    @CsvSource(delimiter = '|', textBlock = """
+        its neighbours are given  |                  | 2; 2; 2; 2 | 4-5; 0-1; 2-3; SMTAlignmentError
+        it makes up an odd number | single-numa-node | 3; 3       | 4-6; SMTAlignmentError
+        one CPU still stays shared | single-numa-node | 2; 2; 2; 1 | 0-1; 2-3; 4-5; OutOfcpu
+        """)
+    void aCoreWithAThreadOfflineSpoilsOnlyItself(String behaviour, String policy, String cpus, String expected) {
+        Machine machine = Nodes.machine(List.of(
+                Nodes.numaNode(0, IdSet.parse("0-3"), 9 * Nodes.GIB),
+                Nodes.numaNode(1, IdSet.parse("4-6"), 9 * Nodes.GIB)));
+
+        assertThat(new Desk(machine, policy + " full-pcpus-only").admitAll(cpus.replaceAll("\\d", "cpu=$0 memory=1Gi")))
+                .isEqualTo(expected);
+    }
+
+    @Test
+    void aNodeThatHasTheAmountsAndIsRuledOutIsNotOffered() {
+        var desk = new Desk(MACHINE, "restricted Static");
+        desk.admitAll("cpu=500m memory=9Gi; cpu=1 memory=1Gi");
+
+        assertThat(desk.refusal.message())
+                .contains("memory that spans nodes rules it out")
+                .doesNotContain("fits");
+    }
+
     @Test
     void batchThatIsKeptOffEveryCpuGetsTheFloorAndNeverAnEmptySet() {
         var desk = new Desk(MACHINE, "");
