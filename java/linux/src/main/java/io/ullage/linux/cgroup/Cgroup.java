@@ -11,6 +11,8 @@ import io.ullage.linux.process.ProcessStat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.EnumMap;
@@ -27,6 +29,7 @@ import java.util.stream.Stream;
 /** One cgroup: a folder in each hierarchy. On v2 they are all the same folder. */
 public record Cgroup(Map<Controller, Path> folders) {
     private static final Duration REMOVAL_WAIT = Duration.ofSeconds(3);
+    private static final Set<PosixFilePermission> FOLDER_MODE = PosixFilePermissions.fromString("rwxr-xr-x");
 
     public Cgroup {
         folders = Map.copyOf(folders);
@@ -97,10 +100,19 @@ public record Cgroup(Map<Controller, Path> folders) {
     public void makeFolders() {
         for (Path folder : distinctFolders()) {
             try {
-                Files.createDirectories(folder);
+                makeFolder(folder);
             } catch (IOException e) {
                 throw Failure.failed("cannot make a cgroup: " + Failure.describe(e));
             }
+        }
+    }
+
+    /** The umask has no say, since a workload of any user reads its own limits. A folder that exists keeps its mode. */
+    private static void makeFolder(Path folder) throws IOException {
+        if (!Files.isDirectory(folder)) {
+            makeFolder(requireNonNull(folder.getParent()));
+            Files.createDirectories(folder, PosixFilePermissions.asFileAttribute(FOLDER_MODE));
+            Files.setPosixFilePermissions(folder, FOLDER_MODE);
         }
     }
 
