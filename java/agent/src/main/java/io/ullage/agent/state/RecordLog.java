@@ -17,14 +17,21 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** A file of records that is appended to, and replaced whole when it has grown or is in doubt. For one thread. */
 final class RecordLog<T> {
     private static final int SPARE_LINES = 1000;
+
+    /** Root acts on what these files say, so no umask lets anyone else write them. */
+    private static final FileAttribute<?> WIDEST_MODE =
+            PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-r--r--"));
 
     private final Path file;
     private final LogFormat<T> format;
@@ -86,7 +93,7 @@ final class RecordLog<T> {
         appendsLeft = 0;
         Path next = draftOf(file);
         try {
-            try (var channel = FileChannel.open(next, CREATE, TRUNCATE_EXISTING, WRITE)) {
+            try (var channel = FileChannel.open(next, Set.of(CREATE, TRUNCATE_EXISTING, WRITE), WIDEST_MODE)) {
                 write(channel, format.text(Procfs.bootId(), records), true);
             }
             Files.move(next, file, StandardCopyOption.ATOMIC_MOVE);
