@@ -1,5 +1,6 @@
 package io.ullage.linux.systemd;
 
+import io.ullage.core.cgroup.Conversions;
 import io.ullage.core.failure.Failure;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.cgroup.Cgroup;
@@ -63,6 +64,18 @@ public final class Systemd implements AutoCloseable {
     /** @param amount null for no limit */
     static Property amount(String name, @Nullable Long amount) {
         return property(name, amount == null ? INFINITY : new UInt64(amount));
+    }
+
+    /**
+     * Older versions of systemd save a quota in whole percents of a CPU and cut off the rest, so after a reload 255m
+     * would be 250m. Rounded up, it outlasts the reload, and is never less than was asked for.
+     *
+     * @param quotaUsec null for no limit
+     */
+    static Property lastingQuota(@Nullable Long quotaUsec, long periodUsec) {
+        return amount(
+                "CPUQuotaPerSecUSec",
+                quotaUsec == null ? null : Conversions.hundredthsOfQuota(quotaUsec, periodUsec) * 10_000);
     }
 
     static List<Property> scopeAround(int pid) {

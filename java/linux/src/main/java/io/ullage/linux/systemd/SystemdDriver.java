@@ -23,6 +23,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.LongFunction;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Gets slices and scopes from systemd, and keeps it informed of their values, so that a daemon-reload undoes nothing.
@@ -196,22 +197,26 @@ public final class SystemdDriver implements CgroupDriver {
         told.keySet().removeIf(known -> known.isWithin(name));
     }
 
-    private static List<Property> properties(CgroupValues values) {
+    private List<Property> properties(CgroupValues values) {
         List<Property> properties = new ArrayList<>(List.of(
                 Systemd.property("Description", "Ullage workloads"), Systemd.property("MemoryAccounting", true)));
         PROPERTIES.forEach((control, name) -> values.get(control)
                 .ifPresent(any -> properties.add(
                         Systemd.amount(name, values.limit(control).orElse(null)))));
         values.get(Control.CPU_PERIOD_USEC)
-                .ifPresent(period -> properties.add(Systemd.amount(
-                        "CPUQuotaPerSecUSec",
-                        values.limit(Control.CPU_QUOTA_USEC)
-                                .map(quota -> Conversions.millisOfQuota(quota, period) * 1000)
-                                .orElse(null))));
+                .ifPresent(period -> properties.add(
+                        quota(values.limit(Control.CPU_QUOTA_USEC).orElse(null), period)));
         if (!values.cpus().isEmpty()) {
             properties.addAll(List.of(mask("AllowedCPUs", values.cpus()), mask("AllowedMemoryNodes", values.mems())));
         }
         return properties;
+    }
+
+    /** Only on v2 is a rounded quota known to be no drift. */
+    private Property quota(@Nullable Long usec, long periodUsec) {
+        return root.isV2() || usec == null
+                ? Systemd.lastingQuota(usec, periodUsec)
+                : Systemd.amount("CPUQuotaPerSecUSec", Conversions.millisOfQuota(usec, periodUsec) * 1000);
     }
 
     static Property mask(String name, IdSet ids) {

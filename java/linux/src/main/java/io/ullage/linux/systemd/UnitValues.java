@@ -55,7 +55,7 @@ public final class UnitValues implements AutoCloseable {
                 List.of(
                         Systemd.amount("CPUWeight", Objects.requireNonNullElse(weight, IDLE_WEIGHT)),
                         Systemd.amount("IOWeight", weight == null ? Long.valueOf(1) : null),
-                        Systemd.amount("CPUQuotaPerSecUSec", quotaMillis == null ? null : quotaMillis * 1000),
+                        Systemd.lastingQuota(quotaMillis == null ? null : quotaMillis * 1000, 1_000_000),
                         Systemd.amount("MemoryMax", memoryBytes),
                         SystemdDriver.mask("AllowedCPUs", cpus)));
     }
