@@ -57,7 +57,7 @@ final class Admissions {
     private final DevicePlugins plugins;
     private final EventLog events;
     private final Turns turns;
-    private final Map<Pod, String> refusalsLogged = new HashMap<>();
+    private final Map<Request, String> refusalsLogged = new HashMap<>();
 
     Admissions(Host host, Roster roster, Turns turns, DevicePlugins plugins, EventLog events) {
         this.host = host;
@@ -65,6 +65,13 @@ final class Admissions {
         this.turns = turns;
         this.plugins = plugins;
         this.events = events;
+    }
+
+    /** Tells one pod from another without keeping it, since a pod can take megabytes. */
+    private record Request(String uid, int hash) {
+        Request(Pod pod) {
+            this(pod.uid(), pod.hashCode());
+        }
     }
 
     /** One request, and what has been learnt for it so far. */
@@ -122,9 +129,13 @@ final class Admissions {
                     ? refuse(pod, refused.refusal())
                     : host.surveyNow().thenCompose(unused -> decide(attempt, true));
         }
+        Optional<Refusal> tooLarge = PodFootprints.obstacleTo(pod, roster::allocations);
+        if (tooLarge.isPresent()) {
+            return refuse(pod, tooLarge.get());
+        }
         var allocation = new Allocation(pod, ((Decision.Granted) decision).grant(), attempt.process());
         return commit(List.of(allocation), false).thenApply(placed -> {
-            refusalsLogged.remove(pod);
+            refusalsLogged.remove(new Request(pod));
             if (!allocation.equals(present)) {
                 events.add(present == null ? Event.Kind.ADMITTED : Event.Kind.RESIZED, pod, allocation.describe());
             }
@@ -142,7 +153,7 @@ final class Admissions {
         if (refusalsLogged.size() == MAX_REFUSALS_KEPT) {
             refusalsLogged.clear();
         }
-        if (!refusal.reason().equals(refusalsLogged.put(pod, refusal.reason()))) {
+        if (!refusal.reason().equals(refusalsLogged.put(new Request(pod), refusal.reason()))) {
             events.add(Event.Kind.REFUSED, pod, refusal.reason() + ": " + refusal.message());
         }
         return CompletableFuture.completedFuture(new Verdict.Refused(refusal));

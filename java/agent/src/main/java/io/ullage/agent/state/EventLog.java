@@ -27,6 +27,9 @@ import org.jspecify.annotations.Nullable;
 /** The latest decisions, kept in memory, in a file and on the agent's standard error. Thread-safe, and never blocks. */
 public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
     public static final int KEPT = 2000;
+    /** With the number that is kept, this bounds the log in bytes. */
+    static final int MAX_REASON_CHARS = 2048;
+
     private static final String FILE_NAME = "events.log";
     private static final long REPEAT_NS = TimeUnit.MINUTES.toNanos(1);
 
@@ -64,12 +67,16 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
 
     @Override
     public synchronized void add(Note note) {
-        var event =
-                new Event(Instant.now().truncatedTo(ChronoUnit.MILLIS), note.kind(), note.workload(), note.reason());
+        var event = new Event(
+                Instant.now().truncatedTo(ChronoUnit.MILLIS), note.kind(), note.workload(), cut(note.reason()));
         counts.merge(note.kind(), 1L, Long::sum);
         keep(recent, event);
         feed.publish(event);
         writer.runUnlessBusy(() -> write(event));
+    }
+
+    private static String cut(String reason) {
+        return reason.length() <= MAX_REASON_CHARS ? reason : reason.substring(0, MAX_REASON_CHARS) + "...";
     }
 
     /** Logs an error that nobody is waiting to hear of. The same one is logged once a minute at most. */

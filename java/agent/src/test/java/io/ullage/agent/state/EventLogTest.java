@@ -1,0 +1,22 @@
+package io.ullage.agent.state;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.ullage.core.workload.Event;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class EventLogTest {
+    @Test
+    void aLongReasonIsCutInMemoryAndOnDisk(@TempDir Path folder) {
+        String longest = "x".repeat(EventLog.MAX_REASON_CHARS);
+        try (var log = new EventLog(folder, event -> {})) {
+            log.add(Event.Kind.REFUSED, null, longest);
+            log.add(Event.Kind.REFUSED, null, longest + "y".repeat(1 << 20));
+
+            assertThat(log.recent()).map(Event::reason).containsExactly(longest, longest + "...");
+        }
+        assertThat(folder.resolve("events.log")).content().hasSizeLessThan(3 * longest.length());
+    }
+}
