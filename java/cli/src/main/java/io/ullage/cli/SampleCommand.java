@@ -27,7 +27,8 @@ import picocli.CommandLine.Option;
 @Command(description = "Run the agent's sampler over every cgroup below a folder.")
 final class SampleCommand implements Callable<Integer> {
     private static final long RESCAN_NS = TimeUnit.SECONDS.toNanos(1);
-    private static final int BACKLOG = 2;
+    private static final long BACKLOG_NS = TimeUnit.MILLISECONDS.toNanos(250);
+    private static final long MAX_BACKLOG_ROWS = 50_000;
     private static final int MAX_COUNT = 1_000_000;
 
     record Summary(
@@ -39,6 +40,9 @@ final class SampleCommand implements Callable<Integer> {
             Map<String, Map<String, @Nullable Long>> rows) {}
 
     record Line(long sequence, long monotonicNs, long dropped, Map<String, Map<String, @Nullable Long>> rows) {}
+
+    /** A line with its text, which holds as long as nothing is dropped before it. */
+    private record Rendered(Line line, String text) {}
 
     private final Globals globals;
 
@@ -117,8 +121,15 @@ final class SampleCommand implements Callable<Integer> {
         globals.output.print(summary, () -> text(summary, fields));
     }
 
+    /** The sweeping thread renders each line, so that only the reader can make the printer fall behind. */
     private void follow(SubtreeSampler tree, List<Field> fields) throws InterruptedException {
-        var backlog = new Backlog<Line>(BACKLOG);
+        // It has room for a moment in which the printer or the reader gets no CPU.
+        var backlog = new Backlog<Rendered>((int) Math.max(
+                2,
+                Math.min(
+                        BACKLOG_NS / Math.max(1, interval.toNanos()),
+                        MAX_BACKLOG_ROWS / Math.max(1, tree.rows().size()))));
+        render(new Line(0, 0, 0, rows(tree, fields))); // The first takes far longer than an interval may.
         Thread printer = Worker.startDaemon(() -> printAll(backlog));
         long scannedNs = System.nanoTime();
         for (long sequence = 1; hasReader; sequence++) {
@@ -128,7 +139,8 @@ final class SampleCommand implements Callable<Integer> {
                 tree.rescan();
             }
             tree.sampler().sweep(true);
-            backlog.add(new Line(sequence, System.nanoTime(), 0, rows(tree, fields)));
+            var line = new Line(sequence, System.nanoTime(), 0, rows(tree, fields));
+            backlog.add(new Rendered(line, render(line)));
             if (count != null && sequence == count) {
                 break;
             }
@@ -138,13 +150,18 @@ final class SampleCommand implements Callable<Integer> {
         printer.join();
     }
 
-    private void printAll(Backlog<Line> backlog) {
+    private String render(Line line) {
+        return globals.output.structured().item(line, String::new);
+    }
+
+    private void printAll(Backlog<Rendered> backlog) {
         try {
-            for (Backlog.Next<Line> next = backlog.take(); next != null && hasReader; next = backlog.take()) {
-                Line line = next.item();
-                hasReader = Terminal.print(globals.output
-                        .structured()
-                        .item(new Line(line.sequence(), line.monotonicNs(), next.dropped(), line.rows()), String::new));
+            for (Backlog.Next<Rendered> next = backlog.take(); next != null && hasReader; next = backlog.take()) {
+                Line line = next.item().line();
+                hasReader = Terminal.print(
+                        next.dropped() == 0
+                                ? next.item().text()
+                                : render(new Line(line.sequence(), line.monotonicNs(), next.dropped(), line.rows())));
             }
         } catch (InterruptedException e) {
             hasReader = false;

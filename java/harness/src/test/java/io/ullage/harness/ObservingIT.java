@@ -77,7 +77,7 @@ class ObservingIT {
             String out = box.finish(
                             "sh",
                             "-c",
-                            "\"$0\" sample --cgroup \"$1\" --files cpu.stat --follow --count 60 --interval 10ms | { read -r first; echo \"$first\"; sleep 1; cat; }",
+                            "\"$0\" sample --cgroup \"$1\" --files cpu.stat --follow --count 60 --interval 10ms | { read -r first; echo \"$first\"; sleep 2; cat; }",
                             Sandbox.LAUNCHER,
                             manyCgroups(box, 300))
                     .out();
