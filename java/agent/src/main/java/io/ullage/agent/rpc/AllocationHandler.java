@@ -30,6 +30,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -121,8 +122,20 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
                     .withUid(request.getUid())
                     .filter(found -> !found.pod().origin().isOwn())
                     .ifPresent(unused -> requireStandalone());
-            return conductor.release(request.getUid()).thenApply(gone -> ReleaseResponse.getDefaultInstance());
+            return release(conductor, request.getUid(), any -> true);
         });
+    }
+
+    /** A pod that the caller may not see is not found. */
+    static CompletableFuture<ReleaseResponse> release(Conductor conductor, String uid, Predicate<Allocation> visible) {
+        var found = new AtomicBoolean();
+        return conductor
+                .release(uid, present -> {
+                    found.set(visible.test(present));
+                    return found.get();
+                })
+                .thenApply(gone ->
+                        ReleaseResponse.newBuilder().setNotFound(!found.get()).build());
     }
 
     @Override

@@ -62,11 +62,7 @@ public final class MemberHandler extends AllocationServiceGrpc.AllocationService
     @Override
     public void release(ReleaseRequest request, StreamObserver<ReleaseResponse> observer) {
         Predicate<Allocation> isOwn = ownedBy(caller());
-        Replies.reply(
-                observer,
-                () -> conductor
-                        .release(request.getUid(), isOwn)
-                        .thenApply(gone -> ReleaseResponse.getDefaultInstance()));
+        Replies.reply(observer, () -> AllocationHandler.release(conductor, request.getUid(), isOwn));
     }
 
     private static Predicate<Allocation> ownedBy(int user) {

@@ -1,5 +1,6 @@
 package io.ullage.agent.rpc;
 
+import io.grpc.Status;
 import io.grpc.stub.ServerCallStreamObserver;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.threads.Backlog;
@@ -21,7 +22,9 @@ public final class Outbox<T, M> {
         this.observer.setOnCancelHandler(() -> {});
     }
 
+    /** It also runs when the stream has been ended from this side. */
     public void onCancel(Runnable unsubscribe) {
+        observer.setOnCloseHandler(unsubscribe);
         observer.setOnCancelHandler(unsubscribe);
     }
 
@@ -30,13 +33,21 @@ public final class Outbox<T, M> {
         flush();
     }
 
+    /** Ends the stream with an error, in place of whatever is still to be sent. */
+    synchronized void fail(Status status) {
+        if (!completed) {
+            completed = true;
+            observer.onError(status.asException());
+        }
+    }
+
     void finish() {
         backlog.finish();
         flush();
     }
 
     private synchronized void flush() {
-        while (observer.isReady()) {
+        while (!completed && observer.isReady()) {
             Backlog.Next<T> next = backlog.poll();
             if (next == null) {
                 break;

@@ -74,7 +74,7 @@ public final class Replies {
         }
     }
 
-    private static Status statusOf(Throwable error) {
+    static Status statusOf(Throwable error) {
         if (error instanceof CompletionException && error.getCause() != null) {
             return statusOf(error.getCause());
         }

@@ -7,11 +7,13 @@ import io.ullage.api.v1.SampleRequest;
 import io.ullage.api.v1.SampleRow;
 import io.ullage.api.v1.SampleServiceGrpc;
 import io.ullage.api.v1.SampleSweep;
+import io.ullage.core.failure.Failure;
 import io.ullage.core.sampling.Field;
 import io.ullage.linux.sampling.Meter;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** {@code ullage.v1.SampleService}. */
 public final class SampleHandler extends SampleServiceGrpc.SampleServiceImplBase {
@@ -37,8 +39,40 @@ public final class SampleHandler extends SampleServiceGrpc.SampleServiceImplBase
                     observer,
                     BACKLOG,
                     (sweep, dropped) -> sweep.setDropped(dropped).build());
-            outbox.onCancel(sweeps.subscribe(sweep -> outbox.add(copy(sweep, fields, names))));
+            outbox.onCancel(sweeps.subscribe(new Subscriber(outbox, fields, names)));
         });
+    }
+
+    /** For the sampler's thread. */
+    private static final class Subscriber implements Consumer<Sweep> {
+        private final Outbox<SampleSweep.Builder, SampleSweep> outbox;
+        private final List<Field> fields;
+        private final Set<String> names;
+        private boolean hasSeenEveryRow;
+        private boolean hasWaited;
+
+        Subscriber(Outbox<SampleSweep.Builder, SampleSweep> outbox, List<Field> fields, Set<String> names) {
+            this.outbox = outbox;
+            this.fields = fields;
+            this.names = names;
+        }
+
+        /** The first sweep may have begun before a workload was admitted, so only the second can show a slip. */
+        @Override
+        public void accept(Sweep sweep) {
+            hasSeenEveryRow = hasSeenEveryRow || sweep.rows().keySet().containsAll(names);
+            if (hasSeenEveryRow) {
+                outbox.add(copy(sweep, fields, names));
+            } else if (hasWaited) {
+                String unknown = names.stream()
+                        .filter(name -> !sweep.rows().containsKey(name))
+                        .findFirst()
+                        .orElseThrow();
+                outbox.fail(Replies.statusOf(Failure.badInput("there is no row '" + unknown
+                        + "'; choose machine, shared, reclaimed or a workload's NAMESPACE/NAME")));
+            }
+            hasWaited = true;
+        }
     }
 
     private static SampleSweep.Builder copy(Sweep sweep, List<Field> fields, Set<String> names) {
