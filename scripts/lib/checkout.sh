@@ -9,6 +9,8 @@ network_tools=(/sbin/tc:iproute2 /usr/sbin/nft:nftables)
 
 say() { printf 'ullage: %s\n' "$*" >&2; }
 
+project_version() { sed -n 's#^  <version>\(.*\)</version>#\1#p' "$checkout/pom.xml"; }
+
 # Prints the Debian package of each COMMAND:PACKAGE or /FILE:PACKAGE that this machine lacks.
 missing_packages() {
   local tool

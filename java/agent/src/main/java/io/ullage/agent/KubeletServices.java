@@ -49,10 +49,11 @@ public final class KubeletServices implements AutoCloseable {
         if (isUsable(folder.resolve(SOCKET), sockets.devicePluginDir(), "devicePlugins.dir")) {
             removeSockets(folder);
             parts.push(new RpcServer(
-                    transport,
-                    folder.resolve(SOCKET),
-                    List.of(new RegistrationHandler(folder, plugins)),
-                    unused -> {}));
+                            transport,
+                            folder.resolve(SOCKET),
+                            List.of(new RegistrationHandler(folder, plugins)),
+                            unused -> {})
+                    .kept());
         }
         Path registry = chosen(sockets.pluginRegistryDir(), REGISTRY);
         OwnedFolder.makePrivate(registry);
@@ -64,8 +65,9 @@ public final class KubeletServices implements AutoCloseable {
     void servePodResources(Conductor conductor, DevicePlugins plugins) throws IOException {
         Path socket = chosen(sockets.podResources(), POD_RESOURCES + "/" + SOCKET);
         if (isUsable(socket, sockets.podResources(), "podResources.socket")) {
-            parts.push(new RpcServer(
-                    transport, socket, List.of(new PodResourcesHandler(conductor, plugins)), unused -> {}));
+            parts.push(
+                    new RpcServer(transport, socket, List.of(new PodResourcesHandler(conductor, plugins)), unused -> {})
+                            .kept());
         }
     }
 

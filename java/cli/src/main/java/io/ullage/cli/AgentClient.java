@@ -7,9 +7,11 @@ import com.google.common.util.concurrent.Uninterruptibles;
 import io.grpc.ManagedChannel;
 import io.grpc.Status;
 import io.grpc.StatusRuntimeException;
+import io.ullage.agent.Version;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.rpc.RpcServer;
 import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.agent.rpc.VersionHeader;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.ContainerSpec;
@@ -17,13 +19,16 @@ import io.ullage.api.v1.ListRequest;
 import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodSpec;
 import io.ullage.api.v1.ReleaseRequest;
+import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 
 /** A connection to the agent, whose failures become messages for people. */
@@ -31,6 +36,7 @@ public final class AgentClient implements AutoCloseable {
     static final Duration PATIENCE = Duration.ofMinutes(2);
 
     private static final int RELEASES_AT_ONCE = 256;
+    private static final AtomicBoolean TOLD_OF_VERSION = new AtomicBoolean();
 
     private final Path socket;
     private final UnixTransport transport = new UnixTransport();
@@ -41,7 +47,15 @@ public final class AgentClient implements AutoCloseable {
         channel = transport
                 .channel(socket)
                 .maxInboundMessageSize(RpcServer.MAX_MESSAGE_BYTES)
+                .intercept(VersionHeader.reader(AgentClient::compareVersion))
                 .build();
+    }
+
+    private static void compareVersion(Optional<String> agents) {
+        if (Version.isKnown() && !agents.equals(Optional.of(Version.describe())) && !TOLD_OF_VERSION.getAndSet(true)) {
+            Terminal.tell("this command is %s, and the agent is %s; after an upgrade, restart the agent"
+                    .formatted(Version.describe(), agents.orElse("of an earlier release")));
+        }
     }
 
     /** Builds a channel and a request, and connects to nothing. */

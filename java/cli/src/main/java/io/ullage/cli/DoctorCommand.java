@@ -1,5 +1,6 @@
 package io.ullage.cli;
 
+import io.ullage.agent.Version;
 import io.ullage.cli.doctor.Examination;
 import io.ullage.cli.output.Table;
 import java.util.List;
@@ -12,7 +13,7 @@ import picocli.CommandLine.Command;
         description =
                 "Say which kernel features work here, what each missing one costs, and how to get it. Changes nothing.")
 final class DoctorCommand implements Callable<Integer> {
-    record View(String backend, List<FindingView> findings) {}
+    record View(String version, String commit, String backend, List<FindingView> findings) {}
 
     record FindingView(
             String feature,
@@ -33,16 +34,18 @@ final class DoctorCommand implements Callable<Integer> {
                 .map(found -> new FindingView(
                         found.feature(), found.status().name().toLowerCase(Locale.ROOT), found.effect(), found.fix()))
                 .toList();
-        globals.output.print(new View(examination.backend().label(), findings), () -> {
-            var table = new Table("FEATURE", "STATUS", "EFFECT");
-            for (FindingView finding : findings) {
-                table.row(finding.feature(), finding.status(), finding.effect());
-                if (finding.fix() != null) {
-                    table.row(" ", " ", "Fix: " + finding.fix());
-                }
-            }
-            return "Back end: " + examination.backend().label() + "\n\n" + table;
-        });
+        globals.output.print(
+                new View(Version.NUMBER, Version.COMMIT, examination.backend().label(), findings), () -> {
+                    var table = new Table("FEATURE", "STATUS", "EFFECT");
+                    for (FindingView finding : findings) {
+                        table.row(finding.feature(), finding.status(), finding.effect());
+                        if (finding.fix() != null) {
+                            table.row(" ", " ", "Fix: " + finding.fix());
+                        }
+                    }
+                    return "Version: " + Version.describe() + "\nBack end: "
+                            + examination.backend().label() + "\n\n" + table;
+                });
         return 0;
     }
 }

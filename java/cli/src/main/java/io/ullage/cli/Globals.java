@@ -62,6 +62,9 @@ final class Globals {
             description = "Print this help.")
     boolean help;
 
+    @Option(names = "--version", versionHelp = true, description = "Print the version and the commit.")
+    boolean version;
+
     /** The file that was named, or else the usual one if it exists. */
     @Nullable
     Path configFile() {

@@ -1,6 +1,7 @@
 package io.ullage.cli;
 
 import io.ullage.agent.NodeAgent;
+import io.ullage.agent.Version;
 import io.ullage.agent.threads.Worker;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
@@ -59,6 +60,7 @@ public final class Main {
                 CompletableFuture.runAsync(() -> loadLibraries(mentioned), Worker::startDaemon);
         var globals = new Globals();
         var root = new CommandLine(globals);
+        root.getCommandSpec().version("ullage " + Version.describe());
         root.setExecutionStrategy(parsed -> {
             loaded.join();
             return new CommandLine.RunLast().execute(parsed);

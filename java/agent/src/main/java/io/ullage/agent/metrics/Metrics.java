@@ -3,7 +3,9 @@ package io.ullage.agent.metrics;
 import io.prometheus.metrics.core.metrics.CounterWithCallback;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
+import io.prometheus.metrics.core.metrics.Info;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.ullage.agent.Version;
 import io.ullage.agent.advice.Steward;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.guard.DiskGuard;
@@ -37,6 +39,12 @@ public final class Metrics implements Reactions {
     public Metrics() {
         reactions.initLabelValues("cpu");
         reactions.initLabelValues("memory");
+        Info.builder()
+                .name("ullage_build_info")
+                .help("Which build the agent is.")
+                .labelNames("version", "commit")
+                .register(registry)
+                .addLabelValues(Version.NUMBER, Version.COMMIT);
     }
 
     @Override

@@ -30,9 +30,9 @@ public final class AgentSocket {
         return in(runDir).resolveSibling("batch.sock");
     }
 
-    /** The one that this user may connect to. */
+    /** The one that this user may connect to. The folder's owner is no member, even while its own socket is away. */
     public static Path openToCallerIn(Path runDir) {
-        return !Files.isWritable(in(runDir)) && Files.isWritable(forMembersIn(runDir))
+        return !Files.isWritable(runDir) && !Files.isWritable(in(runDir)) && Files.isWritable(forMembersIn(runDir))
                 ? forMembersIn(runDir)
                 : in(runDir);
     }

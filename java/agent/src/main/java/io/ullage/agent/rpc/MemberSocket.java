@@ -45,14 +45,20 @@ public final class MemberSocket {
                         .maxInboundMessageSize(MAX_REQUEST_BYTES)
                         .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION)
                         .addService(new MemberHandler(all, conductor))
+                        .intercept(VersionHeader.sender())
                         .intercept(RequestRates.ofEachMember())
                         .intercept(peers), // The last runs first.
                 unused -> {});
+        share(runDir, group);
+        return server.kept(() -> share(runDir, group));
+    }
+
+    private static void share(Path runDir, GroupPrincipal group) throws IOException {
+        Path socket = AgentSocket.forMembersIn(runDir);
         Files.getFileAttributeView(socket, PosixFileAttributeView.class).setGroup(group);
         Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-rw----"));
         Set<PosixFilePermission> passable = Files.getPosixFilePermissions(runDir);
         passable.addAll(Set.of(PosixFilePermission.GROUP_EXECUTE, PosixFilePermission.OTHERS_EXECUTE));
         Files.setPosixFilePermissions(runDir, passable);
-        return server;
     }
 }

@@ -11,13 +11,20 @@ import io.grpc.netty.shaded.io.netty.channel.epoll.EpollServerDomainSocketChanne
 import io.grpc.netty.shaded.io.netty.channel.unix.DomainSocketAddress;
 import io.grpc.netty.shaded.io.netty.util.concurrent.DefaultThreadFactory;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 
 /** gRPC over Unix sockets, on one thread. Handlers and listeners run on it, so they must not block. */
 public final class UnixTransport implements Executor, AutoCloseable {
     private final EventLoopGroup loop =
             new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("rpc", true), EpollIoHandler.newFactory());
+
+    /** Its thread starts with the first task. */
+    private final ScheduledExecutorService upkeep =
+            Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("sockets", true));
 
     // Null takes away gRPC's default of keep-alive, which a Unix socket would warn about.
     public NettyServerBuilder server(Path socket) {
@@ -40,6 +47,12 @@ public final class UnixTransport implements Executor, AutoCloseable {
                 .directExecutor();
     }
 
+    /** Runs a task that may block, until the transport is closed. It must not throw. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    void repeat(Duration period, Runnable task) {
+        upkeep.scheduleWithFixedDelay(task, period.toNanos(), period.toNanos(), TimeUnit.NANOSECONDS);
+    }
+
     @Override
     public void execute(Runnable task) {
         loop.execute(task);
@@ -47,6 +60,7 @@ public final class UnixTransport implements Executor, AutoCloseable {
 
     @Override
     public void close() {
+        upkeep.shutdownNow();
         loop.shutdownGracefully(0, 1, TimeUnit.SECONDS).awaitUninterruptibly(2, TimeUnit.SECONDS);
     }
 }

@@ -1,0 +1,188 @@
+package io.ullage.harness;
+
+import static io.ullage.harness.Needs.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.common.io.MoreFiles;
+import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.api.v1.AdmitRequest;
+import io.ullage.api.v1.ContainerSpec;
+import io.ullage.api.v1.ReleaseRequest;
+import io.ullage.api.v1.ResourceAmount;
+import io.ullage.api.v1.SampleRequest;
+import io.ullage.api.v1.SampleServiceGrpc;
+import io.ullage.api.v1.SampleSweep;
+import io.ullage.cli.AgentClient;
+import io.ullage.core.workload.Level;
+import io.ullage.linux.kernel.KernelFiles;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFileAttributes;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Iterator;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** The agent among a host's cleaners, umasks and upgrades, and its users' slips. */
+@Timeout(180)
+class HostIT {
+    private static Iterator<SampleSweep> watch(AgentClient client, String row) {
+        return client.call(channel -> SampleServiceGrpc.newBlockingStub(channel)
+                .watch(SampleRequest.newBuilder().addCgroups(row).build()));
+    }
+
+    @Test
+    void socketsThatAreRemovedComeBackAndOpenStreamsGoOn() throws Exception {
+        try (var box = Needs.sandbox("process");
+                var reader = new AgentClient(box.runDir())) {
+            String group = Files.readAttributes(box.folder, PosixFileAttributes.class)
+                    .group()
+                    .getName();
+            box.configure("access: {batchGroup: '" + group + "'}");
+            Process agent = box.serve();
+            Iterator<SampleSweep> sweeps = watch(reader, "machine");
+            long before = sweeps.next().getSequence();
+
+            Files.delete(AgentSocket.in(box.runDir()));
+            assertThat(box.ullage("run", "--wait", "30s", "--", "true").status())
+                    .isZero();
+            Path away = Files.move(box.runDir(), box.folder.resolve("away"));
+            MoreFiles.deleteRecursively(away);
+
+            eventually(() -> assertThat(Stream.of(
+                            "ullage.sock", "batch.sock", "device-plugins/kubelet.sock", "pod-resources/kubelet.sock"))
+                    .allMatch(name -> AgentSocket.isServed(box.runDir().resolve(name))));
+            eventually(() -> assertThat(modeOf(box.runDir()) + " " + modeOf(AgentSocket.forMembersIn(box.runDir())))
+                    .isEqualTo("rwx--x--x rw-rw----"));
+            assertThat(box.ullage("get").status()).isZero();
+            assertThat(box.agentLog()).content().contains("ullage.sock was removed");
+            while (sweeps.next().getSequence() < before + 8) {
+                assertThat(agent.isAlive()).isTrue();
+            }
+        }
+    }
+
+    private static String modeOf(Path file) throws Exception {
+        return PosixFilePermissions.toString(Files.getPosixFilePermissions(file));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"077", "000"})
+    void theUmaskDoesNotDecideWhoMayUseACgroup(String umask) throws Exception {
+        try (var box = Needs.sandbox("cgroup")) {
+            assertThat(box.comesUp(box.launch(Stream.concat(
+                                    Stream.of("sh", "-c", "umask " + umask + " && exec \"$@\"", "sh"),
+                                    Stream.of(box.serveCommand()))
+                            .toArray(String[]::new))))
+                    .isTrue();
+            box.workload("job", Level.RECLAIMED);
+
+            List<Path> made = box.scratch().cgroup().distinctFolders().stream()
+                    .flatMap(top -> KernelFiles.walk(top).stream().skip(1))
+                    .toList();
+            assertThat(made)
+                    .anyMatch(folder -> folder.endsWith("ctr-main"))
+                    .allSatisfy(folder -> assertThat(modeOf(folder)).isEqualTo("rwxr-xr-x"));
+            assertThat(modeOf(box.stateDir().resolve("journal.log"))).matches("rw-.--.--");
+        }
+    }
+
+    @Test
+    void theVersionIsEverywhereAndACommandOfAnotherSaysSo() throws Exception {
+        try (var box = Needs.sandbox("process")) {
+            int port = Sandbox.freePort();
+            box.serve("--metrics", "127.0.0.1:" + port);
+            String line = box.ullage("--version").out().strip();
+            String[] words = line.split("[ ()]+");
+
+            assertThat(line).matches("ullage \\d+\\.\\d+\\.\\d+\\S* \\(commit (\\p{XDigit}{12,}(-dirty)?|unknown)\\)");
+            assertThat(box.ullage("doctor").out()).contains(line.substring("ullage ".length()));
+            assertThat(Sandbox.fetch(port, "/metrics"))
+                    .contains("ullage_build_info{commit=\"%s\",version=\"%s\"} 1".formatted(words[3], words[1]));
+            assertThat(box.ullage("get").err()).isEmpty();
+
+            Sandbox.Outcome other = box.finish("env", "_JAVA_OPTIONS=-Dullage.version=9.9.9", Sandbox.LAUNCHER, "get");
+            assertThat(other.status()).isZero();
+            assertThat(other.err()).containsOnlyOnce("this command is 9.9.9").contains("the agent is " + words[1]);
+        }
+    }
+
+    @Test
+    void slipsAreCaught() throws Exception {
+        try (var box = Needs.sandbox("process");
+                var client = new AgentClient(box.runDir())) {
+            box.serve();
+            for (String slip : List.of("--memory=512", "--memory-limit=512", "--resource=ephemeral-storage=512")) {
+                Sandbox.Outcome run = box.ullage("run", slip, "--", "true");
+                assertThat(run.status() + " " + run.err()).startsWith("125 ").contains("add a unit, as in 512Mi");
+            }
+
+            box.admit("web", Level.SHARED, 0);
+            assertThat(watch(client, "default/web").next().getRowsCount()).isOne();
+            assertThatThrownBy(() -> watch(client, "web").next())
+                    .hasMessageStartingWith("INVALID_ARGUMENT: there is no row 'web'");
+
+            ReleaseRequest release = ReleaseRequest.newBuilder().setUid("web").build();
+            assertThat(Stream.generate(() -> client.allocations(stub -> stub.release(release)))
+                            .limit(2)
+                            .map(reply -> reply.getNotFound())
+                            .toList())
+                    .containsExactly(false, true);
+        }
+    }
+
+    @Test
+    void aReaderOfSampleThatKeepsUpMissesNothing() throws Exception {
+        try (var box = Needs.sandbox("process")) {
+            Files.createDirectories(box.folder.resolve("tree/a"));
+
+            assertThat(box.ullage("sample --cgroup tree --files cpu.stat --follow --count 20 --interval 10ms"
+                                    .split(" "))
+                            .out()
+                            .lines())
+                    .hasSize(20)
+                    .allMatch(line -> line.contains("\"dropped\":0"));
+        }
+    }
+
+    /** Each is as large as a pod can be, and together they would fill the heap. */
+    @Test
+    void neitherRefusedNorAdmittedPodsTakeTheHeap() throws Exception {
+        try (var box = Needs.sandbox("process");
+                var client = new AgentClient(box.runDir())) {
+            Process agent = box.serve();
+            List<String> reasons = IntStream.range(0, 44)
+                    .mapToObj(i -> largePod("p" + i, i < 40 ? "1" : "0"))
+                    .map(request -> client.allocations(stub -> stub.admit(request))
+                            .getStatus()
+                            .getReason())
+                    .toList();
+
+            assertThat(reasons.subList(0, 40)).allMatch(reason -> reason.startsWith("OutOfddd"));
+            assertThat(reasons.subList(40, 44)).containsExactly("", "OutOfpods", "OutOfpods", "OutOfpods");
+            box.admit("small", Level.SHARED, 0);
+            assertThat(agent.isAlive()).isTrue();
+        }
+    }
+
+    private static AdmitRequest largePod(String name, String amount) {
+        AdmitRequest.Builder request = Sandbox.request(name, Level.SHARED, 0).toBuilder();
+        ContainerSpec.Builder container = ContainerSpec.newBuilder();
+        for (int i = 0; i < 64; i++) {
+            container.addLimits(ResourceAmount.newBuilder()
+                    .setResource("d".repeat(250) + ".io/" + "r".repeat(60) + i)
+                    .setQuantity(amount));
+        }
+        request.getPodBuilder().clearContainers();
+        for (int i = 0; i < 64; i++) {
+            request.getPodBuilder().addContainers(container.setName("c" + i));
+        }
+        return request.build();
+    }
+}
