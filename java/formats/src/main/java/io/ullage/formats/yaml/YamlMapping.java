@@ -50,7 +50,9 @@ public final class YamlMapping {
             return;
         }
         if (!(node instanceof MappingNode mapping)) {
-            throw error("expected settings in the form 'key: value'");
+            boolean pasted = node instanceof ScalarNode text && text.getValue().indexOf(Documents.NO_BREAK_SPACE) >= 0;
+            throw error("expected settings in the form 'key: value'"
+                    + (pasted ? "; there is a no-break space here, so try a plain one" : ""));
         }
         for (NodeTuple entry : mapping.getValue()) {
             String key = scalar(entry.getKeyNode(), prefix + "(key)");

@@ -74,6 +74,12 @@ class KubeletFileTest {
         assertThatThrownBy(() -> parse(file)).hasMessageStartingWith(message);
     }
 
+    @Test
+    void aNoBreakSpaceInADocumentOfOneLineIsNamed() {
+        assertThatThrownBy(() -> parse("kind:\u00a0ClusterConfiguration;---;KC"))
+                .hasMessageContaining("no-break space");
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
         staticPodPath: /etc/kubernetes/manifests;staticPodURL: ""           | k.yaml:1: staticPodPath
