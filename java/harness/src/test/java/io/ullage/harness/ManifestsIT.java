@@ -80,7 +80,7 @@ class ManifestsIT {
         }
         if (entries.size() != manifest.pods()) {
             disagreements.add(entries.size() + " pods: " + manifest.object());
-        } else if (stored.path("status").has("qosClass") && entries.get(0).refusal() == null) {
+        } else if (hasTrueClass(stored) && entries.get(0).refusal() == null) {
             Demand ours = entries.get(0).pod().demand();
             String expected = stored.at("/status/qosClass").asText() + requestsOf(ApiPod.demand(stored.get("spec")));
             String found = ours.qosClass().label() + requestsOf(ours);
@@ -88,6 +88,12 @@ class ManifestsIT {
                 disagreements.add(found + " for " + expected + ": " + manifest.object());
             }
         }
+    }
+
+    /** The server of 1.34 calls any pod with an empty {@code spec.resources} BestEffort. Ullage does not follow it. */
+    private static boolean hasTrueClass(JsonNode stored) {
+        JsonNode whole = stored.at("/spec/resources");
+        return stored.path("status").has("qosClass") && (whole.isMissingNode() || !whole.isEmpty());
     }
 
     private static String requestsOf(Demand demand) {
