@@ -36,6 +36,11 @@ public record MemoryAccount(
         return new MemoryAccount(bytes, bytes, 0, 0, 0, bytes, 0, 0, 0, 0, 0);
     }
 
+    /** Memory of which nothing is known yet but that it is in use. */
+    public static MemoryAccount ofUnsorted(long bytes) {
+        return new MemoryAccount(bytes, 0, bytes, 0, 0, 0, 0, 0, 0, 0, 0);
+    }
+
     /** What it must have to run well. Being swapped out makes it no less. */
     public long needs() {
         return owned() + cacheInUse();

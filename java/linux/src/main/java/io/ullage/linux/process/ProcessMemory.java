@@ -18,6 +18,8 @@ public final class ProcessMemory implements Sources.Refinement {
     /** @param anonymousBytes what {@code statm} would have said at the time */
     private record Exact(MemoryAccount account, long anonymousBytes) {}
 
+    private static final Exact OUT_OF_REACH = new Exact(MemoryAccount.NONE, 0);
+
     private final Map<List<Path>, Exact> byRow = new ConcurrentHashMap<>();
 
     public Sources sourcesOf(List<ProcessId> processes) {
@@ -31,10 +33,9 @@ public final class ProcessMemory implements Sources.Refinement {
 
     @Override
     public MemoryAccount refine(List<Path> row, MemoryAccount rough) {
-        Exact exact = byRow.get(row);
-        if (exact == null) {
-            return rough;
-        }
+        // A new process may share all that it has with its parent, so only its growth counts until it is measured.
+        Exact exact =
+                byRow.computeIfAbsent(row, unused -> new Exact(MemoryAccount.ofUnsorted(rough.held()), rough.held()));
         long growth = rough.held() - exact.anonymousBytes();
         return growth >= 0
                 ? exact.account().plus(MemoryAccount.ofHeap(growth))
@@ -59,7 +60,7 @@ public final class ProcessMemory implements Sources.Refinement {
                                 MemoryCounters.ofProcess(key -> bytes.getOrDefault(key, 0L)),
                                 bytes.getOrDefault("Anonymous", 0L)));
             } else {
-                byRow.remove(row);
+                byRow.put(row, OUT_OF_REACH);
             }
         }
     }
