@@ -44,45 +44,12 @@ public final class SettingsFile {
         return file == null ? parser.apply("", InputStream.nullInputStream()) : read(file, "--config", parser);
     }
 
-    /** The settings under which Ullage would place pods as the kubelet with this KubeletConfiguration does. */
-    public static Settings readKubelets(Path file) {
-        return read(file, "--kubelet-config", SettingsFile::parseKubelets);
-    }
-
     private static Settings read(Path file, String option, BiFunction<String, InputStream, Settings> parser) {
         try (InputStream bytes = Files.newInputStream(file)) {
             return parser.apply(file.toString(), bytes);
         } catch (IOException e) {
             throw Failure.badInput("cannot read the configuration: " + Failure.describe(e) + "; check " + option);
         }
-    }
-
-    public static Settings parseKubelets(String name, InputStream bytes) {
-        Settings defaults = Settings.DEFAULTS;
-        YamlMapping whole = YamlMapping.read(name, bytes);
-        YamlMapping top = whole.has("kubeletconfig") ? whole.section("kubeletconfig") : whole; // As /configz gives it.
-        if (!top.get("kind", "KubeletConfiguration"::equals).orElse(true)) {
-            throw top.error("kind", "expected KubeletConfiguration; give the file that the kubelet's --config names");
-        }
-        var keys = new KubeletKeys(top, true);
-        var settings = new Settings(
-                defaults.capacity(),
-                defaults.backend(),
-                keys.maxPods(110),
-                defaults.guard(),
-                defaults.sampleInterval(),
-                keys.placement(false),
-                keys.reservations(),
-                keys.cgroups(),
-                defaults.network(),
-                defaults.sockets(),
-                defaults.access(),
-                defaults.advisor(),
-                defaults.eviction(),
-                defaults.disk(),
-                defaults.kubernetes());
-        top.refuseNearMisses();
-        return settings;
     }
 
     public static Settings parse(String name, InputStream bytes) {
