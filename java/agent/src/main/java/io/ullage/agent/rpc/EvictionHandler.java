@@ -76,9 +76,10 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
                 () -> conductor
                         .snapshot()
                         .withUid(request.getUid())
-                        .map(victim -> evict(victim, request.getReason()))
-                        .orElseGet(() -> CompletableFuture.completedFuture(null))
-                        .thenApply(gone -> EvictResponse.getDefaultInstance()));
+                        .map(victim -> evict(victim, request.getReason())
+                                .thenApply(gone -> EvictResponse.getDefaultInstance()))
+                        .orElseGet(() -> CompletableFuture.completedFuture(
+                                EvictResponse.newBuilder().setNotFound(true).build())));
     }
 
     private CompletableFuture<Void> evict(Allocation victim, String reason) {

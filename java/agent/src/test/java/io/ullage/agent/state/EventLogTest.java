@@ -2,8 +2,10 @@ package io.ullage.agent.state;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ullage.core.scene.Note;
 import io.ullage.core.workload.Event;
 import java.nio.file.Path;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -18,5 +20,21 @@ class EventLogTest {
             assertThat(log.recent()).map(Event::reason).containsExactly(longest, longest + "...");
         }
         assertThat(folder.resolve("events.log")).content().hasSizeLessThan(3 * longest.length());
+    }
+
+    @Test
+    void anEvictionOutlastsRoutineEventsAndARestart(@TempDir Path folder) {
+        try (var log = new EventLog(folder, event -> {})) {
+            log.add(new Note(Event.Kind.EVICTED, "default/job", "memory"));
+            IntStream.range(0, EventLog.KEPT + 10).forEach(i -> log.add(Event.Kind.ADMITTED, null, "routine " + i));
+            assertThat(log.recent())
+                    .hasSize(EventLog.KEPT)
+                    .first()
+                    .extracting(Event::kind)
+                    .isEqualTo(Event.Kind.EVICTED);
+        }
+        try (var log = new EventLog(folder, event -> {})) {
+            assertThat(log.recent().get(0).kind()).isEqualTo(Event.Kind.EVICTED);
+        }
     }
 }
