@@ -107,7 +107,8 @@ public final class Main {
             case "events" -> new EventsCommand(globals);
             case "topology" -> new TopologyCommand(globals);
             case "sample" -> new SampleCommand(globals);
-            default -> new RestoreCommand(globals);
+            case "restore" -> new RestoreCommand(globals);
+            default -> throw new IllegalArgumentException("no command is named " + name);
         };
     }
 
