@@ -14,8 +14,11 @@ import io.ullage.kubernetes.KubernetesEdge;
 import io.ullage.linux.backend.Sites;
 import io.ullage.linux.systemd.Supervisor;
 import java.io.BufferedReader;
+import java.io.FileDescriptor;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStreamReader;
+import java.io.PrintStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -89,11 +92,13 @@ final class ServeCommand implements Callable<Integer> {
                 Addresses.ofMetrics(Objects.requireNonNullElse(metrics, DEFAULT_METRICS)),
                 metrics == null,
                 edges());
+        // A write that is stuck in System.err would hold its lock, for which the JVM's exit waits.
+        var echo = new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
         try (NodeAgent agent = NodeAgent.start(
                 options,
                 settings(),
                 Terminal::tell,
-                event -> System.err.print(EventView.of(event).line()))) {
+                event -> echo.print(EventView.of(event).line()))) {
             started.complete(agent);
             if (untilStdinCloses) {
                 Worker.startDaemon(() -> {

@@ -12,6 +12,7 @@ import io.ullage.formats.state.LogFormat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
@@ -31,11 +32,13 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
     static final int MAX_REASON_CHARS = 2048;
 
     private static final String FILE_NAME = "events.log";
+    private static final Duration ECHO_WAIT = Duration.ofSeconds(1);
     private static final long REPEAT_NS = TimeUnit.MINUTES.toNanos(1);
 
     private final RecordLog<Event> file;
     private final Consumer<Event> echo;
     private final Worker writer = new Worker("events");
+    private final Worker echoer = new Worker("event-echo");
     private final Feed<Event> feed = new Feed<>();
     private final Deque<Event> recent = new ArrayDeque<>();
     /** The writer's own copy, which is behind by what it has yet to write. */
@@ -44,7 +47,7 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
     private final Map<String, Long> failuresReportedNs = new HashMap<>();
     private final Map<Event.Kind, Long> counts = new EnumMap<>(Event.Kind.class);
 
-    /** @param echo is told each event on the writer's thread, so it may block */
+    /** @param echo is told each event on a thread of its own, so it may block. It then misses events */
     public EventLog(Path folder, Consumer<Event> echo) {
         this.echo = echo;
         file = new RecordLog<>(folder.resolve(FILE_NAME), new EventFormat(), false);
@@ -73,6 +76,7 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
         keep(recent, event);
         feed.publish(event);
         writer.runUnlessBusy(() -> write(event));
+        echoer.runUnlessBusy(() -> echo.accept(event));
     }
 
     private static String cut(String reason) {
@@ -92,7 +96,6 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
 
     private void write(Event event) {
         keep(written, event);
-        echo.accept(event);
         attempt(() -> file.append(List.of(event), () -> written));
     }
 
@@ -131,6 +134,7 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
     @Override
     public void close() {
         writer.close();
+        echoer.closeWithin(ECHO_WAIT);
     }
 
     /** For a step whose failure must not hold up the others. */

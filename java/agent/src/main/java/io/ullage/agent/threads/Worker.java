@@ -46,7 +46,11 @@ public final class Worker implements Executor, AutoCloseable {
     /** Lets what is queued finish, for a while. */
     @Override
     public void close() {
+        closeWithin(Duration.ofSeconds(10));
+    }
+
+    public void closeWithin(Duration timeout) {
         executor.shutdown();
-        Polling.until(Duration.ofSeconds(10), executor::isTerminated);
+        Polling.until(timeout, executor::isTerminated);
     }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.ullage.core.scene.Note;
 import io.ullage.core.workload.Event;
 import java.nio.file.Path;
+import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -35,6 +36,20 @@ class EventLogTest {
         }
         try (var log = new EventLog(folder, event -> {})) {
             assertThat(log.recent().get(0).kind()).isEqualTo(Event.Kind.EVICTED);
+        }
+    }
+
+    @Test
+    void aStuckEchoHoldsUpNeitherTheFileNorTheEnd(@TempDir Path folder) {
+        var stuck = new Semaphore(0);
+        try (var log = new EventLog(folder, event -> stuck.acquireUninterruptibly())) {
+            log.add(Event.Kind.ADMITTED, null, "first");
+            log.add(Event.Kind.ADMITTED, null, "second");
+        }
+        try (var log = new EventLog(folder, event -> {})) {
+            assertThat(log.recent()).map(Event::reason).containsExactly("first", "second");
+        } finally {
+            stuck.release(2);
         }
     }
 }
