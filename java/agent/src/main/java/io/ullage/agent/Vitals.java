@@ -11,6 +11,8 @@ import java.util.concurrent.TimeUnit;
 final class Vitals {
     private static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(5);
 
+    private static final long WRITE_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(15);
+
     private final Ledger ledger;
     private final Guard guard;
     private final Pulse conductor;
@@ -36,6 +38,9 @@ final class Vitals {
     }
 
     Optional<String> ailment() {
+        if (ledger.writingNs(System.nanoTime()) > WRITE_TIMEOUT_NS) {
+            return Optional.of("a write to the state folder is stuck");
+        }
         return ledger.isWritable() ? stoppage() : Optional.of("the state folder cannot be written");
     }
 }

@@ -25,7 +25,8 @@ import org.junit.jupiter.api.Timeout;
 /** Uses strace to stop the agent at chosen system calls on its allocations file. */
 @Timeout(300)
 class DurabilityIT {
-    private static Process serveTraced(Sandbox box, String call, String injection) throws IOException {
+    private static Process serveTraced(Sandbox box, String call, String injection, String... options)
+            throws IOException {
         assumeTrue(
                 box.finish("sh", "-c", "strace -o /dev/null true").status() == 0,
                 "needs strace, and the right to trace");
@@ -34,7 +35,7 @@ class DurabilityIT {
         Stream.of("", "allocations.log", "allocations.log.new")
                 .forEach(name ->
                         words.addAll(List.of("-P", box.stateDir().resolve(name).toString())));
-        words.addAll(List.of(box.serveCommand()));
+        words.addAll(List.of(box.serveCommand(options)));
         Process agent = box.launch(words.toArray(String[]::new));
         box.comesUp(agent);
         return agent;
@@ -86,6 +87,23 @@ class DurabilityIT {
                 next.destroyForcibly().waitFor();
             }
             assertThat(stages).hasSize(2);
+        }
+    }
+
+    @Test
+    void aStuckFsyncMakesTheAgentUnhealthy() throws Exception {
+        try (var box = Needs.sandbox("process")) {
+            int port = Sandbox.freePort();
+            // The first is that of the rewrite at start-up, on another thread.
+            serveTraced(box, "fdatasync", "delay_enter=20s:when=2", "--metrics", "127.0.0.1:" + port);
+            assertThat(Sandbox.fetch(port, "/healthz")).isEqualTo("ok\n");
+
+            CompletableFuture<Void> admissions = CompletableFuture.runAsync(() -> box.admitIdlePods(2));
+
+            Needs.eventually(() ->
+                    assertThatThrownBy(() -> Sandbox.fetch(port, "/healthz")).hasMessageContaining("code: 503"));
+            admissions.join();
+            assertThat(Sandbox.fetch(port, "/healthz")).isEqualTo("ok\n");
         }
     }
 

@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the agent has promised and what it has changed, in memory and on disk. A change that cannot be written does not
@@ -40,6 +41,7 @@ public final class Ledger {
     private final Path pauseFile;
     private volatile boolean paused;
     private volatile boolean writable = true;
+    private volatile @Nullable Long writingSinceNs;
 
     private Ledger(Path folder, boolean stored) {
         this.stored = stored;
@@ -242,11 +244,18 @@ public final class Ledger {
         return writable;
     }
 
+    /** How long the present write has lasted; zero if there is none. For any thread. */
+    public long writingNs(long nowNs) {
+        Long sinceNs = writingSinceNs;
+        return sinceNs == null ? 0 : nowNs - sinceNs;
+    }
+
     private List<AllocationFormat.Entry> entries() {
         return allocations.values().stream().map(AllocationFormat.Entry::of).toList();
     }
 
     private void store(Runnable write, Runnable undo) {
+        writingSinceNs = System.nanoTime();
         try {
             if (stored) {
                 write.run();
@@ -255,6 +264,8 @@ public final class Ledger {
             writable = false;
             undo.run();
             throw e;
+        } finally {
+            writingSinceNs = null;
         }
     }
 }
