@@ -1,17 +1,17 @@
 package io.ullage.bench;
 
 import io.ullage.bench.Target.Figure;
-import io.ullage.core.counsel.Counsel;
+import io.ullage.core.cycle.AdvisorCycle;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.nodesample.NodeInventory;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadInfo;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.scene.Cast;
-import io.ullage.core.scene.Ground;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Tenant;
-import io.ullage.core.scene.Use;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Level;
 import io.ullage.formats.state.Recordings;
 import io.ullage.harness.Sandbox;
@@ -41,10 +41,10 @@ final class AdvisorBench {
     private AdvisorBench() {}
 
     static List<Figure> run(boolean quick) throws IOException {
-        Cast few = cast(PODS);
-        Cast many = cast(10 * PODS);
-        var ofFew = new Counsel(List.of());
-        var ofMany = new Counsel(List.of());
+        NodeInventory few = inventory(PODS);
+        NodeInventory many = inventory(10 * PODS);
+        var ofFew = new AdvisorCycle(List.of());
+        var ofMany = new AdvisorCycle(List.of());
         List<Long> fewNs = new ArrayList<>();
         List<Long> manyNs = new ArrayList<>();
         List<Long> sweepNs = new ArrayList<>();
@@ -55,8 +55,8 @@ final class AdvisorBench {
                 sampler.add(CgroupFiles.of(cgroup).sampleFiles(cgroup));
             }
             for (int second = 0; second < (quick ? 3 : 501); second++) {
-                Scene small = scene(few, second);
-                Scene large = scene(many, second);
+                NodeSample small = sample(few, second);
+                NodeSample large = sample(many, second);
                 fewNs.add(time(() -> ofFew.next(small, Settings.DEFAULTS)));
                 manyNs.add(time(() -> ofMany.next(large, Settings.DEFAULTS)));
                 sweepNs.add(time(() -> sampler.sweep(false)));
@@ -73,14 +73,14 @@ final class AdvisorBench {
                 replay(few, quick ? 10 : 4 * 3600));
     }
 
-    private static Figure replay(Cast cast, int seconds) throws IOException {
+    private static Figure replay(NodeInventory inventory, int seconds) throws IOException {
         try (var box = new Sandbox(null)) {
             Path file = box.folder.resolve("day.rec");
             try (var out = Files.newBufferedWriter(file)) {
                 out.write(Recordings.FORMAT.header("boot"));
-                Function<Scene, String> writer = Recordings.writer();
+                Function<NodeSample, String> writer = Recordings.writer();
                 for (int second = 0; second < seconds; second++) {
-                    out.write(writer.apply(scene(cast, second)));
+                    out.write(writer.apply(sample(inventory, second)));
                 }
             }
             long startNs = System.nanoTime();
@@ -130,13 +130,13 @@ final class AdvisorBench {
         return System.nanoTime() - startNs;
     }
 
-    private static Cast cast(int pods) {
+    private static NodeInventory inventory(int pods) {
         IdSet all = IdSet.below(CPUS);
         SortedMap<Integer, IdSet> nodes = new TreeMap<>();
         IntStream.range(0, 8)
                 .forEach(node -> nodes.put(node, IdSet.of(all.stream().filter(cpu -> cpu / 32 == node))));
-        return new Cast(
-                new Ground(
+        return new NodeInventory(
+                new NodeResources(
                         all,
                         all,
                         IdSet.EMPTY,
@@ -147,29 +147,42 @@ final class AdvisorBench {
                                 .toList(),
                         nodes),
                 IntStream.range(0, pods)
-                        .mapToObj(pod -> new Tenant(
+                        .mapToObj(pod -> new WorkloadInfo(
                                 pod,
                                 "p" + pod,
                                 "default/p" + pod,
                                 pod % 5 == 0 ? Level.RECLAIMED : Level.SHARED,
                                 0,
                                 30_000,
-                                new Colocation("pool" + pod % 4, false, null),
+                                new ColocationOptions("pool" + pod % 4, false, null),
                                 100,
                                 0,
                                 100 * Amounts.MIB))
                         .toList());
     }
 
-    private static Scene scene(Cast cast, int second) {
+    private static NodeSample sample(NodeInventory inventory, int second) {
         var random = new SplittableRandom(second);
-        SortedMap<Integer, Scene.NodeUse> nodes = new TreeMap<>();
-        cast.ground().nodes().keySet().forEach(node -> nodes.put(node, new Scene.NodeUse(16_000, 1L << 37, 1L << 36)));
-        List<Use> uses = random.longs(
-                        cast.tenants().size(), 0, 1000L * CPUS / cast.tenants().size())
-                .mapToObj(millis -> new Use(millis, millis, 10, 100 * Amounts.MIB + millis, 10 * Amounts.MIB, 0))
+        SortedMap<Integer, NodeSample.NodeUse> nodes = new TreeMap<>();
+        inventory
+                .resources()
+                .nodes()
+                .keySet()
+                .forEach(node -> nodes.put(node, new NodeSample.NodeUse(16_000, 1L << 37, 1L << 36)));
+        List<WorkloadUsage> uses = random.longs(
+                        inventory.workloads().size(),
+                        0,
+                        1000L * CPUS / inventory.workloads().size())
+                .mapToObj(millis ->
+                        new WorkloadUsage(millis, millis, 10, 100 * Amounts.MIB + millis, 10 * Amounts.MIB, 0))
                 .toList();
-        return new Scene(
-                second * 1000L, second * 1000L, cast, uses, 1000, nodes, new Scene.Lent(CPUS * 1000L, 1L << 39));
+        return new NodeSample(
+                second * 1000L,
+                second * 1000L,
+                inventory,
+                uses,
+                1000,
+                nodes,
+                new NodeSample.Lent(CPUS * 1000L, 1L << 39));
     }
 }

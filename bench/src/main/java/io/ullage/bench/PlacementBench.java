@@ -3,11 +3,11 @@ package io.ullage.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.bench.Target.Figure;
+import io.ullage.core.hints.AmountsByZone;
 import io.ullage.core.hints.Hint;
+import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.hints.HintSearch;
-import io.ullage.core.hints.Need;
 import io.ullage.core.hints.Ranking;
-import io.ullage.core.hints.Supply;
 import io.ullage.core.settings.PlacementSettings.TopologyPolicy;
 import io.ullage.core.topology.IdSet;
 import io.ullage.harness.reference.ExhaustiveMerge;
@@ -39,8 +39,8 @@ public class PlacementBench {
     @Param({"1", "2"})
     public int width;
 
-    private List<Need> onEight;
-    private List<Need> onSixtyFour;
+    private List<HintConstraint> onEight;
+    private List<HintConstraint> onSixtyFour;
 
     @Setup
     public void prepare() {
@@ -58,7 +58,7 @@ public class PlacementBench {
      * Half of each resource is in use, unevenly, and no node is tied to another. Only the last nodes have room for all
      * three, so the search cannot stop early.
      */
-    private List<Need> needs(int nodes) {
+    private List<HintConstraint> needs(int nodes) {
         IntPredicate isRoomy = node -> node >= nodes - 2;
         return List.of(
                 need(nodes, CPUS_PER_NODE, node -> isRoomy.test(node) || node % 3 == 0 ? 12 : 4),
@@ -66,13 +66,13 @@ public class PlacementBench {
                 need(nodes, 4, node -> isRoomy.test(node) || node % 3 == 2 ? 3 : 1));
     }
 
-    private Need need(int nodes, long perNode, IntToLongFunction free) {
-        var stock = new Need.Stock(
+    private HintConstraint need(int nodes, long perNode, IntToLongFunction free) {
+        var stock = new HintConstraint.Stock(
                 "any",
                 width * perNode * 3 / 4,
-                Supply.of(IntStream.range(0, nodes).mapToLong(free).toArray()),
-                Supply.of(LongStream.generate(() -> perNode).limit(nodes).toArray()));
-        return new Need(List.of(stock), IdSet.below(nodes), List.of(), List.of(), List.of());
+                AmountsByZone.of(IntStream.range(0, nodes).mapToLong(free).toArray()),
+                AmountsByZone.of(LongStream.generate(() -> perNode).limit(nodes).toArray()));
+        return new HintConstraint(List.of(stock), IdSet.below(nodes), List.of(), List.of(), List.of());
     }
 
     @Benchmark

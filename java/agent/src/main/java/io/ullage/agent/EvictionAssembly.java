@@ -12,7 +12,7 @@ import io.ullage.agent.eviction.OomKillWatcher;
 import io.ullage.agent.guard.DiskGuard;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
-import io.ullage.core.undo.BackendKind;
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
 import java.util.List;

@@ -34,11 +34,11 @@ import io.ullage.agent.state.OwnedFolder;
 import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.ListRequest;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.node.Misfits;
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.node.Node;
+import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.settings.Settings;
-import io.ullage.core.undo.BackendKind;
-import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Event;
 import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
@@ -142,7 +142,7 @@ public final class NodeAgent implements AutoCloseable {
         events = own(new EventLog(options.stateDir(), echo.andThen(this::journal)));
         Optional<GroupPrincipal> members = batchGroup();
         Optional<MetricsServer> metricsServer = bindMetrics();
-        Change.Site site = Siting.choose(options, initial, ledger, notices);
+        JournalEntry.Site site = Siting.choose(options, initial, ledger, notices);
         Backend backend = Siting.open(site, options, initial, events);
         Actuator actuator = takeSite(ledger, site, backend);
         Budget first = Conductor.firstBudget(actuator.takeOver(), ledger.isPaused());
@@ -191,7 +191,7 @@ public final class NodeAgent implements AutoCloseable {
                 + socket);
     }
 
-    private @Nullable DiskGuard guardDisks(Change.Site site, Backend backend, Metrics metrics) {
+    private @Nullable DiskGuard guardDisks(JournalEntry.Site site, Backend backend, Metrics metrics) {
         if (!options.writesCgroups() || site.backend() == BackendKind.PROCESS) {
             return null;
         }
@@ -282,7 +282,7 @@ public final class NodeAgent implements AutoCloseable {
         Files.deleteIfExists(AgentSocket.forMembersIn(options.runDir()));
     }
 
-    private Actuator takeSite(Ledger ledger, Change.Site site, Backend backend) {
+    private Actuator takeSite(Ledger ledger, JournalEntry.Site site, Backend backend) {
         own(() -> leave(ledger, site, backend));
         if (ledger.site().isEmpty()) {
             ledger.record(site);
@@ -317,7 +317,7 @@ public final class NodeAgent implements AutoCloseable {
     }
 
     /** Workloads stay confined when the agent goes. With none left, so does no trace of it. */
-    private void leave(Ledger ledger, Change.Site site, Backend backend) {
+    private void leave(Ledger ledger, JournalEntry.Site site, Backend backend) {
         backend.close();
         if (!options.observing()) {
             Restoration.tidyIfVacant(ledger, site);
@@ -337,7 +337,7 @@ public final class NodeAgent implements AutoCloseable {
         try {
             Settings given = read.get();
             Settings settings = adapted(given);
-            Misfits.requireNone(new Node(conductor.snapshot().node().machine(), settings));
+            SettingsValidator.requireNone(new Node(conductor.snapshot().node().machine(), settings));
             configured = given;
             conductor.reconfigure(settings);
             boolean needsRestart = settings.backend() != initial.backend()

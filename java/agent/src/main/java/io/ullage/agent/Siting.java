@@ -4,8 +4,8 @@ import io.ullage.agent.lifecycle.Restoration;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.settings.Settings;
-import io.ullage.core.undo.Change;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.ProcessBackend;
 import io.ullage.linux.backend.Sites;
@@ -18,8 +18,10 @@ final class Siting {
     private Siting() {}
 
     /** Workloads that an earlier agent left keep their place, whatever the options now say. */
-    static Change.Site choose(NodeAgent.Options options, Settings settings, Ledger ledger, Consumer<String> notices) {
-        Optional<Change.Site> occupied = ledger.site().filter(earlier -> !Restoration.tidyIfVacant(ledger, earlier));
+    static JournalEntry.Site choose(
+            NodeAgent.Options options, Settings settings, Ledger ledger, Consumer<String> notices) {
+        Optional<JournalEntry.Site> occupied =
+                ledger.site().filter(earlier -> !Restoration.tidyIfVacant(ledger, earlier));
         if (occupied.isPresent()) {
             if (options.besideKubelet() == (occupied.get().kubeletDir() == null)) {
                 throw Failure.failed(
@@ -47,7 +49,7 @@ final class Siting {
         return choice.site();
     }
 
-    static Backend open(Change.Site site, NodeAgent.Options options, Settings settings, EventLog events) {
+    static Backend open(JournalEntry.Site site, NodeAgent.Options options, Settings settings, EventLog events) {
         if (options.besideKubelet()) {
             return new KubeletBackend(site, settings.guard().cpuIdle(), options.writesCgroups(), events::addFailure);
         }

@@ -7,15 +7,15 @@ import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.CpuMap;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.core.admission.Admission;
-import io.ullage.core.admission.Holdings;
+import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.MemoryLending;
-import io.ullage.core.network.Enforcement;
-import io.ullage.core.node.Misfits;
+import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.node.Node;
+import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
@@ -80,12 +80,12 @@ final class PlanCommand implements Callable<Integer> {
                         .collect(
                                 Collectors.toMap(Map.Entry::getKey, entry -> offers(entry.getKey(), entry.getValue()))),
                 Devices.NONE.preferred());
-        var holdings = new Holdings(List.of());
+        var totals = new AllocationTotals(List.of());
         long memoryBytes = node.usable().memoryBytes();
         long reserveBytes =
                 MemoryLending.reserveOf(memoryBytes, node.settings().guard().memoryReserveBytes());
         var admission =
-                new Admission(node, holdings, offered, new Headroom(Long.MAX_VALUE, memoryBytes - reserveBytes), 0);
+                new Admission(node, totals, offered, new Headroom(Long.MAX_VALUE, memoryBytes - reserveBytes), 0);
         Map<Pod, Decision> decisions = new LinkedHashMap<>();
         for (Manifests.Entry entry : files.entries()) {
             Pod pod = entry.pod();
@@ -93,10 +93,10 @@ final class PlanCommand implements Callable<Integer> {
                     entry.refusal() == null ? admission.decide(pod, null, null) : new Decision.Refused(entry.refusal());
             decisions.put(pod, decision);
             if (decision instanceof Decision.Granted granted) {
-                holdings.add(new Allocation(pod, granted.grant(), null));
+                totals.add(new Allocation(pod, granted.grant(), null));
             }
         }
-        var statuses = new Statuses(holdings.layout(node), offered, Enforcement.AS_CONFIGURED);
+        var statuses = new Statuses(totals.layout(node), offered, ShapingStatus.AS_CONFIGURED);
         PodList pods = statuses.list(
                 decisions.entrySet().stream()
                         .map(entry -> entry.getValue() instanceof Decision.Granted granted
@@ -104,7 +104,7 @@ final class PlanCommand implements Callable<Integer> {
                                         new Allocation(entry.getKey(), granted.grant(), null),
                                         cgroupPath(entry.getKey(), node))
                                 : Statuses.refused(entry.getKey(), ((Decision.Refused) entry.getValue()).refusal())),
-                node.accounts(holdings.bookings()));
+                node.accounts(totals.bookings()));
         PodTables.print(
                 globals.output,
                 pods.getPodsList(),
@@ -120,7 +120,7 @@ final class PlanCommand implements Callable<Integer> {
                 kubeletConfig == null ? globals.settings() : kubeletSettings(kubeletConfig, machine),
                 root == null ? globals.stateDir() : null,
                 Terminal::tell);
-        Misfits.requireNone(node);
+        SettingsValidator.requireNone(node);
         return node;
     }
 

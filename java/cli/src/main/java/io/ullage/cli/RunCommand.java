@@ -11,11 +11,11 @@ import io.ullage.api.v1.Variable;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Quantity;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.process.ProcessFamilies;
@@ -106,7 +106,7 @@ final class RunCommand implements Callable<Integer> {
             names = "--pool",
             paramLabel = "NAME",
             description = "The share pool of a shared workload (default: share).")
-    private String pool = Colocation.DEFAULT_POOL;
+    private String pool = ColocationOptions.DEFAULT_POOL;
 
     @Option(
             names = "--pod",
@@ -184,8 +184,8 @@ final class RunCommand implements Callable<Integer> {
                 priority,
                 grace,
                 Demand.of(main),
-                NetworkWishes.NONE,
-                new Colocation(pool, false, null));
+                NetworkOptions.NONE,
+                new ColocationOptions(pool, false, null));
         return stub -> stub.admit(AdmitRequest.newBuilder()
                 .setPod(PodMessages.spec(pod))
                 .setPid(pid)

@@ -183,7 +183,7 @@ class ParsersFuzzTest {
         }
         unlessRefused(() -> {
             try {
-                return Recordings.read("f", new BufferedReader(new StringReader(text)), scene -> {});
+                return Recordings.read("f", new BufferedReader(new StringReader(text)), sample -> {});
             } catch (IOException e) {
                 throw new AssertionError(e);
             }

@@ -11,14 +11,14 @@ import io.ullage.api.v1.EvictRequest;
 import io.ullage.api.v1.EvictionServiceGrpc;
 import io.ullage.cli.AgentClient;
 import io.ullage.cli.demo.Child;
+import io.ullage.core.nodesample.NodeInventory;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadInfo;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.scene.Cast;
-import io.ullage.core.scene.Ground;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Tenant;
-import io.ullage.core.scene.Use;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Level;
 import io.ullage.formats.state.Recordings;
 import io.ullage.linux.cgroup.Controller;
@@ -239,7 +239,7 @@ class AdvisorIT {
         assumeTrue(NetTools.find("chromium").isPresent(), "needs chromium");
         String name = "default/</script><img src=x>\"'<!--\033[2J\n../*data*/";
         try (var box = Needs.sandbox("process")) {
-            Function<Scene, String> writer = Recordings.writer();
+            Function<NodeSample, String> writer = Recordings.writer();
             Files.writeString(
                     box.folder.resolve("day.rec"),
                     Recordings.FORMAT.header("boot")
@@ -267,20 +267,20 @@ class AdvisorIT {
         }
     }
 
-    private static Scene overloaded(String jobName, int second) {
+    private static NodeSample overloaded(String jobName, int second) {
         IdSet cpu = IdSet.of(0);
-        var cast = new Cast(
-                new Ground(cpu, cpu, IdSet.EMPTY, 1000, 1L << 30, List.of(cpu), new TreeMap<>(Map.of(0, cpu))),
+        var inventory = new NodeInventory(
+                new NodeResources(cpu, cpu, IdSet.EMPTY, 1000, 1L << 30, List.of(cpu), new TreeMap<>(Map.of(0, cpu))),
                 List.of(
-                        new Tenant(1, "web", "default/web", Level.SHARED, 0, 0, Colocation.NONE, 0, 0, 0),
-                        new Tenant(2, "job", jobName, Level.RECLAIMED, 0, 0, Colocation.NONE, 0, 0, 0)));
-        return new Scene(
+                        new WorkloadInfo(1, "web", "default/web", Level.SHARED, 0, 0, ColocationOptions.NONE, 0, 0, 0),
+                        new WorkloadInfo(2, "job", jobName, Level.RECLAIMED, 0, 0, ColocationOptions.NONE, 0, 0, 0)));
+        return new NodeSample(
                 second * 1000L,
                 second * 1000L,
-                cast,
-                List.of(new Use(990, 4000, 1000, 0, 0, 0), new Use(10, 1000, 1000, 0, 0, 0)),
+                inventory,
+                List.of(new WorkloadUsage(990, 4000, 1000, 0, 0, 0), new WorkloadUsage(10, 1000, 1000, 0, 0, 0)),
                 0,
                 new TreeMap<>(),
-                new Scene.Lent(50, 0));
+                new NodeSample.Lent(50, 0));
     }
 }

@@ -2,11 +2,11 @@ package io.ullage.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ullage.core.hints.AmountsByZone;
 import io.ullage.core.hints.Hint;
+import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.hints.HintSearch;
-import io.ullage.core.hints.Need;
 import io.ullage.core.hints.Ranking;
-import io.ullage.core.hints.Supply;
 import io.ullage.core.settings.PlacementSettings.TopologyPolicy;
 import io.ullage.core.topology.IdSet;
 import io.ullage.harness.reference.ExhaustiveMerge;
@@ -36,7 +36,7 @@ class HintSearchTest {
                 .toArray();
     }
 
-    private static Need.Stock stock(SplittableRandom random, int zones, int most, boolean straddles) {
+    private static HintConstraint.Stock stock(SplittableRandom random, int zones, int most, boolean straddles) {
         long[] total = random.nextBoolean()
                 ? LongStream.generate(() -> most).limit(zones).toArray()
                 : random.longs(zones, 0, most + 1).toArray();
@@ -45,15 +45,16 @@ class HintSearchTest {
                 .filter(unit -> unit.size() > 1)
                 .toList();
         long asked = 1 + random.nextLong(random.nextBoolean() ? most : most * (zones / 2L + 1));
-        return new Need.Stock(
+        return new HintConstraint.Stock(
                 "any",
                 asked,
-                new Supply(upTo(random, total), straddlers.stream().limit(1).toList()),
-                new Supply(total, straddlers));
+                new AmountsByZone(
+                        upTo(random, total), straddlers.stream().limit(1).toList()),
+                new AmountsByZone(total, straddlers));
     }
 
-    private static Need cpusOrDevices(SplittableRandom random, int zones, boolean cpus) {
-        Need.Stock stock = stock(random, zones, cpus ? 8 : 2, !cpus && random.nextInt(4) == 0);
+    private static HintConstraint cpusOrDevices(SplittableRandom random, int zones, boolean cpus) {
+        HintConstraint.Stock stock = stock(random, zones, cpus ? 8 : 2, !cpus && random.nextInt(4) == 0);
         List<IdSet> anchors =
                 random.nextInt(5) == 0 ? List.of(IdSet.of(random.ints(cpus ? 1 : 2, 0, zones))) : List.of();
         List<IdSet> sockets = cpus && zones % 2 == 0 && random.nextInt(4) == 0
@@ -61,12 +62,12 @@ class HintSearchTest {
                         .mapToObj(socket -> IdSet.of(2 * socket, 2 * socket + 1))
                         .toList()
                 : List.of();
-        return new Need(
+        return new HintConstraint(
                 List.of(stock), IdSet.below(zones), anchors, List.of(), sockets, !cpus && random.nextInt(4) == 0);
     }
 
-    private static Need memory(SplittableRandom random, int zones) {
-        List<Need.Stock> stocks = Stream.generate(() -> stock(random, zones, 100, false))
+    private static HintConstraint memory(SplittableRandom random, int zones) {
+        List<HintConstraint.Stock> stocks = Stream.generate(() -> stock(random, zones, 100, false))
                 .limit(random.nextInt(4) == 0 ? 2 : 1)
                 .toList();
         Map<Integer, IdSet> byGroup = new HashMap<>();
@@ -78,7 +79,7 @@ class HintSearchTest {
                 .filter(group -> stocks.stream().allMatch(stock -> stock.free().in(group) >= stock.asked()))
                 .sorted(Comparator.comparingInt(IdSet::bound))
                 .toList();
-        return new Need(stocks, open, List.of(), groups, List.of());
+        return new HintConstraint(stocks, open, List.of(), groups, List.of());
     }
 
     private static long[][] distances(SplittableRandom random, int zones) {
@@ -95,7 +96,7 @@ class HintSearchTest {
         Map<String, Integer> outcomes = new HashMap<>();
         for (long seed = 0; seed < Long.getLong("seeds", zones < 7 ? 1500 : 500); seed++) {
             var random = new SplittableRandom(seed * 10 + zones);
-            List<Need> needs = Stream.of(
+            List<HintConstraint> needs = Stream.of(
                             cpusOrDevices(random, zones, true),
                             memory(random, zones),
                             cpusOrDevices(random, zones, false),
@@ -130,13 +131,13 @@ class HintSearchTest {
                 .allSatisfy((outcome, count) -> assertThat(count).isGreaterThan(20));
     }
 
-    private static Need even(long asked, long[] free, long total) {
-        return new Need(
-                List.of(new Need.Stock(
+    private static HintConstraint even(long asked, long[] free, long total) {
+        return new HintConstraint(
+                List.of(new HintConstraint.Stock(
                         "any",
                         asked,
-                        Supply.of(free),
-                        Supply.of(LongStream.generate(() -> total)
+                        AmountsByZone.of(free),
+                        AmountsByZone.of(LongStream.generate(() -> total)
                                 .limit(free.length)
                                 .toArray()))),
                 IdSet.below(free.length),
@@ -159,7 +160,8 @@ class HintSearchTest {
 
     @Test
     void saysWhenItWasCutShortAndKeepsTheBestSoFar() {
-        Need need = even(20 * 8, LongStream.generate(() -> 8).limit(64).toArray(), 8);
+        HintConstraint need =
+                even(20 * 8, LongStream.generate(() -> 8).limit(64).toArray(), 8);
 
         Hint hint = new HintSearch(64, new Ranking(distances(new SplittableRandom(1), 64), new long[0]))
                 .merge(List.of(need), TopologyPolicy.RESTRICTED, false);

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.admission.Admission;
-import io.ullage.core.admission.Holdings;
+import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.node.Machine;
 import io.ullage.core.node.Node;
@@ -144,12 +144,12 @@ class PlacementFitTest {
     }
 
     private static void fill(Node node, SplittableRandom random, String circumstances) {
-        var holdings = new Holdings(List.of());
+        var totals = new AllocationTotals(List.of());
         List<Allocation> admitted = new ArrayList<>();
         int largest = 2 + node.cpus().all().size() / node.zones().count();
         for (int step = 0; step < 24; step++) {
             if (!admitted.isEmpty() && random.nextInt(5) == 0) {
-                holdings.remove(admitted.remove(random.nextInt(admitted.size())));
+                totals.remove(admitted.remove(random.nextInt(admitted.size())));
             }
             int asked = 1 + random.nextInt(random.nextBoolean() ? 4 : largest);
             Resources requests = Resources.parse(Map.of(Resources.CPU, "" + asked));
@@ -161,11 +161,11 @@ class PlacementFitTest {
                     0,
                     Duration.ZERO,
                     Demand.of(Container.of("main", Container.Role.APP, requests, Resources.NONE)));
-            IdSet taken = holdings.layout(node).exclusive();
+            IdSet taken = totals.layout(node).exclusive();
             String place = "%s: %d CPUs beside %s".formatted(circumstances, asked, taken);
 
             Decision decision =
-                    new Admission(node, holdings, Devices.NONE, new Headroom(0, 0), 0).decide(pod, null, null);
+                    new Admission(node, totals, Devices.NONE, new Headroom(0, 0), 0).decide(pod, null, null);
 
             if (decision instanceof Decision.Refused refused) {
                 String message = refused.refusal().message();
@@ -176,7 +176,7 @@ class PlacementFitTest {
             } else {
                 var allocation = new Allocation(pod, ((Decision.Granted) decision).grant(), null);
                 assertSound(node, taken, allocation.exclusiveCpus(), asked, place);
-                holdings.add(allocation);
+                totals.add(allocation);
                 admitted.add(allocation);
             }
         }

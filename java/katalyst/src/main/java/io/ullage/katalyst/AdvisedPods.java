@@ -8,9 +8,9 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.Resources;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -171,7 +171,7 @@ final class AdvisedPods {
                                     .next()
                                     .metadata(),
                             containers))
-                    .from(Origin.ofKubelet(pinned.getOrDefault(uid, Map.of()), Prescription.NONE));
+                    .from(Origin.ofKubelet(pinned.getOrDefault(uid, Map.of()), NumaAssignment.NONE));
             return Optional.of(roll.find(uid)
                     .map(known -> KatalystPods.ranked(pod, known.priority(), known.grace()))
                     .orElse(pod));

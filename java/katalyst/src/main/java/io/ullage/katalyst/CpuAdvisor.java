@@ -13,7 +13,7 @@ import io.ullage.api.katalyst.CPUAdvisorGrpc;
 import io.ullage.api.katalyst.CPUPluginGrpc;
 import io.ullage.api.katalyst.CpuWire;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.scene.Ground;
+import io.ullage.core.nodesample.NodeResources;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -90,9 +90,9 @@ final class CpuAdvisor extends CPUAdvisorGrpc.CPUAdvisorImplBase implements Auto
         return engine.steward()
                 .latest()
                 .map(round -> CpuBlocks.of(
-                        holders, round.scene().ground(), round.advice().pools()))
+                        holders, round.sample().resources(), round.advice().pools()))
                 .orElseGet(() -> CpuBlocks.of(
-                        holders, Ground.of(engine.conductor().snapshot().layout()), List.of()));
+                        holders, NodeResources.of(engine.conductor().snapshot().layout()), List.of()));
     }
 
     @Override

@@ -6,9 +6,9 @@ import io.ullage.api.katalyst.AdvisorWire;
 import io.ullage.api.katalyst.CpuWire;
 import io.ullage.core.advice.Pool;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.scene.Ground;
+import io.ullage.core.nodesample.NodeResources;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Level;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -57,22 +57,22 @@ final class CpuBlocks {
 
     private record Group(long node, List<Owner> owners) {}
 
-    private final Ground ground;
+    private final NodeResources resources;
     private final IdSet all;
     private final Map<String, IdSet> advised = new HashMap<>();
     private final List<Owner> owners = new ArrayList<>();
     private final Map<List<String>, CpuWire.CalculationEntries> memberships = new HashMap<>();
-    private final Set<String> poolNames = new TreeSet<>(Set.of(Colocation.DEFAULT_POOL));
+    private final Set<String> poolNames = new TreeSet<>(Set.of(ColocationOptions.DEFAULT_POOL));
     private final Map<String, CpuWire.CalculationEntries> entries = new LinkedHashMap<>();
 
-    private CpuBlocks(Ground ground, List<Pool> pools) {
-        this.ground = ground;
-        all = IdSet.unionOf(ground.nodes().values().stream());
+    private CpuBlocks(NodeResources resources, List<Pool> pools) {
+        this.resources = resources;
+        all = IdSet.unionOf(resources.nodes().values().stream());
         pools.forEach(pool -> advised.put(pool.name(), pool.cpus()));
     }
 
-    static CpuWire.CpuAdvice of(List<Holder> holders, Ground ground, List<Pool> pools) {
-        var blocks = new CpuBlocks(ground, pools);
+    static CpuWire.CpuAdvice of(List<Holder> holders, NodeResources resources, List<Pool> pools) {
+        var blocks = new CpuBlocks(resources, pools);
         holders.forEach(blocks::take);
         blocks.addPools();
         return blocks.advice();
@@ -165,7 +165,8 @@ final class CpuBlocks {
                 .filter(name -> name.matches(".*" + BOUND + "\\d{1,4}"))
                 .forEach(name -> bound.put(
                         name,
-                        ground.nodes()
+                        resources
+                                .nodes()
                                 .getOrDefault(
                                         Integer.parseInt(name.substring(name.lastIndexOf(BOUND) + BOUND.length())),
                                         IdSet.EMPTY)
@@ -189,7 +190,8 @@ final class CpuBlocks {
 
     private CpuWire.CpuAdvice advice() {
         Map<Group, Integer> sizes = new LinkedHashMap<>();
-        ground.nodes()
+        resources
+                .nodes()
                 .forEach((node, cpus) -> cpus.stream().forEach(cpu -> {
                     List<Owner> holding = owners.stream()
                             .filter(owner -> owner.cpus().contains(cpu))

@@ -6,8 +6,8 @@ import io.ullage.agent.rpc.Replies;
 import io.ullage.api.katalyst.EvictionPluginGrpc;
 import io.ullage.api.katalyst.EvictionWire;
 import io.ullage.core.eviction.Eviction;
+import io.ullage.core.eviction.EvictionDecision;
 import io.ullage.core.eviction.Pressure;
-import io.ullage.core.eviction.Ruling;
 import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.workload.Ranks;
 
@@ -41,7 +41,7 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
                 () -> engine.steward()
                         .latest()
                         .filter(round -> isForLoad && !engine.observing())
-                        .flatMap(round -> round.ruling().reports().stream()
+                        .flatMap(round -> round.decision().reports().stream()
                                 .filter(report -> report.strategy() == EvictionSettings.Kind.LOAD && !report.dryRun())
                                 .findFirst())
                         .map(this::threshold)
@@ -49,7 +49,7 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
     }
 
     /** The manager asks for a victim only while the threshold is hard, so it stays so until the victim has gone. */
-    private EvictionWire.ThresholdMetResponse threshold(Ruling.Report report) {
+    private EvictionWire.ThresholdMetResponse threshold(EvictionDecision.Report report) {
         boolean hard = report.pressure() == Pressure.HARD || evictor.has(Eviction.Cause.LOAD::equals);
         if (!hard && report.pressure() == Pressure.NONE) {
             return EvictionWire.ThresholdMetResponse.getDefaultInstance();

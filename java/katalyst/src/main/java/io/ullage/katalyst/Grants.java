@@ -16,7 +16,7 @@ import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
 import io.ullage.core.zones.NodeTopology;
-import io.ullage.core.zones.Zoning;
+import io.ullage.core.zones.ZoneReportBuilder;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -184,7 +184,8 @@ record Grants(Resource resource, Snapshot snapshot, IdSet lent) {
             }
         } else {
             double unit = resource == Resource.CPU ? 1000 : 1;
-            for (NodeTopology.Zone zone : Zoning.of(node(), List.of()).zones()) {
+            for (NodeTopology.Zone zone :
+                    ZoneReportBuilder.of(node(), List.of()).zones()) {
                 NodeTopology.Stock stock = requireNonNull(zone.resources().get(resource.ownName));
                 allocatable.add(on(zone.id(), (double) stock.allocatable() / unit));
                 capacity.add(on(zone.id(), (double) stock.capacity() / unit));

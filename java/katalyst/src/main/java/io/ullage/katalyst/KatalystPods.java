@@ -6,10 +6,10 @@ import com.google.protobuf.Message;
 import com.google.protobuf.Parser;
 import io.ullage.agent.rpc.RequestSizes;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
@@ -57,8 +57,9 @@ final class KatalystPods {
                 pod.priority(),
                 pod.grace(),
                 demand,
-                NetworkWishes.NONE,
-                new Colocation(pod.colocation().pool(), false, pod.colocation().tolerance()),
+                NetworkOptions.NONE,
+                new ColocationOptions(
+                        pod.colocation().pool(), false, pod.colocation().tolerance()),
                 pod.origin());
     }
 

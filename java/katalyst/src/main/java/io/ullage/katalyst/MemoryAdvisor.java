@@ -101,7 +101,7 @@ final class MemoryAdvisor extends AdvisorServiceGrpc.AdvisorServiceImplBase impl
                 .orElse(new MemoryAdvice(List.of(), IdSet.EMPTY));
         Map<String, Map<String, String>> knobs = new HashMap<>();
         memory.reclaims()
-                .forEach(reclaim -> knobs.computeIfAbsent(reclaim.tenant().uid(), unused -> new HashMap<>())
+                .forEach(reclaim -> knobs.computeIfAbsent(reclaim.workload().uid(), unused -> new HashMap<>())
                         .put(
                                 reclaim.cold() ? "memory_offloading" : "drop_cache",
                                 reclaim.cold() ? Long.toString(reclaim.bytes()) : "true"));

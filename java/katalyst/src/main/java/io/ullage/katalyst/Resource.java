@@ -1,6 +1,6 @@
 package io.ullage.katalyst;
 
-import io.ullage.core.hints.Need;
+import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.workload.Resources;
 
 /** The resources that there is a plugin for. */
@@ -26,7 +26,7 @@ enum Resource {
                         this == CPU ? Resources.RECLAIMED_CPU : this == MEMORY ? Resources.RECLAIMED_MEMORY : ownName);
     }
 
-    boolean isNeededBy(Need need) {
+    boolean isNeededBy(HintConstraint need) {
         return this == BANDWIDTH
                 ? need.anyWidth()
                 : need.stocks().get(0).resource().equals(ownName);

@@ -8,9 +8,9 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.Resources;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -87,7 +87,7 @@ final class ResourceRequests {
     }
 
     /** The topology manager's choice is binding. A sidecar with none goes where the main container is. */
-    private static Prescription prescription(
+    private static NumaAssignment prescription(
             ResourceWire.ResourceRequest request, Pod pod, @Nullable Pod present, Node node) {
         Map<String, Map<Integer, Integer>> nodes = new HashMap<>(
                 present == null ? Map.of() : present.origin().prescription().cpus());
@@ -109,6 +109,6 @@ final class ResourceRequests {
             nodes.putIfAbsent(
                     request.getContainerName(), nodes.get(pod.mainContainer().name()));
         }
-        return nodes.isEmpty() ? Prescription.NONE : new Prescription(nodes, true);
+        return nodes.isEmpty() ? NumaAssignment.NONE : new NumaAssignment(nodes, true);
     }
 }

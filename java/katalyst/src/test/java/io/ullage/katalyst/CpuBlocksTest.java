@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.api.katalyst.CpuWire;
 import io.ullage.core.advice.Pool;
-import io.ullage.core.scene.Ground;
+import io.ullage.core.nodesample.NodeResources;
 import io.ullage.core.topology.IdSet;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -58,7 +58,7 @@ class CpuBlocksTest {
                     .map(name -> new Pool(name, some(all, random), 0))
                     .toList();
             CpuWire.CpuAdvice advice =
-                    CpuBlocks.of(holders, new Ground(all, all, reserve, 0, 0, List.of(), nodes), pools);
+                    CpuBlocks.of(holders, new NodeResources(all, all, reserve, 0, 0, List.of(), nodes), pools);
             Map<String, CpuWire.CalculationInfo> infos = new HashMap<>();
             advice.getEntriesList()
                     .forEach(entry -> entry.getValue()

@@ -11,7 +11,7 @@ import io.ullage.cluster.Watch;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.zones.Zoning;
+import io.ullage.core.zones.ZoneReportBuilder;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -59,7 +59,8 @@ final class CoreSlices implements Watch.Listener {
     /** A core that a dedicated pod holds is left out. One that a claim holds stays, as the scheduler counts those. */
     void publish(Snapshot snapshot) {
         Node machine = snapshot.node();
-        IdSet offered = machine.settings().placement().staticCpus() ? Zoning.offeredCpus(machine) : IdSet.EMPTY;
+        IdSet offered =
+                machine.settings().placement().staticCpus() ? ZoneReportBuilder.offeredCpus(machine) : IdSet.EMPTY;
         IdSet free = offered.minus(IdSet.unionOf(snapshot.allocations().stream()
                 .map(allocation -> allocation.grant().cpus())));
         List<IdSet> cores =

@@ -9,9 +9,9 @@ import io.ullage.api.kubelet.registry.RegistryWire;
 import io.ullage.cluster.ApiServer;
 import io.ullage.cluster.Watch;
 import io.ullage.core.advice.Headroom;
-import io.ullage.core.counsel.Counsel;
-import io.ullage.core.counsel.Round;
-import io.ullage.core.eviction.Ruling;
+import io.ullage.core.cycle.AdvisorCycle;
+import io.ullage.core.cycle.CycleResult;
+import io.ullage.core.eviction.EvictionDecision;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Resources;
 import io.ullage.core.zones.NodeTopology;
@@ -107,10 +107,10 @@ final class Publisher implements AutoCloseable {
                 attempt(
                         "taints",
                         nowNs,
-                        () -> node.taint(round.ruling().reports().stream()
+                        () -> node.taint(round.decision().reports().stream()
                                 .filter(each -> each.condition()
                                         && snapshot.settings().kubernetes().taints())
-                                .map(Ruling.Report::strategy)
+                                .map(EvictionDecision.Report::strategy)
                                 .collect(Collectors.toSet())));
             });
             podEvents.watchSqueeze(nowNs);
@@ -130,13 +130,13 @@ final class Publisher implements AutoCloseable {
         }
     }
 
-    private void advertise(Snapshot snapshot, Round round, long nowNs) {
+    private void advertise(Snapshot snapshot, CycleResult round, long nowNs) {
         List<Demand> demands =
                 tenancy.fromApi().stream().map(pod -> pod.pod().demand()).toList();
         ToLongFunction<String> promised = resource ->
                 demands.stream().mapToLong(demand -> demand.request(resource)).sum();
         boolean isStale =
-                System.currentTimeMillis() - round.scene().unixMs() > 3 * Counsel.patienceMs(snapshot.settings());
+                System.currentTimeMillis() - round.sample().unixMs() > 3 * AdvisorCycle.patienceMs(snapshot.settings());
         node.advertise(
                 snapshot.paused() || isStale
                         ? new Headroom(0, 0)

@@ -12,9 +12,9 @@ import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.ApiPod;
@@ -208,9 +208,9 @@ public final class Tenancy implements Watch.Listener {
         Map<String, IdSet> pinned = known.pinned != null
                 ? known.pinned
                 : present == null ? Map.of() : present.origin().pinned();
-        Prescription prescription = api == null
+        NumaAssignment prescription = api == null
                 ? pod.origin().prescription()
-                : api.placement().map(placement -> placement.prescription(pod)).orElse(Prescription.NONE);
+                : api.placement().map(placement -> placement.prescription(pod)).orElse(NumaAssignment.NONE);
         return pod.from(Origin.ofKubelet(mayBePinned ? pinned : Map.of(), prescription))
                 .asking(kubelets && pod.askedLevel() == Level.DEDICATED ? null : pod.askedLevel(), pod.demand());
     }

@@ -7,12 +7,12 @@ import io.ullage.agent.sampling.Measures;
 import io.ullage.agent.sampling.Row;
 import io.ullage.agent.sampling.Usage;
 import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.nodesample.NodeInventory;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadInfo;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.sampling.Field;
-import io.ullage.core.scene.Cast;
-import io.ullage.core.scene.Ground;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Tenant;
-import io.ullage.core.scene.Use;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
@@ -30,7 +30,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.IntToLongFunction;
 import org.jspecify.annotations.Nullable;
 
-/** Makes scenes of sweeps. For the sampler's thread. */
+/** Builds a sample of the node from each sweep. For the sampler's thread. */
 final class Observer {
     private static final Path NUMA_NODES = Path.of("/sys/devices/system/node");
     private static final int CENSUS_READS = 2048;
@@ -42,18 +42,18 @@ final class Observer {
     private static final long BUSY_MILLIS = 500;
 
     /** @param known by uid */
-    record Sighting(Scene scene, Map<String, Known> known, long atNs) {
-        Allocation of(Tenant tenant) {
-            return requireNonNull(known.get(tenant.uid())).allocation();
+    record Sighting(NodeSample sample, Map<String, Known> known, long atNs) {
+        Allocation of(WorkloadInfo workload) {
+            return requireNonNull(known.get(workload.uid())).allocation();
         }
     }
 
-    record Known(Allocation allocation, Tenant tenant) {}
+    record Known(Allocation allocation, WorkloadInfo workload) {}
 
     private final Backend backend;
     private Map<String, Known> known = Map.of();
-    private @Nullable Snapshot castFrom;
-    private @Nullable Cast cast;
+    private @Nullable Snapshot inventoryFrom;
+    private @Nullable NodeInventory inventory;
 
     /** It starts from the time, so that a recording that spans a restart has no number twice. */
     private long serial = System.currentTimeMillis() * 1000;
@@ -65,13 +65,13 @@ final class Observer {
     @SuppressWarnings("ReferenceEquality") // A snapshot is replaced only when it has changed.
     Sighting see(Measures measures) {
         List<Allocation> allocations = measures.snapshot().allocations();
-        if (cast == null || measures.snapshot() != castFrom) {
-            castFrom = measures.snapshot();
-            cast = new Cast(Ground.of(castFrom.layout()), tenantsOf(allocations));
+        if (inventory == null || measures.snapshot() != inventoryFrom) {
+            inventoryFrom = measures.snapshot();
+            inventory = new NodeInventory(NodeResources.of(inventoryFrom.layout()), workloadsOf(allocations));
         }
-        List<Use> uses = new ArrayList<>(allocations.size());
-        for (Tenant tenant : cast.tenants()) {
-            Row row = requireNonNull(measures.rows().get(tenant.name()));
+        List<WorkloadUsage> uses = new ArrayList<>(allocations.size());
+        for (WorkloadInfo workload : inventory.workloads()) {
+            Row row = requireNonNull(measures.rows().get(workload.name()));
             uses.add(useOf(row.usage(), row.meter()));
         }
         // Batch waits by design. Its threads matter only when a service's do.
@@ -79,20 +79,20 @@ final class Observer {
         if (countThreads(census, false, allocations, uses)) {
             countThreads(census, true, allocations, uses);
         }
-        var scene = new Scene(
+        var sample = new NodeSample(
                 TimeUnit.NANOSECONDS.toMillis(measures.atNs()),
                 System.currentTimeMillis(),
-                cast,
+                inventory,
                 uses,
                 strangersMillis(measures, uses),
-                nodeUses(measures, cast.ground()),
-                new Scene.Lent(
+                nodeUses(measures, inventory.resources()),
+                new NodeSample.Lent(
                         measures.loans().cpu().millis(),
                         measures.loans().memory().bytes()));
-        return new Sighting(scene, known, measures.atNs());
+        return new Sighting(sample, known, measures.atNs());
     }
 
-    private List<Tenant> tenantsOf(List<Allocation> allocations) {
+    private List<WorkloadInfo> workloadsOf(List<Allocation> allocations) {
         Map<String, Known> before = known;
         known = new LinkedHashMap<>();
         for (Allocation allocation : allocations) {
@@ -101,20 +101,20 @@ final class Observer {
                     allocation.uid(),
                     earlier != null && earlier.allocation().isSameLifeAs(allocation)
                             ? earlier
-                            : new Known(allocation, Tenant.of(serial++, allocation)));
+                            : new Known(allocation, WorkloadInfo.of(serial++, allocation)));
         }
-        return known.values().stream().map(Known::tenant).toList();
+        return known.values().stream().map(Known::workload).toList();
     }
 
     /**
      * At least one thread waited for as long as it stalled, so use and stall together are the least its load can be.
      */
-    private static Use useOf(Usage usage, Meter meter) {
+    private static WorkloadUsage useOf(Usage usage, Meter meter) {
         if (meter.isEmpty()) {
-            return new Use(0, 0, 0, 0, 0, 0); // Without cgroups, a pod with no process has no files.
+            return new WorkloadUsage(0, 0, 0, 0, 0, 0); // Without cgroups, a pod with no process has no files.
         }
         MemoryAccount memory = meter.memory();
-        return new Use(
+        return new WorkloadUsage(
                 usage.cpuMillis(),
                 usage.cpuMillis() == Field.UNKNOWN
                         ? Field.UNKNOWN
@@ -126,10 +126,11 @@ final class Observer {
     }
 
     /** Returns whether any workload was crowded enough. */
-    private boolean countThreads(ThreadCensus census, boolean batch, List<Allocation> allocations, List<Use> uses) {
+    private boolean countThreads(
+            ThreadCensus census, boolean batch, List<Allocation> allocations, List<WorkloadUsage> uses) {
         boolean counted = false;
         for (int i = 0; i < uses.size() && !census.isSpent(); i++) {
-            Use use = uses.get(i);
+            WorkloadUsage use = uses.get(i);
             boolean crowded = use.stallPermille() == Field.UNKNOWN
                     ? use.cpuMillis() >= (batch ? 0 : BUSY_MILLIS)
                     : use.stallPermille() >= CROWDED_STALL_PERMILLE;
@@ -145,7 +146,7 @@ final class Observer {
     }
 
     /** Against a slice or a quota, what the CPUs do besides does not count. */
-    private static long strangersMillis(Measures measures, List<Use> uses) {
+    private static long strangersMillis(Measures measures, List<WorkloadUsage> uses) {
         Snapshot snapshot = measures.snapshot();
         if (snapshot.settings().capacity().cpuMillis() != null
                 || snapshot.capacity().isCpuRationed()) {
@@ -162,15 +163,15 @@ final class Observer {
                                         .sum());
     }
 
-    private static SortedMap<Integer, Scene.NodeUse> nodeUses(Measures measures, Ground ground) {
-        SortedMap<Integer, Scene.NodeUse> nodes = new TreeMap<>();
-        ground.nodes().forEach((node, all) -> {
-            IdSet cpus = all.intersect(ground.shared());
+    private static SortedMap<Integer, NodeSample.NodeUse> nodeUses(Measures measures, NodeResources resources) {
+        SortedMap<Integer, NodeSample.NodeUse> nodes = new TreeMap<>();
+        resources.nodes().forEach((node, all) -> {
+            IdSet cpus = all.intersect(resources.shared());
             long busy = sum(cpus, measures.busyMillisOfCpu());
             List<String> meminfo = KernelFiles.readWords(NUMA_NODES.resolve("node" + node + "/meminfo"));
             nodes.put(
                     node,
-                    new Scene.NodeUse(
+                    new NodeSample.NodeUse(
                             busy == Field.UNKNOWN ? busy : Math.max(0, busy - sum(cpus, measures.niceMillisOfCpu())),
                             bytesAfter("MemTotal:", meminfo),
                             bytesAfter("MemFree:", meminfo)));

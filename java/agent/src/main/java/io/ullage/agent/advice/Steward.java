@@ -6,14 +6,14 @@ import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.Feed;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.advice.MemoryAdvice;
-import io.ullage.core.counsel.Counsel;
-import io.ullage.core.counsel.Round;
+import io.ullage.core.cycle.AdvisorCycle;
+import io.ullage.core.cycle.CycleResult;
 import io.ullage.core.eviction.Eviction;
-import io.ullage.core.eviction.Ruling;
+import io.ullage.core.eviction.EvictionDecision;
 import io.ullage.core.node.Node;
-import io.ullage.core.scene.Pace;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Tenant;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.PeriodGate;
+import io.ullage.core.nodesample.WorkloadInfo;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Event;
@@ -27,7 +27,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Shows each second's scene to the policies, on the sampler's thread, and hands what they decide to those who act. */
+/** Shows each second's sample to the policies, on the sampler's thread, and hands what they decide to those who act. */
 public final class Steward implements AutoCloseable {
     private static final long SCENE_PERIOD_MS = 1000;
 
@@ -35,16 +35,16 @@ public final class Steward implements AutoCloseable {
     private final Backend backend;
 
     private final EventLog events;
-    private final Queue<Tenant> refused = new ConcurrentLinkedQueue<>();
+    private final Queue<WorkloadInfo> refused = new ConcurrentLinkedQueue<>();
     private final boolean observing;
     private final Observer observer;
-    private final Counsel counsel;
-    private final Pace pace = new Pace();
-    private final Feed<Scene> scenes = new Feed<>();
-    private final Feed<Round> rounds = new Feed<>();
+    private final AdvisorCycle cycle;
+    private final PeriodGate gate = new PeriodGate();
+    private final Feed<NodeSample> samples = new Feed<>();
+    private final Feed<CycleResult> rounds = new Feed<>();
     private final Worker reclaiming = new Worker("reclaimer");
     private final AtomicBoolean isReclaiming = new AtomicBoolean();
-    private volatile @Nullable Round latest;
+    private volatile @Nullable CycleResult latest;
     private volatile @Nullable IdSet unbound;
     private boolean hasRates;
 
@@ -55,22 +55,22 @@ public final class Steward implements AutoCloseable {
         this.events = events;
         this.observing = observing;
         observer = new Observer(backend);
-        counsel = new Counsel(events.recent().stream()
+        cycle = new AdvisorCycle(events.recent().stream()
                 .filter(event -> event.kind() == Event.Kind.EVICTED)
                 .map(event -> event.time().toEpochMilli())
                 .toList());
     }
 
-    public Feed<Scene> scenes() {
-        return scenes;
+    public Feed<NodeSample> samples() {
+        return samples;
     }
 
-    public Feed<Round> rounds() {
+    public Feed<CycleResult> rounds() {
         return rounds;
     }
 
     /** Empty in the agent's first second. */
-    public Optional<Round> latest() {
+    public Optional<CycleResult> latest() {
         return Optional.ofNullable(latest);
     }
 
@@ -79,14 +79,15 @@ public final class Steward implements AutoCloseable {
     }
 
     public void take(Measures measures) {
-        if (hasRates && pace.isDue(TimeUnit.NANOSECONDS.toMillis(measures.atNs()), SCENE_PERIOD_MS)) {
+        if (hasRates && gate.isDue(TimeUnit.NANOSECONDS.toMillis(measures.atNs()), SCENE_PERIOD_MS)) {
             Observer.Sighting sighting = observer.see(measures);
-            scenes.publish(sighting.scene());
+            samples.publish(sighting.sample());
             // An agent that was held still between the sweep and now has nothing to go by.
             Settings settings = measures.snapshot().settings();
-            if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - sighting.atNs()) < Counsel.patienceMs(settings)) {
-                Stream.generate(refused::poll).takeWhile(Objects::nonNull).forEach(counsel::refused);
-                counsel.next(sighting.scene(), settings)
+            if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - sighting.atNs())
+                    < AdvisorCycle.patienceMs(settings)) {
+                Stream.generate(refused::poll).takeWhile(Objects::nonNull).forEach(cycle::refused);
+                cycle.next(sighting.sample(), settings)
                         .ifPresent(round ->
                                 act(round, sighting, measures.snapshot().node()));
             }
@@ -95,11 +96,11 @@ public final class Steward implements AutoCloseable {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // A failure is logged, and counts as a refusal.
-    private void act(Round round, Observer.Sighting sighting, Node node) {
+    private void act(CycleResult round, Observer.Sighting sighting, Node node) {
         latest = round;
         round.notes().forEach(note -> events.add(observing ? note.unapplied() : note));
         conductor.follow(round.advice());
-        Ruling.Victim victim = round.ruling().victim();
+        EvictionDecision.Victim victim = round.decision().victim();
         if (victim != null) {
             Eviction.Cause cause = switch (victim.strategy()) {
                 case LOAD -> Eviction.Cause.LOAD;
@@ -107,14 +108,14 @@ public final class Steward implements AutoCloseable {
                 default -> Eviction.Cause.PRESSURE;
             };
             conductor
-                    .evict(Eviction.of(sighting.of(victim.tenant()), cause, victim.reason()))
+                    .evict(Eviction.of(sighting.of(victim.workload()), cause, victim.reason()))
                     .exceptionally(error -> {
                         events.addFailure(error);
                         return false;
                     })
                     .thenAccept(goes -> {
                         if (!goes) {
-                            refused.add(victim.tenant());
+                            refused.add(victim.workload());
                         }
                     });
         }
@@ -133,8 +134,8 @@ public final class Steward implements AutoCloseable {
                     events.attempt(() -> backend.bindBatch(left.isEmpty() ? node.memoryNodes() : left));
                 }
                 advice.reclaims()
-                        .forEach(reclaim -> events.attempt(
-                                () -> backend.reclaim(sighting.of(reclaim.tenant()), reclaim.bytes(), reclaim.cold())));
+                        .forEach(reclaim -> events.attempt(() ->
+                                backend.reclaim(sighting.of(reclaim.workload()), reclaim.bytes(), reclaim.cold())));
                 isReclaiming.set(false);
             });
         }

@@ -1,4 +1,4 @@
-/** The edges of the advisor and of eviction: scenes from samples, and actions from rounds. */
+/** Feeds the advisor and eviction with samples of the node, and carries out their results. */
 @NullMarked
 package io.ullage.agent.advice;
 

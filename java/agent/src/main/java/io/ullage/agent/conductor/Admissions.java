@@ -5,7 +5,7 @@ import io.ullage.agent.lifecycle.Order;
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.state.EventLog;
 import io.ullage.core.admission.Admission;
-import io.ullage.core.admission.Holdings;
+import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.admission.Repair;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.failure.Failure;
@@ -144,8 +144,7 @@ final class Admissions {
     }
 
     private Admission admission(Devices devices, boolean surveyed) {
-        return new Admission(
-                roster.node(), roster.holdings(), devices, host.headroom(), host.unrequestedBytes(surveyed));
+        return new Admission(roster.node(), roster.totals(), devices, host.headroom(), host.unrequestedBytes(surveyed));
     }
 
     /** A client that waits for room asks again and again, and is logged once. */
@@ -164,7 +163,7 @@ final class Admissions {
         return turns.takeAlone(() -> {
             var trial = new Admission(
                     roster.node(),
-                    new Holdings(roster.allocations()),
+                    new AllocationTotals(roster.allocations()),
                     plugins.devices(),
                     host.headroom(),
                     host.unrequestedBytes(false));
@@ -182,7 +181,7 @@ final class Admissions {
                     throw Failure.failed("nothing was imported, because of "
                             + allocation.pod().fullName() + ": " + obstacle.get());
                 }
-                trial.holdings().add(allocation);
+                trial.totals().add(allocation);
             }
             return commit(fresh, false).thenApply(placed -> {
                 fresh.forEach(allocation -> events.add(
@@ -207,7 +206,7 @@ final class Admissions {
         if (allocations.isEmpty()) {
             return CompletableFuture.completedFuture(List.of());
         }
-        allocations.forEach(roster.holdings()::add);
+        allocations.forEach(roster.totals()::add);
         if (allocations.stream()
                 .anyMatch(allocation -> !allocation.exclusiveCpus().isEmpty())) {
             host.publish(); // The guard takes batch off those CPUs meanwhile.
@@ -216,7 +215,7 @@ final class Admissions {
         // Attached before the order goes out, so that its result reaches the conductor in its place among the surveys.
         CompletableFuture<List<Placed>> settled = done.whenCompleteAsync(
                 (placed, error) -> {
-                    allocations.forEach(roster.holdings()::remove);
+                    allocations.forEach(roster.totals()::remove);
                     if (error == null) {
                         placed.forEach(roster::settle);
                     }

@@ -20,7 +20,7 @@ import io.ullage.agent.threads.Feed;
 import io.ullage.core.admission.Repair;
 import io.ullage.core.advice.Advice;
 import io.ullage.core.advice.Headroom;
-import io.ullage.core.counsel.Counsel;
+import io.ullage.core.cycle.AdvisorCycle;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.JobFootprint;
 import io.ullage.core.failure.Failure;
@@ -194,7 +194,7 @@ public final class Conductor implements Executor, AutoCloseable {
             headroom = advice.headroom();
             advisedNs = crew.nowNs();
             if (!advice.layout().equals(snapshot.layout().pools())) {
-                roster.holdings().follow(advice.layout());
+                roster.totals().follow(advice.layout());
                 publish();
                 whenDone(CompletableFuture.runAsync(() -> actuator.follow(advice.layout()), actuating), () -> {});
             }
@@ -382,7 +382,7 @@ public final class Conductor implements Executor, AutoCloseable {
         /** The guard's loan is the fresher figure, and is all that there is until the first advice. */
         @Override
         public Headroom headroom() {
-            boolean stale = TimeUnit.NANOSECONDS.toMillis(crew.nowNs() - advisedNs) > Counsel.patienceMs(settings);
+            boolean stale = TimeUnit.NANOSECONDS.toMillis(crew.nowNs() - advisedNs) > AdvisorCycle.patienceMs(settings);
             return new Headroom(
                     stale ? 0 : headroom.cpuMillis(),
                     Math.min(headroom.memoryBytes(), guard.loans().memory().bytes()));

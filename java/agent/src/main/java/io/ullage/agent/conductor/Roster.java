@@ -3,12 +3,12 @@ package io.ullage.agent.conductor;
 import io.ullage.agent.guard.Budget;
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.lifecycle.Survey;
-import io.ullage.core.admission.Holdings;
-import io.ullage.core.cgroup.Layout;
+import io.ullage.core.admission.AllocationTotals;
+import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.lending.CpuBoost;
-import io.ullage.core.network.Enforcement;
-import io.ullage.core.node.Misfits;
+import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.node.Node;
+import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
@@ -21,7 +21,7 @@ import java.util.Optional;
 /** The conductor's state: the workloads that are there, and what is promised to those on their way. */
 final class Roster {
     private final Map<String, Placed> workloads = new LinkedHashMap<>();
-    private final Holdings holdings = new Holdings(List.of());
+    private final AllocationTotals totals = new AllocationTotals(List.of());
     private Survey survey;
 
     Roster(Survey first) {
@@ -35,16 +35,16 @@ final class Roster {
                 .forEach(release -> Optional.ofNullable(
                                 workloads.remove(release.allocation().uid()))
                         .map(Placed::allocation)
-                        .ifPresent(holdings::remove));
+                        .ifPresent(totals::remove));
         next.changed().forEach(this::settle);
     }
 
     /** Takes in a workload, in place of any earlier version of it. */
     void settle(Placed workload) {
-        holdings.add(workload.allocation());
+        totals.add(workload.allocation());
         Optional.ofNullable(workloads.put(workload.allocation().uid(), workload))
                 .map(Placed::allocation)
-                .ifPresent(holdings::remove);
+                .ifPresent(totals::remove);
     }
 
     Optional<Allocation> find(String uid) {
@@ -62,32 +62,32 @@ final class Roster {
                 .toList();
     }
 
-    Holdings holdings() {
-        return holdings;
+    AllocationTotals totals() {
+        return totals;
     }
 
     Node node() {
         return survey.node();
     }
 
-    Snapshot snapshot(Enforcement enforcement, boolean paused) {
+    Snapshot snapshot(ShapingStatus enforcement, boolean paused) {
         return new Snapshot(
-                holdings.layout(node()),
+                totals.layout(node()),
                 List.copyOf(workloads.values()),
                 survey.levels(),
                 enforcement,
-                holdings.hasBatch(),
+                totals.hasBatch(),
                 paused);
     }
 
     Budget budget(long[] protectedMillisByCpu, boolean paused, CpuBoost boost) {
-        Layout layout = holdings.layout(node());
+        DesiredCgroups layout = totals.layout(node());
         Capacity lendable = layout.lendable();
         Signals signals = lendable.cpus().equals(node().cpus().all())
                 ? survey.signals()
                 : survey.signals().onSomeCpus();
         // Admission lends nothing new under such settings. The jobs that run are judged as if they were not there.
-        boolean misfit = Misfits.ofLending(node()).isPresent();
+        boolean misfit = SettingsValidator.ofLending(node()).isPresent();
         Settings.GuardSettings settings = node().settings().guard();
         return new Budget(
                 paused ? lendable.atFloor() : lendable,
@@ -96,7 +96,7 @@ final class Roster {
                 protectedMillisByCpu,
                 misfit ? settings.withDefaultMemory() : settings,
                 misfit ? signals.withoutFloors() : signals,
-                holdings.hasBatch(),
+                totals.hasBatch(),
                 boost);
     }
 }

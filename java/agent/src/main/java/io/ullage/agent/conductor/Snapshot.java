@@ -1,9 +1,9 @@
 package io.ullage.agent.conductor;
 
 import io.ullage.agent.lifecycle.Placed;
-import io.ullage.core.cgroup.Layout;
-import io.ullage.core.network.Enforcement;
+import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.network.NicAccount;
+import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.node.Node;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
@@ -17,10 +17,10 @@ import java.util.Optional;
 
 /** The conductor's state at one moment, for any thread to read. */
 public record Snapshot(
-        Layout layout,
+        DesiredCgroups layout,
         List<Placed> workloads,
         Map<Level, Sources> levels,
-        Enforcement enforcement,
+        ShapingStatus enforcement,
         boolean hasBatch,
         boolean paused) {
     public Node node() {

@@ -4,7 +4,7 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.lending.CpuBoost;
-import io.ullage.core.scene.Note;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Origin;
@@ -36,7 +36,7 @@ public final class EvictionCoordinator {
 
     /** Where it reports. */
     public interface Log {
-        void add(Note note);
+        void add(PendingEvent note);
 
         void addFailure(Throwable error);
     }
@@ -186,7 +186,7 @@ public final class EvictionCoordinator {
     }
 
     private void add(Event.Kind kind, Allocation allocation, String reason) {
-        log.add(new Note(kind, allocation.pod().fullName(), reason));
+        log.add(new PendingEvent(kind, allocation.pod().fullName(), reason));
     }
 
     private void refuse(Departure departure) {

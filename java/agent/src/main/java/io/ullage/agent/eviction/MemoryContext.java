@@ -1,7 +1,7 @@
 package io.ullage.agent.eviction;
 
 import io.ullage.core.lending.MemoryLoan;
-import io.ullage.core.scene.Note;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import java.util.List;
@@ -30,7 +30,7 @@ public record MemoryContext(
     }
 
     void log(Event.Kind kind, Allocation job, String reason) {
-        log.add(new Note(kind, job.pod().fullName(), reason));
+        log.add(new PendingEvent(kind, job.pod().fullName(), reason));
     }
 
     /** Runs {@code then} on the conductor's thread, with null if the work failed, and logs the failure. */

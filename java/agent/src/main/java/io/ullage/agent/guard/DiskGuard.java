@@ -6,7 +6,7 @@ import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.core.lending.DiskLending;
 import io.ullage.core.lending.DiskRate;
-import io.ullage.core.scene.Pace;
+import io.ullage.core.nodesample.PeriodGate;
 import io.ullage.core.settings.DiskSettings;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
@@ -34,7 +34,7 @@ public final class DiskGuard implements AutoCloseable {
     private static final long TELLING_MS = 60_000;
 
     private static final class Watch {
-        final Pace telling = new Pace();
+        final PeriodGate telling = new PeriodGate();
         DiskLending.Loan loan = DiskLending.Loan.opening(System.nanoTime());
         DiskRate fixed = DiskRate.UNLIMITED;
         DiskRate cap = DiskRate.UNLIMITED;

@@ -3,13 +3,13 @@ package io.ullage.agent.guard;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.lending.CoreRecall;
+import io.ullage.core.lending.BatchCpuSelector;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.lending.MemoryLimits;
-import io.ullage.core.scene.Note;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Event;
@@ -42,7 +42,7 @@ public final class Guard implements Lender, AutoCloseable {
     private final BatchControls controls;
     private final Reactions reactions;
     private final EventLog events;
-    private final OneToOneConcurrentArrayQueue<Note> notes = new OneToOneConcurrentArrayQueue<>(256);
+    private final OneToOneConcurrentArrayQueue<PendingEvent> notes = new OneToOneConcurrentArrayQueue<>(256);
     private final Readings readings = new Readings();
     private final Narrator narrator;
     private final MemoryLimiter memoryLimiter;
@@ -59,7 +59,7 @@ public final class Guard implements Lender, AutoCloseable {
 
     // The guard's thread alone, once it has started.
     private Budget applied;
-    private CoreRecall recall;
+    private BatchCpuSelector recall;
     private long cpuReadNs;
     private long verifiedNs;
     private boolean favoured;
@@ -73,7 +73,7 @@ public final class Guard implements Lender, AutoCloseable {
         this.events = events;
         applied = budget;
         enforced = budget.capacity();
-        recall = new CoreRecall(budget.cores());
+        recall = new BatchCpuSelector(budget.cores());
         narrator = new Narrator(this::report, nowNs);
         memoryLimiter = new MemoryLimiter(controls, reactions, events);
         thread = new DutyCycle("guard", this::step, events::addFailure);
@@ -146,11 +146,11 @@ public final class Guard implements Lender, AutoCloseable {
     }
 
     @Override
-    public void drainNotes(Consumer<Note> listener) {
+    public void drainNotes(Consumer<PendingEvent> listener) {
         notes.drain(listener);
     }
 
-    private void report(Note note) {
+    private void report(PendingEvent note) {
         if (notes.offer(controls.equals(BatchControls.NONE) ? note.unapplied() : note)) {
             onReport.run();
         }
@@ -208,7 +208,7 @@ public final class Guard implements Lender, AutoCloseable {
      */
     private void resize(Budget next, long nowNs) {
         applied = next;
-        recall = new CoreRecall(next.cores());
+        recall = new BatchCpuSelector(next.cores());
         Loans before = loans;
         boolean squeezed = before.cpu().millis()
                 < Math.min(enforced.cpuMillis(), next.capacity().cpuMillis());
@@ -245,7 +245,7 @@ public final class Guard implements Lender, AutoCloseable {
         if (after.cpu().millis() < before.cpu().millis()) {
             reactions.squeezed("cpu", System.nanoTime() - before.atNs());
         } else if (wrote && !expected) {
-            report(new Note(
+            report(new PendingEvent(
                     Event.Kind.REPAIRED,
                     null,
                     "something else changed batch's CPU limits; they are as the guard set them again"));

@@ -1,6 +1,6 @@
 package io.ullage.agent.guard;
 
-import io.ullage.core.scene.Note;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.topology.IdSet;
 import java.util.function.Consumer;
 
@@ -17,5 +17,5 @@ public interface Lender {
     Loans loans();
 
     /** For one thread. */
-    void drainNotes(Consumer<Note> listener);
+    void drainNotes(Consumer<PendingEvent> listener);
 }

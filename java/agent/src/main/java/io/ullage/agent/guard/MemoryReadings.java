@@ -2,6 +2,7 @@ package io.ullage.agent.guard;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.memory.MemoryCounters;
@@ -9,7 +10,6 @@ import io.ullage.core.memory.MemoryEstimator;
 import io.ullage.core.memory.PerCpuFreePages;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Field;
-import io.ullage.core.undo.BackendKind;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.backend.MemorySources;
 import io.ullage.linux.process.Procfs;

@@ -1,8 +1,8 @@
 package io.ullage.agent.guard;
 
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.memory.CacheUse;
-import io.ullage.core.undo.BackendKind;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.MemorySources;
 import io.ullage.linux.backend.ServiceCacheScanner;

@@ -3,8 +3,8 @@ package io.ullage.agent.guard;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLoan;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.scene.Note;
 import io.ullage.core.workload.Event;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
@@ -17,7 +17,7 @@ final class Narrator {
     private static final long UNKNOWN_NS = TimeUnit.SECONDS.toNanos(3);
     private static final long SETTLED_NS = TimeUnit.MILLISECONDS.toNanos(250);
 
-    private final Consumer<Note> reports;
+    private final Consumer<PendingEvent> reports;
     private long toldCpuMillis = Long.MAX_VALUE;
     private long toldCpuNs;
     private long spacingNs;
@@ -29,7 +29,7 @@ final class Narrator {
     private long memoryKnownNs;
     private boolean toldUnknown;
 
-    Narrator(Consumer<Note> reports, long nowNs) {
+    Narrator(Consumer<PendingEvent> reports, long nowNs) {
         this.reports = reports;
         toldCpuNs = nowNs - 2 * LONGEST_SPACING_NS;
         toldMemoryNs = toldCpuNs;
@@ -117,6 +117,6 @@ final class Narrator {
     }
 
     private void note(Event.Kind kind, String reason) {
-        reports.accept(new Note(kind, null, reason));
+        reports.accept(new PendingEvent(kind, null, reason));
     }
 }

@@ -1,7 +1,7 @@
 package io.ullage.agent.lifecycle;
 
-import io.ullage.core.cgroup.Pools;
-import io.ullage.core.network.Enforcement;
+import io.ullage.core.cgroup.PoolAssignment;
+import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
@@ -13,7 +13,7 @@ import java.util.function.Consumer;
 /** What the conductor has done to the machine. Everything here may block, and is for one thread. */
 public interface Actions extends AutoCloseable {
     /** For any thread. */
-    Enforcement enforcement();
+    ShapingStatus enforcement();
 
     /** @param clearOfBatch returns once batch is off the CPUs that it is given */
     void carryOut(List<Order> orders, Consumer<IdSet> clearOfBatch);
@@ -21,7 +21,7 @@ public interface Actions extends AutoCloseable {
     /** Moves a process into a container of an admitted pod. */
     Placed enter(String uid, Container container, ProcessId process);
 
-    void follow(Pools pools);
+    void follow(PoolAssignment pools);
 
     /** For any thread. */
     boolean isPaused();

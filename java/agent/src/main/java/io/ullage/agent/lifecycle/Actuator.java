@@ -3,15 +3,15 @@ package io.ullage.agent.lifecycle;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.admission.Repair;
-import io.ullage.core.cgroup.Pools;
+import io.ullage.core.cgroup.PoolAssignment;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.network.Enforcement;
-import io.ullage.core.node.Misfits;
+import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.node.Node;
+import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Event;
@@ -73,7 +73,7 @@ public final class Actuator implements Actions {
     }
 
     @Override
-    public Enforcement enforcement() {
+    public ShapingStatus enforcement() {
         return shaping.inForce();
     }
 
@@ -89,7 +89,7 @@ public final class Actuator implements Actions {
         Node node = arranger.node();
         ledger.damage().forEach(damage -> events.add(Event.Kind.REPAIRED, null, damage));
         if (ledger.allocations().isEmpty()) {
-            Misfits.requireNone(
+            SettingsValidator.requireNone(
                     node); // With workloads to look after, a machine that has changed must not stop the start.
         }
         backend.prepare(ledger::record);
@@ -132,7 +132,7 @@ public final class Actuator implements Actions {
     }
 
     private void rearrange(Node node) {
-        Misfits.of(node).forEach(misfit -> events.addFailure(Failure.failed(misfit)));
+        SettingsValidator.of(node).forEach(misfit -> events.addFailure(Failure.failed(misfit)));
         arranger.rearrange(node, events);
         events.attempt(() -> backend.reservationKnobs(arranger.layout(), ledger::record)
                 .forEach(knob -> events.attempt(knob.setter())));
@@ -173,7 +173,7 @@ public final class Actuator implements Actions {
     /** A process that has gone is found out when it is to be moved. */
     private void recordAdoption(String uid, @Nullable ProcessId process) {
         if (process != null) {
-            KernelError.unlessGone(() -> ledger.record(new Change.ProcessAdopted(
+            KernelError.unlessGone(() -> ledger.record(new JournalEntry.ProcessAdopted(
                     uid,
                     process,
                     mounts.of(process.pid()).distinctFolders().stream()
@@ -268,7 +268,7 @@ public final class Actuator implements Actions {
     }
 
     @Override
-    public void follow(Pools pools) {
+    public void follow(PoolAssignment pools) {
         arranger.follow(pools, events);
     }
 
@@ -392,7 +392,7 @@ public final class Actuator implements Actions {
 
     @Override
     public void close() {
-        follow(Pools.NONE); // A pool that nobody resizes would become a cage.
+        follow(PoolAssignment.NONE); // A pool that nobody resizes would become a cage.
         drift.close();
     }
 }

@@ -1,8 +1,8 @@
 package io.ullage.agent.lifecycle;
 
 import io.ullage.agent.state.Ledger;
-import io.ullage.core.undo.Change;
-import io.ullage.core.undo.Priorities;
+import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.journal.Priorities;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.ProcessId;
@@ -77,11 +77,11 @@ final class AdoptedPriorities {
         Priorities earlier = ProcessPriorities.of(process.pid());
         Set<Priorities> seen = journalled.computeIfAbsent(uid, unused -> new HashSet<>());
         if (!ProcessPriorities.isDemoted(process.pid()) && !seen.equals(Set.of(earlier))) {
-            Optional<ProcessId> first = ledger.adoptionOf(uid, process).map(Change.ProcessAdopted::process);
+            Optional<ProcessId> first = ledger.adoptionOf(uid, process).map(JournalEntry.ProcessAdopted::process);
             ledger.forgetAdoptions(entry -> entry.uid().equals(uid)
                     && !first.equals(Optional.of(entry.process()))
                     && !ProcessStat.isAlive(entry.process()));
-            ledger.record(new Change.ProcessAdopted(uid, process, List.of(), earlier));
+            ledger.record(new JournalEntry.ProcessAdopted(uid, process, List.of(), earlier));
             seen.add(earlier);
         }
         ProcessPriorities.demote(process.pid(), false);

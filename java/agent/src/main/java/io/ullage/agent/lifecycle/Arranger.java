@@ -2,9 +2,9 @@ package io.ullage.agent.lifecycle;
 
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
-import io.ullage.core.admission.Holdings;
-import io.ullage.core.cgroup.Layout;
-import io.ullage.core.cgroup.Pools;
+import io.ullage.core.admission.AllocationTotals;
+import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.cgroup.PoolAssignment;
 import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 final class Arranger {
     private final Backend backend;
     private final Map<String, Placed> placed = new LinkedHashMap<>();
-    private final Holdings holdings = new Holdings(List.of());
+    private final AllocationTotals totals = new AllocationTotals(List.of());
     private Node node;
 
     /** The pool that every workload is known to be on. */
@@ -42,8 +42,8 @@ final class Arranger {
         return node;
     }
 
-    Layout layout() {
-        return holdings.layout(node);
+    DesiredCgroups layout() {
+        return totals.layout(node);
     }
 
     Collection<Placed> workloads() {
@@ -52,7 +52,7 @@ final class Arranger {
 
     /** Those that hold anything. */
     List<Allocation> placed() {
-        return holdings.placed();
+        return totals.placed();
     }
 
     Optional<Allocation> find(String uid) {
@@ -63,14 +63,14 @@ final class Arranger {
     void book(Allocation allocation) {
         Placed earlier = placed.put(allocation.uid(), new Placed(allocation, null, Sources.NONE));
         if (earlier != null) {
-            holdings.remove(earlier.allocation());
+            totals.remove(earlier.allocation());
         }
-        holdings.add(allocation);
+        totals.add(allocation);
         unsettled = true;
     }
 
     void unbook(String uid) {
-        Optional.ofNullable(placed.remove(uid)).map(Placed::allocation).ifPresent(holdings::remove);
+        Optional.ofNullable(placed.remove(uid)).map(Placed::allocation).ifPresent(totals::remove);
         unsettled = true;
     }
 
@@ -83,7 +83,7 @@ final class Arranger {
 
     /** Brings the classes and the shared pool into line with what is booked. */
     void settle() {
-        Layout layout = layout();
+        DesiredCgroups layout = layout();
         backend.arrange(layout);
         if (!layout.sharedPool().equals(pool)) {
             pool = null;
@@ -97,10 +97,10 @@ final class Arranger {
     }
 
     /** Moves the pods whose pool has changed. One that fails is moved when it is next read back. */
-    void follow(Pools pools, EventLog events) {
+    void follow(PoolAssignment pools, EventLog events) {
         Map<String, IdSet> before = advised;
         advised = pools.cpusByUid();
-        holdings.follow(pools);
+        totals.follow(pools);
         Stream.concat(before.keySet().stream(), advised.keySet().stream())
                 .distinct()
                 .filter(uid -> !Objects.equals(before.get(uid), advised.get(uid)))

@@ -3,11 +3,11 @@ package io.ullage.agent.lifecycle;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.agent.state.EventLog;
-import io.ullage.core.cgroup.Layout;
-import io.ullage.core.cgroup.Pools;
+import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.cgroup.PoolAssignment;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
@@ -49,7 +49,7 @@ final class Drift implements AutoCloseable {
     private static final long TRUST_NS = TimeUnit.MINUTES.toNanos(10);
 
     /** All that the values in a pod's cgroups follow from. */
-    private record Basis(Allocation allocation, Node node, IdSet exclusive, Pools pools) {}
+    private record Basis(Allocation allocation, Node node, IdSet exclusive, PoolAssignment pools) {}
 
     /** What is remembered of a pod. */
     private static final class Reading {
@@ -75,14 +75,14 @@ final class Drift implements AutoCloseable {
 
     private final Backend backend;
     private final Arranger arranger;
-    private final Consumer<Change> journal;
+    private final Consumer<JournalEntry> journal;
     private final EventLog events;
     private final Map<Path, Dispute> disputes = new HashMap<>();
     private final Map<String, Reading> readings = new HashMap<>();
     private final FolderWatch writes = new FolderWatch();
     private long lapStartNs = System.nanoTime();
 
-    Drift(Backend backend, Arranger arranger, Consumer<Change> journal, EventLog events) {
+    Drift(Backend backend, Arranger arranger, Consumer<JournalEntry> journal, EventLog events) {
         this.backend = backend;
         this.arranger = arranger;
         this.journal = journal;
@@ -127,7 +127,7 @@ final class Drift implements AutoCloseable {
     }
 
     private void verify(Allocation allocation, Reading last, long nowNs) {
-        Layout layout = arranger.layout();
+        DesiredCgroups layout = arranger.layout();
         var basis = new Basis(allocation, layout.node(), layout.exclusive(), layout.pools());
         if (basis.equals(last.basis) && nowNs - last.readAtNs < TRUST_NS && writes.isQuiet(allocation.uid())) {
             return;

@@ -4,10 +4,10 @@ import io.ullage.agent.eviction.EvictionCoordinator;
 import io.ullage.agent.eviction.LocalEvictor;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.journal.Priorities;
 import io.ullage.core.lending.CpuBoost;
-import io.ullage.core.scene.Note;
-import io.ullage.core.undo.Change;
-import io.ullage.core.undo.Priorities;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Origin;
 import io.ullage.linux.backend.Backend;
@@ -50,7 +50,7 @@ public final class Restoration {
     /** Says what it does to {@code progress}, a sentence at a time. */
     public static void restore(Ledger ledger, Batch batch, Consumer<String> progress) {
         ledger.damage().forEach(progress);
-        Optional<Change.Site> site = ledger.site().filter(Restoration::stillExists);
+        Optional<JournalEntry.Site> site = ledger.site().filter(Restoration::stillExists);
         if (ledger.site().isEmpty() && !ledger.damage().isEmpty()) {
             throw Failure.failed(
                     "the journal no longer says where the cgroups are; start 'ullage serve' as before, which finds them again, stop it, and then restore");
@@ -91,12 +91,12 @@ public final class Restoration {
     }
 
     private static void clear(Ledger ledger) {
-        ledger.changes(Change.NicShaped.class).forEach(Shaping::undo);
+        ledger.changes(JournalEntry.NicShaped.class).forEach(Shaping::undo);
         ledger.clear();
     }
 
     /** Tidies up a site where nothing is left. If something is, it only thaws and records it, and returns false. */
-    public static boolean tidyIfVacant(Ledger ledger, Change.Site site) {
+    public static boolean tidyIfVacant(Ledger ledger, JournalEntry.Site site) {
         if (stillExists(site)) {
             try (Backend backend = Sites.open(site, true)) {
                 trackAll(ledger, backend);
@@ -114,7 +114,7 @@ public final class Restoration {
         return true;
     }
 
-    private static boolean stillExists(Change.Site site) {
+    private static boolean stillExists(JournalEntry.Site site) {
         return site.enclosure().values().stream().map(Path::of).allMatch(Files::isDirectory);
     }
 
@@ -125,7 +125,7 @@ public final class Restoration {
         Strays.Labels labels = (label, hasProcesses) ->
                 Ledger.readLabel(label).filter(copy -> hasProcesses || (damaged && copy.process() == null));
         for (Allocation stray : backend.strays(
-                damaged ? Set.of() : ledger.uids(), ledger.changes(Change.ProcessAdopted.class), labels)) {
+                damaged ? Set.of() : ledger.uids(), ledger.changes(JournalEntry.ProcessAdopted.class), labels)) {
             boolean isGuess = stray.pod().namespace().equals(Strays.NAMESPACE);
             if (ledger.find(stray.uid())
                     .filter(known -> isGuess || known.equals(stray))
@@ -143,7 +143,7 @@ public final class Restoration {
     private static List<Allocation> evict(List<Allocation> jobs, Backend backend, Consumer<String> progress) {
         var log = new EvictionCoordinator.Log() {
             @Override
-            public void add(Note note) {}
+            public void add(PendingEvent note) {}
 
             @Override
             public void addFailure(Throwable error) {
@@ -196,7 +196,7 @@ public final class Restoration {
             ledger.allocations().stream().filter(Allocation::isBatch).forEach(backend::remove);
             progress.accept("batch's tree stays, with no limits, since it holds cgroups of another manager's");
         }
-        backend.dismantle(ledger.changes(Change.class));
+        backend.dismantle(ledger.changes(JournalEntry.class));
     }
 
     /** Puts a workload's processes back as they were found. Returns false if their priority stays low. */
@@ -204,9 +204,10 @@ public final class Restoration {
 
         var whole = new AtomicBoolean(true);
         Passes.overAll(() -> backend.latestProcesses(allocation), process -> {
-            Optional<Change.ProcessAdopted> adopted = ledger.adoptionOf(allocation.uid(), process);
-            backend.moveOut(process, adopted.map(Change.ProcessAdopted::cgroups).orElse(List.of()));
-            Priorities earlier = adopted.map(Change.ProcessAdopted::priorities)
+            Optional<JournalEntry.ProcessAdopted> adopted = ledger.adoptionOf(allocation.uid(), process);
+            backend.moveOut(
+                    process, adopted.map(JournalEntry.ProcessAdopted::cgroups).orElse(List.of()));
+            Priorities earlier = adopted.map(JournalEntry.ProcessAdopted::priorities)
                     .orElseGet(() -> new Priorities(0, 0, 0, 0, Procfs.possibleCpus()));
             ProcessPriorities.restoreStanding(process.pid(), earlier);
             if (allocation.isBatch() && !ProcessPriorities.restore(process.pid(), earlier)) {

@@ -3,13 +3,13 @@ package io.ullage.agent.lifecycle;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.network.Enforcement;
+import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.network.EgressRates;
 import io.ullage.core.network.Nic;
 import io.ullage.core.network.NicAccount;
-import io.ullage.core.network.Shares;
+import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.node.Node;
 import io.ullage.core.settings.NetworkSettings;
-import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
@@ -37,7 +37,7 @@ final class Shaping {
     private static final long REFRESH_NS = TimeUnit.MINUTES.toNanos(1);
 
     /** What was last tried on a NIC. */
-    private record Attempt(Shares shares, String rules, long atNs) {}
+    private record Attempt(EgressRates shares, String rules, long atNs) {}
 
     private final Ledger ledger;
     private final Backend backend;
@@ -45,7 +45,7 @@ final class Shaping {
     private final Map<String, Integer> minors = new HashMap<>();
     private final Map<String, Attempt> attempts = new HashMap<>();
     private final Map<String, String> obstacles = new TreeMap<>();
-    private volatile Enforcement inForce = Enforcement.AS_CONFIGURED;
+    private volatile ShapingStatus inForce = ShapingStatus.AS_CONFIGURED;
 
     Shaping(Ledger ledger, Backend backend, EventLog events) {
         this.ledger = ledger;
@@ -53,7 +53,7 @@ final class Shaping {
         this.events = events;
     }
 
-    Enforcement inForce() {
+    ShapingStatus inForce() {
         return inForce;
     }
 
@@ -76,7 +76,7 @@ final class Shaping {
                         .filter(account -> settings.enforces(account.nic().id())
                                 && account.nic().speedMbps() != null)
                         .toList();
-        for (Change.NicShaped shaped : ledger.changes(Change.NicShaped.class)) {
+        for (JournalEntry.NicShaped shaped : ledger.changes(JournalEntry.NicShaped.class)) {
             if (wanted.stream().noneMatch(account -> changeFor(account.nic()).equals(shaped))) {
                 events.attempt(() -> {
                     undo(shaped);
@@ -88,11 +88,11 @@ final class Shaping {
                 .retainAll(wanted.stream().map(account -> account.nic().id()).toList());
         obstacles.keySet().retainAll(attempts.keySet());
         wanted.forEach(account -> enforce(account, booked));
-        inForce = new Enforcement(Map.copyOf(obstacles));
+        inForce = new ShapingStatus(Map.copyOf(obstacles));
     }
 
-    private static Change.NicShaped changeFor(Nic nic) {
-        return new Change.NicShaped(nic.name(), nic.namespaceFile());
+    private static JournalEntry.NicShaped changeFor(Nic nic) {
+        return new JournalEntry.NicShaped(nic.name(), nic.namespaceFile());
     }
 
     private int minorOf(Allocation allocation) {
@@ -107,7 +107,7 @@ final class Shaping {
     private void enforce(NicAccount account, List<Allocation> booked) {
         Nic nic = account.nic();
         try {
-            Shares shares = Shares.of(account, booked);
+            EgressRates shares = EgressRates.of(account, booked);
             String rules = rulesFor(nic, shares);
             Attempt last = attempts.get(nic.id());
             if (last == null
@@ -119,7 +119,7 @@ final class Shaping {
                 obstacles.remove(nic.id());
             }
         } catch (RuntimeException e) {
-            attempts.putIfAbsent(nic.id(), new Attempt(Shares.of(account, List.of()), "", System.nanoTime()));
+            attempts.putIfAbsent(nic.id(), new Attempt(EgressRates.of(account, List.of()), "", System.nanoTime()));
             if (!Failure.describe(e).equals(obstacles.put(nic.id(), Failure.describe(e)))) {
                 events.add(
                         Event.Kind.FAILED,
@@ -129,9 +129,9 @@ final class Shaping {
         }
     }
 
-    private String rulesFor(Nic nic, Shares shares) {
+    private String rulesFor(Nic nic, EgressRates shares) {
         var classifier = new Classifier(nic);
-        for (Shares.Booked share : shares.booked()) {
+        for (EgressRates.Booked share : shares.booked()) {
             Allocation allocation = share.allocation();
             classifier.add(
                     unified(backend.cgroup(allocation).stream().toList()),
@@ -155,11 +155,11 @@ final class Shaping {
     }
 
     /** A queue without its rules would only slow the link, so it goes again if they are refused. */
-    private void install(Nic nic, Shares shares, String rules) {
+    private void install(Nic nic, EgressRates shares, String rules) {
         var tools = new NetTools(nic.namespaceFile());
         var queue = new Htb(tools, nic.name());
         queue.requireFree();
-        if (!ledger.changes(Change.NicShaped.class).contains(changeFor(nic))) {
+        if (!ledger.changes(JournalEntry.NicShaped.class).contains(changeFor(nic))) {
             ledger.record(changeFor(nic));
         }
         try {
@@ -175,7 +175,7 @@ final class Shaping {
     }
 
     /** A namespace that has gone took everything with it. */
-    static void undo(Change.NicShaped shaped) {
+    static void undo(JournalEntry.NicShaped shaped) {
         if (shaped.namespaceFile() == null || Files.exists(Path.of(shaped.namespaceFile()))) {
             var tools = new NetTools(shaped.namespaceFile());
             new Htb(tools, shaped.nic()).remove();

@@ -2,7 +2,7 @@ package io.ullage.agent.metrics;
 
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import io.ullage.core.counsel.Round;
+import io.ullage.core.cycle.CycleResult;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
@@ -10,14 +10,14 @@ import java.util.function.Supplier;
 /** Headroom, pools and pressure, as of the last round. Before the first there are none. */
 final class AdviceMetrics {
     private final PrometheusRegistry registry;
-    private final Supplier<Optional<Round>> latest;
+    private final Supplier<Optional<CycleResult>> latest;
 
-    private AdviceMetrics(PrometheusRegistry registry, Supplier<Optional<Round>> latest) {
+    private AdviceMetrics(PrometheusRegistry registry, Supplier<Optional<CycleResult>> latest) {
         this.registry = registry;
         this.latest = latest;
     }
 
-    static void describe(PrometheusRegistry registry, Supplier<Optional<Round>> latest) {
+    static void describe(PrometheusRegistry registry, Supplier<Optional<CycleResult>> latest) {
         var metrics = new AdviceMetrics(registry, latest);
         metrics.gauge(
                 "ullage_headroom_cpu_cores",
@@ -37,7 +37,7 @@ final class AdviceMetrics {
         metrics.gauge(
                 "ullage_pressure",
                 "1 while a strategy's condition holds.",
-                (round, out) -> round.ruling()
+                (round, out) -> round.decision()
                         .reports()
                         .forEach(report -> out.call(
                                 report.condition() ? 1 : 0, report.strategy().label())),
@@ -45,7 +45,7 @@ final class AdviceMetrics {
     }
 
     private void gauge(
-            String name, String help, BiConsumer<Round, GaugeWithCallback.Callback> values, String... labels) {
+            String name, String help, BiConsumer<CycleResult, GaugeWithCallback.Callback> values, String... labels) {
         GaugeWithCallback.builder()
                 .name(name)
                 .help(help)

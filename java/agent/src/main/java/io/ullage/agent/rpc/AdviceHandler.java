@@ -10,8 +10,8 @@ import io.ullage.api.v1.PoolAdvice;
 import io.ullage.api.v1.RecordedLines;
 import io.ullage.core.advice.Advice;
 import io.ullage.core.advice.Headroom;
-import io.ullage.core.counsel.Round;
-import io.ullage.core.scene.Scene;
+import io.ullage.core.cycle.CycleResult;
+import io.ullage.core.nodesample.NodeSample;
 import io.ullage.formats.state.Recordings;
 import java.util.function.Function;
 
@@ -27,26 +27,26 @@ public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase
 
     @Override
     public void watch(AdviceRequest request, StreamObserver<NodeAdvice> observer) {
-        Outbox<Round, NodeAdvice> outbox = new Outbox<>(observer, 1, (round, dropped) -> message(round));
+        Outbox<CycleResult, NodeAdvice> outbox = new Outbox<>(observer, 1, (round, dropped) -> message(round));
         steward.latest().ifPresent(outbox::add);
         Replies.guarded(observer, () -> outbox.onCancel(steward.rounds().subscribe(outbox::add)));
     }
 
     @Override
     public void record(AdviceRequest request, StreamObserver<RecordedLines> observer) {
-        Function<Scene, String> writer = Recordings.writer();
-        Outbox<Scene, RecordedLines> outbox = new Outbox<>(
+        Function<NodeSample, String> writer = Recordings.writer();
+        Outbox<NodeSample, RecordedLines> outbox = new Outbox<>(
                 observer,
                 SCENES_KEPT,
-                (scene, dropped) ->
-                        RecordedLines.newBuilder().setText(writer.apply(scene)).build());
-        Replies.guarded(observer, () -> outbox.onCancel(steward.scenes().subscribe(outbox::add)));
+                (sample, dropped) ->
+                        RecordedLines.newBuilder().setText(writer.apply(sample)).build());
+        Replies.guarded(observer, () -> outbox.onCancel(steward.samples().subscribe(outbox::add)));
     }
 
-    private static NodeAdvice message(Round round) {
+    private static NodeAdvice message(CycleResult round) {
         Advice advice = round.advice();
         NodeAdvice.Builder message = NodeAdvice.newBuilder()
-                .setTimeUnixMillis(round.scene().unixMs())
+                .setTimeUnixMillis(round.sample().unixMs())
                 .setHeadroom(message(advice.headroom()));
         advice.pools()
                 .forEach(pool -> message.addPools(PoolAdvice.newBuilder()

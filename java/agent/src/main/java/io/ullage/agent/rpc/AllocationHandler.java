@@ -25,7 +25,7 @@ import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Names;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
-import io.ullage.core.workload.Story;
+import io.ullage.core.workload.WorkloadEvents;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -172,7 +172,7 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
                 .orElseThrow(() -> Names.unknown(given));
         Explanation.Builder explanation = Explanation.newBuilder().setName(name);
         present.map(statuses()::admitted).ifPresent(explanation::setStatus);
-        Story.of(name, log).forEach(event -> explanation.addEvents(EventHandler.record(event, 0)));
+        WorkloadEvents.of(name, log).forEach(event -> explanation.addEvents(EventHandler.record(event, 0)));
         return explanation.build();
     }
 

@@ -15,7 +15,7 @@ import io.ullage.api.v1.PressureList;
 import io.ullage.api.v1.PressureRequest;
 import io.ullage.api.v1.StrategyPressure;
 import io.ullage.core.eviction.Eviction;
-import io.ullage.core.eviction.Ruling;
+import io.ullage.core.eviction.EvictionDecision;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
@@ -39,8 +39,8 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
         this.events = events;
     }
 
-    private List<Ruling.Report> reports() {
-        return steward.latest().map(round -> round.ruling().reports()).orElse(List.of());
+    private List<EvictionDecision.Report> reports() {
+        return steward.latest().map(round -> round.decision().reports()).orElse(List.of());
     }
 
     @Override
@@ -63,8 +63,8 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
                 .forEach(report -> report.ranking()
                         .forEach(candidate -> list.addCandidates(EvictionCandidate.newBuilder()
                                 .setStrategy(report.strategy().label())
-                                .setUid(candidate.tenant().uid())
-                                .setName(candidate.tenant().name())
+                                .setUid(candidate.workload().uid())
+                                .setName(candidate.workload().name())
                                 .setFigure(candidate.figure()))));
         Replies.answer(observer, list::build);
     }

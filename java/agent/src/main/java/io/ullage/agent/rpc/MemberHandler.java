@@ -14,7 +14,7 @@ import io.ullage.api.v1.ListRequest;
 import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.ReleaseRequest;
 import io.ullage.api.v1.ReleaseResponse;
-import io.ullage.core.admission.Members;
+import io.ullage.core.admission.BatchGroupPolicy;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
@@ -43,7 +43,7 @@ public final class MemberHandler extends AllocationServiceGrpc.AllocationService
         int user = caller();
         Replies.reply(observer, () -> {
             Pod pod = PodMessages.pod(request.getPod());
-            Members.obstacleTo(pod, user).ifPresent(rule -> {
+            BatchGroupPolicy.obstacleTo(pod, user).ifPresent(rule -> {
                 throw denied(rule);
             });
             ProcessId process = PodMessages.process(request.getPid());
@@ -51,7 +51,7 @@ public final class MemberHandler extends AllocationServiceGrpc.AllocationService
             if (!Procfs.isWhollyOwnedBy(process.pid(), user) || !ProcessStat.isAlive(process)) {
                 throw denied("start only a process of their own, and " + process.pid() + " is not");
             }
-            return all.admit(Members.podOf(pod, user), process);
+            return all.admit(BatchGroupPolicy.podOf(pod, user), process);
         });
     }
 
@@ -78,7 +78,7 @@ public final class MemberHandler extends AllocationServiceGrpc.AllocationService
     /** The reason for an eviction ends with a ranking of everyone's work, which is left out. */
     @Override
     public void explain(ExplainRequest request, StreamObserver<Explanation> observer) {
-        String namespace = Members.namespaceOf(caller()) + "/";
+        String namespace = BatchGroupPolicy.namespaceOf(caller()) + "/";
         Replies.answer(observer, () -> {
             Explanation.Builder story = all
                     .explain(

@@ -5,11 +5,11 @@ import io.ullage.api.v1.NetworkSpec;
 import io.ullage.api.v1.PodSpec;
 import io.ullage.api.v1.ResourceAmount;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
@@ -57,17 +57,17 @@ public final class PodMessages {
                         resources(spec.getLimitsList()),
                         resources(spec.getOverheadList())),
                 wishes(spec.getNetwork()),
-                new Colocation(
-                        spec.getPool().isEmpty() ? Colocation.DEFAULT_POOL : spec.getPool(),
+                new ColocationOptions(
+                        spec.getPool().isEmpty() ? ColocationOptions.DEFAULT_POOL : spec.getPool(),
                         spec.getNumaBound(),
                         spec.hasSuppressionTolerance() ? spec.getSuppressionTolerance() : null));
     }
 
-    private static NetworkWishes wishes(NetworkSpec network) {
-        return new NetworkWishes(
+    private static NetworkOptions wishes(NetworkSpec network) {
+        return new NetworkOptions(
                 network.getNamespaceType().isEmpty()
-                        ? NetworkWishes.Namespace.ANY
-                        : NetworkWishes.Namespace.labelled(network.getNamespaceType()),
+                        ? NetworkOptions.Namespace.ANY
+                        : NetworkOptions.Namespace.labelled(network.getNamespaceType()),
                 network.getMustAlign(),
                 network.hasClassId() ? Integer.toUnsignedLong(network.getClassId()) : null,
                 network.getAddressesList());
@@ -103,7 +103,7 @@ public final class PodMessages {
                 .addAllOverhead(amounts(pod.demand().overhead()));
         spec.setPool(pod.colocation().pool()).setNumaBound(pod.colocation().numaBound());
         Optional.ofNullable(pod.colocation().tolerance()).ifPresent(spec::setSuppressionTolerance);
-        NetworkWishes wishes = pod.network();
+        NetworkOptions wishes = pod.network();
         spec.getNetworkBuilder()
                 .setNamespaceType(wishes.namespace().label())
                 .setMustAlign(wishes.mustAlign())

@@ -18,11 +18,11 @@ import io.ullage.api.v1.PodStatus;
 import io.ullage.api.v1.Variable;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.Control;
-import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.network.Enforcement;
 import io.ullage.core.network.Nic;
 import io.ullage.core.network.NicAccount;
+import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
@@ -42,7 +42,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What became of pods, as the wire has it. */
-public record Statuses(Layout layout, Devices devices, Enforcement enforcement) {
+public record Statuses(DesiredCgroups layout, Devices devices, ShapingStatus enforcement) {
     static Statuses of(Snapshot snapshot, DevicePlugins plugins) {
         return new Statuses(snapshot.layout(), plugins.devices(), snapshot.enforcement());
     }

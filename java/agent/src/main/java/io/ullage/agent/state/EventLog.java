@@ -4,7 +4,7 @@ import io.ullage.agent.eviction.EvictionCoordinator;
 import io.ullage.agent.threads.Feed;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.scene.Note;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
 import io.ullage.formats.state.EventFormat;
@@ -65,11 +65,11 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
     }
 
     public void add(Event.Kind kind, @Nullable Pod pod, String reason) {
-        add(new Note(kind, pod == null ? null : pod.fullName(), reason));
+        add(new PendingEvent(kind, pod == null ? null : pod.fullName(), reason));
     }
 
     @Override
-    public synchronized void add(Note note) {
+    public synchronized void add(PendingEvent note) {
         var event = new Event(
                 Instant.now().truncatedTo(ChronoUnit.MILLIS), note.kind(), note.workload(), cut(note.reason()));
         counts.merge(note.kind(), 1L, Long::sum);

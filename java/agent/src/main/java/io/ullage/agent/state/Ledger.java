@@ -2,7 +2,7 @@ package io.ullage.agent.state;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.ullage.core.undo.Change;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.formats.state.AllocationFormat;
@@ -32,10 +32,10 @@ public final class Ledger {
     private static final AllocationFormat FORMAT = new AllocationFormat();
 
     private final RecordLog<AllocationFormat.Entry> allocationLog;
-    private final RecordLog<Change> journalLog;
+    private final RecordLog<JournalEntry> journalLog;
     private final boolean stored;
     private final Map<String, Allocation> allocations = new LinkedHashMap<>();
-    private final List<Change> journal = new ArrayList<>();
+    private final List<JournalEntry> journal = new ArrayList<>();
     private final List<String> damage = new ArrayList<>();
     private final List<Allocation> strays = new ArrayList<>();
     private final Path pauseFile;
@@ -63,7 +63,7 @@ public final class Ledger {
         return ledger;
     }
 
-    private void load(LogFormat.Contents<AllocationFormat.Entry> entries, LogFormat.Contents<Change> changes) {
+    private void load(LogFormat.Contents<AllocationFormat.Entry> entries, LogFormat.Contents<JournalEntry> changes) {
         if (entries.damaged()) {
             damage.add(allocationLog.setAside());
         }
@@ -117,30 +117,30 @@ public final class Ledger {
         return allocations.containsKey(uid);
     }
 
-    public <T extends Change> List<T> changes(Class<T> kind) {
+    public <T extends JournalEntry> List<T> changes(Class<T> kind) {
         return journal.stream().filter(kind::isInstance).map(kind::cast).toList();
     }
 
-    public Optional<Change.Site> site() {
-        return changes(Change.Site.class).stream().findFirst();
+    public Optional<JournalEntry.Site> site() {
+        return changes(JournalEntry.Site.class).stream().findFirst();
     }
 
     /** How the process itself was found, or else the workload's first. */
-    public Optional<Change.ProcessAdopted> adoptionOf(String uid, ProcessId process) {
-        return changes(Change.ProcessAdopted.class).stream()
+    public Optional<JournalEntry.ProcessAdopted> adoptionOf(String uid, ProcessId process) {
+        return changes(JournalEntry.ProcessAdopted.class).stream()
                 .filter(adopted -> adopted.uid().equals(uid))
                 .min(Comparator.comparing(adopted -> !adopted.process().equals(process)));
     }
 
     /** Of one file or pod, only the first value is kept. */
-    public void record(Change change) {
-        if (change instanceof Change.FileWritten written
-                && changes(Change.FileWritten.class).stream()
+    public void record(JournalEntry change) {
+        if (change instanceof JournalEntry.FileWritten written
+                && changes(JournalEntry.FileWritten.class).stream()
                         .anyMatch(first -> first.path().equals(written.path()))) {
             return;
         }
-        if (change instanceof Change.PodChanged pod
-                && changes(Change.PodChanged.class).stream()
+        if (change instanceof JournalEntry.PodChanged pod
+                && changes(JournalEntry.PodChanged.class).stream()
                         .anyMatch(first -> first.uid().equals(pod.uid())
                                 && (pod.earlier().isEmpty() || !first.earlier().isEmpty()))) {
             return;
@@ -185,22 +185,22 @@ public final class Ledger {
                     () -> allocations.put(uid, released));
         }
         forgetAdoptions(adopted -> adopted.uid().equals(uid));
-        journal.removeIf(
-                change -> change instanceof Change.PodChanged pod && pod.uid().equals(uid));
+        journal.removeIf(change ->
+                change instanceof JournalEntry.PodChanged pod && pod.uid().equals(uid));
     }
 
     public boolean hasShaped() {
-        return journal.stream().anyMatch(Change.NicShaped.class::isInstance);
+        return journal.stream().anyMatch(JournalEntry.NicShaped.class::isInstance);
     }
 
     /** Drops a change that has been undone. Undoing it again, should the agent die first, does no harm. */
-    public void forget(Change change) {
+    public void forget(JournalEntry change) {
         journal.remove(change);
     }
 
     /** They leave the file when that is next replaced. Until then they are entries for processes that have ended. */
-    public void forgetAdoptions(Predicate<Change.ProcessAdopted> which) {
-        journal.removeIf(change -> change instanceof Change.ProcessAdopted adopted && which.test(adopted));
+    public void forgetAdoptions(Predicate<JournalEntry.ProcessAdopted> which) {
+        journal.removeIf(change -> change instanceof JournalEntry.ProcessAdopted adopted && which.test(adopted));
     }
 
     /** Replaces both files with what is in memory, which mends damage and the traces of a failed write. */

@@ -1,6 +1,6 @@
 package io.ullage.agent.eviction;
 
-import io.ullage.core.scene.Note;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
@@ -47,7 +47,7 @@ final class ManualThread implements Executor, EvictionCoordinator.Log {
     }
 
     @Override
-    public void add(Note note) {
+    public void add(PendingEvent note) {
         log.add(note.kind().label() + " " + note.workload().replace("default/", ""));
     }
 

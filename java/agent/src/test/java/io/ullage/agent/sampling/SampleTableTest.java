@@ -3,9 +3,9 @@ package io.ullage.agent.sampling;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.advice.Pool;
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.undo.BackendKind;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Procfs;

@@ -2,7 +2,7 @@ package io.ullage.agent.state;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ullage.core.scene.Note;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Event;
 import java.nio.file.Path;
 import java.util.concurrent.Semaphore;
@@ -26,7 +26,7 @@ class EventLogTest {
     @Test
     void anEvictionOutlastsRoutineEventsAndARestart(@TempDir Path folder) {
         try (var log = new EventLog(folder, event -> {})) {
-            log.add(new Note(Event.Kind.EVICTED, "default/job", "memory"));
+            log.add(new PendingEvent(Event.Kind.EVICTED, "default/job", "memory"));
             IntStream.range(0, EventLog.KEPT + 10).forEach(i -> log.add(Event.Kind.ADMITTED, null, "routine " + i));
             assertThat(log.recent())
                     .hasSize(EventLog.KEPT)

@@ -3,7 +3,7 @@ package io.ullage.agent.state;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.ullage.core.undo.Change;
+import io.ullage.core.journal.JournalEntry;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -17,7 +17,7 @@ class LedgerTest {
         Path obstacle = Files.createDirectory(folder.resolve("allocations.log.new"));
         assertThatThrownBy(ledger::rewrite).hasMessageContaining("cannot write");
 
-        ledger.record(new Change.FileWritten("/sys/knob", "1"));
+        ledger.record(new JournalEntry.FileWritten("/sys/knob", "1"));
         assertThat(ledger.isWritable()).isFalse();
 
         Files.delete(obstacle);

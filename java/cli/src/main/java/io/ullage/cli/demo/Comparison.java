@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Medians;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.undo.BackendKind;
 import io.ullage.linux.backend.Sites;
 import io.ullage.linux.kernel.Polling;
 import java.io.IOException;

@@ -2,9 +2,9 @@ package io.ullage.cli.demo;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.undo.BackendKind;
-import io.ullage.core.undo.Change;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupMounts;
@@ -30,7 +30,7 @@ final class Slice implements AutoCloseable {
     private final List<String> handedDown = new ArrayList<>();
 
     /** @param site where this process may make cgroups, if it may */
-    Slice(Change.Site site, boolean useIdle) {
+    Slice(JournalEntry.Site site, boolean useIdle) {
         this.useIdle = useIdle;
         own = site.backend() == BackendKind.PROCESS ? null : Cgroup.fromText(site.enclosure());
         IdSet allowed = ProcessPriorities.affinity(0);

@@ -11,11 +11,11 @@ import io.ullage.cli.AgentClient;
 import io.ullage.cli.demo.load.BatchLoad;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.kernel.Polling;
@@ -155,8 +155,8 @@ final class Stage implements AutoCloseable {
                 0,
                 Duration.ZERO,
                 Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, limits)),
-                new NetworkWishes(NetworkWishes.Namespace.ANTI_HOST_NS, false, null, List.of()),
-                Colocation.NONE);
+                new NetworkOptions(NetworkOptions.Namespace.ANTI_HOST_NS, false, null, List.of()),
+                ColocationOptions.NONE);
         PodStatus status = requireNonNull(client)
                 .allocations(stub -> stub.admit(AdmitRequest.newBuilder()
                         .setPod(PodMessages.spec(pod))

@@ -4,9 +4,9 @@ import static io.ullage.cli.doctor.Finding.Status.ABSENT;
 import static io.ullage.cli.doctor.Finding.Status.DEGRADED;
 import static io.ullage.cli.doctor.Finding.working;
 
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.Settings;
-import io.ullage.core.undo.BackendKind;
 import io.ullage.ffi.LibUllage;
 import io.ullage.linux.backend.Sites;
 import io.ullage.linux.cgroup.Cgroup;

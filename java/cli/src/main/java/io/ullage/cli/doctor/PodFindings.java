@@ -2,8 +2,8 @@ package io.ullage.cli.doctor;
 
 import io.ullage.core.network.Nic;
 import io.ullage.core.network.NicAccount;
-import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Node;
+import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.CgroupSettings;
 import io.ullage.core.settings.Reservations;
@@ -208,7 +208,7 @@ final class PodFindings {
     }
 
     private Finding allocatable() {
-        List<String> misfits = Misfits.of(node);
+        List<String> misfits = SettingsValidator.of(node);
         return Finding.working(
                         "allocatable",
                         node.capacity().keySet().stream()

@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.cli.output.EventView;
 import io.ullage.core.advice.Headroom;
-import io.ullage.core.counsel.Counsel;
-import io.ullage.core.counsel.Round;
-import io.ullage.core.eviction.Ruling;
+import io.ullage.core.cycle.AdvisorCycle;
+import io.ullage.core.cycle.CycleResult;
+import io.ullage.core.eviction.EvictionDecision;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.PendingEvent;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.scene.Note;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Use;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Event;
 import java.time.Instant;
@@ -19,7 +19,7 @@ import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** Runs scenes through the policies, and keeps what a person would want to see of that. */
+/** Runs samples through the policies, and keeps what a person would want to see of that. */
 public final class Replay {
 
     private static final int MAX_DECISIONS = 10_000;
@@ -58,10 +58,10 @@ public final class Replay {
     }
 
     private final Settings settings;
-    private final Counsel counsel = new Counsel(List.of());
+    private final AdvisorCycle cycle = new AdvisorCycle(List.of());
     private final Timeline timeline = new Timeline();
     private final List<EventView> decisions = new ArrayList<>();
-    private @Nullable Round round;
+    private @Nullable CycleResult round;
     private long lastMs;
     private long scenes;
     private long evictions;
@@ -74,33 +74,33 @@ public final class Replay {
         this.settings = settings;
     }
 
-    public void take(Scene scene) {
-        long elapsedMs = scene.atMs() - lastMs;
-        boolean follows = round != null && elapsedMs > 0 && elapsedMs <= Counsel.patienceMs(settings);
-        lastMs = scene.atMs();
+    public void take(NodeSample sample) {
+        long elapsedMs = sample.atMs() - lastMs;
+        boolean follows = round != null && elapsedMs > 0 && elapsedMs <= AdvisorCycle.patienceMs(settings);
+        lastMs = sample.atMs();
         scenes++;
-        counsel.next(scene, settings).ifPresent(this::note);
+        cycle.next(sample, settings).ifPresent(this::note);
         Headroom headroom = requireNonNull(round).advice().headroom();
         double span = follows ? elapsedMs / HOUR_MS : 0;
         hours += span;
-        capacityCoreHours += span * scene.ground().cpuMillis() / 1000;
+        capacityCoreHours += span * sample.resources().cpuMillis() / 1000;
         lendableCoreHours += span * headroom.cpuMillis() / 1000;
-        batchCoreHours += span * scene.total(true, Use::cpuMillis) / 1000;
-        timeline.add(scene, headroom);
+        batchCoreHours += span * sample.total(true, WorkloadUsage::cpuMillis) / 1000;
+        timeline.add(sample, headroom);
     }
 
-    private void note(Round next) {
+    private void note(CycleResult next) {
         round = next;
-        List<Note> notes = new ArrayList<>(next.notes());
-        Ruling.Victim victim = next.ruling().victim();
+        List<PendingEvent> notes = new ArrayList<>(next.notes());
+        EvictionDecision.Victim victim = next.decision().victim();
         if (victim != null) {
             evictions++;
-            notes.add(new Note(Event.Kind.EVICTED, victim.tenant().name(), victim.reason()));
+            notes.add(new PendingEvent(Event.Kind.EVICTED, victim.workload().name(), victim.reason()));
         }
         notes.stream()
                 .limit(MAX_DECISIONS - decisions.size())
                 .forEach(each -> decisions.add(EventView.of(new Event(
-                        Instant.ofEpochMilli(next.scene().unixMs()), each.kind(), each.workload(), each.reason()))));
+                        Instant.ofEpochMilli(next.sample().unixMs()), each.kind(), each.workload(), each.reason()))));
     }
 
     public Summary summary(long damagedLines) {

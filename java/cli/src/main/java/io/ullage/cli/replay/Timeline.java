@@ -1,9 +1,9 @@
 package io.ullage.cli.replay;
 
 import io.ullage.core.advice.Headroom;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Use;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -32,24 +32,24 @@ public final class Timeline {
             "loanGi",
             "headroomGi");
 
-    /** Each is sums, and then how many scenes are in them. */
+    /** Each is sums, and then how many samples are in them. */
     private List<double[]> points = new ArrayList<>();
 
     private int scenesPerPoint = 1;
 
-    void add(Scene scene, Headroom headroom) {
+    void add(NodeSample sample, Headroom headroom) {
         double[] values = {
-            scene.unixMs() / 1e3,
-            scene.total(false, Use::cpuMillis) / 1e3,
-            Math.max(0, scene.strangersMillis()) / 1e3,
-            scene.total(true, Use::cpuMillis) / 1e3,
-            scene.lent().cpuMillis() / 1e3,
+            sample.unixMs() / 1e3,
+            sample.total(false, WorkloadUsage::cpuMillis) / 1e3,
+            Math.max(0, sample.strangersMillis()) / 1e3,
+            sample.total(true, WorkloadUsage::cpuMillis) / 1e3,
+            sample.lent().cpuMillis() / 1e3,
             headroom.cpuMillis() / 1e3,
-            scene.worst(false, Use::stallPermille) / 10.0,
-            scene.worst(false, Use::memoryStallPermille) / 10.0,
-            scene.total(false, Use::pinnedBytes) / GIB,
-            scene.total(true, Use::pinnedBytes) / GIB,
-            scene.lent().memoryBytes() / GIB,
+            sample.worst(false, WorkloadUsage::stallPermille) / 10.0,
+            sample.worst(false, WorkloadUsage::memoryStallPermille) / 10.0,
+            sample.total(false, WorkloadUsage::pinnedBytes) / GIB,
+            sample.total(true, WorkloadUsage::pinnedBytes) / GIB,
+            sample.lent().memoryBytes() / GIB,
             headroom.memoryBytes() / GIB,
             1
         };

@@ -2,8 +2,8 @@ package io.ullage.core.admission;
 
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.network.NicAccount;
-import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Node;
+import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.placement.Placer;
 import io.ullage.core.quantity.Amounts;
@@ -31,9 +31,9 @@ import org.jspecify.annotations.Nullable;
  *
  * @param unrequestedBytes what batch holds beyond its requests, so that each job counts as the greater of the two
  */
-public record Admission(Node node, Holdings holdings, Devices devices, Headroom headroom, long unrequestedBytes) {
+public record Admission(Node node, AllocationTotals totals, Devices devices, Headroom headroom, long unrequestedBytes) {
     /**
-     * Leaves the holdings as it found them.
+     * Leaves the totals as it found them.
      *
      * @param present the allocation that has this uid, if one has
      */
@@ -44,13 +44,13 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
         if (present.pod().equals(pod) && Objects.equals(present.process(), process)) {
             return new Decision.Granted(present.grant());
         }
-        holdings.remove(present);
+        totals.remove(present);
         try {
             return Resize.obstacle(present, pod, process)
                     .<Decision>map(Decision.Refused::new)
                     .orElseGet(() -> decide(pod, present.grant()));
         } finally {
-            holdings.add(present);
+            totals.add(present);
         }
     }
 
@@ -60,7 +60,7 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
         if (refusal.isPresent()) {
             return new Decision.Refused(refusal.get());
         }
-        Decision placed = Placer.place(pod, prior, node, holdings.placed(), devices);
+        Decision placed = Placer.place(pod, prior, node, totals.placed(), devices);
         return placed instanceof Decision.Refused
                 ? placed
                 : shortfall(pod).<Decision>map(Decision.Refused::new).orElse(placed);
@@ -71,7 +71,7 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
         IdSet pinned = pod.origin().pinnedCpus();
         return pinned.isEmpty()
                 ? Optional.empty()
-                : holdings.placed().stream()
+                : totals.placed().stream()
                         .filter(other -> other.grant().cpus().intersects(pinned))
                         .findFirst()
                         .map(other -> new Refusal(
@@ -86,13 +86,13 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
     /** For a pod that comes with its grant: why it cannot have exactly that. */
     public Optional<Refusal> obstacleTo(Allocation allocation) {
         return ruleBroken(allocation.pod())
-                .or(() -> Repair.clash(allocation, node, holdings).map(clash -> new Refusal(Refusal.UNEXPECTED, clash)))
+                .or(() -> Repair.clash(allocation, node, totals).map(clash -> new Refusal(Refusal.UNEXPECTED, clash)))
                 .or(() -> overbooking(allocation))
                 .or(() -> shortfall(allocation.pod()));
     }
 
     private Optional<Refusal> overbooking(Allocation allocation) {
-        List<Booking> booked = new ArrayList<>(holdings.bookings());
+        List<Booking> booked = new ArrayList<>(totals.bookings());
         for (Booking booking : allocation.grant().bookings().toList()) {
             Optional<NicAccount> account = node.accounts(booked).stream()
                     .filter(each -> each.nic().id().equals(booking.nic()))
@@ -113,7 +113,7 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
 
     private Optional<Refusal> ruleBroken(Pod pod) {
         Settings settings = node.settings();
-        if (holdings.hasName(pod.fullName())) {
+        if (totals.hasName(pod.fullName())) {
             return Optional.of(
                     new Refusal(Refusal.ALREADY_EXISTS, pod.fullName() + " is running already; choose another name"));
         }
@@ -154,14 +154,14 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
             return Optional.empty();
         }
         Integer user = pod.origin().user();
-        if (user != null && holdings.podsOf(user) >= node.settings().access().maxWorkloadsPerUser()) {
+        if (user != null && totals.podsOf(user) >= node.settings().access().maxWorkloadsPerUser()) {
             return Optional.of(Refusal.outOf(
                     "pods",
                     "you have %s, which is access.maxWorkloadsPerUser; end one, or wait"
-                            .formatted(Amounts.count(holdings.podsOf(user), "workload"))));
+                            .formatted(Amounts.count(totals.podsOf(user), "workload"))));
         }
         int maxPods = node.settings().maxPods();
-        if (holdings.pods() >= maxPods) {
+        if (totals.pods() >= maxPods) {
             return Optional.of(Refusal.outOf(
                     "pods", "all %d places for workloads are taken; end one, or raise maxPods".formatted(maxPods)));
         }
@@ -175,7 +175,7 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
                 refusal = refusal.or(() -> shortfall(
                         resource,
                         demand.request(resource),
-                        holdings.requested(resource, Holdings.Account.values()),
+                        totals.requested(resource, AllocationTotals.Account.values()),
                         node.allocatable(resource)));
             }
         }
@@ -184,24 +184,24 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
 
     /** System pods run on the reserved CPUs, if there are any, and are counted against those. */
     private Optional<Refusal> owning(Pod pod) {
-        Holdings.Account[] owners = {Holdings.Account.SERVICES, Holdings.Account.SYSTEM};
+        AllocationTotals.Account[] owners = {AllocationTotals.Account.SERVICES, AllocationTotals.Account.SYSTEM};
         int reserved = node.reservedCpus().size();
         long cpuTaken = reserved == 0
-                ? holdings.requested(Resources.CPU, owners)
-                : holdings.requested(Resources.CPU, Holdings.accountOf(pod));
+                ? totals.requested(Resources.CPU, owners)
+                : totals.requested(Resources.CPU, AllocationTotals.accountOf(pod));
         long cpuTotal =
                 reserved > 0 && pod.askedLevel() == Level.SYSTEM ? reserved * 1000L : node.allocatable(Resources.CPU);
         return shortfall(Resources.CPU, pod.demand().request(Resources.CPU), cpuTaken, cpuTotal)
                 .or(() -> shortfall(
                         Resources.MEMORY,
                         pod.demand().request(Resources.MEMORY),
-                        holdings.requested(Resources.MEMORY, owners),
+                        totals.requested(Resources.MEMORY, owners),
                         node.allocatable(Resources.MEMORY)));
     }
 
     /** A job that asks for nothing still needs something, or it would be admitted only to be killed. */
     private Optional<Refusal> borrowing(Demand demand) {
-        Optional<String> misfit = Misfits.ofLending(node);
+        Optional<String> misfit = SettingsValidator.ofLending(node);
         if (misfit.isPresent()) {
             return misfit.map(
                     problem -> Refusal.outOf(Resources.RECLAIMED_MEMORY, "nothing is lent, since " + problem));
@@ -209,14 +209,14 @@ public record Admission(Node node, Holdings holdings, Devices devices, Headroom 
         return shortfall(
                         Resources.RECLAIMED_CPU,
                         demand.request(Resources.CPU),
-                        holdings.requested(Resources.CPU, Holdings.Account.BATCH),
+                        totals.requested(Resources.CPU, AllocationTotals.Account.BATCH),
                         Math.min(
                                 headroom.cpuMillis(),
-                                holdings.layout(node).spare().cpuMillis()))
+                                totals.layout(node).spare().cpuMillis()))
                 .or(() -> shortfall(
                         Resources.RECLAIMED_MEMORY,
                         Math.max(demand.request(Resources.MEMORY), Amounts.MIB),
-                        holdings.requested(Resources.MEMORY, Holdings.Account.BATCH) + unrequestedBytes,
+                        totals.requested(Resources.MEMORY, AllocationTotals.Account.BATCH) + unrequestedBytes,
                         headroom.memoryBytes()));
     }
 

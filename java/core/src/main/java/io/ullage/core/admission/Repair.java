@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.Devices;
-import io.ullage.core.placement.MemoryBook;
+import io.ullage.core.placement.MemoryAllocator;
 import io.ullage.core.placement.Placer;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.topology.IdSet;
@@ -43,29 +43,29 @@ public final class Repair {
 
     /** @param allocations the earlier ones have the better claim */
     public static List<Move> of(List<Allocation> allocations, Node node, Devices devices) {
-        var holdings = new Holdings(List.of());
+        var totals = new AllocationTotals(List.of());
         Map<Allocation, String> flawed = new LinkedHashMap<>();
         for (Allocation allocation : allocations) {
-            clash(allocation, node, holdings)
+            clash(allocation, node, totals)
                     .or(() -> lack(allocation, node))
-                    .ifPresentOrElse(flaw -> flawed.put(allocation, flaw), () -> holdings.add(allocation));
+                    .ifPresentOrElse(flaw -> flawed.put(allocation, flaw), () -> totals.add(allocation));
         }
         // Each holds on to what it can, so that mending one does not move the others.
         Map<Allocation, Allocation> claims = new HashMap<>();
         flawed.keySet().forEach(allocation -> {
-            IdSet free = node.assignableCpus().minus(holdings.layout(node).exclusive());
+            IdSet free = node.assignableCpus().minus(totals.layout(node).exclusive());
             Allocation claim = allocation.with(allocation
                     .grant()
                     .withShares(share ->
                             share.withCpus(share.cpus().intersect(free)).withMemory(IdSet.EMPTY)));
-            holdings.add(claim);
+            totals.add(claim);
             claims.put(allocation, claim);
         });
         List<Move> moves = new ArrayList<>();
         flawed.forEach((allocation, flaw) -> {
-            holdings.remove(requireNonNull(claims.get(allocation)));
-            Allocation moved = placeAgain(allocation, node, holdings, devices);
-            holdings.add(moved);
+            totals.remove(requireNonNull(claims.get(allocation)));
+            Allocation moved = placeAgain(allocation, node, totals, devices);
+            totals.add(moved);
             if (!moved.grant().shares().equals(allocation.grant().shares())
                     || isWaiting(moved) != isWaiting(allocation)) {
                 moves.add(new Move(moved, flaw));
@@ -74,8 +74,8 @@ public final class Repair {
         return moves;
     }
 
-    private static Allocation placeAgain(Allocation allocation, Node node, Holdings holdings, Devices devices) {
-        Decision decision = Placer.place(allocation.pod(), allocation.grant(), node, holdings.placed(), devices);
+    private static Allocation placeAgain(Allocation allocation, Node node, AllocationTotals totals, Devices devices) {
+        Decision decision = Placer.place(allocation.pod(), allocation.grant(), node, totals.placed(), devices);
         return allocation.with(
                 decision instanceof Decision.Refused refused
                         ? new Grant(
@@ -85,14 +85,14 @@ public final class Repair {
                         : ((Decision.Granted) decision).grant());
     }
 
-    /** Why it cannot hold what it has, beside the pods in {@code holdings}. */
-    static Optional<String> clash(Allocation allocation, Node node, Holdings holdings) {
+    /** Why it cannot hold what it has, beside the pods in {@code totals}. */
+    static Optional<String> clash(Allocation allocation, Node node, AllocationTotals totals) {
         Grant grant = allocation.grant();
         IdSet nodes = IdSet.unionOf(grant.shares().values().stream().map(Grant.Share::memoryNodes));
-        return cpuClash(grant.cpus(), node, holdings.layout(node).exclusive())
-                .or(() -> nodes.isEmpty() ? Optional.empty() : memoryClash(allocation, nodes, node, holdings))
+        return cpuClash(grant.cpus(), node, totals.layout(node).exclusive())
+                .or(() -> nodes.isEmpty() ? Optional.empty() : memoryClash(allocation, nodes, node, totals))
                 .or(() -> grant.leases()
-                        .filter(lease -> isLeased(lease, holdings))
+                        .filter(lease -> isLeased(lease, totals))
                         .findFirst()
                         .map(lease -> "another pod holds some of " + lease.resource() + " " + lease.ids()));
     }
@@ -118,21 +118,20 @@ public final class Repair {
                 : Optional.of((cpus.size() == 1 ? "CPU %s is %s" : "CPUs %s are %s").formatted(cpus, because));
     }
 
-    private static Optional<String> memoryClash(Allocation allocation, IdSet nodes, Node node, Holdings holdings) {
+    private static Optional<String> memoryClash(
+            Allocation allocation, IdSet nodes, Node node, AllocationTotals totals) {
         if (!node.settings().placement().staticMemory()) {
             return Optional.of("memoryManagerPolicy is None");
         }
         boolean usable = node.memoryNodes().containsAll(nodes)
                 && node.zones().nodesOf(node.zones().near(nodes)).equals(nodes);
-        return usable && new MemoryBook(node, holdings.placed()).charge(allocation)
+        return usable && new MemoryAllocator(node, totals.placed()).charge(allocation)
                 ? Optional.empty()
                 : Optional.of("NUMA node " + nodes + " has too little memory");
     }
 
-    private static boolean isLeased(Grant.Lease lease, Holdings holdings) {
-        return holdings.placed().stream()
-                .flatMap(other -> other.grant().leases())
-                .anyMatch(lease::overlaps);
+    private static boolean isLeased(Grant.Lease lease, AllocationTotals totals) {
+        return totals.placed().stream().flatMap(other -> other.grant().leases()).anyMatch(lease::overlaps);
     }
 
     /** What it is due and does not have. */

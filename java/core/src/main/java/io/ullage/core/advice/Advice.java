@@ -1,17 +1,17 @@
 package io.ullage.core.advice;
 
-import io.ullage.core.cgroup.Pools;
+import io.ullage.core.cgroup.PoolAssignment;
 import java.util.List;
 import java.util.SortedMap;
 
 /**
- * The advisor's answer to one scene.
+ * The advisor's answer to one sample.
  *
  * @param pools those of services, then batch's as it is after any squeeze, and the reserve if there is one
  */
 public record Advice(
         List<Pool> pools,
-        Pools layout,
+        PoolAssignment layout,
         Headroom headroom,
         SortedMap<Integer, Headroom> headroomByNode,
         MemoryAdvice memory) {}

@@ -1,11 +1,11 @@
 package io.ullage.core.advice;
 
 import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.sampling.Medians;
-import io.ullage.core.scene.Ground;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Use;
 import io.ullage.core.settings.AdvisorSettings;
 import io.ullage.core.topology.IdSet;
 import java.util.ArrayDeque;
@@ -25,32 +25,32 @@ final class HeadroomGauge {
     private @Nullable Reading last;
 
     Reading next(
-            Scene scene,
-            List<Standing> standings,
+            NodeSample sample,
+            List<WorkloadEstimate> standings,
             List<Pool> pools,
             IdSet lent,
             long elapsedMs,
             AdvisorSettings settings) {
-        Ground ground = scene.ground();
-        long spreadMillis = strangersEstimate(scene) + settings.cpuMargin(ground.cpuMillis());
+        NodeResources resources = sample.resources();
+        long spreadMillis = strangersEstimate(sample) + settings.cpuMargin(resources.cpuMillis());
         long wantedMillis =
                 spreadMillis + pools.stream().mapToLong(Pool::estimateMillis).sum();
-        long memoryBytes = memory(scene, standings, settings.memory());
-        long freeBytes = scene.nodes().values().stream()
+        long memoryBytes = memory(sample, standings, settings.memory());
+        long freeBytes = sample.nodes().values().stream()
                 .mapToLong(node -> Math.max(1, node.freeBytes()))
                 .sum();
 
         SortedMap<Integer, Headroom> byNode = new TreeMap<>();
-        ground.nodes().forEach((node, all) -> {
-            IdSet cpus = all.intersect(ground.shared());
+        resources.nodes().forEach((node, all) -> {
+            IdSet cpus = all.intersect(resources.shared());
             long spare = cpus.size() * 1000L
-                    - spreadMillis * cpus.size() / ground.shared().size();
+                    - spreadMillis * cpus.size() / resources.shared().size();
             for (Pool pool : pools) {
                 spare -= pool.estimateMillis()
                         * pool.cpus().intersect(cpus).size()
                         / pool.cpus().size();
             }
-            Scene.NodeUse use = scene.nodes().get(node);
+            NodeSample.NodeUse use = sample.nodes().get(node);
             double share = use == null ? 0 : Math.max(1, use.freeBytes()) / (double) freeBytes;
             byNode.put(
                     node,
@@ -58,7 +58,7 @@ final class HeadroomGauge {
                             Math.max(
                                     0,
                                     Math.min(
-                                            Math.min(spare, ground.cpuMillis() - wantedMillis),
+                                            Math.min(spare, resources.cpuMillis() - wantedMillis),
                                             lent.intersect(cpus).size() * 1000L)),
                             (long) (share * memoryBytes)));
         });
@@ -66,7 +66,7 @@ final class HeadroomGauge {
                 Math.max(
                         0,
                         Math.min(
-                                ground.cpuMillis() - wantedMillis,
+                                resources.cpuMillis() - wantedMillis,
                                 byNode.values().stream()
                                         .mapToLong(Headroom::cpuMillis)
                                         .sum())),
@@ -76,7 +76,7 @@ final class HeadroomGauge {
         if (before != null) {
             double rise = Math.min(
                     1, elapsedMs / (double) Math.max(1, settings.recovery().toMillis()));
-            var step = new Headroom((long) (rise * ground.cpuMillis()), (long) (rise * ground.memoryBytes()));
+            var step = new Headroom((long) (rise * resources.cpuMillis()), (long) (rise * resources.memoryBytes()));
             whole = before.whole().towards(whole, step);
             byNode.replaceAll(
                     (node, now) -> before.byNode().getOrDefault(node, now).towards(now, step));
@@ -86,31 +86,31 @@ final class HeadroomGauge {
     }
 
     /** A median, since a command that runs for a moment, such as the one that asks for admission, is not demand. */
-    private long strangersEstimate(Scene scene) {
+    private long strangersEstimate(NodeSample sample) {
         if (strangers.size() == STRANGER_ROUNDS) {
             strangers.removeFirst();
         }
         strangers.addLast(
-                scene.strangersMillis() == Field.UNKNOWN ? scene.ground().cpuMillis() : scene.strangersMillis());
+                sample.strangersMillis() == Field.UNKNOWN ? sample.resources().cpuMillis() : sample.strangersMillis());
         return strangers.size() < STRANGER_ROUNDS ? 0 : Medians.of(strangers).orElseThrow() * 5 / 4;
     }
 
     /** The guard's loan already allows for strangers and for hot page cache. */
-    private static long memory(Scene scene, List<Standing> standings, AdvisorSettings.Memory settings) {
+    private static long memory(NodeSample sample, List<WorkloadEstimate> standings, AdvisorSettings.Memory settings) {
         long wanted = settings.marginBytes();
-        for (Standing standing : standings) {
-            Use use = standing.use();
-            if (!standing.tenant().isBatch()) {
+        for (WorkloadEstimate standing : standings) {
+            WorkloadUsage use = standing.use();
+            if (!standing.workload().isBatch()) {
                 long held =
                         Math.max(0, use.pinnedBytes()) + (settings.countCache() ? Math.max(0, use.cacheBytes()) : 0);
                 boolean believed = standing.rampingUp() || use.pinnedBytes() == Field.UNKNOWN;
-                wanted +=
-                        Math.max(held + held / 10, believed ? standing.tenant().requestBytes() : 0);
+                wanted += Math.max(
+                        held + held / 10, believed ? standing.workload().requestBytes() : 0);
             }
         }
-        long lent = scene.lent().memoryBytes() > MemoryLending.FLOOR_BYTES
-                ? scene.lent().memoryBytes()
+        long lent = sample.lent().memoryBytes() > MemoryLending.FLOOR_BYTES
+                ? sample.lent().memoryBytes()
                 : 0;
-        return Math.max(0, Math.min(lent, scene.ground().memoryBytes() - wanted));
+        return Math.max(0, Math.min(lent, sample.resources().memoryBytes() - wanted));
     }
 }

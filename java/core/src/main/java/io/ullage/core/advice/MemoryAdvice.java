@@ -1,6 +1,6 @@
 package io.ullage.core.advice;
 
-import io.ullage.core.scene.Tenant;
+import io.ullage.core.nodesample.WorkloadInfo;
 import io.ullage.core.topology.IdSet;
 import java.util.List;
 
@@ -11,5 +11,5 @@ import java.util.List;
  */
 public record MemoryAdvice(List<Reclaim> reclaims, IdSet avoidedNodes) {
     /** @param cold whether only pages that it does not miss are meant, which not every kernel can do */
-    public record Reclaim(Tenant tenant, long bytes, boolean cold, String reason) {}
+    public record Reclaim(WorkloadInfo workload, long bytes, boolean cold, String reason) {}
 }

@@ -2,7 +2,7 @@ package io.ullage.core.advice;
 
 import static java.util.Objects.requireNonNull;
 
-import io.ullage.core.scene.Ground;
+import io.ullage.core.nodesample.NodeResources;
 import io.ullage.core.topology.IdSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -15,19 +15,21 @@ final class PoolCpus {
     private PoolCpus() {}
 
     /** The shared CPUs in the order in which they are given out: whole cores, from each NUMA node in turn. */
-    static List<Integer> order(Ground ground) {
-        List<List<IdSet>> coresByNode = ground.nodes().values().stream()
-                .map(node -> ground.cores().stream().filter(node::intersects).toList())
+    static List<Integer> order(NodeResources resources) {
+        List<List<IdSet>> coresByNode = resources.nodes().values().stream()
+                .map(node -> resources.cores().stream().filter(node::intersects).toList())
                 .toList();
         Set<Integer> order = new LinkedHashSet<>();
-        for (int turn = 0; turn < ground.cores().size(); turn++) {
+        for (int turn = 0; turn < resources.cores().size(); turn++) {
             for (List<IdSet> cores : coresByNode) {
                 if (turn < cores.size()) {
-                    cores.get(turn).stream().filter(ground.shared()::contains).forEach(order::add);
+                    cores.get(turn).stream()
+                            .filter(resources.shared()::contains)
+                            .forEach(order::add);
                 }
             }
         }
-        ground.shared().stream().forEach(order::add);
+        resources.shared().stream().forEach(order::add);
         return List.copyOf(order);
     }
 

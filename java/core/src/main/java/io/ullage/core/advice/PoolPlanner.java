@@ -2,11 +2,11 @@ package io.ullage.core.advice;
 
 import static java.util.Objects.requireNonNull;
 
-import io.ullage.core.scene.Ground;
-import io.ullage.core.scene.Scene;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
 import io.ullage.core.settings.AdvisorSettings;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -23,25 +23,25 @@ import org.jspecify.annotations.Nullable;
 final class PoolPlanner {
     private Map<Region, Provision> provisions = new HashMap<>();
     private Map<String, IdSet> placed = Map.of();
-    private @Nullable Ground orderedFor;
+    private @Nullable NodeResources orderedFor;
     private List<Integer> order = List.of();
 
     /** The regions' pools by name, and then batch's. */
-    List<Pool> next(Scene scene, List<Standing> standings, AdvisorSettings settings) {
-        Ground ground = scene.ground();
-        if (!ground.equals(orderedFor)) {
-            order = PoolCpus.order(ground);
-            orderedFor = ground;
+    List<Pool> next(NodeSample sample, List<WorkloadEstimate> standings, AdvisorSettings settings) {
+        NodeResources resources = sample.resources();
+        if (!resources.equals(orderedFor)) {
+            order = PoolCpus.order(resources);
+            orderedFor = resources;
         }
-        Map<Region, List<Standing>> members = new TreeMap<>(Comparator.comparing(Region::name));
-        for (Standing standing : standings) {
+        Map<Region, List<WorkloadEstimate>> members = new TreeMap<>(Comparator.comparing(Region::name));
+        for (WorkloadEstimate standing : standings) {
             if (standing.region() != null) {
                 members.computeIfAbsent(standing.region(), unused -> new ArrayList<>())
                         .add(standing);
             }
         }
         if (members.keySet().stream().allMatch(region -> region.isIsolated() || region.node() != Region.ANY_NODE)) {
-            members.put(Region.share(Colocation.DEFAULT_POOL, Region.ANY_NODE), List.of());
+            members.put(Region.share(ColocationOptions.DEFAULT_POOL, Region.ANY_NODE), List.of());
         }
         provisions.keySet().retainAll(members.keySet());
 
@@ -49,10 +49,13 @@ final class PoolPlanner {
         members.keySet()
                 .forEach(region -> domains.put(
                         region.node(),
-                        ground.nodes().getOrDefault(region.node(), IdSet.EMPTY).intersect(ground.shared())));
-        domains.put(Region.ANY_NODE, ground.shared().minus(IdSet.unionOf(domains.values().stream())));
+                        resources
+                                .nodes()
+                                .getOrDefault(region.node(), IdSet.EMPTY)
+                                .intersect(resources.shared())));
+        domains.put(Region.ANY_NODE, resources.shared().minus(IdSet.unionOf(domains.values().stream())));
         Map<String, IdSet> next = new HashMap<>();
-        domains.forEach((node, cpus) -> divide(node, cpus, members, scene, settings)
+        domains.forEach((node, cpus) -> divide(node, cpus, members, sample, settings)
                 .forEach((name, part) -> next.merge(name, part, IdSet::union)));
         placed = next;
 
@@ -60,23 +63,27 @@ final class PoolPlanner {
         members.forEach((region, own) -> pools.add(new Pool(
                 region.name(),
                 requireNonNull(next.get(region.name())),
-                own.stream().mapToLong(Standing::estimateMillis).sum())));
-        IdSet reclaim = next.getOrDefault(PoolSizes.RECLAIM, IdSet.EMPTY).intersect(ground.lendable());
-        pools.add(new Pool(PoolSizes.RECLAIM, reclaim.isEmpty() ? ground.lendable() : reclaim, 0));
+                own.stream().mapToLong(WorkloadEstimate::estimateMillis).sum())));
+        IdSet reclaim = next.getOrDefault(PoolSizes.RECLAIM, IdSet.EMPTY).intersect(resources.lendable());
+        pools.add(new Pool(PoolSizes.RECLAIM, reclaim.isEmpty() ? resources.lendable() : reclaim, 0));
         return pools;
     }
 
     private Map<String, IdSet> divide(
-            int node, IdSet cpus, Map<Region, List<Standing>> members, Scene scene, AdvisorSettings settings) {
-        Ground ground = scene.ground();
+            int node,
+            IdSet cpus,
+            Map<Region, List<WorkloadEstimate>> members,
+            NodeSample sample,
+            AdvisorSettings settings) {
+        NodeResources resources = sample.resources();
         List<Region> regions = members.keySet().stream()
                 .filter(region -> region.node() == node)
                 .toList();
-        long margin = settings.cpuMargin(ground.cpuMillis())
+        long margin = settings.cpuMargin(resources.cpuMillis())
                 * cpus.size()
-                / ground.shared().size()
+                / resources.shared().size()
                 / regions.size();
-        int reserve = reserveOn(cpus, ground, settings.reclaimReserveCpus());
+        int reserve = reserveOn(cpus, resources, settings.reclaimReserveCpus());
         int most = settings.overlap() == AdvisorSettings.Overlap.NONE ? cpus.size() - reserve : cpus.size();
         Map<Region, Integer> required = new LinkedHashMap<>();
         for (Region region : regions) {
@@ -92,7 +99,7 @@ final class PoolPlanner {
                                                     .size(),
                                             margin,
                                             most,
-                                            scene.atMs(),
+                                            sample.atMs(),
                                             settings));
         }
         return PoolSizes.of(required, node, cpus.size(), reserve, settings.overlap())
@@ -103,8 +110,8 @@ final class PoolPlanner {
     }
 
     /** The reserve is spread evenly over the NUMA nodes, or over every so many if there are more nodes than that. */
-    private static int reserveOn(IdSet cpus, Ground ground, int reserve) {
-        List<IdSet> nodes = List.copyOf(ground.nodes().values());
+    private static int reserveOn(IdSet cpus, NodeResources resources, int reserve) {
+        List<IdSet> nodes = List.copyOf(resources.nodes().values());
         return (int) IntStream.range(0, nodes.size())
                         .filter(i -> i % Math.max(nodes.size() / reserve, 1) == 0
                                 && nodes.get(i).intersects(cpus))

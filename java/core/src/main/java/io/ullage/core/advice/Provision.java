@@ -14,13 +14,14 @@ final class Provision {
 
     /** @param presentCpus what the pool has had since the last round; 0 if it is new */
     int next(
-            List<Standing> members,
+            List<WorkloadEstimate> members,
             int presentCpus,
             long marginMillis,
             int mostCpus,
             long nowMs,
             AdvisorSettings settings) {
-        long millis = members.stream().mapToLong(Standing::estimateMillis).sum();
+        long millis =
+                members.stream().mapToLong(WorkloadEstimate::estimateMillis).sum();
         boolean measured =
                 members.stream().noneMatch(member -> member.loadMillis() == Field.UNKNOWN || member.rampingUp());
         if (settings.feedback() && measured && cpus > 0 && presentCpus > 0) {
@@ -29,10 +30,10 @@ final class Provision {
         return regulate(millis + marginMillis, mostCpus, nowMs, settings.regulation());
     }
 
-    private long corrected(long estimateMillis, List<Standing> members, int presentCpus) {
+    private long corrected(long estimateMillis, List<WorkloadEstimate> members, int presentCpus) {
         long used =
                 members.stream().mapToLong(member -> member.use().cpuMillis()).sum();
-        long load = members.stream().mapToLong(Standing::loadMillis).sum();
+        long load = members.stream().mapToLong(WorkloadEstimate::loadMillis).sum();
         long worstStall = members.stream()
                 .mapToLong(member -> member.use().stallPermille())
                 .max()

@@ -1,9 +1,9 @@
 package io.ullage.core.eviction;
 
-import io.ullage.core.scene.Note;
-import io.ullage.core.scene.Pace;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Tenant;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.PendingEvent;
+import io.ullage.core.nodesample.PeriodGate;
+import io.ullage.core.nodesample.WorkloadInfo;
 import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Event;
@@ -45,7 +45,7 @@ public final class EvictionManager {
         }
     }
 
-    private record Departure(Tenant tenant, long atMs, Finding.Squeeze squeeze) {}
+    private record Departure(WorkloadInfo workload, long atMs, StrategyResult.Squeeze squeeze) {}
 
     private final Map<EvictionSettings.Kind, Watch> watches = new EnumMap<>(EvictionSettings.Kind.class);
     private final Map<EvictionSettings.Kind, Long> conditionsMetMs = new EnumMap<>(EvictionSettings.Kind.class);
@@ -54,10 +54,10 @@ public final class EvictionManager {
     private final Map<Long, Long> refusedMs = new HashMap<>();
     private @Nullable EvictionSettings watchedUnder;
     private @Nullable Departure departure;
-    private final Pace telling = new Pace();
+    private final PeriodGate telling = new PeriodGate();
     private boolean told;
 
-    private Finding.Squeeze squeezed = Finding.Squeeze.NONE;
+    private StrategyResult.Squeeze squeezed = StrategyResult.Squeeze.NONE;
 
     /** For an eviction from before this manager's time, so that a restart does not end the cool-down. */
     public void recall(long evictedMs) {
@@ -65,14 +65,14 @@ public final class EvictionManager {
     }
 
     /** The last victim may not go after all. That spends no cool-down, and another is tried. */
-    public void refused(Tenant victim, long nowMs) {
+    public void refused(WorkloadInfo victim, long nowMs) {
         if (evicted.remove(victim.serial())) {
             evictionsMs.pollLast();
             refusedMs.put(victim.serial(), nowMs);
         }
     }
 
-    /** After a gap in the scenes, what was seen before it says nothing of now. */
+    /** After a gap in the samples, what was seen before it says nothing of now. */
     public void forgetReadings(long nowMs) {
         watches.clear();
         List<Long> past =
@@ -82,18 +82,18 @@ public final class EvictionManager {
         conditionsMetMs.replaceAll((kind, atMs) -> Math.min(atMs, nowMs));
     }
 
-    public Ruling next(Situation situation, EvictionSettings settings) {
+    public EvictionDecision next(EvictionInput input, EvictionSettings settings) {
         if (!settings.equals(watchedUnder)) {
             watches.clear();
             watchedUnder = settings;
         }
-        long nowMs = situation.scene().atMs();
+        long nowMs = input.sample().atMs();
         refusedMs.values().removeIf(atMs -> Math.abs(nowMs - atMs) > MINUTE_MS);
-        boolean settled = followDeparture(situation.scene());
-        Finding.Squeeze squeeze = departure == null ? Finding.Squeeze.NONE : departure.squeeze();
-        List<Ruling.Report> reports = new ArrayList<>();
-        List<Note> notes = new ArrayList<>();
-        Ruling.Victim victim = null;
+        boolean settled = followDeparture(input.sample());
+        StrategyResult.Squeeze squeeze = departure == null ? StrategyResult.Squeeze.NONE : departure.squeeze();
+        List<EvictionDecision.Report> reports = new ArrayList<>();
+        List<PendingEvent> notes = new ArrayList<>();
+        EvictionDecision.Victim victim = null;
         for (EvictionSettings.Kind kind : EvictionSettings.Kind.values()) {
             EvictionSettings.Rule rule = settings.rule(kind);
             if (rule.mode() == EvictionSettings.Mode.OFF) {
@@ -101,8 +101,8 @@ public final class EvictionManager {
                 continue;
             }
             Watch watch = watches.computeIfAbsent(kind, unused -> new Watch(Strategy.of(kind, settings)));
-            Finding finding = watch.strategy.assess(situation);
-            Ruling.Report report = report(kind, watch, finding, nowMs, settings, notes);
+            StrategyResult finding = watch.strategy.assess(input);
+            EvictionDecision.Report report = report(kind, watch, finding, nowMs, settings, notes);
             reports.add(report);
             boolean wantsVictim =
                     report.pressure() == Pressure.HARD && !report.ranking().isEmpty();
@@ -111,66 +111,68 @@ public final class EvictionManager {
                 continue;
             }
             squeeze = squeeze.and(finding.squeeze());
-            tell(finding, situation, notes);
+            tell(finding, input, notes);
             if (hasBeenTried(finding) && wantsVictim && victim == null && settled && mayEvict(rule, settings, nowMs)) {
-                victim = new Ruling.Victim(report.ranking().get(0).tenant(), kind, explain(report));
-                departure = new Departure(victim.tenant(), nowMs, finding.squeeze());
-                evicted.add(victim.tenant().serial());
+                victim = new EvictionDecision.Victim(report.ranking().get(0).workload(), kind, explain(report));
+                departure = new Departure(victim.workload(), nowMs, finding.squeeze());
+                evicted.add(victim.workload().serial());
                 evictionsMs.addLast(nowMs);
             }
         }
         remember(squeeze, notes);
-        return new Ruling(reports, squeeze, victim, notes);
+        return new EvictionDecision(reports, squeeze, victim, notes);
     }
 
     /** Not every new squeeze is told of, or a spiky service would push all else out of the log. */
-    private void tell(Finding finding, Situation situation, List<Note> notes) {
+    private void tell(StrategyResult finding, EvictionInput input, List<PendingEvent> notes) {
         IdSet cpus = finding.squeeze().cpus();
         if (!squeezed.cpus().containsAll(cpus)
-                && situation.standings().stream()
-                        .anyMatch(standing -> standing.tenant().isBatch())
-                && telling.isDue(situation.scene().atMs(), MINUTE_MS)) {
-            notes.add(new Note(Event.Kind.SQUEEZED, null, "batch gives up CPUs " + cpus + ": " + finding.reason()));
+                && input.standings().stream()
+                        .anyMatch(standing -> standing.workload().isBatch())
+                && telling.isDue(input.sample().atMs(), MINUTE_MS)) {
+            notes.add(new PendingEvent(
+                    Event.Kind.SQUEEZED, null, "batch gives up CPUs " + cpus + ": " + finding.reason()));
             told = true;
         }
     }
 
     /** A squeeze gets a round to work before anyone goes. */
-    private boolean hasBeenTried(Finding finding) {
+    private boolean hasBeenTried(StrategyResult finding) {
         return squeezed.and(finding.squeeze()).equals(squeezed);
     }
 
-    private void remember(Finding.Squeeze squeeze, List<Note> notes) {
+    private void remember(StrategyResult.Squeeze squeeze, List<PendingEvent> notes) {
         if (told && squeeze.cpus().isEmpty()) {
             told = false;
-            notes.add(new Note(Event.Kind.RELAXED, null, "batch may return to CPUs " + squeezed.cpus()));
+            notes.add(new PendingEvent(Event.Kind.RELAXED, null, "batch may return to CPUs " + squeezed.cpus()));
         }
         squeezed = squeeze;
     }
 
-    /** Returns whether this scene was measured wholly after the last victim had gone. */
-    private boolean followDeparture(Scene scene) {
+    /** Returns whether this sample was measured wholly after the last victim had gone. */
+    private boolean followDeparture(NodeSample sample) {
         if (!evicted.isEmpty()) {
-            evicted.retainAll(
-                    scene.cast().tenants().stream().map(Tenant::serial).collect(Collectors.toSet()));
+            evicted.retainAll(sample.inventory().workloads().stream()
+                    .map(WorkloadInfo::serial)
+                    .collect(Collectors.toSet()));
         }
         boolean wasDeparting = departure != null;
         if (departure != null
-                && (!evicted.contains(departure.tenant().serial())
-                        || Math.abs(scene.atMs() - departure.atMs())
-                                > departure.tenant().graceMs() + EXIT_MS)) {
+                && (!evicted.contains(departure.workload().serial())
+                        || Math.abs(sample.atMs() - departure.atMs())
+                                > departure.workload().graceMs() + EXIT_MS)) {
             departure = null;
         }
         return !wasDeparting;
     }
 
-    private Ruling.Report report(
+    private EvictionDecision.Report report(
             EvictionSettings.Kind kind,
             Watch watch,
-            Finding finding,
+            StrategyResult finding,
             long nowMs,
             EvictionSettings settings,
-            List<Note> notes) {
+            List<PendingEvent> notes) {
         EvictionSettings.Rule rule = settings.rule(kind);
         Pressure pressure =
                 confirmed(watch, finding.pressure(), nowMs, rule.grace().toMillis());
@@ -178,22 +180,23 @@ public final class EvictionManager {
         // Starved batch is no reason to keep services away from the node.
         if (pressure != Pressure.NONE && !dryRun && kind != EvictionSettings.Kind.SUPPRESSION) {
             if (conditionsMetMs.put(kind, nowMs) == null) {
-                notes.add(new Note(Event.Kind.ADVISED, null, kind.label() + " pressure begins: " + finding.reason()));
+                notes.add(new PendingEvent(
+                        Event.Kind.ADVISED, null, kind.label() + " pressure begins: " + finding.reason()));
             }
         } else if (nowMs - conditionsMetMs.getOrDefault(kind, nowMs)
                 > settings.transition().toMillis()) {
             conditionsMetMs.remove(kind);
-            notes.add(new Note(Event.Kind.ADVISED, null, kind.label() + " pressure has ended"));
+            notes.add(new PendingEvent(Event.Kind.ADVISED, null, kind.label() + " pressure has ended"));
         }
-        List<Finding.Candidate> ranking = finding.candidates().stream()
-                .filter(candidate -> !evicted.contains(candidate.tenant().serial())
-                        && !refusedMs.containsKey(candidate.tenant().serial())
-                        && !isExempt(candidate.tenant(), settings))
-                .sorted(Comparator.comparing(
-                                (Finding.Candidate each) -> !each.tenant().isBatch())
-                        .thenComparing(each -> each.tenant().priority()))
+        List<StrategyResult.Candidate> ranking = finding.candidates().stream()
+                .filter(candidate -> !evicted.contains(candidate.workload().serial())
+                        && !refusedMs.containsKey(candidate.workload().serial())
+                        && !isExempt(candidate.workload(), settings))
+                .sorted(Comparator.comparing((StrategyResult.Candidate each) ->
+                                !each.workload().isBatch())
+                        .thenComparing(each -> each.workload().priority()))
                 .toList();
-        return new Ruling.Report(
+        return new EvictionDecision.Report(
                 kind, dryRun, pressure, conditionsMetMs.containsKey(kind), finding.reason(), finding.figure(), ranking);
     }
 
@@ -202,11 +205,11 @@ public final class EvictionManager {
         return watch.metSinceMs == null || nowMs - watch.metSinceMs < graceMs ? Pressure.NONE : pressure;
     }
 
-    private static boolean isExempt(Tenant tenant, EvictionSettings settings) {
-        return tenant.level() == Level.SYSTEM
-                || tenant.priority() >= Pod.CLUSTER_CRITICAL
-                || (!tenant.isBatch() && !settings.evictServices())
-                || settings.exemptNamespaces().contains(tenant.namespace());
+    private static boolean isExempt(WorkloadInfo workload, EvictionSettings settings) {
+        return workload.level() == Level.SYSTEM
+                || workload.priority() >= Pod.CLUSTER_CRITICAL
+                || (!workload.isBatch() && !settings.evictServices())
+                || settings.exemptNamespaces().contains(workload.namespace());
     }
 
     private boolean mayEvict(EvictionSettings.Rule rule, EvictionSettings settings, long nowMs) {
@@ -220,17 +223,20 @@ public final class EvictionManager {
     }
 
     /** A dry run tells of each victim once, and spends no cool-down. */
-    private static void spare(Watch watch, Ruling.@Nullable Report wanting, List<Note> notes) {
-        Tenant first = wanting == null ? null : wanting.ranking().get(0).tenant();
+    private static void spare(Watch watch, EvictionDecision.@Nullable Report wanting, List<PendingEvent> notes) {
+        WorkloadInfo first = wanting == null ? null : wanting.ranking().get(0).workload();
         if (wanting != null && first != null && first.serial() != watch.sparedSerial) {
-            notes.add(new Note(Event.Kind.SPARED, first.name(), "a dry run would evict it: " + explain(wanting)));
+            notes.add(
+                    new PendingEvent(Event.Kind.SPARED, first.name(), "a dry run would evict it: " + explain(wanting)));
         }
         watch.sparedSerial = first == null ? -1 : first.serial();
     }
 
-    private static String explain(Ruling.Report report) {
+    private static String explain(EvictionDecision.Report report) {
         return Ranks.after(
                 report.reason(),
-                report.ranking().stream().map(Finding.Candidate::describe).toList());
+                report.ranking().stream()
+                        .map(StrategyResult.Candidate::describe)
+                        .toList());
     }
 }

@@ -1,10 +1,10 @@
 package io.ullage.core.eviction;
 
-import io.ullage.core.advice.Standing;
+import io.ullage.core.advice.WorkloadEstimate;
 import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Use;
 import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.topology.IdSet;
 import java.util.Optional;
@@ -18,41 +18,41 @@ final class MemoryStall implements Strategy {
     }
 
     @Override
-    public Finding assess(Situation situation) {
-        Scene scene = situation.scene();
-        Optional<Standing> worst = situation
-                .ranked(each -> !each.tenant().isBatch(), each -> each.use().memoryStallPermille())
+    public StrategyResult assess(EvictionInput input) {
+        NodeSample sample = input.sample();
+        Optional<WorkloadEstimate> worst = input.ranked(
+                        each -> !each.workload().isBatch(), each -> each.use().memoryStallPermille())
                 .findFirst();
         // While the loan is not used up, a service that stalls is at a limit of its own.
-        long unusedBytes =
-                scene.lent().memoryBytes() - scene.total(true, Use::pinnedBytes) - scene.total(true, Use::cacheBytes);
-        boolean full = unusedBytes < scene.ground().memoryBytes() / 20 + MemoryLending.FLOOR_BYTES;
+        long unusedBytes = sample.lent().memoryBytes()
+                - sample.total(true, WorkloadUsage::pinnedBytes)
+                - sample.total(true, WorkloadUsage::cacheBytes);
+        boolean full = unusedBytes < sample.resources().memoryBytes() / 20 + MemoryLending.FLOOR_BYTES;
         long stall = worst.filter(unused -> full)
                 .map(each -> each.use().memoryStallPermille())
                 .orElse(0L);
-        Threshold.Verdict verdict = threshold.judge(stall, 1000, scene.atMs());
+        Threshold.Verdict verdict = threshold.judge(stall, 1000, sample.atMs());
         if (stall == 0 || (!verdict.overHard() && verdict.pressure() == Pressure.NONE)) {
-            return Finding.CALM;
+            return StrategyResult.CALM;
         }
-        Standing sufferer = worst.orElseThrow();
-        return new Finding(
+        WorkloadEstimate sufferer = worst.orElseThrow();
+        return new StrategyResult(
                 verdict.pressure(),
-                "the memory stall of %s is %d%%%s".formatted(sufferer.tenant().name(), stall / 10, verdict.history()),
-                new Finding.Squeeze(IdSet.EMPTY, true),
-                situation
-                        .ranked(
+                "the memory stall of %s is %d%%%s".formatted(sufferer.workload().name(), stall / 10, verdict.history()),
+                new StrategyResult.Squeeze(IdSet.EMPTY, true),
+                input.ranked(
                                 each -> each.use().pinnedBytes() >= MemoryLending.FLOOR_BYTES,
                                 MemoryStall::unrequestedBytes)
-                        .map(each -> new Finding.Candidate(
-                                each.tenant(),
+                        .map(each -> new StrategyResult.Candidate(
+                                each.workload(),
                                 "holds " + Amounts.bytes(each.use().pinnedBytes())))
                         .toList(),
                 stall / 1000.0);
     }
 
     /** A service has a right to what it requested. */
-    private static long unrequestedBytes(Standing standing) {
+    private static long unrequestedBytes(WorkloadEstimate standing) {
         return standing.use().pinnedBytes()
-                - (standing.tenant().isBatch() ? 0 : standing.tenant().requestBytes());
+                - (standing.workload().isBatch() ? 0 : standing.workload().requestBytes());
     }
 }

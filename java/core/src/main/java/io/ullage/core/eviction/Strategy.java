@@ -2,9 +2,9 @@ package io.ullage.core.eviction;
 
 import io.ullage.core.settings.EvictionSettings;
 
-/** Looks for one kind of trouble. One is made anew when its settings change, and after a gap in the scenes. */
+/** Looks for one kind of trouble. One is made anew when its settings change, and after a gap in the samples. */
 interface Strategy {
-    Finding assess(Situation situation);
+    StrategyResult assess(EvictionInput input);
 
     static Strategy of(EvictionSettings.Kind kind, EvictionSettings settings) {
         return switch (kind) {
@@ -14,7 +14,7 @@ interface Strategy {
             case SUPPRESSION ->
                 new Suppression(
                         settings.maxTolerance(), settings.toleranceDuration().toMillis());
-            case DUMMY -> situation -> Finding.CALM;
+            case DUMMY -> input -> StrategyResult.CALM;
         };
     }
 }

@@ -1,11 +1,11 @@
 package io.ullage.core.eviction;
 
-import io.ullage.core.advice.Standing;
+import io.ullage.core.advice.WorkloadEstimate;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadInfo;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.scene.Ground;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Tenant;
-import io.ullage.core.scene.Use;
 import io.ullage.core.topology.IdSet;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -28,65 +28,67 @@ final class Suppression implements Strategy {
     }
 
     @Override
-    public Finding assess(Situation situation) {
-        Scene scene = situation.scene();
+    public StrategyResult assess(EvictionInput input) {
+        NodeSample sample = input.sample();
         // A job that asks for much and then sleeps starves nobody, itself included.
-        List<Standing> starved = situation
-                .ranked(
-                        each -> each.tenant().isBatch()
+        List<WorkloadEstimate> starved = input.ranked(
+                        each -> each.workload().isBatch()
                                 && each.loadMillis() - each.use().cpuMillis() >= STARVED_MILLIS,
-                        each -> each.tenant().requestMillis())
+                        each -> each.workload().requestMillis())
                 .toList();
         long requested = starved.stream()
-                .mapToLong(each -> each.tenant().requestMillis())
+                .mapToLong(each -> each.workload().requestMillis())
                 .sum();
-        long supply = supply(situation);
+        long supply = supply(input);
         Map<Long, Long> before = sinceMs;
         sinceMs = new HashMap<>();
-        List<Finding.Candidate> picks = new ArrayList<>();
+        List<StrategyResult.Candidate> picks = new ArrayList<>();
         long left = requested;
-        for (Standing job : starved) {
-            Tenant tenant = job.tenant();
-            double tolerance = tolerance(tenant);
+        for (WorkloadEstimate job : starved) {
+            WorkloadInfo workload = job.workload();
+            double tolerance = tolerance(workload);
             if (tolerance < Math.ceil(left / 1000.0) * 1000 / Math.max(1, supply)) {
-                long startMs = before.getOrDefault(tenant.serial(), scene.atMs());
-                sinceMs.put(tenant.serial(), startMs);
-                if (scene.atMs() - startMs > durationMs) {
-                    picks.add(new Finding.Candidate(
-                            tenant, "requests " + Amounts.cpu(tenant.requestMillis()) + ", tolerates " + tolerance));
-                    left -= tenant.requestMillis();
+                long startMs = before.getOrDefault(workload.serial(), sample.atMs());
+                sinceMs.put(workload.serial(), startMs);
+                if (sample.atMs() - startMs > durationMs) {
+                    picks.add(new StrategyResult.Candidate(
+                            workload,
+                            "requests " + Amounts.cpu(workload.requestMillis()) + ", tolerates " + tolerance));
+                    left -= workload.requestMillis();
                 }
             }
         }
         return picks.isEmpty()
-                ? Finding.CALM
-                : new Finding(
+                ? StrategyResult.CALM
+                : new StrategyResult(
                         Pressure.HARD,
                         "starved batch requests %s CPU and can get %s, which has been beyond a tolerance for more than %d s"
                                 .formatted(Amounts.cpu(requested), Amounts.cpu(supply), durationMs / 1000),
-                        Finding.Squeeze.NONE,
+                        StrategyResult.Squeeze.NONE,
                         picks,
                         (double) requested / (double) Math.max(1, supply));
     }
 
     /** What batch uses, and what is idle of its pool, taking each node's protected work to be spread evenly. */
-    private static long supply(Situation situation) {
-        Ground ground = situation.scene().ground();
-        long left = situation.reclaim().size() * 1000L;
-        for (Map.Entry<Integer, Scene.NodeUse> node : situation.scene().nodes().entrySet()) {
-            IdSet cpus = ground.nodes().getOrDefault(node.getKey(), IdSet.EMPTY).intersect(ground.shared());
+    private static long supply(EvictionInput input) {
+        NodeResources resources = input.sample().resources();
+        long left = input.reclaim().size() * 1000L;
+        for (Map.Entry<Integer, NodeSample.NodeUse> node :
+                input.sample().nodes().entrySet()) {
+            IdSet cpus =
+                    resources.nodes().getOrDefault(node.getKey(), IdSet.EMPTY).intersect(resources.shared());
             left -= Math.max(0, node.getValue().protectedMillis())
-                    * cpus.intersect(situation.reclaim()).size()
+                    * cpus.intersect(input.reclaim()).size()
                     / Math.max(1, cpus.size());
         }
         return Math.max(
-                situation.scene().total(true, Use::cpuMillis),
-                Math.min(left, situation.scene().lent().cpuMillis()));
+                input.sample().total(true, WorkloadUsage::cpuMillis),
+                Math.min(left, input.sample().lent().cpuMillis()));
     }
 
-    private double tolerance(Tenant tenant) {
+    private double tolerance(WorkloadInfo workload) {
         return Math.min(
-                Objects.requireNonNullElse(tenant.wishes().tolerance(), Double.POSITIVE_INFINITY),
+                Objects.requireNonNullElse(workload.wishes().tolerance(), Double.POSITIVE_INFINITY),
                 Objects.requireNonNullElse(maxTolerance, Double.POSITIVE_INFINITY));
     }
 }

@@ -1,6 +1,6 @@
 package io.ullage.core.eviction;
 
-import io.ullage.core.scene.Pace;
+import io.ullage.core.nodesample.PeriodGate;
 import io.ullage.core.settings.EvictionSettings;
 
 /** Judges one figure by its ring of samples. */
@@ -10,7 +10,7 @@ final class Threshold {
 
     private final EvictionSettings.Bounds bounds;
     private final MetricRing ring;
-    private final Pace pace = new Pace();
+    private final PeriodGate gate = new PeriodGate();
 
     Threshold(EvictionSettings.Bounds bounds) {
         this.bounds = bounds;
@@ -24,7 +24,7 @@ final class Threshold {
      */
     Verdict judge(long value, long unit, long nowMs) {
         long hard = Math.round(bounds.hard() * unit);
-        if (pace.isDue(nowMs, bounds.period().toMillis())) {
+        if (gate.isDue(nowMs, bounds.period().toMillis())) {
             ring.push(value, Math.round(bounds.soft() * unit), hard, nowMs);
         }
         boolean isHard = value > hard && isMet(ring.aboveUpper());

@@ -18,7 +18,7 @@ public final class HintList {
      * Every set on up to eight zones. On more: the narrowest, all the zones, and as many narrow ones as there is room
      * for.
      */
-    public static List<Hint> of(Need need, int zoneCount) {
+    public static List<Hint> of(HintConstraint need, int zoneCount) {
         var search = new HintSearch(zoneCount, Ranking.BY_MASK);
         int width = search.width(need);
         Set<IdSet> found = new LinkedHashSet<>();

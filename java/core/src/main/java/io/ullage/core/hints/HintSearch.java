@@ -15,7 +15,7 @@ public final class HintSearch {
     private final int zoneCount;
     private final IdSet allZones;
     private final Ranking ranking;
-    private final Effort effort = new Effort();
+    private final SearchBudget budget = new SearchBudget();
 
     public HintSearch(int zoneCount, Ranking ranking) {
         this.zoneCount = zoneCount;
@@ -28,25 +28,25 @@ public final class HintSearch {
      *
      * @param mixedWidths whether a set is preferred if it is as narrow as the widest need allows
      */
-    public Hint merge(List<Need> needs, PlacementSettings.TopologyPolicy policy, boolean mixedWidths) {
+    public Hint merge(List<HintConstraint> needs, PlacementSettings.TopologyPolicy policy, boolean mixedWidths) {
         if (needs.isEmpty()) {
             return new Hint(null, true, false);
         }
         boolean single = policy == PlacementSettings.TopologyPolicy.SINGLE_NUMA_NODE;
         IdSet zones = single ? bestCommon(needs, 1, any -> true) : preferred(needs, mixedWidths);
         if (zones != null) {
-            return new Hint(single && zoneCount == 1 ? null : zones, true, effort.isSpent());
+            return new Hint(single && zoneCount == 1 ? null : zones, true, budget.isSpent());
         }
         zones = policy == PlacementSettings.TopologyPolicy.BEST_EFFORT ? bestOverlap(needs) : null;
-        return new Hint(zones, false, effort.isSpent());
+        return new Hint(zones, false, budget.isSpent());
     }
 
-    private @Nullable IdSet preferred(List<Need> needs, boolean mixedWidths) {
+    private @Nullable IdSet preferred(List<HintConstraint> needs, boolean mixedWidths) {
         int[] widths = new int[needs.size()];
         int least = 1;
         int most = zoneCount;
         for (int i = 0; i < widths.length; i++) {
-            Need need = needs.get(i);
+            HintConstraint need = needs.get(i);
             widths[i] = width(need);
             least = Math.max(least, widths[i]);
             most = Math.min(
@@ -74,18 +74,18 @@ public final class HintSearch {
     }
 
     /** The fewest zones that would do if nothing were in use. */
-    public int width(Need need) {
+    public int width(HintConstraint need) {
         List<SetSearch.Bound> bounds = new ArrayList<>();
-        for (Need.Stock stock : need.stocks()) {
+        for (HintConstraint.Stock stock : need.stocks()) {
             bounds.add(new SetSearch.Bound(stock.total().ceilings(), stock.asked()));
         }
         IdSet narrowest =
-                new SetSearch(allZones, bounds, Ranking.BY_MASK, effort, zones -> hasTotals(need, zones)).narrowest();
+                new SetSearch(allZones, bounds, Ranking.BY_MASK, budget, zones -> hasTotals(need, zones)).narrowest();
         return narrowest == null ? TOO_WIDE : narrowest.size();
     }
 
-    private static boolean hasTotals(Need need, IdSet zones) {
-        for (Need.Stock stock : need.stocks()) {
+    private static boolean hasTotals(HintConstraint need, IdSet zones) {
+        for (HintConstraint.Stock stock : need.stocks()) {
             if (stock.total().in(zones) < stock.asked()) {
                 return false;
             }
@@ -94,11 +94,11 @@ public final class HintSearch {
     }
 
     /** The best set of this size that every need accepts. */
-    private @Nullable IdSet bestCommon(List<Need> needs, int size, Predicate<IdSet> also) {
+    private @Nullable IdSet bestCommon(List<HintConstraint> needs, int size, Predicate<IdSet> also) {
         IdSet open = allZones;
         IdSet best = null;
         List<SetSearch.Bound> bounds = new ArrayList<>();
-        for (Need need : needs) {
+        for (HintConstraint need : needs) {
             open = open.intersect(need.open());
             need.addBounds(bounds, zoneCount);
             for (IdSet group : need.groups()) {
@@ -118,13 +118,13 @@ public final class HintSearch {
                                         open,
                                         bounds,
                                         ranking,
-                                        effort,
+                                        budget,
                                         zones -> acceptAll(needs, zones, null) && also.test(zones))
                                 .best(size));
     }
 
     @SuppressWarnings("ReferenceEquality") // The very need whose group this is.
-    private static boolean acceptAll(List<Need> needs, IdSet zones, @Nullable Need known) {
+    private static boolean acceptAll(List<HintConstraint> needs, IdSet zones, @Nullable HintConstraint known) {
         for (int i = 0; i < needs.size(); i++) {
             if (needs.get(i) != known && !needs.get(i).accepts(zones)) {
                 return false;
@@ -134,13 +134,13 @@ public final class HintSearch {
     }
 
     /** The smallest set that one need accepts. */
-    public @Nullable IdSet narrowest(Need need) {
+    public @Nullable IdSet narrowest(HintConstraint need) {
         List<SetSearch.Bound> bounds = new ArrayList<>();
         need.addBounds(bounds, zoneCount);
         IdSet best = null;
         if (need.isMetBy(need.open())) {
             best = Objects.requireNonNullElse(
-                    new SetSearch(need.open(), bounds, Ranking.BY_MASK, effort, need::isMetBy).narrowest(),
+                    new SetSearch(need.open(), bounds, Ranking.BY_MASK, budget, need::isMetBy).narrowest(),
                     need.open());
         }
         for (IdSet group : need.groups()) {
@@ -152,10 +152,10 @@ public final class HintSearch {
     }
 
     /** The width of the widest need is best, then each narrower one, and then each wider. */
-    private IdSet bestOverlap(List<Need> needs) {
-        List<Need> possible = new ArrayList<>();
+    private IdSet bestOverlap(List<HintConstraint> needs) {
+        List<HintConstraint> possible = new ArrayList<>();
         int widest = 0;
-        for (Need need : needs) {
+        for (HintConstraint need : needs) {
             IdSet narrowest = narrowest(need);
             if (narrowest != null) {
                 possible.add(need);
@@ -164,8 +164,8 @@ public final class HintSearch {
         }
         List<SetSearch> searches = new ArrayList<>();
         addOverlaps(allZones, possible, searches);
-        for (Need need : possible) {
-            List<Need> others =
+        for (HintConstraint need : possible) {
+            List<HintConstraint> others =
                     possible.stream().filter(other -> other.groups().isEmpty()).toList();
             need.groups().forEach(group -> addOverlaps(group, others, searches));
         }
@@ -178,9 +178,9 @@ public final class HintSearch {
         return best == null ? allZones : best;
     }
 
-    private void addOverlaps(IdSet within, List<Need> needs, List<SetSearch> searches) {
+    private void addOverlaps(IdSet within, List<HintConstraint> needs, List<SetSearch> searches) {
         if (needs.stream().allMatch(need -> need.isMetBy(need.open()))) {
-            searches.add(new Overlaps(within, needs, effort).search(ranking));
+            searches.add(new Overlaps(within, needs, budget).search(ranking));
         }
     }
 }

@@ -14,28 +14,28 @@ final class Overlaps {
     private static final long WHOLE = 1 << 20;
 
     private final IdSet arena;
-    private final List<Need> lists = new ArrayList<>();
+    private final List<HintConstraint> lists = new ArrayList<>();
     private final IdSet[] kept;
-    private final Effort effort;
+    private final SearchBudget budget;
 
     /** @param within where the intersection must lie. Each of the needs is met by all its open zones together */
-    Overlaps(IdSet within, List<Need> needs, Effort effort) {
-        this.effort = effort;
-        arena = needs.stream().map(Need::open).reduce(within, IdSet::intersect);
+    Overlaps(IdSet within, List<HintConstraint> needs, SearchBudget budget) {
+        this.budget = budget;
+        arena = needs.stream().map(HintConstraint::open).reduce(within, IdSet::intersect);
         needs.forEach(need -> lists.addAll(Collections.nCopies(need.stocks().size(), need)));
-        kept = lists.stream().map(Need::open).toArray(IdSet[]::new);
+        kept = lists.stream().map(HintConstraint::open).toArray(IdSet[]::new);
     }
 
     SetSearch search(Ranking ranking) {
-        return new SetSearch(arena, List.of(bound()), ranking, effort, zones -> canLeaveOut(arena.minus(zones), 0));
+        return new SetSearch(arena, List.of(bound()), ranking, budget, zones -> canLeaveOut(arena.minus(zones), 0));
     }
 
     /** Leaving a zone out uses up a share of some list's slack, and there is only one slack a list. */
     private SetSearch.Bound bound() {
         long[] cheapest = new long[arena.bound()];
         Arrays.fill(cheapest, (lists.size() + 1) * WHOLE);
-        for (Need need : lists) {
-            Need.Stock stock = need.stocks().get(0);
+        for (HintConstraint need : lists) {
+            HintConstraint.Stock stock = need.stocks().get(0);
             long slack = stock.free().in(need.open()) - stock.asked();
             arena.stream().forEach(zone -> {
                 long loss = stock.free().byZone()[zone];
@@ -52,7 +52,7 @@ final class Overlaps {
     private boolean canLeaveOut(IdSet zones, int from) {
         int zone = zones.next(from);
         boolean can = zone < 0;
-        for (int list = 0; !can && list < kept.length && effort.spend(8 + arena.size() / 2); list++) {
+        for (int list = 0; !can && list < kept.length && budget.spend(8 + arena.size() / 2); list++) {
             IdSet before = kept[list];
             kept[list] = before.minus(IdSet.of(zone));
             can = lists.get(list).isMetBy(kept[list]) && canLeaveOut(zones, zone + 1);

@@ -18,7 +18,7 @@ final class SetSearch {
     private final int[] zones;
     private final Bound[] bounds;
     private final Ranking ranking;
-    private final Effort effort;
+    private final SearchBudget budget;
     private final Predicate<IdSet> accepts;
 
     /** {@code richest[k][b][i]} is the most of bound b that k of the first i zones have. Rows are made on demand. */
@@ -29,11 +29,11 @@ final class SetSearch {
     private @Nullable IdSet best;
     private long bestCost;
 
-    SetSearch(IdSet within, List<Bound> bounds, Ranking ranking, Effort effort, Predicate<IdSet> accepts) {
+    SetSearch(IdSet within, List<Bound> bounds, Ranking ranking, SearchBudget budget, Predicate<IdSet> accepts) {
         zones = within.toArray();
         this.bounds = bounds.toArray(new Bound[0]);
         this.ranking = ranking;
-        this.effort = effort;
+        this.budget = budget;
         this.accepts = accepts;
         gathered = new long[bounds.size()];
     }
@@ -80,7 +80,7 @@ final class SetSearch {
     private void extend(int depth, int below, long cost) {
         int after = chosen.length - depth - 1;
         long floor = cost + ranking.floor(depth, after + 1);
-        for (int i = after; i < below && floor < bestCost && effort.spend(1); i++) {
+        for (int i = after; i < below && floor < bestCost && budget.spend(1); i++) {
             if (!canSupply(i, after)) {
                 continue;
             }
@@ -116,7 +116,7 @@ final class SetSearch {
 
     private void offer(long cost) {
         IdSet set = IdSet.of(chosen);
-        effort.spend(4 * chosen.length);
+        budget.spend(4 * chosen.length);
         if (accepts.test(set)) {
             best = set;
             bestCost = cost;

@@ -1,8 +1,8 @@
 package io.ullage.core.placement;
 
 import io.ullage.core.hints.Hint;
+import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.hints.HintSearch;
-import io.ullage.core.hints.Need;
 import io.ullage.core.hints.Ranking;
 import io.ullage.core.node.Node;
 import io.ullage.core.quantity.Amounts;
@@ -13,8 +13,8 @@ import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Decision;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
+import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
@@ -32,10 +32,10 @@ public final class Placer {
     private final Pod pod;
     private final Grant prior;
     private final IdSet taken;
-    private final CpuBook cpus;
-    private final MemoryBook memory;
-    private final DeviceBook devices;
-    private final NicBook nics;
+    private final CpuAllocator cpus;
+    private final MemoryAllocator memory;
+    private final DeviceAllocator devices;
+    private final BandwidthAllocator nics;
     private final List<String> reasons = new ArrayList<>();
     private boolean cutShort;
 
@@ -46,10 +46,10 @@ public final class Placer {
         settings = node.settings().placement();
         taken = IdSet.unionOf(others.stream().map(Allocation::exclusiveCpus))
                 .union(pod.origin().pinnedCpus());
-        cpus = new CpuBook(node, taken, pod, prior);
-        memory = new MemoryBook(node, others);
-        devices = new DeviceBook(node.zones(), offered, others, prior);
-        nics = new NicBook(node, others, pod, prior);
+        cpus = new CpuAllocator(node, taken, pod, prior);
+        memory = new MemoryAllocator(node, others);
+        devices = new DeviceAllocator(node.zones(), offered, others, prior);
+        nics = new BandwidthAllocator(node, others, pod, prior);
     }
 
     /**
@@ -74,7 +74,7 @@ public final class Placer {
     private static boolean isDueAnything(Pod pod, Container container, Node node) {
         return node.exclusiveCpusDue(pod, container) > 0
                 || node.pinsMemory(pod, container)
-                || NicBook.asked(container) > 0
+                || BandwidthAllocator.asked(container) > 0
                 || container.limits().names().stream().anyMatch(Resources::isDevice);
     }
 
@@ -108,7 +108,7 @@ public final class Placer {
     }
 
     /** What one container would need, for a topology manager that is not this one. Empty if it can have no NIC. */
-    public static Optional<List<Need>> needsOf(
+    public static Optional<List<HintConstraint>> needsOf(
             Pod pod, Container container, Grant prior, Node node, Collection<Allocation> others) {
         try {
             return Optional.of(new Placer(pod, prior, node, others, Devices.NONE).needs(Demand.of(container)));
@@ -117,8 +117,8 @@ public final class Placer {
         }
     }
 
-    private List<Need> needs(Demand scope) {
-        List<Need> needs = new ArrayList<>(cpus.needs(scope));
+    private List<HintConstraint> needs(Demand scope) {
+        List<HintConstraint> needs = new ArrayList<>(cpus.needs(scope));
         if (scope.containers().stream().anyMatch(container -> node.pinsMemory(pod, container))) {
             needs.add(memory.need(
                     scope,
@@ -132,11 +132,11 @@ public final class Placer {
 
     /** A prescription that is not binding holds only if it has room, and is no wider than the policy's own choice. */
     private Hint align(String subject, Demand scope) {
-        List<Need> needs = needs(scope);
+        List<HintConstraint> needs = needs(scope);
         if (needs.isEmpty()) {
             return Hint.NONE;
         }
-        Prescription prescription = pod.origin().prescription();
+        NumaAssignment prescription = pod.origin().prescription();
         IdSet nodes = prescription.nodesOf(scope);
         if (nodes.isEmpty()) {
             return choose(subject, needs);
@@ -146,7 +146,7 @@ public final class Placer {
         if (prescription.binding() && !fits) {
             throw new Unfit(
                     Refusal.TOPOLOGY_AFFINITY,
-                    subject + " " + Shortfalls.describe(needs, node.zones(), "NUMA node " + nodes));
+                    subject + " " + PlacementMessages.describe(needs, node.zones(), "NUMA node " + nodes));
         }
         Hint own = prescription.binding() ? Hint.NONE : choose(subject, needs);
         if (!fits || (own.zones() != null && zones.size() > own.zones().size())) {
@@ -158,11 +158,12 @@ public final class Placer {
         return new Hint(zones, true, false);
     }
 
-    private Hint choose(String subject, List<Need> needs) {
+    private Hint choose(String subject, List<HintConstraint> needs) {
         String policy = PlacementSettings.label(settings.policy());
         if (settings.policy() == PlacementSettings.TopologyPolicy.NONE) {
             reasons.add("%s asked for %s, which topologyManagerPolicy none does not align; %s"
-                    .formatted(subject, Shortfalls.asked(needs), Shortfalls.perNode(needs, node.zones())));
+                    .formatted(
+                            subject, PlacementMessages.asked(needs), PlacementMessages.perNode(needs, node.zones())));
             return Hint.NONE;
         }
         Hint hint = new HintSearch(node.zones().count(), ranking(needs))
@@ -171,7 +172,7 @@ public final class Placer {
         if (!hint.preferred() && settings.policy() != PlacementSettings.TopologyPolicy.BEST_EFFORT) {
             throw new Unfit(
                     Refusal.TOPOLOGY_AFFINITY,
-                    subject + " " + Shortfalls.describe(needs, node.zones(), demandOf(policy, needs))
+                    subject + " " + PlacementMessages.describe(needs, node.zones(), demandOf(policy, needs))
                             + (cutShort ? "; the search was cut short, so a place may exist" : ""));
         }
         IdSet zones = Objects.requireNonNullElse(
@@ -179,16 +180,16 @@ public final class Placer {
         reasons.add("%s asked for %s, and %s chose node %s, %s; %s"
                 .formatted(
                         subject,
-                        Shortfalls.asked(needs),
+                        PlacementMessages.asked(needs),
                         policy,
                         node.zones().nodesOf(zones),
                         hint.preferred() ? "which is as narrow as it can be" : "as no aligned set had room",
-                        Shortfalls.perNode(needs, node.zones(), zones)));
+                        PlacementMessages.perNode(needs, node.zones(), zones)));
         return hint;
     }
 
     /** What the policy insists on. */
-    private String demandOf(String policy, List<Need> needs) {
+    private String demandOf(String policy, List<HintConstraint> needs) {
         if (settings.policy() == PlacementSettings.TopologyPolicy.SINGLE_NUMA_NODE) {
             return "one NUMA node (" + policy + ")";
         }
@@ -206,14 +207,14 @@ public final class Placer {
                 : "as few NUMA nodes as could hold it (" + policy + ")";
     }
 
-    private Ranking ranking(List<Need> needs) {
+    private Ranking ranking(List<HintConstraint> needs) {
         boolean byDistance = settings.has(PlacementSettings.TopologyOption.PREFER_CLOSEST_NUMA_NODES)
                 && settings.policy() != PlacementSettings.TopologyPolicy.SINGLE_NUMA_NODE;
         long[] loads = new long
                 [settings.has(PlacementSettings.TopologyOption.PREFER_LEAST_LOADED_NUMA_NODES)
                         ? node.zones().count()
                         : 0];
-        for (Need.Stock stock :
+        for (HintConstraint.Stock stock :
                 needs.stream().flatMap(need -> need.stocks().stream()).toList()) {
             for (int zone = 0; zone < loads.length; zone++) {
                 double total = (double) Math.max(1, stock.total().in(IdSet.of(zone)));

@@ -18,9 +18,9 @@ public record Origin(
         @Nullable String cgroup,
         @Nullable Integer user,
         Map<String, IdSet> pinned,
-        Prescription prescription) {
-    public static final Origin OWN = new Origin(Kind.OWN, null, null, Map.of(), Prescription.NONE);
-    public static final Origin KUBELET = ofKubelet(Map.of(), Prescription.NONE);
+        NumaAssignment prescription) {
+    public static final Origin OWN = new Origin(Kind.OWN, null, null, Map.of(), NumaAssignment.NONE);
+    public static final Origin KUBELET = ofKubelet(Map.of(), NumaAssignment.NONE);
 
     /** Who makes and removes its cgroups. */
     public enum Kind {
@@ -38,14 +38,14 @@ public record Origin(
     }
 
     public static Origin adopted(String cgroup) {
-        return new Origin(Kind.ADOPTED, cgroup, null, Map.of(), Prescription.NONE);
+        return new Origin(Kind.ADOPTED, cgroup, null, Map.of(), NumaAssignment.NONE);
     }
 
     public static Origin ofUser(int user) {
-        return new Origin(Kind.OWN, null, user, Map.of(), Prescription.NONE);
+        return new Origin(Kind.OWN, null, user, Map.of(), NumaAssignment.NONE);
     }
 
-    public static Origin ofKubelet(Map<String, IdSet> pinned, Prescription prescription) {
+    public static Origin ofKubelet(Map<String, IdSet> pinned, NumaAssignment prescription) {
         return new Origin(Kind.KUBELET, null, null, pinned, prescription);
     }
 

@@ -23,8 +23,8 @@ public record Pod(
         int priority,
         Duration grace,
         Demand demand,
-        NetworkWishes network,
-        Colocation colocation,
+        NetworkOptions network,
+        ColocationOptions colocation,
         Origin origin) {
     public static final String DEFAULT_NAMESPACE = "default";
     /** For a pod that is known only from a kubelet's state files, until its manifest is applied. */
@@ -64,7 +64,7 @@ public record Pod(
             int priority,
             Duration grace,
             Demand demand) {
-        this(uid, namespace, name, askedLevel, priority, grace, demand, NetworkWishes.NONE, Colocation.NONE);
+        this(uid, namespace, name, askedLevel, priority, grace, demand, NetworkOptions.NONE, ColocationOptions.NONE);
     }
 
     public Pod(
@@ -75,8 +75,8 @@ public record Pod(
             int priority,
             Duration grace,
             Demand demand,
-            NetworkWishes network,
-            Colocation colocation) {
+            NetworkOptions network,
+            ColocationOptions colocation) {
         this(uid, namespace, name, askedLevel, priority, grace, demand, network, colocation, Origin.OWN);
     }
 

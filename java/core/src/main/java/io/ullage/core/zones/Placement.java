@@ -2,8 +2,8 @@ package io.ullage.core.zones;
 
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.Resources;
 import java.util.HashMap;
 import java.util.Map;
@@ -51,8 +51,8 @@ public record Placement(Map<String, Map<Integer, Map<String, Long>>> amounts) {
                 (int) (zone.getValue().getOrDefault(Resources.CPU, 0L) / 1000)));
     }
 
-    public Prescription prescription(Pod pod) {
-        return new Prescription(
+    public NumaAssignment prescription(Pod pod) {
+        return new NumaAssignment(
                 pod.containers().stream()
                         .filter(container -> !of(container).isEmpty())
                         .collect(Collectors.toMap(Container::name, this::cpusOf)),

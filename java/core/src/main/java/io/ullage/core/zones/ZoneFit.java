@@ -2,11 +2,11 @@ package io.ullage.core.zones;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.core.hints.AmountsByZone;
 import io.ullage.core.hints.Hint;
+import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.hints.HintSearch;
-import io.ullage.core.hints.Need;
 import io.ullage.core.hints.Ranking;
-import io.ullage.core.hints.Supply;
 import io.ullage.core.settings.PlacementSettings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
@@ -154,7 +154,7 @@ public final class ZoneFit {
             return null;
         }
         List<NodeTopology.Zone> zones = left.zones();
-        List<Need> needs = new ArrayList<>();
+        List<HintConstraint> needs = new ArrayList<>();
         amounts(scope).forEach((resource, amount) -> {
             long[] free = new long[zones.size()];
             long[] total = new long[zones.size()];
@@ -167,8 +167,9 @@ public final class ZoneFit {
                 total[zone] = Math.max(
                         stock.available(), Resources.isMemory(resource) ? stock.allocatable() : stock.capacity());
             });
-            needs.add(new Need(
-                    List.of(new Need.Stock(resource, amount, Supply.of(free), Supply.of(total))),
+            needs.add(new HintConstraint(
+                    List.of(new HintConstraint.Stock(
+                            resource, amount, AmountsByZone.of(free), AmountsByZone.of(total))),
                     listing,
                     List.of(),
                     List.of(),

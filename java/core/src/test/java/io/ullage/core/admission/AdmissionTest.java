@@ -2,12 +2,12 @@ package io.ullage.core.admission;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ullage.core.cgroup.Layout;
-import io.ullage.core.cgroup.Pools;
+import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.cgroup.PoolAssignment;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.node.Machine;
-import io.ullage.core.node.Misfits;
 import io.ullage.core.node.Nodes;
+import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
@@ -60,49 +60,51 @@ class AdmissionTest {
         sums                         | reserve=0                         | cpu=7/; cpu=1m/; memory=16Gi/; memory=1Mi/; hugepages-2Mi=3Gi | pool; OutOfcpu; pool; OutOfmemory; OutOfhugepages-2Mi
         """)
     void placesPodsInTurn(String behaviour, String settings, String pods, String expected) {
-        assertThat(new Desk(MACHINE, settings).admitAll(pods)).isEqualTo(expected);
+        assertThat(new AdmissionFixture(MACHINE, settings).admitAll(pods)).isEqualTo(expected);
     }
 
     @Test
     void aRefusalGivesTheFiguresAndTakesNothing() {
-        var desk = new Desk(MACHINE, "single-numa-node Static");
-        desk.admitAll("cpu=1 memory=7Gi; cpu=2 memory=2Gi");
-        Layout before = desk.holdings.layout(desk.node);
+        var fixture = new AdmissionFixture(MACHINE, "single-numa-node Static");
+        fixture.admitAll("cpu=1 memory=7Gi; cpu=2 memory=2Gi");
+        DesiredCgroups before = fixture.totals.layout(fixture.node);
 
-        desk.admitAll("cpu=1 memory=1Gi x.io/gpu=1 + cpu=3 memory=4Gi");
+        fixture.admitAll("cpu=1 memory=1Gi x.io/gpu=1 + cpu=3 memory=4Gi");
 
-        assertThat(desk.refusal.message())
+        assertThat(fixture.refusal.message())
                 .isEqualTo(
                         "container c1 asks for 3 CPUs, 4Gi of memory on one NUMA node (single-numa-node); node 0 has 2 CPUs, 0 of memory free; node 1 has 2 CPUs, 6Gi of memory free; the most of that which fits on one node is 2 CPUs, 4Gi of memory, on node 1");
-        assertThat(desk.holdings.layout(desk.node)).isEqualTo(before);
+        assertThat(fixture.totals.layout(fixture.node)).isEqualTo(before);
     }
 
     @Test
     void batchBorrowsWhatOthersHaveBookedButNotWhatTheyOwn() {
-        var desk = new Desk(MACHINE, "");
-        desk.admitAll("cpu=3 memory=1Gi; cpu=5/");
+        var fixture = new AdmissionFixture(MACHINE, "");
+        fixture.admitAll("cpu=3 memory=1Gi; cpu=5/");
 
-        assertThat(desk.holdings.layout(desk.node).lendable().cpus())
+        assertThat(fixture.totals.layout(fixture.node).lendable().cpus())
                 .as("nor the owner's sibling")
                 .hasToString("4-7");
-        assertThat(desk.admit(Pods.pod("a", Level.RECLAIMED, "cpu=4 memory=3Gi")))
+        assertThat(fixture.admit(Pods.pod("a", Level.RECLAIMED, "cpu=4 memory=3Gi")))
                 .isEqualTo("pool");
-        assertThat(desk.admit(Pods.pod("b", Level.RECLAIMED, "cpu=1m"))).isEqualTo("OutOfullage.io/reclaimed-millicpu");
-        desk.borrowedBytes = 4 * Nodes.GIB;
-        assertThat(desk.admit(Pods.pod("c", Level.RECLAIMED, "app"))).isEqualTo("OutOfullage.io/reclaimed-memory");
+        assertThat(fixture.admit(Pods.pod("b", Level.RECLAIMED, "cpu=1m")))
+                .isEqualTo("OutOfullage.io/reclaimed-millicpu");
+        fixture.borrowedBytes = 4 * Nodes.GIB;
+        assertThat(fixture.admit(Pods.pod("c", Level.RECLAIMED, "app"))).isEqualTo("OutOfullage.io/reclaimed-memory");
     }
 
     @Test
     void levelsNamesAndPlacesHaveTheirRules() {
-        var desk = new Desk(MACHINE, "reserve=0");
+        var fixture = new AdmissionFixture(MACHINE, "reserve=0");
 
-        assertThat(desk.admit(Pods.pod("a", Level.DEDICATED, "cpu=1/"))).isEqualTo("1");
-        assertThat(desk.admit(Pods.pod("b", Level.SHARED, "cpu=1 memory=1Gi"))).isEqualTo("pool");
-        assertThat(desk.admit(Pods.pod("c", Level.SYSTEM, "app"))).isEqualTo("Forbidden");
-        assertThat(desk.admit(new Pod("other", "default", "a", null, 0, Duration.ZERO, Pods.demand("app"))))
+        assertThat(fixture.admit(Pods.pod("a", Level.DEDICATED, "cpu=1/"))).isEqualTo("1");
+        assertThat(fixture.admit(Pods.pod("b", Level.SHARED, "cpu=1 memory=1Gi")))
+                .isEqualTo("pool");
+        assertThat(fixture.admit(Pods.pod("c", Level.SYSTEM, "app"))).isEqualTo("Forbidden");
+        assertThat(fixture.admit(new Pod("other", "default", "a", null, 0, Duration.ZERO, Pods.demand("app"))))
                 .isEqualTo("AlreadyExists");
-        assertThat(desk.admitAll("app;".repeat(11))).endsWith("pool; OutOfpods");
-        assertThat(new Desk(MACHINE, "no-static").admit(Pods.pod("a", Level.DEDICATED, "cpu=1")))
+        assertThat(fixture.admitAll("app;".repeat(11))).endsWith("pool; OutOfpods");
+        assertThat(new AdmissionFixture(MACHINE, "no-static").admit(Pods.pod("a", Level.DEDICATED, "cpu=1")))
                 .isEqualTo("Forbidden");
     }
 
@@ -117,21 +119,21 @@ class AdmissionTest {
         and its devices             | cpu=2 memory=1Gi x.io/gpu=2 | Infeasible
         """)
     void resizesInPlace(String behaviour, String next, String expected) {
-        var desk = new Desk(MACHINE, "single-numa-node Static reserve=0");
-        desk.admit(Pods.pod("a", "cpu=2 memory=1Gi x.io/gpu=1"));
+        var fixture = new AdmissionFixture(MACHINE, "single-numa-node Static reserve=0");
+        fixture.admit(Pods.pod("a", "cpu=2 memory=1Gi x.io/gpu=1"));
 
-        assertThat(desk.admit(Pods.pod("a", next))).isEqualTo(expected);
-        assertThat(desk.holdings.placed()).containsExactlyElementsOf(desk.admitted.values());
+        assertThat(fixture.admit(Pods.pod("a", next))).isEqualTo(expected);
+        assertThat(fixture.totals.placed()).containsExactlyElementsOf(fixture.admitted.values());
     }
 
     @Test
     void asksThePluginAmongTheAlignedDevicesOnly() {
-        var desk = new Desk(MACHINE, "single-numa-node reserve=0-3");
+        var fixture = new AdmissionFixture(MACHINE, "single-numa-node reserve=0-3");
         List<Devices.Question> asked = new ArrayList<>();
-        desk.devices = new Devices(
-                desk.devices.offers(), question -> asked.add(question) ? List.of("g0", "g2", "nonsense") : null);
+        fixture.devices = new Devices(
+                fixture.devices.offers(), question -> asked.add(question) ? List.of("g0", "g2", "nonsense") : null);
 
-        assertThat(desk.admitAll("cpu=1 memory=1Gi x.io/gpu=1")).isEqualTo("4#g2");
+        assertThat(fixture.admitAll("cpu=1 memory=1Gi x.io/gpu=1")).isEqualTo("4#g2");
         assertThat(asked).containsExactly(new Devices.Question("x.io/gpu", List.of("g1", "g2"), List.of(), 1));
     }
 
@@ -143,23 +145,23 @@ class AdmissionTest {
                 Nodes.numaNode(72, IdSet.parse("4-5"), 9 * Nodes.GIB, 12, 30, 10, 80),
                 Nodes.numaNode(250, IdSet.EMPTY, 65 * Nodes.GIB, 80, 80, 80, 10)));
 
-        assertThat(new Desk(odd, "single-numa-node Static").admitAll("cpu=4 memory=1Gi; memory=20Gi/"))
+        assertThat(new AdmissionFixture(odd, "single-numa-node Static").admitAll("cpu=4 memory=1Gi; memory=20Gi/"))
                 .isEqualTo("0-1,4-5@72; OutOfmemory");
-        assertThat(new Desk(odd, "Static cpuless").admitAll("cpu=500m memory=20Gi"))
+        assertThat(new AdmissionFixture(odd, "Static cpuless").admitAll("cpu=500m memory=20Gi"))
                 .isEqualTo("@250");
     }
 
     @Test
     void cpusOnANodeWithoutMemoryAreGivenWithTheMemoryOfOthers() {
-        var desk = new Desk(
+        var fixture = new AdmissionFixture(
                 Nodes.machine(List.of(
                         Nodes.numaNode(0, IdSet.parse("0-1"), 0),
                         Nodes.numaNode(1, IdSet.parse("2-3"), 9 * Nodes.GIB))),
                 "single-numa-node");
-        assertThat(desk.admitAll("cpu=2 memory=1Gi")).isEqualTo("0-1");
-        Allocation held = desk.admitted.get("uid-p0");
-        assertThat(desk.holdings
-                        .layout(desk.node)
+        assertThat(fixture.admitAll("cpu=2 memory=1Gi")).isEqualTo("0-1");
+        Allocation held = fixture.admitted.get("uid-p0");
+        assertThat(fixture.totals
+                        .layout(fixture.node)
                         .of(held, held.pod().mainContainer())
                         .mems())
                 .hasToString("1");
@@ -168,10 +170,10 @@ class AdmissionTest {
     @Test
     void reservedCpusAreCheckedAgainstTheOnlineIdsAndNotTheirCount() {
         Machine holed = Nodes.machine(List.of(Nodes.numaNode(0, IdSet.parse("0-11,24-35"), 9 * Nodes.GIB)));
-        var desk = new Desk(holed, "reserve=28-35");
-        assertThat(Misfits.of(desk.node)).isEmpty();
-        assertThat(desk.admitAll("cpu=16 memory=1Gi")).isEqualTo("0-11,24-27");
-        assertThat(Misfits.of(new Desk(holed, "reserve=11-12").node))
+        var fixture = new AdmissionFixture(holed, "reserve=28-35");
+        assertThat(SettingsValidator.of(fixture.node)).isEmpty();
+        assertThat(fixture.admitAll("cpu=16 memory=1Gi")).isEqualTo("0-11,24-27");
+        assertThat(SettingsValidator.of(new AdmissionFixture(holed, "reserve=11-12").node))
                 .singleElement()
                 .asString()
                 .startsWith("reservedSystemCPUs names 12, and only 0-11,24-35 are online");
@@ -188,26 +190,27 @@ class AdmissionTest {
                 Nodes.numaNode(0, IdSet.parse("0-3"), 9 * Nodes.GIB),
                 Nodes.numaNode(1, IdSet.parse("4-6"), 9 * Nodes.GIB)));
 
-        assertThat(new Desk(machine, policy + " full-pcpus-only").admitAll(cpus.replaceAll("\\d", "cpu=$0 memory=1Gi")))
+        assertThat(new AdmissionFixture(machine, policy + " full-pcpus-only")
+                        .admitAll(cpus.replaceAll("\\d", "cpu=$0 memory=1Gi")))
                 .isEqualTo(expected);
     }
 
     @Test
     void aNodeThatHasTheAmountsAndIsRuledOutIsNotOffered() {
-        var desk = new Desk(MACHINE, "restricted Static");
-        desk.admitAll("cpu=500m memory=9Gi; cpu=1 memory=1Gi");
+        var fixture = new AdmissionFixture(MACHINE, "restricted Static");
+        fixture.admitAll("cpu=500m memory=9Gi; cpu=1 memory=1Gi");
 
-        assertThat(desk.refusal.message())
+        assertThat(fixture.refusal.message())
                 .contains("memory that spans nodes rules it out")
                 .doesNotContain("fits");
     }
 
     @Test
     void batchThatIsKeptOffEveryCpuGetsTheFloorAndNeverAnEmptySet() {
-        var desk = new Desk(MACHINE, "");
-        desk.admitAll("cpu=7 memory=1Gi");
-        desk.holdings.follow(new Pools(Map.of(), IdSet.below(8)));
-        Capacity lendable = desk.holdings.layout(desk.node).lendable();
+        var fixture = new AdmissionFixture(MACHINE, "");
+        fixture.admitAll("cpu=7 memory=1Gi");
+        fixture.totals.follow(new PoolAssignment(Map.of(), IdSet.below(8)));
+        Capacity lendable = fixture.totals.layout(fixture.node).lendable();
         assertThat(lendable.cpus()).hasToString("7");
         assertThat(lendable.cpuMillis()).isEqualTo(CpuLending.FLOOR_MILLIS);
     }
@@ -217,17 +220,18 @@ class AdmissionTest {
         String pods = "cpu=2 memory=1Gi; cpu=2 memory=1Gi";
         String onePerNode = "restricted reserve=0-2,4-6,8-10,12-15";
 
-        assertThat(new Desk(Nodes.machine(4, 4), onePerNode).admitAll(pods)).startsWith("TopologyAffinityError");
-        assertThat(new Desk(Nodes.machine(4, 4), onePerNode + " align-by-socket").admitAll(pods))
+        assertThat(new AdmissionFixture(Nodes.machine(4, 4), onePerNode).admitAll(pods))
+                .startsWith("TopologyAffinityError");
+        assertThat(new AdmissionFixture(Nodes.machine(4, 4), onePerNode + " align-by-socket").admitAll(pods))
                 .isEqualTo("3,7; TopologyAffinityError");
     }
 
     @Test
     void spreadsOverSixtyFourNodesInBoundedTime() {
-        var desk = new Desk(Nodes.machine(64, 4), "distribute-cpus-across-numa best-effort Static");
+        var fixture = new AdmissionFixture(Nodes.machine(64, 4), "distribute-cpus-across-numa best-effort Static");
 
-        desk.admitAll("cpu=1 memory=1Gi; cpu=125 memory=200Gi x.io/gpu=1");
+        fixture.admitAll("cpu=1 memory=1Gi; cpu=125 memory=200Gi x.io/gpu=1");
 
-        assertThat(desk.holdings.layout(desk.node).exclusive().size()).isEqualTo(126);
+        assertThat(fixture.totals.layout(fixture.node).exclusive().size()).isEqualTo(126);
     }
 }

@@ -3,17 +3,17 @@ package io.ullage.core.admission;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.ullage.core.network.Enforcement;
+import io.ullage.core.network.EgressRates;
 import io.ullage.core.network.Nic;
 import io.ullage.core.network.NicAccount;
-import io.ullage.core.network.Shares;
+import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.node.Nodes;
 import io.ullage.core.settings.NetworkSettings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Booking;
-import io.ullage.core.workload.Colocation;
-import io.ullage.core.workload.NetworkWishes;
-import io.ullage.core.workload.NetworkWishes.Namespace;
+import io.ullage.core.workload.ColocationOptions;
+import io.ullage.core.workload.NetworkOptions;
+import io.ullage.core.workload.NetworkOptions.Namespace;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Pods;
 import io.ullage.core.workload.Resources;
@@ -40,8 +40,8 @@ class BandwidthTest {
         return new Nic(name, namespaceFile, IdSet.of(node), speed, true, List.of(), List.of("192.0.2.1"));
     }
 
-    private static Desk desk(String settings) {
-        return new Desk(Nodes.machine(4, 4).withNics(NICS), settings);
+    private static AdmissionFixture fixture(String settings) {
+        return new AdmissionFixture(Nodes.machine(4, 4).withNics(NICS), settings);
     }
 
     private static Pod pod(String name, Namespace namespace, String containers) {
@@ -53,8 +53,8 @@ class BandwidthTest {
                 0,
                 Duration.ZERO,
                 Pods.demand(containers.replace("mbps", Resources.BANDWIDTH)),
-                new NetworkWishes(namespace, false, null, List.of()),
-                Colocation.NONE);
+                new NetworkOptions(namespace, false, null, List.of()),
+                ColocationOptions.NONE);
     }
 
     @ParameterizedTest(name = "{0}")
@@ -72,35 +72,36 @@ class BandwidthTest {
         no NIC beside the free CPUs    | single-numa-node reserve=8-15 | ANTI_HOST_NS | cpu=1 memory=1Gi mbps=1 | TopologyAffinityError
         """)
     void booksPodsInTurn(String behaviour, String settings, Namespace namespace, String pods, String expected) {
-        Desk desk = desk(settings);
+        AdmissionFixture fixture = fixture(settings);
 
         assertThat(Arrays.stream(pods.split(";"))
-                        .map(containers -> desk.admit(pod("p" + desk.admitted.size(), namespace, containers)))
+                        .map(containers -> fixture.admit(pod("p" + fixture.admitted.size(), namespace, containers)))
                         .collect(Collectors.joining("; ")))
                 .isEqualTo(expected);
     }
 
     @Test
     void aRefusalSaysWhatEachNicHas() {
-        Desk desk = desk("single-numa-node");
+        AdmissionFixture fixture = fixture("single-numa-node");
 
-        desk.admit(pod("p", Namespace.ANY, "mbps=2000"));
+        fixture.admit(pod("p", Namespace.ANY, "mbps=2000"));
 
-        assertThat(desk.refusal.message())
+        assertThat(fixture.refusal.message())
                 .isEqualTo(
                         "container c0 asks for 2000 Mbps on one NIC, and at most 1800 would fit (a has 900 of 900 Mbps free; b has 900 of 900 Mbps free; c offers nothing, as its speed is unknown; set speedMbps for it under network.nics; other/a has 1800 of 1800 Mbps free)");
     }
 
     @Test
     void aBookingGrowsIntoItsOwnRoomShrinksAndOutlastsItsNic() {
-        Desk desk = desk("");
+        AdmissionFixture fixture = fixture("");
 
         assertThat(Stream.of(600, 900, 100)
-                        .map(mbps -> desk.admit(pod("p", Namespace.ANY, "cpu=1 memory=1Gi mbps=" + mbps))))
+                        .map(mbps -> fixture.admit(pod("p", Namespace.ANY, "cpu=1 memory=1Gi mbps=" + mbps))))
                 .containsOnly("0>a");
-        assertThat(desk.node.accounts(desk.holdings.bookings()).get(0).free()).isEqualTo(800);
-        assertThat(desk.change(Nodes.machine(4, 4), "reserve=0")).isEqualTo(Map.of("p", "1>a"));
-        assertThat(Enforcement.AS_CONFIGURED.whyNot("a", desk.node))
+        assertThat(fixture.node.accounts(fixture.totals.bookings()).get(0).free())
+                .isEqualTo(800);
+        assertThat(fixture.change(Nodes.machine(4, 4), "reserve=0")).isEqualTo(Map.of("p", "1>a"));
+        assertThat(ShapingStatus.AS_CONFIGURED.whyNot("a", fixture.node))
                 .hasValueSatisfying(why -> assertThat(why).contains("has gone"));
     }
 
@@ -129,13 +130,13 @@ class BandwidthTest {
     @ParameterizedTest
     @ValueSource(ints = {1000, 100})
     void unmanagedTrafficKeepsAFloorOnAFullLinkAndOnOneThatHasSlowed(int speed) {
-        Desk desk = desk("");
-        desk.admit(pod("p", Namespace.ANY, "mbps=900"));
+        AdmissionFixture fixture = fixture("");
+        fixture.admit(pod("p", Namespace.ANY, "mbps=900"));
 
-        Shares shares = Shares.of(
-                NicAccount.of(List.of(nic("a", null, 0, speed)), NetworkSettings.DEFAULTS, desk.holdings.bookings())
+        EgressRates shares = EgressRates.of(
+                NicAccount.of(List.of(nic("a", null, 0, speed)), NetworkSettings.DEFAULTS, fixture.totals.bookings())
                         .get(0),
-                desk.holdings.placed());
+                fixture.totals.placed());
 
         assertThat(shares.unmanaged()).isGreaterThanOrEqualTo(speed * 20L);
         assertThat(shares.booked().get(0).rate()).isGreaterThanOrEqualTo(speed * 945L);
@@ -146,7 +147,7 @@ class BandwidthTest {
     @ParameterizedTest
     @ValueSource(strings = {"", "example.com", "1.2.3", "1.2.3.256", "1.2.3.4 accept", "::1::", "1:2", "10.0.0.0/8"})
     void anAddressCanBeNothingElse(String text) {
-        assertThatThrownBy(() -> new NetworkWishes(Namespace.ANY, false, null, List.of("10.0.0.7", "fd00::7", text)))
+        assertThatThrownBy(() -> new NetworkOptions(Namespace.ANY, false, null, List.of("10.0.0.7", "fd00::7", text)))
                 .hasMessageStartingWith("'" + text + "' is not an IP address");
     }
 }

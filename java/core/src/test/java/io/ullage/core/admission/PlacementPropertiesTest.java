@@ -3,7 +3,7 @@ package io.ullage.core.admission;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.node.Nodes;
-import io.ullage.core.placement.MemoryBook;
+import io.ullage.core.placement.MemoryAllocator;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
@@ -62,35 +62,35 @@ class PlacementPropertiesTest {
         var random = new SplittableRandom(seed);
         int nodes = 1 + random.nextInt(5);
         String settings = settings(random);
-        var desk = new Desk(Nodes.machine(nodes, 6), settings);
-        desk.devices = Nodes.gpus(random.ints(5, 0, nodes).toArray());
+        var fixture = new AdmissionFixture(Nodes.machine(nodes, 6), settings);
+        fixture.devices = Nodes.gpus(random.ints(5, 0, nodes).toArray());
         for (int step = 0; step < 30; step++) {
             Pod pod = pod(random);
             if (random.nextInt(10) == 0) {
                 settings = settings(random);
-                desk.change(Nodes.machine(nodes, 4 + 2 * random.nextInt(2)), settings);
-            } else if (desk.admitted.containsKey(pod.uid()) && random.nextBoolean()) {
-                desk.release(pod.uid());
+                fixture.change(Nodes.machine(nodes, 4 + 2 * random.nextInt(2)), settings);
+            } else if (fixture.admitted.containsKey(pod.uid()) && random.nextBoolean()) {
+                fixture.release(pod.uid());
             } else {
-                desk.admit(pod);
+                fixture.admit(pod);
             }
-            assertSound(desk);
+            assertSound(fixture);
         }
 
-        List.copyOf(desk.admitted.keySet()).forEach(desk::release);
+        List.copyOf(fixture.admitted.keySet()).forEach(fixture::release);
 
-        var fresh = new Desk(desk.node.machine(), settings);
-        fresh.devices = desk.devices;
-        assertThat(desk.holdings.layout(desk.node)).isEqualTo(fresh.holdings.layout(desk.node));
+        var fresh = new AdmissionFixture(fixture.node.machine(), settings);
+        fresh.devices = fixture.devices;
+        assertThat(fixture.totals.layout(fixture.node)).isEqualTo(fresh.totals.layout(fixture.node));
         Stream.generate(() -> pod(random))
                 .limit(5)
-                .forEach(pod -> assertThat(desk.admit(pod)).isEqualTo(fresh.admit(pod)));
+                .forEach(pod -> assertThat(fixture.admit(pod)).isEqualTo(fresh.admit(pod)));
     }
 
-    private static void assertSound(Desk desk) {
+    private static void assertSound(AdmissionFixture fixture) {
         List<Object> owned = new ArrayList<>();
         long memory = 0;
-        for (Allocation allocation : desk.admitted.values()) {
+        for (Allocation allocation : fixture.admitted.values()) {
             Pod pod = allocation.pod();
             allocation.grant().cpus().stream().forEach(owned::add);
             allocation
@@ -113,20 +113,20 @@ class PlacementPropertiesTest {
                         .as("containers that run at once")
                         .isTrue();
                 assertThat(share.cpus().size())
-                        .isEqualTo(Repair.isWaiting(allocation) ? 0 : desk.node.exclusiveCpusDue(pod, container));
+                        .isEqualTo(Repair.isWaiting(allocation) ? 0 : fixture.node.exclusiveCpusDue(pod, container));
                 atOnce.addAll(container.isInit() ? List.of() : own);
                 memory += container.isInit() || share.memoryNodes().isEmpty()
                         ? 0
                         : container.requests().memoryBytes();
             }
         }
-        IdSet exclusive = desk.holdings.layout(desk.node).exclusive();
-        var book = new MemoryBook(desk.node, desk.holdings.placed());
+        IdSet exclusive = fixture.totals.layout(fixture.node).exclusive();
+        var book = new MemoryAllocator(fixture.node, fixture.totals.placed());
         assertThat(owned).doesNotHaveDuplicates();
-        assertThat(desk.node.cpus().all().minus(desk.node.reservedCpus()).containsAll(exclusive))
+        assertThat(fixture.node.cpus().all().minus(fixture.node.reservedCpus()).containsAll(exclusive))
                 .isTrue();
-        assertThat(desk.node.sharedPool(exclusive).isEmpty()).isFalse();
-        assertThat(IntStream.range(0, desk.node.zones().count())
+        assertThat(fixture.node.sharedPool(exclusive).isEmpty()).isFalse();
+        assertThat(IntStream.range(0, fixture.node.zones().count())
                         .mapToLong(zone -> 8 * Nodes.GIB - book.free("memory", zone))
                         .sum())
                 .as("all pinned memory has room")

@@ -19,33 +19,34 @@ class RepairTest {
 
     @Test
     void replacesOnlyTheCpuThatWentOffline() {
-        var desk = new Desk(WHOLE, "single-numa-node");
-        desk.admitAll("cpu=2 memory=1Gi x.io/gpu=1; cpu=1 memory=1Gi");
+        var fixture = new AdmissionFixture(WHOLE, "single-numa-node");
+        fixture.admitAll("cpu=2 memory=1Gi x.io/gpu=1; cpu=1 memory=1Gi");
 
-        assertThat(desk.change(without("1"), "single-numa-node")).isEqualTo(Map.of("p0", "0,3#g0"));
-        assertThat(desk.change(WHOLE, "single-numa-node")).isEmpty();
+        assertThat(fixture.change(without("1"), "single-numa-node")).isEqualTo(Map.of("p0", "0,3#g0"));
+        assertThat(fixture.change(WHOLE, "single-numa-node")).isEmpty();
     }
 
     @Test
     void aPodWithNoPlaceRunsOnThePoolUntilThereIsOne() {
-        var desk = new Desk(WHOLE, "");
-        desk.admitAll("cpu=4 memory=1Gi; cpu=3 memory=1Gi x.io/gpu=1");
+        var fixture = new AdmissionFixture(WHOLE, "");
+        fixture.admitAll("cpu=4 memory=1Gi; cpu=3 memory=1Gi x.io/gpu=1");
 
-        assertThat(desk.change(without("7"), "")).isEqualTo(Map.of("p1", "#g0"));
-        assertThat(desk.admitted.get("uid-p1").grant().caveat()).contains("one CPU always stays shared");
-        assertThat(desk.change(without("7"), "")).isEmpty();
-        assertThat(desk.change(WHOLE, "")).isEqualTo(Map.of("p1", "4-6#g0"));
-        assertThat(desk.admitted.get("uid-p1").grant().caveat()).isNull();
+        assertThat(fixture.change(without("7"), "")).isEqualTo(Map.of("p1", "#g0"));
+        assertThat(fixture.admitted.get("uid-p1").grant().caveat()).contains("one CPU always stays shared");
+        assertThat(fixture.change(without("7"), "")).isEmpty();
+        assertThat(fixture.change(WHOLE, "")).isEqualTo(Map.of("p1", "4-6#g0"));
+        assertThat(fixture.admitted.get("uid-p1").grant().caveat()).isNull();
     }
 
     @Test
     void followsAChangeOfPolicyAndKeepsWhatIsStillValid() {
-        var desk = new Desk(WHOLE, "no-static");
-        desk.admitAll("cpu=2 memory=1Gi; cpu=2 memory=1Gi; cpu=500m/");
+        var fixture = new AdmissionFixture(WHOLE, "no-static");
+        fixture.admitAll("cpu=2 memory=1Gi; cpu=2 memory=1Gi; cpu=500m/");
 
-        assertThat(desk.change(WHOLE, "")).isEqualTo(Map.of("p0", "0-1", "p1", "2-3"));
-        assertThat(desk.change(WHOLE, "reserve=0-1")).isEqualTo(Map.of("p0", "4-5"));
-        assertThat(desk.change(WHOLE, "reserve=0-1 Static restricted")).isEqualTo(Map.of("p0", "4-5@1", "p1", "2-3@0"));
-        assertThat(desk.change(WHOLE, "no-static")).isEqualTo(Map.of("p0", "pool", "p1", "pool"));
+        assertThat(fixture.change(WHOLE, "")).isEqualTo(Map.of("p0", "0-1", "p1", "2-3"));
+        assertThat(fixture.change(WHOLE, "reserve=0-1")).isEqualTo(Map.of("p0", "4-5"));
+        assertThat(fixture.change(WHOLE, "reserve=0-1 Static restricted"))
+                .isEqualTo(Map.of("p0", "4-5@1", "p1", "2-3@0"));
+        assertThat(fixture.change(WHOLE, "no-static")).isEqualTo(Map.of("p0", "pool", "p1", "pool"));
     }
 }

@@ -9,10 +9,11 @@ import org.junit.jupiter.api.Test;
 
 class HintListTest {
     private static List<Hint> hints(int zones, long asked) {
-        Supply four = Supply.of(LongStream.generate(() -> 4).limit(zones).toArray());
+        AmountsByZone four =
+                AmountsByZone.of(LongStream.generate(() -> 4).limit(zones).toArray());
         return HintList.of(
-                new Need(
-                        List.of(new Need.Stock("cpu", asked, four, four)),
+                new HintConstraint(
+                        List.of(new HintConstraint.Stock("cpu", asked, four, four)),
                         IdSet.below(zones),
                         List.of(),
                         List.of(),

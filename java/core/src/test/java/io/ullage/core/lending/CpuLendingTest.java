@@ -119,7 +119,7 @@ class CpuLendingTest {
         keeps one CPU, under a quota     | 0-7     | 50   | 3       | 50
         """)
     void recallsWholeCores(String behaviour, String allowed, long millis, String cpus, Long quota) {
-        var recall = new CoreRecall(
+        var recall = new BatchCpuSelector(
                 Stream.of("0,4", "1,5", "2,6", "3,7").map(IdSet::parse).toList());
         var loan = new Loan(millis, false, 0, 0, 0, Map.of(), "");
         assertThat(recall.limits(loan, IdSet.parse(allowed), new long[] {0, 0, 0, 0, 0, 0, 900}))

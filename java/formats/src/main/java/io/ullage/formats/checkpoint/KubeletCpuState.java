@@ -1,6 +1,6 @@
 package io.ullage.formats.checkpoint;
 
-import io.ullage.core.admission.Holdings;
+import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
@@ -24,7 +24,12 @@ record KubeletCpuState(String policyName, String defaultCpuSet, Map<String, Map<
         boolean isStatic = node.settings().placement().staticCpus();
         var unsealed = new KubeletCpuState(
                 isStatic ? "static" : "none",
-                isStatic ? new Holdings(allocations).layout(node).sharedPool().toString() : "",
+                isStatic
+                        ? new AllocationTotals(allocations)
+                                .layout(node)
+                                .sharedPool()
+                                .toString()
+                        : "",
                 HashedState.byContainer(
                         allocations,
                         holding -> !holding.share().cpus().isEmpty(),

@@ -1,7 +1,7 @@
 package io.ullage.formats.checkpoint;
 
 import io.ullage.core.node.Node;
-import io.ullage.core.placement.MemoryBook;
+import io.ullage.core.placement.MemoryAllocator;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
@@ -72,7 +72,7 @@ record KubeletMemoryState(
                 .flatMap(List::stream)
                 .toList();
         boolean isStatic = node.settings().placement().staticMemory();
-        var book = new MemoryBook(node, allocations);
+        var book = new MemoryAllocator(node, allocations);
         Map<Integer, NumaNode> nodes = new TreeMap<>();
         for (int zone = 0; isStatic && zone < node.zones().count(); zone++) {
             int id = node.zones().node(zone).id();
@@ -91,7 +91,7 @@ record KubeletMemoryState(
         return new KubeletMemoryState(unsealed.policyName, nodes, entries, HashedState.fnv1a(unsealed.dump()));
     }
 
-    private static Map<String, Table> tables(Node node, MemoryBook book, int zone) {
+    private static Map<String, Table> tables(Node node, MemoryAllocator book, int zone) {
         Topology.NumaNode numa = node.zones().node(zone);
         Resources reserved = node.settings().reservations().memoryByNode().getOrDefault(numa.id(), Resources.NONE);
         Map<String, Long> totals =

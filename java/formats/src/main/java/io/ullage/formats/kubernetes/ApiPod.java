@@ -5,7 +5,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
-import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
@@ -206,7 +206,7 @@ public record ApiPod(
                         container.requests().only(isOurs),
                         ownLimits(container).only(isOurs)))
                 .toList();
-        NetworkWishes wishes = pod.network();
+        NetworkOptions wishes = pod.network();
         return new Pod(
                 pod.uid(),
                 pod.namespace(),
@@ -219,7 +219,7 @@ public record ApiPod(
                         demand.requests(),
                         demand.limits(),
                         demand.overhead().only(isOurs)),
-                new NetworkWishes(wishes.namespace(), wishes.mustAlign(), wishes.classId(), addresses),
+                new NetworkOptions(wishes.namespace(), wishes.mustAlign(), wishes.classId(), addresses),
                 pod.colocation(),
                 Origin.KUBELET);
     }

@@ -11,7 +11,7 @@ import io.ullage.core.settings.PlacementSettings;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Resources;
 import io.ullage.core.zones.NodeTopology;
-import io.ullage.core.zones.Zoning;
+import io.ullage.core.zones.ZoneReportBuilder;
 import io.ullage.formats.yaml.Scalars;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
@@ -176,7 +176,7 @@ public final class TopologyObjects {
 
     /** A node's own report. The amounts, the pods that they account for and the fingerprint are of one moment. */
     public static NodeTopology describe(Node node, Collection<Allocation> allocations) {
-        NodeTopology zones = Zoning.of(node, allocations);
+        NodeTopology zones = ZoneReportBuilder.of(node, allocations);
         String fingerprint = PodFingerprints.of(allocations.stream()
                 .map(each ->
                         PodFingerprints.hash(each.pod().namespace(), each.pod().name()))

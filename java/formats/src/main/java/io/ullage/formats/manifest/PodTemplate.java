@@ -4,11 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.yaml.Scalars;
@@ -56,8 +56,8 @@ public final class PodTemplate {
         return objections
                 .attempt(() -> {
                     Level level = level(annotations).orElse(null);
-                    NetworkWishes network = wishes(annotations);
-                    Colocation colocation = colocation(annotations);
+                    NetworkOptions network = wishes(annotations);
+                    ColocationOptions colocation = colocation(annotations);
                     annotations.refuseNearMisses();
                     Demand demand =
                             spec.checked(() -> Demand.of(containers, whole.requests(), whole.limits(), overhead));
@@ -146,12 +146,12 @@ public final class PodTemplate {
     }
 
     /** Katalyst packs two of them into JSON in one annotation. */
-    private static NetworkWishes wishes(YamlMapping annotations) {
+    private static NetworkOptions wishes(YamlMapping annotations) {
         YamlMapping packed = unpack(annotations, "network_enhancement");
-        NetworkWishes.Namespace namespace = annotations
-                .get("ullage.io/namespace-type", NetworkWishes.Namespace::labelled)
-                .or(() -> annotations.checked(() -> packed.get("namespace_type", NetworkWishes.Namespace::labelled)))
-                .orElse(NetworkWishes.Namespace.ANY);
+        NetworkOptions.Namespace namespace = annotations
+                .get("ullage.io/namespace-type", NetworkOptions.Namespace::labelled)
+                .or(() -> annotations.checked(() -> packed.get("namespace_type", NetworkOptions.Namespace::labelled)))
+                .orElse(NetworkOptions.Namespace.ANY);
         boolean mustAlign = annotations
                 .checked(() -> packed.get("topology_affinity_restricted", Scalars::bool))
                 .orElse(false);
@@ -162,11 +162,11 @@ public final class PodTemplate {
         return annotations
                 .get(
                         "ullage.io/addresses",
-                        text -> new NetworkWishes(namespace, mustAlign, classId, List.of(text.split("[,\\s]+", -1))))
-                .orElse(new NetworkWishes(namespace, mustAlign, classId, List.of()));
+                        text -> new NetworkOptions(namespace, mustAlign, classId, List.of(text.split("[,\\s]+", -1))))
+                .orElse(new NetworkOptions(namespace, mustAlign, classId, List.of()));
     }
 
-    private static Colocation colocation(YamlMapping annotations) {
+    private static ColocationOptions colocation(YamlMapping annotations) {
         YamlMapping cpu = unpack(annotations, "cpu_enhancement");
         YamlMapping memory = unpack(annotations, "memory_enhancement");
         Function<String, Double> ratio = text -> Scalars.decimal(text, 1_000_000);
@@ -180,8 +180,8 @@ public final class PodTemplate {
                 .get("ullage.io/suppression-tolerance", ratio)
                 .or(() -> annotations.checked(() -> cpu.get("suppression_tolerance_rate", ratio)));
         // A pod of Katalyst's may name the pool that its level gives it anyway.
-        return annotations.checked(() -> new Colocation(
-                pool.filter(name -> !NO_POOL.contains(name)).orElse(Colocation.DEFAULT_POOL),
+        return annotations.checked(() -> new ColocationOptions(
+                pool.filter(name -> !NO_POOL.contains(name)).orElse(ColocationOptions.DEFAULT_POOL),
                 bound.orElse(false),
                 tolerance.orElse(null)));
     }

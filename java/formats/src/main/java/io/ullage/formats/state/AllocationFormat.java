@@ -6,16 +6,16 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.NetworkOptions;
+import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.Resources;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -79,7 +79,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         writeAmounts(pod.demand().overhead(), json, "overhead");
         writeWishes(pod.network(), json);
         writeOrigin(pod.origin(), json);
-        if (!pod.colocation().equals(Colocation.NONE)) {
+        if (!pod.colocation().equals(ColocationOptions.NONE)) {
             writeColocation(pod.colocation(), json);
         }
         allocation
@@ -97,8 +97,8 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 .forEach((resource, text) -> parent.withObjectProperty(name).put(resource, text));
     }
 
-    private static void writeWishes(NetworkWishes wishes, ObjectNode parent) {
-        if (!wishes.equals(NetworkWishes.NONE)) {
+    private static void writeWishes(NetworkOptions wishes, ObjectNode parent) {
+        if (!wishes.equals(NetworkOptions.NONE)) {
             ObjectNode json = parent.putObject("network")
                     .put("namespace", wishes.namespace().label())
                     .put("mustAlign", wishes.mustAlign())
@@ -134,7 +134,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                         .collect(Collectors.toMap(
                                 Map.Entry::getKey,
                                 pinned -> IdSet.parse(pinned.getValue().asText()))),
-                new Prescription(
+                new NumaAssignment(
                         json.path("prescribed")
                                 .propertyStream()
                                 .collect(Collectors.toMap(
@@ -148,9 +148,9 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                         json.path("binding").asBoolean()));
     }
 
-    private static NetworkWishes readWishes(JsonNode json) {
-        return new NetworkWishes(
-                NetworkWishes.Namespace.labelled(json.path("namespace").asText("any")),
+    private static NetworkOptions readWishes(JsonNode json) {
+        return new NetworkOptions(
+                NetworkOptions.Namespace.labelled(json.path("namespace").asText("any")),
                 json.path("mustAlign").asBoolean(),
                 json.hasNonNull("classId") ? json.get("classId").asLong() : null,
                 json.path("addresses").valueStream().map(JsonNode::asText).toList());

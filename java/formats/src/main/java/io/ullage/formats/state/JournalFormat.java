@@ -2,21 +2,21 @@ package io.ullage.formats.state;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.journal.Priorities;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.undo.BackendKind;
-import io.ullage.core.undo.Change;
-import io.ullage.core.undo.Priorities;
 import java.util.TreeMap;
 
 /** The undo journal. */
-public final class JournalFormat extends LogFormat<Change> {
+public final class JournalFormat extends LogFormat<JournalEntry> {
     public JournalFormat() {
         super("ullage-journal", 3);
     }
 
     @Override
-    void write(Change change, ObjectNode json) {
-        if (change instanceof Change.Site site) {
+    void write(JournalEntry change, ObjectNode json) {
+        if (change instanceof JournalEntry.Site site) {
             json.put("kind", "site")
                     .put("backend", site.backend().label())
                     .put("cgroupRoot", site.cgroupRoot())
@@ -24,17 +24,17 @@ public final class JournalFormat extends LogFormat<Change> {
                     .put("viaSystemd", site.viaSystemd())
                     .put("kubeletDir", site.kubeletDir());
             new TreeMap<>(site.enclosure()).forEach(json.putObject("enclosure")::put);
-        } else if (change instanceof Change.ControllerEnabled enabled) {
+        } else if (change instanceof JournalEntry.ControllerEnabled enabled) {
             json.put("kind", "controller").put("controller", enabled.controller());
-        } else if (change instanceof Change.FileWritten written) {
+        } else if (change instanceof JournalEntry.FileWritten written) {
             json.put("kind", "file").put("path", written.path()).put("earlier", written.earlier());
-        } else if (change instanceof Change.PodChanged pod) {
+        } else if (change instanceof JournalEntry.PodChanged pod) {
             new TreeMap<>(pod.earlier())
                     .forEach(json.put("kind", "pod").put("uid", pod.uid()).putObject("earlier")::put);
-        } else if (change instanceof Change.NicShaped shaped) {
+        } else if (change instanceof JournalEntry.NicShaped shaped) {
             json.put("kind", "nic").put("nic", shaped.nic()).put("namespaceFile", shaped.namespaceFile());
         } else {
-            var adopted = (Change.ProcessAdopted) change;
+            var adopted = (JournalEntry.ProcessAdopted) change;
             Priorities priorities = adopted.priorities();
             writeProcess(adopted.process(), json.put("kind", "process").put("uid", adopted.uid()));
             adopted.cgroups().forEach(json.putArray("cgroups")::add);
@@ -47,28 +47,28 @@ public final class JournalFormat extends LogFormat<Change> {
     }
 
     @Override
-    Change read(JsonNode json) {
+    JournalEntry read(JsonNode json) {
         return switch (json.required("kind").asText()) {
             case "site" ->
-                new Change.Site(
+                new JournalEntry.Site(
                         BackendKind.labelled(json.required("backend").asText()),
                         json.required("cgroupRoot").asText(),
                         json.required("treeName").asText(),
                         json.required("viaSystemd").asBoolean(),
                         strings(json.required("enclosure")),
                         json.path("kubeletDir").textValue());
-            case "pod" -> new Change.PodChanged(json.required("uid").asText(), strings(json.required("earlier")));
+            case "pod" -> new JournalEntry.PodChanged(json.required("uid").asText(), strings(json.required("earlier")));
             case "controller" ->
-                new Change.ControllerEnabled(json.required("controller").asText());
+                new JournalEntry.ControllerEnabled(json.required("controller").asText());
             case "file" ->
-                new Change.FileWritten(
+                new JournalEntry.FileWritten(
                         json.required("path").asText(), json.required("earlier").asText());
             case "nic" ->
-                new Change.NicShaped(
+                new JournalEntry.NicShaped(
                         json.required("nic").asText(),
                         json.path("namespaceFile").textValue());
             case "process" ->
-                new Change.ProcessAdopted(
+                new JournalEntry.ProcessAdopted(
                         json.required("uid").asText(),
                         readProcess(json),
                         json.required("cgroups")

@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.ProcessId;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -156,13 +156,13 @@ public abstract class LogFormat<T> {
         return strings;
     }
 
-    static void writeColocation(Colocation wishes, ObjectNode parent) {
+    static void writeColocation(ColocationOptions wishes, ObjectNode parent) {
         parent.put("pool", wishes.pool()).put("numaBound", wishes.numaBound()).put("tolerance", wishes.tolerance());
     }
 
-    static Colocation readColocation(JsonNode parent) {
-        return new Colocation(
-                parent.path("pool").asText(Colocation.DEFAULT_POOL),
+    static ColocationOptions readColocation(JsonNode parent) {
+        return new ColocationOptions(
+                parent.path("pool").asText(ColocationOptions.DEFAULT_POOL),
                 parent.path("numaBound").asBoolean(),
                 parent.hasNonNull("tolerance") ? parent.get("tolerance").asDouble() : null);
     }

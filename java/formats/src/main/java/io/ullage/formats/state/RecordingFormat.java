@@ -3,11 +3,11 @@ package io.ullage.formats.state;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.ullage.core.scene.Cast;
-import io.ullage.core.scene.Ground;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Tenant;
-import io.ullage.core.scene.Use;
+import io.ullage.core.nodesample.NodeInventory;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadInfo;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
 import java.util.ArrayList;
@@ -17,8 +17,8 @@ import java.util.TreeMap;
 import java.util.function.Function;
 
 /**
- * Scenes. A cast has a line of its own whenever it changes, and a number that its frames repeat, so that a frame is
- * never read against the wrong one.
+ * Samples of a node. Its inventory has a line of its own whenever it changes, and a number, stored as {@code cast},
+ * that its frames repeat, so that a frame is never read against the wrong one.
  */
 public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
     private static final int USE_FIGURES = 6;
@@ -26,31 +26,31 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
     /** One line. */
     public sealed interface Entry {}
 
-    public record CastEntry(long number, Cast cast) implements Entry {}
+    public record InventoryEntry(long number, NodeInventory inventory) implements Entry {}
 
-    /** A scene without its cast. */
+    /** A sample without its inventory. */
     public record Frame(
-            long cast,
+            long inventory,
             long atMs,
             long unixMs,
-            List<Use> uses,
+            List<WorkloadUsage> uses,
             long strangersMillis,
-            SortedMap<Integer, Scene.NodeUse> nodes,
-            Scene.Lent lent)
+            SortedMap<Integer, NodeSample.NodeUse> nodes,
+            NodeSample.Lent lent)
             implements Entry {
-        public static Frame of(long cast, Scene scene) {
+        public static Frame of(long inventory, NodeSample sample) {
             return new Frame(
-                    cast,
-                    scene.atMs(),
-                    scene.unixMs(),
-                    scene.uses(),
-                    scene.strangersMillis(),
-                    scene.nodes(),
-                    scene.lent());
+                    inventory,
+                    sample.atMs(),
+                    sample.unixMs(),
+                    sample.uses(),
+                    sample.strangersMillis(),
+                    sample.nodes(),
+                    sample.lent());
         }
 
-        public Scene with(Cast its) {
-            return new Scene(atMs, unixMs, its, uses, strangersMillis, nodes, lent);
+        public NodeSample with(NodeInventory its) {
+            return new NodeSample(atMs, unixMs, its, uses, strangersMillis, nodes, lent);
         }
     }
 
@@ -60,10 +60,10 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
 
     @Override
     void write(Entry entry, ObjectNode json) {
-        if (entry instanceof CastEntry cast) {
-            writeCast(cast.cast(), json.put("cast", cast.number()));
+        if (entry instanceof InventoryEntry inventory) {
+            writeInventory(inventory.inventory(), json.put("cast", inventory.number()));
         } else if (entry instanceof Frame frame) {
-            json.put("cast", frame.cast())
+            json.put("cast", frame.inventory())
                     .put("atMs", frame.atMs())
                     .put("unixMs", frame.unixMs())
                     .put("strangersMillis", frame.strangersMillis())
@@ -86,50 +86,51 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
         }
     }
 
-    private static void writeCast(Cast cast, ObjectNode json) {
-        Ground ground = cast.ground();
-        json.put("shared", ground.shared().toString())
-                .put("lendable", ground.lendable().toString())
-                .put("reserved", ground.reserved().toString())
-                .put("cpuMillis", ground.cpuMillis())
-                .put("memoryBytes", ground.memoryBytes());
-        ground.cores().stream().map(IdSet::toString).forEach(json.putArray("cores")::add);
+    private static void writeInventory(NodeInventory inventory, ObjectNode json) {
+        NodeResources resources = inventory.resources();
+        json.put("shared", resources.shared().toString())
+                .put("lendable", resources.lendable().toString())
+                .put("reserved", resources.reserved().toString())
+                .put("cpuMillis", resources.cpuMillis())
+                .put("memoryBytes", resources.memoryBytes());
+        resources.cores().stream().map(IdSet::toString).forEach(json.putArray("cores")::add);
         ObjectNode nodes = json.putObject("nodes");
-        ground.nodes().forEach((node, cpus) -> nodes.put(node.toString(), cpus.toString()));
-        ArrayNode tenants = json.putArray("workloads");
-        for (Tenant tenant : cast.tenants()) {
+        resources.nodes().forEach((node, cpus) -> nodes.put(node.toString(), cpus.toString()));
+        ArrayNode workloads = json.putArray("workloads");
+        for (WorkloadInfo workload : inventory.workloads()) {
             writeColocation(
-                    tenant.wishes(),
-                    tenants.addObject()
-                            .put("serial", tenant.serial())
-                            .put("uid", tenant.uid())
-                            .put("name", tenant.name())
-                            .put("level", tenant.level().label())
-                            .put("priority", tenant.priority())
-                            .put("graceMs", tenant.graceMs())
-                            .put("requestMillis", tenant.requestMillis())
-                            .put("limitMillis", tenant.limitMillis())
-                            .put("requestBytes", tenant.requestBytes()));
+                    workload.wishes(),
+                    workloads
+                            .addObject()
+                            .put("serial", workload.serial())
+                            .put("uid", workload.uid())
+                            .put("name", workload.name())
+                            .put("level", workload.level().label())
+                            .put("priority", workload.priority())
+                            .put("graceMs", workload.graceMs())
+                            .put("requestMillis", workload.requestMillis())
+                            .put("limitMillis", workload.limitMillis())
+                            .put("requestBytes", workload.requestBytes()));
         }
     }
 
     @Override
     Entry read(JsonNode json) {
-        long cast = number(json, "cast");
+        long inventory = number(json, "cast");
         if (json.has("workloads")) {
-            return new CastEntry(
-                    cast,
-                    new Cast(
-                            readGround(json),
+            return new InventoryEntry(
+                    inventory,
+                    new NodeInventory(
+                            readResources(json),
                             json.get("workloads")
                                     .valueStream()
-                                    .map(RecordingFormat::readTenant)
+                                    .map(RecordingFormat::readWorkload)
                                     .toList()));
         }
         JsonNode figures = json.required("uses");
-        List<Use> uses = new ArrayList<>(figures.size() / USE_FIGURES);
+        List<WorkloadUsage> uses = new ArrayList<>(figures.size() / USE_FIGURES);
         for (int at = 0; at < figures.size(); at += USE_FIGURES) {
-            uses.add(new Use(
+            uses.add(new WorkloadUsage(
                     figures.required(at).asLong(),
                     figures.required(at + 1).asLong(),
                     figures.required(at + 2).asLong(),
@@ -138,23 +139,23 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
                     figures.required(at + 5).asLong()));
         }
         return new Frame(
-                cast,
+                inventory,
                 number(json, "atMs"),
                 number(json, "unixMs"),
                 uses,
                 number(json, "strangersMillis"),
                 byNode(
                         json,
-                        use -> new Scene.NodeUse(
+                        use -> new NodeSample.NodeUse(
                                 use.required(0).asLong(),
                                 use.required(1).asLong(),
                                 use.required(2).asLong())),
-                new Scene.Lent(number(json, "lentMillis"), number(json, "lentBytes")));
+                new NodeSample.Lent(number(json, "lentMillis"), number(json, "lentBytes")));
     }
 
-    private static Ground readGround(JsonNode json) {
+    private static NodeResources readResources(JsonNode json) {
         Function<JsonNode, IdSet> cpus = list -> IdSet.parse(list.asText());
-        return new Ground(
+        return new NodeResources(
                 cpus.apply(json.required("shared")),
                 cpus.apply(json.required("lendable")),
                 cpus.apply(json.required("reserved")),
@@ -164,8 +165,8 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
                 byNode(json, cpus));
     }
 
-    private static Tenant readTenant(JsonNode json) {
-        return new Tenant(
+    private static WorkloadInfo readWorkload(JsonNode json) {
+        return new WorkloadInfo(
                 number(json, "serial"),
                 json.required("uid").asText(),
                 json.required("name").asText(),

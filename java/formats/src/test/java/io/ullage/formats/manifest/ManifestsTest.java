@@ -5,9 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ullage.core.failure.Failure;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
 import java.io.ByteArrayInputStream;
 import java.nio.charset.StandardCharsets;
@@ -288,7 +288,7 @@ class ManifestsTest {
                         .pods()
                         .get(0)
                         .colocation())
-                .isEqualTo(new Colocation("data", true, 1.2));
+                .isEqualTo(new ColocationOptions("data", true, 1.2));
     }
 
     @Test
@@ -302,6 +302,6 @@ class ManifestsTest {
                                 .pods()
                                 .get(0)
                                 .network()))
-                .containsOnly(new NetworkWishes(NetworkWishes.Namespace.HOST_NS, false, 7L, List.of()));
+                .containsOnly(new NetworkOptions(NetworkOptions.Namespace.HOST_NS, false, 7L, List.of()));
     }
 }

@@ -6,23 +6,23 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.journal.Priorities;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.undo.BackendKind;
-import io.ullage.core.undo.Change;
-import io.ullage.core.undo.Priorities;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.NetworkOptions;
+import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
 import java.io.IOException;
@@ -57,10 +57,10 @@ class LogFormatTest {
     static final List<AllocationFormat.Entry> ALLOCATIONS = List.of(
             new AllocationFormat.Entry("u-1", new Allocation(POD, Grant.NONE, PROCESS)),
             new AllocationFormat.Entry("u-1", null));
-    static final List<Change> CHANGES = List.of(
-            new Change.Site(BackendKind.CGROUP_V2, "ullage", "ullage", true, Map.of("cpu", "/sys/fs/cgroup")),
-            new Change.ControllerEnabled("cpuset"),
-            new Change.ProcessAdopted(
+    static final List<JournalEntry> CHANGES = List.of(
+            new JournalEntry.Site(BackendKind.CGROUP_V2, "ullage", "ullage", true, Map.of("cpu", "/sys/fs/cgroup")),
+            new JournalEntry.ControllerEnabled("cpuset"),
+            new JournalEntry.ProcessAdopted(
                     "u-1",
                     PROCESS,
                     List.of("/sys/fs/cgroup/user.slice"),
@@ -110,8 +110,8 @@ class LogFormatTest {
                     0,
                     Duration.ZERO,
                     Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE)),
-                    new NetworkWishes(NetworkWishes.Namespace.HOST_NS, true, 7L, List.of("10.0.0.7")),
-                    Colocation.NONE),
+                    new NetworkOptions(NetworkOptions.Namespace.HOST_NS, true, 7L, List.of("10.0.0.7")),
+                    ColocationOptions.NONE),
             new Grant(
                     Map.of("main", Grant.Share.NONE.withBooking(new Booking("eth0", 920, 10, "{}"))), List.of(), null),
             null);
@@ -134,13 +134,15 @@ class LogFormatTest {
                 Arguments.of(
                         "version-2/journal.log",
                         new JournalFormat(),
-                        List.of(new Change.FileWritten("/sys/fs/cgroup/system.slice/cpu.weight", "100"))),
+                        List.of(new JournalEntry.FileWritten("/sys/fs/cgroup/system.slice/cpu.weight", "100"))),
                 Arguments.of(
                         "version-2/booked.log", new AllocationFormat(), List.of(AllocationFormat.Entry.of(BOOKED))),
                 Arguments.of(
                         "version-2/shaped.log",
                         new JournalFormat(),
-                        List.of(new Change.NicShaped("eth0", null), new Change.NicShaped("eth1", "/run/netns/a"))),
+                        List.of(
+                                new JournalEntry.NicShaped("eth0", null),
+                                new JournalEntry.NicShaped("eth1", "/run/netns/a"))),
                 Arguments.of(
                         "version-3/allocations.log",
                         new AllocationFormat(),
@@ -149,7 +151,7 @@ class LogFormatTest {
                                         Origin.ofUser(1000),
                                         Origin.ofKubelet(
                                                 Map.of("main", IdSet.of(2, 3)),
-                                                new Prescription(Map.of("main", Map.of(1, 2)), true)))
+                                                new NumaAssignment(Map.of("main", Map.of(1, 2)), true)))
                                 .map(origin ->
                                         AllocationFormat.Entry.of(new Allocation(POD.from(origin), Grant.NONE, null)))
                                 .toList()),
@@ -157,14 +159,14 @@ class LogFormatTest {
                         "version-3/journal.log",
                         new JournalFormat(),
                         List.of(
-                                new Change.Site(
+                                new JournalEntry.Site(
                                         BackendKind.CGROUP_V2,
                                         "ullage",
                                         "kubepods",
                                         true,
                                         Map.of("cpu", "/sys/fs/cgroup"),
                                         "/var/lib/kubelet"),
-                                new Change.PodChanged("u-1", Map.of("/sys/fs/cgroup/pod/cpu.idle", "0")))),
+                                new JournalEntry.PodChanged("u-1", Map.of("/sys/fs/cgroup/pod/cpu.idle", "0")))),
                 Arguments.of(
                         "version-2/events.log",
                         new EventFormat(),

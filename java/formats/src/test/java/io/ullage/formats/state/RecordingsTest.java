@@ -4,14 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ullage.core.nodesample.NodeInventory;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadInfo;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.sampling.Field;
-import io.ullage.core.scene.Cast;
-import io.ullage.core.scene.Ground;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Tenant;
-import io.ullage.core.scene.Use;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Level;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -25,11 +25,11 @@ import org.junit.jupiter.api.Test;
 
 class RecordingsTest {
     private static final IdSet ALL = IdSet.below(4);
-    private static final Scene SCENE = new Scene(
+    private static final NodeSample SAMPLE = new NodeSample(
             11,
             12,
-            new Cast(
-                    new Ground(
+            new NodeInventory(
+                    new NodeResources(
                             ALL,
                             IdSet.below(3),
                             IdSet.of(0),
@@ -37,26 +37,26 @@ class RecordingsTest {
                             8192,
                             List.of(IdSet.of(0, 1), IdSet.of(2, 3)),
                             new TreeMap<>(Map.of(8, ALL))),
-                    List.of(new Tenant(
+                    List.of(new WorkloadInfo(
                             5,
                             "u",
                             "shop/job",
                             Level.RECLAIMED,
                             -1,
                             200,
-                            new Colocation("data", true, 1.5),
+                            new ColocationOptions("data", true, 1.5),
                             100,
                             300,
                             64))),
-            List.of(new Use(1, 2, 3, 4, 5, Field.UNKNOWN)),
+            List.of(new WorkloadUsage(1, 2, 3, 4, 5, Field.UNKNOWN)),
             13,
-            new TreeMap<>(Map.of(8, new Scene.NodeUse(21, 22, 23))),
-            new Scene.Lent(14, 15));
+            new TreeMap<>(Map.of(8, new NodeSample.NodeUse(21, 22, 23))),
+            new NodeSample.Lent(14, 15));
 
-    private final List<Scene> scenes = new ArrayList<>();
+    private final List<NodeSample> samples = new ArrayList<>();
 
     private long read(String text) throws IOException {
-        return Recordings.read("f", new BufferedReader(new StringReader(text)), scenes::add);
+        return Recordings.read("f", new BufferedReader(new StringReader(text)), samples::add);
     }
 
     private static String fixture() throws IOException {
@@ -67,22 +67,22 @@ class RecordingsTest {
 
     @Test
     void opensWhatEachReleaseWroteAndWhatThisOneWrites() throws IOException {
-        assertThat(read(fixture().replace("\n", "\r\n") + Recordings.writer().apply(SCENE)))
+        assertThat(read(fixture().replace("\n", "\r\n") + Recordings.writer().apply(SAMPLE)))
                 .isZero();
-        assertThat(scenes).containsExactly(SCENE, SCENE);
+        assertThat(samples).containsExactly(SAMPLE, SAMPLE);
     }
 
     @Test
-    void aFrameWhoseCastIsLostIsNotReadAgainstAnEarlierOne() throws IOException {
-        assertThat(read(fixture() + Recordings.writer().apply(SCENE).replace("shop", "shoe")))
+    void aFrameWhoseInventoryIsLostIsNotReadAgainstAnEarlierOne() throws IOException {
+        assertThat(read(fixture() + Recordings.writer().apply(SAMPLE).replace("shop", "shoe")))
                 .isEqualTo(2);
-        assertThat(scenes).containsExactly(SCENE);
+        assertThat(samples).containsExactly(SAMPLE);
     }
 
     @Test
-    void aFrameThatDoesNotMatchItsCastIsLost() throws IOException {
-        var empty = new RecordingFormat.CastEntry(1, new Cast(SCENE.ground(), List.of()));
-        assertThat(read(Recordings.FORMAT.text("boot", List.of(empty, RecordingFormat.Frame.of(1, SCENE)))))
+    void aFrameThatDoesNotMatchItsInventoryIsLost() throws IOException {
+        var empty = new RecordingFormat.InventoryEntry(1, new NodeInventory(SAMPLE.resources(), List.of()));
+        assertThat(read(Recordings.FORMAT.text("boot", List.of(empty, RecordingFormat.Frame.of(1, SAMPLE)))))
                 .isOne();
     }
 

@@ -7,7 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.cluster.ApiServer;
 import io.ullage.cluster.Watch;
 import io.ullage.core.admission.Admission;
-import io.ullage.core.admission.Holdings;
+import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.node.Machine;
 import io.ullage.core.node.Node;
@@ -20,9 +20,9 @@ import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Decision;
+import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Prescription;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.formats.kubernetes.TopologyObjects;
@@ -153,20 +153,20 @@ public final class ModelNodes implements AutoCloseable, Watch.Listener {
 
     private void admit(ApiPod given) {
         Map<String, Allocation> present = requireNonNull(admitted.get(given.node()));
-        Prescription prescription = given.placement()
+        NumaAssignment prescription = given.placement()
                 .map(placement -> placement.prescription(given.pod()))
-                .orElse(Prescription.NONE);
+                .orElse(NumaAssignment.NONE);
         Pod pod = given.onNode().from(Origin.ofKubelet(Map.of(), prescription));
         Decision decision = new Admission(
                         requireNonNull(nodes.get(given.node())),
-                        new Holdings(present.values()),
+                        new AllocationTotals(present.values()),
                         Devices.NONE,
                         Headroom.UNBOUNDED,
                         0)
                 .decide(pod, null, null);
         if (decision instanceof Decision.Granted granted) {
             present.put(pod.uid(), new Allocation(pod, granted.grant(), null));
-            if (!prescription.equals(Prescription.NONE)
+            if (!prescription.equals(NumaAssignment.NONE)
                     && !granted.grant()
                             .of(pod.mainContainer())
                             .memoryNodes()

@@ -1,7 +1,7 @@
 package io.ullage.harness.reference;
 
-import io.ullage.core.hints.Need;
-import io.ullage.core.hints.Supply;
+import io.ullage.core.hints.AmountsByZone;
+import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.topology.IdSet;
 import io.ullage.harness.reference.ExhaustiveMerge.Mask;
 import java.util.Collections;
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 public final class HintLists {
     private HintLists() {}
 
-    public static List<List<Mask>> of(List<Need> needs, int zones) {
+    public static List<List<Mask>> of(List<HintConstraint> needs, int zones) {
         return needs.stream()
                 .flatMap(need -> Collections.nCopies(need.stocks().size(), listOf(need, zones)).stream())
                 .toList();
@@ -24,25 +24,26 @@ public final class HintLists {
         return zones == null || zones.isEmpty() ? ExhaustiveMerge.ANY : zones.words()[0];
     }
 
-    private static List<Mask> listOf(Need need, int zones) {
+    private static List<Mask> listOf(HintConstraint need, int zones) {
         int width = LongStream.range(1, 1L << zones)
-                .filter(set -> hasEnough(need, set, Need.Stock::total))
+                .filter(set -> hasEnough(need, set, HintConstraint.Stock::total))
                 .mapToInt(Long::bitCount)
                 .min()
                 .orElse(zones);
         return LongStream.range(1, 1L << zones)
                 .filter(set -> need.groups().stream().anyMatch(group -> mask(group) == set)
                         || ((set & ~mask(need.open())) == 0
-                                && hasEnough(need, set, Need.Stock::free)
+                                && hasEnough(need, set, HintConstraint.Stock::free)
                                 && need.anchors().stream().allMatch(anchor -> (mask(anchor) & set) != 0)))
                 .mapToObj(set -> new Mask(
                         set, need.anyWidth() || Long.bitCount(set) == width || isSocketAligned(need, set, width)))
                 .toList();
     }
 
-    private static boolean hasEnough(Need need, long set, Function<Need.Stock, Supply> which) {
+    private static boolean hasEnough(
+            HintConstraint need, long set, Function<HintConstraint.Stock, AmountsByZone> which) {
         return need.stocks().stream().allMatch(stock -> {
-            Supply supply = which.apply(stock);
+            AmountsByZone supply = which.apply(stock);
             long amount = supply.straddlers().stream()
                     .filter(unit -> (mask(unit) & set) != 0)
                     .count();
@@ -53,7 +54,7 @@ public final class HintLists {
         });
     }
 
-    private static boolean isSocketAligned(Need need, long set, int width) {
+    private static boolean isSocketAligned(HintConstraint need, long set, int width) {
         if (need.sockets().isEmpty()) {
             return false;
         }

@@ -9,7 +9,7 @@ import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.memory.MemoryEstimator;
-import io.ullage.core.scene.Note;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Capacity;
 import java.util.List;
@@ -77,5 +77,5 @@ final class ModelGuard implements Lender {
     }
 
     @Override
-    public void drainNotes(Consumer<Note> listener) {}
+    public void drainNotes(Consumer<PendingEvent> listener) {}
 }

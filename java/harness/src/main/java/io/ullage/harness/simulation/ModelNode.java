@@ -9,20 +9,20 @@ import io.ullage.agent.lifecycle.Actions;
 import io.ullage.agent.lifecycle.Order;
 import io.ullage.agent.lifecycle.Placed;
 import io.ullage.agent.lifecycle.Survey;
-import io.ullage.core.cgroup.Pools;
+import io.ullage.core.cgroup.PoolAssignment;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.JobFootprint;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.memory.MemoryAccount;
-import io.ullage.core.network.Enforcement;
+import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.node.Machine;
 import io.ullage.core.node.Node;
+import io.ullage.core.nodesample.WorkloadInfo;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.scene.Tenant;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
-import io.ullage.core.undo.BackendKind;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
@@ -52,7 +52,7 @@ final class ModelNode implements Actions, Evictor, BatchMemory {
     /** One life of a workload. */
     static final class Work {
         final Allocation allocation;
-        final Tenant tenant;
+        final WorkloadInfo workload;
         final long usualMillis;
         int burstSeconds;
         long bytes = USUAL_BYTES;
@@ -65,7 +65,7 @@ final class ModelNode implements Actions, Evictor, BatchMemory {
         Work(Allocation allocation, long serial, long usualMillis) {
             this.allocation = allocation;
             this.usualMillis = usualMillis;
-            tenant = Tenant.of(serial, allocation);
+            workload = WorkloadInfo.of(serial, allocation);
         }
     }
 
@@ -110,7 +110,7 @@ final class ModelNode implements Actions, Evictor, BatchMemory {
     long total(boolean batch, ToLongFunction<Work> figure) {
         long sum = 0;
         for (Work work : works.values()) {
-            sum += work.tenant.isBatch() == batch && !work.ended ? figure.applyAsLong(work) : 0;
+            sum += work.workload.isBatch() == batch && !work.ended ? figure.applyAsLong(work) : 0;
         }
         return sum;
     }
@@ -198,7 +198,7 @@ final class ModelNode implements Actions, Evictor, BatchMemory {
         if (work == null || work.ended) {
             return completedFuture(new Outcome(Result.ALREADY_GONE, ""));
         }
-        note(!work.tenant.isBatch(), "something protected was evicted");
+        note(!work.workload.isBatch(), "something protected was evicted");
         note(!work.allocation.isSameLifeAs(eviction.victim()), "a successor of the victim was evicted");
         note(!work.chosen && !eviction.isForMemory(), "a workload was evicted that nobody chose");
         note(
@@ -257,8 +257,8 @@ final class ModelNode implements Actions, Evictor, BatchMemory {
     }
 
     @Override
-    public Enforcement enforcement() {
-        return Enforcement.AS_CONFIGURED;
+    public ShapingStatus enforcement() {
+        return ShapingStatus.AS_CONFIGURED;
     }
 
     @Override
@@ -277,7 +277,7 @@ final class ModelNode implements Actions, Evictor, BatchMemory {
     }
 
     @Override
-    public void follow(Pools pools) {
+    public void follow(PoolAssignment pools) {
         note(pools.cpusByUid().values().stream().anyMatch(IdSet::isEmpty), "a service was left with no CPU");
         write();
     }

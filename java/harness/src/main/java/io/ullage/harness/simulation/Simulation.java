@@ -11,20 +11,20 @@ import io.ullage.agent.guard.Loans;
 import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.agent.state.EventLog;
 import io.ullage.core.advice.Headroom;
-import io.ullage.core.counsel.Counsel;
-import io.ullage.core.counsel.Round;
+import io.ullage.core.cycle.AdvisorCycle;
+import io.ullage.core.cycle.CycleResult;
 import io.ullage.core.eviction.Eviction;
-import io.ullage.core.eviction.Ruling;
-import io.ullage.core.scene.Cast;
-import io.ullage.core.scene.Ground;
-import io.ullage.core.scene.Scene;
-import io.ullage.core.scene.Use;
+import io.ullage.core.eviction.EvictionDecision;
+import io.ullage.core.nodesample.NodeInventory;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.settings.Settings;
-import io.ullage.core.workload.Colocation;
+import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.NetworkWishes;
+import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import java.io.IOException;
@@ -73,7 +73,7 @@ public final class Simulation {
         }
     }
 
-    private record Agent(Conductor conductor, SteppedCrew crew, ModelGuard guard, Counsel counsel) {}
+    private record Agent(Conductor conductor, SteppedCrew crew, ModelGuard guard, AdvisorCycle cycle) {}
 
     private final Rig rig;
     private final long seed;
@@ -107,7 +107,7 @@ public final class Simulation {
                 rig.events,
                 () -> new long[0]);
         conductor.start();
-        return new Agent(conductor, crew, guard, new Counsel(evictionsMs));
+        return new Agent(conductor, crew, guard, new AdvisorCycle(evictionsMs));
     }
 
     private int run() {
@@ -154,8 +154,8 @@ public final class Simulation {
                                     random.nextInt(3),
                                     Duration.ofSeconds(5),
                                     Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE)),
-                                    NetworkWishes.NONE,
-                                    new Colocation(
+                                    NetworkOptions.NONE,
+                                    new ColocationOptions(
                                             random.nextInt(4) == 0 ? "other" : "share", random.nextInt(8) == 0, null)),
                             null);
             return;
@@ -178,53 +178,57 @@ public final class Simulation {
         }
         delayed.run();
         delayed = () -> {};
-        agent.counsel().next(scene(samplesLost), Settings.DEFAULTS).ifPresent(round -> follow(round, samplesLost));
+        agent.cycle().next(sample(samplesLost), Settings.DEFAULTS).ifPresent(round -> follow(round, samplesLost));
         agent.crew().run();
         node.works.values().forEach(work -> work.burstSeconds--);
         require(node.wrongs.isEmpty(), String.join("; ", node.wrongs));
     }
 
-    private Scene scene(boolean samplesLost) {
+    private NodeSample sample(boolean samplesLost) {
         long wanted = node.total(false, node::wanted);
         long served = Math.min(wanted, node.cpuMillis());
         long batchWanted = node.total(true, node::wanted);
         Loans loans = agent.guard().loans();
         long batchServed = Math.min(batchWanted, Math.min(loans.cpu().millis(), node.cpuMillis() - served));
-        List<Use> uses = new ArrayList<>();
+        List<WorkloadUsage> uses = new ArrayList<>();
         for (ModelNode.Work work : node.works.values()) {
             long load = work.ended ? 0 : node.wanted(work);
-            long got = work.tenant.isBatch()
+            long got = work.workload.isBatch()
                     ? load * batchServed / Math.max(1, batchWanted)
                     : load * served / Math.max(1, wanted);
-            uses.add(samplesLost ? Use.UNKNOWN : new Use(got, load, got < load ? 1000 : 0, work.bytes, 0, 0));
+            uses.add(
+                    samplesLost
+                            ? WorkloadUsage.UNKNOWN
+                            : new WorkloadUsage(got, load, got < load ? 1000 : 0, work.bytes, 0, 0));
         }
-        var use = new Scene.NodeUse(served / 2, ModelNode.MEMORY_BYTES / 2, ModelNode.MEMORY_BYTES / 4);
+        var use = new NodeSample.NodeUse(served / 2, ModelNode.MEMORY_BYTES / 2, ModelNode.MEMORY_BYTES / 4);
         long nowMs = TimeUnit.NANOSECONDS.toMillis(node.nowNs);
-        return new Scene(
+        return new NodeSample(
                 nowMs + skewMs,
                 nowMs,
-                new Cast(
-                        Ground.of(agent.conductor().snapshot().layout()),
-                        node.works.values().stream().map(work -> work.tenant).toList()),
+                new NodeInventory(
+                        NodeResources.of(agent.conductor().snapshot().layout()),
+                        node.works.values().stream().map(work -> work.workload).toList()),
                 uses,
                 0,
                 new TreeMap<>(Map.of(0, use, 1, use)),
-                new Scene.Lent(loans.cpu().millis(), loans.memory().bytes()));
+                new NodeSample.Lent(loans.cpu().millis(), loans.memory().bytes()));
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // The model sees what comes of it.
-    private void follow(Round round, boolean samplesLost) {
+    private void follow(CycleResult round, boolean samplesLost) {
         Headroom headroom = round.advice().headroom();
         require(
                 headroom.cpuMillis() <= node.cpuMillis() && headroom.memoryBytes() <= ModelNode.MEMORY_BYTES,
                 "headroom exceeded capacity");
         Conductor conductor = agent.conductor();
         conductor.follow(round.advice());
-        Ruling.Victim victim = round.ruling().victim();
+        EvictionDecision.Victim victim = round.decision().victim();
         if (victim != null) {
             require(!samplesLost, "a victim was chosen without a reading");
-            evictionsMs.add(round.scene().unixMs());
-            ModelNode.Work work = requireNonNull(node.works.get(victim.tenant().uid()));
+            evictionsMs.add(round.sample().unixMs());
+            ModelNode.Work work =
+                    requireNonNull(node.works.get(victim.workload().uid()));
             work.chosen = true;
             delayed = () -> conductor.evict(Eviction.of(work.allocation, Eviction.Cause.LOAD, victim.reason()));
             if (random.nextInt(4) == 0) {

@@ -10,7 +10,7 @@ import io.ullage.api.nri.Ttrpc;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.Control;
 import io.ullage.core.cgroup.Conversions;
-import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.placement.Placer;
 import io.ullage.core.topology.IdSet;
@@ -234,7 +234,7 @@ final class NriHandlers {
 
     /** @param evenIfAll whether to name the CPUs and nodes when they are all that there are */
     private NriWire.LinuxResources resources(Allocation allocation, Container container, boolean evenIfAll) {
-        Layout layout = engine.conductor().snapshot().layout();
+        DesiredCgroups layout = engine.conductor().snapshot().layout();
         var resources = NriWire.LinuxResources.newBuilder();
         if (allocation.isBatch()) {
             CgroupValues own = layout.of(allocation, container);

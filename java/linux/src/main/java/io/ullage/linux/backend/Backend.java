@@ -1,8 +1,8 @@
 package io.ullage.linux.backend;
 
-import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
@@ -21,23 +21,23 @@ import org.jspecify.annotations.Nullable;
 /** Confines workloads. Any call may block, and all are safe to repeat. One thread calls those that change cgroups. */
 public interface Backend extends AutoCloseable {
     /** Makes what must exist before the first workload, telling the journal beforehand of what is not Ullage's own. */
-    void prepare(Consumer<Change> journal);
+    void prepare(Consumer<JournalEntry> journal);
 
     /** Gives the services' tree and its classes their values. */
-    default void arrange(Layout layout) {}
+    default void arrange(DesiredCgroups layout) {}
 
     /**
      * Gives a workload its place, or brings that up to date.
      *
      * @param label a copy of its record, to be kept with it
      */
-    void confine(Allocation allocation, Layout layout, String label);
+    void confine(Allocation allocation, DesiredCgroups layout, String label);
 
     /** Follows a change of the pool that its containers run on. */
-    void repin(Allocation allocation, Layout layout);
+    void repin(Allocation allocation, DesiredCgroups layout);
 
     /** Moves a process into a container of a workload that has its place. */
-    void enter(Allocation allocation, Container container, ProcessId process, Layout layout);
+    void enter(Allocation allocation, Container container, ProcessId process, DesiredCgroups layout);
 
     /** Starts to follow a workload that was confined by an earlier agent. Changes nothing. */
     void track(Allocation allocation);
@@ -48,21 +48,22 @@ public interface Backend extends AutoCloseable {
     }
 
     /** The files of the tree and its classes. */
-    default List<Knob> knobs(Layout layout) {
+    default List<Knob> knobs(DesiredCgroups layout) {
         return List.of();
     }
 
-    default List<Knob> knobs(Allocation allocation, Layout layout) {
+    default List<Knob> knobs(Allocation allocation, DesiredCgroups layout) {
         return List.of();
     }
 
     /** The files of the cgroups in which reservations are enforced. */
-    default List<Knob> reservationKnobs(Layout layout, Consumer<Change> journal) {
+    default List<Knob> reservationKnobs(DesiredCgroups layout, Consumer<JournalEntry> journal) {
         return List.of();
     }
 
     /** The workloads that are there but not among {@code knownUids}, as far as the kernel and the journal tell. */
-    List<Allocation> strays(Set<String> knownUids, Collection<Change.ProcessAdopted> adopted, Strays.Labels labels);
+    List<Allocation> strays(
+            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, Strays.Labels labels);
 
     /** The cgroups that other managers have started among batch's since these workloads were known. */
     default List<Allocation> arrivals(Supplier<Collection<Allocation>> known) {
@@ -110,7 +111,7 @@ public interface Backend extends AutoCloseable {
     void remove(Allocation allocation);
 
     /** Undoes {@link #prepare}, once no workload is left. */
-    void dismantle(List<Change> journal);
+    void dismantle(List<JournalEntry> journal);
 
     /** Where the workload's cgroup is, below the enclosure; null if it has none. */
     @Nullable

@@ -1,11 +1,11 @@
 package io.ullage.linux.backend;
 
 import io.ullage.core.cgroup.CgroupValues;
-import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
@@ -53,7 +53,7 @@ public final class CgroupBackend implements Backend {
     private @Nullable FolderLock lock;
 
     /** Fails if another agent owns the trees. */
-    public CgroupBackend(Change.Site site, boolean useIdle) {
+    public CgroupBackend(JournalEntry.Site site, boolean useIdle) {
         this.useIdle = useIdle;
         enclosure = Cgroup.fromText(site.enclosure());
         trees = new Trees(site.treeName());
@@ -74,11 +74,11 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
-    public void prepare(Consumer<Change> journal) {
+    public void prepare(Consumer<JournalEntry> journal) {
         for (String controller : enclosure.isV2() ? V2Files.withheld(enclosure) : List.<String>of()) {
             // systemd hands down the others itself.
             if (cgroups.driver() instanceof CgroupfsDriver || controller.equals("hugetlb")) {
-                journal.accept(new Change.ControllerEnabled(controller));
+                journal.accept(new JournalEntry.ControllerEnabled(controller));
                 V2Files.handDown(enclosure, controller, true);
             }
         }
@@ -92,7 +92,7 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
-    public void arrange(Layout layout) {
+    public void arrange(DesiredCgroups layout) {
         if (!batch.exists()) {
             // Anyone may remove it while it is empty, and the lock is then on a folder that has gone.
             Optional.ofNullable(lock).ifPresent(FolderLock::close);
@@ -103,7 +103,7 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
-    public void confine(Allocation allocation, Layout layout, String label) {
+    public void confine(Allocation allocation, DesiredCgroups layout, String label) {
         if (allocation.pod().origin().isOwn()) {
             lodgers.noteOwn(allocation);
             values.setPod(allocation, layout);
@@ -112,12 +112,12 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
-    public void repin(Allocation allocation, Layout layout) {
+    public void repin(Allocation allocation, DesiredCgroups layout) {
         values.setContainers(allocation, layout);
     }
 
     @Override
-    public void enter(Allocation allocation, Container container, ProcessId process, Layout layout) {
+    public void enter(Allocation allocation, Container container, ProcessId process, DesiredCgroups layout) {
         cgroups.createAround(process.pid(), trees.of(allocation.pod(), container), layout.of(allocation, container));
         if (allocation.isBatch()) {
             ProcessPriorities.demote(
@@ -151,23 +151,23 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
-    public List<Knob> knobs(Layout layout) {
+    public List<Knob> knobs(DesiredCgroups layout) {
         return values.classKnobs(layout);
     }
 
     @Override
-    public List<Knob> knobs(Allocation allocation, Layout layout) {
+    public List<Knob> knobs(Allocation allocation, DesiredCgroups layout) {
         return allocation.pod().origin().isOwn() ? values.knobs(allocation, layout) : List.of();
     }
 
     @Override
-    public List<Knob> reservationKnobs(Layout layout, Consumer<Change> journal) {
+    public List<Knob> reservationKnobs(DesiredCgroups layout, Consumer<JournalEntry> journal) {
         return values.reservationKnobs(layout, journal);
     }
 
     @Override
     public List<Allocation> strays(
-            Set<String> knownUids, Collection<Change.ProcessAdopted> adopted, Strays.Labels labels) {
+            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, Strays.Labels labels) {
         return Strays.in(cgroups, trees, knownUids, labels);
     }
 
@@ -243,7 +243,7 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
-    public void dismantle(List<Change> journal) {
+    public void dismantle(List<JournalEntry> journal) {
 
         cgroups.destroy(trees.services());
         boolean stays = hasLodgers();
@@ -252,10 +252,10 @@ public final class CgroupBackend implements Backend {
         } else {
             cgroups.destroy(trees.batch());
         }
-        for (Change change : journal) {
-            if (change instanceof Change.ControllerEnabled enabled && !stays) {
+        for (JournalEntry change : journal) {
+            if (change instanceof JournalEntry.ControllerEnabled enabled && !stays) {
                 takeBack(enabled.controller());
-            } else if (change instanceof Change.FileWritten written) {
+            } else if (change instanceof JournalEntry.FileWritten written) {
                 KernelError.unlessGone(() -> KernelFiles.update(Path.of(written.path()), written.earlier()));
             }
         }

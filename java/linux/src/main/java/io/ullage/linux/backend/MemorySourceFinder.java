@@ -2,9 +2,9 @@ package io.ullage.linux.backend;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.node.Machine;
 import io.ullage.core.settings.Settings;
-import io.ullage.core.undo.BackendKind;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.process.Procfs;

@@ -1,6 +1,6 @@
 package io.ullage.linux.backend;
 
-import io.ullage.core.undo.BackendKind;
+import io.ullage.core.journal.BackendKind;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.sampling.Sources;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package io.ullage.linux.backend;
 
-import io.ullage.core.cgroup.Layout;
-import io.ullage.core.undo.Change;
+import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
@@ -40,16 +40,16 @@ public final class ProcessBackend implements Backend {
     }
 
     @Override
-    public void prepare(Consumer<Change> journal) {}
+    public void prepare(Consumer<JournalEntry> journal) {}
 
     @Override
-    public void confine(Allocation allocation, Layout layout, String label) {
+    public void confine(Allocation allocation, DesiredCgroups layout, String label) {
         track(allocation);
         repin(allocation, layout);
     }
 
     @Override
-    public void repin(Allocation allocation, Layout layout) {
+    public void repin(Allocation allocation, DesiredCgroups layout) {
         if (needsAffinity(allocation, layout)) {
             Passes.overAll(() -> latestProcesses(allocation), process -> {
                 Container container = Procfs.environmentVariable(process.pid(), ProcessFamilies.CONTAINER_MARKER)
@@ -63,7 +63,7 @@ public final class ProcessBackend implements Backend {
     /**
      * A service keeps the affinity that it chose, until there is a CPU that it must keep off. The guard sets batch's.
      */
-    private boolean needsAffinity(Allocation allocation, Layout layout) {
+    private boolean needsAffinity(Allocation allocation, DesiredCgroups layout) {
         if (allocation.pod().containers().stream()
                 .anyMatch(container -> !layout.cpusOf(allocation, container)
                         .equals(layout.node().cpus().all()))) {
@@ -73,7 +73,7 @@ public final class ProcessBackend implements Backend {
     }
 
     @Override
-    public void enter(Allocation allocation, Container container, ProcessId process, Layout layout) {
+    public void enter(Allocation allocation, Container container, ProcessId process, DesiredCgroups layout) {
         families.found(allocation.uid(), process);
         if (observing) {
             return;
@@ -96,7 +96,7 @@ public final class ProcessBackend implements Backend {
 
     @Override
     public List<Allocation> strays(
-            Set<String> knownUids, Collection<Change.ProcessAdopted> adopted, Strays.Labels labels) {
+            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, Strays.Labels labels) {
         Set<String> seen = new HashSet<>(knownUids);
         return adopted.stream()
                 .filter(entry -> ProcessStat.isAlive(entry.process()) && seen.add(entry.uid()))
@@ -162,7 +162,7 @@ public final class ProcessBackend implements Backend {
     }
 
     @Override
-    public void dismantle(List<Change> journal) {}
+    public void dismantle(List<JournalEntry> journal) {}
 
     @Override
     public @Nullable String cgroupPath(Allocation allocation) {

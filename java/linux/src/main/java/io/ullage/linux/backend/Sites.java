@@ -1,9 +1,9 @@
 package io.ullage.linux.backend;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.settings.Settings;
-import io.ullage.core.undo.BackendKind;
-import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Names;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupMounts;
@@ -26,7 +26,7 @@ public final class Sites {
     private static final String SELF = "self";
 
     /** @param whyNoCgroups why the process back end had to be taken, if it had */
-    public record Choice(Change.Site site, @Nullable String whyNoCgroups) {}
+    public record Choice(JournalEntry.Site site, @Nullable String whyNoCgroups) {}
 
     private Sites() {}
 
@@ -55,14 +55,14 @@ public final class Sites {
     }
 
     /** The kubelet's tree is looked for at the root, unless a path or {@code self} says where. */
-    public static Change.Site kubeletSite(String cgroupRoot, String kubeletDir, boolean writes) {
+    public static JournalEntry.Site kubeletSite(String cgroupRoot, String kubeletDir, boolean writes) {
         boolean isName = !cgroupRoot.equals(SELF) && !cgroupRoot.contains("/");
         Cgroup enclosure = cgroupAt(isName ? "/" : cgroupRoot + "/");
         if (!enclosure.has(Controller.CPU) || !enclosure.has(Controller.MEMORY) || (writes && !isWritable(enclosure))) {
             throw Failure.machineLacks("the node's cgroups cannot be " + (writes ? "written" : "read")
                     + "; run as root, with /sys/fs/cgroup mounted from the host");
         }
-        return new Change.Site(
+        return new JournalEntry.Site(
                 enclosure.backendKind(),
                 cgroupRoot,
                 "kubepods",
@@ -71,7 +71,7 @@ public final class Sites {
                 kubeletDir);
     }
 
-    public static Backend open(Change.Site site, boolean useIdle) {
+    public static Backend open(JournalEntry.Site site, boolean useIdle) {
         if (site.kubeletDir() != null) {
             return new KubeletBackend(
                     site,
@@ -82,11 +82,11 @@ public final class Sites {
         return site.backend() == BackendKind.PROCESS ? new ProcessBackend(false) : new CgroupBackend(site, useIdle);
     }
 
-    public static Change.Site processSite(String cgroupRoot) {
-        return new Change.Site(BackendKind.PROCESS, cgroupRoot, DEFAULT_ROOT, false, Map.of());
+    public static JournalEntry.Site processSite(String cgroupRoot) {
+        return new JournalEntry.Site(BackendKind.PROCESS, cgroupRoot, DEFAULT_ROOT, false, Map.of());
     }
 
-    private static Change.Site cgroupSite(String cgroupRoot, @Nullable Boolean viaSystemd) {
+    private static JournalEntry.Site cgroupSite(String cgroupRoot, @Nullable Boolean viaSystemd) {
         CgroupMounts mounts = CgroupMounts.read();
         boolean isName = !cgroupRoot.equals(SELF) && !cgroupRoot.contains("/");
         boolean systemdCan = isName && Systemd.isRunning();
@@ -112,7 +112,7 @@ public final class Sites {
         obstacleIn(enclosure).ifPresent(obstacle -> {
             throw Failure.machineLacks(obstacle);
         });
-        return new Change.Site(
+        return new JournalEntry.Site(
                 enclosure.backendKind(),
                 cgroupRoot,
                 isName ? cgroupRoot : DEFAULT_ROOT,

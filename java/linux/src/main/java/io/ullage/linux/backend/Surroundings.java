@@ -1,13 +1,13 @@
 package io.ullage.linux.backend;
 
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.network.Nic;
 import io.ullage.core.node.Machine;
 import io.ullage.core.settings.NetworkSettings;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
-import io.ullage.core.undo.BackendKind;
-import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
@@ -56,7 +56,7 @@ public final class Surroundings {
     public record Survey(Machine machine, Signals signals) {}
 
     /** @param storage a folder on the disk that counts as ephemeral storage */
-    public Surroundings(Change.Site site, Backend backend, Path storage, Consumer<String> problems) {
+    public Surroundings(JournalEntry.Site site, Backend backend, Path storage, Consumer<String> problems) {
         this.problems = problems;
         this.storage = storage;
         this.backend = backend;

@@ -3,12 +3,12 @@ package io.ullage.linux.backend;
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.Control;
-import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.node.Node;
-import io.ullage.core.undo.Change;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Pod;
@@ -42,7 +42,7 @@ final class Values {
     }
 
     /** Most admissions change one class or none. */
-    void setClasses(Layout layout) {
+    void setClasses(DesiredCgroups layout) {
         if (!layout.node().equals(writtenFor)) {
             written.clear();
             writtenFor = layout.node();
@@ -72,18 +72,18 @@ final class Values {
                 : values.with(Control.MEMORY_MAX, lowering ? Math.min(present, pinned + pinned / 16) : present);
     }
 
-    void setPod(Allocation allocation, Layout layout) {
+    void setPod(Allocation allocation, DesiredCgroups layout) {
         cgroups.create(trees.of(allocation.pod()), layout.of(allocation));
         setContainers(allocation, layout);
     }
 
-    void setContainers(Allocation allocation, Layout layout) {
+    void setContainers(Allocation allocation, DesiredCgroups layout) {
         for (Container container : allocation.pod().containers()) {
             cgroups.updateLeaf(trees.of(allocation.pod(), container), layout.of(allocation, container));
         }
     }
 
-    List<Knob> classKnobs(Layout layout) {
+    List<Knob> classKnobs(DesiredCgroups layout) {
         return Arrays.stream(QosClass.values())
                 .flatMap(qosClass -> cgroups
                         .files()
@@ -95,7 +95,7 @@ final class Values {
     }
 
     /** These cgroups are the operator's, so each file's earlier value is journalled first. */
-    List<Knob> reservationKnobs(Layout layout, Consumer<Change> journal) {
+    List<Knob> reservationKnobs(DesiredCgroups layout, Consumer<JournalEntry> journal) {
         List<Knob> knobs = new ArrayList<>();
         layout.reservedCgroups().forEach((path, values) -> {
             Cgroup cgroup = Sites.cgroupAt(path).select(controller -> controller != Controller.CPUSET);
@@ -107,13 +107,13 @@ final class Values {
                     .knobs(cgroup, values)
                     .forEach(knob -> knobs.add(knob.after(() -> KernelFiles.read(knob.file())
                             .ifPresent(earlier -> journal.accept(
-                                    new Change.FileWritten(knob.file().toString(), earlier))))));
+                                    new JournalEntry.FileWritten(knob.file().toString(), earlier))))));
         });
         return knobs;
     }
 
     /** On v1 a squeeze lowers the quotas of batch's jobs for a while, which is no drift. */
-    List<Knob> knobs(Allocation allocation, Layout layout) {
+    List<Knob> knobs(Allocation allocation, DesiredCgroups layout) {
         Pod pod = allocation.pod();
         List<Knob> knobs = new ArrayList<>(cgroups.files().knobs(cgroups.locate(trees.of(pod)), layout.of(allocation)));
         for (Container container : pod.containers()) {

@@ -3,7 +3,7 @@ package io.ullage.linux.cgroup;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.failure.Failure;
-import io.ullage.core.undo.BackendKind;
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;

@@ -1,6 +1,6 @@
 package io.ullage.linux.kubelet;
 
-import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.cgroup.Cgroup;
@@ -29,7 +29,11 @@ final class Cpusets {
      * @param names of its containers, by id
      */
     List<Knob> knobs(
-            Cgroup pod, Allocation allocation, Map<String, String> names, Layout layout, KubeletManagers managers) {
+            Cgroup pod,
+            Allocation allocation,
+            Map<String, String> names,
+            DesiredCgroups layout,
+            KubeletManagers managers) {
         List<Knob> knobs = new ArrayList<>();
         PodCgroups.containersOf(pod)
                 .forEach((cgroup, id) -> Optional.ofNullable(names.get(id))

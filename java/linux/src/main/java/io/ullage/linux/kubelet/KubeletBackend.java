@@ -2,9 +2,9 @@ package io.ullage.linux.kubelet;
 
 import static java.util.Objects.requireNonNull;
 
-import io.ullage.core.cgroup.Layout;
+import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.undo.Change;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
@@ -54,12 +54,12 @@ public final class KubeletBackend implements Backend {
     private final Map<String, Map<String, String>> namesByUid = new ConcurrentHashMap<>();
     private final Map<String, List<Path>> useFiles = new ConcurrentHashMap<>();
     private final Set<String> unpinned = ConcurrentHashMap.newKeySet();
-    private Consumer<Change> journal = change -> {};
-    private @Nullable Layout layout;
+    private Consumer<JournalEntry> journal = change -> {};
+    private @Nullable DesiredCgroups layout;
     private volatile KubeletManagers managers;
 
     /** @param writes false to change nothing */
-    public KubeletBackend(Change.Site site, boolean useIdle, boolean writes, Consumer<Throwable> errors) {
+    public KubeletBackend(JournalEntry.Site site, boolean useIdle, boolean writes, Consumer<Throwable> errors) {
         this.writes = writes;
         this.errors = errors;
         enclosure = Cgroup.fromText(site.enclosure());
@@ -124,12 +124,12 @@ public final class KubeletBackend implements Backend {
     }
 
     @Override
-    public void prepare(Consumer<Change> changes) {
+    public void prepare(Consumer<JournalEntry> changes) {
         journal = changes;
     }
 
     @Override
-    public synchronized void arrange(Layout next) {
+    public synchronized void arrange(DesiredCgroups next) {
         boolean moves =
                 layout != null && !layout.spare().cpus().equals(next.spare().cpus());
         layout = next;
@@ -141,12 +141,12 @@ public final class KubeletBackend implements Backend {
     }
 
     @Override
-    public synchronized void confine(Allocation allocation, Layout next, String label) {
+    public synchronized void confine(Allocation allocation, DesiredCgroups next, String label) {
         layout = next;
         Optional<String> path = cgroups.find(allocation.uid());
         Optional<Cgroup> changed = path.map(enclosure::resolve).filter(unused -> writes);
-        changed.ifPresent(pod -> journal.accept(
-                new Change.PodChanged(allocation.uid(), allocation.isBatch() ? PodUndo.valuesOf(pod) : Map.of())));
+        changed.ifPresent(pod -> journal.accept(new JournalEntry.PodChanged(
+                allocation.uid(), allocation.isBatch() ? PodUndo.valuesOf(pod) : Map.of())));
         pods.put(allocation.uid(), new Followed(allocation, path.orElse(null)));
         changed.filter(unused -> allocation.isBatch()).ifPresent(pod -> {
             Demand demand = allocation.pod().demand().asBorrowed();
@@ -170,13 +170,13 @@ public final class KubeletBackend implements Backend {
     }
 
     @Override
-    public synchronized void repin(Allocation allocation, Layout next) {
+    public synchronized void repin(Allocation allocation, DesiredCgroups next) {
         layout = next;
         pin(allocation.uid());
     }
 
     @Override
-    public List<Knob> knobs(Allocation allocation, Layout wanted) {
+    public List<Knob> knobs(Allocation allocation, DesiredCgroups wanted) {
         return cgroup(allocation)
                 .filter(unused -> writes && !allocation.isBatch())
                 .map(pod -> cpusets.knobs(
@@ -185,7 +185,7 @@ public final class KubeletBackend implements Backend {
     }
 
     @Override
-    public void enter(Allocation allocation, Container container, ProcessId process, Layout unused) {
+    public void enter(Allocation allocation, Container container, ProcessId process, DesiredCgroups unused) {
         throw Failure.failed("only the kubelet starts anything in its pods");
     }
 
@@ -198,7 +198,7 @@ public final class KubeletBackend implements Backend {
 
     @Override
     public List<Allocation> strays(
-            Set<String> knownUids, Collection<Change.ProcessAdopted> adopted, Strays.Labels labels) {
+            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, Strays.Labels labels) {
         return List.of();
     }
 
@@ -210,7 +210,7 @@ public final class KubeletBackend implements Backend {
             if (layout != null
                     && pod.path() == null
                     && cgroups.find(pod.allocation().uid()).isPresent()) {
-                Layout wanted = layout;
+                DesiredCgroups wanted = layout;
                 attempt(() -> confine(pod.allocation(), wanted, ""));
             }
         }
@@ -254,10 +254,10 @@ public final class KubeletBackend implements Backend {
     }
 
     @Override
-    public void dismantle(List<Change> changes) {
+    public void dismantle(List<JournalEntry> changes) {
         var undo = new PodUndo(enclosure, units);
-        for (Change change : changes) {
-            if (change instanceof Change.PodChanged changed) {
+        for (JournalEntry change : changes) {
+            if (change instanceof JournalEntry.PodChanged changed) {
                 cgroups.find(changed.uid())
                         .map(enclosure::resolve)
                         .ifPresent(pod -> KernelError.unlessGone(() -> {

@@ -1,7 +1,7 @@
 package io.ullage.linux.network;
 
 import io.ullage.core.failure.Failure;
-import io.ullage.core.network.Shares;
+import io.ullage.core.network.EgressRates;
 import io.ullage.core.workload.Allocation;
 import java.util.List;
 import java.util.Set;
@@ -58,7 +58,7 @@ public record Htb(NetTools tools, String nic) {
     }
 
     /** Makes or changes the classes, in place. */
-    public void shape(Shares shares, ToIntFunction<Allocation> minorOf) {
+    public void shape(EgressRates shares, ToIntFunction<Allocation> minorOf) {
         var script = new StringBuilder(
                 configured().isEmpty()
                         ? "qdisc add dev %s root handle %s htb default %x\n".formatted(nic, HANDLE, UNMANAGED)
@@ -77,7 +77,7 @@ public record Htb(NetTools tools, String nic) {
     }
 
     /** With tc's own burst, a late timer would cost several percent of the link. This one is a millisecond's worth. */
-    private String line(String parent, int minor, long kbit, int priority, Shares shares) {
+    private String line(String parent, int minor, long kbit, int priority, EgressRates shares) {
         long burst = Math.max(32 * 1024, shares.ceiling() / 8);
         return "class replace dev %s parent %s classid %s htb rate %dkbit ceil %dkbit burst %d cburst %d prio %d quantum %d\n"
                 .formatted(

@@ -1,8 +1,8 @@
 package io.ullage.linux.process;
 
 import com.sun.jna.LastErrorException;
+import io.ullage.core.journal.Priorities;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.undo.Priorities;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.ffi.LibC;

@@ -1,0 +1,50 @@
+package io.ullage.core.nodesample;
+
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.ColocationOptions;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Resources;
+
+/**
+ * One life of a workload.
+ *
+ * @param serial tells it from a successor with the same name and uid
+ * @param limitMillis 0 for none
+ */
+public record WorkloadInfo(
+        long serial,
+        String uid,
+        String name,
+        Level level,
+        int priority,
+        long graceMs,
+        ColocationOptions wishes,
+        long requestMillis,
+        long limitMillis,
+        long requestBytes) {
+    public static WorkloadInfo of(long serial, Allocation allocation) {
+        Pod pod = allocation.pod();
+        Demand demand = pod.demand().asBorrowed();
+        return new WorkloadInfo(
+                serial,
+                pod.uid(),
+                pod.fullName(),
+                allocation.level(),
+                pod.priority(),
+                pod.grace().toMillis(),
+                pod.colocation(),
+                demand.request(Resources.CPU),
+                Math.max(0, demand.limit(Resources.CPU)),
+                demand.request(Resources.MEMORY));
+    }
+
+    public boolean isBatch() {
+        return level == Level.RECLAIMED;
+    }
+
+    public String namespace() {
+        return name.substring(0, name.indexOf('/'));
+    }
+}

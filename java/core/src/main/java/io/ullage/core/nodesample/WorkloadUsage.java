@@ -1,0 +1,35 @@
+package io.ullage.core.nodesample;
+
+import io.ullage.core.sampling.Field;
+
+/**
+ * What a workload did since the last sample. Any figure may be {@link Field#UNKNOWN}.
+ *
+ * @param loadMillis its threads that ran or wanted to, in thousandths
+ */
+public record WorkloadUsage(
+        long cpuMillis,
+        long loadMillis,
+        long stallPermille,
+        long pinnedBytes,
+        long cacheBytes,
+        long memoryStallPermille) {
+    public static final WorkloadUsage UNKNOWN =
+            new WorkloadUsage(Field.UNKNOWN, Field.UNKNOWN, Field.UNKNOWN, Field.UNKNOWN, Field.UNKNOWN, Field.UNKNOWN);
+
+    /** A workload has at most as many threads as Linux has ids. */
+    private static final long MAX_LOAD_MILLIS = 1000L << 22;
+
+    /** A counter that wrapped or a clock that jumped gives figures that no machine could. The bounds are generous. */
+    public boolean isPossibleOn(int cpus, long memoryBytes) {
+        return cpuMillis <= 2000L * cpus
+                && loadMillis <= MAX_LOAD_MILLIS
+                && stallPermille <= 2000
+                && memoryStallPermille <= 2000
+                && pinnedBytes <= 2 * memoryBytes;
+    }
+
+    public WorkloadUsage withLoad(long millis) {
+        return new WorkloadUsage(cpuMillis, millis, stallPermille, pinnedBytes, cacheBytes, memoryStallPermille);
+    }
+}

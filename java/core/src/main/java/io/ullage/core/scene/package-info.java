@@ -1,5 +1,0 @@
-/** What the advisor and eviction see of a node, whether it is live, recorded or simulated. */
-@NullMarked
-package io.ullage.core.scene;
-
-import org.jspecify.annotations.NullMarked;
