@@ -4,7 +4,7 @@ import io.ullage.api.v1.EventsRequest;
 import io.ullage.api.v1.EvictionServiceGrpc;
 import io.ullage.bench.Target.Figure;
 import io.ullage.cli.AgentClient;
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.workload.Level;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
@@ -54,7 +54,7 @@ final class EvictionBench {
                 var client = new AgentClient(box.runDir())) {
             box.configure(settings);
             box.serve();
-            Child service = box.workload("service", Level.SHARED);
+            LoadProcess service = box.workload("service", Level.SHARED);
             box.workload("job", Level.RECLAIMED).ask("compress", 1, bound.toNanos());
             LockSupport.parkNanos(SECOND_NS + ThreadLocalRandom.current().nextLong(SECOND_NS));
             long startNs = System.nanoTime();
@@ -71,7 +71,7 @@ final class EvictionBench {
         int spikes = quick ? 2 : 100;
         try (var box = new Sandbox(ScratchCgroup.create())) {
             box.serve();
-            Child service = box.workload("service", Level.SHARED);
+            LoadProcess service = box.workload("service", Level.SHARED);
             box.workload("job", Level.RECLAIMED).ask("compress", 1, 3L * spikes * SECOND_NS);
             for (int spike = 0; spike < spikes; spike++) {
                 service.ask("compress", threads(), SECOND_NS);

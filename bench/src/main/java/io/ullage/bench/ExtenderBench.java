@@ -9,7 +9,7 @@ import io.ullage.core.zones.Scoring;
 import io.ullage.formats.kubernetes.TopologyObjects;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.ModelNodes;
-import io.ullage.scheduler.Cluster;
+import io.ullage.scheduler.ClusterCache;
 import io.ullage.scheduler.Extender;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.lang.management.ManagementFactory;
@@ -58,7 +58,7 @@ final class ExtenderBench {
 
     /** Each node has 30 pods, of which 5 are pinned. */
     private static Runnable call(int nodes) {
-        var cluster = new Cluster(ZoneCache.Kind.EXACT, line -> {});
+        var cluster = new ClusterCache(ZoneCache.Kind.EXACT, line -> {});
         ObjectNode request = ApiServer.object();
         ObjectNode pinned = ModelNodes.pinnedPod("pinned");
         ObjectNode plain = ControlPlane.pod("plain", "{cpu: 500m}", "{}");

@@ -1,7 +1,7 @@
 package io.ullage.bench;
 
 import io.ullage.bench.Target.Figure;
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
@@ -35,7 +35,7 @@ final class ReactionBench {
             box.admitIdlePods(quick ? 20 : 1999);
             int cpus = ProcessPriorities.affinity(0).size();
             ScratchCgroup scratch = box.scratch();
-            Child service = box.load(scratch.child("service"));
+            LoadProcess service = box.load(scratch.child("service"));
             box.workload("batch", Level.RECLAIMED).ask("compress", cpus, TimeUnit.MINUTES.toNanos(10));
             int trials = quick ? 3 : 150;
 
@@ -64,7 +64,13 @@ final class ReactionBench {
     }
 
     private static Figure measure(
-            String trouble, int trials, LongSupplier limit, long relaxed, Child service, String start, String stop) {
+            String trouble,
+            int trials,
+            LongSupplier limit,
+            long relaxed,
+            LoadProcess service,
+            String start,
+            String stop) {
         var usec = new Histogram(3);
         var random = new SplittableRandom(1);
         while (usec.getTotalCount() < trials) {

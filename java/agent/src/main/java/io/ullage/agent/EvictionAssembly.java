@@ -70,8 +70,8 @@ final class EvictionAssembly implements AutoCloseable {
             return Evictor.DRY_RUN;
         }
         return options.besideKubelet()
-                ? options.edges().stream()
-                        .flatMap(edge -> edge.evictor().stream())
+                ? options.integrations().stream()
+                        .flatMap(integration -> integration.evictor().stream())
                         .reduce((earlier, later) -> later)
                         .orElse(Evictor.DRY_RUN)
                 : local;

@@ -3,26 +3,26 @@ package io.ullage.agent;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.reflect.Reflection;
-import io.ullage.agent.advice.Steward;
+import io.ullage.agent.advice.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
-import io.ullage.agent.conductor.ThreadCrew;
+import io.ullage.agent.conductor.ThreadedRuntime;
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.guard.Budget;
 import io.ullage.agent.guard.DiskGuard;
 import io.ullage.agent.guard.Guard;
-import io.ullage.agent.lifecycle.Actuator;
-import io.ullage.agent.lifecycle.Restoration;
-import io.ullage.agent.lifecycle.Survey;
+import io.ullage.agent.lifecycle.KernelActuator;
+import io.ullage.agent.lifecycle.ReconcileResult;
+import io.ullage.agent.lifecycle.Restorer;
 import io.ullage.agent.metrics.Metrics;
 import io.ullage.agent.metrics.MetricsServer;
 import io.ullage.agent.rpc.AdviceHandler;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.rpc.AllocationHandler;
+import io.ullage.agent.rpc.BatchGroupSocket;
 import io.ullage.agent.rpc.CheckpointHandler;
 import io.ullage.agent.rpc.EventHandler;
 import io.ullage.agent.rpc.EvictionHandler;
 import io.ullage.agent.rpc.LendingHandler;
-import io.ullage.agent.rpc.MemberSocket;
 import io.ullage.agent.rpc.RpcServer;
 import io.ullage.agent.rpc.SampleHandler;
 import io.ullage.agent.rpc.UnixTransport;
@@ -43,10 +43,10 @@ import io.ullage.core.workload.Event;
 import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
 import io.ullage.linux.backend.Backend;
-import io.ullage.linux.backend.Surroundings;
+import io.ullage.linux.backend.HostProbe;
 import io.ullage.linux.kernel.SystemLog;
 import io.ullage.linux.kubelet.KubeletBackend;
-import io.ullage.linux.systemd.Supervisor;
+import io.ullage.linux.systemd.SdNotify;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -72,7 +72,7 @@ public final class NodeAgent implements AutoCloseable {
      *
      * @param metrics where to serve them; null for nowhere
      * @param metricsOptional whether to carry on without them if that address is taken
-     * @param edges none for an agent that runs alone
+     * @param integrations none for an agent that runs alone
      */
     public record Options(
             Path stateDir,
@@ -81,13 +81,14 @@ public final class NodeAgent implements AutoCloseable {
             boolean observing,
             @Nullable InetSocketAddress metrics,
             boolean metricsOptional,
-            List<Edge> edges) {
+            List<Integration> integrations) {
         boolean besideKubelet() {
-            return !edges.isEmpty();
+            return !integrations.isEmpty();
         }
 
         boolean writesCgroups() {
-            return !observing && (edges.isEmpty() || edges.stream().anyMatch(Edge::writesCgroups));
+            return !observing
+                    && (integrations.isEmpty() || integrations.stream().anyMatch(Integration::writesCgroups));
         }
     }
 
@@ -98,7 +99,7 @@ public final class NodeAgent implements AutoCloseable {
     private final EventLog events;
     private final Conductor conductor;
     private final Guard guard;
-    private final Vitals vitals;
+    private final HealthCheck health;
     private final RpcServer commands;
     private volatile Settings configured;
 
@@ -142,14 +143,14 @@ public final class NodeAgent implements AutoCloseable {
         events = own(new EventLog(options.stateDir(), echo.andThen(this::journal)));
         Optional<GroupPrincipal> members = batchGroup();
         Optional<MetricsServer> metricsServer = bindMetrics();
-        JournalEntry.Site site = Siting.choose(options, initial, ledger, notices);
-        Backend backend = Siting.open(site, options, initial, events);
-        Actuator actuator = takeSite(ledger, site, backend);
+        JournalEntry.Site site = BackendChooser.choose(options, initial, ledger, notices);
+        Backend backend = BackendChooser.open(site, options, initial, events);
+        KernelActuator actuator = takeSite(ledger, site, backend);
         Budget first = Conductor.firstBudget(actuator.takeOver(), ledger.isPaused());
         var metrics = new Metrics();
         guard = own(new Guard(first, backend, metrics, events));
         guard.start();
-        Survey survey = actuator.recover();
+        ReconcileResult survey = actuator.recover();
 
         var loadByCpu = new AtomicReference<>(new long[0]);
         UnixTransport transport = own(new UnixTransport());
@@ -158,7 +159,7 @@ public final class NodeAgent implements AutoCloseable {
         EvictionAssembly evictions = own(new EvictionAssembly(options, site.backend(), backend, disks::get, events));
         conductor = own(new Conductor(
                 survey,
-                new ThreadCrew(events::addFailure),
+                new ThreadedRuntime(events::addFailure),
                 actuator,
                 evictions.parts(),
                 guard,
@@ -166,7 +167,7 @@ public final class NodeAgent implements AutoCloseable {
                 events,
                 loadByCpu::get));
         conductor.start();
-        vitals = new Vitals(ledger, guard, conductor, transport);
+        health = new HealthCheck(ledger, guard, conductor, transport);
         evictions.watchOomKills(conductor).ifPresent(this::own);
         disks.set(guardDisks(site, backend, metrics));
         SamplingLoop sampling = own(new SamplingLoop(
@@ -177,14 +178,14 @@ public final class NodeAgent implements AutoCloseable {
                 options.observing(),
                 loadByCpu,
                 events));
-        Steward steward = own(new Steward(conductor, backend, events, options.observing()));
-        sampling.measures().subscribe(steward::take);
-        steward.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
+        AdvisorRunner advisor = own(new AdvisorRunner(conductor, backend, events, options.observing()));
+        sampling.measures().subscribe(advisor::take);
+        advisor.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
         sampling.start();
-        metrics.describe(conductor, guard, sampling, steward, events);
-        metricsServer.ifPresent(server -> server.start(metrics, vitals::ailment, () -> Files.exists(socket)));
-        startEdges(backend, steward, transport);
-        commands = serve(transport, plugins, sampling, steward, members);
+        metrics.describe(conductor, guard, sampling, advisor, events);
+        metricsServer.ifPresent(server -> server.start(metrics, health::firstProblem, () -> Files.exists(socket)));
+        startIntegrations(backend, advisor, transport);
+        commands = serve(transport, plugins, sampling, advisor, members);
         notices.accept((options.observing() ? "observing " : "lending from ")
                 + conductor.snapshot().capacity().describe() + ", on the "
                 + site.backend().label() + " back end; listening on "
@@ -201,11 +202,11 @@ public final class NodeAgent implements AutoCloseable {
         return disks;
     }
 
-    private void startEdges(Backend backend, Steward steward, UnixTransport transport) throws IOException {
-        for (Edge edge : options.edges()) {
-            own(edge.start(new Engine(
+    private void startIntegrations(Backend backend, AdvisorRunner advisor, UnixTransport transport) throws IOException {
+        for (Integration integration : options.integrations()) {
+            own(integration.start(new AgentContext(
                     conductor,
-                    steward,
+                    advisor,
                     guard::loans,
                     (KubeletBackend) backend,
                     events,
@@ -220,7 +221,7 @@ public final class NodeAgent implements AutoCloseable {
             UnixTransport transport,
             DevicePlugins plugins,
             SamplingLoop sampling,
-            Steward steward,
+            AdvisorRunner advisor,
             Optional<GroupPrincipal> members)
             throws IOException {
         var allocations =
@@ -233,7 +234,7 @@ public final class NodeAgent implements AutoCloseable {
             kubelets.servePodResources(conductor, plugins);
         }
         if (members.isPresent()) {
-            own(MemberSocket.open(transport, options.runDir(), members.get(), allocations, conductor));
+            own(BatchGroupSocket.open(transport, options.runDir(), members.get(), allocations, conductor));
         }
         return own(RpcServer.forCommands(
                 transport,
@@ -243,8 +244,8 @@ public final class NodeAgent implements AutoCloseable {
                         new LendingHandler(conductor),
                         new CheckpointHandler(conductor, plugins),
                         new EventHandler(events),
-                        new AdviceHandler(steward),
-                        new EvictionHandler(steward, conductor, events),
+                        new AdviceHandler(advisor),
+                        new EvictionHandler(advisor, conductor, events),
                         new SampleHandler(sampling.sweeps())),
                 self -> AllocationServiceGrpc.newBlockingStub(self)
                         .withDeadlineAfter(2, TimeUnit.MINUTES)
@@ -254,8 +255,8 @@ public final class NodeAgent implements AutoCloseable {
     private Settings adapted(Settings settings) {
         // A frozen pod could not start its next container.
         Settings result = options.besideKubelet() ? settings.withoutFreezing() : settings;
-        for (Edge edge : options.edges()) {
-            result = edge.adapt(result);
+        for (Integration integration : options.integrations()) {
+            result = integration.adapt(result);
         }
         return result;
     }
@@ -270,7 +271,7 @@ public final class NodeAgent implements AutoCloseable {
         String name = initial.access().batchGroup();
         return name == null
                 ? Optional.empty()
-                : Optional.of(MemberSocket.requireGroup(name, options.runDir(), options.stateDir()));
+                : Optional.of(BatchGroupSocket.requireGroup(name, options.runDir(), options.stateDir()));
     }
 
     private void takeFolders(Path staleSocket) throws IOException {
@@ -282,16 +283,15 @@ public final class NodeAgent implements AutoCloseable {
         Files.deleteIfExists(AgentSocket.forMembersIn(options.runDir()));
     }
 
-    private Actuator takeSite(Ledger ledger, JournalEntry.Site site, Backend backend) {
+    private KernelActuator takeSite(Ledger ledger, JournalEntry.Site site, Backend backend) {
         own(() -> leave(ledger, site, backend));
         if (ledger.site().isEmpty()) {
             ledger.record(site);
         }
-        return new Actuator(
+        return new KernelActuator(
                 ledger,
                 backend,
-                new Surroundings(
-                        site, backend, options.stateDir(), problem -> events.addFailure(Failure.failed(problem))),
+                new HostProbe(site, backend, options.stateDir(), problem -> events.addFailure(Failure.failed(problem))),
                 initial,
                 events);
     }
@@ -320,15 +320,15 @@ public final class NodeAgent implements AutoCloseable {
     private void leave(Ledger ledger, JournalEntry.Site site, Backend backend) {
         backend.close();
         if (!options.observing()) {
-            Restoration.tidyIfVacant(ledger, site);
+            Restorer.tidyIfVacant(ledger, site);
         }
     }
 
     /** Tells systemd's watchdog and gRPC's health service how things are. To be called every few seconds. */
     public void reportHealth() {
-        commands.setHealthy(vitals.ailment().isEmpty());
-        if (vitals.stoppage().isEmpty()) {
-            Supervisor.sayAlive();
+        commands.setHealthy(health.firstProblem().isEmpty());
+        if (health.stuckThread().isEmpty()) {
+            SdNotify.sayAlive();
         }
     }
 

@@ -1,7 +1,7 @@
 package io.ullage.cli;
 
 import com.google.protobuf.ByteString;
-import io.ullage.agent.rpc.RequestSizes;
+import io.ullage.agent.rpc.RequestSizeLimiter;
 import io.ullage.api.v1.CheckpointServiceGrpc;
 import io.ullage.api.v1.ExportRequest;
 import io.ullage.api.v1.ImportRequest;
@@ -194,7 +194,7 @@ final class CheckpointCommand {
         files.forEach(file -> request.addFilesBuilder()
                 .setName(Inputs.nameOf(file))
                 .setContent(ByteString.copyFrom(Inputs.read(file))));
-        if (request.build().getSerializedSize() > RequestSizes.MAX_BYTES) {
+        if (request.build().getSerializedSize() > RequestSizeLimiter.MAX_BYTES) {
             throw Failure.badInput("these files are too large for the agent; give the state of one node");
         }
         try (var client = new AgentClient(globals.agentDir())) {

@@ -1,7 +1,7 @@
 package io.ullage.cli;
 
 import io.ullage.agent.Version;
-import io.ullage.cli.doctor.Examination;
+import io.ullage.cli.doctor.Doctor;
 import io.ullage.cli.output.Table;
 import java.util.List;
 import java.util.Locale;
@@ -29,13 +29,13 @@ final class DoctorCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        var examination = new Examination(globals.settings(), globals.stateDir());
-        List<FindingView> findings = examination.findings().stream()
+        var doctor = new Doctor(globals.settings(), globals.stateDir());
+        List<FindingView> findings = doctor.findings().stream()
                 .map(found -> new FindingView(
                         found.feature(), found.status().name().toLowerCase(Locale.ROOT), found.effect(), found.fix()))
                 .toList();
         globals.output.print(
-                new View(Version.NUMBER, Version.COMMIT, examination.backend().label(), findings), () -> {
+                new View(Version.NUMBER, Version.COMMIT, doctor.backend().label(), findings), () -> {
                     var table = new Table("FEATURE", "STATUS", "EFFECT");
                     for (FindingView finding : findings) {
                         table.row(finding.feature(), finding.status(), finding.effect());
@@ -44,7 +44,7 @@ final class DoctorCommand implements Callable<Integer> {
                         }
                     }
                     return "Version: " + Version.describe() + "\nBack end: "
-                            + examination.backend().label() + "\n\n" + table;
+                            + doctor.backend().label() + "\n\n" + table;
                 });
         return 0;
     }

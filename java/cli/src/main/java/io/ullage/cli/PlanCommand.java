@@ -26,7 +26,7 @@ import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.manifest.Manifests;
 import io.ullage.formats.settings.KubeletFile;
-import io.ullage.linux.backend.Sites;
+import io.ullage.linux.backend.BackendFactory;
 import io.ullage.linux.systemd.Systemd;
 import io.ullage.linux.topology.Machines;
 import io.ullage.linux.topology.SysfsTopology;
@@ -132,7 +132,7 @@ final class PlanCommand implements Callable<Integer> {
     }
 
     private String cgroupPath(Pod pod, Node node) {
-        CgroupName name = new Trees(kubeletConfig == null ? Sites.DEFAULT_ROOT : "kubepods").of(pod);
+        CgroupName name = new Trees(kubeletConfig == null ? BackendFactory.DEFAULT_ROOT : "kubepods").of(pod);
         return Objects.requireNonNullElseGet(
                         node.settings().cgroups().viaSystemd(), () -> root == null && Systemd.isRunning())
                 ? name.slicePath()

@@ -1,7 +1,7 @@
 package io.ullage.cli;
 
 import io.ullage.agent.KubeletServices;
-import io.ullage.agent.lifecycle.Restoration;
+import io.ullage.agent.lifecycle.Restorer;
 import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.rpc.RpcServer;
 import io.ullage.agent.sampling.SampleTable;
@@ -51,9 +51,9 @@ final class RestoreCommand implements Callable<Integer> {
             return 0;
         }
         try (FolderLock lock = OwnedFolder.take(stateDir, "--state-dir")) {
-            Restoration.restore(
+            Restorer.restore(
                     Ledger.open(stateDir),
-                    evict ? Restoration.Batch.EVICT : release ? Restoration.Batch.RELEASE : Restoration.Batch.REFUSE,
+                    evict ? Restorer.Batch.EVICT : release ? Restorer.Batch.RELEASE : Restorer.Batch.REFUSE,
                     Terminal::tell);
             EventLog.removeLeftovers(stateDir);
             removeLeftovers(globals.runDir(), stateDir);

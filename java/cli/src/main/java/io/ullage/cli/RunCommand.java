@@ -18,8 +18,8 @@ import io.ullage.core.workload.Level;
 import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
-import io.ullage.linux.process.ProcessFamilies;
 import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.ProcessTreeTracker;
 import io.ullage.linux.systemd.Units;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -156,7 +156,7 @@ final class RunCommand implements Callable<Integer> {
                 .findFirst()
                 .orElse(ContainerStatus.getDefaultInstance());
         warn(response, container);
-        Misdirection.warnings(
+        RunWarnings.warnings(
                         command,
                         status.hasCgroup() ? service : null,
                         status.getLevel().equals(Level.RECLAIMED.label()))
@@ -241,7 +241,7 @@ final class RunCommand implements Callable<Integer> {
 
     /** A line each, with the value in octal escapes, so that no byte of it means anything to the launcher. */
     private static String environment(ContainerStatus container) {
-        var lines = new StringBuilder(ProcessFamilies.CONTAINER_MARKER + "=" + container.getName() + "\n");
+        var lines = new StringBuilder(ProcessTreeTracker.CONTAINER_MARKER + "=" + container.getName() + "\n");
         List<Variable> variables = new ArrayList<>(container.getEnvironmentList());
         if (container.hasBandwidth()) {
             variables.add(Variable.newBuilder()

@@ -2,17 +2,17 @@ package io.ullage.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.ullage.agent.Edge;
+import io.ullage.agent.Integration;
 import io.ullage.agent.NodeAgent;
 import io.ullage.agent.threads.Worker;
 import io.ullage.cli.output.EventView;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;
-import io.ullage.katalyst.KatalystEdge;
-import io.ullage.kubernetes.KubernetesEdge;
-import io.ullage.linux.backend.Sites;
-import io.ullage.linux.systemd.Supervisor;
+import io.ullage.katalyst.KatalystIntegration;
+import io.ullage.kubernetes.KubernetesIntegration;
+import io.ullage.linux.backend.BackendFactory;
+import io.ullage.linux.systemd.SdNotify;
 import java.io.BufferedReader;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
@@ -43,7 +43,7 @@ final class ServeCommand implements Callable<Integer> {
             paramLabel = "NAME",
             description =
                     "The name of the two cgroup trees (default: ullage), or an absolute cgroup path or self to put them beneath.")
-    private String cgroupRoot = Sites.DEFAULT_ROOT;
+    private String cgroupRoot = BackendFactory.DEFAULT_ROOT;
 
     @Option(names = "--observe", description = "Decide and report, but change nothing.")
     private boolean observe;
@@ -82,7 +82,7 @@ final class ServeCommand implements Callable<Integer> {
         var started = new CompletableFuture<NodeAgent>();
         PosixSignals.onStop(stop::countDown);
         PosixSignals.onHangUp(() -> started.join().reload(this::settings));
-        Sites.requireValid(cgroupRoot);
+        BackendFactory.requireValid(cgroupRoot);
         LibraryLog.install();
         var options = new NodeAgent.Options(
                 globals.stateDir(),
@@ -91,7 +91,7 @@ final class ServeCommand implements Callable<Integer> {
                 observe,
                 Addresses.ofMetrics(Objects.requireNonNullElse(metrics, DEFAULT_METRICS)),
                 metrics == null,
-                edges());
+                integrations());
         // A write that is stuck in System.err would hold its lock, for which the JVM's exit waits.
         var echo = new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
         try (NodeAgent agent = NodeAgent.start(
@@ -108,7 +108,7 @@ final class ServeCommand implements Callable<Integer> {
                     stop.countDown();
                 });
             }
-            Supervisor.sayReady();
+            SdNotify.sayReady();
             while (!stop.await(5, TimeUnit.SECONDS)) {
                 agent.reportHealth();
             }
@@ -120,18 +120,18 @@ final class ServeCommand implements Callable<Integer> {
         return cluster.enabled ? globals.settingsBesideKubelet() : globals.settings();
     }
 
-    private List<Edge> edges() {
+    private List<Integration> integrations() {
         cluster.requireConsistent();
         if (katalyst == null && katalystDir != null) {
             throw Failure.badInput("--katalyst-dir goes with --katalyst; add that");
         }
-        List<Edge> edges = new ArrayList<>();
+        List<Integration> integrations = new ArrayList<>();
         if (katalyst != null) {
-            edges.add(KatalystEdge.of(katalyst, katalystDir, cluster.enabled, observe));
+            integrations.add(KatalystIntegration.of(katalyst, katalystDir, cluster.enabled, observe));
         }
         if (cluster.enabled) {
-            edges.add(0, KubernetesEdge.of(cluster.kubeconfig, cluster.nodeName()));
+            integrations.add(0, KubernetesIntegration.of(cluster.kubeconfig, cluster.nodeName()));
         }
-        return edges;
+        return integrations;
     }
 }

@@ -14,7 +14,7 @@ import io.ullage.api.v1.EventsRequest;
 import io.ullage.api.v1.PodSpec;
 import io.ullage.api.v1.PodStatus;
 import io.ullage.cli.AgentClient;
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.cli.demo.load.BatchLoad;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
@@ -64,7 +64,7 @@ public final class Sandbox implements AutoCloseable {
     public final Path folder;
     private final @Nullable ScratchCgroup scratch;
     private final List<Process> processes = new CopyOnWriteArrayList<>();
-    private final List<Child> loads = new ArrayList<>();
+    private final List<LoadProcess> loads = new ArrayList<>();
     private volatile @Nullable StateDisk disk;
 
     /** @param scratch where the agent puts its trees; null for the process back end */
@@ -182,8 +182,8 @@ public final class Sandbox implements AutoCloseable {
     }
 
     /** A process that burns CPU or holds memory on command, in a cgroup of which Ullage knows nothing. */
-    public Child load(@Nullable Cgroup cgroup) {
-        Child load = load(List.of(), BatchLoad.class);
+    public LoadProcess load(@Nullable Cgroup cgroup) {
+        LoadProcess load = load(List.of(), BatchLoad.class);
         if (cgroup != null) {
             cgroup.attach(load.pid());
         }
@@ -191,16 +191,16 @@ public final class Sandbox implements AutoCloseable {
     }
 
     /** Any of the demo's loads, started through a command such as nsenter. */
-    public Child load(List<String> prefix, Class<?> kind) {
-        Child load = Child.ofLoad(prefix, kind, INSTALLED.resolve("lib"), folder.resolve("loads.log"));
+    public LoadProcess load(List<String> prefix, Class<?> kind) {
+        LoadProcess load = LoadProcess.ofLoad(prefix, kind, INSTALLED.resolve("lib"), folder.resolve("loads.log"));
         loads.add(load);
         load.answer();
         return load;
     }
 
     /** One that burns CPU or holds memory, admitted as a workload. */
-    public Child workload(String name, Level level) {
-        Child load = load(null);
+    public LoadProcess workload(String name, Level level) {
+        LoadProcess load = load(null);
         admit(name, level, load.pid());
         return load;
     }
@@ -316,7 +316,7 @@ public final class Sandbox implements AutoCloseable {
         CloseHelper.closeAll(
                 scratch,
                 () -> processes.forEach(process -> process.onExit().join()),
-                () -> loads.forEach(Child::close),
+                () -> loads.forEach(LoadProcess::close),
                 disk,
                 () -> MoreFiles.deleteRecursively(folder));
     }

@@ -1,7 +1,7 @@
 package io.ullage.harness;
 
 import io.ullage.core.quantity.Amounts;
-import io.ullage.linux.backend.Sites;
+import io.ullage.linux.backend.BackendFactory;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupMounts;
@@ -23,7 +23,7 @@ public record ScratchCgroup(String name, Cgroup cgroup) implements AutoCloseable
         return !own.isV2()
                 && Arrays.stream(Controller.values())
                         .allMatch(controller -> controller == Controller.HUGETLB || own.has(controller))
-                && Sites.obstacleIn(own).isEmpty();
+                && BackendFactory.obstacleIn(own).isEmpty();
     }
 
     public static ScratchCgroup create() {

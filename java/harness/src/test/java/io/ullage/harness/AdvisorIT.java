@@ -10,7 +10,7 @@ import io.ullage.api.v1.EventsRequest;
 import io.ullage.api.v1.EvictRequest;
 import io.ullage.api.v1.EvictionServiceGrpc;
 import io.ullage.cli.AgentClient;
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.nodesample.NodeInventory;
 import io.ullage.core.nodesample.NodeResources;
 import io.ullage.core.nodesample.NodeSample;
@@ -53,9 +53,9 @@ class AdvisorIT {
     void overloadCostsTheBusyJobItsLifeAndExplainSaysWhy(String backend) throws Exception {
         try (var box = Needs.sandbox(backend)) {
             box.serve();
-            Child service = box.workload("service", Level.SHARED);
-            Child asleep = box.workload("asleep", Level.RECLAIMED);
-            Child busy = box.workload("busy", Level.RECLAIMED);
+            LoadProcess service = box.workload("service", Level.SHARED);
+            LoadProcess asleep = box.workload("asleep", Level.RECLAIMED);
+            LoadProcess busy = box.workload("busy", Level.RECLAIMED);
             busy.ask("compress", 2, BOUND_NS);
             service.ask("compress", overloadThreads(), BOUND_NS);
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("evicted")));
@@ -69,7 +69,7 @@ class AdvisorIT {
                             "the load of pool share is",
                             "above 180% in 4 of the last 4",
                             "ranking: default/busy");
-            assertThat(List.of(service, asleep)).allMatch(Child::isAlive);
+            assertThat(List.of(service, asleep)).allMatch(LoadProcess::isAlive);
         }
     }
 
@@ -77,8 +77,8 @@ class AdvisorIT {
     void aSpikeEvictsNobody() throws Exception {
         try (var box = Needs.sandbox("cgroup")) {
             box.serve();
-            Child service = box.workload("service", Level.SHARED);
-            Child job = box.workload("job", Level.RECLAIMED);
+            LoadProcess service = box.workload("service", Level.SHARED);
+            LoadProcess job = box.workload("job", Level.RECLAIMED);
             job.ask("compress", 1, BOUND_NS);
             eventually(() -> {
                 service.ask("compress", overloadThreads(), TimeUnit.SECONDS.toNanos(1));
@@ -96,9 +96,9 @@ class AdvisorIT {
                 var client = new AgentClient(box.runDir())) {
             box.configure("guard: {memoryReserve: 96Mi}");
             box.serve();
-            Child service = box.workload("service", Level.SHARED);
-            Child dear = box.workload("dear", Level.RECLAIMED);
-            Child cheap = box.load(null);
+            LoadProcess service = box.workload("service", Level.SHARED);
+            LoadProcess dear = box.workload("dear", Level.RECLAIMED);
+            LoadProcess cheap = box.load(null);
             AdmitRequest.Builder request = Sandbox.request("cheap", Level.RECLAIMED, cheap.pid()).toBuilder();
             request.getPodBuilder().setPriority(-1);
             client.allocations(stub -> stub.admit(request.build()));
@@ -112,7 +112,7 @@ class AdvisorIT {
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("released default/cheap")));
             assertThat(box.ullage("explain", "cheap").out())
                     .contains("to free", "The ranking: default/cheap (priority -1");
-            assertThat(List.of(service, dear)).allMatch(Child::isAlive);
+            assertThat(List.of(service, dear)).allMatch(LoadProcess::isAlive);
         }
     }
 
@@ -153,7 +153,7 @@ class AdvisorIT {
                             .err())
                     .contains("0 of 0 is free");
 
-            Child job = box.workload("job", Level.RECLAIMED);
+            LoadProcess job = box.workload("job", Level.RECLAIMED);
             client.call(channel -> EvictionServiceGrpc.newBlockingStub(channel)
                     .evict(EvictRequest.newBuilder()
                             .setUid("job")
@@ -197,8 +197,8 @@ class AdvisorIT {
     void anObservedOverloadIsRecordedThroughACrashAndReplayedUnderAnyConfiguration() throws Exception {
         try (var box = Needs.sandbox("process")) {
             box.serve("--observe");
-            Child job = box.workload("job", Level.RECLAIMED);
-            Child service = box.workload("service", Level.SHARED);
+            LoadProcess job = box.workload("job", Level.RECLAIMED);
+            LoadProcess service = box.workload("service", Level.SHARED);
             Path file = box.folder.resolve("day.rec");
             Process recorder = box.startUllage("record", "--out", "day.rec");
             eventually(() -> assertThat(

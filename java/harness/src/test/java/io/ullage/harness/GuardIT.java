@@ -4,7 +4,7 @@ import static io.ullage.core.quantity.Amounts.MIB;
 import static io.ullage.harness.Needs.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.cli.demo.load.ServerLoad;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
@@ -32,7 +32,7 @@ class GuardIT {
         return Long.parseLong(box.scratch().readBatch(Controller.MEMORY, "memory.limit_in_bytes"));
     }
 
-    private static Child service(Sandbox box, String backend) {
+    private static LoadProcess service(Sandbox box, String backend) {
         return backend.equals("cgroup")
                 ? box.load(box.scratch().child("service"))
                 : box.workload("service", Level.SHARED);
@@ -44,9 +44,10 @@ class GuardIT {
         IdSet cpus = Needs.twoCpusOrMore();
         try (var box = Needs.sandbox(backend)) {
             box.serve();
-            Child batch = box.workload("batch", Level.RECLAIMED);
+            LoadProcess batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("compress", 1, BOUND_NS);
-            Child stranger = box.load(backend.equals("cgroup") ? box.scratch().cgroup() : null);
+            LoadProcess stranger =
+                    box.load(backend.equals("cgroup") ? box.scratch().cgroup() : null);
             stranger.ask("compress", 3 * cpus.size(), BOUND_NS);
             eventually(() ->
                     assertThat(ProcessPriorities.affinity(batch.pid()).size()).isOne());
@@ -66,7 +67,7 @@ class GuardIT {
             box.configure("guard: {maxFreeze: " + maxFreeze + "}");
             box.serve();
             Cgroup throttled = box.scratch().child("throttled");
-            Child service = box.load(throttled);
+            LoadProcess service = box.load(throttled);
             box.workload("batch", Level.RECLAIMED).ask("compress", 1, BOUND_NS);
             CgroupFiles.of(throttled).setQuota(throttled, 10_000L);
             service.ask("compress", 1, BOUND_NS);
@@ -90,9 +91,9 @@ class GuardIT {
             box.configure(
                     (backend.equals("process") ? "capacity: {memory: 512Mi}\n" : "") + "guard: {memoryReserve: 96Mi}");
             Process agent = box.serve();
-            Child small = box.workload("small", Level.RECLAIMED);
-            Child large = box.workload("large", Level.RECLAIMED);
-            Child service = service(box, backend);
+            LoadProcess small = box.workload("small", Level.RECLAIMED);
+            LoadProcess large = box.workload("large", Level.RECLAIMED);
+            LoadProcess service = service(box, backend);
             small.ask("hold", 16 * MIB);
             large.ask("hold", 260 * MIB);
             service.ask("compress", ProcessPriorities.affinity(0).size(), BOUND_NS);
@@ -108,7 +109,7 @@ class GuardIT {
                     .singleElement()
                     .asString()
                     .startsWith("evicted default/large killed to free");
-            assertThat(List.of(small, service)).allMatch(Child::isAlive);
+            assertThat(List.of(small, service)).allMatch(LoadProcess::isAlive);
         }
     }
 
@@ -116,7 +117,7 @@ class GuardIT {
     void lendsColdCacheButNotMappedCache() throws Exception {
         try (var box = Needs.sandbox("cgroup")) {
             box.serve();
-            Child batch = box.workload("batch", Level.RECLAIMED);
+            LoadProcess batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("hold", 200 * MIB);
             Cgroup service = box.scratch().child("service");
             Process writer =
@@ -127,7 +128,7 @@ class GuardIT {
             eventually(() -> assertThat(memoryCap(box)).isGreaterThan(450 * MIB));
             Files.delete(box.folder.resolve("cold"));
 
-            try (Child server = Child.ofLoad(
+            try (LoadProcess server = LoadProcess.ofLoad(
                     List.of(), ServerLoad.class, Sandbox.INSTALLED.resolve("lib"), box.folder.resolve("loads.log"))) {
                 server.answer();
                 service.attach(server.pid());
@@ -142,7 +143,7 @@ class GuardIT {
     void takesBackMemoryForCacheThatIsReadAndNotMapped() throws Exception {
         try (var box = Needs.sandbox("cgroup")) {
             box.serve();
-            Child batch = box.workload("batch", Level.RECLAIMED);
+            LoadProcess batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("hold", 380 * MIB);
             Process reader = box.start(
                     box.command(
@@ -178,7 +179,7 @@ class GuardIT {
             box.configure("capacity: {memory: 128Mi}");
             box.serve("--observe");
             assertThat(box.ullage("run", "--qos", "reclaimed", "true").err()).contains("unconfined");
-            Child batch = box.workload("batch", Level.RECLAIMED);
+            LoadProcess batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("hold", 150 * MIB);
             eventually(() -> assertThat(box.events())
                     .anyMatch(event -> event.startsWith("spared default/batch it would be evicted")));

@@ -26,7 +26,7 @@ import io.ullage.api.katalyst.ResourcePluginGrpc;
 import io.ullage.api.katalyst.ResourceWire;
 import io.ullage.api.kubelet.registry.RegistrationGrpc;
 import io.ullage.api.kubelet.registry.RegistryWire;
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.topology.IdSet;
 import io.ullage.harness.cluster.ModelKatalyst;
 import io.ullage.linux.cgroup.Cgroup;
@@ -104,8 +104,8 @@ class KatalystIT {
                         request("job", "reclaimed_cores", RECLAIMED_CPU, 100).build()))
                 .doesNotThrowAnyException());
         Cgroup jobs = box.scratch().child("kubepods/besteffort/podjob");
-        Child job = box.load(jobs);
-        Child web = box.load(box.scratch().child("kubepods/burstable/podweb"));
+        LoadProcess job = box.load(jobs);
+        LoadProcess web = box.load(box.scratch().child("kubepods/burstable/podweb"));
         job.ask("compress", 2, BOUND_NS);
         web.ask("compress", 4 * all.size(), BOUND_NS);
         eventually(() -> assertThat(cpusByPod(cpu).get("job").size()).isOne());

@@ -8,7 +8,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.api.nri.NriWire;
 import io.ullage.api.nri.Ttrpc;
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.cluster.ApiServer;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.topology.IdSet;
@@ -105,7 +105,7 @@ class KubernetesIT {
         plane.tell("stop apiserver");
         Map<String, String> dedicated = Map.of("ullage.io/qos", "dedicated");
         ModelRuntime.Started db = runtime.make("db", "db-1", "kubepods/burstable", all.size() - 1, dedicated);
-        Child server = box.load(db.cgroup());
+        LoadProcess server = box.load(db.cgroup());
         IdSet own = IdSet.parse(cpusIn(runtime.start(db)));
         assertThat(own.size()).isEqualTo(all.size() - 1);
         assertThat(cpusOf(web)).isEqualTo(all.minus(own));
@@ -203,7 +203,7 @@ class KubernetesIT {
 
         ModelRuntime.Started web =
                 runtime.make("web", plane.add(ControlPlane.pod("web", "{}", HERE)), "kubepods/besteffort", 0, Map.of());
-        Child service = box.load(web.cgroup());
+        LoadProcess service = box.load(web.cgroup());
         service.ask("compress", 4 * ProcessPriorities.affinity(0).size(), BOUND_NS);
         eventually(() -> assertThat(cpusOf(jobs.get(0)).size()).isOne());
         eventually(() -> assertThat(box.events())

@@ -10,7 +10,7 @@ import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.ReleaseRequest;
 import io.ullage.cli.AgentClient;
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.process.Procfs;
@@ -124,7 +124,7 @@ class MembersIT {
     @Test
     void noCallReachesAnotherUsersProcessOrWorkload() throws Exception {
         box.serve();
-        Child roots = box.workload("roots", Level.RECLAIMED);
+        LoadProcess roots = box.workload("roots", Level.RECLAIMED);
         Process strangers = box.start(box.command("setpriv", "--reuid", "" + MEMBER, "sleep", "120"));
         eventually(() -> assertThat(Procfs.isWhollyOwnedBy((int) strangers.pid(), MEMBER))
                 .isTrue());

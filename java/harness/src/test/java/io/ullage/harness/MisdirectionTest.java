@@ -2,7 +2,7 @@ package io.ullage.harness;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ullage.cli.Misdirection;
+import io.ullage.cli.RunWarnings;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -22,7 +22,7 @@ class MisdirectionTest {
         grep -r docker run            |                |
         """)
     void warnsOnlyWhereTheWorkWouldEscapeOrAUnitLoseIt(String command, String service, String advice) {
-        List<String> warnings = Misdirection.warnings(List.of(command.split(" ")), service, true);
+        List<String> warnings = RunWarnings.warnings(List.of(command.split(" ")), service, true);
         assertThat(warnings).hasSize(advice == null ? 0 : 1).allMatch(warning -> warning.contains(advice));
     }
 }

@@ -7,8 +7,8 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.api.v1.EnterRequest;
 import io.ullage.cli.AgentClient;
-import io.ullage.cli.demo.Child;
 import io.ullage.cli.demo.Link;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.cli.demo.load.NetLoad;
 import io.ullage.linux.network.NetTools;
 import io.ullage.linux.process.Procfs;
@@ -52,7 +52,7 @@ class NetworkIT {
     }
 
     /** Has a process stream, and waits until its packets show in that class. */
-    private static void assertSendsThrough(Link link, Child sender, String minor) {
+    private static void assertSendsThrough(Link link, LoadProcess sender, String minor) {
         long before = bytesIn(link, minor);
         sender.ask("stream", FAR, 20);
         eventually(() ->
@@ -60,8 +60,8 @@ class NetworkIT {
         sender.ask("rest");
     }
 
-    private static Child senderIn(Sandbox box, Link link, String pod) {
-        Child sender = box.load(link.near.prefix(), NetLoad.class);
+    private static LoadProcess senderIn(Sandbox box, Link link, String pod) {
+        LoadProcess sender = box.load(link.near.prefix(), NetLoad.class);
         try (var client = new AgentClient(box.runDir())) {
             client.allocations(stub -> stub.enter(
                     EnterRequest.newBuilder().setPod(pod).setPid(sender.pid()).build()));
@@ -93,7 +93,7 @@ class NetworkIT {
                             "ullage_nic_enforced{nic=\"" + NIC + "\"} 1.0");
             assertThat(PodsIT.apply(box, manifest("more", "", 51)).out())
                     .contains("OutOfullage.io/bandwidth", "at most 50 would fit");
-            Child service = senderIn(box, link, "web");
+            LoadProcess service = senderIn(box, link, "web");
             assertSendsThrough(link, service, "10");
             assertSendsThrough(link, senderIn(box, link, "job"), "3");
             assertSendsThrough(link, box.load(link.near.prefix(), NetLoad.class), "2");
@@ -114,7 +114,7 @@ class NetworkIT {
     void aPodBehindAVethIsKnownByItsAddress() throws Exception {
         try (var box = Needs.sandbox("cgroup");
                 Link link = connect(box)) {
-            Child pod = box.load(List.of("unshare", "--net"), NetLoad.class);
+            LoadProcess pod = box.load(List.of("unshare", "--net"), NetLoad.class);
             link.near.run(
                     "link add pod type veth peer name eth0 netns " + pod.pid()
                             + "\naddress add 203.0.113.1/24 dev pod\nlink set pod up\n",

@@ -13,7 +13,7 @@ import io.ullage.api.v1.SampleRow;
 import io.ullage.api.v1.SampleServiceGrpc;
 import io.ullage.api.v1.SampleSweep;
 import io.ullage.cli.AgentClient;
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
@@ -131,7 +131,7 @@ class ObservingIT {
         try (var box = Needs.sandbox(backend)) {
             box.configure("sampler: {interval: 100ms}");
             Process agent = box.serve();
-            Child job = box.workload("job", Level.RECLAIMED);
+            LoadProcess job = box.workload("job", Level.RECLAIMED);
             job.ask("hold", 64 * Amounts.MIB);
             job.ask("compress", 1, TimeUnit.SECONDS.toNanos(40));
             eventually(() -> assertThat(box.ullage("top", "-o", "json").json().get("rows"))

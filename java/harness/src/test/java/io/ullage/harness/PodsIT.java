@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.api.v1.EnterRequest;
 import io.ullage.cli.AgentClient;
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.topology.IdSet;
 import io.ullage.linux.cgroup.Cgroup;
@@ -106,7 +106,7 @@ class PodsIT {
                                             "requests: {cpu: 250m, memory: 32Mi}, limits: {cpu: 500m, memory: 128Mi}"))
                             .json());
             Cgroup container = pod.resolve("ctr-main");
-            Child load = box.load(null);
+            LoadProcess load = box.load(null);
             try (var client = new AgentClient(box.runDir())) {
                 client.allocations(stub -> stub.enter(EnterRequest.newBuilder()
                         .setPod("web")

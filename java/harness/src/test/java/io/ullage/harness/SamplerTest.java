@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.awaitility.Awaitility.await;
 
 import io.ullage.core.sampling.Field;
-import io.ullage.linux.backend.Neighbours;
+import io.ullage.linux.backend.ProtectedSet;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
@@ -209,10 +209,10 @@ class SamplerTest {
     void aPressureFileThatCannotBeReadIsNoSourceOfStall(@TempDir Path folder) throws IOException {
         var cgroup = new Cgroup(Map.of(Controller.UNIFIED, folder));
         Path file = Files.writeString(folder.resolve("cpu.pressure"), "some total=0\n");
-        assertThat(Neighbours.hasPsi(cgroup)).isTrue();
+        assertThat(ProtectedSet.hasPsi(cgroup)).isTrue();
         Files.delete(file);
         Files.createDirectory(file);
-        assertThat(Neighbours.hasPsi(cgroup)).isFalse();
+        assertThat(ProtectedSet.hasPsi(cgroup)).isFalse();
     }
 
     @Test

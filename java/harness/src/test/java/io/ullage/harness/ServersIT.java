@@ -4,7 +4,7 @@ import static io.ullage.harness.Needs.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.ullage.cli.demo.Child;
+import io.ullage.cli.demo.LoadProcess;
 import io.ullage.cli.demo.load.DiskLoad;
 import io.ullage.core.lending.DiskLending;
 import io.ullage.core.quantity.Amounts;
@@ -35,11 +35,11 @@ class ServersIT {
             Cgroup unit = box.scratch().child("ullage-reclaimed/Nightly_Backup.service");
             Cgroup podman = box.scratch().child("ullage-reclaimed/podman");
             CgroupFiles.of(unit).setQuota(unit, 30_000L);
-            Child job = box.load(unit);
+            LoadProcess job = box.load(unit);
             job.ask("compress", 1, BOUND_NS);
             eventually(() -> assertThat(box.names()).containsExactly("nightly-backup.service"));
 
-            Child service = box.load(box.scratch().child("service"));
+            LoadProcess service = box.load(box.scratch().child("service"));
             service.ask("compress", 3 * cpus.size(), BOUND_NS);
             eventually(() -> assertThat(Long.parseLong(box.scratch().readBatch(Controller.CPU, "cpu.cfs_quota_us")))
                     .isBetween(30_000L, 31_000L));
@@ -52,7 +52,7 @@ class ServersIT {
             assertThat(box.names()).containsExactly("nightly-backup.service");
             assertThat(box.ullage("delete", "nightly-backup.service").status()).isZero();
             assertThat(job.isAlive()).isFalse();
-            Child next = box.load(podman);
+            LoadProcess next = box.load(podman);
             eventually(() -> assertThat(box.names()).containsExactly("podman"));
             assertThat(box.events()).noneMatch(event -> event.startsWith("failed"));
 
@@ -73,9 +73,9 @@ class ServersIT {
         try (var box = Needs.sandbox("cgroup")) {
             box.configure("protect: {db: {memory: 256Mi}}");
             box.scratch().child("system.slice");
-            Child db = box.load(box.scratch().child("system.slice/db.service"));
+            LoadProcess db = box.load(box.scratch().child("system.slice/db.service"));
             box.serve();
-            Child batch = box.workload("batch", Level.RECLAIMED);
+            LoadProcess batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("hold", 120 * Amounts.MIB);
             db.ask("hold", 200 * Amounts.MIB);
             eventually(() -> assertThat(
@@ -122,8 +122,8 @@ class ServersIT {
             box.configure("disk: {stallPercent: 2, caps: {" + box.folder + ": {bytesPerSecond: 64Mi}}}");
             box.serve();
             box.finish("dd", "if=/dev/urandom", "of=data", "bs=1M", "count=32", "conv=fsync");
-            Child batch = box.load(List.of(), DiskLoad.class);
-            Child service = box.load(List.of(), DiskLoad.class);
+            LoadProcess batch = box.load(List.of(), DiskLoad.class);
+            LoadProcess service = box.load(List.of(), DiskLoad.class);
             box.scratch().child("service").attach(service.pid());
             box.admit("batch", Level.RECLAIMED, batch.pid());
             Stream.of(batch, service).forEach(load -> load.ask("open", box.folder.resolve("data")));

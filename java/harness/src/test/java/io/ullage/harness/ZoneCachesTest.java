@@ -23,10 +23,10 @@ import io.ullage.formats.kubernetes.TopologyObjects;
 import io.ullage.formats.yaml.Scalars;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.ModelNodes;
-import io.ullage.scheduler.Cluster;
+import io.ullage.scheduler.ClusterCache;
 import io.ullage.scheduler.Extender;
-import io.ullage.scheduler.cache.NodeBook;
-import io.ullage.scheduler.cache.Resident;
+import io.ullage.scheduler.cache.CachedPod;
+import io.ullage.scheduler.cache.NodeCache;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -46,7 +46,7 @@ class ZoneCachesTest {
     private static final Node NODE = ModelNodes.node(6);
 
     private final List<String> log = new ArrayList<>();
-    private final Cluster cluster = new Cluster(ZoneCache.Kind.EXACT, log::add);
+    private final ClusterCache cluster = new ClusterCache(ZoneCache.Kind.EXACT, log::add);
 
     private static ObjectNode pod(String name, String cpus) {
         return ControlPlane.pod(name, "{cpu: " + cpus + ", memory: 1Gi}", "metadata: {uid: " + name + "}");
@@ -69,7 +69,7 @@ class ZoneCachesTest {
                 pod, ((Decision.Granted) Placer.place(pod, Grant.NONE, NODE, others, Devices.NONE)).grant(), null);
     }
 
-    private static List<Long> freeCpus(NodeBook book) {
+    private static List<Long> freeCpus(NodeCache book) {
         return book.viewFor("").zones().zones().stream()
                 .map(zone -> zone.available("cpu") / 1000)
                 .toList();
@@ -79,7 +79,7 @@ class ZoneCachesTest {
     void whateverOrderANodeTakesItsPodsInEachGetsItsPrescribedZone() {
         for (int seed = 0; seed < 200; seed++) {
             var random = new Random(seed);
-            var book = new NodeBook(ZoneCache.Kind.EXACT);
+            var book = new NodeCache(ZoneCache.Kind.EXACT);
             book.report(zones());
             List<Pod> onTheirWay = new ArrayList<>();
             List<Allocation> held = new ArrayList<>();
@@ -106,10 +106,10 @@ class ZoneCachesTest {
 
     @Test
     void aPodWithNoPlacementIsChargedInEveryZoneUntilItIsListed() {
-        var book = new NodeBook(ZoneCache.Kind.EXACT);
+        var book = new NodeCache(ZoneCache.Kind.EXACT);
         book.report(zones());
-        book.put(Resident.of("a", parsed("a", "4"), null, Resident.Phase.RUNNING));
-        book.put(Resident.of("b", parsed("b", "1500m"), null, Resident.Phase.RUNNING));
+        book.put(CachedPod.of("a", parsed("a", "4"), null, CachedPod.Phase.RUNNING));
+        book.put(CachedPod.of("b", parsed("b", "1500m"), null, CachedPod.Phase.RUNNING));
         assertThat(freeCpus(book)).containsExactly(2L, 2L);
         book.report(zones(placed(parsed("a", "4"), List.of())));
         assertThat(freeCpus(book)).containsExactly(2L, 6L);
@@ -117,11 +117,11 @@ class ZoneCachesTest {
 
     @Test
     void overReserveKeepsWhatAReportLeavesOutAndIsNotStoppedByAFinishedJob() {
-        var book = new NodeBook(ZoneCache.Kind.OVER_RESERVE);
+        var book = new NodeCache(ZoneCache.Kind.OVER_RESERVE);
         book.report(zones());
-        book.put(Resident.of("running", parsed("running", "4"), null, Resident.Phase.RUNNING));
-        book.put(Resident.of("pending", parsed("pending", "1"), null, Resident.Phase.PENDING));
-        book.put(Resident.of("job", parsed("job", "1"), null, Resident.Phase.RUNNING));
+        book.put(CachedPod.of("running", parsed("running", "4"), null, CachedPod.Phase.RUNNING));
+        book.put(CachedPod.of("pending", parsed("pending", "1"), null, CachedPod.Phase.PENDING));
+        book.put(CachedPod.of("job", parsed("job", "1"), null, CachedPod.Phase.RUNNING));
         book.remove("job");
         book.report(zones(placed(parsed("running", "4"), List.of())));
         assertThat(freeCpus(book)).containsExactly(1L, 1L);
@@ -156,7 +156,7 @@ class ZoneCachesTest {
 
     @Test
     void discardReservedTakesOnePodAtATime() {
-        var book = new NodeBook(ZoneCache.Kind.DISCARD_RESERVED);
+        var book = new NodeCache(ZoneCache.Kind.DISCARD_RESERVED);
         book.report(zones());
         assertThat(book.reserve("a", parsed("a", "1")).fits()).isTrue();
         assertThat(book.reserve("b", parsed("b", "1")).refusal()).startsWith("invalid node topology data");

@@ -7,7 +7,7 @@ import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.ModelNodes;
-import io.ullage.scheduler.cache.NodeBook;
+import io.ullage.scheduler.cache.NodeCache;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.time.Duration;
 import java.util.List;
@@ -19,14 +19,14 @@ import org.junit.jupiter.api.Timeout;
 class UnseenPodsIT {
     private static final List<String> NAMES = List.of("lives", "deleted", "finished", "replaced");
 
-    private final Cluster cluster = new Cluster(ZoneCache.Kind.EXACT, line -> {});
+    private final ClusterCache cluster = new ClusterCache(ZoneCache.Kind.EXACT, line -> {});
 
     @Test
     void keepTheirRoomUntilTheApiServerSaysThatTheyEnded() throws Exception {
         assumeTrue(ControlPlane.isAvailable(), ControlPlane.REQUIREMENT);
         try (var box = new Sandbox(null);
                 var plane = new ControlPlane(box)) {
-            var unseen = new UnseenPods(plane.api, cluster, Duration.ZERO);
+            var unseen = new AssumedPods(plane.api, cluster, Duration.ZERO);
             var binder = new Binder(plane.api, cluster, unseen);
             for (String name : NAMES) {
                 ApiPod pod = ApiPod.read(plane.api
@@ -55,7 +55,7 @@ class UnseenPodsIT {
 
     private List<String> occupiedNodes() {
         return NAMES.stream()
-                .filter(node -> !cluster.with(node, NodeBook::isVacant))
+                .filter(node -> !cluster.with(node, NodeCache::isVacant))
                 .toList();
     }
 }

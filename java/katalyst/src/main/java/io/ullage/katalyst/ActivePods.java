@@ -26,12 +26,12 @@ final class ActivePods {
         NONE
     }
 
-    private final Roll roll;
+    private final KatalystPodReconciler reconciler;
     private final Use use;
     private Map<ByteString, Optional<Pod>> read = Map.of();
 
-    ActivePods(Roll roll, Use use) {
-        this.roll = roll;
+    ActivePods(KatalystPodReconciler reconciler, Use use) {
+        this.reconciler = reconciler;
         this.use = use;
     }
 
@@ -41,7 +41,7 @@ final class ActivePods {
 
     void take(List<ByteString> all) {
         if (use != Use.NONE) {
-            roll.changeLater("active", () -> follow(all));
+            reconciler.changeLater("active", () -> follow(all));
         }
     }
 
@@ -55,11 +55,11 @@ final class ActivePods {
                         bytes -> Optional.ofNullable(before.get(bytes)).orElseGet(() -> podOf(bytes))));
         List<Pod> pods = read.values().stream().flatMap(Optional::stream).toList();
         if (use == Use.FOLLOW) {
-            roll.replace(pods, pods.stream().map(Pod::uid).collect(Collectors.toSet())::contains);
+            reconciler.replace(pods, pods.stream().map(Pod::uid).collect(Collectors.toSet())::contains);
         } else {
-            roll.replace(
+            reconciler.replace(
                     pods.stream()
-                            .flatMap(pod -> roll
+                            .flatMap(pod -> reconciler
                                     .find(pod.uid())
                                     .map(known -> KatalystPods.ranked(known, pod.priority(), pod.grace()))
                                     .stream())

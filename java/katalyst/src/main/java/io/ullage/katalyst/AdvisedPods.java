@@ -31,14 +31,14 @@ import org.jspecify.annotations.Nullable;
 final class AdvisedPods {
     private record Told(AdvisorWire.ContainerMetadata metadata, long atNs) {}
 
-    private final Roll roll;
+    private final KatalystPodReconciler reconciler;
     private final Map<Resource, Map<String, Map<String, Told>>> byPlugin =
             Map.of(Resource.CPU, new ConcurrentHashMap<>(), Resource.MEMORY, new ConcurrentHashMap<>());
     private final Set<String> changedUids = new HashSet<>();
     private Map<String, Map<String, IdSet>> pinned = Map.of();
 
-    AdvisedPods(Roll roll) {
-        this.roll = roll;
+    AdvisedPods(KatalystPodReconciler reconciler) {
+        this.reconciler = reconciler;
     }
 
     private Map<String, Map<String, Told>> of(Resource plugin) {
@@ -72,9 +72,9 @@ final class AdvisedPods {
 
     CompletableFuture<AdvisorWire.Empty> add(Resource plugin, AdvisorWire.ContainerMetadata metadata) {
         podOf(metadata, List.of());
-        return roll.change(() -> {
+        return reconciler.change(() -> {
             put(plugin, metadata);
-            roll.replace(pod(metadata.getPodUid()).stream().toList(), any -> true);
+            reconciler.replace(pod(metadata.getPodUid()).stream().toList(), any -> true);
             return AdvisorWire.Empty.getDefaultInstance();
         });
     }
@@ -97,9 +97,9 @@ final class AdvisedPods {
 
     CompletableFuture<AdvisorWire.Empty> remove(String uid) {
         Pod.requireName("uid", uid, 63);
-        return roll.change(() -> {
+        return reconciler.change(() -> {
             byPlugin.values().forEach(pods -> pods.remove(uid));
-            roll.release(uid);
+            reconciler.release(uid);
             return AdvisorWire.Empty.getDefaultInstance();
         });
     }
@@ -113,7 +113,7 @@ final class AdvisedPods {
             Resource plugin,
             Supplier<List<AdvisorWire.ContainerMetadata>> all,
             @Nullable Map<String, Map<String, IdSet>> cpus) {
-        roll.changeLater(plugin.ownName, () -> {
+        reconciler.changeLater(plugin.ownName, () -> {
             List<AdvisorWire.ContainerMetadata> containers = all.get();
             Set<String> listed = containers.stream()
                     .map(AdvisorWire.ContainerMetadata::getPodUid)
@@ -128,7 +128,7 @@ final class AdvisedPods {
 
     /** Drops the pods that a checkpoint lacks, unless they were added after it was asked for. */
     void retain(Set<String> listed, long askedNs, Map<String, Map<String, IdSet>> cpus) {
-        roll.changeLater("checkpoint", () -> {
+        reconciler.changeLater("checkpoint", () -> {
             byPlugin.values()
                     .forEach(pods -> pods.entrySet()
                             .removeIf(pod -> !listed.contains(pod.getKey())
@@ -141,8 +141,8 @@ final class AdvisedPods {
     private void settle(Set<String> alsoStaying) {
         Set<String> uids =
                 Sets.union(of(Resource.CPU).keySet(), of(Resource.MEMORY).keySet());
-        Set<String> present = roll.present().keySet();
-        roll.replace(
+        Set<String> present = reconciler.present().keySet();
+        reconciler.replace(
                 uids.stream()
                         .filter(uid -> changedUids.contains(uid) || !present.contains(uid))
                         .flatMap(uid -> pod(uid).stream())
@@ -172,7 +172,8 @@ final class AdvisedPods {
                                     .metadata(),
                             containers))
                     .from(Origin.ofKubelet(pinned.getOrDefault(uid, Map.of()), NumaAssignment.NONE));
-            return Optional.of(roll.find(uid)
+            return Optional.of(reconciler
+                    .find(uid)
                     .map(known -> KatalystPods.ranked(pod, known.priority(), known.grace()))
                     .orElse(pod));
         } catch (Failure unsound) {

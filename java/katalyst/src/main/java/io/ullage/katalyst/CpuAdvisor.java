@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import io.grpc.Context;
 import io.grpc.ManagedChannel;
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.Engine;
+import io.ullage.agent.AgentContext;
 import io.ullage.agent.rpc.Outbox;
 import io.ullage.agent.rpc.Replies;
 import io.ullage.agent.threads.Feed;
@@ -22,18 +22,18 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** {@code cpuadvisor.CPUAdvisor}. Katalyst's CPU plugin owns the allocations, and is given sizes. */
 final class CpuAdvisor extends CPUAdvisorGrpc.CPUAdvisorImplBase implements AutoCloseable {
-    private final Engine engine;
+    private final AgentContext agent;
     private final AdvisedPods pods;
     private final ManagedChannel plugin;
     private final Feed<CpuWire.CpuAdvice> advice = new Feed<>();
     private final AtomicBoolean isPolling = new AtomicBoolean();
     private final Runnable unsubscribe;
 
-    CpuAdvisor(Engine engine, AdvisedPods pods, ManagedChannel plugin) {
-        this.engine = engine;
+    CpuAdvisor(AgentContext agent, AdvisedPods pods, ManagedChannel plugin) {
+        this.agent = agent;
         this.pods = pods;
         this.plugin = plugin;
-        unsubscribe = engine.steward().rounds().subscribe(round -> poll());
+        unsubscribe = agent.advisor().rounds().subscribe(round -> poll());
     }
 
     @Override
@@ -78,7 +78,7 @@ final class CpuAdvisor extends CPUAdvisorGrpc.CPUAdvisorImplBase implements Auto
                 .whenComplete((unused, error) -> {
                     isPolling.set(false);
                     if (error != null) {
-                        engine.events()
+                        agent.events()
                                 .addFailure(Failure.failed(
                                         "there is no CPU advice without the checkpoint of Katalyst's plugin: "
                                                 + Failure.describe(error)));
@@ -87,12 +87,12 @@ final class CpuAdvisor extends CPUAdvisorGrpc.CPUAdvisorImplBase implements Auto
     }
 
     private CpuWire.CpuAdvice adviceFor(List<CpuBlocks.Holder> holders) {
-        return engine.steward()
+        return agent.advisor()
                 .latest()
                 .map(round -> CpuBlocks.of(
                         holders, round.sample().resources(), round.advice().pools()))
                 .orElseGet(() -> CpuBlocks.of(
-                        holders, NodeResources.of(engine.conductor().snapshot().layout()), List.of()));
+                        holders, NodeResources.of(agent.conductor().snapshot().layout()), List.of()));
     }
 
     @Override

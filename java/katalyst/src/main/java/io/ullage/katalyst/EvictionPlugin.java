@@ -1,7 +1,7 @@
 package io.ullage.katalyst;
 
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.Engine;
+import io.ullage.agent.AgentContext;
 import io.ullage.agent.rpc.Replies;
 import io.ullage.api.katalyst.EvictionPluginGrpc;
 import io.ullage.api.katalyst.EvictionWire;
@@ -14,13 +14,13 @@ import io.ullage.core.workload.Ranks;
 /** The plugin for load, or the one for suppression. The first also hands over the victims of the other strategies. */
 final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
     private final boolean isForLoad;
-    private final Engine engine;
+    private final AgentContext agent;
     private final KatalystEvictor evictor;
     private final ActivePods pods;
 
-    EvictionPlugin(boolean isForLoad, Engine engine, KatalystEvictor evictor, ActivePods pods) {
+    EvictionPlugin(boolean isForLoad, AgentContext agent, KatalystEvictor evictor, ActivePods pods) {
         this.isForLoad = isForLoad;
-        this.engine = engine;
+        this.agent = agent;
         this.evictor = evictor;
         this.pods = pods;
     }
@@ -38,9 +38,9 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
     public void thresholdMet(EvictionWire.Empty request, StreamObserver<EvictionWire.ThresholdMetResponse> observer) {
         Replies.answer(
                 observer,
-                () -> engine.steward()
+                () -> agent.advisor()
                         .latest()
-                        .filter(round -> isForLoad && !engine.observing())
+                        .filter(round -> isForLoad && !agent.observing())
                         .flatMap(round -> round.decision().reports().stream()
                                 .filter(report -> report.strategy() == EvictionSettings.Kind.LOAD && !report.dryRun())
                                 .findFirst())
@@ -55,7 +55,7 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
             return EvictionWire.ThresholdMetResponse.getDefaultInstance();
         }
         EvictionSettings.Bounds bounds =
-                engine.conductor().snapshot().settings().eviction().bounds(EvictionSettings.Kind.LOAD);
+                agent.conductor().snapshot().settings().eviction().bounds(EvictionSettings.Kind.LOAD);
         return EvictionWire.ThresholdMetResponse.newBuilder()
                 .setMetType(hard ? EvictionWire.ThresholdMetType.HARD_MET : EvictionWire.ThresholdMetType.SOFT_MET)
                 .setThresholdValue(hard ? bounds.hard() : bounds.soft())

@@ -1,7 +1,7 @@
 package io.ullage.katalyst;
 
 import com.google.protobuf.ByteString;
-import io.ullage.agent.Engine;
+import io.ullage.agent.AgentContext;
 import io.ullage.agent.eviction.Evictor;
 import io.ullage.core.eviction.Eviction;
 import java.util.LinkedHashMap;
@@ -21,8 +21,8 @@ final class KatalystEvictor implements Evictor {
 
     private final Map<String, Victim> victims = new ConcurrentHashMap<>();
 
-    void start(Engine engine) {
-        engine.conductor()
+    void start(AgentContext agent) {
+        agent.conductor()
                 .changes()
                 .subscribe(snapshot -> victims.forEach((uid, victim) -> {
                     if (snapshot.withUid(uid).isEmpty()) {

@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.protobuf.Parser;
-import io.ullage.agent.rpc.RequestSizes;
+import io.ullage.agent.rpc.RequestSizeLimiter;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Demand;
@@ -80,7 +80,7 @@ final class KatalystPods {
 
     static <T extends Message> T parse(Parser<T> parser, ByteString bytes) {
         try {
-            RequestSizes.requireLight(parser.parseFrom(ByteString.EMPTY).getDescriptorForType(), bytes);
+            RequestSizeLimiter.requireLight(parser.parseFrom(ByteString.EMPTY).getDescriptorForType(), bytes);
             return parser.parseFrom(bytes);
         } catch (InvalidProtocolBufferException e) {
             throw Failure.badInput("the request holds a pod that cannot be read: " + e.getMessage());

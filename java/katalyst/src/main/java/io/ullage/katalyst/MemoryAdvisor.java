@@ -3,7 +3,7 @@ package io.ullage.katalyst;
 import com.google.common.collect.Maps;
 import io.grpc.ManagedChannel;
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.Engine;
+import io.ullage.agent.AgentContext;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.rpc.Outbox;
 import io.ullage.agent.rpc.Replies;
@@ -27,12 +27,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 final class MemoryAdvisor extends AdvisorServiceGrpc.AdvisorServiceImplBase implements AutoCloseable {
     private static final String RECLAIM_ROOT = "/kubepods/besteffort";
 
-    private final Engine engine;
+    private final AgentContext agent;
     private final AdvisedPods pods;
     private final ManagedChannel plugin;
 
-    MemoryAdvisor(Engine engine, AdvisedPods pods, ManagedChannel plugin) {
-        this.engine = engine;
+    MemoryAdvisor(AgentContext agent, AdvisedPods pods, ManagedChannel plugin) {
+        this.agent = agent;
         this.pods = pods;
         this.plugin = plugin;
     }
@@ -55,7 +55,7 @@ final class MemoryAdvisor extends AdvisorServiceGrpc.AdvisorServiceImplBase impl
         var listed = new AtomicBoolean();
         Replies.guarded(
                 observer,
-                () -> outbox.onCancel(engine.steward().rounds().subscribe(round -> {
+                () -> outbox.onCancel(agent.advisor().rounds().subscribe(round -> {
                     if (listed.get()) {
                         outbox.add(true);
                     }
@@ -69,7 +69,7 @@ final class MemoryAdvisor extends AdvisorServiceGrpc.AdvisorServiceImplBase impl
                     if (error == null) {
                         pods.replace(Resource.MEMORY, list::getContainersList, null);
                     } else {
-                        engine.events()
+                        agent.events()
                                 .addFailure(Failure.failed("Katalyst's memory plugin has not listed its containers: "
                                         + Failure.describe(error)));
                     }
@@ -94,8 +94,8 @@ final class MemoryAdvisor extends AdvisorServiceGrpc.AdvisorServiceImplBase impl
     }
 
     private AdvisorWire.Advice advice() {
-        Snapshot snapshot = engine.conductor().snapshot();
-        MemoryAdvice memory = engine.steward()
+        Snapshot snapshot = agent.conductor().snapshot();
+        MemoryAdvice memory = agent.advisor()
                 .latest()
                 .map(round -> round.advice().memory())
                 .orElse(new MemoryAdvice(List.of(), IdSet.EMPTY));
@@ -120,7 +120,7 @@ final class MemoryAdvisor extends AdvisorServiceGrpc.AdvisorServiceImplBase impl
         return advice.addExtraEntries(info(Map.of(
                                 "memory_limit_in_bytes",
                                 Long.toString(
-                                        engine.loans().get().memory().limits().maxBytes())))
+                                        agent.loans().get().memory().limits().maxBytes())))
                         .setCgroupPath(RECLAIM_ROOT))
                 .build();
     }

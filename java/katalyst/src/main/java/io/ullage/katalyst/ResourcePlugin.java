@@ -2,10 +2,10 @@ package io.ullage.katalyst;
 
 import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.Engine;
+import io.ullage.agent.AgentContext;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.conductor.Verdict;
-import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.rpc.Replies;
 import io.ullage.api.katalyst.ResourcePluginGrpc;
 import io.ullage.api.katalyst.ResourceWire;
@@ -23,20 +23,20 @@ import java.util.Optional;
 /** The plugin of one resource. Ullage owns the allocations, and the kubelet or the ORM writes what it is told. */
 final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
     private final Resource resource;
-    private final Engine engine;
-    private final Roll roll;
+    private final AgentContext agent;
+    private final KatalystPodReconciler reconciler;
 
-    ResourcePlugin(Resource resource, Engine engine, Roll roll) {
+    ResourcePlugin(Resource resource, AgentContext agent, KatalystPodReconciler reconciler) {
         this.resource = resource;
-        this.engine = engine;
-        this.roll = roll;
+        this.agent = agent;
+        this.reconciler = reconciler;
     }
 
-    private Grants grants() {
-        return new Grants(
+    private QrmResponses grants() {
+        return new QrmResponses(
                 resource,
-                engine.conductor().snapshot(),
-                engine.loans().get().cpuLimits().cpus());
+                agent.conductor().snapshot(),
+                agent.loans().get().cpuLimits().cpus());
     }
 
     @Override
@@ -75,11 +75,11 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
 
     /** Empty for no preference. A list with nothing in it means that it cannot fit. */
     private Optional<ResourceWire.ListOfTopologyHints> hints(ResourceWire.ResourceRequest request) {
-        Snapshot snapshot = engine.conductor().snapshot();
+        Snapshot snapshot = agent.conductor().snapshot();
         Node node = snapshot.node();
         Allocation present = null;
         List<Allocation> others = new ArrayList<>();
-        for (Placed workload : snapshot.workloads()) {
+        for (RunningWorkload workload : snapshot.workloads()) {
             if (workload.allocation().uid().equals(request.getPodUid())) {
                 present = workload.allocation();
             } else if (workload.allocation().holdsAnything()) {
@@ -99,7 +99,8 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
                 .map(needs -> needs.stream()
                         .filter(resource::isNeededBy)
                         .findFirst()
-                        .map(need -> Grants.hints(HintList.of(need, node.zones().count()), node)))
+                        .map(need -> QrmResponses.hints(
+                                HintList.of(need, node.zones().count()), node)))
                 .orElse(Optional.of(ResourceWire.ListOfTopologyHints.getDefaultInstance()));
     }
 
@@ -108,7 +109,7 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
             ResourceWire.ResourceRequest request, StreamObserver<ResourceWire.ResourceAllocationResponse> observer) {
         Replies.reply(
                 observer,
-                () -> roll.change(() -> {
+                () -> reconciler.change(() -> {
                     var reply = ResourceWire.ResourceAllocationResponse.newBuilder()
                             .setPodUid(request.getPodUid())
                             .setPodNamespace(request.getPodNamespace())
@@ -125,8 +126,8 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
                     Pod pod = ResourceRequests.podAfter(
                             request,
                             resource,
-                            roll.find(request.getPodUid()).orElse(null),
-                            engine.conductor().snapshot().node());
+                            reconciler.find(request.getPodUid()).orElse(null),
+                            agent.conductor().snapshot().node());
                     if (!ResourceRequests.getsNothing(request)) {
                         Allocation allocation = admit(pod);
                         reply.setAllocationResult(grants().of(
@@ -139,7 +140,7 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
     }
 
     private Allocation admit(Pod pod) {
-        Verdict verdict = roll.admit(pod);
+        Verdict verdict = reconciler.admit(pod);
         if (verdict instanceof Verdict.Refused refused) {
             Status status = refused.refusal().reason().equals(Refusal.FORBIDDEN)
                     ? Status.PERMISSION_DENIED
@@ -156,8 +157,8 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
     public void removePod(ResourceWire.RemovePodRequest request, StreamObserver<ResourceWire.Empty> observer) {
         Replies.reply(
                 observer,
-                () -> roll.change(() -> {
-                    roll.release(Pod.requireName("uid", request.getPodUid(), 63));
+                () -> reconciler.change(() -> {
+                    reconciler.release(Pod.requireName("uid", request.getPodUid(), 63));
                     return ResourceWire.Empty.getDefaultInstance();
                 }));
     }

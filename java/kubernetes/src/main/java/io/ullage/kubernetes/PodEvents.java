@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import io.ullage.agent.Engine;
+import io.ullage.agent.AgentContext;
 import io.ullage.agent.threads.Worker;
 import io.ullage.cluster.ApiServer;
 import io.ullage.core.lending.CpuLending;
@@ -32,8 +32,8 @@ final class PodEvents implements AutoCloseable {
             Map.of(Event.Kind.REFUSED, "Refused", Event.Kind.EVICTED, "Evicted", Event.Kind.SPARED, "EvictionRefused");
 
     private final ApiServer api;
-    private final Engine engine;
-    private final Tenancy tenancy;
+    private final AgentContext agent;
+    private final PodReconciler reconciler;
     private final String node;
     private final Worker thread = new Worker("api-events");
     private final Cache<String, Boolean> toldLately = CacheBuilder.newBuilder()
@@ -43,14 +43,14 @@ final class PodEvents implements AutoCloseable {
     private final Runnable unsubscribe;
     private long relaxedNs = System.nanoTime();
 
-    PodEvents(ApiServer api, Engine engine, Tenancy tenancy, String node) {
+    PodEvents(ApiServer api, AgentContext agent, PodReconciler reconciler, String node) {
         this.api = api;
-        this.engine = engine;
-        this.tenancy = tenancy;
+        this.agent = agent;
+        this.reconciler = reconciler;
         this.node = node;
-        unsubscribe = engine.events().subscribe(event -> {
+        unsubscribe = agent.events().subscribe(event -> {
             if (event.workload() != null && REASONS.containsKey(event.kind())) {
-                Optional<Pod> present = engine.conductor()
+                Optional<Pod> present = agent.conductor()
                         .snapshot()
                         .find(event.workload())
                         .map(placed -> placed.allocation().pod());
@@ -62,7 +62,7 @@ final class PodEvents implements AutoCloseable {
     }
 
     private Optional<Pod> named(@Nullable String fullName) {
-        return tenancy.fromApi().stream()
+        return reconciler.fromApi().stream()
                 .map(ApiPod::pod)
                 .filter(pod -> pod.fullName().equals(fullName))
                 .findFirst();
@@ -70,14 +70,14 @@ final class PodEvents implements AutoCloseable {
 
     /** Batch is squeezed while it may have less than its pods request. For one thread. */
     void watchSqueeze(long nowNs) {
-        List<Pod> jobs = engine.conductor().snapshot().allocations().stream()
+        List<Pod> jobs = agent.conductor().snapshot().allocations().stream()
                 .filter(Allocation::isBatch)
                 .map(Allocation::pod)
                 .toList();
         long requested = jobs.stream()
                 .mapToLong(pod -> pod.demand().asBorrowed().request(Resources.CPU))
                 .sum();
-        CpuLending.Loan loan = engine.loans().get().cpu();
+        CpuLending.Loan loan = agent.loans().get().cpu();
         if (loan.millis() >= Math.max(requested, 2 * CpuLending.FLOOR_MILLIS)) {
             relaxedNs = nowNs;
         } else if (nowNs - relaxedNs > LONG_SQUEEZE_NS) {
@@ -109,7 +109,7 @@ final class PodEvents implements AutoCloseable {
                 .put("namespace", pod.namespace())
                 .put("name", pod.name())
                 .put("uid", pod.uid());
-        engine.events()
+        agent.events()
                 .attempt(() -> api.post("/api/v1/namespaces/" + pod.namespace() + "/events", event)
                         .require("put an Event on a pod"));
     }

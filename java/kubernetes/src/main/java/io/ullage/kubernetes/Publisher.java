@@ -1,7 +1,7 @@
 package io.ullage.kubernetes;
 
 import io.grpc.BindableService;
-import io.ullage.agent.Engine;
+import io.ullage.agent.AgentContext;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.rpc.RegisteredPlugin;
 import io.ullage.agent.threads.DutyCycle;
@@ -42,13 +42,13 @@ final class Publisher implements AutoCloseable {
 
     private final Deque<AutoCloseable> parts = new ConcurrentLinkedDeque<>();
     private final ApiServer api;
-    private final Engine engine;
-    private final Tenancy tenancy;
+    private final AgentContext agent;
+    private final PodReconciler reconciler;
     private final Path registry;
     private final NodeObject node;
     private final TopologyReport report;
-    private final CoreSlices slices;
-    private final CoreDriver driver;
+    private final CpuResourceSlices slices;
+    private final CpuDraDriver driver;
     private final PodEvents podEvents;
     private final BooleanSupplier knowsPods;
     private final UnaryOperator<NodeTopology> asKubeletHasIt;
@@ -58,27 +58,27 @@ final class Publisher implements AutoCloseable {
 
     Publisher(
             ApiServer api,
-            Engine engine,
-            Tenancy tenancy,
+            AgentContext agent,
+            PodReconciler reconciler,
             String name,
             BooleanSupplier knowsPods,
             UnaryOperator<NodeTopology> asKubeletHasIt) {
         this.api = api;
-        this.engine = engine;
-        this.tenancy = tenancy;
+        this.agent = agent;
+        this.reconciler = reconciler;
         this.knowsPods = knowsPods;
         this.asKubeletHasIt = asKubeletHasIt;
-        registry = Path.of(engine.conductor().snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
+        registry = Path.of(agent.conductor().snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
         node = new NodeObject(api, name);
         report = new TopologyReport(api, node, name);
-        slices = new CoreSlices(api, node, name);
-        driver = own(new CoreDriver(api, tenancy, engine.conductor()));
-        podEvents = own(new PodEvents(api, engine, tenancy, name));
+        slices = new CpuResourceSlices(api, node, name);
+        driver = own(new CpuDraDriver(api, reconciler, agent.conductor()));
+        podEvents = own(new PodEvents(api, agent, reconciler, name));
         own(api.watch(
                 Watch.Kind.ofCluster("", "v1", "nodes", Map.of("metadata.name", name)),
                 node,
-                engine.events()::addFailure));
-        thread = new DutyCycle("publisher", this::step, engine.events()::addFailure);
+                agent.events()::addFailure));
+        thread = new DutyCycle("publisher", this::step, agent.events()::addFailure);
         thread.start();
     }
 
@@ -88,7 +88,7 @@ final class Publisher implements AutoCloseable {
     }
 
     private long step(long nowNs) {
-        Snapshot snapshot = engine.conductor().snapshot();
+        Snapshot snapshot = agent.conductor().snapshot();
         attempt("plugins", nowNs, () -> register(snapshot));
         // Until the pods are known, any amount could be wrong.
         if (node.isKnown() && knowsPods.getAsBoolean()) {
@@ -98,11 +98,11 @@ final class Publisher implements AutoCloseable {
                     () -> report.publish(
                             asKubeletHasIt.apply(TopologyObjects.describe(snapshot.node(), snapshot.allocations())),
                             nowNs));
-            if (registered.contains(CoreSlices.DRIVER)) {
-                attempt("claims", nowNs, () -> tenancy.withOpenClaims().forEach(driver::pin));
+            if (registered.contains(CpuResourceSlices.DRIVER)) {
+                attempt("claims", nowNs, () -> reconciler.withOpenClaims().forEach(driver::pin));
                 attempt("slices", nowNs, () -> slices.publish(snapshot));
             }
-            engine.steward().latest().ifPresent(round -> {
+            agent.advisor().latest().ifPresent(round -> {
                 attempt("resources", nowNs, () -> advertise(snapshot, round, nowNs));
                 attempt(
                         "taints",
@@ -125,14 +125,14 @@ final class Publisher implements AutoCloseable {
                 work.run();
             } catch (RuntimeException e) {
                 failedNs.put(what, System.nanoTime());
-                engine.events().addFailure(e);
+                agent.events().addFailure(e);
             }
         }
     }
 
     private void advertise(Snapshot snapshot, CycleResult round, long nowNs) {
         List<Demand> demands =
-                tenancy.fromApi().stream().map(pod -> pod.pod().demand()).toList();
+                reconciler.fromApi().stream().map(pod -> pod.pod().demand()).toList();
         ToLongFunction<String> promised = resource ->
                 demands.stream().mapToLong(demand -> demand.request(resource)).sum();
         boolean isStale =
@@ -153,18 +153,21 @@ final class Publisher implements AutoCloseable {
             register(
                     "ullage-bandwidth.sock",
                     RegisteredPlugin.info("DevicePlugin", Resources.BANDWIDTH, "v1beta1"),
-                    new BandwidthPlugin(engine.conductor()));
+                    new BandwidthPlugin(agent.conductor()));
         }
-        if (!registered.contains(CoreSlices.DRIVER)
+        if (!registered.contains(CpuResourceSlices.DRIVER)
                 && snapshot.settings().placement().staticCpus()) {
-            register("ullage-cpu.sock", RegisteredPlugin.info("DRAPlugin", CoreSlices.DRIVER, "v1.DRAPlugin"), driver);
-            own(api.watch(slices.kind(), slices, engine.events()::addFailure));
+            register(
+                    "ullage-cpu.sock",
+                    RegisteredPlugin.info("DRAPlugin", CpuResourceSlices.DRIVER, "v1.DRAPlugin"),
+                    driver);
+            own(api.watch(slices.kind(), slices, agent.events()::addFailure));
         }
     }
 
     private void register(String socket, RegistryWire.PluginInfo info, BindableService service) {
         try {
-            own(new RegisteredPlugin(engine.transport(), registry.resolve(socket), info, service, engine.events()));
+            own(new RegisteredPlugin(agent.transport(), registry.resolve(socket), info, service, agent.events()));
             registered.add(info.getName());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -175,7 +178,7 @@ final class Publisher implements AutoCloseable {
     @Override
     public void close() {
         thread.close();
-        engine.events().attempt(node::clear);
+        agent.events().attempt(node::clear);
         CloseHelper.closeAll(parts);
     }
 }

@@ -21,7 +21,7 @@ public final class Uninstall {
             var object = new NodeObject(api, Pod.requireName("node name", node, 253));
             object.clear();
             object.withdraw(Resources.BANDWIDTH);
-            CoreSlices.withdraw(api, node);
+            CpuResourceSlices.withdraw(api, node);
             ApiServer.Reply reply = api.delete(TopologyObjects.PATH + "/" + node);
             if (!reply.isGone()) {
                 reply.require("delete the NodeResourceTopology");

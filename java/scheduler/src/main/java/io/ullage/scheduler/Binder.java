@@ -25,12 +25,12 @@ final class Binder {
     private record Doubt(Pod pod, String node) {}
 
     private final ApiServer api;
-    private final Cluster cluster;
+    private final ClusterCache cluster;
     private final Striped<Lock> locks = Striped.lazyWeakLock(1024);
     private final Map<String, Doubt> doubts = new ConcurrentHashMap<>();
-    private final UnseenPods unseen;
+    private final AssumedPods unseen;
 
-    Binder(ApiServer api, Cluster cluster, UnseenPods unseen) {
+    Binder(ApiServer api, ClusterCache cluster, AssumedPods unseen) {
         this.api = api;
         this.cluster = cluster;
         this.unseen = unseen;

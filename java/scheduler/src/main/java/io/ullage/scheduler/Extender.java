@@ -20,28 +20,28 @@ import org.jspecify.annotations.Nullable;
 
 /** The verbs {@code filter}, {@code prioritize} and {@code bind}, from JSON to JSON. Thread-safe. */
 public final class Extender {
-    private final Cluster cluster;
-    private final Judge judge;
-    private final OpenPods open = new OpenPods();
-    private final WaitingPods waiting = new WaitingPods();
+    private final ClusterCache cluster;
+    private final FitCache fitCache;
+    private final InFlightPods open = new InFlightPods();
+    private final UnschedulablePods waiting = new UnschedulablePods();
     private final Cache<String, ApiPod> seen = CacheBuilder.newBuilder()
             .maximumSize(5000)
             .expireAfterWrite(Duration.ofMinutes(10))
             .build();
 
-    public Extender(Cluster cluster, Scoring scoring) {
+    public Extender(ClusterCache cluster, Scoring scoring) {
         this.cluster = cluster;
-        judge = new Judge(cluster, scoring);
+        fitCache = new FitCache(cluster, scoring);
     }
 
-    WaitingPods waiting() {
+    UnschedulablePods waiting() {
         return waiting;
     }
 
     /** @param object null if the scheduler sent only names */
     private record Candidate(String name, @Nullable JsonNode object) {
         /** With names alone, the scheduler's own filter has seen to it that the Node lists what the pod asks for. */
-        ZoneFit.Verdict verdict(Pod pod, Judge.Judgement judgement) {
+        ZoneFit.Verdict verdict(Pod pod, FitCache.Judgement judgement) {
             if (object == null) {
                 return judgement.verdict();
             }
@@ -93,7 +93,7 @@ public final class Extender {
             open.close(pod.uid());
             awaitRivals(pod, passed);
             ObjectNode refusals = reply.putObject("FailedAndUnresolvableNodes");
-            Function<String, Judge.Judgement> judged = judge.of(pod);
+            Function<String, FitCache.Judgement> judged = fitCache.of(pod);
             passed = passed.stream()
                     .filter(node -> passes(node.name(), node.verdict(pod, judged.apply(node.name())), refusals))
                     .toList();
@@ -139,7 +139,7 @@ public final class Extender {
 
     /** The protocol's scores run from 0 to 10. */
     public JsonNode prioritize(JsonNode request) {
-        Function<String, Judge.Judgement> judged = judge.of(podIn(request).pod());
+        Function<String, FitCache.Judgement> judged = fitCache.of(podIn(request).pod());
         ArrayNode scores = ApiServer.object().arrayNode();
         candidates(request)
                 .forEach(node -> scores.addObject()

@@ -43,10 +43,10 @@ public final class Scheduler implements AutoCloseable {
             String leaseName) {}
 
     private final ApiServer api;
-    private final Cluster cluster;
+    private final ClusterCache cluster;
     private final Extender extender;
     private final Binder binder;
-    private final UnseenPods unseen;
+    private final AssumedPods unseen;
     private final Consumer<String> log;
     private final Endpoints endpoints;
     private final Election election;
@@ -59,9 +59,9 @@ public final class Scheduler implements AutoCloseable {
         this.log = log;
         options.endpoints().requireSafe();
         api = new ApiServer(options.kubeconfig());
-        cluster = new Cluster(options.cache(), log);
+        cluster = new ClusterCache(options.cache(), log);
         extender = new Extender(cluster, options.scoring());
-        unseen = new UnseenPods(api, cluster, Duration.ofSeconds(30));
+        unseen = new AssumedPods(api, cluster, Duration.ofSeconds(30));
         binder = new Binder(api, cluster, unseen);
         election = new Election(api, options.leaseNamespace(), options.leaseName(), System::nanoTime);
         endpoints = new Endpoints(

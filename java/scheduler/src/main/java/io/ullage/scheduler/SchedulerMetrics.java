@@ -4,7 +4,7 @@ import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import io.ullage.scheduler.cache.NodeBook;
+import io.ullage.scheduler.cache.NodeCache;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.function.BooleanSupplier;
@@ -22,17 +22,17 @@ final class SchedulerMetrics {
             .withoutExemplars()
             .register(registry);
 
-    SchedulerMetrics(Cluster cluster, WaitingPods waiting, Binder binder, BooleanSupplier active) {
+    SchedulerMetrics(ClusterCache cluster, UnschedulablePods waiting, Binder binder, BooleanSupplier active) {
         gauge("active", "1 while this replica holds the Lease and has its books.", () -> active.getAsBoolean() ? 1 : 0);
         gauge("nodes", "The nodes that have a report or a pod.", () -> cluster.count(any -> true));
         gauge(
                 "unusable_reports",
                 "The nodes whose report is malformed or stale.",
-                () -> cluster.count(NodeBook::hasDefect));
+                () -> cluster.count(NodeCache::hasDefect));
         gauge(
                 "dirty_nodes",
                 "The nodes that wait for a report with the right fingerprint.",
-                () -> cluster.count(NodeBook::isDirty));
+                () -> cluster.count(NodeCache::isDirty));
         gauge("waiting_pods", "The pods that fitted nowhere.", waiting::size);
         gauge(
                 "unanswered_binds",

@@ -9,12 +9,12 @@ import io.ullage.agent.eviction.EvictionParts;
 import io.ullage.agent.eviction.MemoryContext;
 import io.ullage.agent.eviction.ShortageHandler;
 import io.ullage.agent.guard.Budget;
-import io.ullage.agent.guard.Lender;
+import io.ullage.agent.guard.GuardProxy;
 import io.ullage.agent.guard.Loans;
-import io.ullage.agent.lifecycle.Actions;
-import io.ullage.agent.lifecycle.Order;
-import io.ullage.agent.lifecycle.Placed;
-import io.ullage.agent.lifecycle.Survey;
+import io.ullage.agent.lifecycle.Actuator;
+import io.ullage.agent.lifecycle.ApplyRequest;
+import io.ullage.agent.lifecycle.ReconcileResult;
+import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.Feed;
 import io.ullage.core.admission.Repair;
@@ -59,27 +59,28 @@ public final class Conductor implements Executor, AutoCloseable {
     /** Every workload may be leaving at once, which must not use up the room for admissions. */
     private static final int MAX_ENDINGS = 4096;
 
-    private final Actions actuator;
+    private final Actuator actuator;
     private final BatchMemory memory;
     private final EventLog events;
-    private final Lender guard;
+    private final GuardProxy guard;
     private final DevicePlugins plugins;
     private final Supplier<long[]> protectedMillisByCpu;
-    private final Crew crew;
+    private final ConductorRuntime runtime;
     private final Executor actuating;
 
     // Each request has a few commands in the queue at most, so the queue has room for all that are let in.
     private final ManyToOneConcurrentArrayQueue<Runnable> commands =
             new ManyToOneConcurrentArrayQueue<>(8 * MAX_REQUESTS + 3 * MAX_ENDINGS);
-    private final ManyToOneConcurrentArrayQueue<Order> orders = new ManyToOneConcurrentArrayQueue<>(2 * MAX_REQUESTS);
+    private final ManyToOneConcurrentArrayQueue<ApplyRequest> orders =
+            new ManyToOneConcurrentArrayQueue<>(2 * MAX_REQUESTS);
     private final Semaphore requests = new Semaphore(MAX_REQUESTS);
     private final Semaphore endings = new Semaphore(MAX_ENDINGS);
     private final Feed<Snapshot> changes = new Feed<>();
     private volatile Snapshot snapshot;
 
-    private final Roster roster;
-    private final Turns turns = new Turns();
-    private final Admissions admissions;
+    private final WorkloadTable table;
+    private final KeyedSequencer turns = new KeyedSequencer();
+    private final AdmissionWorkflow admissions;
     private final EvictionCoordinator evictions;
     private final ShortageHandler shortages;
     private Settings settings;
@@ -92,16 +93,16 @@ public final class Conductor implements Executor, AutoCloseable {
     private CpuBoost boost = CpuBoost.NONE;
 
     public Conductor(
-            Survey first,
-            Crew crew,
-            Actions actuator,
+            ReconcileResult first,
+            ConductorRuntime runtime,
+            Actuator actuator,
             EvictionParts parts,
-            Lender guard,
+            GuardProxy guard,
             DevicePlugins plugins,
             EventLog events,
             Supplier<long[]> protectedMillisByCpu) {
-        this.crew = crew;
-        actuating = crew.actuating();
+        this.runtime = runtime;
+        actuating = runtime.actuating();
 
         this.actuator = actuator;
         memory = parts.memory();
@@ -110,25 +111,25 @@ public final class Conductor implements Executor, AutoCloseable {
         this.events = events;
         this.protectedMillisByCpu = protectedMillisByCpu;
         settings = first.node().settings();
-        roster = new Roster(first);
-        snapshot = roster.snapshot(actuator.enforcement(), actuator.isPaused());
-        admissions = new Admissions(new Host(), roster, turns, plugins, events);
-        surveyDueNs = crew.nowNs();
+        table = new WorkloadTable(first);
+        snapshot = table.snapshot(actuator.enforcement(), actuator.isPaused());
+        admissions = new AdmissionWorkflow(new Host(), table, turns, plugins, events);
+        surveyDueNs = runtime.nowNs();
         advisedNs = surveyDueNs;
-        evictions = new EvictionCoordinator(parts.local(), parts.evictor(), crew::nowNs, this, events);
+        evictions = new EvictionCoordinator(parts.local(), parts.evictor(), runtime::nowNs, this, events);
         shortages = new ShortageHandler(
-                new MemoryContext(memory, roster::jobs, () -> guard.loans().memory(), crew::nowNs, this, events),
+                new MemoryContext(memory, table::jobs, () -> guard.loans().memory(), runtime::nowNs, this, events),
                 evictions);
         first.released().forEach(this::onRelease);
     }
 
-    public static Budget firstBudget(Survey first, boolean paused) {
-        return new Roster(first).budget(new long[0], paused, CpuBoost.NONE);
+    public static Budget firstBudget(ReconcileResult first, boolean paused) {
+        return new WorkloadTable(first).budget(new long[0], paused, CpuBoost.NONE);
     }
 
     public void start() {
-        guard.reportTo(crew::wake);
-        crew.start(this::step);
+        guard.reportTo(runtime::wake);
+        runtime.start(this::step);
     }
 
     public Snapshot snapshot() {
@@ -145,18 +146,19 @@ public final class Conductor implements Executor, AutoCloseable {
         return request(() -> admissions
                 .admit(pod, process, evictions::isLeaving)
                 .thenApply(verdict -> {
-                    surveyDueNs = process != null && verdict instanceof Verdict.Admitted ? crew.nowNs() : surveyDueNs;
+                    surveyDueNs =
+                            process != null && verdict instanceof Verdict.Admitted ? runtime.nowNs() : surveyDueNs;
                     return verdict;
                 }));
     }
 
     /** Admits pods with the grants that they bring, all or none. */
-    public CompletableFuture<List<Placed>> adopt(List<Allocation> allocations) {
+    public CompletableFuture<List<RunningWorkload>> adopt(List<Allocation> allocations) {
         return request(() -> admissions.adopt(allocations));
     }
 
     /** Moves a process into a container, once the device plugins that ask for it have been told. */
-    public CompletableFuture<Placed> enter(Allocation allocation, Container container, ProcessId process) {
+    public CompletableFuture<RunningWorkload> enter(Allocation allocation, Container container, ProcessId process) {
         return request(() -> turns.take(
                 List.of(allocation.uid()),
                 () -> (evictions.isLeaving(allocation.uid())
@@ -164,7 +166,7 @@ public final class Conductor implements Executor, AutoCloseable {
                                         Failure.failed("the pod is being deleted; apply it again"))
                                 : plugins.preStart(allocation.grant().of(container)))
                         .thenApplyAsync(unused -> actuator.enter(allocation.uid(), container, process), actuating)
-                        .whenCompleteAsync((placed, error) -> surveyDueNs = crew.nowNs(), this)));
+                        .whenCompleteAsync((placed, error) -> surveyDueNs = runtime.nowNs(), this)));
     }
 
     /** Completes once the workload has gone, or at once if there is none. */
@@ -175,12 +177,12 @@ public final class Conductor implements Executor, AutoCloseable {
     /** The same, for one who may see only some workloads. */
     public CompletableFuture<Void> release(String uid, Predicate<Allocation> visible) {
         return request(endings, () -> {
-            Supplier<CompletableFuture<?>> delete = () -> roster.find(uid)
+            Supplier<CompletableFuture<?>> delete = () -> table.find(uid)
                     .filter(visible)
                     .<CompletableFuture<?>>map(evictions::delete)
                     .orElse(completedFuture(null));
             // An admission that is under way must end first, but a job that runs is signalled whatever holds that up.
-            boolean runs = roster.find(uid)
+            boolean runs = table.find(uid)
                     .filter(found -> found.pod().origin().kind() != Origin.Kind.KUBELET)
                     .isPresent();
             return (runs ? completedFuture(uid) : turns.take(List.of(uid), () -> completedFuture(uid)))
@@ -192,9 +194,9 @@ public final class Conductor implements Executor, AutoCloseable {
     public void follow(Advice advice) {
         execute(() -> {
             headroom = advice.headroom();
-            advisedNs = crew.nowNs();
+            advisedNs = runtime.nowNs();
             if (!advice.layout().equals(snapshot.layout().pools())) {
-                roster.totals().follow(advice.layout());
+                table.totals().follow(advice.layout());
                 publish();
                 whenDone(CompletableFuture.runAsync(() -> actuator.follow(advice.layout()), actuating), () -> {});
             }
@@ -205,7 +207,7 @@ public final class Conductor implements Executor, AutoCloseable {
     public CompletableFuture<Boolean> evict(Eviction eviction) {
         return request(
                 endings,
-                () -> roster.find(eviction.victim().uid())
+                () -> table.find(eviction.victim().uid())
                                 .filter(eviction.victim()::isSameLifeAs)
                                 .isPresent()
                         ? evictions.evict(eviction)
@@ -233,7 +235,7 @@ public final class Conductor implements Executor, AutoCloseable {
     public void reconfigure(Settings next) {
         execute(() -> {
             settings = next;
-            surveyDueNs = crew.nowNs();
+            surveyDueNs = runtime.nowNs();
         });
     }
 
@@ -253,7 +255,7 @@ public final class Conductor implements Executor, AutoCloseable {
     @Override
     public void execute(Runnable command) {
         commands.add(command);
-        crew.wake();
+        runtime.wake();
     }
 
     private long step(long nowNs) {
@@ -265,7 +267,7 @@ public final class Conductor implements Executor, AutoCloseable {
         if (boost != shortages.boost()) {
             publish();
         }
-        if (!surveying && (crew.nowNs() - surveyDueNs >= 0 || evictions.exits() != surveyedExits)) {
+        if (!surveying && (runtime.nowNs() - surveyDueNs >= 0 || evictions.exits() != surveyedExits)) {
             surveying = true;
             surveyDueNs = nowNs + SURVEY_PERIOD_NS;
             surveyedExits = evictions.exits();
@@ -278,7 +280,7 @@ public final class Conductor implements Executor, AutoCloseable {
     private CompletableFuture<?> takeSurvey(boolean thorough) {
         Settings wanted = settings;
         Map<String, Boolean> leaving = evictions.leaving();
-        var survey = new CompletableFuture<Survey>();
+        var survey = new CompletableFuture<ReconcileResult>();
         // Attached first, so that the surveys and the orders reach the conductor as they happened.
         CompletableFuture<?> taken = survey.whenCompleteAsync(
                 (next, error) -> Optional.ofNullable(next).ifPresent(this::onSurvey), this);
@@ -286,15 +288,15 @@ public final class Conductor implements Executor, AutoCloseable {
         return taken;
     }
 
-    private void onSurvey(Survey next) {
+    private void onSurvey(ReconcileResult next) {
         Capacity capacity = next.node().usable();
         if (!capacity.equals(snapshot.capacity())) {
             events.add(Event.Kind.REPAIRED, null, "capacity is now " + capacity.describe());
         }
-        repairDue |= !next.node().equals(roster.node());
-        roster.update(next);
+        repairDue |= !next.node().equals(table.node());
+        table.update(next);
         publish();
-        repairDue |= !next.released().isEmpty() && roster.allocations().stream().anyMatch(Repair::isWaiting);
+        repairDue |= !next.released().isEmpty() && table.allocations().stream().anyMatch(Repair::isWaiting);
         if (repairDue) {
             repairDue = false;
             whenDone(admissions.repair().whenComplete((result, error) -> repairDue |= error != null), () -> {});
@@ -308,9 +310,9 @@ public final class Conductor implements Executor, AutoCloseable {
     }
 
     private void publish() {
-        Snapshot next = roster.snapshot(actuator.enforcement(), actuator.isPaused());
+        Snapshot next = table.snapshot(actuator.enforcement(), actuator.isPaused());
         boost = shortages.boost();
-        guard.allow(roster.budget(protectedMillisByCpu.get(), next.paused(), boost));
+        guard.allow(table.budget(protectedMillisByCpu.get(), next.paused(), boost));
         if (!next.equals(snapshot)) {
             snapshot = next;
             changes.publish(next);
@@ -330,7 +332,7 @@ public final class Conductor implements Executor, AutoCloseable {
                 this);
     }
 
-    private final class Host implements Admissions.Host {
+    private final class Host implements AdmissionWorkflow.Host {
         /** What the jobs held of their requests when that was last measured. */
         private long requestedInUseBytes;
 
@@ -342,7 +344,7 @@ public final class Conductor implements Executor, AutoCloseable {
         @Override
         public CompletableFuture<?> surveyNow() {
             return takeSurvey(true)
-                    .thenCompose(unused -> memory.measure(roster.jobs().stream()
+                    .thenCompose(unused -> memory.measure(table.jobs().stream()
                             .filter(job -> JobFootprint.requestBytes(job) > 0)
                             .toList()))
                     .thenAcceptAsync(
@@ -354,10 +356,10 @@ public final class Conductor implements Executor, AutoCloseable {
 
         /** The orders that gather while the actuator is busy are carried out together. */
         @Override
-        public void submit(Order order) {
+        public void submit(ApplyRequest order) {
             orders.add(order);
             actuating.execute(() -> {
-                List<Order> gathered = new ArrayList<>();
+                List<ApplyRequest> gathered = new ArrayList<>();
                 if (orders.drainTo(gathered, MAX_REQUESTS) > 0) {
                     actuator.carryOut(gathered, guard::awaitOff);
                 }
@@ -382,7 +384,8 @@ public final class Conductor implements Executor, AutoCloseable {
         /** The guard's loan is the fresher figure, and is all that there is until the first advice. */
         @Override
         public Headroom headroom() {
-            boolean stale = TimeUnit.NANOSECONDS.toMillis(crew.nowNs() - advisedNs) > AdvisorCycle.patienceMs(settings);
+            boolean stale =
+                    TimeUnit.NANOSECONDS.toMillis(runtime.nowNs() - advisedNs) > AdvisorCycle.patienceMs(settings);
             return new Headroom(
                     stale ? 0 : headroom.cpuMillis(),
                     Math.min(headroom.memoryBytes(), guard.loans().memory().bytes()));
@@ -391,6 +394,6 @@ public final class Conductor implements Executor, AutoCloseable {
 
     @Override
     public void close() {
-        CloseHelper.closeAll(crew, actuator);
+        CloseHelper.closeAll(runtime, actuator);
     }
 }

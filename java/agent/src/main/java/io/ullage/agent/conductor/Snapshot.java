@@ -1,6 +1,6 @@
 package io.ullage.agent.conductor;
 
-import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.network.NicAccount;
 import io.ullage.core.network.ShapingStatus;
@@ -18,7 +18,7 @@ import java.util.Optional;
 /** The conductor's state at one moment, for any thread to read. */
 public record Snapshot(
         DesiredCgroups layout,
-        List<Placed> workloads,
+        List<RunningWorkload> workloads,
         Map<Level, Sources> levels,
         ShapingStatus enforcement,
         boolean hasBatch,
@@ -36,7 +36,7 @@ public record Snapshot(
     }
 
     public List<Allocation> allocations() {
-        return workloads.stream().map(Placed::allocation).toList();
+        return workloads.stream().map(RunningWorkload::allocation).toList();
     }
 
     public List<NicAccount> nics() {
@@ -46,7 +46,7 @@ public record Snapshot(
     }
 
     public Optional<Allocation> withUid(String uid) {
-        for (Placed workload : workloads) {
+        for (RunningWorkload workload : workloads) {
             if (workload.allocation().uid().equals(uid)) {
                 return Optional.of(workload.allocation());
             }
@@ -55,7 +55,7 @@ public record Snapshot(
     }
 
     /** @param name {@code NAME} or {@code NAMESPACE/NAME} */
-    public Optional<Placed> find(String name) {
+    public Optional<RunningWorkload> find(String name) {
         return Names.oneOf(
                 workloads.stream(), workload -> workload.allocation().pod().fullName(), name);
     }

@@ -1,11 +1,11 @@
 package io.ullage.agent.conductor;
 
-import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.core.workload.Refusal;
 
 /** The answer to a request for admission. */
 public sealed interface Verdict {
-    record Admitted(Placed workload) implements Verdict {}
+    record Admitted(RunningWorkload workload) implements Verdict {}
 
     record Refused(Refusal refusal) implements Verdict {}
 }

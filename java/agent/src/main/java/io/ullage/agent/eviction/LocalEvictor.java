@@ -10,11 +10,11 @@ import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Ranks;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Termination;
-import io.ullage.linux.process.Passes;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Signal;
 import io.ullage.linux.process.ThreadCensus;
+import io.ullage.linux.process.UntilStable;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -106,7 +106,7 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
 
     private void kill(Eviction eviction, Victim victim) {
         victim.favoured.set(false);
-        Passes.overAll(() -> list(eviction, victim), process -> send(Signal.KILL, process));
+        UntilStable.overAll(() -> list(eviction, victim), process -> send(Signal.KILL, process));
         termination.killCgroup(eviction.victim());
         termination.thaw(eviction.victim());
     }

@@ -4,7 +4,7 @@ import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Capacity;
-import io.ullage.linux.backend.Signals;
+import io.ullage.linux.backend.GuardSources;
 import java.util.List;
 
 /**
@@ -20,6 +20,6 @@ public record Budget(
         List<IdSet> cores,
         long[] protectedMillisByCpu,
         Settings.GuardSettings settings,
-        Signals signals,
+        GuardSources signals,
         boolean batchRuns,
         CpuBoost boost) {}

@@ -44,9 +44,9 @@ public final class DiskGuard implements AutoCloseable {
 
     private final Backend backend;
     private final Supplier<Snapshot> snapshots;
-    private final Supplier<Map<String, Cgroup>> neighbours;
+    private final Supplier<Map<String, Cgroup>> protectedSet;
     private final EventLog events;
-    private final DiskReadings readings = new DiskReadings();
+    private final DiskSampler readings = new DiskSampler();
     private final Map<Disk, Watch> watches = new LinkedHashMap<>();
     private final DutyCycle thread;
     private @Nullable DiskSettings surveyedUnder;
@@ -58,7 +58,7 @@ public final class DiskGuard implements AutoCloseable {
         this.backend = backend;
         this.snapshots = snapshots;
         this.events = events;
-        neighbours = guard::neighbours;
+        protectedSet = guard::protectedCgroups;
         thread = new DutyCycle("disk-guard", this::step, events::addFailure);
     }
 
@@ -91,7 +91,7 @@ public final class DiskGuard implements AutoCloseable {
                 && (busy || readings.anyoneHasWaited())
                 && (readings.readBatch(batch, nowNs) || capped);
         if (busy) {
-            readings.readNeighbours(neighbours.get(), nowNs);
+            readings.readNeighbours(protectedSet.get(), nowNs);
         }
         var lending = new DiskLending(settings.stallPercent() * 10L, settings.busyPercent() / 100.0);
         watches.forEach((disk, watch) -> {

@@ -15,7 +15,7 @@ import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.BatchControls;
-import io.ullage.linux.backend.StallScout;
+import io.ullage.linux.backend.StallSourceScanner;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.ProcessPriorities;
@@ -32,7 +32,7 @@ import org.agrona.concurrent.OneToOneConcurrentArrayQueue;
  * Polls a few aggregate files, asks the lending policies, and writes batch's limits, which nobody else does. It has its
  * own thread and descriptors, and waits for nothing.
  */
-public final class Guard implements Lender, AutoCloseable {
+public final class Guard implements GuardProxy, AutoCloseable {
     static final long VERIFY_NS = TimeUnit.SECONDS.toNanos(1);
     private static final long IDLE_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final Duration CLEARING_WAIT = Duration.ofSeconds(10);
@@ -43,13 +43,13 @@ public final class Guard implements Lender, AutoCloseable {
     private final Reactions reactions;
     private final EventLog events;
     private final OneToOneConcurrentArrayQueue<PendingEvent> notes = new OneToOneConcurrentArrayQueue<>(256);
-    private final Readings readings = new Readings();
-    private final Narrator narrator;
+    private final GuardSampler readings = new GuardSampler();
+    private final LoanEventReporter reporter;
     private final MemoryLimiter memoryLimiter;
     private final DutyCycle thread;
-    private final Persister persister;
-    private final StallScout scout;
-    private final DutyCycle scouting;
+    private final SystemdLimitSync limitSync;
+    private final StallSourceScanner stallScanner;
+    private final DutyCycle scanning;
     private final MemoryStatMonitor memoryStats;
     private final AtomicBoolean expectsDrift = new AtomicBoolean();
     private volatile Runnable onReport = () -> {};
@@ -74,13 +74,13 @@ public final class Guard implements Lender, AutoCloseable {
         applied = budget;
         enforced = budget.capacity();
         recall = new BatchCpuSelector(budget.cores());
-        narrator = new Narrator(this::report, nowNs);
+        reporter = new LoanEventReporter(this::report, nowNs);
         memoryLimiter = new MemoryLimiter(controls, reactions, events);
         thread = new DutyCycle("guard", this::step, events::addFailure);
-        persister = new Persister(
+        limitSync = new SystemdLimitSync(
                 controls, this::loans, () -> this.budget.capacity().memoryBytes(), this::expectDrift, events);
-        scout = new StallScout(backend);
-        scouting = new DutyCycle("scout", this::scout, events::addFailure);
+        stallScanner = new StallSourceScanner(backend);
+        scanning = new DutyCycle("stall-scanner", this::scanForStalls, events::addFailure);
         memoryStats = new MemoryStatMonitor(backend, () -> this.budget.signals().memory(), events::addFailure);
         cpuReadNs = nowNs;
         verifiedNs = nowNs;
@@ -106,11 +106,11 @@ public final class Guard implements Lender, AutoCloseable {
         // On paper, so that the first real squeeze does not wait for its classes to load.
         limitsFor(cpuLending(budget)
                 .next(loans.cpu(), new CpuLending.Reading(0, 0, List.of(new CpuLending.Stall("", 0))), loans.atNs()));
-        persister.start();
+        limitSync.start();
         controls.limitCpu(loans.cpuLimits(), boost);
         memoryLimiter.start(loans.memory().limits(), loans.atNs());
         thread.start();
-        scouting.start();
+        scanning.start();
         memoryStats.start();
     }
 
@@ -124,7 +124,7 @@ public final class Guard implements Lender, AutoCloseable {
         }
         if (batchArrives || !next.capacity().equals(enforced)) {
             thread.wake();
-            scouting.wake();
+            scanning.wake();
         }
     }
 
@@ -141,8 +141,8 @@ public final class Guard implements Lender, AutoCloseable {
     }
 
     /** The cgroups whose stall it watches. */
-    Map<String, Cgroup> neighbours() {
-        return scout.cgroups();
+    Map<String, Cgroup> protectedCgroups() {
+        return stallScanner.cgroups();
     }
 
     @Override
@@ -177,7 +177,7 @@ public final class Guard implements Lender, AutoCloseable {
             return dueNs;
         }
         applied = current;
-        readings.sweep(current.signals(), current.batchRuns() ? scout.sources() : Map.of());
+        readings.sweep(current.signals(), current.batchRuns() ? stallScanner.sources() : Map.of());
         // From before the last sweep to after this one, so that a pause in the middle of either shows.
         long spanNs = System.nanoTime() - before.atNs();
         long elapsedNs = nowNs - before.atNs();
@@ -199,7 +199,7 @@ public final class Guard implements Lender, AutoCloseable {
             onReport.run();
         }
         events.attempt(() -> limitCpu(before, after, cpuChanged));
-        narrator.tell(before, after, current.batchRuns());
+        reporter.tell(before, after, current.batchRuns());
         return nowNs + periodNs(current);
     }
 
@@ -252,11 +252,11 @@ public final class Guard implements Lender, AutoCloseable {
         }
     }
 
-    private long scout(long nowNs) {
+    private long scanForStalls(long nowNs) {
         Budget current = budget;
         return nowNs
                 + (current.batchRuns()
-                        ? scout.step(
+                        ? stallScanner.step(
                                 current.signals().cpuSliced(),
                                 current.capacity().cpus())
                         : VERIFY_NS);
@@ -294,7 +294,7 @@ public final class Guard implements Lender, AutoCloseable {
     /** Leaves batch to the kernel: at the lowest priority and under its memory cap, but neither frozen nor squeezed. */
     @Override
     public void close() {
-        CloseHelper.closeAll(thread, persister, scouting, memoryStats, memoryLimiter, readings, this::relax);
+        CloseHelper.closeAll(thread, limitSync, scanning, memoryStats, memoryLimiter, readings, this::relax);
     }
 
     private void relax() {

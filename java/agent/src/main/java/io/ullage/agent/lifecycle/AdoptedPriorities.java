@@ -10,9 +10,9 @@ import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.CgroupBackend;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
-import io.ullage.linux.process.Passes;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.UntilStable;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -41,12 +41,12 @@ final class AdoptedPriorities {
     }
 
     /** @param thorough whether to look again at those that were demoted, which their manager may have set up since */
-    void demoteNew(Collection<Placed> workloads, Set<String> leaving, boolean thorough) {
+    void demoteNew(Collection<RunningWorkload> workloads, Set<String> leaving, boolean thorough) {
         Set<Integer> known = thorough ? Set.of() : demoted;
         Set<Integer> present = new HashSet<>();
         Map<String, Collection<Integer>> pidsByUid = new HashMap<>(Map.of(TREE, loosePids(backend)));
         workloads.stream()
-                .map(Placed::allocation)
+                .map(RunningWorkload::allocation)
                 .filter(job -> isAdopted(job) && !leaving.contains(job.uid()))
                 .forEach(job -> backend.cgroup(job)
                         .ifPresent(cgroup -> pidsByUid.put(
@@ -102,7 +102,7 @@ final class AdoptedPriorities {
     }
 
     private static void restore(Ledger ledger, String uid, Supplier<List<ProcessId>> processes) {
-        Passes.overAll(
+        UntilStable.overAll(
                 processes,
                 process -> ledger.adoptionOf(uid, process)
                         .filter(unused -> ProcessPriorities.isDemoted(process.pid()))

@@ -6,7 +6,7 @@ import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.core.metrics.Info;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import io.ullage.agent.Version;
-import io.ullage.agent.advice.Steward;
+import io.ullage.agent.advice.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.guard.DiskGuard;
 import io.ullage.agent.guard.Guard;
@@ -68,9 +68,10 @@ public final class Metrics implements Reactions {
                 .register(registry);
     }
 
-    public void describe(Conductor conductor, Guard guard, SamplingLoop sampling, Steward steward, EventLog events) {
+    public void describe(
+            Conductor conductor, Guard guard, SamplingLoop sampling, AdvisorRunner advisor, EventLog events) {
         describeLending(conductor, guard, events);
-        AdviceMetrics.describe(registry, steward::latest);
+        AdviceMetrics.describe(registry, advisor::latest);
         describeSampling(sampling);
         NetworkMetrics.describe(registry, conductor::snapshot);
     }

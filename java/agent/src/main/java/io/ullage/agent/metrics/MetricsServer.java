@@ -26,8 +26,8 @@ public final class MetricsServer implements AutoCloseable {
         server.setExecutor(handlers);
     }
 
-    /** @param ailment what is wrong with the agent, if anything */
-    public void start(Metrics metrics, Supplier<Optional<String>> ailment, BooleanSupplier isReady) {
+    /** @param firstProblem what is wrong with the agent, if anything */
+    public void start(Metrics metrics, Supplier<Optional<String>> firstProblem, BooleanSupplier isReady) {
         PrometheusTextFormatWriter writer = PrometheusTextFormatWriter.create();
         server.createContext("/metrics", exchange -> {
             try (exchange) {
@@ -36,11 +36,11 @@ public final class MetricsServer implements AutoCloseable {
                 writer.write(exchange.getResponseBody(), metrics.registry().scrape());
             }
         });
-        server.createContext("/healthz", exchange -> answer(exchange, ailment.get()));
+        server.createContext("/healthz", exchange -> answer(exchange, firstProblem.get()));
         server.createContext(
                 "/readyz",
-                exchange ->
-                        answer(exchange, isReady.getAsBoolean() ? ailment.get() : Optional.of("the socket is not up")));
+                exchange -> answer(
+                        exchange, isReady.getAsBoolean() ? firstProblem.get() : Optional.of("the socket is not up")));
         server.start();
     }
 

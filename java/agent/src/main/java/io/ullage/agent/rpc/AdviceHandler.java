@@ -1,7 +1,7 @@
 package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.advice.Steward;
+import io.ullage.agent.advice.AdvisorRunner;
 import io.ullage.api.v1.AdviceRequest;
 import io.ullage.api.v1.AdviceServiceGrpc;
 import io.ullage.api.v1.HeadroomAdvice;
@@ -19,17 +19,17 @@ import java.util.function.Function;
 public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase {
     private static final int SCENES_KEPT = 10;
 
-    private final Steward steward;
+    private final AdvisorRunner advisor;
 
-    public AdviceHandler(Steward steward) {
-        this.steward = steward;
+    public AdviceHandler(AdvisorRunner advisor) {
+        this.advisor = advisor;
     }
 
     @Override
     public void watch(AdviceRequest request, StreamObserver<NodeAdvice> observer) {
         Outbox<CycleResult, NodeAdvice> outbox = new Outbox<>(observer, 1, (round, dropped) -> message(round));
-        steward.latest().ifPresent(outbox::add);
-        Replies.guarded(observer, () -> outbox.onCancel(steward.rounds().subscribe(outbox::add)));
+        advisor.latest().ifPresent(outbox::add);
+        Replies.guarded(observer, () -> outbox.onCancel(advisor.rounds().subscribe(outbox::add)));
     }
 
     @Override
@@ -40,7 +40,7 @@ public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase
                 SCENES_KEPT,
                 (sample, dropped) ->
                         RecordedLines.newBuilder().setText(writer.apply(sample)).build());
-        Replies.guarded(observer, () -> outbox.onCancel(steward.samples().subscribe(outbox::add)));
+        Replies.guarded(observer, () -> outbox.onCancel(advisor.samples().subscribe(outbox::add)));
     }
 
     private static NodeAdvice message(CycleResult round) {

@@ -5,7 +5,7 @@ import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.conductor.Verdict;
 import io.ullage.agent.devices.DevicePlugins;
-import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.state.EventLog;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
@@ -160,7 +160,7 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
 
     Explanation explain(String given) {
         List<Event> log = events.recent();
-        Optional<Placed> present = conductor.snapshot().find(given);
+        Optional<RunningWorkload> present = conductor.snapshot().find(given);
         String name = present.map(workload -> workload.allocation().pod().fullName())
                 .or(() -> Names.oneOf(
                         log.stream()

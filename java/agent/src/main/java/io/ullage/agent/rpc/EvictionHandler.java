@@ -1,7 +1,7 @@
 package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.advice.Steward;
+import io.ullage.agent.advice.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.state.EventLog;
 import io.ullage.api.v1.CandidateList;
@@ -27,20 +27,20 @@ import java.util.concurrent.CompletableFuture;
 public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceImplBase {
     private static final int MAX_REASON = 500;
 
-    private final Steward steward;
+    private final AdvisorRunner advisor;
     private final Conductor conductor;
 
     private final EventLog events;
 
-    public EvictionHandler(Steward steward, Conductor conductor, EventLog events) {
+    public EvictionHandler(AdvisorRunner advisor, Conductor conductor, EventLog events) {
 
-        this.steward = steward;
+        this.advisor = advisor;
         this.conductor = conductor;
         this.events = events;
     }
 
     private List<EvictionDecision.Report> reports() {
-        return steward.latest().map(round -> round.decision().reports()).orElse(List.of());
+        return advisor.latest().map(round -> round.decision().reports()).orElse(List.of());
     }
 
     @Override
@@ -86,7 +86,7 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
         if (victim.level() == Level.SYSTEM) {
             throw Failure.failed(victim.pod().fullName() + " is a system pod, and is never evicted; delete it instead");
         }
-        if (steward.isObserving()) {
+        if (advisor.isObserving()) {
             throw Failure.failed("the agent only observes; start it without --observe");
         }
         if (reason.length() > MAX_REASON) {

@@ -55,13 +55,13 @@ public final class RpcServer implements AutoCloseable {
                         socket,
                         builder -> add(
                                 services,
-                                builder.intercept(RequestRates.ofOwner()).intercept(VersionHeader.sender())),
+                                builder.intercept(RateLimiter.ofOwner()).intercept(VersionHeader.sender())),
                         warmUp)
                 .kept();
     }
 
     private static void add(List<BindableService> services, NettyServerBuilder builder) {
-        services.forEach(service -> builder.addService(RequestSizes.around(service)));
+        services.forEach(service -> builder.addService(RequestSizeLimiter.around(service)));
     }
 
     RpcServer(UnixTransport transport, Path socket, Consumer<NettyServerBuilder> setUp, Consumer<ManagedChannel> warmUp)
@@ -77,7 +77,7 @@ public final class RpcServer implements AutoCloseable {
         Path unready = hidden.resolve("s");
         OwnedFolder.makePrivate(hidden);
         Files.deleteIfExists(unready);
-        NettyServerBuilder builder = transport.server(unready).maxInboundMessageSize(RequestSizes.MAX_BYTES);
+        NettyServerBuilder builder = transport.server(unready).maxInboundMessageSize(RequestSizeLimiter.MAX_BYTES);
         add(List.of(health.getHealthService(), ProtoReflectionServiceV1.newInstance()), builder);
         setUp.accept(builder);
         Server started = builder.build().start();

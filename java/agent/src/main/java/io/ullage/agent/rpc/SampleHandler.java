@@ -1,7 +1,7 @@
 package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.sampling.Sweep;
+import io.ullage.agent.sampling.RawSweep;
 import io.ullage.agent.threads.Feed;
 import io.ullage.api.v1.SampleRequest;
 import io.ullage.api.v1.SampleRow;
@@ -19,9 +19,9 @@ import java.util.function.Consumer;
 public final class SampleHandler extends SampleServiceGrpc.SampleServiceImplBase {
     private static final int BACKLOG = 2;
 
-    private final Feed<Sweep> sweeps;
+    private final Feed<RawSweep> sweeps;
 
-    public SampleHandler(Feed<Sweep> sweeps) {
+    public SampleHandler(Feed<RawSweep> sweeps) {
         this.sweeps = sweeps;
     }
 
@@ -44,7 +44,7 @@ public final class SampleHandler extends SampleServiceGrpc.SampleServiceImplBase
     }
 
     /** For the sampler's thread. */
-    private static final class Subscriber implements Consumer<Sweep> {
+    private static final class Subscriber implements Consumer<RawSweep> {
         private final Outbox<SampleSweep.Builder, SampleSweep> outbox;
         private final List<Field> fields;
         private final Set<String> names;
@@ -59,7 +59,7 @@ public final class SampleHandler extends SampleServiceGrpc.SampleServiceImplBase
 
         /** The first sweep may have begun before a workload was admitted, so only the second can show a slip. */
         @Override
-        public void accept(Sweep sweep) {
+        public void accept(RawSweep sweep) {
             hasSeenEveryRow = hasSeenEveryRow || sweep.rows().keySet().containsAll(names);
             if (hasSeenEveryRow) {
                 outbox.add(copy(sweep, fields, names));
@@ -75,7 +75,7 @@ public final class SampleHandler extends SampleServiceGrpc.SampleServiceImplBase
         }
     }
 
-    private static SampleSweep.Builder copy(Sweep sweep, List<Field> fields, Set<String> names) {
+    private static SampleSweep.Builder copy(RawSweep sweep, List<Field> fields, Set<String> names) {
         SampleSweep.Builder message =
                 SampleSweep.newBuilder().setSequence(sweep.sequence()).setMonotonicNs(sweep.endedNs());
         fields.forEach(field -> message.addFields(field.label()));

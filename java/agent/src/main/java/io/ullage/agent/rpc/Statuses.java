@@ -4,7 +4,7 @@ import com.google.protobuf.DiscardUnknownFieldsParser;
 import com.google.protobuf.InvalidProtocolBufferException;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.devices.DevicePlugins;
-import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.api.kubelet.devices.PluginWire;
 import io.ullage.api.v1.BandwidthStatus;
 import io.ullage.api.v1.CgroupStatus;
@@ -107,7 +107,7 @@ public record Statuses(DesiredCgroups layout, Devices devices, ShapingStatus enf
                 .build();
     }
 
-    PodStatus admitted(Placed workload) {
+    PodStatus admitted(RunningWorkload workload) {
         return admitted(workload.allocation(), workload.cgroupPath());
     }
 

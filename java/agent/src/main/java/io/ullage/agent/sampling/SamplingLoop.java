@@ -6,7 +6,7 @@ import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.Loans;
-import io.ullage.agent.lifecycle.Placed;
+import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
@@ -62,8 +62,8 @@ public final class SamplingLoop implements AutoCloseable {
     private final ProcessId self = ProcessStat.of(Procfs.ownPid()).orElseThrow().id();
     private final Sampler sampler = Sampler.withSpareDescriptors();
     private final Rows rows;
-    private final Feed<Sweep> sweeps = new Feed<>();
-    private final Feed<Measures> measures = new Feed<>();
+    private final Feed<RawSweep> sweeps = new Feed<>();
+    private final Feed<SweepRates> measures = new Feed<>();
     private final AtomicReference<long[]> protectedMillisByCpu;
     private final DutyCycle thread;
     private @Nullable Snapshot followed;
@@ -100,12 +100,12 @@ public final class SamplingLoop implements AutoCloseable {
         thread.start();
     }
 
-    public Feed<Sweep> sweeps() {
+    public Feed<RawSweep> sweeps() {
         return sweeps;
     }
 
     /** Each sweep again, once its rates have been worked out. */
-    public Feed<Measures> measures() {
+    public Feed<SweepRates> measures() {
         return measures;
     }
 
@@ -149,7 +149,7 @@ public final class SamplingLoop implements AutoCloseable {
                 cost.sweepNs() + endNs - startNs,
                 cost.failedReads() + failures,
                 sampler.fileCount());
-        sweeps.publish(new Sweep(cost.sweeps(), endNs, rows.meters()));
+        sweeps.publish(new RawSweep(cost.sweeps(), endNs, rows.meters()));
 
         rows.measure(elapsedNs, dear ? nowNs - dearSweptNs : 0);
         dearSweptNs = dear ? nowNs : dearSweptNs;
@@ -178,7 +178,7 @@ public final class SamplingLoop implements AutoCloseable {
                 .mapToLong(cpu ->
                         Field.perMille(Math.max(0, sampler.cpuBusyUsec(cpu) - sampler.cpuNiceUsec(cpu)), elapsedNs))
                 .toArray());
-        measures.publish(new Measures(
+        measures.publish(new SweepRates(
                 snapshot,
                 sweptNs,
                 rows.byName(),
@@ -194,7 +194,7 @@ public final class SamplingLoop implements AutoCloseable {
             subjects.add(new Rows.Subject(
                     level.label(), level, requireNonNull(snapshot.levels().get(level)), 0, false));
         }
-        for (Placed workload : snapshot.workloads()) {
+        for (RunningWorkload workload : snapshot.workloads()) {
             Allocation allocation = workload.allocation();
             subjects.add(new Rows.Subject(
                     allocation.pod().fullName(),

@@ -9,7 +9,7 @@ import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Medians;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
-import io.ullage.linux.backend.Sites;
+import io.ullage.linux.backend.BackendFactory;
 import io.ullage.linux.kernel.Polling;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -90,8 +90,8 @@ public final class Comparison {
     public static Result run(
             Subject wanted, Set<Arm> rivals, Settings settings, Duration total, @Nullable Integer wantedRounds)
             throws IOException {
-        Sites.Choice where = Sites.choose("self", settings.backend(), null);
-        var slice = new Slice(where.site(), settings.guard().cpuIdle());
+        BackendFactory.Choice where = BackendFactory.choose("self", settings.backend(), null);
+        var slice = new DemoCgroups(where.site(), settings.guard().cpuIdle());
         List<String> skipped = new ArrayList<>();
         Subject subject = feasible(wanted, where, skipped);
         List<Arm> arms = arms(subject, rivals, slice, skipped);
@@ -104,12 +104,12 @@ public final class Comparison {
                 1, total.dividedBy((long) rounds * arms.size()).minus(setUp).toSeconds()));
 
         // The service's file must be on a disk, which /tmp often is not.
-        try (var stage = new Stage(
+        try (var stage = new DemoEnvironment(
                 slice,
                 subject == Subject.MEMORY || subject == Subject.DISK
                         ? ON_DISK
                         : Path.of(System.getProperty("java.io.tmpdir")))) {
-            Map<Arm, List<Turn>> turns = playAll(stage, subject, settings, arms, rounds, length);
+            Map<Arm, List<TrialResult>> turns = playAll(stage, subject, settings, arms, rounds, length);
             return new Result(
                     subject.name().toLowerCase(Locale.ROOT),
                     where.site().backend().label(),
@@ -122,7 +122,7 @@ public final class Comparison {
     }
 
     /** The cpu scenario runs anywhere, and stands in for one that cannot. */
-    private static Subject feasible(Subject wanted, Sites.Choice where, List<String> skipped) {
+    private static Subject feasible(Subject wanted, BackendFactory.Choice where, List<String> skipped) {
         if (where.site().backend() == BackendKind.PROCESS) {
             skipped.add("the cgroup back end and the "
                     + (wanted == Subject.CPU ? "memory" : wanted.name().toLowerCase(Locale.ROOT)) + " scenario: "
@@ -138,7 +138,7 @@ public final class Comparison {
     }
 
     /** A CPU partition and a CPU priority do nothing for a link. */
-    private static List<Arm> arms(Subject subject, Set<Arm> rivals, Slice slice, List<String> skipped) {
+    private static List<Arm> arms(Subject subject, Set<Arm> rivals, DemoCgroups slice, List<String> skipped) {
         List<Arm> arms = new ArrayList<>(Arrays.stream(Arm.values())
                 .filter(arm -> arm == Arm.ALONE || arm == Arm.ULLAGE || rivals.contains(arm))
                 .toList());
@@ -152,10 +152,10 @@ public final class Comparison {
         return arms;
     }
 
-    private static Map<Arm, List<Turn>> playAll(
-            Stage stage, Subject subject, Settings settings, List<Arm> arms, int rounds, Duration length)
+    private static Map<Arm, List<TrialResult>> playAll(
+            DemoEnvironment stage, Subject subject, Settings settings, List<Arm> arms, int rounds, Duration length)
             throws IOException {
-        Map<Arm, List<Turn>> turns = new EnumMap<>(Arm.class);
+        Map<Arm, List<TrialResult>> turns = new EnumMap<>(Arm.class);
         Terminal.tell("comparing %d arrangements in %s, on CPUs %s"
                 .formatted(arms.size(), Amounts.count(rounds, "round"), stage.slice.cpus()));
         try (var progress = new ProgressBar(rounds * arms.size())) {
@@ -187,17 +187,19 @@ public final class Comparison {
     }
 
     /** A disk has no nominal rate, so batch's share is of what it gets unmanaged. */
-    private static double share(Subject subject, List<Turn> turns, @Nullable List<Turn> unmanaged) {
+    private static double share(Subject subject, List<TrialResult> turns, @Nullable List<TrialResult> unmanaged) {
         return subject == Subject.DISK && unmanaged != null
-                ? requireNonNull(typicalRate(turns, Turn.Throughput::batchWhileIdle))
-                        / Math.max(1, requireNonNull(typicalRate(unmanaged, Turn.Throughput::batchWhileIdle)))
-                : turns.stream().mapToDouble(Turn::batchShare).average().orElseThrow();
+                ? requireNonNull(typicalRate(turns, TrialResult.Throughput::batchWhileIdle))
+                        / Math.max(1, requireNonNull(typicalRate(unmanaged, TrialResult.Throughput::batchWhileIdle)))
+                : turns.stream().mapToDouble(TrialResult::batchShare).average().orElseThrow();
     }
 
-    private static ArmResult summarise(Subject subject, Arm arm, Map<Arm, List<Turn>> all) {
-        List<Turn> turns = requireNonNull(all.get(arm));
-        List<Service.Latency> latencies =
-                turns.stream().map(Turn::latency).filter(Objects::nonNull).toList();
+    private static ArmResult summarise(Subject subject, Arm arm, Map<Arm, List<TrialResult>> all) {
+        List<TrialResult> turns = requireNonNull(all.get(arm));
+        List<Service.Latency> latencies = turns.stream()
+                .map(TrialResult::latency)
+                .filter(Objects::nonNull)
+                .toList();
         Function<Function<Service.Latency, Long>, Optional<Long>> typical =
                 figure -> Medians.of(latencies.stream().map(figure).toList());
         return new ArmResult(
@@ -206,20 +208,21 @@ public final class Comparison {
                 typical.apply(Service.Latency::p99Usec).orElse(null),
                 typical.apply(Service.Latency::p999Usec).orElse(null),
                 latencies.stream().map(Service.Latency::p99Usec).toList(),
-                rounded(turns.stream().mapToDouble(Turn::batchCpuSeconds).sum()),
+                rounded(turns.stream().mapToDouble(TrialResult::batchCpuSeconds).sum()),
                 rounded(share(subject, turns, all.get(Arm.UNMANAGED))),
-                turns.stream().mapToInt(Turn::jobsKilled).sum(),
-                rounded(turns.stream().mapToDouble(Turn::lostCpuSeconds).sum()),
+                turns.stream().mapToInt(TrialResult::jobsKilled).sum(),
+                rounded(turns.stream().mapToDouble(TrialResult::lostCpuSeconds).sum()),
                 turns.size() - latencies.size(),
                 subject == Subject.NETWORK ? Link.MBPS : null,
-                typicalRate(turns, Turn.Throughput::service),
-                typicalRate(turns, Turn.Throughput::batch),
-                typicalRate(turns, Turn.Throughput::batchWhileIdle));
+                typicalRate(turns, TrialResult.Throughput::service),
+                typicalRate(turns, TrialResult.Throughput::batch),
+                typicalRate(turns, TrialResult.Throughput::batchWhileIdle));
     }
 
-    private static @Nullable Double typicalRate(List<Turn> turns, Function<Turn.Throughput, Double> rate) {
+    private static @Nullable Double typicalRate(
+            List<TrialResult> turns, Function<TrialResult.Throughput, Double> rate) {
         return Medians.of(turns.stream()
-                        .map(Turn::throughput)
+                        .map(TrialResult::throughput)
                         .filter(Objects::nonNull)
                         .map(rate)
                         .toList())

@@ -18,9 +18,9 @@ final class CpuScenario implements Scenario {
 
     private final IdSet cpus;
     private final Service service;
-    private final Map<Arm, List<Child>> batch = new EnumMap<>(Arm.class);
+    private final Map<Arm, List<LoadProcess>> batch = new EnumMap<>(Arm.class);
 
-    CpuScenario(Stage stage, List<Arm> arms) {
+    CpuScenario(DemoEnvironment stage, List<Arm> arms) {
 
         cpus = stage.slice.cpus();
         service = new Service(stage, WORK_USEC, 0);
@@ -28,8 +28,8 @@ final class CpuScenario implements Scenario {
     }
 
     @Override
-    public Turn play(Arm arm, long seed, Duration length) {
-        List<Child> jobs = requireNonNull(batch.get(arm));
+    public TrialResult play(Arm arm, long seed, Duration length) {
+        List<LoadProcess> jobs = requireNonNull(batch.get(arm));
         IdSet serviceCpus = arm == Arm.STATIC ? IdSet.of(cpus.first()) : cpus;
         service.confineTo(serviceCpus);
         if (arm == Arm.STATIC) {
@@ -49,14 +49,14 @@ final class CpuScenario implements Scenario {
                 cpus.size() * (double) (System.nanoTime() - startNs) / 1e9 - (service.cpuSeconds() - serviceBefore);
 
         jobs.forEach(job -> job.ask("rest"));
-        return new Turn(latency, batchSeconds, batchSeconds / idleSeconds, 0, 0, null);
+        return new TrialResult(latency, batchSeconds, batchSeconds / idleSeconds, 0, 0, null);
     }
 
     private int requestsPerSecond(long percent) {
         return (int) (cpus.size() * percent * 10_000L / WORK_USEC);
     }
 
-    static double cpuSeconds(List<Child> jobs) {
-        return jobs.stream().mapToDouble(Child::cpuSeconds).sum();
+    static double cpuSeconds(List<LoadProcess> jobs) {
+        return jobs.stream().mapToDouble(LoadProcess::cpuSeconds).sum();
     }
 }

@@ -25,17 +25,17 @@ final class DiskScenario implements Scenario {
     private static final int READS_PER_SECOND = 400;
     private static final Duration RAMP = Duration.ofMillis(500);
 
-    private final Child service;
-    private final Map<Arm, Child> jobs = new EnumMap<>(Arm.class);
+    private final LoadProcess service;
+    private final Map<Arm, LoadProcess> jobs = new EnumMap<>(Arm.class);
 
-    DiskScenario(Stage stage, List<Arm> arms) throws IOException {
+    DiskScenario(DemoEnvironment stage, List<Arm> arms) throws IOException {
         Path file = write(stage.folder.resolve("data"));
         service = stage.start(DiskLoad.class);
         service.answer();
         stage.slice.placeService(service.pid());
         service.ask("open", file);
         for (Arm arm : arms.stream().filter(arm -> arm != Arm.ALONE).toList()) {
-            Child job = stage.during(arm, () -> stage.startBatch(arm, 1, DiskLoad.class))
+            LoadProcess job = stage.during(arm, () -> stage.startBatch(arm, 1, DiskLoad.class))
                     .get(0);
             if (arm == Arm.IDLE) {
                 ProcessPriorities.demote(job.pid(), false);
@@ -71,8 +71,8 @@ final class DiskScenario implements Scenario {
 
     /** Batch's rate is measured beside the service, and then again once the service has been idle for a moment. */
     @Override
-    public Turn play(Arm arm, long seed, Duration length) {
-        Optional<Child> job = Optional.ofNullable(jobs.get(arm));
+    public TrialResult play(Arm arm, long seed, Duration length) {
+        Optional<LoadProcess> job = Optional.ofNullable(jobs.get(arm));
         job.ifPresent(
                 batch -> batch.ask("stream", STREAMS, length.plusSeconds(30).toNanos()));
         service.ask("probe", -seed, RAMP.toNanos(), READS_PER_SECOND);
@@ -82,10 +82,11 @@ final class DiskScenario implements Scenario {
         LockSupport.parkNanos(job.isPresent() ? RAMP.toNanos() : 0);
         double idle = mbps(job, RAMP.plusMillis(200));
         job.ifPresent(batch -> batch.ask("rest"));
-        return new Turn(latency, 0, 0, 0, 0, new Turn.Throughput(READS_PER_SECOND * 4096 * 8 / 1e6, busy, idle));
+        return new TrialResult(
+                latency, 0, 0, 0, 0, new TrialResult.Throughput(READS_PER_SECOND * 4096 * 8 / 1e6, busy, idle));
     }
 
-    private static double mbps(Optional<Child> job, Duration length) {
+    private static double mbps(Optional<LoadProcess> job, Duration length) {
         return job.map(batch -> {
                     batch.ask("bytes");
                     long startNs = System.nanoTime();

@@ -25,7 +25,7 @@ public final class Link implements AutoCloseable {
     public final NetTools near;
     public final NetTools far;
 
-    private final List<Child> holders = new ArrayList<>();
+    private final List<LoadProcess> holders = new ArrayList<>();
 
     /** @param folder gets an entry for the near namespace, for {@code network.namespaceDir} */
     public Link(Path folder) throws IOException {
@@ -53,7 +53,7 @@ public final class Link implements AutoCloseable {
     }
 
     private NetTools hold() throws IOException {
-        var holder = new Child("namespace", new ProcessBuilder("unshare", "--net", "cat").start());
+        var holder = new LoadProcess("namespace", new ProcessBuilder("unshare", "--net", "cat").start());
         holders.add(holder);
         holder.ask("ready"); // Only once it has answered is the namespace surely not the machine's own.
         return new NetTools(Procfs.of(holder.pid()).resolve("ns/net").toString());
@@ -95,6 +95,6 @@ public final class Link implements AutoCloseable {
 
     @Override
     public void close() {
-        holders.forEach(Child::close);
+        holders.forEach(LoadProcess::close);
     }
 }

@@ -23,29 +23,31 @@ final class MemoryScenario implements Scenario {
     private static final long WORK_USEC = 200;
     private static final int REQUESTS_PER_SECOND = 1000;
 
-    private final Stage stage;
+    private final DemoEnvironment stage;
     private Service service;
 
-    MemoryScenario(Stage stage) {
+    MemoryScenario(DemoEnvironment stage) {
         this.stage = stage;
         stage.slice.capStaticBatch(STATIC_JOBS * JOB_BYTES + 32 * MIB);
         service = new Service(stage, WORK_USEC, HOT_BYTES);
     }
 
     @Override
-    public Turn play(Arm arm, long seed, Duration length) {
+    public TrialResult play(Arm arm, long seed, Duration length) {
         service.server.ask("reset");
-        List<Child> jobs = stage.startBatch(arm, arm == Arm.ALONE ? 0 : arm == Arm.STATIC ? STATIC_JOBS : JOBS);
+        List<LoadProcess> jobs = stage.startBatch(arm, arm == Arm.ALONE ? 0 : arm == Arm.STATIC ? STATIC_JOBS : JOBS);
         try {
-            jobs.forEach(Child::cpuSeconds); // The CPU time of a job that is killed as it fills can be read only now.
+            jobs.forEach(
+                    LoadProcess::cpuSeconds); // The CPU time of a job that is killed as it fills can be read only now.
             jobs.forEach(job -> job.send("hold", JOB_BYTES));
             jobs.forEach(MemoryScenario::awaitUnlessKilled);
             double shareBefore = batchShare(jobs);
             double cpuBefore = CpuScenario.cpuSeconds(jobs);
             Service.Latency latency = serveWhileGrowing(seed, length);
-            List<Child> killed = jobs.stream().filter(job -> !job.isAlive()).toList();
+            List<LoadProcess> killed =
+                    jobs.stream().filter(job -> !job.isAlive()).toList();
             // The lesser of before and after, since batch should have its share at both.
-            return new Turn(
+            return new TrialResult(
                     latency,
                     CpuScenario.cpuSeconds(jobs) - cpuBefore,
                     Math.min(shareBefore, batchShare(jobs)),
@@ -53,7 +55,7 @@ final class MemoryScenario implements Scenario {
                     CpuScenario.cpuSeconds(killed),
                     null);
         } finally {
-            jobs.forEach(Child::close);
+            jobs.forEach(LoadProcess::close);
             if (!service.server.isAlive() || !service.client.isAlive()) {
                 service.server.close();
                 service.client.close();
@@ -67,22 +69,22 @@ final class MemoryScenario implements Scenario {
             service.startLoad(seed, length, REQUESTS_PER_SECOND, REQUESTS_PER_SECOND);
             service.server.ask("grow", GROWTH_BYTES, length.toNanos() * 2 / 3);
             return service.awaitLatency();
-        } catch (Child.Ended killed) {
+        } catch (LoadProcess.Ended killed) {
             service.server.close();
             return null;
         }
     }
 
-    private static void awaitUnlessKilled(Child job) {
+    private static void awaitUnlessKilled(LoadProcess job) {
         try {
             job.answer();
-        } catch (Child.Ended killed) {
+        } catch (LoadProcess.Ended killed) {
             job.close();
         }
     }
 
-    private double batchShare(List<Child> jobs) {
-        return (double) (jobs.stream().filter(Child::isAlive).count() * JOB_BYTES)
+    private double batchShare(List<LoadProcess> jobs) {
+        return (double) (jobs.stream().filter(LoadProcess::isAlive).count() * JOB_BYTES)
                 / (double) (SLICE_BYTES - stage.slice.serviceMemoryBytes());
     }
 }

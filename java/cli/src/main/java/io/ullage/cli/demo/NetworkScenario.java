@@ -24,11 +24,11 @@ public final class NetworkScenario implements Scenario {
     private static final Duration RAMP = Duration.ofMillis(400);
     private static final Duration BATCH_ALONE = Duration.ofSeconds(1);
 
-    private final Child sink;
-    private final Map<Arm, Child> services = new EnumMap<>(Arm.class);
-    private final Map<Arm, Child> jobs = new EnumMap<>(Arm.class);
+    private final LoadProcess sink;
+    private final Map<Arm, LoadProcess> services = new EnumMap<>(Arm.class);
+    private final Map<Arm, LoadProcess> jobs = new EnumMap<>(Arm.class);
 
-    NetworkScenario(Stage stage, Link link, List<Arm> arms) {
+    NetworkScenario(DemoEnvironment stage, Link link, List<Arm> arms) {
         sink = start(stage, link.far);
         sink.ask("listen");
         for (Arm arm : arms) {
@@ -43,18 +43,18 @@ public final class NetworkScenario implements Scenario {
         });
     }
 
-    private static Child start(Stage stage, NetTools namespace) {
-        Child child = stage.start(namespace.prefix(), NetLoad.class);
+    private static LoadProcess start(DemoEnvironment stage, NetTools namespace) {
+        LoadProcess child = stage.start(namespace.prefix(), NetLoad.class);
         child.answer();
         stage.slice.placeService(child.pid());
         return child;
     }
 
     @Override
-    public Turn play(Arm arm, long seed, Duration length) {
+    public TrialResult play(Arm arm, long seed, Duration length) {
         String address = Link.farAddress(arm == Arm.ULLAGE ? Link.MANAGED : Link.PLAIN);
-        Child service = requireNonNull(services.get(arm));
-        Optional<Child> job = Optional.ofNullable(jobs.get(arm));
+        LoadProcess service = requireNonNull(services.get(arm));
+        Optional<LoadProcess> job = Optional.ofNullable(jobs.get(arm));
         job.ifPresent(batch -> batch.ask("flood", address, FLOWS));
         LockSupport.parkNanos(RAMP.toNanos());
         double[] idle = measure(job.isPresent() ? BATCH_ALONE : Duration.ZERO);
@@ -65,7 +65,8 @@ public final class NetworkScenario implements Scenario {
         Service.Latency latency = Service.Latency.parse(service.answer());
         service.ask("rest");
         job.ifPresent(batch -> batch.ask("rest"));
-        return new Turn(latency, 0, idle[1] / Link.MBPS, 0, 0, new Turn.Throughput(busy[0], busy[1], idle[1]));
+        return new TrialResult(
+                latency, 0, idle[1] / Link.MBPS, 0, 0, new TrialResult.Throughput(busy[0], busy[1], idle[1]));
     }
 
     /** The Mbps of the service and of batch, as they arrive. */

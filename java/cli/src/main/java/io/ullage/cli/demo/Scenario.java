@@ -6,5 +6,5 @@ import java.time.Duration;
 interface Scenario {
 
     /** Runs one arm. All arms of a round get the same seed, and so the same requests at the same moments. */
-    Turn play(Arm arm, long seed, Duration length);
+    TrialResult play(Arm arm, long seed, Duration length);
 }

@@ -21,14 +21,14 @@ final class Service {
         }
     }
 
-    final Child server;
-    final Child client;
+    final LoadProcess server;
+    final LoadProcess client;
 
     /** @param hotBytes the size of the mapped file that each request reads from, or 0 */
-    Service(Stage stage, long workUsec, long hotBytes) {
+    Service(DemoEnvironment stage, long workUsec, long hotBytes) {
         server = stage.start(ServerLoad.class);
         client = stage.start(ClientLoad.class);
-        for (Child child : List.of(server, client)) {
+        for (LoadProcess child : List.of(server, client)) {
             child.answer();
             stage.slice.placeService(child.pid());
         }

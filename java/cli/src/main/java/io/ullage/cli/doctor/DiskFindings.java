@@ -52,7 +52,7 @@ final class DiskFindings {
                 + (fixed == null ? "" : "; never above " + fixed.describe());
         boolean canCap = root.isV2() ? V2Files.available(root).contains("io") : new BlockIo(root).canCap();
         return Finding.working("disk " + disk.name(), priority + caps)
-                .onlyIf(cgroups, Finding.Status.DEGRADED, priority + "; no cap", Examination.GET_CGROUPS)
+                .onlyIf(cgroups, Finding.Status.DEGRADED, priority + "; no cap", Doctor.GET_CGROUPS)
                 .onlyIf(
                         canCap,
                         Finding.Status.DEGRADED,

@@ -97,7 +97,7 @@ final class PodFindings {
 
     private Finding controller(String name, Controller controller, String effect, String loss) {
         return Finding.working(name, effect)
-                .onlyIf(cgroups, Finding.Status.ABSENT, loss, Examination.GET_CGROUPS)
+                .onlyIf(cgroups, Finding.Status.ABSENT, loss, Doctor.GET_CGROUPS)
                 .onlyIf(
                         root.isV2() ? V2Files.available(root).contains(name) : root.has(controller),
                         Finding.Status.ABSENT,

@@ -17,8 +17,8 @@ import io.ullage.core.zones.ZoneFit;
 import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.formats.kubernetes.PodFingerprints;
 import io.ullage.formats.kubernetes.TopologyObjects;
-import io.ullage.scheduler.cache.NodeBook;
-import io.ullage.scheduler.cache.Resident;
+import io.ullage.scheduler.cache.CachedPod;
+import io.ullage.scheduler.cache.NodeCache;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.time.Duration;
 import java.util.HashMap;
@@ -170,7 +170,7 @@ final class TopologyCases {
     }
 
     private Optional<String> overReserve(JsonNode each) {
-        var book = new NodeBook(ZoneCache.Kind.OVER_RESERVE);
+        var book = new NodeCache(ZoneCache.Kind.OVER_RESERVE);
         book.report(topology(each.required("topology").asText(), MissingNode.getInstance(), MissingNode.getInstance()));
         Map<String, JsonNode> reserved = new HashMap<>();
         for (JsonNode step : each.path("steps")) {
@@ -178,7 +178,7 @@ final class TopologyCases {
             switch (step.required("op").asText()) {
                 case "reserve" -> {
                     reserved.put(key, step.path("pod"));
-                    book.put(Resident.of(key, pod(key, step.path("pod")), null, Resident.Phase.RESERVED));
+                    book.put(CachedPod.of(key, pod(key, step.path("pod")), null, CachedPod.Phase.RESERVED));
                 }
                 case "unreserve" -> book.settle(key, false);
                 case "discard" -> book.refused();
@@ -187,11 +187,11 @@ final class TopologyCases {
                     step.path("runningPods")
                             .valueStream()
                             .map(JsonNode::asText)
-                            .forEach(name -> book.put(Resident.of(
+                            .forEach(name -> book.put(CachedPod.of(
                                     name,
                                     pod(name, reserved.getOrDefault(name, MissingNode.getInstance())),
                                     null,
-                                    Resident.Phase.RUNNING)));
+                                    CachedPod.Phase.RUNNING)));
                     book.report(topology(
                             step.required("published").asText(), MissingNode.getInstance(), step.path("fingerprint")));
                     book.resync();

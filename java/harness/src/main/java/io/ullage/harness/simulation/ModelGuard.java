@@ -1,7 +1,7 @@
 package io.ullage.harness.simulation;
 
 import io.ullage.agent.guard.Budget;
-import io.ullage.agent.guard.Lender;
+import io.ullage.agent.guard.GuardProxy;
 import io.ullage.agent.guard.Loans;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.function.Consumer;
 
 /** The guard's real policies, on the model's readings. */
-final class ModelGuard implements Lender {
+final class ModelGuard implements GuardProxy {
     private final ModelNode node;
     private final MemoryLending memoryLending =
             new MemoryLending(ModelNode.MEMORY_BYTES, MemoryLending.reserveOf(ModelNode.MEMORY_BYTES, null), true);

@@ -5,10 +5,10 @@ import static java.util.concurrent.CompletableFuture.completedFuture;
 
 import io.ullage.agent.eviction.BatchMemory;
 import io.ullage.agent.eviction.Evictor;
-import io.ullage.agent.lifecycle.Actions;
-import io.ullage.agent.lifecycle.Order;
-import io.ullage.agent.lifecycle.Placed;
-import io.ullage.agent.lifecycle.Survey;
+import io.ullage.agent.lifecycle.Actuator;
+import io.ullage.agent.lifecycle.ApplyRequest;
+import io.ullage.agent.lifecycle.ReconcileResult;
+import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.core.cgroup.PoolAssignment;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.JobFootprint;
@@ -29,8 +29,8 @@ import io.ullage.core.workload.Container;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Release;
 import io.ullage.core.workload.Resources;
+import io.ullage.linux.backend.GuardSources;
 import io.ullage.linux.backend.MemorySources;
-import io.ullage.linux.backend.Signals;
 import io.ullage.linux.cgroup.CgroupSwapper;
 import io.ullage.linux.sampling.Sources;
 import java.util.ArrayList;
@@ -45,7 +45,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The kernel and the workloads of a simulation. It notes what it is asked to do that it never should be. */
-final class ModelNode implements Actions, Evictor, BatchMemory {
+final class ModelNode implements Actuator, Evictor, BatchMemory {
     static final long MEMORY_BYTES = 16_384 * Amounts.MIB;
     static final long USUAL_BYTES = 256 * Amounts.MIB;
 
@@ -116,20 +116,20 @@ final class ModelNode implements Actions, Evictor, BatchMemory {
     }
 
     /** What a new agent finds. */
-    Survey recover() {
+    ReconcileResult recover() {
         works.values().forEach(work -> work.toldToEndNs = null);
         return survey(
                 works.values().stream().map(work -> placed(work.allocation)).toList(), List.of());
     }
 
-    private static Placed placed(Allocation allocation) {
-        return new Placed(allocation, null, Sources.NONE);
+    private static RunningWorkload placed(Allocation allocation) {
+        return new RunningWorkload(allocation, null, Sources.NONE);
     }
 
-    private Survey survey(List<Placed> changed, List<Release> released) {
-        return new Survey(
+    private ReconcileResult survey(List<RunningWorkload> changed, List<Release> released) {
+        return new ReconcileResult(
                 node,
-                new Signals(
+                new GuardSources(
                         Sources.NONE,
                         false,
                         new MemorySources(
@@ -161,7 +161,7 @@ final class ModelNode implements Actions, Evictor, BatchMemory {
     }
 
     @Override
-    public Survey survey(Settings settings, boolean thorough, Map<String, Boolean> leaving) {
+    public ReconcileResult survey(Settings settings, boolean thorough, Map<String, Boolean> leaving) {
         write();
         List<Release> released = works.values().stream()
                 .filter(work -> work.ended)
@@ -172,8 +172,8 @@ final class ModelNode implements Actions, Evictor, BatchMemory {
     }
 
     @Override
-    public void carryOut(List<Order> orders, Consumer<IdSet> clearOfBatch) {
-        for (Order order : orders) {
+    public void carryOut(List<ApplyRequest> orders, Consumer<IdSet> clearOfBatch) {
+        for (ApplyRequest order : orders) {
             if (writesFail) {
                 order.done().completeExceptionally(Failure.failed("a write failed"));
                 continue;
@@ -262,7 +262,7 @@ final class ModelNode implements Actions, Evictor, BatchMemory {
     }
 
     @Override
-    public Placed enter(String uid, Container container, ProcessId process) {
+    public RunningWorkload enter(String uid, Container container, ProcessId process) {
         return placed(requireNonNull(works.get(uid)).allocation);
     }
 

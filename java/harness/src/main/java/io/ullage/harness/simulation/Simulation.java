@@ -73,7 +73,7 @@ public final class Simulation {
         }
     }
 
-    private record Agent(Conductor conductor, SteppedCrew crew, ModelGuard guard, AdvisorCycle cycle) {}
+    private record Agent(Conductor conductor, SimulatedRuntime runtime, ModelGuard guard, AdvisorCycle cycle) {}
 
     private final Rig rig;
     private final long seed;
@@ -95,11 +95,11 @@ public final class Simulation {
     }
 
     private static Agent start(Rig rig, ModelNode node, List<Long> evictionsMs) {
-        var crew = new SteppedCrew(() -> node.nowNs);
+        var runtime = new SimulatedRuntime(() -> node.nowNs);
         var guard = new ModelGuard(node);
         var conductor = new Conductor(
                 node.recover(),
-                crew,
+                runtime,
                 node,
                 new EvictionParts(node, node, node),
                 guard,
@@ -107,7 +107,7 @@ public final class Simulation {
                 rig.events,
                 () -> new long[0]);
         conductor.start();
-        return new Agent(conductor, crew, guard, new AdvisorCycle(evictionsMs));
+        return new Agent(conductor, runtime, guard, new AdvisorCycle(evictionsMs));
     }
 
     private int run() {
@@ -174,12 +174,12 @@ public final class Simulation {
         for (int tick = 0; tick < TICKS_PER_SECOND; tick++) {
             node.nowNs += TimeUnit.SECONDS.toNanos(1) / TICKS_PER_SECOND;
             agent.guard().tick(samplesLost);
-            agent.crew().run();
+            agent.runtime().run();
         }
         delayed.run();
         delayed = () -> {};
         agent.cycle().next(sample(samplesLost), Settings.DEFAULTS).ifPresent(round -> follow(round, samplesLost));
-        agent.crew().run();
+        agent.runtime().run();
         node.works.values().forEach(work -> work.burstSeconds--);
         require(node.wrongs.isEmpty(), String.join("; ", node.wrongs));
     }
@@ -234,7 +234,7 @@ public final class Simulation {
             if (random.nextInt(4) == 0) {
                 work.ended = true;
                 conductor.reconfigure(Settings.DEFAULTS); // Which has it look at once.
-                agent.crew().run();
+                agent.runtime().run();
                 conductor.admit(work.allocation.pod(), null);
             }
         }

@@ -3,7 +3,7 @@ package io.ullage.kubernetes.nri;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
-import io.ullage.agent.Engine;
+import io.ullage.agent.AgentContext;
 import io.ullage.agent.state.Ledger;
 import io.ullage.api.nri.NriWire;
 import io.ullage.api.nri.Ttrpc;
@@ -20,7 +20,7 @@ import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Refusal;
-import io.ullage.kubernetes.Tenancy;
+import io.ullage.kubernetes.PodReconciler;
 import io.ullage.linux.kubelet.KubeletManagers;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -46,15 +46,15 @@ final class NriHandlers {
         }
     }
 
-    private final Tenancy tenancy;
-    private final Engine engine;
+    private final PodReconciler reconciler;
+    private final AgentContext agent;
     private final String node;
     private final Map<String, NriWire.PodSandbox> syncedPods = new HashMap<>();
     private final List<NriWire.Container> syncedContainers = new ArrayList<>();
 
-    NriHandlers(Tenancy tenancy, Engine engine, String node) {
-        this.tenancy = tenancy;
-        this.engine = engine;
+    NriHandlers(PodReconciler reconciler, AgentContext agent, String node) {
+        this.reconciler = reconciler;
+        this.agent = agent;
         this.node = node;
     }
 
@@ -74,8 +74,8 @@ final class NriHandlers {
                 .setName("a")
                 .putAnnotations("ullage.io/qos", "dedicated")
                 .build();
-        Pod sketch = Sketches.with(null, pod, container.build(), node);
-        Placer.place(sketch, Grant.NONE, engine.conductor().snapshot().node(), List.of(), Devices.NONE);
+        Pod sketch = NriPodMapper.with(null, pod, container.build(), node);
+        Placer.place(sketch, Grant.NONE, agent.conductor().snapshot().node(), List.of(), Devices.NONE);
         var paper = new Allocation(sketch, Grant.NONE, null);
         Ledger.label(paper);
         NriWire.SynchronizeResponse.newBuilder()
@@ -118,7 +118,7 @@ final class NriHandlers {
     private Message configure(NriWire.ConfigureRequest runtime) {
         syncedPods.clear();
         syncedContainers.clear();
-        engine.events()
+        agent.events()
                 .add(
                         Event.Kind.OFFERED,
                         null,
@@ -139,10 +139,10 @@ final class NriHandlers {
         if (!part.getMore()) {
             for (NriWire.Container container : syncedContainers) {
                 Optional.ofNullable(syncedPods.get(container.getPodSandboxId()))
-                        .ifPresent(pod -> engine.events().attempt(() -> {
-                            tenancy.hear(
-                                    pod.getUid(), known -> Sketches.with(known, pod, container, node), true, false);
-                            engine.pods()
+                        .ifPresent(pod -> agent.events().attempt(() -> {
+                            reconciler.hear(
+                                    pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), true, false);
+                            agent.pods()
                                     .nameWithoutWaiting(pod.getUid(), Map.of(container.getId(), container.getName()));
                             wanted(
                                             pod,
@@ -170,9 +170,9 @@ final class NriHandlers {
 
     private Message notice(int event, NriWire.PodSandbox pod, long patienceNs) {
         if (event == RUN_POD) {
-            await(tenancy.hear(pod.getUid(), known -> known, false, true), patienceNs);
+            await(reconciler.hear(pod.getUid(), known -> known, false, true), patienceNs);
         } else if (event == START_CONTAINER) {
-            engine.pods().pin(pod.getUid()); // The pool may have changed since it was created.
+            agent.pods().pin(pod.getUid()); // The pool may have changed since it was created.
         }
         return NriWire.Amount.getDefaultInstance();
     }
@@ -180,14 +180,17 @@ final class NriHandlers {
     private Message create(NriWire.Occasion event, long patienceNs) {
         NriWire.PodSandbox pod = event.getPod();
         NriWire.Container container = event.getContainer();
-        engine.pods().name(pod.getUid(), Map.of(container.getId(), container.getName()));
-        await(tenancy.hear(pod.getUid(), known -> Sketches.with(known, pod, container, node), false, false), patienceNs)
+        agent.pods().name(pod.getUid(), Map.of(container.getId(), container.getName()));
+        await(
+                        reconciler.hear(
+                                pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), false, false),
+                        patienceNs)
                 .ifPresent(refusal -> {
                     throw new Refused("Ullage has no place for it (" + refusal.reason() + "): " + refusal.message());
                 });
         var reply = NriWire.CreateContainerResponse.newBuilder();
         wanted(pod, container, false).ifPresent(reply.getAdjustBuilder().getLinuxBuilder()::setResources);
-        engine.conductor()
+        agent.conductor()
                 .snapshot()
                 .withUid(pod.getUid())
                 .map(allocation -> allocation.grant().shares().get(container.getName()))
@@ -222,7 +225,7 @@ final class NriHandlers {
 
     private Optional<NriWire.LinuxResources> wanted(
             NriWire.PodSandbox pod, NriWire.Container container, boolean evenIfAll) {
-        return engine.conductor()
+        return agent.conductor()
                 .snapshot()
                 .withUid(pod.getUid())
                 .flatMap(allocation -> allocation
@@ -234,7 +237,7 @@ final class NriHandlers {
 
     /** @param evenIfAll whether to name the CPUs and nodes when they are all that there are */
     private NriWire.LinuxResources resources(Allocation allocation, Container container, boolean evenIfAll) {
-        DesiredCgroups layout = engine.conductor().snapshot().layout();
+        DesiredCgroups layout = agent.conductor().snapshot().layout();
         var resources = NriWire.LinuxResources.newBuilder();
         if (allocation.isBatch()) {
             CgroupValues own = layout.of(allocation, container);
@@ -247,7 +250,7 @@ final class NriHandlers {
                     ? resources.build()
                     : resources.clearMemory().build();
         }
-        KubeletManagers kubelets = engine.pods().managers();
+        KubeletManagers kubelets = agent.pods().managers();
         IdSet cpus = layout.cpusOf(allocation, container);
         if (!kubelets.cpus() && (evenIfAll || !cpus.equals(layout.node().cpus().all()))) {
             resources.getCpuBuilder().setCpus(cpus.toString());

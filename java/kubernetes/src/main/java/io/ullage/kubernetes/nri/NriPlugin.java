@@ -1,13 +1,13 @@
 package io.ullage.kubernetes.nri;
 
-import io.ullage.agent.Engine;
+import io.ullage.agent.AgentContext;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.api.nri.NriWire;
 import io.ullage.api.nri.Ttrpc;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Event;
-import io.ullage.kubernetes.Tenancy;
+import io.ullage.kubernetes.PodReconciler;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.SocketChannel;
@@ -33,11 +33,12 @@ public final class NriPlugin implements AutoCloseable {
     private boolean toldOfAbsence;
 
     /** @param mayConnect holds the first connection back for as long as it is false */
-    public NriPlugin(Path socket, Tenancy tenancy, Engine engine, String node, BooleanSupplier mayConnect) {
+    public NriPlugin(
+            Path socket, PodReconciler reconciler, AgentContext agent, String node, BooleanSupplier mayConnect) {
         this.socket = socket;
         this.mayConnect = mayConnect;
-        events = engine.events();
-        handlers = new NriHandlers(tenancy, engine, node);
+        events = agent.events();
+        handlers = new NriHandlers(reconciler, agent, node);
         handlers.warmUp();
         thread = new DutyCycle("nri", this::step, events::addFailure);
         thread.start();

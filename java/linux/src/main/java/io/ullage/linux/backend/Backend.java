@@ -63,7 +63,7 @@ public interface Backend extends AutoCloseable {
 
     /** The workloads that are there but not among {@code knownUids}, as far as the kernel and the journal tell. */
     List<Allocation> strays(
-            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, Strays.Labels labels);
+            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, WorkloadRecovery.Labels labels);
 
     /** The cgroups that other managers have started among batch's since these workloads were known. */
     default List<Allocation> arrivals(Supplier<Collection<Allocation>> known) {
@@ -132,7 +132,7 @@ public interface Backend extends AutoCloseable {
      *
      * @param sliced whether only Ullage's own workloads count
      */
-    default Optional<Neighbours> neighbours(boolean sliced) {
+    default Optional<ProtectedSet> protectedSet(boolean sliced) {
         return Optional.empty();
     }
 

@@ -45,8 +45,8 @@ public final class CgroupBackend implements Backend {
     private final CgroupManager cgroups;
     private final Cgroup batch;
     private final Termination termination;
-    private final Values values;
-    private final Lodgers lodgers;
+    private final CgroupWriter values;
+    private final AdoptedCgroups adoptedCgroups;
     private final Map<Level, Sources> sourcesByLevel = new ConcurrentHashMap<>();
     private final Map<Level, Sources> useByLevel = new ConcurrentHashMap<>();
     private final boolean useIdle;
@@ -61,8 +61,8 @@ public final class CgroupBackend implements Backend {
                 enclosure, site.viaSystemd() ? new SystemdDriver(enclosure) : new CgroupfsDriver(), trees.batch());
         batch = cgroups.locate(trees.batch());
         termination = new CgroupTermination(cgroups, this::cgroupOf);
-        values = new Values(cgroups, trees);
-        lodgers = new Lodgers(cgroups, trees);
+        values = new CgroupWriter(cgroups, trees);
+        adoptedCgroups = new AdoptedCgroups(cgroups, trees);
         lockTrees();
     }
 
@@ -105,9 +105,9 @@ public final class CgroupBackend implements Backend {
     @Override
     public void confine(Allocation allocation, DesiredCgroups layout, String label) {
         if (allocation.pod().origin().isOwn()) {
-            lodgers.noteOwn(allocation);
+            adoptedCgroups.noteOwn(allocation);
             values.setPod(allocation, layout);
-            Strays.label(cgroupOf(allocation), label);
+            WorkloadRecovery.label(cgroupOf(allocation), label);
         }
     }
 
@@ -131,18 +131,18 @@ public final class CgroupBackend implements Backend {
     @Override
     public void track(Allocation allocation) {
         if (allocation.pod().origin().isOwn()) {
-            lodgers.noteOwn(allocation);
+            adoptedCgroups.noteOwn(allocation);
         }
     }
 
     @Override
     public List<Allocation> arrivals(Supplier<Collection<Allocation>> known) {
-        return lodgers.arrivals(known);
+        return adoptedCgroups.arrivals(known);
     }
 
     @Override
     public boolean hasLodgers() {
-        return !lodgers.paths().isEmpty();
+        return !adoptedCgroups.paths().isEmpty();
     }
 
     @Override
@@ -167,8 +167,8 @@ public final class CgroupBackend implements Backend {
 
     @Override
     public List<Allocation> strays(
-            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, Strays.Labels labels) {
-        return Strays.in(cgroups, trees, knownUids, labels);
+            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, WorkloadRecovery.Labels labels) {
+        return WorkloadRecovery.in(cgroups, trees, knownUids, labels);
     }
 
     @Override
@@ -238,7 +238,7 @@ public final class CgroupBackend implements Backend {
     public void remove(Allocation allocation) {
         if (allocation.pod().origin().isOwn()) {
             cgroups.destroy(trees.of(allocation.pod()));
-            lodgers.forgetOwn(allocation);
+            adoptedCgroups.forgetOwn(allocation);
         }
     }
 
@@ -248,7 +248,7 @@ public final class CgroupBackend implements Backend {
         cgroups.destroy(trees.services());
         boolean stays = hasLodgers();
         if (stays) {
-            lodgers.setFree();
+            adoptedCgroups.setFree();
         } else {
             cgroups.destroy(trees.batch());
         }
@@ -291,11 +291,12 @@ public final class CgroupBackend implements Backend {
     }
 
     @Override
-    public Optional<Neighbours> neighbours(boolean sliced) {
+    public Optional<ProtectedSet> protectedSet(boolean sliced) {
         Cgroup services = treeOf(Level.SHARED);
         return Optional.of(services)
-                .filter(Neighbours::hasPsi)
-                .map(unused -> sliced ? new Neighbours(List.of(services), List.of()) : Neighbours.in(enclosure, batch));
+                .filter(ProtectedSet::hasPsi)
+                .map(unused ->
+                        sliced ? new ProtectedSet(List.of(services), List.of()) : ProtectedSet.in(enclosure, batch));
     }
 
     @Override
@@ -326,7 +327,7 @@ public final class CgroupBackend implements Backend {
 
     private Cgroup cgroupOf(Allocation allocation) {
         String adopted = allocation.pod().origin().cgroup();
-        return adopted == null ? cgroups.locate(trees.of(allocation.pod())) : lodgers.locate(adopted);
+        return adopted == null ? cgroups.locate(trees.of(allocation.pod())) : adoptedCgroups.locate(adopted);
     }
 
     @Override

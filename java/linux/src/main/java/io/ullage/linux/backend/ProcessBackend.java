@@ -7,13 +7,13 @@ import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
-import io.ullage.linux.process.Passes;
-import io.ullage.linux.process.ProcessFamilies;
 import io.ullage.linux.process.ProcessMemory;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.ProcessTreeTracker;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.process.Signal;
+import io.ullage.linux.process.UntilStable;
 import io.ullage.linux.sampling.Sources;
 import java.util.Collection;
 import java.util.HashSet;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** Confines workloads process by process, where cgroups cannot be written. It needs no privilege. */
 public final class ProcessBackend implements Backend {
 
-    private final ProcessFamilies families = new ProcessFamilies();
+    private final ProcessTreeTracker processTrees = new ProcessTreeTracker();
     private final Map<String, Level> levels = new ConcurrentHashMap<>();
     private final ProcessMemory memory = new ProcessMemory();
     private final Set<String> pinned = new HashSet<>();
@@ -51,8 +51,8 @@ public final class ProcessBackend implements Backend {
     @Override
     public void repin(Allocation allocation, DesiredCgroups layout) {
         if (needsAffinity(allocation, layout)) {
-            Passes.overAll(() -> latestProcesses(allocation), process -> {
-                Container container = Procfs.environmentVariable(process.pid(), ProcessFamilies.CONTAINER_MARKER)
+            UntilStable.overAll(() -> latestProcesses(allocation), process -> {
+                Container container = Procfs.environmentVariable(process.pid(), ProcessTreeTracker.CONTAINER_MARKER)
                         .flatMap(allocation.pod()::container)
                         .orElse(allocation.pod().mainContainer());
                 ProcessPriorities.setAffinityIfPossible(process.pid(), layout.cpusOf(allocation, container));
@@ -74,7 +74,7 @@ public final class ProcessBackend implements Backend {
 
     @Override
     public void enter(Allocation allocation, Container container, ProcessId process, DesiredCgroups layout) {
-        families.found(allocation.uid(), process);
+        processTrees.found(allocation.uid(), process);
         if (observing) {
             return;
         }
@@ -91,16 +91,16 @@ public final class ProcessBackend implements Backend {
     @Override
     public void track(Allocation allocation) {
         levels.put(allocation.uid(), allocation.isBatch() ? Level.RECLAIMED : Level.SHARED);
-        families.found(allocation.uid(), allocation.process());
+        processTrees.found(allocation.uid(), allocation.process());
     }
 
     @Override
     public List<Allocation> strays(
-            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, Strays.Labels labels) {
+            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, WorkloadRecovery.Labels labels) {
         Set<String> seen = new HashSet<>(knownUids);
         return adopted.stream()
                 .filter(entry -> ProcessStat.isAlive(entry.process()) && seen.add(entry.uid()))
-                .map(entry -> Strays.standIn(
+                .map(entry -> WorkloadRecovery.standIn(
                         entry.uid(),
                         ProcessPriorities.isDemoted(entry.process().pid()) ? Level.RECLAIMED : Level.SHARED,
                         Resources.NONE,
@@ -111,7 +111,7 @@ public final class ProcessBackend implements Backend {
 
     @Override
     public void refresh() {
-        families.refresh();
+        processTrees.refresh();
     }
 
     @Override
@@ -121,11 +121,11 @@ public final class ProcessBackend implements Backend {
 
     @Override
     public List<ProcessId> processes(Allocation allocation) {
-        return families.of(allocation.uid()::equals);
+        return processTrees.of(allocation.uid()::equals);
     }
 
     private List<ProcessId> processes(Level level) {
-        return families.of(uid -> levels.get(uid) == level);
+        return processTrees.of(uid -> levels.get(uid) == level);
     }
 
     @Override
@@ -148,7 +148,7 @@ public final class ProcessBackend implements Backend {
 
     @Override
     public void measureProcesses() {
-        memory.measure(families.of(any -> true));
+        memory.measure(processTrees.of(any -> true));
     }
 
     @Override
@@ -156,7 +156,7 @@ public final class ProcessBackend implements Backend {
 
     @Override
     public void remove(Allocation allocation) {
-        families.forget(allocation.uid());
+        processTrees.forget(allocation.uid());
         levels.remove(allocation.uid());
         pinned.remove(allocation.uid());
     }

@@ -6,7 +6,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
-import io.ullage.linux.process.Passes;
+import io.ullage.linux.process.UntilStable;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
@@ -97,7 +97,7 @@ public final class CgroupManager implements AutoCloseable {
         if (!leaf.isV2()
                 && leaf.has(Controller.CPUSET)
                 && Cgroup.pidsIn(leaf.folder(Controller.CPUSET)).isEmpty()) {
-            Passes.overAll(
+            UntilStable.overAll(
                     () -> Cgroup.pidsIn(leaf.folder(Controller.CPU)),
                     pid -> KernelError.unlessGone(() -> Cgroup.attach(leaf.folder(Controller.CPUSET), pid)));
         }

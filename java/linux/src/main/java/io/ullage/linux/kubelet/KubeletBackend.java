@@ -13,8 +13,8 @@ import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.BatchControls;
-import io.ullage.linux.backend.Neighbours;
-import io.ullage.linux.backend.Strays;
+import io.ullage.linux.backend.ProtectedSet;
+import io.ullage.linux.backend.WorkloadRecovery;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
@@ -198,7 +198,7 @@ public final class KubeletBackend implements Backend {
 
     @Override
     public List<Allocation> strays(
-            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, Strays.Labels labels) {
+            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, WorkloadRecovery.Labels labels) {
         return List.of();
     }
 
@@ -297,14 +297,20 @@ public final class KubeletBackend implements Backend {
 
     /** The classes hold batch too, so it is each protected pod that counts. */
     @Override
-    public Optional<Neighbours> neighbours(boolean sliced) {
-        return cgroups.top().map(enclosure::resolve).filter(Neighbours::hasPsi).map(top -> {
-            Neighbours outside = sliced ? new Neighbours(List.of(), List.of()) : Neighbours.in(enclosure, top);
-            return new Neighbours(
-                    Stream.concat(outside.cgroups().stream(), pathsOf(false).map(enclosure::resolve))
-                            .toList(),
-                    outside.loosePids());
-        });
+    public Optional<ProtectedSet> protectedSet(boolean sliced) {
+        return cgroups.top()
+                .map(enclosure::resolve)
+                .filter(ProtectedSet::hasPsi)
+                .map(top -> {
+                    ProtectedSet outside =
+                            sliced ? new ProtectedSet(List.of(), List.of()) : ProtectedSet.in(enclosure, top);
+                    return new ProtectedSet(
+                            Stream.concat(
+                                            outside.cgroups().stream(),
+                                            pathsOf(false).map(enclosure::resolve))
+                                    .toList(),
+                            outside.loosePids());
+                });
     }
 
     @Override

@@ -133,7 +133,7 @@ public final class ProcessPriorities {
     }
 
     private static void eachThread(int pid, String action, IntConsumer call) {
-        Passes.overAll(() -> Procfs.threadsOf(pid), tid -> {
+        UntilStable.overAll(() -> Procfs.threadsOf(pid), tid -> {
             try {
                 call.accept(tid);
             } catch (LastErrorException e) {

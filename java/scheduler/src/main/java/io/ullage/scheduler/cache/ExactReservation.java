@@ -15,9 +15,9 @@ import java.util.Optional;
  */
 final class ExactReservation implements ZoneCache {
     @Override
-    public Optional<NodeTopology> view(NodeTopology report, Collection<Resident> residents) {
+    public Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> residents) {
         NodeTopology.Exact exact = requireNonNull(report.exact());
-        List<Resident> unlisted = residents.stream()
+        List<CachedPod> unlisted = residents.stream()
                 .filter(pod -> !exact.accounted().contains(pod.uid()))
                 .toList();
         return Optional.of(report.less(zone -> {

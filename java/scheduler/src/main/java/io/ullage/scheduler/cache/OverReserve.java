@@ -27,23 +27,23 @@ final class OverReserve implements ZoneCache {
     private boolean wasRefused;
     private boolean distrusted;
 
-    OverReserve(NodeTopology first, Collection<Resident> residents) {
+    OverReserve(NodeTopology first, Collection<CachedPod> residents) {
         believed = first;
         latest = first;
         older = uids(residents.stream());
         if (first.fingerprint() == null) {
-            included = uids(residents.stream().filter(pod -> pod.phase() == Resident.Phase.RUNNING));
+            included = uids(residents.stream().filter(pod -> pod.phase() == CachedPod.Phase.RUNNING));
         }
         resync(first, residents);
     }
 
-    private static Set<String> uids(Stream<Resident> pods) {
-        return pods.map(Resident::uid).collect(Collectors.toUnmodifiableSet());
+    private static Set<String> uids(Stream<CachedPod> pods) {
+        return pods.map(CachedPod::uid).collect(Collectors.toUnmodifiableSet());
     }
 
     /** A change of policy holds at once. */
     @Override
-    public Optional<NodeTopology> view(NodeTopology report, Collection<Resident> residents) {
+    public Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> residents) {
         Map<String, Long> taken = new HashMap<>();
         residents.stream()
                 .filter(pod -> !included.contains(pod.uid()))
@@ -72,7 +72,7 @@ final class OverReserve implements ZoneCache {
 
     /** A publisher may or may not count the pods that are still starting. Those that it leaves out stay charged. */
     @Override
-    public boolean resync(NodeTopology report, Collection<Resident> residents) {
+    public boolean resync(NodeTopology report, Collection<CachedPod> residents) {
         if (!report.equals(latest)) {
             latest = report;
             older = uids(residents.stream());
@@ -81,14 +81,14 @@ final class OverReserve implements ZoneCache {
         if (fingerprint == null || (report.equals(believed) && !isDirty() && included.containsAll(older))) {
             return false;
         }
-        for (Set<Resident.Phase> phases : List.of(
-                EnumSet.of(Resident.Phase.PENDING, Resident.Phase.RUNNING), EnumSet.of(Resident.Phase.RUNNING))) {
-            List<Resident> counted = residents.stream()
+        for (Set<CachedPod.Phase> phases : List.of(
+                EnumSet.of(CachedPod.Phase.PENDING, CachedPod.Phase.RUNNING), EnumSet.of(CachedPod.Phase.RUNNING))) {
+            List<CachedPod> counted = residents.stream()
                     .filter(pod -> phases.contains(pod.phase()) && older.contains(pod.uid()))
                     .toList();
             List<Long> hashes = counted.stream()
                     .filter(pod -> !fingerprint.exclusiveOnly() || pod.isExclusiveOn(report))
-                    .map(Resident::nameHash)
+                    .map(CachedPod::nameHash)
                     .toList();
             if (PodFingerprints.check(fingerprint.value(), hashes) == PodFingerprints.Check.MATCH) {
                 believed = report;

@@ -16,7 +16,7 @@ public interface ZoneCache {
     }
 
     /** Empty while the node cannot be judged. */
-    Optional<NodeTopology> view(NodeTopology report, Collection<Resident> residents);
+    Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> residents);
 
     /** The filter has refused the node. */
     default void refused() {}
@@ -30,17 +30,17 @@ public interface ZoneCache {
     }
 
     /** Called now and then. Returns whether the view may have changed. */
-    default boolean resync(NodeTopology report, Collection<Resident> residents) {
+    default boolean resync(NodeTopology report, Collection<CachedPod> residents) {
         return false;
     }
 
-    static ZoneCache of(Kind kind, NodeTopology first, Collection<Resident> residents) {
+    static ZoneCache of(Kind kind, NodeTopology first, Collection<CachedPod> residents) {
         return switch (kind) {
             case EXACT -> first.exact() == null ? new OverReserve(first, residents) : new ExactReservation();
             case OVER_RESERVE -> new OverReserve(first, residents);
             case DISCARD_RESERVED ->
                 (report, all) -> Optional.of(report)
-                        .filter(unused -> all.stream().noneMatch(pod -> pod.phase() == Resident.Phase.RESERVED));
+                        .filter(unused -> all.stream().noneMatch(pod -> pod.phase() == CachedPod.Phase.RESERVED));
             case PASSTHROUGH -> (report, all) -> Optional.of(report);
         };
     }

@@ -1,0 +1,24 @@
+package io.ullage.agent;
+
+import io.ullage.agent.advice.AdvisorRunner;
+import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.guard.Loans;
+import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.agent.state.EventLog;
+import io.ullage.linux.kubelet.KubeletBackend;
+import java.util.function.Supplier;
+
+/**
+ * The parts of a running agent that an {@link Integration} works with.
+ *
+ * @param readapt has every edge adapt the settings again
+ */
+public record AgentContext(
+        Conductor conductor,
+        AdvisorRunner advisor,
+        Supplier<Loans> loans,
+        KubeletBackend pods,
+        EventLog events,
+        UnixTransport transport,
+        Runnable readapt,
+        boolean observing) {}

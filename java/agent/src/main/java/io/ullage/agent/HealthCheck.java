@@ -1,0 +1,46 @@
+package io.ullage.agent;
+
+import io.ullage.agent.guard.Guard;
+import io.ullage.agent.state.Ledger;
+import io.ullage.agent.threads.LivenessProbe;
+import java.util.Optional;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
+
+/** What the probes and the watchdog go by. For any thread. */
+final class HealthCheck {
+    private static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(5);
+
+    private static final long WRITE_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(15);
+
+    private final Ledger ledger;
+    private final Guard guard;
+    private final LivenessProbe conductor;
+    private final LivenessProbe sockets;
+
+    HealthCheck(Ledger ledger, Guard guard, Executor conductor, Executor sockets) {
+        this.ledger = ledger;
+        this.guard = guard;
+        this.conductor = new LivenessProbe(conductor);
+        this.sockets = new LivenessProbe(sockets);
+    }
+
+    /** What a restart would cure. Only threads that never block are judged, so a slow disk does not count. */
+    Optional<String> stuckThread() {
+        long nowNs = System.nanoTime();
+        if (nowNs - guard.loans().atNs() > PATIENCE_NS) {
+            return Optional.of("the guard has stopped");
+        }
+        if (conductor.silenceNs(nowNs) > PATIENCE_NS) {
+            return Optional.of("the conductor has stopped");
+        }
+        return sockets.silenceNs(nowNs) > PATIENCE_NS ? Optional.of("the sockets are not served") : Optional.empty();
+    }
+
+    Optional<String> firstProblem() {
+        if (ledger.writingNs(System.nanoTime()) > WRITE_TIMEOUT_NS) {
+            return Optional.of("a write to the state folder is stuck");
+        }
+        return ledger.isWritable() ? stuckThread() : Optional.of("the state folder cannot be written");
+    }
+}

@@ -1,0 +1,142 @@
+package io.ullage.agent.guard;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Sets;
+import io.ullage.core.lending.DiskLending;
+import io.ullage.core.lending.DiskRate;
+import io.ullage.core.sampling.Field;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.disk.BlockIo;
+import io.ullage.linux.disk.Disk;
+import io.ullage.linux.process.Procfs;
+import io.ullage.linux.sampling.Meter;
+import io.ullage.linux.sampling.Sampler;
+import io.ullage.linux.sampling.Sources;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** What batch and its neighbours do on the disks. For one thread. */
+final class DiskSampler implements AutoCloseable {
+    private static final int DESCRIPTORS = 32;
+    private static final Sources MACHINE_STALL = Sources.row(List.of(Procfs.ROOT.resolve("pressure/io")));
+
+    /** An average over longer than this says nothing about now. */
+    private static final long STALE_NS = TimeUnit.SECONDS.toNanos(1);
+
+    /** I/O that is served at once shows as no stall, so a neighbour that has waited is followed by its counters. */
+    private static final long FOLLOW_NS = TimeUnit.SECONDS.toNanos(10);
+
+    /** One that has no counters is taken to use every disk for this long after it has waited. */
+    private static final long UNCOUNTED_NS = TimeUnit.SECONDS.toNanos(1);
+
+    private static final class Neighbour {
+        final Meter stall;
+        Map<String, DiskRate> totals = Map.of();
+        long activeNs = System.nanoTime() - FOLLOW_NS;
+
+        Neighbour(Meter stall) {
+            this.stall = stall;
+        }
+    }
+
+    /** @param disks the numbers of those that it has used; null if the kernel does not say */
+    private record Waiter(
+            String name, long stallPermille, @Nullable Set<String> disks) {}
+
+    private final Sampler sampler = new Sampler(DESCRIPTORS);
+    private final Sampler machineSampler = new Sampler(1);
+    private final Meter machine = new Meter(machineSampler);
+    private final Map<String, Neighbour> protectedSet = new HashMap<>();
+    private Map<Cgroup, Map<String, DiskRate>> batchTotals = Map.of();
+    private final Map<String, DiskRate> batchRates = new HashMap<>();
+    private List<Waiter> waiters = List.of();
+    private long batchReadNs;
+    private long neighboursReadNs;
+
+    /** Whether anything on the machine has waited for I/O since the last call. It is far cheaper than the rest. */
+    boolean anyoneHasWaited() {
+        machine.watch(MACHINE_STALL);
+        machineSampler.sweep(true);
+        return machine.growth(Field.IO_SOME_STALL_USEC) > 0;
+    }
+
+    /** Returns whether batch may be doing more than its floor on any disk. */
+    boolean readBatch(List<Cgroup> batch, long nowNs) {
+        boolean isStale = nowNs - batchReadNs > STALE_NS;
+        double perSecond = isStale ? 0 : 1e9 / (double) Math.max(1, nowNs - batchReadNs);
+        batchReadNs = nowNs;
+        Map<Cgroup, Map<String, DiskRate>> before = batchTotals;
+        batchTotals =
+                batch.stream().collect(Collectors.toMap(cgroup -> cgroup, cgroup -> new BlockIo(cgroup).totals()));
+        batchRates.clear();
+        batchTotals.forEach((cgroup, totals) -> totals.forEach((disk, total) -> {
+            DiskRate earlier = before.getOrDefault(cgroup, totals).getOrDefault(disk, total);
+            batchRates.merge(
+                    disk,
+                    new DiskRate(total.bytes() - earlier.bytes(), total.operations() - earlier.operations())
+                            .times(perSecond),
+                    DiskRate::plus);
+        }));
+        return isStale
+                || batchRates.values().stream()
+                        .anyMatch(rate -> !rate.atMost(DiskLending.FLOOR).equals(rate));
+    }
+
+    void readNeighbours(Map<String, Cgroup> cgroups, long nowNs) {
+        long elapsedNs = nowNs - neighboursReadNs;
+        neighboursReadNs = nowNs;
+        cgroups.keySet()
+                .forEach(name -> protectedSet.computeIfAbsent(name, unused -> new Neighbour(new Meter(sampler))));
+        protectedSet.forEach((name, neighbour) -> {
+            Cgroup cgroup = cgroups.get(name);
+            neighbour.stall.watch(
+                    cgroup == null
+                            ? Sources.NONE
+                            : Sources.row(List.of(cgroup.file(Controller.UNIFIED, "io.pressure"))));
+        });
+        protectedSet.keySet().retainAll(cgroups.keySet());
+        sampler.sweep(true);
+        waiters = new ArrayList<>();
+        protectedSet.forEach((name, neighbour) -> {
+            long stall = Field.perMille(neighbour.stall.growth(Field.IO_SOME_STALL_USEC), elapsedNs);
+            if (stall > 0 || nowNs - neighbour.activeNs < FOLLOW_NS) {
+                Map<String, DiskRate> before = neighbour.totals;
+                neighbour.totals = new BlockIo(requireNonNull(cgroups.get(name))).totals();
+                Set<String> used = Set.copyOf(Sets.filter(
+                        neighbour.totals.keySet(),
+                        disk -> !Objects.equals(before.get(disk), neighbour.totals.get(disk))));
+                neighbour.activeNs = stall > 0 || !used.isEmpty() ? nowNs : neighbour.activeNs;
+                if (!neighbour.totals.isEmpty()) {
+                    waiters.add(new Waiter(name, Math.min(1000, stall), used));
+                } else if (nowNs - neighbour.activeNs < UNCOUNTED_NS) {
+                    waiters.add(new Waiter(name, Math.min(1000, stall), null));
+                }
+            }
+        });
+    }
+
+    DiskLending.Reading of(Disk disk) {
+        DiskRate batch = batchRates.getOrDefault(disk.number(), DiskRate.NONE);
+        return waiters.stream()
+                .filter(waiter -> waiter.disks() == null || waiter.disks().contains(disk.number()))
+                .max(Comparator.comparingLong(Waiter::stallPermille))
+                .map(worst -> new DiskLending.Reading(batch, true, worst.name(), worst.stallPermille()))
+                .orElse(new DiskLending.Reading(batch, false, "", 0));
+    }
+
+    @Override
+    public void close() {
+        sampler.close();
+        machineSampler.close();
+    }
+}

@@ -1,0 +1,175 @@
+package io.ullage.agent.guard;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.memory.MemoryCounters;
+import io.ullage.core.memory.MemoryEstimator;
+import io.ullage.core.memory.PerCpuFreePages;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.sampling.Field;
+import io.ullage.ffi.LibC;
+import io.ullage.linux.backend.MemorySources;
+import io.ullage.linux.process.Procfs;
+import io.ullage.linux.sampling.Meter;
+import io.ullage.linux.sampling.Sampler;
+import io.ullage.linux.sampling.Sources;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/** The memory half of the guard's sampler: its rows, turned into the lending policy's reading. For one thread. */
+final class MemorySampler {
+    /** While memory is plentiful and its use stands still, the dear files are read only this often. */
+    private static final long QUIET_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
+
+    private static final long LEAST_LAG_BYTES = Amounts.MIB;
+    private static final Sources MEMINFO = Sources.row(List.of(Procfs.MEMINFO));
+
+    private final Sampler sampler;
+    private final Meter counted;
+    private final Meter batch;
+    private final Meter excluded;
+    private final Meter meminfo;
+    private final List<Meter> floors = new ArrayList<>();
+    private final MemoryEstimator estimator = new MemoryEstimator();
+    private final PerCpuFreePages freePages = new PerCpuFreePages();
+    private final long pageBytes = LibC.getpagesize();
+    private @Nullable MemorySources sources;
+    private boolean countsMachine;
+    private boolean quiet;
+    private long flushedLag;
+    private long dearUsage;
+    private long dearAgeNs;
+
+    MemorySampler(Sampler sampler, Meter batch) {
+        this.sampler = sampler;
+        this.batch = batch;
+        counted = new Meter(sampler);
+        excluded = new Meter(sampler);
+        meminfo = new Meter(sampler);
+    }
+
+    void watch(MemorySources wanted) {
+        sources = wanted;
+        countsMachine = wanted.countsMachine();
+        counted.watch(wanted.counted());
+        excluded.watch(wanted.excluded());
+        meminfo.watch(countsMachine ? Sources.NONE : MEMINFO);
+        while (floors.size() < wanted.floors().size()) {
+            floors.add(new Meter(sampler));
+        }
+        for (int i = 0; i < floors.size(); i++) {
+            floors.get(i)
+                    .watch(i < wanted.floors().size() ? wanted.floors().get(i).unit() : Sources.NONE);
+        }
+    }
+
+    /** Whether the next sweep may leave out the dear files. */
+    boolean isQuiet() {
+        return quiet;
+    }
+
+    /** A balloon or a new pool of huge pages lowers capacity at once, long before the machine is next surveyed. */
+    long capacityWithin(long surveyedBytes) {
+        long ordinary = MemoryCounters.ordinaryBytes(machine()::value) - MemoryCounters.ordinaryBytes(excluded::value);
+        return ordinary > 0 ? Math.min(surveyedBytes, ordinary) : surveyedBytes;
+    }
+
+    private Meter machine() {
+        return countsMachine ? counted : meminfo;
+    }
+
+    /** Null if a figure is missing or cannot be true. */
+    MemoryLending.@Nullable Reading read(MemoryLending lending, MemoryStatMonitor monitor, long elapsedNs) {
+        MemorySources watched = requireNonNull(sources);
+        // In a slice all services may have gone. The whole cannot.
+        MemoryAccount all = watched.sliced() ? accountOf(counted) : counted.memory();
+        MemoryAccount machine = countsMachine ? all : meminfo.memory();
+        MemoryAccount borrowed = accountOf(batch);
+        MemoryAccount foreign = accountOf(excluded);
+        if (all == null || machine == null || borrowed == null || foreign == null || !arePossible(all, borrowed)) {
+            quiet = false;
+            return null;
+        }
+        MemoryAccount whole =
+                countsMachine ? freePages.discount(all, MemoryCounters.listedBytes(counted::value), elapsedNs) : all;
+        MemoryAccount services = watched.sliced() ? whole : whole.minus(foreign).minus(borrowed.sorted());
+        judgeQuiet(services.usage(), borrowed.usage(), lending, elapsedNs);
+        reportLag(Math.abs(all.unsorted()) + Math.abs(borrowed.unsorted()), monitor);
+        var sample = new MemoryEstimator.Sample(
+                services,
+                borrowed,
+                machine,
+                all.statistics(),
+                monitor.cacheUse(),
+                watched.backend() == BackendKind.PROCESS && !watched.sliced() && !batch.isEmpty(),
+                watched.backend() == BackendKind.CGROUP_V1
+                        ? machine().value(Field.MEMORY_RECLAIMABLE_SLAB_BYTES)
+                        : Field.UNKNOWN,
+                refaults(watched) * pageBytes,
+                watched.sliced() ? Field.perMille(counted.growth(Field.CPU_USAGE_USEC), elapsedNs) : Field.UNKNOWN,
+                elapsedNs);
+        var reading = new MemoryLending.Reading(
+                estimator.next(sample, lending.capacityBytes(), lending.reserveBytes()),
+                0,
+                Math.max(0, machine().value(Field.MEMORY_SWAP_FREE_BYTES)),
+                elapsedNs);
+        return withFloors(reading, watched.floors());
+    }
+
+    private void reportLag(long lagBytes, MemoryStatMonitor monitor) {
+        if (lagBytes - flushedLag > LEAST_LAG_BYTES) {
+            monitor.onLag();
+            flushedLag = lagBytes;
+        }
+        flushedLag = Math.min(flushedLag, lagBytes);
+    }
+
+    private MemoryLending.@Nullable Reading withFloors(MemoryLending.Reading bare, List<MemorySources.Floor> wanted) {
+        MemoryLending.Reading reading = bare;
+        for (int i = 0; i < wanted.size(); i++) {
+            MemoryAccount unit = accountOf(floors.get(i));
+            if (unit == null) {
+                return null;
+            }
+            reading = reading.keeping(wanted.get(i).bytes(), unit);
+        }
+        return reading;
+    }
+
+    private static @Nullable MemoryAccount accountOf(Meter meter) {
+        return meter.isGone() ? MemoryAccount.NONE : meter.memory();
+    }
+
+    private boolean arePossible(MemoryAccount all, MemoryAccount borrowed) {
+        return isPossible(all) && isPossible(borrowed);
+    }
+
+    /** Until they have been measured exactly, processes that share pages can add up to more than there is. */
+    private boolean isPossible(MemoryAccount account) {
+        MemorySources watched = requireNonNull(sources);
+        return (watched.backend() == BackendKind.PROCESS && account.doubtful() > watched.totalBytes())
+                || account.isPossibleWithin(
+                        watched.totalBytes(), Math.max(0, machine().value(Field.MEMORY_SWAP_TOTAL_BYTES)));
+    }
+
+    private long refaults(MemorySources watched) {
+        long all = counted.growth(Field.MEMORY_REFAULTS);
+        long borrowed = watched.sliced() || batch.isEmpty() ? 0 : batch.growth(Field.MEMORY_REFAULTS);
+        return all == Field.UNKNOWN || borrowed == Field.UNKNOWN ? 0 : all - borrowed;
+    }
+
+    /** When memory is full, one use can displace another with no change in the total. */
+    private void judgeQuiet(long servicesBytes, long batchBytes, MemoryLending lending, long elapsedNs) {
+        long usage = servicesBytes + batchBytes;
+        dearUsage = quiet ? dearUsage : usage;
+        dearAgeNs = quiet ? dearAgeNs + elapsedNs : 0;
+        quiet = dearAgeNs < QUIET_PERIOD_NS
+                && Math.abs(usage - dearUsage) < lending.reserveBytes() / 64
+                && usage < lending.capacityBytes() - 4 * lending.reserveBytes();
+    }
+}

@@ -1,0 +1,13 @@
+package io.ullage.agent.lifecycle;
+
+import io.ullage.core.workload.Allocation;
+import io.ullage.linux.sampling.Sources;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An allocation, and where it is.
+ *
+ * @param cgroupPath null on the process back end
+ */
+public record RunningWorkload(
+        Allocation allocation, @Nullable String cgroupPath, Sources sources) {}

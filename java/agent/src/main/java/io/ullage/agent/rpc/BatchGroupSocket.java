@@ -1,0 +1,64 @@
+package io.ullage.agent.rpc;
+
+import io.ullage.agent.conductor.Conductor;
+import io.ullage.core.failure.Failure;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.GroupPrincipal;
+import java.nio.file.attribute.PosixFileAttributeView;
+import java.nio.file.attribute.PosixFilePermission;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.nio.file.attribute.UserPrincipalNotFoundException;
+import java.util.Set;
+
+/** The socket of the batch group. The kernel lets only members connect, and tells the agent which one has. */
+public final class BatchGroupSocket {
+    private static final int MAX_REQUEST_BYTES = 16 << 10;
+    private static final int MAX_CALLS_PER_CONNECTION = 4;
+
+    private BatchGroupSocket() {}
+
+    /** Fails unless it can be opened. */
+    public static GroupPrincipal requireGroup(String name, Path runDir, Path stateDir) throws IOException {
+        if (Files.isSameFile(runDir, stateDir)) {
+            throw Failure.badInput(
+                    "access.batchGroup opens the run folder to others; give --run-dir and --state-dir different folders");
+        }
+        try {
+            return runDir.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByGroupName(name);
+        } catch (UserPrincipalNotFoundException e) {
+            throw Failure.badInput(
+                    "access.batchGroup is '" + name + "', and there is no such group; make it with groupadd");
+        }
+    }
+
+    public static RpcServer open(
+            UnixTransport transport, Path runDir, GroupPrincipal group, AllocationHandler all, Conductor conductor)
+            throws IOException {
+        var peers = new PeerCredentials();
+        Path socket = AgentSocket.forMembersIn(runDir);
+        var server = new RpcServer(
+                transport,
+                socket,
+                builder -> builder.protocolNegotiator(peers)
+                        .maxInboundMessageSize(MAX_REQUEST_BYTES)
+                        .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION)
+                        .addService(new BatchGroupHandler(all, conductor))
+                        .intercept(VersionHeader.sender())
+                        .intercept(RateLimiter.ofEachMember())
+                        .intercept(peers), // The last runs first.
+                unused -> {});
+        share(runDir, group);
+        return server.kept(() -> share(runDir, group));
+    }
+
+    private static void share(Path runDir, GroupPrincipal group) throws IOException {
+        Path socket = AgentSocket.forMembersIn(runDir);
+        Files.getFileAttributeView(socket, PosixFileAttributeView.class).setGroup(group);
+        Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-rw----"));
+        Set<PosixFilePermission> passable = Files.getPosixFilePermissions(runDir);
+        passable.addAll(Set.of(PosixFilePermission.GROUP_EXECUTE, PosixFilePermission.OTHERS_EXECUTE));
+        Files.setPosixFilePermissions(runDir, passable);
+    }
+}

@@ -1,0 +1,258 @@
+package io.ullage.cli.doctor;
+
+import static io.ullage.cli.doctor.Finding.Status.ABSENT;
+import static io.ullage.cli.doctor.Finding.Status.DEGRADED;
+import static io.ullage.cli.doctor.Finding.working;
+
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.settings.Settings;
+import io.ullage.ffi.LibUllage;
+import io.ullage.linux.backend.BackendFactory;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.cgroup.V2Files;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.process.Procfs;
+import io.ullage.linux.systemd.Systemd;
+import io.ullage.linux.systemd.Units;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import jnr.constants.platform.RLIMIT;
+import jnr.posix.POSIXFactory;
+
+/** Looks, without writing, at what an agent started by this user with its default options would find. */
+public final class Doctor {
+    static final String GET_CGROUPS = "see the finding on cgroups";
+    private static final int DESCRIPTORS_PER_POD = 8;
+    /** RLIMIT_NICE counts down from 20, so this allows nice 0. */
+    private static final long MAY_RETURN_TO_NORMAL = 20;
+
+    private final Settings settings;
+    private final Path stateDir;
+    private final Cgroup root = CgroupMounts.read().root();
+    private final Optional<String> whyNoCgroups;
+
+    public Doctor(Settings settings, Path stateDir) {
+        this.stateDir = stateDir;
+        this.settings = settings;
+        whyNoCgroups = settings.backend() == Settings.BackendChoice.PROCESS
+                ? Optional.of("the configuration asks for per-process controls; remove 'backend: process'")
+                : BackendFactory.obstacleIn(root);
+    }
+
+    public BackendKind backend() {
+        return whyNoCgroups.isPresent() ? BackendKind.PROCESS : root.backendKind();
+    }
+
+    public List<Finding> findings() {
+        return Stream.of(
+                        cpuControls(),
+                        otherControls(),
+                        signals(),
+                        new PodFindings(settings, root, whyNoCgroups.isEmpty(), stateDir).findings(),
+                        new DiskFindings(settings, root, whyNoCgroups.isEmpty()).findings(),
+                        floors(),
+                        KubeletFindings.of(settings.kubernetes(), root),
+                        machine())
+                .flatMap(List::stream)
+                .toList();
+    }
+
+    private List<Finding> cpuControls() {
+        boolean cgroups = whyNoCgroups.isEmpty();
+        boolean autogroup = KernelFiles.readNumber(Procfs.ROOT.resolve("sys/kernel/sched_autogroup_enabled"))
+                        .orElse(0L)
+                == 1;
+        return List.of(
+                working("cgroups", "batch is confined in a cgroup tree of its own")
+                        .onlyIf(cgroups, ABSENT, "batch is confined process by process", whyNoCgroups.orElse("")),
+                working("cpu-priority", "cpu.idle puts batch behind all other work")
+                        .onlyIf(
+                                cgroups,
+                                DEGRADED,
+                                "SCHED_IDLE yields only to work in the same cgroup"
+                                        + (autogroup ? " and, with autogroups on, the same session" : ""),
+                                GET_CGROUPS)
+                        .onlyIf(
+                                settings.guard().cpuIdle(),
+                                DEGRADED,
+                                "the least weight and SCHED_IDLE stand in for cpu.idle",
+                                "remove guard.cpuIdle from the configuration")
+                        .onlyIf(
+                                hasCpuFile("cpu.idle"),
+                                DEGRADED,
+                                "the least weight and SCHED_IDLE stand in for cpu.idle",
+                                "use Linux 5.15 or later"),
+                working("cpuset", "whole cores can be taken back from batch")
+                        .onlyIf(cgroups, DEGRADED, "affinity stands in, which a job can change", GET_CGROUPS)
+                        .onlyIf(
+                                root.isV2() ? V2Files.available(root).contains("cpuset") : root.has(Controller.CPUSET),
+                                ABSENT,
+                                "batch is squeezed by quota alone",
+                                "enable the cpuset controller"),
+                working("cpu-quota", "batch can be squeezed below one CPU")
+                        .onlyIf(
+                                cgroups,
+                                ABSENT,
+                                "batch keeps one CPU unless it is frozen, and --cpu-limit does nothing",
+                                GET_CGROUPS)
+                        .onlyIf(
+                                hasCpuFile(root.isV2() ? "cpu.max" : "cpu.cfs_quota_us"),
+                                ABSENT,
+                                "batch keeps one CPU unless it is frozen",
+                                "use a kernel with CONFIG_CFS_BANDWIDTH"));
+    }
+
+    private List<Finding> otherControls() {
+        boolean cgroups = whyNoCgroups.isEmpty();
+        return List.of(
+                working("memory-cap", "batch stays under a cap, even while the agent is down")
+                        .onlyIf(
+                                cgroups,
+                                ABSENT,
+                                "only the running agent takes memory back, by killing; --memory-limit does nothing",
+                                GET_CGROUPS),
+                working("freezer", "batch can be paused for up to guard.maxFreeze")
+                        .onlyIf(
+                                cgroups,
+                                DEGRADED,
+                                "SIGSTOP stands in, but not for a terminal's foreground job",
+                                GET_CGROUPS)
+                        .onlyIf(
+                                root.isV2() ? hasCpuFile("cgroup.freeze") : root.has(Controller.FREEZER),
+                                ABSENT,
+                                "batch is never paused",
+                                "mount the freezer controller, or use v2 on Linux 5.2 or later"),
+                working("fast-kill", "a killed job's memory comes back at once, even on busy CPUs")
+                        .onlyIf(
+                                Procfs.isRoot() || isKernelAtLeast(5, 15) || mayRaisePriority(),
+                                DEGRADED,
+                                "a killed job keeps its memory until it gets a CPU",
+                                "run as root, or use Linux 5.15 or later"),
+                working("release", "restore --release gives a job its CPU priority back")
+                        .onlyIf(
+                                Procfs.isRoot() || mayRaisePriority(),
+                                DEGRADED,
+                                "a job that is set free keeps the lowest CPU priority",
+                                "run as root, or raise RLIMIT_NICE to 20"),
+                working("disk-priority", "batch is in the idle I/O class")
+                        .onlyIf(
+                                LibUllage.ioPriority(0) >= 0,
+                                ABSENT,
+                                "batch competes for the disk as an equal",
+                                "allow the ioprio_set system call")
+                        .onlyIf(
+                                hasDiskThatHonoursPriority(),
+                                DEGRADED,
+                                "batch is in the idle I/O class, but no disk's scheduler honours it",
+                                "choose bfq or mq-deadline in /sys/block/DISK/queue/scheduler"));
+    }
+
+    private List<Finding> floors() {
+        return settings.guard().memoryFloors().entrySet().stream()
+                .map(floor -> working("protect " + floor.getKey(), Amounts.bytes(floor.getValue()) + " is never lent")
+                        .onlyIf(
+                                root.has(Controller.MEMORY)
+                                        && Units.folderOf(floor.getKey(), root.folder(Controller.MEMORY))
+                                                .isPresent(),
+                                DEGRADED,
+                                "it has no cgroup, so all of its floor is kept on top of whatever runs",
+                                "name the unit that 'systemctl status PID' shows"))
+                .toList();
+    }
+
+    private List<Finding> signals() {
+        boolean psi = KernelFiles.read(Procfs.ROOT.resolve("pressure/cpu")).isPresent();
+        return List.of(
+                working("psi", "the guard sees the stall of whole cgroups")
+                        .onlyIf(psi, ABSENT, "the guard watches the busiest threads instead", "boot with psi=1")
+                        .onlyIf(
+                                whyNoCgroups.isEmpty(),
+                                DEGRADED,
+                                "the guard watches the busiest threads instead",
+                                GET_CGROUPS)
+                        .onlyIf(
+                                root.has(Controller.UNIFIED),
+                                DEGRADED,
+                                "the guard watches the busiest threads instead",
+                                "mount cgroup2, beside v1 if need be"),
+                working("schedstat", "the guard sees the stall of threads that have no cgroup of their own")
+                        .onlyIf(
+                                !KernelFiles.read(Procfs.ROOT.resolve("self/schedstat"))
+                                        .orElse("0 ")
+                                        .startsWith("0 "),
+                                ABSENT,
+                                "such threads are protected by their CPU use alone",
+                                "use a kernel with CONFIG_SCHED_INFO"));
+    }
+
+    private List<Finding> machine() {
+        int needed = settings.maxPods() * DESCRIPTORS_PER_POD + 1024;
+        boolean systemd = Systemd.isRunning() && whyNoCgroups.isEmpty();
+        return List.of(
+                working(
+                                "systemd",
+                                systemd
+                                        ? "Ullage's slices come from systemd, and outlast a daemon-reload"
+                                        : "not involved")
+                        .onlyIf(
+                                !systemd || Files.exists(Path.of("/run/dbus/system_bus_socket")),
+                                ABSENT,
+                                "the agent cannot get its slices, and will not start",
+                                "install and start dbus"),
+                working("descriptors", "every sampled file can be held open")
+                        .onlyIf(
+                                Procfs.descriptorLimit() >= needed,
+                                DEGRADED,
+                                "some files are reopened in each sweep, at several times the cost",
+                                "raise the hard limit on open files to " + needed),
+                working("libullage", "loaded, with " + LibUllage.instructions() + " set kernels"));
+    }
+
+    /**
+     * The root of v2 has few of a controller's files, so its children are asked too. With none, the version decides.
+     */
+    private boolean hasCpuFile(String name) {
+        if (!root.has(Controller.CPU)) {
+            return false;
+        }
+        Path top = root.folder(Controller.CPU);
+        List<Path> witnesses = Stream.concat(Stream.of(top), KernelFiles.subfolders(top).stream())
+                .filter(folder -> !root.isV2() || Files.exists(folder.resolve("cpu.weight")))
+                .toList();
+        return witnesses.isEmpty()
+                ? isKernelAtLeast(5, 15)
+                : witnesses.stream().anyMatch(folder -> Files.exists(folder.resolve(name)));
+    }
+
+    private static boolean hasDiskThatHonoursPriority() {
+        Path disks = Path.of("/sys/block");
+        return KernelFiles.list(disks).stream()
+                .filter(disk -> Files.exists(disks.resolve(disk).resolve("device")))
+                .flatMap(disk -> KernelFiles.readWords(disks.resolve(disk).resolve("queue/scheduler")).stream())
+                .anyMatch(List.of("[bfq]", "[mq-deadline]")::contains);
+    }
+
+    private static boolean mayRaisePriority() {
+        return Long.compareUnsigned(
+                        POSIXFactory.getNativePOSIX()
+                                .getrlimit(RLIMIT.RLIMIT_NICE.intValue())
+                                .rlimCur(),
+                        MAY_RETURN_TO_NORMAL)
+                >= 0;
+    }
+
+    private static boolean isKernelAtLeast(int major, int minor) {
+        int[] version = Arrays.stream(System.getProperty("os.version").split("\\D+", -1))
+                .limit(2)
+                .mapToInt(Integer::parseInt)
+                .toArray();
+        return Arrays.compare(version, new int[] {major, minor}) >= 0;
+    }
+}

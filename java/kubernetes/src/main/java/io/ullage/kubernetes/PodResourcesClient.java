@@ -1,0 +1,146 @@
+package io.ullage.kubernetes;
+
+import com.google.common.collect.HashBasedTable;
+import com.google.common.collect.Table;
+import io.grpc.ManagedChannel;
+import io.grpc.StatusRuntimeException;
+import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.api.kubelet.resources.PodResourcesListerGrpc;
+import io.ullage.api.kubelet.resources.PodResourcesWire;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.node.Node;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Resources;
+import io.ullage.core.zones.NodeTopology;
+import io.ullage.formats.kubernetes.PodFingerprints;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** What a kubelet with static policies has handed out, from its pod-resources socket. */
+final class PodResourcesClient implements AutoCloseable {
+    private final ManagedChannel channel;
+    private volatile List<PodResourcesWire.PodResources> pods = List.of();
+
+    PodResourcesClient(UnixTransport transport, Path kubeletDir) {
+        channel = transport
+                .channel(kubeletDir.resolve("pod-resources/kubelet.sock"))
+                .overrideAuthority("localhost")
+                .maxInboundMessageSize(16 << 20)
+                .build();
+    }
+
+    private <T> T call(Function<PodResourcesListerGrpc.PodResourcesListerBlockingStub, T> call) {
+        try {
+            return call.apply(PodResourcesListerGrpc.newBlockingStub(channel).withDeadlineAfter(10, TimeUnit.SECONDS));
+        } catch (StatusRuntimeException e) {
+            channel.resetConnectBackoff();
+            throw new Failure(
+                    Failure.Kind.FAILED,
+                    "the kubelet does not say which CPUs it has handed out: "
+                            + e.getStatus().getCode(),
+                    e);
+        }
+    }
+
+    /** By {@code namespace/name}, and then by container. */
+    Map<String, Map<String, IdSet>> readExclusiveCpus() {
+        pods = call(stub -> stub.list(PodResourcesWire.ListPodResourcesRequest.getDefaultInstance()))
+                .getPodResourcesList();
+        return pods.stream()
+                .collect(Collectors.toMap(
+                        pod -> pod.getNamespace() + "/" + pod.getName(),
+                        pod -> pod.getContainersList().stream()
+                                .filter(container -> container.getCpuIdsCount() > 0)
+                                .collect(Collectors.toMap(
+                                        PodResourcesWire.ContainerResources::getName,
+                                        container -> ids(container.getCpuIdsList()))),
+                        (first, second) -> second));
+    }
+
+    private static IdSet ids(List<Long> ids) {
+        return IdSet.of(ids.stream().mapToInt(Long::intValue));
+    }
+
+    /** The zones as of the last reading, with the kubelet's amounts wherever it has any. */
+    NodeTopology overlay(NodeTopology own, Node node) {
+        var all = call(stub ->
+                stub.getAllocatableResources(PodResourcesWire.AllocatableResourcesRequest.getDefaultInstance()));
+        Table<Integer, String, Long> allocatable = HashBasedTable.create();
+        Table<Integer, String, Long> taken = HashBasedTable.create();
+        count(allocatable, all.getCpuIdsList(), all.getDevicesList(), node);
+        all.getMemoryList()
+                .forEach(memory -> zonesOf(memory.getTopology())
+                        .forEach(zone -> add(allocatable, zone, memory.getMemoryType(), memory.getSize())));
+        List<PodResourcesWire.PodResources> listed = pods;
+        listed.stream().flatMap(pod -> pod.getContainersList().stream()).forEach(container -> {
+            count(taken, container.getCpuIdsList(), container.getDevicesList(), node);
+            // How memory is divided among several nodes is not told, so each is charged with all of it.
+            container
+                    .getMemoryList()
+                    .forEach(memory -> zonesOf(memory.getTopology())
+                            .forEach(zone -> add(taken, zone, memory.getMemoryType(), memory.getSize())));
+        });
+        List<NodeTopology.Zone> zones = own.zones().stream()
+                .map(zone -> {
+                    Map<String, NodeTopology.Stock> stocks = new HashMap<>(zone.resources());
+                    allocatable
+                            .row(zone.id())
+                            .forEach((resource, amount) -> stocks.put(
+                                    resource,
+                                    new NodeTopology.Stock(
+                                            Optional.ofNullable(stocks.get(resource))
+                                                    .map(NodeTopology.Stock::capacity)
+                                                    .orElse(amount),
+                                            amount,
+                                            Math.max(
+                                                    0,
+                                                    amount
+                                                            - taken.row(zone.id())
+                                                                    .getOrDefault(resource, 0L)))));
+                    return new NodeTopology.Zone(zone.id(), stocks, zone.costs());
+                })
+                .toList();
+        return new NodeTopology(
+                KubeletProcess.rules(),
+                zones,
+                new NodeTopology.Fingerprint(
+                        PodFingerprints.of(listed.stream()
+                                .map(pod -> PodFingerprints.hash(pod.getNamespace(), pod.getName()))
+                                .toList()),
+                        false),
+                null);
+    }
+
+    private static void count(
+            Table<Integer, String, Long> sums,
+            List<Long> cpus,
+            List<PodResourcesWire.ContainerDevices> devices,
+            Node node) {
+        int[] byZone = node.zones().countByZone(ids(cpus));
+        IntStream.range(0, byZone.length)
+                .forEach(zone -> add(sums, node.zones().node(zone).id(), Resources.CPU, 1000L * byZone[zone]));
+        devices.forEach(some -> zonesOf(some.getTopology())
+                .forEach(zone -> add(sums, zone, some.getResourceName(), some.getDeviceIdsCount())));
+    }
+
+    private static Stream<Integer> zonesOf(PodResourcesWire.TopologyInfo topology) {
+        return topology.getNodesList().stream().map(each -> (int) each.getID());
+    }
+
+    private static void add(Table<Integer, String, Long> sums, int zone, String resource, long amount) {
+        sums.row(zone).merge(resource, amount, Long::sum);
+    }
+
+    @Override
+    public void close() {
+        channel.shutdownNow();
+    }
+}

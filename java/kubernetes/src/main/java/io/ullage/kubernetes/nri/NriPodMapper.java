@@ -1,0 +1,84 @@
+package io.ullage.kubernetes.nri;
+
+import com.google.common.collect.Maps;
+import io.ullage.api.nri.NriWire;
+import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.quantity.Quantity;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Origin;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.Resources;
+import io.ullage.formats.kubernetes.Placements;
+import io.ullage.formats.manifest.PodTemplate;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A pod as far as the runtime's events tell, for while the API server is away or late. */
+final class NriPodMapper {
+    private NriPodMapper() {}
+
+    /** @param known what is known of the pod so far, which stands if it has the container */
+    static Pod with(@Nullable Pod known, NriWire.PodSandbox sandbox, NriWire.Container container, String node) {
+        if (known != null && known.container(container.getName()).isPresent()) {
+            return known;
+        }
+        List<Container> containers = new ArrayList<>(known == null ? List.of() : known.containers());
+        containers.add(container(container));
+        // Only its cgroup tells that a pod is not Guaranteed, while some of its containers are still to come.
+        boolean mayBeGuaranteed = !sandbox.getLinux().getCgroupParent().matches(".*(burstable|besteffort).*");
+        var plain = new Pod(
+                        sandbox.getUid(),
+                        sandbox.getNamespace(),
+                        sandbox.getName(),
+                        mayBeGuaranteed ? null : Level.SHARED,
+                        0,
+                        Pod.DEFAULT_GRACE,
+                        Demand.of(containers, Resources.NONE, Resources.NONE, Resources.NONE))
+                .from(Origin.KUBELET);
+        Pod pod = known != null
+                ? known.asking(known.askedLevel(), plain.demand())
+                : annotated(plain, sandbox.getAnnotationsMap());
+        return Placements.read(sandbox.getAnnotationsMap().get(Placements.ANNOTATION), pod, node)
+                .map(placement -> pod.from(Origin.ofKubelet(pod.origin().pinned(), placement.prescription(pod))))
+                .orElse(pod);
+    }
+
+    /** The fault in an annotation is told when the pod comes from the API server. Addresses are its to give, too. */
+    private static Pod annotated(Pod plain, Map<String, String> annotations) {
+        try {
+            return PodTemplate.annotate(plain, Maps.filterKeys(annotations, key -> !"ullage.io/addresses".equals(key)));
+        } catch (Failure unsound) {
+            return plain;
+        }
+    }
+
+    private static Container container(NriWire.Container container) {
+        NriWire.LinuxResources given = container.getLinux().getResources();
+        NriWire.LinuxCpu cpu = given.getCpu();
+        Resources limits = Resources.NONE;
+        if (cpu.getQuota().getValue() > 0 && cpu.getPeriod().getValue() > 0) {
+            limits = limits.with(
+                    Resources.CPU,
+                    Quantity.ofMillis(Conversions.millisOfQuota(
+                            cpu.getQuota().getValue(), cpu.getPeriod().getValue())));
+        }
+        if (given.getMemory().getLimit().getValue() > 0) {
+            limits = limits.with(
+                    Resources.MEMORY,
+                    Quantity.ofBytes(given.getMemory().getLimit().getValue()));
+        }
+        long shares = cpu.getShares().getValue();
+        return new Container(
+                container.getName(),
+                Container.Role.APP,
+                shares > Conversions.MIN_SHARES
+                        ? limits.with(Resources.CPU, Quantity.ofMillis((shares * 1000 + 1023) / 1024))
+                        : limits,
+                limits);
+    }
+}

@@ -1,0 +1,35 @@
+package io.ullage.linux.backend;
+
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.kernel.KernelFiles;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.List;
+
+/**
+ * Where protected work's stall can be read.
+ *
+ * @param cgroups those that hold protected work and no batch
+ * @param loosePids the protected processes that none of them holds
+ */
+public record ProtectedSet(List<Cgroup> cgroups, Collection<Integer> loosePids) {
+    public static boolean hasPsi(Cgroup cgroup) {
+        return cgroup.optionalFile(Controller.UNIFIED, "cpu.pressure")
+                .flatMap(KernelFiles::read)
+                .isPresent();
+    }
+
+    /** The children of the enclosure, but for one. A child in the idle class has asked to wait, and is left out too. */
+    public static ProtectedSet in(Cgroup enclosure, Cgroup leftOut) {
+        Path top = enclosure.folder(Controller.UNIFIED);
+        return new ProtectedSet(
+                KernelFiles.subfolders(top).stream()
+                        .filter(folder -> !folder.equals(leftOut.folder(Controller.UNIFIED)))
+                        .map(folder -> enclosure.resolve(top.relativize(folder).toString()))
+                        .filter(child -> !KernelFiles.readWords(child.file(Controller.CPU, "cpu.idle"))
+                                .contains("1"))
+                        .toList(),
+                Cgroup.pidsIn(top));
+    }
+}

@@ -1,0 +1,115 @@
+package io.ullage.linux.backend;
+
+import io.ullage.core.cgroup.CgroupName;
+import io.ullage.core.cgroup.Trees;
+import io.ullage.core.quantity.Quantity;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.Grant;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.QosClass;
+import io.ullage.core.workload.Resources;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupManager;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.process.Procfs;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Workloads whose records are lost. A pod's cgroup carries a copy of its record, where the kernel allows (5.7). */
+public final class WorkloadRecovery {
+    /** For one whose copy is lost too, and its name with it. */
+    public static final String NAMESPACE = "recovered";
+
+    private static final String ATTRIBUTE = "ullage";
+
+    /** Turns a copy back into an allocation, if it is intact and wanted. */
+    public interface Labels {
+        Optional<Allocation> read(String label, boolean hasProcesses);
+    }
+
+    private WorkloadRecovery() {}
+
+    static Allocation standIn(String uid, Level level, Resources requests, Resources limits, ProcessId process) {
+        Demand demand = Demand.of(Container.of("main", Container.Role.APP, requests, limits));
+        return new Allocation(new Pod(uid, NAMESPACE, uid, level, 0, Pod.DEFAULT_GRACE, demand), Grant.NONE, process);
+    }
+
+    static void label(Cgroup pod, String label) {
+        KernelFiles.setAttribute(pod.folder(Controller.CPU), ATTRIBUTE, label);
+    }
+
+    /** Another manager's cgroup may be named like a pod's, as {@code podman} is. */
+    static boolean isOurs(Path folder) {
+        return labelOf(folder).isPresent()
+                || KernelFiles.list(folder).stream().anyMatch(name -> name.matches("(.*-)?ctr[-_].*"));
+    }
+
+    private static Optional<String> labelOf(Path folder) {
+        return KernelFiles.attribute(folder, ATTRIBUTE);
+    }
+
+    /** The pods in the trees that are not among {@code knownUids}. An empty cgroup that is nobody's is removed. */
+    static List<Allocation> in(CgroupManager cgroups, Trees trees, Set<String> knownUids, Labels labels) {
+        List<Allocation> strays = new ArrayList<>();
+        for (CgroupName name : trees.podParents().stream()
+                .flatMap(parent -> cgroups.children(parent).stream())
+                .toList()) {
+            trees.podUid(name)
+                    .filter(uid -> !knownUids.contains(uid))
+                    .filter(uid -> !name.isWithin(trees.batch())
+                            || isOurs(cgroups.locate(name).folder(Controller.CPU)))
+                    .ifPresent(uid -> {
+                        Cgroup cgroup = cgroups.locate(name);
+                        Optional<ProcessId> process =
+                                cgroup.processes().stream().findFirst();
+                        Optional<Allocation> found = labelOf(cgroup.folder(Controller.CPU))
+                                .flatMap(label -> labels.read(label, process.isPresent()))
+                                .or(() -> process.filter(any -> Pod.isName(uid, 63))
+                                        .map(first -> rebuild(cgroups, trees, name, uid, first)));
+                        found.ifPresent(strays::add);
+                        if (found.isEmpty() && process.isEmpty()) {
+                            cgroups.destroy(name);
+                        }
+                    });
+        }
+        return strays;
+    }
+
+    /** Limits can be read back. Requests cannot, so it gets the least that keeps it in its class. */
+    private static Allocation rebuild(
+            CgroupManager cgroups, Trees trees, CgroupName name, String uid, ProcessId process) {
+        Cgroup cgroup = cgroups.locate(name);
+        Map<String, Quantity> limits = new HashMap<>();
+        cgroups.files()
+                .quotaMillis(cgroup.folder(Controller.CPU))
+                .ifPresent(millis -> limits.put(Resources.CPU, Quantity.ofMillis(millis)));
+        cgroups.files()
+                .memoryLimit(cgroup.folder(Controller.MEMORY))
+                .ifPresent(bytes -> limits.put(Resources.MEMORY, Quantity.ofBytes(bytes)));
+        if (name.parent().equals(trees.services())) {
+            // A Guaranteed pod with CPUs of its own has no quota.
+            limits.putIfAbsent(
+                    Resources.CPU,
+                    Quantity.ofMillis(ProcessPriorities.affinity(process.pid()).size() * 1000L));
+            limits.putIfAbsent(Resources.MEMORY, Quantity.ofBytes(Procfs.memoryBytes()));
+        }
+        boolean burstable = name.parent().equals(trees.parentOf(QosClass.BURSTABLE));
+        return standIn(
+                uid,
+                name.isWithin(trees.batch()) ? Level.RECLAIMED : Level.SHARED,
+                burstable ? Resources.NONE.with(Resources.CPU, Quantity.ofMillis(1)) : Resources.NONE,
+                name.parent().equals(trees.parentOf(QosClass.BEST_EFFORT)) ? Resources.NONE : new Resources(limits),
+                process);
+    }
+}
