@@ -181,7 +181,7 @@ evicted_unit() {
   evicted nightly
   await "the unit has failed" systemctl -q is-failed load-nightly
   local reason
-  reason=$(events evicted | sed 's/^[^ ]* *evicted *[^ ]* //' | cut -c1-40)
+  reason=$(events evicted | grep -o 'to free .* and may hold')
   await "its own journal says '$reason'" journal_says load-nightly "$reason"
   [[ -e $loads/stopped ]] || fail "its stop command did not run"
   (($(wc -l <"$loads/nightly.pid") == 1)) || fail "it was restarted"
