@@ -23,6 +23,7 @@ public final class DutyCycle implements AutoCloseable {
     private final AgentRunner runner;
     // The permit of unpark alone would not do: a lock taken during a step can use it up.
     private volatile boolean woken;
+    private volatile boolean closing;
     private long dueNs;
 
     public DutyCycle(String name, Step step, Consumer<Throwable> errors) {
@@ -44,12 +45,18 @@ public final class DutyCycle implements AutoCloseable {
 
     @Override
     public void close() {
+        // The runner would wait for the sleep to end.
+        closing = true;
+        wake();
         runner.close();
     }
 
     private final class Loop implements Agent, IdleStrategy {
         @Override
         public int doWork() {
+            if (closing) {
+                return 0;
+            }
             woken = false;
             long nowNs = System.nanoTime();
             dueNs = nowNs + RETRY_NS;
@@ -74,7 +81,7 @@ public final class DutyCycle implements AutoCloseable {
 
         @Override
         public void idle() {
-            if (!woken) {
+            if (!woken && !closing) {
                 LockSupport.parkNanos(dueNs - System.nanoTime());
             }
         }

@@ -1,8 +1,12 @@
 package io.ullage.agent.threads;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
@@ -21,5 +25,25 @@ class DutyCycleTest {
                 assertThat(heard.poll(10, TimeUnit.SECONDS)).isInstanceOf(UnsatisfiedLinkError.class);
             }
         }
+    }
+
+    @Test
+    void closingEndsALongSleepWithoutAComplaint() throws InterruptedException {
+        var stepped = new CountDownLatch(1);
+        DutyCycle.Step hourly = nowNs -> {
+            stepped.countDown();
+            return nowNs + TimeUnit.HOURS.toNanos(1);
+        };
+        var complaints = new ByteArrayOutputStream();
+        PrintStream stderr = System.err;
+        System.setErr(new PrintStream(complaints, true, UTF_8));
+        try (var cycle = new DutyCycle("hourly", hourly, error -> {})) {
+            cycle.start();
+            stepped.await();
+        } finally {
+            System.setErr(stderr);
+        }
+
+        assertThat(complaints.toString(UTF_8)).isEmpty();
     }
 }
