@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Timeout;
 
 /** Binds through a real API server, with no watch to tell what becomes of the pods. Each has a node of its name. */
 @Timeout(200)
-class UnseenPodsIT {
+class AssumedPodsIT {
     private static final List<String> NAMES = List.of("lives", "deleted", "finished", "replaced");
 
     private final ClusterCache cluster = new ClusterCache(ZoneCache.Kind.EXACT, line -> {});
