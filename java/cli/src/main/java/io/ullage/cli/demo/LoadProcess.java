@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.Procfs;
 import io.ullage.linux.process.Signal;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -61,6 +62,11 @@ public final class LoadProcess implements AutoCloseable {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
+    }
+
+    /** Its anonymous memory, as the kernel counts it; zero once it has ended. */
+    long heapBytes() {
+        return Procfs.bytesIn(Procfs.of(pid()).resolve("status"), "RssAnon").orElse(0L);
     }
 
     public int pid() {

@@ -84,7 +84,10 @@ final class MemoryScenario implements Scenario {
     }
 
     private double batchShare(List<LoadProcess> jobs) {
-        return (double) (jobs.stream().filter(LoadProcess::isAlive).count() * JOB_BYTES)
+        return (double) jobs.stream()
+                        .filter(LoadProcess::isAlive)
+                        .mapToLong(LoadProcess::heapBytes)
+                        .sum()
                 / (double) (SLICE_BYTES - stage.slice.serviceMemoryBytes());
     }
 }
