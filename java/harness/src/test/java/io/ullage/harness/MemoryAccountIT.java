@@ -278,6 +278,16 @@ class MemoryAccountIT {
     }
 
     @Test
+    void aStartWithNoWorkloadsRefusesAFloorThatCannotFit() throws Exception {
+        try (var box = slice("cgroup")) {
+            box.configure(SLICE + "protect: {db.service: {memory: 400Gi}}");
+            Sandbox.Outcome start = box.finish(box.serveCommand());
+            assertThat(start.status()).isEqualTo(2);
+            assertThat(start.err()).contains("do not fit", "lower them");
+        }
+    }
+
+    @Test
     void aServiceThatComesAndGoesDoesNotFloodTheLog() throws Exception {
         try (var box = Needs.sandbox("cgroup")) {
             box.serve();

@@ -79,6 +79,8 @@ class MemoryEvictionIT {
                 service(box).ask("heap 300 200");
                 assertSpared(box, first, second);
                 eventually(() -> assertThat(events(box, "stranded")).hasSize(1));
+                assertThat(box.ullage("explain", "leaver").out()).contains("left behind 300Mi", "ipcrm");
+                eventually(() -> assertThat(box.ullage("top").out()).contains("Stranded: 300Mi"));
             } finally {
                 removal = kind.equals("tmpfs") ? box.finish("rm", file) : box.finish("ipcrm", "-m", answer);
             }
