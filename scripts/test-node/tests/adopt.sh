@@ -50,11 +50,8 @@ ullage run --name web -- timeout 300 sh -c 'for i in $(seq 24); do timeout 300 m
 web=$!
 eventually "an overloaded service squeezes them" is_squeezed
 service=$(cgroup_of "$web")
-# The stop command is batch too. Beside the overload, and under emulation, it would outlast its grace.
 eventually "the unit's turn comes" logged 'evicted +adopted/nightly.service'
-echo 1 >"$service/cgroup.freeze"
-patience=60 eventually "and its stop command runs" test -e /tmp/stopped-cleanly
-echo 0 >"$service/cgroup.freeze"
+patience=60 eventually "and its stop command runs beside the overload" test -e /tmp/stopped-cleanly
 for name in "${names[@]}"; do
   eventually "$name is evicted, with a line in the journal" journalled "$name"
 done
