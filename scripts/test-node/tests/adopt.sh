@@ -64,6 +64,7 @@ end_agent TERM
 ctr task rm -f box &>/dev/null || true
 ctr container rm box
 systemctl stop nightly.timer containerd
+systemctl reset-failed nightly.service # An evicted unit has failed, and so would keep its name.
 rm /etc/ullage/config.yaml /run/systemd/system/nightly.*
 ullage restore
 check "no cgroup is left" no_cgroups_left
