@@ -35,20 +35,20 @@ public final class SettingsFile {
 
     /** @param file null for the defaults */
     public static Settings read(@Nullable Path file) {
-        return file == null ? Settings.DEFAULTS : read(file, "--config", SettingsFile::parse);
+        return file == null ? Settings.DEFAULTS : read(file, SettingsFile::parse);
     }
 
     /** The same, but that {@code cpuManagerPolicy} has the kubelet's default. */
     public static Settings readBesideKubelet(@Nullable Path file) {
         BiFunction<String, InputStream, Settings> parser = (name, bytes) -> parse(name, bytes, false);
-        return file == null ? parser.apply("", InputStream.nullInputStream()) : read(file, "--config", parser);
+        return file == null ? parser.apply("", InputStream.nullInputStream()) : read(file, parser);
     }
 
-    private static Settings read(Path file, String option, BiFunction<String, InputStream, Settings> parser) {
+    private static Settings read(Path file, BiFunction<String, InputStream, Settings> parser) {
         try (InputStream bytes = Files.newInputStream(file)) {
             return parser.apply(file.toString(), bytes);
         } catch (IOException e) {
-            throw Failure.badInput("cannot read the configuration: " + Failure.describe(e) + "; check " + option);
+            throw Failure.badInput("cannot read the configuration: " + Failure.describe(e) + "; check --config");
         }
     }
 
