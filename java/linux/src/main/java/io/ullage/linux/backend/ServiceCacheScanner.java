@@ -77,8 +77,8 @@ public final class ServiceCacheScanner {
         Set<Path> batch = backend.batchCgroups().stream()
                 .map(cgroup -> cgroup.folder(Controller.MEMORY))
                 .collect(Collectors.toSet());
-        Predicate<Path> matters = folder -> !batch.contains(folder)
-                && KernelFiles.readNumber(files.memoryUseFiles(folder).get(0)).orElse(LEAST_BYTES) >= LEAST_BYTES;
+        Predicate<Path> matters =
+                folder -> !batch.contains(folder) && files.memoryUsage(folder).orElse(LEAST_BYTES) >= LEAST_BYTES;
         return tops.stream()
                 .flatMap(top -> leavesOf(top, matters, 0))
                 .limit(MAX_CGROUPS)

@@ -74,6 +74,10 @@ public interface CgroupFiles {
     /** The files from which a {@link MemoryAccount} is read, the one with the usage first. */
     List<Path> memoryUseFiles(Path memoryFolder);
 
+    default Optional<Long> memoryUsage(Path memoryFolder) {
+        return KernelFiles.readNumber(memoryUseFiles(memoryFolder).get(0));
+    }
+
     /** Every file that the sampler reads, less PSI. */
     List<Path> statisticsFiles(Cgroup cgroup);
 

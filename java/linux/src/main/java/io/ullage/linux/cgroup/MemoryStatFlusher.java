@@ -35,8 +35,7 @@ public final class MemoryStatFlusher {
             return;
         }
         for (Path child : KernelFiles.subfolders(folder)) {
-            long usage =
-                    KernelFiles.readNumber(files.memoryUseFiles(child).get(0)).orElse(0L);
+            long usage = files.memoryUsage(child).orElse(0L);
             if (Math.abs(usage - usageByFolder.getOrDefault(child, 0L)) >= LEAST_CHANGE_BYTES) {
                 usageByFolder.put(child, usage);
                 flushBelow(child, depth + 1);
