@@ -38,6 +38,7 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Whatever fits is admitted, and a refusal never says that the pod would fit, whichever CPUs are offline. */
@@ -47,21 +48,9 @@ class PlacementFitTest {
             Pattern.compile("(?:at most|fits on one node is|free cores make up is) (\\d+)|has that much");
 
     @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "amd-4s-sparse-nodes",
-                "arm-2s-128c",
-                "intel-2s-smt",
-                "intel-hybrid",
-                "intel-offline-cpu0-node0",
-                "itanium-17-nodes",
-                "kvm-virtio",
-                "power9-gpu-memory-nodes"
-            })
+    @MethodSource("io.ullage.harness.RecordedMachines#names")
     void onARecordedMachine(String machine, @TempDir Path root) throws IOException {
-        Path archive = Needs.shared("machines/" + machine + "/machine.tar.gz");
-        Tools.run("tar", "-xzf", archive.toString(), "-C", root.toString());
-        check(new SysfsTopology(root).read());
+        check(new SysfsTopology(RecordedMachines.unpack(machine, root)).read());
     }
 
     @ParameterizedTest

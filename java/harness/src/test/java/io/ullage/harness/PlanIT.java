@@ -15,38 +15,18 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 @Timeout(120)
 class PlanIT {
     private static final String STRICT = "topologyManagerPolicy: single-numa-node\nmemoryManagerPolicy: Static\n";
 
     private static Path unpack(Sandbox box, String machine) throws IOException {
-        Path root = Files.createDirectory(box.folder.resolve("machine"));
-        assertThat(box.finish(
-                                "tar",
-                                "-xzf",
-                                Needs.shared("machines/" + machine + "/machine.tar.gz")
-                                        .toString(),
-                                "-C",
-                                root.toString())
-                        .status())
-                .isZero();
-        return root;
+        return RecordedMachines.unpack(machine, Files.createDirectory(box.folder.resolve("machine")));
     }
 
     @ParameterizedTest
-    @ValueSource(
-            strings = {
-                "amd-4s-sparse-nodes",
-                "arm-2s-128c",
-                "intel-2s-smt",
-                "intel-hybrid",
-                "intel-offline-cpu0-node0",
-                "itanium-17-nodes",
-                "kvm-virtio",
-                "power9-gpu-memory-nodes"
-            })
+    @MethodSource("io.ullage.harness.RecordedMachines#names")
     void fillsEachRecordedMachineButForOneCpu(String machine) throws Exception {
         try (var box = Needs.sandbox("process")) {
             Topology topology = new SysfsTopology(unpack(box, machine)).read();
