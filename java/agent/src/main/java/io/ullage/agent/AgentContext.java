@@ -5,6 +5,7 @@ import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.guard.Loans;
 import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.linux.kubelet.KubeletBackend;
 import java.util.function.Supplier;
 
@@ -14,6 +15,7 @@ import java.util.function.Supplier;
  * @param readapt has every edge adapt the settings again
  */
 public record AgentContext(
+        AgentRuntime runtime,
         Conductor conductor,
         AdvisorRunner advisor,
         Supplier<Loans> loans,

@@ -8,7 +8,7 @@ import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.settings.Settings;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.BackendFactory;
-import io.ullage.linux.backend.ProcessBackend;
+import io.ullage.linux.backend.ProcessConfinement;
 import io.ullage.linux.kubelet.KubeletBackend;
 import java.util.Optional;
 import java.util.function.Consumer;
@@ -51,10 +51,11 @@ final class BackendChooser {
 
     static Backend open(JournalEntry.Site site, NodeAgent.Options options, Settings settings, EventLog events) {
         if (options.besideKubelet()) {
-            return new KubeletBackend(site, settings.guard().cpuIdle(), options.writesCgroups(), events::addFailure);
+            return new KubeletBackend(site, settings.guard().cpuIdle(), options.writesCgroups(), events::addFailure)
+                    .parts();
         }
         return options.observing()
-                ? new ProcessBackend(true)
+                ? ProcessConfinement.open().readOnly()
                 : BackendFactory.open(site, settings.guard().cpuIdle());
     }
 }

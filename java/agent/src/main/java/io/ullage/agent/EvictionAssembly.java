@@ -12,6 +12,7 @@ import io.ullage.agent.eviction.OomKillWatcher;
 import io.ullage.agent.guard.DiskGuard;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
@@ -60,7 +61,8 @@ final class EvictionAssembly implements AutoCloseable {
                         .map(DiskGuard::tightestCap)
                         .orElse(Long.MAX_VALUE));
         processMeter = kind == BackendKind.PROCESS
-                ? new DutyCycle("process-meter", nowNs -> measure(backend, nowNs), events::addFailure)
+                ? ThreadedRuntime.INSTANCE.dutyCycle(
+                        "process-meter", nowNs -> measure(backend, nowNs), events::addFailure)
                 : null;
         Optional.ofNullable(processMeter).ifPresent(DutyCycle::start);
     }
@@ -78,7 +80,7 @@ final class EvictionAssembly implements AutoCloseable {
     }
 
     private static long measure(Backend backend, long nowNs) {
-        backend.measureProcesses();
+        backend.workloads().measureProcesses();
         return nowNs + Math.max(MEASURING_PERIOD_NS, MEASURING_DUTY * (System.nanoTime() - nowNs));
     }
 

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.reflect.Reflection;
 import io.ullage.agent.advice.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
-import io.ullage.agent.conductor.ThreadedRuntime;
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.guard.Budget;
 import io.ullage.agent.guard.DiskGuard;
@@ -31,6 +30,7 @@ import io.ullage.agent.sampling.SamplingLoop;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.agent.state.OwnedFolder;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.ListRequest;
 import io.ullage.core.failure.Failure;
@@ -158,14 +158,7 @@ public final class NodeAgent implements AutoCloseable {
         var disks = new AtomicReference<@Nullable DiskGuard>();
         EvictionAssembly evictions = own(new EvictionAssembly(options, site.backend(), backend, disks::get, events));
         conductor = own(new Conductor(
-                survey,
-                new ThreadedRuntime(events::addFailure),
-                actuator,
-                evictions.parts(),
-                guard,
-                plugins,
-                events,
-                loadByCpu::get));
+                survey, ThreadedRuntime.INSTANCE, actuator, evictions.parts(), guard, plugins, events, loadByCpu::get));
         conductor.start();
         health = new HealthCheck(ledger, guard, conductor, transport);
         evictions.watchOomKills(conductor).ifPresent(this::own);
@@ -205,10 +198,11 @@ public final class NodeAgent implements AutoCloseable {
     private void startIntegrations(Backend backend, AdvisorRunner advisor, UnixTransport transport) throws IOException {
         for (Integration integration : options.integrations()) {
             own(integration.start(new AgentContext(
+                    ThreadedRuntime.INSTANCE,
                     conductor,
                     advisor,
                     guard::loans,
-                    (KubeletBackend) backend,
+                    (KubeletBackend) backend.tracker(),
                     events,
                     transport,
                     () -> conductor.reconfigure(adapted(configured)),
@@ -291,7 +285,11 @@ public final class NodeAgent implements AutoCloseable {
         return new KernelActuator(
                 ledger,
                 backend,
-                new HostProbe(site, backend, options.stateDir(), problem -> events.addFailure(Failure.failed(problem))),
+                new HostProbe(
+                        site,
+                        backend.levels(),
+                        options.stateDir(),
+                        problem -> events.addFailure(Failure.failed(problem))),
                 initial,
                 events);
     }

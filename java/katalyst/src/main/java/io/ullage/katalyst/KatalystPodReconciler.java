@@ -7,6 +7,7 @@ import com.google.common.collect.Maps;
 import io.ullage.agent.AgentContext;
 import io.ullage.agent.conductor.Verdict;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Pod;
@@ -32,7 +33,7 @@ final class KatalystPodReconciler implements AutoCloseable {
     private static final int AT_ONCE = 128;
 
     private final AgentContext agent;
-    private final Worker thread = new Worker("katalyst");
+    private final Worker thread = ThreadedRuntime.INSTANCE.worker("katalyst");
     private final DutyCycle sweeper;
     private final Map<String, Runnable> latest = new ConcurrentHashMap<>();
     private Map<String, Long> emptySinceNs = Map.of();
@@ -41,7 +42,7 @@ final class KatalystPodReconciler implements AutoCloseable {
     /** @param sweeps whether to release the pods of which nothing has run for long, in case their removal was missed */
     KatalystPodReconciler(AgentContext agent, boolean sweeps) {
         this.agent = agent;
-        sweeper = new DutyCycle("leftovers", this::sweep, agent.events()::addFailure);
+        sweeper = ThreadedRuntime.INSTANCE.dutyCycle("leftovers", this::sweep, agent.events()::addFailure);
         if (sweeps) {
             sweeper.start();
         }

@@ -2,6 +2,7 @@ package io.ullage.kubernetes;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.agent.eviction.Evictor;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.cluster.ApiServer;
 import io.ullage.core.eviction.Eviction;
@@ -11,7 +12,7 @@ import java.util.concurrent.CompletableFuture;
 /** Evicts through the API server, which honours disruption budgets. */
 final class ApiEvictor implements Evictor, AutoCloseable {
     private final ApiServer api;
-    private final Worker thread = new Worker("api-evictions");
+    private final Worker thread = ThreadedRuntime.INSTANCE.worker("api-evictions");
 
     ApiEvictor(ApiServer api) {
         this.api = api;

@@ -4,6 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.rpc.Replies;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.api.kubelet.claims.DRAPluginGrpc;
 import io.ullage.api.kubelet.claims.DraWire;
@@ -31,7 +32,7 @@ final class CpuDraDriver extends DRAPluginGrpc.DRAPluginImplBase implements Auto
     private final ApiServer api;
     private final PodReconciler reconciler;
     private final Conductor conductor;
-    private final Worker thread = new Worker("claims");
+    private final Worker thread = ThreadedRuntime.INSTANCE.worker("claims");
 
     CpuDraDriver(ApiServer api, PodReconciler reconciler, Conductor conductor) {
         this.api = api;

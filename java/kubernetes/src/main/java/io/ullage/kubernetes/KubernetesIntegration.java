@@ -6,6 +6,7 @@ import io.ullage.agent.AgentContext;
 import io.ullage.agent.Integration;
 import io.ullage.agent.eviction.Evictor;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.cluster.ApiServer;
 import io.ullage.cluster.Watch;
 import io.ullage.core.settings.KubernetesSettings;
@@ -81,7 +82,8 @@ public final class KubernetesIntegration implements Integration {
         parts.push(pods);
         var books = new PodResourcesClient(agent.transport(), Path.of(settings.kubeletDir()));
         parts.push(books);
-        var keeper = new DutyCycle("pods", new Keeper(agent, reconciler, books), agent.events()::addFailure);
+        var keeper = ThreadedRuntime.INSTANCE.dutyCycle(
+                "pods", new Keeper(agent, reconciler, books), agent.events()::addFailure);
         parts.push(keeper);
         keeper.start();
         if (!agent.observing()) {

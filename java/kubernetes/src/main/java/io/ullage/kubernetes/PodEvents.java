@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
 import io.ullage.agent.AgentContext;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.cluster.ApiServer;
 import io.ullage.core.lending.CpuLending;
@@ -35,7 +36,7 @@ final class PodEvents implements AutoCloseable {
     private final AgentContext agent;
     private final PodReconciler reconciler;
     private final String node;
-    private final Worker thread = new Worker("api-events");
+    private final Worker thread = ThreadedRuntime.INSTANCE.worker("api-events");
     private final Cache<String, Boolean> toldLately = CacheBuilder.newBuilder()
             .maximumSize(4096)
             .expireAfterWrite(Duration.ofMinutes(10))

@@ -5,6 +5,7 @@ import io.ullage.agent.AgentContext;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.rpc.RegisteredPlugin;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.api.kubelet.registry.RegistryWire;
 import io.ullage.cluster.ApiServer;
 import io.ullage.cluster.Watch;
@@ -78,7 +79,7 @@ final class Publisher implements AutoCloseable {
                 Watch.Kind.ofCluster("", "v1", "nodes", Map.of("metadata.name", name)),
                 node,
                 agent.events()::addFailure));
-        thread = new DutyCycle("publisher", this::step, agent.events()::addFailure);
+        thread = ThreadedRuntime.INSTANCE.dutyCycle("publisher", this::step, agent.events()::addFailure);
         thread.start();
     }
 

@@ -4,6 +4,7 @@ import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.sampling.SweepRates;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.advice.MemoryAdvice;
 import io.ullage.core.cycle.AdvisorCycle;
@@ -18,6 +19,7 @@ import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
+import io.ullage.linux.cgroup.CgroupFiles;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
@@ -42,7 +44,7 @@ public final class AdvisorRunner implements AutoCloseable {
     private final PeriodGate gate = new PeriodGate();
     private final Feed<NodeSample> samples = new Feed<>();
     private final Feed<CycleResult> rounds = new Feed<>();
-    private final Worker reclaiming = new Worker("reclaimer");
+    private final Worker reclaiming = ThreadedRuntime.INSTANCE.worker("reclaimer");
     private final AtomicBoolean isReclaiming = new AtomicBoolean();
     private volatile @Nullable CycleResult latest;
     private volatile @Nullable IdSet unbound;
@@ -131,11 +133,13 @@ public final class AdvisorRunner implements AutoCloseable {
                 if (binds || unbound != null) {
                     IdSet left = node.memoryNodes().minus(advice.avoidedNodes());
                     unbound = advice.avoidedNodes().isEmpty() ? null : node.memoryNodes();
-                    events.attempt(() -> backend.bindBatch(left.isEmpty() ? node.memoryNodes() : left));
+                    events.attempt(() -> backend.controls().bindTo(left.isEmpty() ? node.memoryNodes() : left));
                 }
                 advice.reclaims()
-                        .forEach(reclaim -> events.attempt(() ->
-                                backend.reclaim(sighting.of(reclaim.workload()), reclaim.bytes(), reclaim.cold())));
+                        .forEach(reclaim -> events.attempt(() -> backend.workloads()
+                                .cgroup(sighting.of(reclaim.workload()))
+                                .filter(unused -> backend.limitsCgroups())
+                                .ifPresent(cgroup -> CgroupFiles.reclaim(cgroup, reclaim.bytes(), reclaim.cold()))));
                 isReclaiming.set(false);
             });
         }
@@ -144,6 +148,6 @@ public final class AdvisorRunner implements AutoCloseable {
     @Override
     public void close() {
         reclaiming.close();
-        Optional.ofNullable(unbound).ifPresent(backend::bindBatch);
+        Optional.ofNullable(unbound).ifPresent(backend.controls()::bindTo);
     }
 }

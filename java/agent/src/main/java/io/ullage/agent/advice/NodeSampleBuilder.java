@@ -138,7 +138,8 @@ final class NodeSampleBuilder {
                 uses.set(
                         i,
                         use.withLoad(Math.max(
-                                use.cpuMillis(), 1000L * census.countActive(backend.processes(allocations.get(i))))));
+                                use.cpuMillis(),
+                                1000L * census.countActive(backend.workloads().processes(allocations.get(i))))));
                 counted = true;
             }
         }

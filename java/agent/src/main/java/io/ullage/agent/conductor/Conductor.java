@@ -16,7 +16,10 @@ import io.ullage.agent.lifecycle.ApplyRequest;
 import io.ullage.agent.lifecycle.ReconcileResult;
 import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.threads.AgentRuntime;
+import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.Worker;
 import io.ullage.core.admission.Repair;
 import io.ullage.core.advice.Advice;
 import io.ullage.core.advice.Headroom;
@@ -65,8 +68,9 @@ public final class Conductor implements Executor, AutoCloseable {
     private final GuardProxy guard;
     private final DevicePlugins plugins;
     private final Supplier<long[]> protectedMillisByCpu;
-    private final ConductorRuntime runtime;
-    private final Executor actuating;
+    private final AgentRuntime runtime;
+    private final DutyCycle thread;
+    private final Worker actuating;
 
     // Each request has a few commands in the queue at most, so the queue has room for all that are let in.
     private final ManyToOneConcurrentArrayQueue<Runnable> commands =
@@ -94,7 +98,7 @@ public final class Conductor implements Executor, AutoCloseable {
 
     public Conductor(
             ReconcileResult first,
-            ConductorRuntime runtime,
+            AgentRuntime runtime,
             Actuator actuator,
             EvictionParts parts,
             GuardProxy guard,
@@ -102,7 +106,8 @@ public final class Conductor implements Executor, AutoCloseable {
             EventLog events,
             Supplier<long[]> protectedMillisByCpu) {
         this.runtime = runtime;
-        actuating = runtime.actuating();
+        thread = runtime.dutyCycle("conductor", this::step, events::addFailure);
+        actuating = runtime.worker("actuator");
 
         this.actuator = actuator;
         memory = parts.memory();
@@ -128,8 +133,13 @@ public final class Conductor implements Executor, AutoCloseable {
     }
 
     public void start() {
-        guard.reportTo(runtime::wake);
-        runtime.start(this::step);
+        guard.reportTo(thread::wake);
+        thread.start();
+    }
+
+    /** The actuator's thread, which is the only one that writes a workload's cgroups. */
+    public Executor actuating() {
+        return actuating;
     }
 
     public Snapshot snapshot() {
@@ -255,7 +265,7 @@ public final class Conductor implements Executor, AutoCloseable {
     @Override
     public void execute(Runnable command) {
         commands.add(command);
-        runtime.wake();
+        thread.wake();
     }
 
     private long step(long nowNs) {
@@ -394,6 +404,6 @@ public final class Conductor implements Executor, AutoCloseable {
 
     @Override
     public void close() {
-        CloseHelper.closeAll(runtime, actuator);
+        CloseHelper.closeAll(thread, actuating, actuator);
     }
 }

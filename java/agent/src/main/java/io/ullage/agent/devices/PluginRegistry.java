@@ -5,6 +5,7 @@ import io.ullage.agent.rpc.Replies;
 import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.api.kubelet.registry.RegistrationGrpc;
 import io.ullage.api.kubelet.registry.RegistryWire;
 import io.ullage.core.failure.Failure;
@@ -54,7 +55,7 @@ public final class PluginRegistry implements AutoCloseable {
         this.plugins = plugins;
         this.transport = transport;
         this.events = events;
-        thread = new DutyCycle("plugins", this::step, events::addFailure);
+        thread = ThreadedRuntime.INSTANCE.dutyCycle("plugins", this::step, events::addFailure);
     }
 
     public void start() {

@@ -1,5 +1,6 @@
 package io.ullage.agent.eviction;
 
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.eviction.JobFootprint;
 import io.ullage.core.memory.MemoryAccount;
@@ -36,9 +37,9 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
     private final Rights rights;
     private final LongSupplier diskBytesPerSecond;
     private final MemoryReader reader = new MemoryReader();
-    private final Worker measuring = new Worker("job-meter");
-    private final Worker probing = new Worker("memory-probe");
-    private final Worker swapping = new Worker("swapper");
+    private final Worker measuring = ThreadedRuntime.INSTANCE.worker("job-meter");
+    private final Worker probing = ThreadedRuntime.INSTANCE.worker("memory-probe");
+    private final Worker swapping = ThreadedRuntime.INSTANCE.worker("swapper");
 
     /** By uid, the shared memory that would outlive the job, as of the last probe. */
     private volatile Map<String, Long> outliving = Map.of();
@@ -59,14 +60,14 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
     }
 
     private MemoryAccount accountOf(Allocation job) {
-        return reader.read(backend.sources(job)).account();
+        return reader.read(backend.workloads().sources(job)).account();
     }
 
     private JobFootprint footprintOf(Allocation job) {
-        MemoryReader.Reading reading = reader.read(backend.sources(job));
+        MemoryReader.Reading reading = reader.read(backend.workloads().sources(job));
         MemoryAccount account = reading.account();
         // Whether a job this small still runs does not matter, and a crowd of them is slow to ask.
-        boolean running = account.held() < Amounts.MIB || backend.isRunning(job);
+        boolean running = account.held() < Amounts.MIB || backend.workloads().isRunning(job);
         long released = running ? account.shared() - outliving.getOrDefault(job.uid(), 0L) : 0;
         return new JobFootprint(
                 job,
@@ -80,17 +81,25 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
     public CompletableFuture<?> probe(List<Allocation> jobs, boolean reclaim) {
         return CompletableFuture.runAsync(
                 () -> {
-                    backend.measureProcesses();
+                    backend.workloads().measureProcesses();
                     Map<String, Long> found = new HashMap<>();
                     for (Allocation job : jobs) {
                         long shared = accountOf(job).shared();
                         if (shared >= Amounts.MIB) {
-                            found.put(job.uid(), Math.max(0, shared - SharedMemory.releasedBy(backend.processes(job))));
+                            found.put(
+                                    job.uid(),
+                                    Math.max(
+                                            0,
+                                            shared
+                                                    - SharedMemory.releasedBy(
+                                                            backend.workloads().processes(job))));
                         }
                     }
                     outliving = found;
                     if (reclaim && rights != Rights.READ) {
-                        backend.batchCgroups().forEach(cgroup -> CgroupFiles.reclaim(cgroup, Long.MAX_VALUE, false));
+                        backend.levels()
+                                .batchCgroups()
+                                .forEach(cgroup -> CgroupFiles.reclaim(cgroup, Long.MAX_VALUE, false));
                         LockSupport.parkNanos(RELEASE_NS);
                     }
                 },
@@ -115,8 +124,8 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
                     long startNs = System.nanoTime();
                     long perSecond = diskBytesPerSecond.getAsLong();
                     long step = Math.max(2 * Amounts.MIB, Math.min(bytes, perSecond / 10));
-                    CgroupSwapper.Step done =
-                            CgroupSwapper.swapOut(backend.cgroup(job).orElseThrow(), step, () -> accountOf(job));
+                    CgroupSwapper.Step done = CgroupSwapper.swapOut(
+                            backend.workloads().cgroup(job).orElseThrow(), step, () -> accountOf(job));
                     LockSupport.parkNanos((long) (step * 1e9 / (double) perSecond) - (System.nanoTime() - startNs));
                     return done;
                 },
@@ -126,7 +135,7 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
     @Override
     public CompletableFuture<?> resume(Allocation job) {
         return CompletableFuture.runAsync(
-                () -> CgroupSwapper.resume(backend.cgroup(job).orElseThrow()), swapping);
+                () -> CgroupSwapper.resume(backend.workloads().cgroup(job).orElseThrow()), swapping);
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.ullage.agent.eviction;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.failure.Failure;
@@ -46,9 +47,9 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
     private final Termination termination;
     private final Consumer<Throwable> errors;
     private final Map<String, Victim> victims = new ConcurrentHashMap<>();
-    private final Worker urgent = new Worker("evictor");
-    private final Worker routine = new Worker("terminator");
-    private final Worker blocking = new Worker("stopper");
+    private final Worker urgent = ThreadedRuntime.INSTANCE.worker("evictor");
+    private final Worker routine = ThreadedRuntime.INSTANCE.worker("terminator");
+    private final Worker blocking = ThreadedRuntime.INSTANCE.worker("stopper");
 
     public LocalEvictor(Backend backend, Consumer<Throwable> errors) {
         this.backend = backend;
@@ -86,7 +87,7 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
     }
 
     private List<ProcessId> list(Eviction eviction, Victim victim) {
-        List<ProcessId> listed = backend.latestProcesses(eviction.victim());
+        List<ProcessId> listed = backend.workloads().latestProcesses(eviction.victim());
         victim.processes.addAll(listed);
         victim.found |= !listed.isEmpty();
         return listed;
@@ -146,8 +147,8 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
         victim.processes.removeIf(process -> !ProcessStat.isAlive(process));
         // Any that are left may have started others, which only a new listing shows.
         List<ProcessId> listed = victim.processes.isEmpty()
-                ? backend.latestProcesses(eviction.victim())
-                : backend.processes(eviction.victim());
+                ? backend.workloads().latestProcesses(eviction.victim())
+                : backend.workloads().processes(eviction.victim());
         for (ProcessId process : listed) {
             if (killed && !victim.processes.contains(process)) {
                 send(Signal.KILL, process);

@@ -1,6 +1,7 @@
 package io.ullage.agent.eviction;
 
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.workload.Allocation;
@@ -58,7 +59,7 @@ public final class OomKillWatcher implements AutoCloseable {
         this.backend = backend;
         this.jobs = jobs;
         this.evictions = evictions;
-        thread = new DutyCycle("oom-watcher", this::step, errors);
+        thread = ThreadedRuntime.INSTANCE.dutyCycle("oom-watcher", this::step, errors);
     }
 
     public void start() {
@@ -111,7 +112,7 @@ public final class OomKillWatcher implements AutoCloseable {
             // An applied pod gets a cgroup for each container only when something is started in it.
             if (known.folders().isEmpty()
                     || (job.process() == null && job.pod().origin().isOwn())) {
-                backend.cgroup(job).stream()
+                backend.workloads().cgroup(job).stream()
                         .flatMap(cgroup -> KernelFiles.walk(cgroup.folder(Controller.MEMORY)).stream())
                         .filter(known.folders()::add)
                         .forEach(notifier::watch);

@@ -4,6 +4,7 @@ import com.google.common.collect.Maps;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.lending.DiskLending;
 import io.ullage.core.lending.DiskRate;
 import io.ullage.core.nodesample.PeriodGate;
@@ -59,7 +60,7 @@ public final class DiskGuard implements AutoCloseable {
         this.snapshots = snapshots;
         this.events = events;
         protectedSet = guard::protectedCgroups;
-        thread = new DutyCycle("disk-guard", this::step, events::addFailure);
+        thread = ThreadedRuntime.INSTANCE.dutyCycle("disk-guard", this::step, events::addFailure);
     }
 
     public void start() {
@@ -79,7 +80,7 @@ public final class DiskGuard implements AutoCloseable {
     private long step(long nowNs) {
         Snapshot snapshot = snapshots.get();
         DiskSettings settings = snapshot.settings().disk();
-        List<Cgroup> batch = backend.batchCgroups();
+        List<Cgroup> batch = backend.levels().batchCgroups();
         if (!settings.equals(surveyedUnder) || nowNs - surveyedNs > SURVEY_NS) {
             surveyedUnder = settings;
             surveyedNs = nowNs;
@@ -153,7 +154,8 @@ public final class DiskGuard implements AutoCloseable {
         thread.close();
         readings.close();
         if (!snapshots.get().paused()) {
-            watches.forEach((disk, watch) -> enforce(disk, watch, watch.fixed, backend.batchCgroups()));
+            watches.forEach((disk, watch) ->
+                    enforce(disk, watch, watch.fixed, backend.levels().batchCgroups()));
         }
     }
 }

@@ -2,6 +2,7 @@ package io.ullage.agent.guard;
 
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.BatchCpuSelector;
 import io.ullage.core.lending.CpuBoost;
@@ -76,11 +77,11 @@ public final class Guard implements GuardProxy, AutoCloseable {
         recall = new BatchCpuSelector(budget.cores());
         reporter = new LoanEventReporter(this::report, nowNs);
         memoryLimiter = new MemoryLimiter(controls, reactions, events);
-        thread = new DutyCycle("guard", this::step, events::addFailure);
+        thread = ThreadedRuntime.INSTANCE.dutyCycle("guard", this::step, events::addFailure);
         limitSync = new SystemdLimitSync(
                 controls, this::loans, () -> this.budget.capacity().memoryBytes(), this::expectDrift, events);
-        stallScanner = new StallSourceScanner(backend);
-        scanning = new DutyCycle("stall-scanner", this::scanForStalls, events::addFailure);
+        stallScanner = new StallSourceScanner(backend.levels());
+        scanning = ThreadedRuntime.INSTANCE.dutyCycle("stall-scanner", this::scanForStalls, events::addFailure);
         memoryStats = new MemoryStatMonitor(backend, () -> this.budget.signals().memory(), events::addFailure);
         cpuReadNs = nowNs;
         verifiedNs = nowNs;

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Field;
@@ -34,7 +35,7 @@ final class MemoryLimiter implements AutoCloseable {
         this.controls = controls;
         this.reactions = reactions;
         this.events = events;
-        thread = new DutyCycle("memory-limiter", this::step, events::addFailure);
+        thread = ThreadedRuntime.INSTANCE.dutyCycle("memory-limiter", this::step, events::addFailure);
     }
 
     /** Writes the first cap in the caller, so that it is in force before any job is admitted. */

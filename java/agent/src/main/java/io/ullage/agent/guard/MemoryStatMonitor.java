@@ -1,6 +1,7 @@
 package io.ullage.agent.guard;
 
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.memory.CacheUse;
 import io.ullage.linux.backend.Backend;
@@ -40,10 +41,10 @@ final class MemoryStatMonitor implements AutoCloseable {
         this.backend = backend;
         this.sources = sources;
         CgroupFiles files = CgroupFiles.of(sources.get().backend());
-        scanner = new ServiceCacheScanner(backend, files);
+        scanner = new ServiceCacheScanner(backend.levels(), files);
         flusher = new MemoryStatFlusher(files);
-        scanning = new DutyCycle("cache-scanner", this::scan, errors);
-        flushing = new DutyCycle("stat-flusher", this::flush, errors);
+        scanning = ThreadedRuntime.INSTANCE.dutyCycle("cache-scanner", this::scan, errors);
+        flushing = ThreadedRuntime.INSTANCE.dutyCycle("stat-flusher", this::flush, errors);
     }
 
     void start() {
@@ -73,7 +74,7 @@ final class MemoryStatMonitor implements AutoCloseable {
             return flushDueNs;
         }
         if (lags.getAndSet(false)) {
-            backend.batchCgroups().forEach(cgroup -> flusher.flushBelow(cgroup.folder(Controller.MEMORY)));
+            backend.levels().batchCgroups().forEach(cgroup -> flusher.flushBelow(cgroup.folder(Controller.MEMORY)));
             if (!sources.get().countsMachine()) {
                 sources.get().tops().forEach(flusher::flushBelow);
             }

@@ -2,6 +2,7 @@ package io.ullage.agent.guard;
 
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.linux.backend.BatchControls;
 import java.util.concurrent.TimeUnit;
@@ -37,7 +38,7 @@ final class SystemdLimitSync implements AutoCloseable {
         this.loans = loans;
         this.capacityBytes = capacityBytes;
         this.onRewrite = onRewrite;
-        thread = new DutyCycle("systemd-limits", this::step, events::addFailure);
+        thread = ThreadedRuntime.INSTANCE.dutyCycle("systemd-limits", this::step, events::addFailure);
     }
 
     /** Tells the first limits in the caller. Where there is nobody to tell, no thread starts. */

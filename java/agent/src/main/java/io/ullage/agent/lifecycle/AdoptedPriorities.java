@@ -7,8 +7,6 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.backend.Backend;
-import io.ullage.linux.backend.CgroupBackend;
-import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
@@ -44,11 +42,13 @@ final class AdoptedPriorities {
     void demoteNew(Collection<RunningWorkload> workloads, Set<String> leaving, boolean thorough) {
         Set<Integer> known = thorough ? Set.of() : demoted;
         Set<Integer> present = new HashSet<>();
-        Map<String, Collection<Integer>> pidsByUid = new HashMap<>(Map.of(TREE, loosePids(backend)));
+        Map<String, Collection<Integer>> pidsByUid =
+                new HashMap<>(Map.of(TREE, backend.tracker().loosePids()));
         workloads.stream()
                 .map(RunningWorkload::allocation)
                 .filter(job -> isAdopted(job) && !leaving.contains(job.uid()))
-                .forEach(job -> backend.cgroup(job)
+                .forEach(job -> backend.workloads()
+                        .cgroup(job)
                         .ifPresent(cgroup -> pidsByUid.put(
                                 job.uid(), cgroup.select(Controller.CPU::equals).pids())));
         pidsByUid.forEach((uid, pids) -> {
@@ -64,12 +64,6 @@ final class AdoptedPriorities {
 
     private static boolean isAdopted(Allocation allocation) {
         return allocation.pod().origin().kind() == Origin.Kind.ADOPTED;
-    }
-
-    private static List<Integer> loosePids(Backend backend) {
-        return backend instanceof CgroupBackend
-                ? Cgroup.pidsIn(backend.batchCgroups().get(0).folder(Controller.CPU))
-                : List.of();
     }
 
     /** A process with no entry of its own goes back to the workload's first, so one entry serves all that are alike. */
@@ -92,13 +86,14 @@ final class AdoptedPriorities {
         restore(
                 ledger,
                 TREE,
-                () -> loosePids(backend).stream()
+                () -> backend.tracker().loosePids().stream()
                         .flatMap(pid -> ProcessStat.ofLiving(pid).stream())
                         .map(ProcessStat::id)
                         .toList());
         ledger.allocations().stream()
                 .filter(AdoptedPriorities::isAdopted)
-                .forEach(job -> restore(ledger, job.uid(), () -> backend.processes(job)));
+                .forEach(job ->
+                        restore(ledger, job.uid(), () -> backend.workloads().processes(job)));
     }
 
     private static void restore(Ledger ledger, String uid, Supplier<List<ProcessId>> processes) {

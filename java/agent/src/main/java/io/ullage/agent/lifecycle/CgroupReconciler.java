@@ -84,13 +84,13 @@ final class CgroupReconciler {
     /** Brings the classes and the shared pool into line with what is booked. */
     void settle() {
         DesiredCgroups layout = layout();
-        backend.arrange(layout);
+        backend.confinement().arrange(layout);
         if (!layout.sharedPool().equals(pool)) {
             pool = null;
             placed.values().stream()
                     .map(RunningWorkload::allocation)
                     .filter(allocation -> !allocation.isBatch())
-                    .forEach(allocation -> backend.repin(allocation, layout));
+                    .forEach(allocation -> backend.confinement().repin(allocation, layout));
             pool = layout.sharedPool();
         }
         unsettled = false;
@@ -105,17 +105,22 @@ final class CgroupReconciler {
                 .distinct()
                 .filter(uid -> !Objects.equals(before.get(uid), advised.get(uid)))
                 .flatMap(uid -> find(uid).stream())
-                .forEach(allocation -> events.attempt(() -> backend.repin(allocation, layout())));
+                .forEach(
+                        allocation -> events.attempt(() -> backend.confinement().repin(allocation, layout())));
     }
 
     /** Gives a booked workload its place, or brings that up to date. */
     void confine(Allocation allocation) {
-        backend.confine(allocation, layout(), Ledger.label(allocation));
+        backend.tracker().track(allocation);
+        backend.confinement().confine(allocation, layout(), Ledger.label(allocation));
     }
 
     /** Notes where a booked workload is now. */
     RunningWorkload locate(Allocation allocation) {
-        var place = new RunningWorkload(allocation, backend.cgroupPath(allocation), backend.sources(allocation));
+        var place = new RunningWorkload(
+                allocation,
+                backend.workloads().cgroupPath(allocation),
+                backend.workloads().sources(allocation));
         placed.put(allocation.uid(), place);
         return place;
     }
@@ -123,7 +128,7 @@ final class CgroupReconciler {
     /** Writes everything again, for a new machine or new settings. One failure holds up nothing else. */
     void rearrange(Node next, EventLog events) {
         node = next;
-        events.attempt(() -> backend.arrange(layout()));
+        events.attempt(() -> backend.confinement().arrange(layout()));
         placed.values().forEach(workload -> events.attempt(() -> confine(workload.allocation())));
         pool = layout().sharedPool();
     }

@@ -104,8 +104,8 @@ final class DriftReconciler implements AutoCloseable {
         }
         lapStartNs = nowNs;
         forget(dispute -> nowNs - dispute.sinceNs > MEMORY_NS);
-        events.attempt(() -> verify(backend.knobs(reconciler.layout()), null, nowNs));
-        events.attempt(() -> verify(backend.reservationKnobs(reconciler.layout(), journal), null, nowNs));
+        events.attempt(() -> verify(backend.knobs().classKnobs(reconciler.layout()), null, nowNs));
+        events.attempt(() -> verify(backend.knobs().reservationKnobs(reconciler.layout(), journal), null, nowNs));
         return true;
     }
 
@@ -133,7 +133,7 @@ final class DriftReconciler implements AutoCloseable {
             return;
         }
         last.basis = null;
-        if (!backend.hasPlace(allocation)) {
+        if (!backend.knobs().hasPlace(allocation)) {
             reconciler.rearrange(reconciler.node(), events);
             events.add(
                     Event.Kind.REPAIRED,
@@ -141,7 +141,7 @@ final class DriftReconciler implements AutoCloseable {
                     "something else removed its cgroup, which has been made again");
             return;
         }
-        List<Knob> knobs = backend.knobs(allocation, layout);
+        List<Knob> knobs = backend.knobs().knobs(allocation, layout);
         // What a kubelet's pod is due depends on its runtime too, so it is read every time.
         if (allocation.pod().origin().isOwn()) {
             writes.watch(

@@ -93,7 +93,7 @@ public final class KernelActuator implements Actuator {
             SettingsValidator.requireNone(
                     node); // With workloads to look after, a machine that has changed must not stop the start.
         }
-        backend.prepare(ledger::record);
+        backend.confinement().prepare(ledger::record);
         Restorer.trackAll(ledger, backend);
         ledger.strays().forEach(discovery::logRecovery);
         for (Repair.Move move : Repair.of(ledger.allocations(), node, Devices.NONE)) {
@@ -101,7 +101,7 @@ public final class KernelActuator implements Actuator {
             events.add(Event.Kind.REPAIRED, move.to().pod(), move.describe());
         }
         ledger.allocations().forEach(reconciler::book);
-        events.attempt(() -> backend.arrange(reconciler.layout()));
+        events.attempt(() -> backend.confinement().arrange(reconciler.layout()));
         return new ReconcileResult(
                 node,
                 host.survey(node.settings(), false).signals(),
@@ -116,7 +116,8 @@ public final class KernelActuator implements Actuator {
         rearrange(node);
         for (Allocation allocation : ledger.allocations()) {
             // An agent that was killed may have moved the process in only some hierarchies.
-            if (allocation.process() != null && backend.processes(allocation).contains(allocation.process())) {
+            if (allocation.process() != null
+                    && backend.workloads().processes(allocation).contains(allocation.process())) {
                 events.attempt(() -> enterOwnProcess(allocation));
             }
             reconciler.locate(allocation);
@@ -135,7 +136,8 @@ public final class KernelActuator implements Actuator {
     private void rearrange(Node node) {
         SettingsValidator.of(node).forEach(misfit -> events.addFailure(Failure.failed(misfit)));
         reconciler.rearrange(node, events);
-        events.attempt(() -> backend.reservationKnobs(reconciler.layout(), ledger::record)
+        events.attempt(() -> backend.knobs()
+                .reservationKnobs(reconciler.layout(), ledger::record)
                 .forEach(knob -> events.attempt(knob.setter())));
         shape();
     }
@@ -203,7 +205,9 @@ public final class KernelActuator implements Actuator {
                 Allocation before = earlier.get(allocation.uid());
                 if (before != null
                         && !before.pod().fullName().equals(allocation.pod().fullName())) {
-                    backend.remove(before); // An imported pod stood in for this one, perhaps in another class.
+                    backend.confinement().remove(before);
+                    backend.tracker()
+                            .forget(before); // An imported pod stood in for this one, perhaps in another class.
                 }
                 reconciler.confine(allocation);
                 enterOwnProcess(allocation);
@@ -223,7 +227,8 @@ public final class KernelActuator implements Actuator {
             if (!ProcessStat.isAlive(allocation.process())) {
                 throw Failure.failed("process " + allocation.process().pid() + " has ended");
             }
-            backend.enter(allocation, allocation.pod().mainContainer(), allocation.process(), reconciler.layout());
+            backend.confinement()
+                    .enter(allocation, allocation.pod().mainContainer(), allocation.process(), reconciler.layout());
         }
     }
 
@@ -250,7 +255,8 @@ public final class KernelActuator implements Actuator {
     }
 
     private void remove(Allocation allocation) {
-        backend.remove(allocation);
+        backend.confinement().remove(allocation);
+        backend.tracker().forget(allocation);
         ledger.release(allocation.uid());
         reconciler.unbook(allocation.uid());
         drift.release(allocation.uid());
@@ -264,7 +270,8 @@ public final class KernelActuator implements Actuator {
         ledger.forgetAdoptions(adopted -> adopted.uid().equals(uid) && !ProcessStat.isAlive(adopted.process()));
         recordAdoption(uid, process);
         reconciler.confine(allocation);
-        backend.enter(allocation, container, process, reconciler.layout());
+        backend.tracker().track(new Allocation(allocation.pod(), allocation.grant(), process));
+        backend.confinement().enter(allocation, container, process, reconciler.layout());
         return reconciler.locate(allocation);
     }
 
@@ -289,10 +296,13 @@ public final class KernelActuator implements Actuator {
         // What can fail comes first, so that no release goes untold.
         Node node = reconciler.node();
         HostProbe.Survey around = host.survey(settings, thorough || newLap);
-        backend.refresh();
+        backend.tracker().refresh();
         surveys++;
-        Map<Level, Sources> levels =
-                Map.of(Level.SHARED, backend.sources(Level.SHARED), Level.RECLAIMED, backend.sources(Level.RECLAIMED));
+        Map<Level, Sources> levels = Map.of(
+                Level.SHARED,
+                backend.levels().sources(Level.SHARED),
+                Level.RECLAIMED,
+                backend.levels().sources(Level.RECLAIMED));
         List<RunningWorkload> changed = new ArrayList<>();
         List<Release> released = new ArrayList<>();
         List.copyOf(refused.keySet()).forEach(uid -> events.attempt(() -> takeBack(uid)));
@@ -340,8 +350,9 @@ public final class KernelActuator implements Actuator {
     /** @param exited whether it was told to end, and has been seen to. It may never have had a process */
     private boolean hasEnded(Allocation allocation, boolean exited) {
         return switch (allocation.pod().origin().kind()) {
-            case OWN -> (exited || mayHaveEnded(allocation)) && !backend.isRunning(allocation);
-            case ADOPTED -> exited || !backend.isRunning(allocation);
+            case OWN ->
+                (exited || mayHaveEnded(allocation)) && !backend.workloads().isRunning(allocation);
+            case ADOPTED -> exited || !backend.workloads().isRunning(allocation);
             case KUBELET -> exited;
         };
     }
@@ -359,7 +370,9 @@ public final class KernelActuator implements Actuator {
                 allocation,
                 own && backend.termination().oomKills(allocation) > 0,
                 own && allocation.isBatch()
-                        ? memory.read(backend.sources(allocation)).account().shared()
+                        ? memory.read(backend.workloads().sources(allocation))
+                                .account()
+                                .shared()
                         : 0);
         remove(allocation);
         return release;

@@ -63,9 +63,9 @@ public final class Restorer {
         site.ifPresent(known -> {
             try (Backend backend = BackendFactory.open(known, true)) {
                 trackAll(ledger, backend);
-                ledger.admit(backend.arrivals(ledger::allocations));
+                ledger.admit(backend.tracker().adoptable(ledger::allocations));
                 List<Allocation> running = ledger.allocations().stream()
-                        .filter(job -> job.isBatch() && backend.isRunning(job))
+                        .filter(job -> job.isBatch() && backend.workloads().isRunning(job))
                         .toList();
                 if (batch == Batch.REFUSE && !running.isEmpty()) {
                     throw Failure.failed(
@@ -100,11 +100,13 @@ public final class Restorer {
         if (stillExists(site)) {
             try (Backend backend = BackendFactory.open(site, true)) {
                 trackAll(ledger, backend);
-                if (backend.hasLodgers()
+                if (backend.tracker().hasAdopted()
                         || ledger.allocations().stream()
                                 .anyMatch(allocation -> (allocation.process() == null
                                                 && allocation.pod().origin().kind() != Origin.Kind.ADOPTED)
-                                        || !backend.processes(allocation).isEmpty())) {
+                                        || !backend.workloads()
+                                                .processes(allocation)
+                                                .isEmpty())) {
                     return false;
                 }
                 dismantle(ledger, backend, unused -> {});
@@ -124,8 +126,11 @@ public final class Restorer {
         boolean damaged = !ledger.damage().isEmpty();
         WorkloadRecovery.Labels labels = (label, hasProcesses) ->
                 Ledger.readLabel(label).filter(copy -> hasProcesses || (damaged && copy.process() == null));
-        for (Allocation stray : backend.strays(
-                damaged ? Set.of() : ledger.uids(), ledger.changes(JournalEntry.ProcessAdopted.class), labels)) {
+        for (Allocation stray : backend.tracker()
+                .unrecorded(
+                        damaged ? Set.of() : ledger.uids(),
+                        ledger.changes(JournalEntry.ProcessAdopted.class),
+                        labels)) {
             boolean isGuess = stray.pod().namespace().equals(WorkloadRecovery.NAMESPACE);
             if (ledger.find(stray.uid())
                     .filter(known -> isGuess || known.equals(stray))
@@ -133,8 +138,8 @@ public final class Restorer {
                 ledger.admitStray(stray);
             }
         }
-        ledger.allocations().forEach(backend::track);
-        backend.refresh();
+        ledger.allocations().forEach(backend.tracker()::track);
+        backend.tracker().refresh();
         backend.controls().thaw();
     }
 
@@ -181,7 +186,7 @@ public final class Restorer {
         for (Allocation allocation : ledger.allocations()) {
             if (which.test(allocation)
                     && allocation.pod().origin().isOwn()
-                    && !backend.processes(allocation).isEmpty()) {
+                    && !backend.workloads().processes(allocation).isEmpty()) {
                 boolean whole = setFree(allocation, ledger, backend);
                 progress.accept("set " + allocation.pod().fullName() + " free"
                         + (whole ? "" : "; it keeps its low CPU priority, which only root can raise"));
@@ -192,21 +197,26 @@ public final class Restorer {
     private static void dismantle(Ledger ledger, Backend backend, Consumer<String> progress) {
         setAllFree(ledger, backend, any -> true, progress);
         AdoptedPriorities.restore(ledger, backend);
-        if (backend.hasLodgers()) {
-            ledger.allocations().stream().filter(Allocation::isBatch).forEach(backend::remove);
+        if (backend.tracker().hasAdopted()) {
+            ledger.allocations().stream().filter(Allocation::isBatch).forEach(job -> {
+                backend.confinement().remove(job);
+                backend.tracker().forget(job);
+            });
             progress.accept("batch's tree stays, with no limits, since it holds cgroups of another manager's");
         }
-        backend.dismantle(ledger.changes(JournalEntry.class));
+        backend.confinement().dismantle(ledger.changes(JournalEntry.class));
     }
 
     /** Puts a workload's processes back as they were found. Returns false if their priority stays low. */
     static boolean setFree(Allocation allocation, Ledger ledger, Backend backend) {
 
         var whole = new AtomicBoolean(true);
-        UntilStable.overAll(() -> backend.latestProcesses(allocation), process -> {
+        UntilStable.overAll(() -> backend.workloads().latestProcesses(allocation), process -> {
             Optional<JournalEntry.ProcessAdopted> adopted = ledger.adoptionOf(allocation.uid(), process);
-            backend.moveOut(
-                    process, adopted.map(JournalEntry.ProcessAdopted::cgroups).orElse(List.of()));
+            backend.confinement()
+                    .moveOut(
+                            process,
+                            adopted.map(JournalEntry.ProcessAdopted::cgroups).orElse(List.of()));
             Priorities earlier = adopted.map(JournalEntry.ProcessAdopted::priorities)
                     .orElseGet(() -> new Priorities(0, 0, 0, 0, Procfs.possibleCpus()));
             ProcessPriorities.restoreStanding(process.pid(), earlier);

@@ -3,6 +3,7 @@ package io.ullage.agent.lifecycle;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.network.EgressRates;
 import io.ullage.core.network.Nic;
@@ -13,7 +14,6 @@ import io.ullage.core.settings.NetworkSettings;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
-import io.ullage.linux.backend.ProcessBackend;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.network.Classifier;
@@ -134,7 +134,7 @@ final class TrafficShaper {
         for (EgressRates.Booked share : shares.booked()) {
             Allocation allocation = share.allocation();
             classifier.add(
-                    unified(backend.cgroup(allocation).stream().toList()),
+                    unified(backend.workloads().cgroup(allocation).stream().toList()),
                     allocation.pod().network().addresses(),
                     minorOf(allocation));
         }
@@ -142,12 +142,13 @@ final class TrafficShaper {
                 .filter(Allocation::isBatch)
                 .flatMap(job -> job.pod().network().addresses().stream())
                 .toList();
-        classifier.add(unified(backend.batchCgroups()), batchAddresses, Htb.BATCH);
+        classifier.add(unified(backend.levels().batchCgroups()), batchAddresses, Htb.BATCH);
         return classifier.script();
     }
 
     private List<Path> unified(List<Cgroup> cgroups) {
-        if (backend instanceof ProcessBackend || !cgroups.stream().allMatch(cgroup -> cgroup.has(Controller.UNIFIED))) {
+        if (backend.kind() == BackendKind.PROCESS
+                || !cgroups.stream().allMatch(cgroup -> cgroup.has(Controller.UNIFIED))) {
             throw Failure.machineLacks(
                     "packets are told apart by their v2 cgroup, and the agent has none; see 'ullage doctor'");
         }

@@ -27,7 +27,7 @@ final class WorkloadDiscovery {
     }
 
     void adoptArrivals(List<RunningWorkload> changed, Set<String> leaving) {
-        for (Allocation arrival : backend.arrivals(ledger::allocations)) {
+        for (Allocation arrival : backend.tracker().adoptable(ledger::allocations)) {
             if (leaving.contains(arrival.uid())) {
                 continue;
             }
@@ -44,7 +44,8 @@ final class WorkloadDiscovery {
     }
 
     void recoverUnrecorded(List<RunningWorkload> changed) {
-        for (Allocation stray : backend.strays(ledger.uids(), List.of(), (label, hasProcesses) -> Optional.empty())) {
+        for (Allocation stray :
+                backend.tracker().unrecorded(ledger.uids(), List.of(), (label, hasProcesses) -> Optional.empty())) {
             ledger.admit(List.of(stray));
             reconciler.book(stray);
             changed.add(reconciler.locate(stray));

@@ -4,6 +4,7 @@ import io.grpc.BindableService;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.api.kubelet.registry.RegistrationGrpc;
 import io.ullage.api.kubelet.registry.RegistryWire;
 import io.ullage.core.workload.Event;
@@ -45,7 +46,7 @@ public final class RegisteredPlugin implements AutoCloseable {
         this.events = events;
         AgentSocket.requireFree(socket);
         server = listen();
-        keeper = new DutyCycle("plugin", this::keep, events::addFailure);
+        keeper = ThreadedRuntime.INSTANCE.dutyCycle("plugin", this::keep, events::addFailure);
         keeper.start();
     }
 

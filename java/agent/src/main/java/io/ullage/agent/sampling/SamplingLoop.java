@@ -10,6 +10,7 @@ import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.advice.Pool;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.sampling.Field;
@@ -90,7 +91,7 @@ public final class SamplingLoop implements AutoCloseable {
         snapshots = conductor::snapshot;
         loans = guard::loans;
         strandedBytes = conductor::strandedBytes;
-        thread = new DutyCycle("sampler", this::step, events::addFailure);
+        thread = ThreadedRuntime.INSTANCE.dutyCycle("sampler", this::step, events::addFailure);
         conductor.changes().subscribe(changed -> thread.wake());
     }
 

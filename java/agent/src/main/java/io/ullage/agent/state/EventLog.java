@@ -2,6 +2,7 @@ package io.ullage.agent.state;
 
 import io.ullage.agent.eviction.EvictionCoordinator;
 import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.nodesample.PendingEvent;
@@ -37,8 +38,8 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
 
     private final RecordLog<Event> file;
     private final Consumer<Event> echo;
-    private final Worker writer = new Worker("events");
-    private final Worker echoer = new Worker("event-echo");
+    private final Worker writer = ThreadedRuntime.INSTANCE.worker("events");
+    private final Worker echoer = ThreadedRuntime.INSTANCE.worker("event-echo");
     private final Feed<Event> feed = new Feed<>();
     private final Deque<Event> recent = new ArrayDeque<>();
     /** The writer's own copy, which is behind by what it has yet to write. */

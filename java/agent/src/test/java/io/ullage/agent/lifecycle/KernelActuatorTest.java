@@ -15,8 +15,10 @@ import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.BackendFactory;
+import io.ullage.linux.backend.Confinement;
 import io.ullage.linux.backend.HostProbe;
-import io.ullage.linux.backend.ProcessBackend;
+import io.ullage.linux.backend.ProcessConfinement;
+import io.ullage.linux.backend.WorkloadProbe;
 import io.ullage.linux.process.ProcessStat;
 import java.io.IOException;
 import java.lang.reflect.Proxy;
@@ -42,17 +44,20 @@ class KernelActuatorTest {
 
     @BeforeEach
     void start(@TempDir Path folder) throws IOException {
-        Backend real = new ProcessBackend(true);
-        var backend = (Backend) Proxy.newProxyInstance(
-                getClass().getClassLoader(), new Class<?>[] {Backend.class}, (proxy, method, arguments) -> {
-                    if (failing.contains(method.getName())) {
-                        throw new InternalError("Too many open files");
-                    }
-                    return method.invoke(real, arguments);
-                });
+        Backend real = ProcessConfinement.open().readOnly();
+        var backend = new Backend(
+                real.kind(),
+                real.tracker(),
+                failing(WorkloadProbe.class, real.workloads()),
+                real.levels(),
+                failing(Confinement.class, real.confinement()),
+                real.knobs(),
+                real.controls(),
+                real.termination(),
+                real.processes());
         ledger = Ledger.open(folder);
         events = new EventLog(folder, event -> {});
-        var host = new HostProbe(BackendFactory.processSite("self"), backend, folder, problem -> {});
+        var host = new HostProbe(BackendFactory.processSite("self"), backend.levels(), folder, problem -> {});
         actuator = new KernelActuator(ledger, backend, host, Settings.DEFAULTS, events);
         sleeper = new ProcessBuilder("sleep", "60").start();
     }
@@ -112,5 +117,15 @@ class KernelActuatorTest {
         failing = Set.of("cgroupPath");
 
         assertThat(survey("ending")).containsExactly("ending");
+    }
+
+    private <T> T failing(Class<T> type, T real) {
+        return type.cast(Proxy.newProxyInstance(
+                getClass().getClassLoader(), new Class<?>[] {type}, (proxy, method, arguments) -> {
+                    if (failing.contains(method.getName())) {
+                        throw new InternalError("Too many open files");
+                    }
+                    return method.invoke(real, arguments);
+                }));
     }
 }

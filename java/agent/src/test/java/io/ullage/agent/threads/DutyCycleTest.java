@@ -18,7 +18,7 @@ class DutyCycleTest {
         DutyCycle.Step failing = nowNs -> {
             throw new UnsatisfiedLinkError("Too many open files");
         };
-        try (var cycle = new DutyCycle("failing", failing, heard::add)) {
+        try (var cycle = ThreadedRuntime.INSTANCE.dutyCycle("failing", failing, heard::add)) {
             cycle.start();
 
             for (int step = 0; step < 2; step++) {
@@ -37,7 +37,7 @@ class DutyCycleTest {
         var complaints = new ByteArrayOutputStream();
         PrintStream stderr = System.err;
         System.setErr(new PrintStream(complaints, true, UTF_8));
-        try (var cycle = new DutyCycle("hourly", hourly, error -> {})) {
+        try (var cycle = ThreadedRuntime.INSTANCE.dutyCycle("hourly", hourly, error -> {})) {
             cycle.start();
             stepped.await();
         } finally {

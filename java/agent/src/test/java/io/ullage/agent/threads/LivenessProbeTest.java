@@ -24,7 +24,7 @@ class LivenessProbeTest {
 
     @Test
     void aThreadThatHasEndedIsSilent() {
-        var worker = new Worker("ended");
+        var worker = ThreadedRuntime.INSTANCE.worker("ended");
         worker.close();
         var probe = new LivenessProbe(worker);
 

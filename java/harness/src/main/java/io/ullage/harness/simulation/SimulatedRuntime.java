@@ -1,12 +1,16 @@
 package io.ullage.harness.simulation;
 
-import io.ullage.agent.conductor.ConductorRuntime;
+import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
-import java.util.concurrent.Executor;
+import io.ullage.agent.threads.Worker;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 
 /** No threads: work is done where it is handed over, and the conductor runs when it is told to. */
-final class SimulatedRuntime implements ConductorRuntime {
+final class SimulatedRuntime implements AgentRuntime {
     private final LongSupplier clockNs;
     private DutyCycle.Step conductor = nowNs -> nowNs;
     private boolean woken;
@@ -29,20 +33,50 @@ final class SimulatedRuntime implements ConductorRuntime {
     }
 
     @Override
-    public void start(DutyCycle.Step step) {
+    public Instant now() {
+        return Instant.EPOCH;
+    }
+
+    @Override
+    public DutyCycle dutyCycle(String name, DutyCycle.Step step, Consumer<Throwable> errors) {
         conductor = step;
+        return new DutyCycle() {
+            @Override
+            public void start() {}
+
+            @Override
+            public void wake() {
+                woken = true;
+            }
+
+            @Override
+            public void close() {}
+        };
     }
 
     @Override
-    public void wake() {
-        woken = true;
+    public Worker worker(String name) {
+        return new Worker() {
+            @Override
+            public void execute(Runnable task) {
+                task.run();
+            }
+
+            @Override
+            public void runUnlessBusy(Runnable task) {
+                task.run();
+            }
+
+            @Override
+            public void closeWithin(Duration timeout) {}
+        };
     }
 
     @Override
-    public Executor actuating() {
-        return Runnable::run;
+    public boolean await(Duration limit, BooleanSupplier condition) {
+        return condition.getAsBoolean();
     }
 
     @Override
-    public void close() {}
+    public void favourThisThread() {}
 }

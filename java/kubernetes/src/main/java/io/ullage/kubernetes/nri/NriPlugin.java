@@ -3,6 +3,7 @@ package io.ullage.kubernetes.nri;
 import io.ullage.agent.AgentContext;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.api.nri.NriWire;
 import io.ullage.api.nri.Ttrpc;
 import io.ullage.core.failure.Failure;
@@ -40,7 +41,7 @@ public final class NriPlugin implements AutoCloseable {
         events = agent.events();
         handlers = new NriHandlers(reconciler, agent, node);
         handlers.warmUp();
-        thread = new DutyCycle("nri", this::step, events::addFailure);
+        thread = ThreadedRuntime.INSTANCE.dutyCycle("nri", this::step, events::addFailure);
         thread.start();
     }
 

@@ -74,12 +74,15 @@ public final class BackendFactory {
     public static Backend open(JournalEntry.Site site, boolean useIdle) {
         if (site.kubeletDir() != null) {
             return new KubeletBackend(
-                    site,
-                    useIdle,
-                    true,
-                    error -> System.err.println("ullage: " + Names.harmless(Failure.describe(error))));
+                            site,
+                            useIdle,
+                            true,
+                            error -> System.err.println("ullage: " + Names.harmless(Failure.describe(error))))
+                    .parts();
         }
-        return site.backend() == BackendKind.PROCESS ? new ProcessBackend(false) : new CgroupBackend(site, useIdle);
+        return site.backend() == BackendKind.PROCESS
+                ? ProcessConfinement.open()
+                : CgroupConfinement.open(site, useIdle);
     }
 
     public static JournalEntry.Site processSite(String cgroupRoot) {

@@ -3,6 +3,7 @@ package io.ullage.linux.backend;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLimits;
+import io.ullage.core.topology.IdSet;
 
 /** The limits on all batch work together. The setters compare with the kernel, and return whether they had to write. */
 public interface BatchControls {
@@ -26,6 +27,14 @@ public interface BatchControls {
 
     /** Makes the limits outlast a reload of systemd, and returns whether that made it write them. May block. */
     default boolean persist(CpuLimits cpu, long memoryBytes) {
+        return false;
+    }
+
+    /** Has batch take its pages from these NUMA nodes. */
+    default void bindTo(IdSet nodes) {}
+
+    /** Whether a job may be frozen while it is in swap. A frozen pod could not start its next container. */
+    default boolean canHoldJobs() {
         return false;
     }
 

@@ -5,6 +5,7 @@ import io.ullage.core.cgroup.Conversions;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLimits;
+import io.ullage.core.topology.IdSet;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupDriver;
 import io.ullage.linux.cgroup.CgroupFiles;
@@ -78,6 +79,16 @@ final class CgroupControls implements BatchControls {
     @Override
     public boolean persist(CpuLimits cpu, long memoryBytes) {
         return driver.rememberBatchLimits(name, useIdle, cpu, memoryBytes);
+    }
+
+    @Override
+    public void bindTo(IdSet nodes) {
+        batch.optionalFile(Controller.CPUSET, "cpuset.mems").ifPresent(file -> KernelFiles.update(file, nodes));
+    }
+
+    @Override
+    public boolean canHoldJobs() {
+        return true;
     }
 
     @Override

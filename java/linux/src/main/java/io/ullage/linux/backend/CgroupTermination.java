@@ -7,6 +7,8 @@ import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.sampling.MemoryReader;
+import io.ullage.linux.sampling.Sources;
 import io.ullage.linux.systemd.UnitFailure;
 import java.nio.file.Path;
 import java.util.Collection;
@@ -20,6 +22,7 @@ final class CgroupTermination implements Termination {
     /** Far more than any job requests. */
     private static final long FAVOURED_MILLICORES = 200_000;
 
+    private final MemoryReader memory = new MemoryReader();
     private final CgroupManager cgroups;
     private final Function<Allocation, Cgroup> cgroupOf;
 
@@ -76,6 +79,13 @@ final class CgroupTermination implements Termination {
             }
             cgroups.driver().stop(unit);
         });
+    }
+
+    @Override
+    public long leftSharedBytes(Allocation allocation) {
+        return memory.read(Sources.row(cgroups.files().sampleFiles(cgroupOf.apply(allocation))))
+                .account()
+                .shared();
     }
 
     /** On v2 a cgroup's count includes its children's, and on v1 it does not. */

@@ -30,7 +30,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a layout into the cgroups of the trees, and says what each of their files should hold. */
-final class CgroupWriter {
+final class CgroupWriter implements CgroupKnobs {
     private final CgroupManager cgroups;
     private final Trees trees;
     private final Map<QosClass, CgroupValues> written = new EnumMap<>(QosClass.class);
@@ -83,7 +83,14 @@ final class CgroupWriter {
         }
     }
 
-    List<Knob> classKnobs(DesiredCgroups layout) {
+    @Override
+    public boolean hasPlace(Allocation allocation) {
+        return !allocation.pod().origin().isOwn()
+                || cgroups.locate(trees.of(allocation.pod())).exists();
+    }
+
+    @Override
+    public List<Knob> classKnobs(DesiredCgroups layout) {
         return Arrays.stream(QosClass.values())
                 .flatMap(qosClass -> cgroups
                         .files()
@@ -95,7 +102,8 @@ final class CgroupWriter {
     }
 
     /** These cgroups are the operator's, so each file's earlier value is journalled first. */
-    List<Knob> reservationKnobs(DesiredCgroups layout, Consumer<JournalEntry> journal) {
+    @Override
+    public List<Knob> reservationKnobs(DesiredCgroups layout, Consumer<JournalEntry> journal) {
         List<Knob> knobs = new ArrayList<>();
         layout.reservedCgroups().forEach((path, values) -> {
             Cgroup cgroup = BackendFactory.cgroupAt(path).select(controller -> controller != Controller.CPUSET);
@@ -113,8 +121,12 @@ final class CgroupWriter {
     }
 
     /** On v1 a squeeze lowers the quotas of batch's jobs for a while, which is no drift. */
-    List<Knob> knobs(Allocation allocation, DesiredCgroups layout) {
+    @Override
+    public List<Knob> knobs(Allocation allocation, DesiredCgroups layout) {
         Pod pod = allocation.pod();
+        if (!pod.origin().isOwn()) {
+            return List.of();
+        }
         List<Knob> knobs = new ArrayList<>(cgroups.files().knobs(cgroups.locate(trees.of(pod)), layout.of(allocation)));
         for (Container container : pod.containers()) {
             Cgroup leaf = cgroups.locateLeaf(trees.of(pod, container));

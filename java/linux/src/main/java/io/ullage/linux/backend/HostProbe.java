@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class HostProbe {
 
-    private final Backend backend;
+    private final LevelProbe levels;
     private final boolean hasCgroups;
     private final Cgroup enclosure;
     private final CgroupFiles files;
@@ -56,10 +56,10 @@ public final class HostProbe {
     public record Survey(Machine machine, GuardSources signals) {}
 
     /** @param storage a folder on the disk that counts as ephemeral storage */
-    public HostProbe(JournalEntry.Site site, Backend backend, Path storage, Consumer<String> problems) {
+    public HostProbe(JournalEntry.Site site, LevelProbe levels, Path storage, Consumer<String> problems) {
         this.problems = problems;
         this.storage = storage;
-        this.backend = backend;
+        this.levels = levels;
         hasCgroups = site.backend() != BackendKind.PROCESS;
         enclosure = hasCgroups
                 ? Cgroup.fromText(site.enclosure())
@@ -67,7 +67,7 @@ public final class HostProbe {
         files = CgroupFiles.of(enclosure);
         cpuLineage = lineageIn(Controller.CPU);
         memoryLineage = lineageIn(Controller.MEMORY);
-        memorySources = new MemorySourceFinder(backend, site.backend(), files, memoryLineage);
+        memorySources = new MemorySourceFinder(levels, site.backend(), files, memoryLineage);
         whole = readMachine(SysfsTopology.ofThisMachine().read());
     }
 
@@ -107,9 +107,9 @@ public final class HostProbe {
                         memoryLimit.map(Bound::amount).orElse(machineMemory))
                 .within(slice);
 
-        Sources batch = backend.useOf(Level.RECLAIMED);
+        Sources batch = levels.useOf(Level.RECLAIMED);
         boolean cpuSliced = slice.cpuMillis() != null;
-        Sources cpu = cpuSliced ? backend.useOf(Level.SHARED).plus(batch) : wholeCpu(quota, cpus.equals(online));
+        Sources cpu = cpuSliced ? levels.useOf(Level.SHARED).plus(batch) : wholeCpu(quota, cpus.equals(online));
         MemorySources memory = memorySources.find(
                 settings,
                 whole,

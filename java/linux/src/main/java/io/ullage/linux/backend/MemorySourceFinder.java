@@ -21,14 +21,14 @@ import org.jspecify.annotations.Nullable;
 final class MemorySourceFinder {
     private static final Path ZFS_ARC = Procfs.ROOT.resolve("spl/kstat/zfs/arcstats");
 
-    private final Backend backend;
+    private final LevelProbe levels;
     private final BackendKind kind;
     private final CgroupFiles files;
     private final List<Path> lineage;
 
     /** @param lineage the memory cgroup that holds the trees, and those above it */
-    MemorySourceFinder(Backend backend, BackendKind kind, CgroupFiles files, List<Path> lineage) {
-        this.backend = backend;
+    MemorySourceFinder(LevelProbe levels, BackendKind kind, CgroupFiles files, List<Path> lineage) {
+        this.levels = levels;
         this.kind = kind;
         this.files = files;
         this.lineage = lineage;
@@ -40,7 +40,7 @@ final class MemorySourceFinder {
         long machineBytes = machine.capacity().memoryBytes();
 
         Sources counted = sliced
-                ? backend.useOf(Level.SHARED)
+                ? levels.useOf(Level.SHARED)
                 : Sources.row(limited == null ? machineFiles() : files.memoryUseFiles(limited));
         return new MemorySources(
                 counted,

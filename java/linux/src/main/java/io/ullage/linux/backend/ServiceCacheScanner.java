@@ -37,14 +37,14 @@ public final class ServiceCacheScanner {
     /** @param totals by pid, what each process has read from the cache in its life */
     private record Reader(Map<Integer, Long> totals, double recentBytes) {}
 
-    private final Backend backend;
+    private final LevelProbe levels;
     private final CgroupFiles files;
     private Map<Path, Reader> readers = Map.of();
     private long scannedNs;
 
-    public ServiceCacheScanner(Backend backend, CgroupFiles files) {
+    public ServiceCacheScanner(LevelProbe levels, CgroupFiles files) {
         this.files = files;
-        this.backend = backend;
+        this.levels = levels;
     }
 
     public CacheUse scan(List<Path> tops, long nowNs) {
@@ -74,7 +74,7 @@ public final class ServiceCacheScanner {
     }
 
     private List<Path> servicesBelow(List<Path> tops) {
-        Set<Path> batch = backend.batchCgroups().stream()
+        Set<Path> batch = levels.batchCgroups().stream()
                 .map(cgroup -> cgroup.folder(Controller.MEMORY))
                 .collect(Collectors.toSet());
         Predicate<Path> matters =

@@ -27,15 +27,15 @@ public final class StallSourceScanner {
     private static final long STEP_NS = TimeUnit.MILLISECONDS.toNanos(25);
     private static final long LAP_PAUSE_NS = TimeUnit.SECONDS.toNanos(1);
 
-    private final Backend backend;
+    private final LevelProbe levels;
     private final BusyThreads busyThreads = new BusyThreads();
     private Map<Cgroup, Long> usedUsec = Map.of();
     private boolean inLap;
     private volatile Map<String, Cgroup> cgroups = Map.of();
     private volatile Map<String, Path> sources = Map.of();
 
-    public StallSourceScanner(Backend backend) {
-        this.backend = backend;
+    public StallSourceScanner(LevelProbe levels) {
+        this.levels = levels;
     }
 
     /** The {@code cpu.pressure} and {@code schedstat} files, by a name for people. For any thread. */
@@ -58,7 +58,7 @@ public final class StallSourceScanner {
             inLap = !busyThreads.step(cpus);
         } else {
             ProtectedSet protectedSet =
-                    backend.protectedSet(sliced).orElseGet(() -> new ProtectedSet(List.of(), protectedPids(sliced)));
+                    levels.protectedSet(sliced).orElseGet(() -> new ProtectedSet(List.of(), protectedPids(sliced)));
             cgroups = busiest(protectedSet.cgroups());
             busyThreads.beginLap(protectedSet.loosePids());
             inLap = true;
@@ -72,9 +72,9 @@ public final class StallSourceScanner {
     }
 
     private Collection<Integer> protectedPids(boolean sliced) {
-        Set<Integer> batch = backend.pidsOf(Level.RECLAIMED);
+        Set<Integer> batch = levels.pidsOf(Level.RECLAIMED);
         return sliced
-                ? backend.pidsOf(Level.SHARED)
+                ? levels.pidsOf(Level.SHARED)
                 : Procfs.pids().stream().filter(pid -> !batch.contains(pid)).toList();
     }
 

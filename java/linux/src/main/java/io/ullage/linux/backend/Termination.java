@@ -31,6 +31,11 @@ public interface Termination {
      */
     default void stopUnit(Allocation victim, @Nullable String failure) {}
 
+    /** Returns the shared memory that is still charged to a workload with no processes. */
+    default long leftSharedBytes(Allocation allocation) {
+        return 0;
+    }
+
     /** How many of its processes the kernel's OOM killer has taken, as far as can be told. */
     default long oomKills(Allocation allocation) {
         return 0;

@@ -6,15 +6,20 @@ import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.BatchControls;
+import io.ullage.linux.backend.CgroupKnobs;
+import io.ullage.linux.backend.Confinement;
+import io.ullage.linux.backend.KernelProcesses;
+import io.ullage.linux.backend.LevelProbe;
 import io.ullage.linux.backend.ProtectedSet;
-import io.ullage.linux.backend.WorkloadRecovery;
+import io.ullage.linux.backend.Termination;
+import io.ullage.linux.backend.WorkloadProbe;
+import io.ullage.linux.backend.WorkloadTracker;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
@@ -24,7 +29,6 @@ import io.ullage.linux.sampling.Sources;
 import io.ullage.linux.systemd.UnitValues;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -37,7 +41,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Follows a kubelet's pods, and adjusts the cgroups that it has made for them. It moves and ends no process. */
-public final class KubeletBackend implements Backend {
+public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, LevelProbe, Confinement, CgroupKnobs {
     /** @param path null until its cgroup has been seen */
     private record Followed(Allocation allocation, @Nullable String path) {}
 
@@ -70,6 +74,19 @@ public final class KubeletBackend implements Backend {
         units = new UnitValues(site.viaSystemd(), errors);
         limits = new PodLimits(files, useIdle, this::managers);
         cpusets = new Cpusets(units);
+    }
+
+    public Backend parts() {
+        return new Backend(
+                enclosure.backendKind(),
+                this,
+                this,
+                this,
+                this,
+                this,
+                writes ? limits : BatchControls.NONE,
+                Termination.NONE,
+                new KernelProcesses());
     }
 
     public KubeletManagers managers() {
@@ -185,21 +202,10 @@ public final class KubeletBackend implements Backend {
     }
 
     @Override
-    public void enter(Allocation allocation, Container container, ProcessId process, DesiredCgroups unused) {
-        throw Failure.failed("only the kubelet starts anything in its pods");
-    }
-
-    @Override
     public void track(Allocation allocation) {
         pods.putIfAbsent(
                 allocation.uid(),
                 new Followed(allocation, cgroups.find(allocation.uid()).orElse(null)));
-    }
-
-    @Override
-    public List<Allocation> strays(
-            Set<String> knownUids, Collection<JournalEntry.ProcessAdopted> adopted, WorkloadRecovery.Labels labels) {
-        return List.of();
     }
 
     /** A pod is known before its cgroup is made. */
@@ -239,15 +245,7 @@ public final class KubeletBackend implements Backend {
     }
 
     @Override
-    public void reclaim(Allocation allocation, long bytes, boolean exactly) {
-        cgroup(allocation).filter(unused -> writes).ifPresent(pod -> CgroupFiles.reclaim(pod, bytes, exactly));
-    }
-
-    @Override
-    public void moveOut(ProcessId process, List<String> origins) {}
-
-    @Override
-    public void remove(Allocation allocation) {
+    public void forget(Allocation allocation) {
         Optional.ofNullable(pods.remove(allocation.uid())).map(Followed::path).ifPresent(useFiles::remove);
 
         limits.remove(allocation.uid());
@@ -318,11 +316,6 @@ public final class KubeletBackend implements Backend {
         return cgroup(allocation).map(files::sampleFiles).map(Sources::row).orElse(Sources.NONE);
     }
 
-    @Override
-    public Sources sources(Level level) {
-        return useOf(level);
-    }
-
     /** A batch pod whose cgroup has gone is left out at once, or the guard would take its silence for a lost sample. */
     @Override
     public Sources useOf(Level level) {
@@ -338,11 +331,6 @@ public final class KubeletBackend implements Backend {
         return pathsOf(level == Level.RECLAIMED)
                 .flatMap(path -> enclosure.resolve(path).select(Controller.CPU::equals).pids().stream())
                 .collect(Collectors.toSet());
-    }
-
-    @Override
-    public BatchControls controls() {
-        return writes ? limits : BatchControls.NONE;
     }
 
     @Override

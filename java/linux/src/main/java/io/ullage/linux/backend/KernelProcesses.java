@@ -1,0 +1,55 @@
+package io.ullage.linux.backend;
+
+import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.journal.Priorities;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.Processes;
+import io.ullage.linux.process.Signal;
+import io.ullage.linux.process.ThreadCensus;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.List;
+
+/** The processes of this machine. */
+public final class KernelProcesses implements Processes {
+    private static final int MAX_THREADS_READ = 256;
+
+    private final CgroupMounts mounts = CgroupMounts.read();
+
+    @Override
+    public boolean isAlive(ProcessId process) {
+        return ProcessStat.isAlive(process);
+    }
+
+    @Override
+    public boolean exists(int pid) {
+        return Signal.couldReach(pid);
+    }
+
+    @Override
+    public boolean anyRunnable(Collection<ProcessId> processes) {
+        return processes.stream().anyMatch(new ThreadCensus(MAX_THREADS_READ)::isRunnable);
+    }
+
+    @Override
+    public void send(Signal signal, ProcessId process) {
+        ProcessPriorities.unlessDeniedOrGone(() -> signal.send(process));
+    }
+
+    @Override
+    public JournalEntry.ProcessAdopted recordOf(String uid, ProcessId process) {
+        List<String> cgroups = mounts.of(process.pid()).distinctFolders().stream()
+                .map(Path::toString)
+                .toList();
+        return new JournalEntry.ProcessAdopted(uid, process, cgroups, ProcessPriorities.of(process.pid()));
+    }
+
+    @Override
+    public boolean restore(ProcessId process, Priorities earlier, boolean demoted) {
+        ProcessPriorities.restoreStanding(process.pid(), earlier);
+        return !demoted || ProcessPriorities.restore(process.pid(), earlier);
+    }
+}

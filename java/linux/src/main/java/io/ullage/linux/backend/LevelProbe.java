@@ -1,0 +1,35 @@
+package io.ullage.linux.backend;
+
+import io.ullage.core.workload.Level;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.sampling.Sources;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+
+/** Reads all batch work, or all services, and changes nothing. For any thread. */
+public interface LevelProbe {
+    /** Returns the cgroups that hold all batch work and nothing else. */
+    default List<Cgroup> batchCgroups() {
+        return List.of();
+    }
+
+    /**
+     * Empty without PSI for cgroups.
+     *
+     * @param sliced whether only Ullage's own workloads count
+     */
+    default Optional<ProtectedSet> protectedSet(boolean sliced) {
+        return Optional.empty();
+    }
+
+    /** Returns every file that can be sampled of a level. */
+    default Sources sources(Level level) {
+        return useOf(level);
+    }
+
+    /** Returns the few files that give a level's CPU time and memory. */
+    Sources useOf(Level level);
+
+    Set<Integer> pidsOf(Level level);
+}
