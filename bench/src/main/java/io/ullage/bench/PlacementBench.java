@@ -7,7 +7,7 @@ import io.ullage.core.hints.AmountsByZone;
 import io.ullage.core.hints.Hint;
 import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.hints.HintSearch;
-import io.ullage.core.hints.Ranking;
+import io.ullage.core.hints.ZoneSetOrder;
 import io.ullage.core.settings.PlacementSettings.TopologyPolicy;
 import io.ullage.core.topology.IdSet;
 import io.ullage.harness.reference.ExhaustiveMerge;
@@ -77,12 +77,12 @@ public class PlacementBench {
 
     @Benchmark
     public Hint eight() {
-        return new HintSearch(8, Ranking.BY_MASK).merge(onEight, TopologyPolicy.RESTRICTED, false);
+        return new HintSearch(8, ZoneSetOrder.BY_MASK).merge(onEight, TopologyPolicy.RESTRICTED, false);
     }
 
     @Benchmark
     public Hint sixtyFour() {
-        return new HintSearch(64, Ranking.BY_MASK).merge(onSixtyFour, TopologyPolicy.RESTRICTED, false);
+        return new HintSearch(64, ZoneSetOrder.BY_MASK).merge(onSixtyFour, TopologyPolicy.RESTRICTED, false);
     }
 
     @Benchmark

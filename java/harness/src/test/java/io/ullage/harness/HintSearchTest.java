@@ -6,7 +6,7 @@ import io.ullage.core.hints.AmountsByZone;
 import io.ullage.core.hints.Hint;
 import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.hints.HintSearch;
-import io.ullage.core.hints.Ranking;
+import io.ullage.core.hints.ZoneSetOrder;
 import io.ullage.core.settings.PlacementSettings.TopologyPolicy;
 import io.ullage.core.topology.IdSet;
 import io.ullage.harness.reference.ExhaustiveMerge;
@@ -117,7 +117,7 @@ class HintSearchTest {
                     : new long[0][];
 
             Mask expected = ExhaustiveMerge.merge(policy, (1L << zones) - 1, distances, lists);
-            Hint found = new HintSearch(zones, new Ranking(distances, new long[0])).merge(needs, policy, false);
+            Hint found = new HintSearch(zones, new ZoneSetOrder(distances, new long[0])).merge(needs, policy, false);
 
             boolean admitted = expected.preferred() || policy == TopologyPolicy.BEST_EFFORT;
             assertThat(new Mask(HintLists.mask(found.zones()), found.preferred()))
@@ -152,7 +152,7 @@ class HintSearchTest {
                 .mapToLong(zone -> zone % 30 == 29 ? 8 : 7)
                 .toArray();
 
-        Hint hint = new HintSearch(300, Ranking.BY_MASK)
+        Hint hint = new HintSearch(300, ZoneSetOrder.BY_MASK)
                 .merge(List.of(even(80, free, 8)), TopologyPolicy.RESTRICTED, false);
 
         assertThat(hint).isEqualTo(new Hint(IdSet.of(IntStream.range(0, 10).map(i -> 30 * i + 29)), true, false));
@@ -163,7 +163,7 @@ class HintSearchTest {
         HintConstraint need =
                 even(20 * 8, LongStream.generate(() -> 8).limit(64).toArray(), 8);
 
-        Hint hint = new HintSearch(64, new Ranking(distances(new SplittableRandom(1), 64), new long[0]))
+        Hint hint = new HintSearch(64, new ZoneSetOrder(distances(new SplittableRandom(1), 64), new long[0]))
                 .merge(List.of(need), TopologyPolicy.RESTRICTED, false);
 
         assertThat(List.of(hint.cutShort(), hint.preferred(), need.accepts(hint.zones())))

@@ -19,7 +19,7 @@ public final class HintList {
      * for.
      */
     public static List<Hint> of(HintConstraint need, int zoneCount) {
-        var search = new HintSearch(zoneCount, Ranking.BY_MASK);
+        var search = new HintSearch(zoneCount, ZoneSetOrder.BY_MASK);
         int width = search.width(need);
         Set<IdSet> found = new LinkedHashSet<>();
         Optional.ofNullable(search.narrowest(need)).ifPresent(found::add);

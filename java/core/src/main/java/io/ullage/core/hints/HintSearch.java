@@ -14,10 +14,10 @@ public final class HintSearch {
 
     private final int zoneCount;
     private final IdSet allZones;
-    private final Ranking ranking;
+    private final ZoneSetOrder ranking;
     private final SearchBudget budget = new SearchBudget();
 
-    public HintSearch(int zoneCount, Ranking ranking) {
+    public HintSearch(int zoneCount, ZoneSetOrder ranking) {
         this.zoneCount = zoneCount;
         this.ranking = ranking;
         allZones = IdSet.below(zoneCount);
@@ -79,8 +79,8 @@ public final class HintSearch {
         for (HintConstraint.Stock stock : need.stocks()) {
             bounds.add(new SetSearch.Bound(stock.total().ceilings(), stock.asked()));
         }
-        IdSet narrowest =
-                new SetSearch(allZones, bounds, Ranking.BY_MASK, budget, zones -> hasTotals(need, zones)).narrowest();
+        IdSet narrowest = new SetSearch(allZones, bounds, ZoneSetOrder.BY_MASK, budget, zones -> hasTotals(need, zones))
+                .narrowest();
         return narrowest == null ? TOO_WIDE : narrowest.size();
     }
 
@@ -140,12 +140,12 @@ public final class HintSearch {
         IdSet best = null;
         if (need.isMetBy(need.open())) {
             best = Objects.requireNonNullElse(
-                    new SetSearch(need.open(), bounds, Ranking.BY_MASK, budget, need::isMetBy).narrowest(),
+                    new SetSearch(need.open(), bounds, ZoneSetOrder.BY_MASK, budget, need::isMetBy).narrowest(),
                     need.open());
         }
         for (IdSet group : need.groups()) {
             if (best == null || group.size() <= best.size()) {
-                best = best == null || group.size() < best.size() ? group : Ranking.BY_MASK.better(best, group);
+                best = best == null || group.size() < best.size() ? group : ZoneSetOrder.BY_MASK.better(best, group);
             }
         }
         return best;
@@ -180,7 +180,7 @@ public final class HintSearch {
 
     private void addOverlaps(IdSet within, List<HintConstraint> needs, List<SetSearch> searches) {
         if (needs.stream().allMatch(need -> need.isMetBy(need.open()))) {
-            searches.add(new Overlaps(within, needs, budget).search(ranking));
+            searches.add(new NonPreferredMerge(within, needs, budget).search(ranking));
         }
     }
 }

@@ -17,7 +17,7 @@ final class SetSearch {
 
     private final int[] zones;
     private final Bound[] bounds;
-    private final Ranking ranking;
+    private final ZoneSetOrder ranking;
     private final SearchBudget budget;
     private final Predicate<IdSet> accepts;
 
@@ -29,7 +29,7 @@ final class SetSearch {
     private @Nullable IdSet best;
     private long bestCost;
 
-    SetSearch(IdSet within, List<Bound> bounds, Ranking ranking, SearchBudget budget, Predicate<IdSet> accepts) {
+    SetSearch(IdSet within, List<Bound> bounds, ZoneSetOrder ranking, SearchBudget budget, Predicate<IdSet> accepts) {
         zones = within.toArray();
         this.bounds = bounds.toArray(new Bound[0]);
         this.ranking = ranking;

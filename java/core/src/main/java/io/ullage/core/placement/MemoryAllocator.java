@@ -4,7 +4,7 @@ import io.ullage.core.hints.AmountsByZone;
 import io.ullage.core.hints.Hint;
 import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.hints.HintSearch;
-import io.ullage.core.hints.Ranking;
+import io.ullage.core.hints.ZoneSetOrder;
 import io.ullage.core.node.Node;
 import io.ullage.core.node.Zones;
 import io.ullage.core.topology.IdSet;
@@ -118,7 +118,7 @@ public final class MemoryAllocator {
         HintConstraint need = need(Demand.of(container), prior);
         IdSet set = hint.zones();
         if (set == null || !hasRoom(need.stocks(), set)) {
-            var search = new HintSearch(zones.count(), Ranking.BY_MASK);
+            var search = new HintSearch(zones.count(), ZoneSetOrder.BY_MASK);
             set = search.narrowest(set == null ? need : need.containing(set));
             set = set != null && hint.preferred() && set.size() != search.width(need) ? null : set;
         }

@@ -3,7 +3,7 @@ package io.ullage.core.placement;
 import io.ullage.core.hints.Hint;
 import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.hints.HintSearch;
-import io.ullage.core.hints.Ranking;
+import io.ullage.core.hints.ZoneSetOrder;
 import io.ullage.core.node.Node;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.PlacementSettings;
@@ -193,7 +193,7 @@ public final class Placer {
         if (settings.policy() == PlacementSettings.TopologyPolicy.SINGLE_NUMA_NODE) {
             return "one NUMA node (" + policy + ")";
         }
-        var search = new HintSearch(node.zones().count(), Ranking.BY_MASK);
+        var search = new HintSearch(node.zones().count(), ZoneSetOrder.BY_MASK);
         boolean mixed = needs.stream()
                         .filter(need -> !need.anyWidth())
                         .map(search::width)
@@ -207,7 +207,7 @@ public final class Placer {
                 : "as few NUMA nodes as could hold it (" + policy + ")";
     }
 
-    private Ranking ranking(List<HintConstraint> needs) {
+    private ZoneSetOrder ranking(List<HintConstraint> needs) {
         boolean byDistance = settings.has(PlacementSettings.TopologyOption.PREFER_CLOSEST_NUMA_NODES)
                 && settings.policy() != PlacementSettings.TopologyPolicy.SINGLE_NUMA_NODE;
         long[] loads = new long
@@ -223,6 +223,6 @@ public final class Placer {
                         Math.round(1000 * (1 - (double) stock.free().in(IdSet.of(zone)) / total)));
             }
         }
-        return new Ranking(byDistance ? node.zones().distances() : new long[0][], loads);
+        return new ZoneSetOrder(byDistance ? node.zones().distances() : new long[0][], loads);
     }
 }

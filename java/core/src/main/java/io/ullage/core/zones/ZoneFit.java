@@ -6,7 +6,7 @@ import io.ullage.core.hints.AmountsByZone;
 import io.ullage.core.hints.Hint;
 import io.ullage.core.hints.HintConstraint;
 import io.ullage.core.hints.HintSearch;
-import io.ullage.core.hints.Ranking;
+import io.ullage.core.hints.ZoneSetOrder;
 import io.ullage.core.settings.PlacementSettings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
@@ -179,7 +179,7 @@ public final class ZoneFit {
         if (needs.isEmpty() || zones.isEmpty()) {
             return needs.isEmpty() ? IdSet.EMPTY : null;
         }
-        Hint hint = new HintSearch(zones.size(), Ranking.BY_MASK)
+        Hint hint = new HintSearch(zones.size(), ZoneSetOrder.BY_MASK)
                 .merge(needs, left.rules().policy(), false);
         return hint.preferred() ? Objects.requireNonNullElse(hint.zones(), IdSet.of(0)) : null;
     }

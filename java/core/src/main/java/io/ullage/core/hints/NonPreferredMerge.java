@@ -10,7 +10,7 @@ import java.util.List;
  * The sets that the kubelet's merge arrives at when nothing is preferred: the intersections of one hint from each list.
  * A set is one if each zone outside it can be left out by some list, and every list still has enough.
  */
-final class Overlaps {
+final class NonPreferredMerge {
     private static final long WHOLE = 1 << 20;
 
     private final IdSet arena;
@@ -19,14 +19,14 @@ final class Overlaps {
     private final SearchBudget budget;
 
     /** @param within where the intersection must lie. Each of the needs is met by all its open zones together */
-    Overlaps(IdSet within, List<HintConstraint> needs, SearchBudget budget) {
+    NonPreferredMerge(IdSet within, List<HintConstraint> needs, SearchBudget budget) {
         this.budget = budget;
         arena = needs.stream().map(HintConstraint::open).reduce(within, IdSet::intersect);
         needs.forEach(need -> lists.addAll(Collections.nCopies(need.stocks().size(), need)));
         kept = lists.stream().map(HintConstraint::open).toArray(IdSet[]::new);
     }
 
-    SetSearch search(Ranking ranking) {
+    SetSearch search(ZoneSetOrder ranking) {
         return new SetSearch(arena, List.of(bound()), ranking, budget, zones -> canLeaveOut(arena.minus(zones), 0));
     }
 

@@ -4,8 +4,8 @@ import io.ullage.core.topology.IdSet;
 import org.jspecify.annotations.Nullable;
 
 /** Orders sets of one size: by distance, then by load, each if it is given, and then by value as a bit mask. */
-public final class Ranking {
-    public static final Ranking BY_MASK = new Ranking(new long[0][], new long[0]);
+public final class ZoneSetOrder {
+    public static final ZoneSetOrder BY_MASK = new ZoneSetOrder(new long[0][], new long[0]);
 
     /** Above any sum of loads. */
     private static final long PER_DISTANCE = 1 << 24;
@@ -16,7 +16,7 @@ public final class Ranking {
     private final long leastPair;
 
     /** @param loads in thousandths. Either may be empty */
-    public Ranking(long[][] distances, long[] loads) {
+    public ZoneSetOrder(long[][] distances, long[] loads) {
         this.distances = distances;
         this.loads = loads;
         long alone = Long.MAX_VALUE;
