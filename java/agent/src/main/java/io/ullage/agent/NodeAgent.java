@@ -257,7 +257,7 @@ public final class NodeAgent implements AutoCloseable {
 
     private void journal(Event event) {
         if (event.kind() == Event.Kind.EVICTED) {
-            SystemLog.warn("evicted " + event.workload() + ": " + event.reason());
+            SystemLog.warn("evicted " + event.workload() + ": " + event.fullReason());
         }
     }
 

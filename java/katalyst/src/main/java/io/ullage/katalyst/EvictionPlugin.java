@@ -9,7 +9,6 @@ import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.EvictionDecision;
 import io.ullage.core.eviction.Pressure;
 import io.ullage.core.settings.EvictionSettings;
-import io.ullage.core.workload.Ranks;
 
 /** The plugin for load, or the one for suppression. The first also hands over the victims of the other strategies. */
 final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
@@ -96,7 +95,7 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
                     .forEach((pod, victim) -> {
                         var pick = reply.addEvictPodsBuilder()
                                 .setPod(pod)
-                                .setReason(Ranks.without(victim.reason()))
+                                .setReason(victim.reason())
                                 .setForceEvict(isForLoad)
                                 .setEvictionPluginName(name());
                         if (victim.cause() == Eviction.Cause.SHORTAGE) {

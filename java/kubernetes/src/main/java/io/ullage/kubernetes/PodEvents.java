@@ -14,7 +14,6 @@ import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Ranks;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.ApiPod;
 import java.time.Duration;
@@ -56,8 +55,7 @@ final class PodEvents implements AutoCloseable {
                         .find(event.workload())
                         .map(placed -> placed.allocation().pod());
                 thread.runUnlessBusy(() -> present.or(() -> named(event.workload()))
-                        .ifPresent(pod ->
-                                post(pod, requireNonNull(REASONS.get(event.kind())), Ranks.without(event.reason()))));
+                        .ifPresent(pod -> post(pod, requireNonNull(REASONS.get(event.kind())), event.reason())));
             }
         });
     }

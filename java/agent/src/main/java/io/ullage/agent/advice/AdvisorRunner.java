@@ -9,7 +9,6 @@ import io.ullage.agent.threads.Worker;
 import io.ullage.core.advice.MemoryAdvice;
 import io.ullage.core.cycle.AdvisorCycle;
 import io.ullage.core.cycle.CycleResult;
-import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.EvictionDecision;
 import io.ullage.core.node.Node;
 import io.ullage.core.nodesample.NodeSample;
@@ -104,13 +103,9 @@ public final class AdvisorRunner implements AutoCloseable {
         conductor.follow(round.advice());
         EvictionDecision.Victim victim = round.decision().victim();
         if (victim != null) {
-            Eviction.Cause cause = switch (victim.strategy()) {
-                case LOAD -> Eviction.Cause.LOAD;
-                case SUPPRESSION -> Eviction.Cause.STARVATION;
-                default -> Eviction.Cause.PRESSURE;
-            };
+
             conductor
-                    .evict(Eviction.of(sighting.of(victim.workload()), cause, victim.reason()))
+                    .evict(victim.toEviction(sighting.of(victim.workload())))
                     .exceptionally(error -> {
                         events.addFailure(error);
                         return false;

@@ -9,6 +9,7 @@ import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.admission.Repair;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Decision;
@@ -137,7 +138,10 @@ final class AdmissionWorkflow {
         return commit(List.of(allocation), false).thenApply(placed -> {
             refusalsLogged.remove(new Request(pod));
             if (!allocation.equals(present)) {
-                events.add(present == null ? Event.Kind.ADMITTED : Event.Kind.RESIZED, pod, allocation.describe());
+                events.add(
+                        present == null
+                                ? PendingEvent.admitted(allocation, "")
+                                : new PendingEvent(Event.Kind.RESIZED, pod.fullName(), allocation.describe()));
             }
             return new Verdict.Admitted(placed.get(0));
         });
@@ -184,8 +188,7 @@ final class AdmissionWorkflow {
                 trial.totals().add(allocation);
             }
             return commit(fresh, false).thenApply(placed -> {
-                fresh.forEach(allocation -> events.add(
-                        Event.Kind.ADMITTED, allocation.pod(), "from a checkpoint, " + allocation.describe()));
+                fresh.forEach(allocation -> events.add(PendingEvent.admitted(allocation, "from a checkpoint, ")));
                 return placed;
             });
         });

@@ -20,7 +20,6 @@ import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
 import io.ullage.agent.threads.Worker;
-import io.ullage.core.admission.Repair;
 import io.ullage.core.advice.Advice;
 import io.ullage.core.advice.Headroom;
 import io.ullage.core.cycle.AdvisorCycle;
@@ -306,7 +305,9 @@ public final class Conductor implements Executor, AutoCloseable {
         repairDue |= !next.node().equals(table.node());
         table.update(next);
         publish();
-        repairDue |= !next.released().isEmpty() && table.allocations().stream().anyMatch(Repair::isWaiting);
+        repairDue |= !next.released().isEmpty()
+                && table.allocations().stream()
+                        .anyMatch(allocation -> allocation.grant().waiting());
         if (repairDue) {
             repairDue = false;
             whenDone(admissions.repair().whenComplete((result, error) -> repairDue |= error != null), () -> {});

@@ -75,12 +75,7 @@ public final class EvictionCoordinator {
             return departure.goes;
         }
         if (isShortage && evictor.equals(local) && !present.isKilled() && !present.released) {
-            present.eviction = new Eviction(
-                    eviction.victim(),
-                    eviction.cause(),
-                    present.eviction.grace(),
-                    eviction.reason(),
-                    eviction.freedBytes());
+            present.eviction = eviction.withGrace(present.eviction.grace());
             if (eviction.grace().isZero()) {
                 kill(present);
             }
@@ -175,18 +170,18 @@ public final class EvictionCoordinator {
         if (eviction.cause() == Eviction.Cause.DELETION || departure.logged) {
             return;
         } else if (happened) {
-            add(Event.Kind.EVICTED, victim, reason);
+            add(Event.Kind.EVICTED, eviction, reason);
             departure.logged = true;
         } else if (outcome.result() == Evictor.Result.DRY_RUN) {
-            add(Event.Kind.SPARED, victim, "it would be evicted: " + reason);
+            add(Event.Kind.SPARED, eviction, "it would be evicted: " + reason);
             departure.logged = true;
         } else if (outcome.result() == Evictor.Result.REFUSED) {
-            add(Event.Kind.SPARED, victim, reason);
+            add(Event.Kind.SPARED, eviction, reason);
         }
     }
 
-    private void add(Event.Kind kind, Allocation allocation, String reason) {
-        log.add(new PendingEvent(kind, allocation.pod().fullName(), reason));
+    private void add(Event.Kind kind, Eviction eviction, String reason) {
+        log.add(new PendingEvent(kind, eviction.victim().pod().fullName(), reason).with(eviction.ranking()));
     }
 
     private void refuse(Departure departure) {
@@ -211,12 +206,10 @@ public final class EvictionCoordinator {
         Departure departure = departures.get(allocation.uid());
         boolean wasTold = departure != null && departure.local;
         if (release.oomKilled() && oomKillsEndJobs && allocation.isBatch() && !wasTold) {
-            add(
-                    Event.Kind.EVICTED,
-                    allocation,
-                    Eviction.afterOomKill(allocation).reason());
+            Eviction oomKill = Eviction.afterOomKill(allocation);
+            add(Event.Kind.EVICTED, oomKill, oomKill.reason());
         }
-        add(Event.Kind.RELEASED, allocation, describe(release, wasTold));
+        log.add(new PendingEvent(Event.Kind.RELEASED, allocation.pod().fullName(), describe(release, wasTold)));
         refusedNs.remove(allocation.uid());
         if (departure != null) {
             departure.released = true;

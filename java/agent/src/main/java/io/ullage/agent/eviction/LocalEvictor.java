@@ -8,7 +8,6 @@ import io.ullage.core.eviction.Eviction;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
-import io.ullage.core.workload.Ranks;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Termination;
 import io.ullage.linux.process.ProcessPriorities;
@@ -131,8 +130,7 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
     private void stopUnit(Eviction eviction, Victim victim) {
         if (victim.unitStopped.compareAndSet(false, true)) {
             termination.stopUnit(
-                    eviction.victim(),
-                    eviction.cause() == Eviction.Cause.DELETION ? null : Ranks.without(eviction.reason()));
+                    eviction.victim(), eviction.cause() == Eviction.Cause.DELETION ? null : eviction.reason());
         }
     }
 

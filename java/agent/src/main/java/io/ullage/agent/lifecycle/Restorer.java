@@ -131,7 +131,7 @@ public final class Restorer {
                         damaged ? Set.of() : ledger.uids(),
                         ledger.changes(JournalEntry.ProcessAdopted.class),
                         labels)) {
-            boolean isGuess = stray.pod().namespace().equals(WorkloadRecovery.NAMESPACE);
+            boolean isGuess = stray.pod().origin().source() == Origin.Source.RECOVERY;
             if (ledger.find(stray.uid())
                     .filter(known -> isGuess || known.equals(stray))
                     .isEmpty()) {

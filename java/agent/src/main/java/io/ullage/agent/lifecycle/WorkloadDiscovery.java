@@ -3,6 +3,7 @@ package io.ullage.agent.lifecycle;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
@@ -39,7 +40,7 @@ final class WorkloadDiscovery {
             ledger.admit(List.of(arrival));
             reconciler.book(arrival);
             changed.add(reconciler.locate(arrival));
-            events.add(Event.Kind.ADMITTED, arrival.pod(), arrival.describe());
+            events.add(PendingEvent.admitted(arrival, ""));
         }
     }
 

@@ -31,6 +31,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -155,10 +156,11 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
 
     @Override
     public void explain(ExplainRequest request, StreamObserver<Explanation> observer) {
-        Replies.answer(observer, () -> explain(request.getName()));
+        Replies.answer(observer, () -> explain(request.getName(), Event::fullReason));
     }
 
-    Explanation explain(String given) {
+    /** @param wording how much of each reason the caller may read */
+    Explanation explain(String given, Function<Event, String> wording) {
         List<Event> log = events.recent();
         Optional<RunningWorkload> present = conductor.snapshot().find(given);
         String name = present.map(workload -> workload.allocation().pod().fullName())
@@ -172,7 +174,9 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
                 .orElseThrow(() -> Names.unknown(given));
         Explanation.Builder explanation = Explanation.newBuilder().setName(name);
         present.map(statuses()::admitted).ifPresent(explanation::setStatus);
-        WorkloadEvents.of(name, log).forEach(event -> explanation.addEvents(EventHandler.record(event, 0)));
+        WorkloadEvents.of(name, log)
+                .forEach(event -> explanation.addEvents(
+                        EventHandler.record(event, 0).toBuilder().setReason(wording.apply(event))));
         return explanation.build();
     }
 

@@ -16,9 +16,9 @@ import io.ullage.api.v1.ReleaseRequest;
 import io.ullage.api.v1.ReleaseResponse;
 import io.ullage.core.admission.BatchGroupPolicy;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
-import io.ullage.core.workload.Ranks;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Procfs;
 import java.util.Objects;
@@ -75,17 +75,14 @@ public final class BatchGroupHandler extends AllocationServiceGrpc.AllocationSer
         Replies.answer(observer, () -> all.pods(isOwn).toBuilder().clearNics().build());
     }
 
-    /** The reason for an eviction ends with a ranking of everyone's work, which is left out. */
+    /** The ranking of an eviction names everyone's work, so it is left out. */
     @Override
     public void explain(ExplainRequest request, StreamObserver<Explanation> observer) {
         String namespace = BatchGroupPolicy.namespaceOf(caller()) + "/";
-        Replies.answer(observer, () -> {
-            Explanation.Builder story = all
-                    .explain(
-                            request.getName().startsWith(namespace) ? request.getName() : namespace + request.getName())
-                    .toBuilder();
-            story.getEventsBuilderList().forEach(event -> event.setReason(Ranks.without(event.getReason())));
-            return story.build();
-        });
+        Replies.answer(
+                observer,
+                () -> all.explain(
+                        request.getName().startsWith(namespace) ? request.getName() : namespace + request.getName(),
+                        Event::reason));
     }
 }

@@ -38,7 +38,7 @@ public final class EventHandler extends EventServiceGrpc.EventServiceImplBase {
                 .setTimeUnixMillis(event.time().toEpochMilli())
                 .setKind(event.kind().label())
                 .setWorkload(Objects.requireNonNullElse(event.workload(), ""))
-                .setReason(event.reason())
+                .setReason(event.fullReason())
                 .setDropped(dropped)
                 .build();
     }

@@ -72,7 +72,12 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
     @Override
     public synchronized void add(PendingEvent note) {
         var event = new Event(
-                Instant.now().truncatedTo(ChronoUnit.MILLIS), note.kind(), note.workload(), cut(note.reason()));
+                Instant.now().truncatedTo(ChronoUnit.MILLIS),
+                note.kind(),
+                note.workload(),
+                cut(note.reason()),
+                note.ranking(),
+                note.batch());
         counts.merge(note.kind(), 1L, Long::sum);
         keep(recent, event);
         feed.publish(event);

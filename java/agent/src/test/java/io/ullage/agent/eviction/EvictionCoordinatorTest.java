@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Ranking;
 import io.ullage.core.workload.Release;
 import java.io.IOException;
 import java.util.ArrayDeque;
@@ -46,7 +47,7 @@ class EvictionCoordinatorTest {
     private final SlowEvictor local = new SlowEvictor();
     private final Allocation job = ManualThread.job("job");
     private final Eviction shortage =
-            new Eviction(job, Eviction.Cause.SHORTAGE, job.pod().grace(), "memory", 100 * MIB);
+            new Eviction(job, Eviction.Cause.SHORTAGE, job.pod().grace(), "memory", Ranking.NONE, 100 * MIB);
     private EvictionCoordinator coordinator = through(local);
 
     private EvictionCoordinator through(Evictor evictor) {

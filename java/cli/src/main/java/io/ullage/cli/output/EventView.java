@@ -14,7 +14,7 @@ public record EventView(String time, String kind, @Nullable String workload, Str
             .withZone(ZoneOffset.UTC);
 
     public static EventView of(Event event) {
-        return new EventView(TIME.format(event.time()), event.kind().label(), event.workload(), event.reason());
+        return new EventView(TIME.format(event.time()), event.kind().label(), event.workload(), event.fullReason());
     }
 
     public static EventView of(EventRecord event) {

@@ -95,12 +95,13 @@ public final class Replay {
         EvictionDecision.Victim victim = next.decision().victim();
         if (victim != null) {
             evictions++;
-            notes.add(new PendingEvent(Event.Kind.EVICTED, victim.workload().name(), victim.reason()));
+            notes.add(new PendingEvent(Event.Kind.EVICTED, victim.workload().name(), victim.reason())
+                    .with(victim.ranking()));
         }
         notes.stream()
                 .limit(MAX_DECISIONS - decisions.size())
-                .forEach(each -> decisions.add(EventView.of(new Event(
-                        Instant.ofEpochMilli(next.sample().unixMs()), each.kind(), each.workload(), each.reason()))));
+                .forEach(each -> decisions.add(
+                        EventView.of(each.at(Instant.ofEpochMilli(next.sample().unixMs())))));
     }
 
     public Summary summary(long damagedLines) {

@@ -24,7 +24,6 @@ import java.util.Optional;
  * placed again, and a pod for which there is no place runs on, in the shared pool, until there is.
  */
 public final class Repair {
-    private static final String WAITING = "it runs on the shared pool until there is room: ";
 
     /** @param cause what was wrong with its earlier place */
     public record Move(Allocation to, String cause) {
@@ -34,12 +33,6 @@ public final class Repair {
     }
 
     private Repair() {}
-
-    /** Whether it has less than it is due, and would gain from a release. */
-    public static boolean isWaiting(Allocation allocation) {
-        String caveat = allocation.grant().caveat();
-        return caveat != null && caveat.startsWith(WAITING);
-    }
 
     /** @param allocations the earlier ones have the better claim */
     public static List<Move> of(List<Allocation> allocations, Node node, Devices devices) {
@@ -67,7 +60,7 @@ public final class Repair {
             Allocation moved = placeAgain(allocation, node, totals, devices);
             totals.add(moved);
             if (!moved.grant().shares().equals(allocation.grant().shares())
-                    || isWaiting(moved) != isWaiting(allocation)) {
+                    || moved.grant().waiting() != allocation.grant().waiting()) {
                 moves.add(new Move(moved, flaw));
             }
         });
@@ -81,7 +74,9 @@ public final class Repair {
                         ? new Grant(
                                 allocation.grant().immovable().shares(),
                                 List.of(),
-                                WAITING + refused.refusal().message())
+                                "it runs on the shared pool until there is room: "
+                                        + refused.refusal().message(),
+                                true)
                         : ((Decision.Granted) decision).grant());
     }
 
@@ -147,6 +142,6 @@ public final class Repair {
                 return Optional.of("the memory of container " + container.name() + " is due to be placed");
             }
         }
-        return isWaiting(allocation) ? Optional.of("it is due nothing any more") : Optional.empty();
+        return allocation.grant().waiting() ? Optional.of("it is due nothing any more") : Optional.empty();
     }
 }

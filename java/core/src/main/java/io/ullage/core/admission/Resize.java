@@ -18,7 +18,7 @@ final class Resize {
 
     static Optional<Refusal> obstacle(Allocation present, Pod next, @Nullable ProcessId process) {
         Pod pod = present.pod();
-        boolean standsIn = pod.namespace().equals(Pod.IMPORTED_NAMESPACE);
+        boolean standsIn = pod.origin().source() == Origin.Source.IMPORT;
         if (!Objects.equals(present.process(), process)
                 || pod.origin().kind() == Origin.Kind.ADOPTED
                 || (!standsIn && !pod.fullName().equals(next.fullName()))) {

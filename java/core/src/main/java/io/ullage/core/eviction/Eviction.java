@@ -1,16 +1,18 @@
 package io.ullage.core.eviction;
 
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Ranking;
 import java.time.Duration;
 
 /**
  * A decision to end a workload.
  *
  * @param grace the longest that it may have from SIGTERM to SIGKILL; zero to kill it at once
- * @param reason the figures, and the ranking of the candidates
+ * @param reason the figures that led to it
  * @param freedBytes the memory that its end is counted on to free
  */
-public record Eviction(Allocation victim, Cause cause, Duration grace, String reason, long freedBytes) {
+public record Eviction(
+        Allocation victim, Cause cause, Duration grace, String reason, Ranking ranking, long freedBytes) {
     /** Why a workload is to go. */
     public enum Cause {
         /** Batch holds memory that protected work needs now. */
@@ -21,6 +23,7 @@ public record Eviction(Allocation victim, Cause cause, Duration grace, String re
         STARVATION,
         /** Services overload their pool. */
         LOAD,
+        /** Another eviction strategy has chosen it. */
         PRESSURE,
         REQUEST,
         /** Its owner has deleted it, which takes the same path but is not logged as an eviction. */
@@ -29,7 +32,8 @@ public record Eviction(Allocation victim, Cause cause, Duration grace, String re
 
     /** With the victim's whole grace. */
     public static Eviction of(Allocation victim, Cause cause, String reason) {
-        return new Eviction(victim, cause, victim.pod().grace(), reason, 0);
+
+        return new Eviction(victim, cause, victim.pod().grace(), reason, Ranking.NONE, 0);
     }
 
     public static Eviction afterOomKill(Allocation victim) {
@@ -38,7 +42,11 @@ public record Eviction(Allocation victim, Cause cause, Duration grace, String re
     }
 
     public Eviction withoutGrace() {
-        return new Eviction(victim, cause, Duration.ZERO, reason, freedBytes);
+        return withGrace(Duration.ZERO);
+    }
+
+    public Eviction withGrace(Duration other) {
+        return new Eviction(victim, cause, other, reason, ranking, freedBytes);
     }
 
     /** Whether it must never wait behind the others. */

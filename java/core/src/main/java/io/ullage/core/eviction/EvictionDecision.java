@@ -3,6 +3,8 @@ package io.ullage.core.eviction;
 import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.nodesample.WorkloadInfo;
 import io.ullage.core.settings.EvictionSettings;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Ranking;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -27,7 +29,21 @@ public record EvictionDecision(
             boolean condition,
             String reason,
             double figure,
-            List<StrategyResult.Candidate> ranking) {}
+            List<StrategyResult.Candidate> ranking) {
+        Ranking describeRanking() {
+            return Ranking.of(
+                    ranking.stream().map(StrategyResult.Candidate::describe).toList());
+        }
+    }
 
-    public record Victim(WorkloadInfo workload, EvictionSettings.Kind strategy, String reason) {}
+    public record Victim(WorkloadInfo workload, EvictionSettings.Kind strategy, String reason, Ranking ranking) {
+        public Eviction toEviction(Allocation allocation) {
+            Eviction.Cause cause = switch (strategy) {
+                case LOAD -> Eviction.Cause.LOAD;
+                case SUPPRESSION -> Eviction.Cause.STARVATION;
+                default -> Eviction.Cause.PRESSURE;
+            };
+            return new Eviction(allocation, cause, allocation.pod().grace(), reason, ranking, 0);
+        }
+    }
 }

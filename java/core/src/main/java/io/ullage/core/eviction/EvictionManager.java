@@ -9,7 +9,6 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Ranks;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -113,7 +112,8 @@ public final class EvictionManager {
             squeeze = squeeze.and(finding.squeeze());
             tell(finding, input, notes);
             if (hasBeenTried(finding) && wantsVictim && victim == null && settled && mayEvict(rule, settings, nowMs)) {
-                victim = new EvictionDecision.Victim(report.ranking().get(0).workload(), kind, explain(report));
+                victim = new EvictionDecision.Victim(
+                        report.ranking().get(0).workload(), kind, report.reason(), report.describeRanking());
                 departure = new Departure(victim.workload(), nowMs, finding.squeeze());
                 evicted.add(victim.workload().serial());
                 evictionsMs.addLast(nowMs);
@@ -226,17 +226,9 @@ public final class EvictionManager {
     private static void spare(Watch watch, EvictionDecision.@Nullable Report wanting, List<PendingEvent> notes) {
         WorkloadInfo first = wanting == null ? null : wanting.ranking().get(0).workload();
         if (wanting != null && first != null && first.serial() != watch.sparedSerial) {
-            notes.add(
-                    new PendingEvent(Event.Kind.SPARED, first.name(), "a dry run would evict it: " + explain(wanting)));
+            notes.add(new PendingEvent(Event.Kind.SPARED, first.name(), "a dry run would evict it: " + wanting.reason())
+                    .with(wanting.describeRanking()));
         }
         watch.sparedSerial = first == null ? -1 : first.serial();
-    }
-
-    private static String explain(EvictionDecision.Report report) {
-        return Ranks.after(
-                report.reason(),
-                report.ranking().stream()
-                        .map(StrategyResult.Candidate::describe)
-                        .toList());
     }
 }

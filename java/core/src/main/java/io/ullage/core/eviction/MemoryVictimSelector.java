@@ -3,7 +3,7 @@ package io.ullage.core.eviction;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.workload.Ranks;
+import io.ullage.core.workload.Ranking;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -35,7 +35,7 @@ public final class MemoryVictimSelector {
                 loan.servicesTrend().expectedBytes() + loan.batchTrend().expectedBytes(),
                 loan.borrowedBytes() - loan.bytes() - loan.shortageBytes());
         List<JobFootprint> left = new ArrayList<>(thatWouldHelp(loan, returningBytes, shortage + growth, jobs));
-        List<String> ranking = describe(left);
+        Ranking ranking = Ranking.of(describe(left));
         List<Eviction> evictions = new ArrayList<>();
         while (shortage > 0 && !left.isEmpty()) {
             JobFootprint victim = pick(left, shortage, shortage + growth);
@@ -45,7 +45,8 @@ public final class MemoryVictimSelector {
                     victim.job(),
                     Eviction.Cause.SHORTAGE,
                     loan.isUrgent() ? Duration.ZERO : victim.job().pod().grace(),
-                    Ranks.after(explain(loan, victim), ranking),
+                    explain(loan, victim),
+                    ranking,
                     victim.freedBytes()));
         }
         return evictions;

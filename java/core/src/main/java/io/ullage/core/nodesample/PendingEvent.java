@@ -1,10 +1,35 @@
 package io.ullage.core.nodesample;
 
+import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Ranking;
+import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /** A decision on its way to the log. */
-public record PendingEvent(Event.Kind kind, @Nullable String workload, String reason) {
+public record PendingEvent(Event.Kind kind, @Nullable String workload, String reason, Ranking ranking, boolean batch) {
+    public PendingEvent(Event.Kind kind, @Nullable String workload, String reason) {
+        this(kind, workload, reason, Ranking.NONE, false);
+    }
+
+    /** @param lead the words that go before the description of what it holds */
+    public static PendingEvent admitted(Allocation allocation, String lead) {
+        return new PendingEvent(
+                Event.Kind.ADMITTED,
+                allocation.pod().fullName(),
+                lead + allocation.describe(),
+                Ranking.NONE,
+                allocation.isBatch());
+    }
+
+    public PendingEvent with(Ranking candidates) {
+        return new PendingEvent(kind, workload, reason, candidates, batch);
+    }
+
+    public Event at(Instant time) {
+        return new Event(time, kind, workload, reason, ranking, batch);
+    }
+
     /** As an agent that only observes logs it, since it squeezes nothing. */
     public PendingEvent unapplied() {
         return kind == Event.Kind.SQUEEZED || kind == Event.Kind.RELAXED

@@ -8,8 +8,18 @@ import org.jspecify.annotations.Nullable;
  * One decision, with its reason.
  *
  * @param workload {@code namespace/name}, or null when it concerns all batch work or the agent
+ * @param batch whether it admits a workload as batch
  */
-public record Event(Instant time, Kind kind, @Nullable String workload, String reason) {
+public record Event(Instant time, Kind kind, @Nullable String workload, String reason, Ranking ranking, boolean batch) {
+    public Event(Instant time, Kind kind, @Nullable String workload, String reason) {
+        this(time, kind, workload, reason, Ranking.NONE, false);
+    }
+
+    /** Returns the reason and the ranking, for a reader who may see everyone's work. */
+    public String fullReason() {
+        return ranking.after(reason);
+    }
+
     public enum Kind {
         ADMITTED,
         REFUSED,

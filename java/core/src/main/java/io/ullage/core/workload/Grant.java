@@ -19,11 +19,13 @@ import org.jspecify.annotations.Nullable;
  * @param shares by container; one that holds nothing is absent
  * @param reasons why each was placed where it is, with the figures of that moment
  * @param caveat how it falls short of what was asked, or of a full search; null if it does not
+ * @param waiting whether it has less than it is due, and would gain from a release
  */
 public record Grant(
         Map<String, Share> shares,
         List<String> reasons,
-        @Nullable String caveat) {
+        @Nullable String caveat,
+        boolean waiting) {
     public static final Grant NONE = new Grant(Map.of(), List.of(), null);
 
     /**
@@ -91,6 +93,10 @@ public record Grant(
         reasons = List.copyOf(reasons);
     }
 
+    public Grant(Map<String, Share> shares, List<String> reasons, @Nullable String caveat) {
+        this(shares, reasons, caveat, false);
+    }
+
     public Share of(Container container) {
         return shares.getOrDefault(container.name(), Share.NONE);
     }
@@ -107,7 +113,7 @@ public record Grant(
     public Grant withShares(UnaryOperator<Share> change) {
         Map<String, Share> changed = new HashMap<>(shares);
         changed.replaceAll((container, share) -> change.apply(share));
-        return new Grant(changed, reasons, caveat);
+        return new Grant(changed, reasons, caveat, waiting);
     }
 
     /** With only what a running container cannot be moved off: its devices and its NIC. */

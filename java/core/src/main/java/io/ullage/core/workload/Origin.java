@@ -18,8 +18,9 @@ public record Origin(
         @Nullable String cgroup,
         @Nullable Integer user,
         Map<String, IdSet> pinned,
-        NumaAssignment prescription) {
-    public static final Origin OWN = new Origin(Kind.OWN, null, null, Map.of(), NumaAssignment.NONE);
+        NumaAssignment prescription,
+        Source source) {
+    public static final Origin OWN = ownFrom(Source.REQUEST);
     public static final Origin KUBELET = ofKubelet(Map.of(), NumaAssignment.NONE);
 
     /** Who makes and removes its cgroups. */
@@ -27,6 +28,15 @@ public record Origin(
         OWN,
         ADOPTED,
         KUBELET
+    }
+
+    /** Where its record came from. */
+    public enum Source {
+        REQUEST,
+        /** A kubelet's or Katalyst's state files, which give no name. It stands in until the manifest is applied. */
+        IMPORT,
+        /** What was found running after its record had been lost, which is a guess. */
+        RECOVERY
     }
 
     public Origin {
@@ -37,16 +47,20 @@ public record Origin(
         }
     }
 
+    public static Origin ownFrom(Source source) {
+        return new Origin(Kind.OWN, null, null, Map.of(), NumaAssignment.NONE, source);
+    }
+
     public static Origin adopted(String cgroup) {
-        return new Origin(Kind.ADOPTED, cgroup, null, Map.of(), NumaAssignment.NONE);
+        return new Origin(Kind.ADOPTED, cgroup, null, Map.of(), NumaAssignment.NONE, Source.REQUEST);
     }
 
     public static Origin ofUser(int user) {
-        return new Origin(Kind.OWN, null, user, Map.of(), NumaAssignment.NONE);
+        return new Origin(Kind.OWN, null, user, Map.of(), NumaAssignment.NONE, Source.REQUEST);
     }
 
     public static Origin ofKubelet(Map<String, IdSet> pinned, NumaAssignment prescription) {
-        return new Origin(Kind.KUBELET, null, null, pinned, prescription);
+        return new Origin(Kind.KUBELET, null, null, pinned, prescription, Source.REQUEST);
     }
 
     public boolean isOwn() {

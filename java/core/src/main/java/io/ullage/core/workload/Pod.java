@@ -27,8 +27,6 @@ public record Pod(
         ColocationOptions colocation,
         Origin origin) {
     public static final String DEFAULT_NAMESPACE = "default";
-    /** For a pod that is known only from a kubelet's state files, until its manifest is applied. */
-    public static final String IMPORTED_NAMESPACE = "imported";
 
     public static final Duration DEFAULT_GRACE = Duration.ofSeconds(30);
     /** The priority of the class {@code system-cluster-critical}. */

@@ -20,7 +20,7 @@ public final class WorkloadEvents {
             if (fullName.equals(event.workload())) {
                 story.add(event);
                 borrowing = event.kind() == Event.Kind.ADMITTED
-                        ? event.reason().contains("as " + Level.RECLAIMED.label())
+                        ? event.batch()
                         : borrowing && event.kind() != Event.Kind.RELEASED;
             } else if (borrowing
                     && event.workload() == null

@@ -1,6 +1,5 @@
 package io.ullage.core.zones;
 
-import io.ullage.core.admission.Repair;
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.MemoryAllocator;
 import io.ullage.core.settings.PlacementSettings;
@@ -65,7 +64,7 @@ public final class ZoneReportBuilder {
         }
         var exact = new NodeTopology.Exact(
                 placed.stream()
-                        .filter(allocation -> !Repair.isWaiting(allocation))
+                        .filter(allocation -> !allocation.grant().waiting())
                         .map(Allocation::uid)
                         .collect(Collectors.toSet()),
                 settings.staticMemory(),

@@ -113,7 +113,7 @@ class PlacementPropertiesTest {
                         .as("containers that run at once")
                         .isTrue();
                 assertThat(share.cpus().size())
-                        .isEqualTo(Repair.isWaiting(allocation) ? 0 : fixture.node.exclusiveCpusDue(pod, container));
+                        .isEqualTo(allocation.grant().waiting() ? 0 : fixture.node.exclusiveCpusDue(pod, container));
                 atOnce.addAll(container.isInit() ? List.of() : own);
                 memory += container.isInit() || share.memoryNodes().isEmpty()
                         ? 0

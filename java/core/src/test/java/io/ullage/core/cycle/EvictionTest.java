@@ -98,7 +98,7 @@ class EvictionTest {
         assertThat(node.play(8).layout()).isEqualTo(PoolAssignment.NONE);
         assertThat(node.notes)
                 .singleElement()
-                .satisfies(note -> assertThat(note.reason())
+                .satisfies(note -> assertThat(note.ranking().after(note.reason()))
                         .contains(
                                 "is 400% of its 2 CPUs",
                                 "above 180% in 4 of the last 4", "default/job (reclaimed, priority 0, load 1)"));

@@ -7,6 +7,7 @@ import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
@@ -94,13 +95,14 @@ public final class Imports {
         Demand demand = Demand.of(containers, Resources.NONE, Resources.NONE, Resources.NONE);
         return new Allocation(
                 new Pod(
-                        uid,
-                        Pod.IMPORTED_NAMESPACE,
-                        uid,
-                        grant.cpus().isEmpty() ? Level.SHARED : Level.DEDICATED,
-                        0,
-                        Pod.DEFAULT_GRACE,
-                        demand),
+                                uid,
+                                "imported",
+                                uid,
+                                grant.cpus().isEmpty() ? Level.SHARED : Level.DEDICATED,
+                                0,
+                                Pod.DEFAULT_GRACE,
+                                demand)
+                        .from(Origin.ownFrom(Origin.Source.IMPORT)),
                 grant,
                 null);
     }

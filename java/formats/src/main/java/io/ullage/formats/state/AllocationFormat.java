@@ -30,7 +30,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Admissions and releases, in order. Version 2 added grants, roles and pod-level amounts, and version 3 origins, all of
- * which may be absent.
+ * which may be absent. Version 4 added {@code source} and {@code waiting}, for which the namespace and the caveat stood
+ * before.
  */
 public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     /** @param allocation what the pod holds from now on; null once it is released */
@@ -41,7 +42,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     }
 
     public AllocationFormat() {
-        super("ullage-allocations", 3);
+        super("ullage-allocations", 4);
     }
 
     /** What is held after all these entries, by uid. */
@@ -63,7 +64,8 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 .put("name", pod.name())
                 .put("level", pod.askedLevel() == null ? null : pod.askedLevel().label())
                 .put("priority", pod.priority())
-                .put("graceMillis", pod.grace().toMillis());
+                .put("graceMillis", pod.grace().toMillis())
+                .put("source", pod.origin().source().name().toLowerCase(Locale.ROOT));
         ArrayNode containers = json.putArray("containers");
         for (Container container : pod.containers()) {
             ObjectNode item = containers
@@ -86,7 +88,9 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 .grant()
                 .reasons()
                 .forEach(reason -> json.withArrayProperty("reasons").add(reason));
-        Optional.ofNullable(allocation.grant().caveat()).ifPresent(caveat -> json.put("caveat", caveat));
+        Optional.ofNullable(allocation.grant().caveat())
+                .ifPresent(caveat -> json.put("caveat", caveat)
+                        .put("waiting", allocation.grant().waiting()));
         if (allocation.process() != null) {
             writeProcess(allocation.process(), json);
         }
@@ -124,7 +128,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         }
     }
 
-    private static Origin readOrigin(JsonNode json) {
+    private static Origin readOrigin(JsonNode json, Origin.Source source) {
         return new Origin(
                 Origin.Kind.valueOf(json.path("kind").asText("own").toUpperCase(Locale.ROOT)),
                 json.path("cgroup").textValue(),
@@ -145,7 +149,18 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                                                 .collect(Collectors.toMap(
                                                         part -> Integer.valueOf(part.getKey()),
                                                         part -> part.getValue().asInt())))),
-                        json.path("binding").asBoolean()));
+                        json.path("binding").asBoolean()),
+                source);
+    }
+
+    private static Origin.Source readSource(JsonNode json) {
+        boolean isNamedByUid = json.path("name").equals(json.path("uid"));
+        String before = switch (isNamedByUid ? json.path("namespace").asText() : "") {
+            case "imported" -> "import";
+            case "recovered" -> "recovery";
+            default -> "request";
+        };
+        return Origin.Source.valueOf(json.path("source").asText(before).toUpperCase(Locale.ROOT));
     }
 
     private static NetworkOptions readWishes(JsonNode json) {
@@ -210,11 +225,13 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 Demand.of(containers, amounts(json, "requests"), amounts(json, "limits"), amounts(json, "overhead")),
                 readWishes(json.path("network")),
                 readColocation(json),
-                readOrigin(json.path("origin")));
+                readOrigin(json.path("origin"), readSource(json)));
         var grant = new Grant(
                 shares,
                 json.path("reasons").valueStream().map(JsonNode::asText).toList(),
-                json.path("caveat").textValue());
+                json.path("caveat").textValue(),
+                json.path("waiting")
+                        .asBoolean(json.path("caveat").asText().startsWith("it runs on the shared pool until")));
         return new Entry(uid, new Allocation(pod, grant, json.has("process") ? readProcess(json) : null));
     }
 

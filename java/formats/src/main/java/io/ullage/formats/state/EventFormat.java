@@ -3,13 +3,21 @@ package io.ullage.formats.state;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.workload.Event;
+import io.ullage.core.workload.Ranking;
 import java.time.Instant;
+import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
-/** The decision log. */
+/** The decision log. Before version 4 the ranking and the level were only words in the reason. */
 public final class EventFormat extends LogFormat<Event> {
+    private static final Pattern WORDED_RANKING =
+            Pattern.compile("(.*?)\\. The ranking: (.*?)(?:, and (\\d{1,9}) more)?", Pattern.DOTALL);
+
     public EventFormat() {
-        super("ullage-events", 3);
+        super("ullage-events", 4);
     }
 
     @Override
@@ -17,15 +25,42 @@ public final class EventFormat extends LogFormat<Event> {
         json.put("time", event.time().toString())
                 .put("kind", event.kind().label())
                 .put("workload", event.workload())
-                .put("reason", event.reason());
+                .put("reason", event.reason())
+                .put("batch", event.batch());
+        if (!event.ranking().equals(Ranking.NONE)) {
+            event.ranking()
+                    .leaders()
+                    .forEach(json.put("others", event.ranking().others()).putArray("ranking")::add);
+        }
     }
 
     @Override
     Event read(JsonNode json) {
-        return new Event(
+        var event = new Event(
                 Instant.parse(json.required("time").asText()),
                 Event.Kind.valueOf(json.required("kind").asText().toUpperCase(Locale.ROOT)),
                 json.required("workload").textValue(),
-                json.required("reason").asText());
+                json.required("reason").asText(),
+                new Ranking(
+                        json.path("ranking").valueStream().map(JsonNode::asText).toList(),
+                        json.path("others").asInt()),
+                json.path("batch").asBoolean());
+        return json.has("batch") ? event : migrate(event);
+    }
+
+    private static Event migrate(Event old) {
+        Matcher parts = WORDED_RANKING.matcher(old.reason());
+        boolean ranked = parts.matches();
+        return new Event(
+                old.time(),
+                old.kind(),
+                old.workload(),
+                ranked ? parts.group(1) : old.reason(),
+                ranked
+                        ? new Ranking(
+                                List.of(parts.group(2).split("(?<=\\)), ")),
+                                Integer.parseInt(Objects.requireNonNullElse(parts.group(3), "0")))
+                        : Ranking.NONE,
+                old.kind() == Event.Kind.ADMITTED && old.reason().contains("as reclaimed"));
     }
 }

@@ -24,6 +24,7 @@ import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Ranking;
 import io.ullage.core.workload.Resources;
 import java.io.IOException;
 import java.io.InputStream;
@@ -116,6 +117,48 @@ class LogFormatTest {
                     Map.of("main", Grant.Share.NONE.withBooking(new Booking("eth0", 920, 10, "{}"))), List.of(), null),
             null);
 
+    /** Version 3 held these fields only in its sentences and namespaces. */
+    private static final List<Event> TYPED_EVENTS = List.of(
+            new Event(Instant.EPOCH, Event.Kind.ADMITTED, "default/a", "as reclaimed", Ranking.NONE, true),
+            new Event(
+                    Instant.EPOCH,
+                    Event.Kind.EVICTED,
+                    "default/a",
+                    "memory",
+                    new Ranking(List.of("default/a (priority 0, frees 1Gi)", "default/b (priority 1, frees 2Gi)"), 7),
+                    false));
+
+    private static final List<AllocationFormat.Entry> TYPED_ALLOCATIONS = Stream.of(
+                    new Allocation(namedByUid("imported", Origin.Source.IMPORT), Grant.NONE, null),
+                    new Allocation(namedByUid("recovered", Origin.Source.RECOVERY), Grant.NONE, PROCESS),
+                    new Allocation(
+                            POD,
+                            new Grant(
+                                    Map.of(),
+                                    List.of(),
+                                    "it runs on the shared pool until there is room: no CPU is free",
+                                    true),
+                            null))
+            .map(AllocationFormat.Entry::of)
+            .toList();
+
+    private static Pod namedByUid(String namespace, Origin.Source source) {
+        return new Pod("u-1", namespace, "u-1", null, 0, Duration.ZERO, POD.demand()).from(Origin.ownFrom(source));
+    }
+
+    @Test
+    void wordsThatOnlyLookLikeAFieldStayWords() {
+        var event = new Event(Instant.EPOCH, Event.Kind.ADMITTED, "a/b", "as reclaimed. The ranking: mine");
+        var entry = AllocationFormat.Entry.of(
+                new Allocation(namedByUid("imported", Origin.Source.REQUEST), Grant.NONE, null));
+
+        assertThat(new EventFormat().readIntact(new EventFormat().line(event).strip()))
+                .isEqualTo(event);
+        assertThat(new AllocationFormat()
+                        .readIntact(new AllocationFormat().line(entry).strip()))
+                .isEqualTo(entry);
+    }
+
     private static byte[] fixture(String name) throws IOException {
         try (InputStream bytes = LogFormatTest.class.getResourceAsStream("/" + name)) {
             return bytes.readAllBytes();
@@ -127,6 +170,10 @@ class LogFormatTest {
                 Arguments.of("version-1/allocations.log", new AllocationFormat(), ALLOCATIONS),
                 Arguments.of("version-1/journal.log", new JournalFormat(), CHANGES),
                 Arguments.of("version-1/events.log", new EventFormat(), EVENTS),
+                Arguments.of("version-3/worded-events.log", new EventFormat(), TYPED_EVENTS),
+                Arguments.of("version-4/events.log", new EventFormat(), TYPED_EVENTS),
+                Arguments.of("version-3/worded-allocations.log", new AllocationFormat(), TYPED_ALLOCATIONS),
+                Arguments.of("version-4/allocations.log", new AllocationFormat(), TYPED_ALLOCATIONS),
                 Arguments.of(
                         "version-2/allocations.log",
                         new AllocationFormat(),
@@ -212,7 +259,7 @@ class LogFormatTest {
 
     @Test
     void refusesANewerVersion() {
-        var newer = new LogFormat<String>("ullage-events", 4) {
+        var newer = new LogFormat<String>("ullage-events", 99) {
             @Override
             void write(String record, ObjectNode json) {}
 
@@ -223,6 +270,6 @@ class LogFormatTest {
         };
         assertThatThrownBy(
                         () -> new EventFormat().parse("f", newer.header("boot").getBytes(UTF_8)))
-                .hasMessageContaining("format version 4");
+                .hasMessageContaining("format version 99");
     }
 }

@@ -230,7 +230,7 @@ public final class Simulation {
             ModelNode.Work work =
                     requireNonNull(node.works.get(victim.workload().uid()));
             work.chosen = true;
-            delayed = () -> conductor.evict(Eviction.of(work.allocation, Eviction.Cause.LOAD, victim.reason()));
+            delayed = () -> conductor.evict(Eviction.of(work.allocation, Eviction.Cause.PRESSURE, victim.reason()));
             if (random.nextInt(4) == 0) {
                 work.ended = true;
                 conductor.reconfigure(Settings.DEFAULTS); // Which has it look at once.

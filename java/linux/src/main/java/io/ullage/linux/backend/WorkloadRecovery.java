@@ -8,6 +8,7 @@ import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.QosClass;
@@ -28,8 +29,6 @@ import java.util.Set;
 
 /** Workloads whose records are lost. A pod's cgroup carries a copy of its record, where the kernel allows (5.7). */
 public final class WorkloadRecovery {
-    /** For one whose copy is lost too, and its name with it. */
-    public static final String NAMESPACE = "recovered";
 
     private static final String ATTRIBUTE = "ullage";
 
@@ -42,7 +41,8 @@ public final class WorkloadRecovery {
 
     static Allocation standIn(String uid, Level level, Resources requests, Resources limits, ProcessId process) {
         Demand demand = Demand.of(Container.of("main", Container.Role.APP, requests, limits));
-        return new Allocation(new Pod(uid, NAMESPACE, uid, level, 0, Pod.DEFAULT_GRACE, demand), Grant.NONE, process);
+        var pod = new Pod(uid, "recovered", uid, level, 0, Pod.DEFAULT_GRACE, demand);
+        return new Allocation(pod.from(Origin.ownFrom(Origin.Source.RECOVERY)), Grant.NONE, process);
     }
 
     static void label(Cgroup pod, String label) {
