@@ -2,7 +2,6 @@ package io.ullage.bench;
 
 import io.ullage.bench.Target.Figure;
 import io.ullage.core.cycle.AdvisorCycle;
-import io.ullage.core.failure.Failure;
 import io.ullage.core.nodesample.NodeInventory;
 import io.ullage.core.nodesample.NodeResources;
 import io.ullage.core.nodesample.NodeSample;
@@ -16,7 +15,6 @@ import io.ullage.core.workload.Level;
 import io.ullage.formats.state.Recordings;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
-import io.ullage.harness.simulation.Simulation;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.sampling.Sampler;
@@ -28,10 +26,8 @@ import java.util.List;
 import java.util.SortedMap;
 import java.util.SplittableRandom;
 import java.util.TreeMap;
-import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /** The policies' own cost, on a model machine of 256 CPUs. */
 final class AdvisorBench {
@@ -94,34 +90,6 @@ final class AdvisorBench {
                     Amounts.bytes(Files.size(file)),
                     took);
         }
-    }
-
-    static List<Figure> simulate(boolean quick) throws IOException {
-        try (var rig = new Simulation.Rig()) {
-            return simulate(rig, quick ? 10 : 100_000);
-        }
-    }
-
-    private static List<Figure> simulate(Simulation.Rig rig, int seeds) {
-
-        List<String> failures = new CopyOnWriteArrayList<>();
-        long evictions = LongStream.range(0, seeds)
-                .parallel()
-                .map(seed -> {
-                    try {
-                        return rig.run(seed);
-                    } catch (IllegalStateException broken) {
-                        failures.add(Failure.describe(broken));
-                        return 0;
-                    }
-                })
-                .sum();
-        return List.of(Target.FAILED_SEEDS.measured(
-                failures.size(),
-                "of %d, with %d evictions %s",
-                seeds,
-                evictions,
-                failures.stream().findFirst().orElse("")));
     }
 
     private static long time(Runnable work) {

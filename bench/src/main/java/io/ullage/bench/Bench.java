@@ -86,7 +86,6 @@ public final class Bench implements Callable<Integer> {
                     FootprintBench::restart),
             new Entry("soak", "30 minutes of churning workloads and injected faults", true, SoakBench::soak),
             new Entry("kills", "200 kills of the agent at random moments", true, SoakBench::kills),
-            new Entry("simulation", "100,000 seeds of a model node", false, AdvisorBench::simulate),
             new Entry(
                     "costs",
                     "the agent's memory, and the start of run and get against a bare JVM",

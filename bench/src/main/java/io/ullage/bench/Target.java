@@ -48,7 +48,7 @@ enum Target {
     ROUND_OVER_SWEEP("a round of 250 pods over a sweep of them", Bound.AT_MOST, 1),
     MANY_OVER_FEW_IN_A_ROUND("a round of 2,500 pods over 250", Bound.AT_MOST, 12),
     REPLAY_SPEED("replay over real time", Bound.AT_LEAST, 1000),
-    FAILED_SEEDS("seeds that break an invariant", Bound.AT_MOST, 0),
+
     NRI_REPLY("p99 of a reply, in percent of the runtime's timeout", Bound.AT_MOST, 1),
     NRI_FIRST_REPLY("the first reply, likewise", Bound.AT_MOST, 10),
     NRI_SYNC("a sync, likewise", Bound.AT_MOST, 10),

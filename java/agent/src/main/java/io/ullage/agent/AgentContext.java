@@ -12,7 +12,7 @@ import java.util.function.Supplier;
 /**
  * The parts of a running agent that an {@link Integration} works with.
  *
- * @param readapt has every edge adapt the settings again
+ * @param readapt has every integration adapt the settings again
  */
 public record AgentContext(
         AgentRuntime runtime,

@@ -6,6 +6,7 @@ import io.ullage.agent.threads.LivenessProbe;
 import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 
 /** What the probes and the watchdog go by. For any thread. */
 final class HealthCheck {
@@ -13,12 +14,14 @@ final class HealthCheck {
 
     private static final long WRITE_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(15);
 
+    private final LongSupplier clockNs;
     private final Ledger ledger;
     private final Guard guard;
     private final LivenessProbe conductor;
     private final LivenessProbe sockets;
 
-    HealthCheck(Ledger ledger, Guard guard, Executor conductor, Executor sockets) {
+    HealthCheck(LongSupplier clockNs, Ledger ledger, Guard guard, Executor conductor, Executor sockets) {
+        this.clockNs = clockNs;
         this.ledger = ledger;
         this.guard = guard;
         this.conductor = new LivenessProbe(conductor);
@@ -27,7 +30,7 @@ final class HealthCheck {
 
     /** What a restart would cure. Only threads that never block are judged, so a slow disk does not count. */
     Optional<String> stuckThread() {
-        long nowNs = System.nanoTime();
+        long nowNs = clockNs.getAsLong();
         if (nowNs - guard.loans().atNs() > PATIENCE_NS) {
             return Optional.of("the guard has stopped");
         }
@@ -38,7 +41,7 @@ final class HealthCheck {
     }
 
     Optional<String> firstProblem() {
-        if (ledger.writingNs(System.nanoTime()) > WRITE_TIMEOUT_NS) {
+        if (ledger.writingNs(clockNs.getAsLong()) > WRITE_TIMEOUT_NS) {
             return Optional.of("a write to the state folder is stuck");
         }
         return ledger.isWritable() ? stuckThread() : Optional.of("the state folder cannot be written");

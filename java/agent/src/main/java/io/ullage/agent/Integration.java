@@ -14,7 +14,7 @@ public interface Integration {
     Settings adapt(Settings configured);
 
     /**
-     * How it has pods evicted, if it does. It may be asked before it has started. Of several, the last edge's counts.
+     * How it has pods evicted, if it does. It may be asked before it has started. Of several, the last one's counts.
      */
     Optional<Evictor> evictor();
 

@@ -5,12 +5,23 @@ import static java.util.Objects.requireNonNull;
 import com.google.common.reflect.Reflection;
 import io.ullage.agent.advice.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.conductor.WorkloadTable;
 import io.ullage.agent.devices.DevicePlugins;
+import io.ullage.agent.eviction.EvictionParts;
+import io.ullage.agent.eviction.KernelBatchMemory;
+import io.ullage.agent.eviction.LocalEvictor;
 import io.ullage.agent.guard.Budget;
-import io.ullage.agent.guard.DiskGuard;
 import io.ullage.agent.guard.Guard;
-import io.ullage.agent.lifecycle.KernelActuator;
-import io.ullage.agent.lifecycle.ReconcileResult;
+import io.ullage.agent.guard.GuardContext;
+import io.ullage.agent.guard.GuardSampler;
+import io.ullage.agent.guard.Reactions;
+import io.ullage.agent.guard.cpu.CpuGuard;
+import io.ullage.agent.guard.cpu.CpuSensor;
+import io.ullage.agent.guard.disk.DiskGuard;
+import io.ullage.agent.guard.disk.KernelDiskIo;
+import io.ullage.agent.guard.memory.MemoryGuard;
+import io.ullage.agent.guard.memory.MemorySensor;
+import io.ullage.agent.lifecycle.Actuator;
 import io.ullage.agent.lifecycle.Restorer;
 import io.ullage.agent.metrics.Metrics;
 import io.ullage.agent.metrics.MetricsServer;
@@ -30,12 +41,15 @@ import io.ullage.agent.sampling.SamplingLoop;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.agent.state.OwnedFolder;
+import io.ullage.agent.state.StateDirectory;
+import io.ullage.agent.state.StateStore;
+import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.ListRequest;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.node.Node;
 import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.settings.Settings;
@@ -43,9 +57,9 @@ import io.ullage.core.workload.Event;
 import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
 import io.ullage.linux.backend.Backend;
-import io.ullage.linux.backend.HostProbe;
+import io.ullage.linux.backend.KernelHostProbe;
+import io.ullage.linux.backend.StallSourceScanner;
 import io.ullage.linux.kernel.SystemLog;
-import io.ullage.linux.kubelet.KubeletBackend;
 import io.ullage.linux.systemd.SdNotify;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -81,24 +95,17 @@ public final class NodeAgent implements AutoCloseable {
             boolean observing,
             @Nullable InetSocketAddress metrics,
             boolean metricsOptional,
-            List<Integration> integrations) {
-        boolean besideKubelet() {
-            return !integrations.isEmpty();
-        }
-
-        boolean writesCgroups() {
-            return !observing
-                    && (integrations.isEmpty() || integrations.stream().anyMatch(Integration::writesCgroups));
-        }
-    }
+            List<Integration> integrations) {}
 
     private final Deque<AutoCloseable> parts;
+    private final AgentRuntime runtime = ThreadedRuntime.INSTANCE;
     private final Options options;
+    private final AgentMode mode;
     private final Consumer<String> notices;
     private final Settings initial;
     private final EventLog events;
     private final Conductor conductor;
-    private final Guard guard;
+
     private final HealthCheck health;
     private final RpcServer commands;
     private volatile Settings configured;
@@ -136,34 +143,44 @@ public final class NodeAgent implements AutoCloseable {
         this.options = options;
         this.notices = notices;
         configured = settings;
-        initial = adapted(settings);
+        mode = AgentMode.of(options);
+        initial = mode.adapt(settings);
         Path socket = AgentSocket.in(options.runDir());
         takeFolders(socket);
-        Ledger ledger = options.observing() ? Ledger.inMemory(options.stateDir()) : Ledger.open(options.stateDir());
-        events = own(new EventLog(options.stateDir(), echo.andThen(this::journal)));
+        var ledger = new Ledger(
+                options.observing() ? StateStore.NONE : new StateDirectory(options.stateDir()), runtime::nowNs);
+        events = own(new EventLog(runtime, options.stateDir(), echo.andThen(this::journal)));
         Optional<GroupPrincipal> members = batchGroup();
         Optional<MetricsServer> metricsServer = bindMetrics();
-        JournalEntry.Site site = BackendChooser.choose(options, initial, ledger, notices);
-        Backend backend = BackendChooser.open(site, options, initial, events);
-        KernelActuator actuator = takeSite(ledger, site, backend);
-        Budget first = Conductor.firstBudget(actuator.takeOver(), ledger.isPaused());
+
+        JournalEntry.Site site = locate(ledger);
+        Backend backend = mode.open(site, initial, events);
+        Actuator actuator = takeSite(ledger, site, backend);
+        var table = new WorkloadTable(actuator.takeOver(initial));
         var metrics = new Metrics();
-        guard = own(new Guard(first, backend, metrics, events));
-        guard.start();
-        ReconcileResult survey = actuator.recover();
+        Guard guard = startGuard(table.budget(new long[0], ledger.isPaused(), CpuBoost.NONE), backend, metrics);
+        table.update(actuator.recover(table.layout()));
 
         var loadByCpu = new AtomicReference<>(new long[0]);
         UnixTransport transport = own(new UnixTransport());
         DevicePlugins plugins = own(new DevicePlugins(transport, events));
-        var disks = new AtomicReference<@Nullable DiskGuard>();
-        EvictionAssembly evictions = own(new EvictionAssembly(options, site.backend(), backend, disks::get, events));
+        LocalEvictor local = own(new LocalEvictor(runtime, backend, events));
+        KernelBatchMemory memory =
+                own(new KernelBatchMemory(runtime, backend, () -> guard.loans().diskBytesPerSecond(), events));
         conductor = own(new Conductor(
-                survey, ThreadedRuntime.INSTANCE, actuator, evictions.parts(), guard, plugins, events, loadByCpu::get));
-        conductor.start();
-        health = new HealthCheck(ledger, guard, conductor, transport);
-        evictions.watchOomKills(conductor).ifPresent(this::own);
-        disks.set(guardDisks(site, backend, metrics));
+                runtime,
+                table,
+                actuator,
+                new EvictionParts(local, mode.evictor(local), memory),
+                guard,
+                plugins,
+                events,
+                loadByCpu::get));
+        events.attempt(conductor.start()::join);
+        health = new HealthCheck(runtime::nowNs, ledger, guard, conductor, transport);
+
         SamplingLoop sampling = own(new SamplingLoop(
+                runtime,
                 conductor,
                 guard,
                 own(new SampleTable(options.runDir())),
@@ -171,43 +188,65 @@ public final class NodeAgent implements AutoCloseable {
                 options.observing(),
                 loadByCpu,
                 events));
-        AdvisorRunner advisor = own(new AdvisorRunner(conductor, backend, events, options.observing()));
+        AdvisorRunner advisor = own(new AdvisorRunner(runtime, conductor, backend, events, options.observing()));
         sampling.measures().subscribe(advisor::take);
         advisor.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
         sampling.start();
         metrics.describe(conductor, guard, sampling, advisor, events);
         metricsServer.ifPresent(server -> server.start(metrics, health::firstProblem, () -> Files.exists(socket)));
-        startIntegrations(backend, advisor, transport);
+
+        mode.start(
+                new AgentMode.Parts(
+                        runtime,
+                        backend,
+                        conductor,
+                        guard,
+                        advisor,
+                        plugins,
+                        transport,
+                        events,
+                        () -> conductor.reconfigure(mode.adapt(configured))),
+                this::own);
         commands = serve(transport, plugins, sampling, advisor, members);
         notices.accept((options.observing() ? "observing " : "lending from ")
                 + conductor.snapshot().capacity().describe() + ", on the "
-                + site.backend().label() + " back end; listening on "
-                + socket);
+                + site.backend().label() + " back end; listening on " + socket);
     }
 
-    private @Nullable DiskGuard guardDisks(JournalEntry.Site site, Backend backend, Metrics metrics) {
-        if (!options.writesCgroups() || site.backend() == BackendKind.PROCESS) {
-            return null;
+    /** Workloads that an earlier agent left keep their place, whatever the options now say. */
+    private JournalEntry.Site locate(Ledger ledger) {
+        JournalEntry.Site occupied = ledger.site()
+                .filter(earlier -> !Restorer.tidyIfVacant(ledger, earlier))
+                .orElse(null);
+        if (occupied == null) {
+            return mode.locate(options.cgroupRoot(), initial, notices);
         }
-        DiskGuard disks = own(new DiskGuard(backend, conductor::snapshot, guard, events));
-        disks.start();
-        metrics.describe(disks);
-        return disks;
+        if (mode.followsKubelet() == (occupied.kubeletDir() == null)) {
+            throw Failure.failed(
+                    "the state in %s is that of an agent that ran %s; run 'ullage restore' first, or choose another --state-dir"
+                            .formatted(options.stateDir(), mode.followsKubelet() ? "alone" : "beside a kubelet"));
+        }
+        if (!occupied.cgroupRoot().equals(options.cgroupRoot())) {
+            notices.accept("workloads still run under --cgroup-root " + occupied.cgroupRoot()
+                    + ", so that stays in use; 'ullage restore' clears it");
+        }
+        return occupied;
     }
 
-    private void startIntegrations(Backend backend, AdvisorRunner advisor, UnixTransport transport) throws IOException {
-        for (Integration integration : options.integrations()) {
-            own(integration.start(new AgentContext(
-                    ThreadedRuntime.INSTANCE,
-                    conductor,
-                    advisor,
-                    guard::loans,
-                    (KubeletBackend) backend.tracker(),
-                    events,
-                    transport,
-                    () -> conductor.reconfigure(adapted(configured)),
-                    options.observing())));
+    /** Each resource's guard takes one line here. */
+    private Guard startGuard(Budget budget, Backend backend, Reactions reactions) {
+        GuardSampler files = own(new GuardSampler());
+        Guard guard = own(new Guard(runtime, budget, backend.controls(), events));
+        var context = new GuardContext(runtime, backend.controls(), reactions, guard::log, events);
+        var stalls = new StallSourceScanner(backend.levels());
+        guard.add("guard", new MemoryGuard(context, new MemorySensor(context, files, backend)));
+        guard.add("guard", new CpuGuard(context, new CpuSensor(context, files, stalls)));
+        if (backend.limitsCgroups()) {
+            guard.add(
+                    "disk-guard", new DiskGuard(context, new KernelDiskIo(backend.levels(), stalls::cgroups, events)));
         }
+        guard.start();
+        return guard;
     }
 
     /** The agent's own socket comes last, since it says that everything is ready. */
@@ -218,15 +257,7 @@ public final class NodeAgent implements AutoCloseable {
             AdvisorRunner advisor,
             Optional<GroupPrincipal> members)
             throws IOException {
-        var allocations =
-                new AllocationHandler(conductor, plugins, events, options.observing(), options.besideKubelet());
-        if (!options.besideKubelet()) {
-            KubeletServices kubelets = own(new KubeletServices(options.runDir(), initial.sockets(), transport, events));
-            if (!options.observing()) {
-                kubelets.serveDevicePlugins(plugins);
-            }
-            kubelets.servePodResources(conductor, plugins);
-        }
+        var allocations = new AllocationHandler(conductor, plugins, events, options.observing(), mode.followsKubelet());
         if (members.isPresent()) {
             own(BatchGroupSocket.open(transport, options.runDir(), members.get(), allocations, conductor));
         }
@@ -244,15 +275,6 @@ public final class NodeAgent implements AutoCloseable {
                 self -> AllocationServiceGrpc.newBlockingStub(self)
                         .withDeadlineAfter(2, TimeUnit.MINUTES)
                         .list(ListRequest.getDefaultInstance())));
-    }
-
-    private Settings adapted(Settings settings) {
-        // A frozen pod could not start its next container.
-        Settings result = options.besideKubelet() ? settings.withoutFreezing() : settings;
-        for (Integration integration : options.integrations()) {
-            result = integration.adapt(result);
-        }
-        return result;
     }
 
     private void journal(Event event) {
@@ -277,20 +299,20 @@ public final class NodeAgent implements AutoCloseable {
         Files.deleteIfExists(AgentSocket.forMembersIn(options.runDir()));
     }
 
-    private KernelActuator takeSite(Ledger ledger, JournalEntry.Site site, Backend backend) {
+    private Actuator takeSite(Ledger ledger, JournalEntry.Site site, Backend backend) {
         own(() -> leave(ledger, site, backend));
         if (ledger.site().isEmpty()) {
             ledger.record(site);
         }
-        return new KernelActuator(
+        return new Actuator(
                 ledger,
                 backend,
-                new HostProbe(
+                new KernelHostProbe(
                         site,
                         backend.levels(),
                         options.stateDir(),
                         problem -> events.addFailure(Failure.failed(problem))),
-                initial,
+                runtime::nowNs,
                 events);
     }
 
@@ -334,7 +356,7 @@ public final class NodeAgent implements AutoCloseable {
     public void reload(Supplier<Settings> read) {
         try {
             Settings given = read.get();
-            Settings settings = adapted(given);
+            Settings settings = mode.adapt(given);
             SettingsValidator.requireNone(new Node(conductor.snapshot().node().machine(), settings));
             configured = given;
             conductor.reconfigure(settings);

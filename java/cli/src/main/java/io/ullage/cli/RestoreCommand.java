@@ -8,6 +8,7 @@ import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.agent.state.OwnedFolder;
+import io.ullage.agent.state.StateDirectory;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.kubernetes.Uninstall;
@@ -52,7 +53,7 @@ final class RestoreCommand implements Callable<Integer> {
         }
         try (FolderLock lock = OwnedFolder.take(stateDir, "--state-dir")) {
             Restorer.restore(
-                    Ledger.open(stateDir),
+                    new Ledger(new StateDirectory(stateDir), System::nanoTime),
                     evict ? Restorer.Batch.EVICT : release ? Restorer.Batch.RELEASE : Restorer.Batch.REFUSE,
                     Terminal::tell);
             EventLog.removeLeftovers(stateDir);

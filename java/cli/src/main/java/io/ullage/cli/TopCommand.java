@@ -37,6 +37,7 @@ final class TopCommand implements Callable<Integer> {
             long capacityMemoryBytes,
             long loanCpuMillis,
             long loanMemoryBytes,
+            @Nullable Long loanDiskBytesPerSecond,
             long strandedMemoryBytes,
             boolean frozen,
             boolean paused,
@@ -115,6 +116,7 @@ final class TopCommand implements Callable<Integer> {
                 all.capacityMemoryBytes(),
                 all.cpuLoanMillis(),
                 all.memoryLoanBytes(),
+                all.diskBytesPerSecond() == Long.MAX_VALUE ? null : all.diskBytesPerSecond(),
                 all.strandedBytes(),
                 all.frozen(),
                 all.paused(),
@@ -129,7 +131,7 @@ final class TopCommand implements Callable<Integer> {
                         + STALE_AFTER_SWEEPS
                                 * TimeUnit.NANOSECONDS.toMillis(frame.overview().intervalNs());
         var table = tableOf(view, maxRows);
-        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory\n%sPools: %s\n\n%s%s"
+        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory%s\n%sPools: %s\n\n%s%s"
                 .formatted(
                         view.agentPid(),
                         view.backend(),
@@ -140,6 +142,10 @@ final class TopCommand implements Callable<Integer> {
                         view.paused() ? " (paused)" : view.frozen() ? " (frozen)" : "",
                         Amounts.bytes(view.loanMemoryBytes()),
                         Amounts.bytes(view.capacityMemoryBytes()),
+                        view.loanDiskBytesPerSecond() == null
+                                ? ""
+                                : ", " + Amounts.bytes(view.loanDiskBytesPerSecond())
+                                        + " a second on the tightest disk",
                         view.strandedMemoryBytes() == 0
                                 ? ""
                                 : "Stranded: " + Amounts.bytes(view.strandedMemoryBytes())

@@ -3,8 +3,8 @@ package io.ullage.agent.advice;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.sampling.SweepRates;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.Feed;
-import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.advice.MemoryAdvice;
 import io.ullage.core.cycle.AdvisorCycle;
@@ -32,6 +32,7 @@ import org.jspecify.annotations.Nullable;
 public final class AdvisorRunner implements AutoCloseable {
     private static final long SCENE_PERIOD_MS = 1000;
 
+    private final AgentRuntime runtime;
     private final Conductor conductor;
     private final Backend backend;
 
@@ -43,19 +44,22 @@ public final class AdvisorRunner implements AutoCloseable {
     private final PeriodGate gate = new PeriodGate();
     private final Feed<NodeSample> samples = new Feed<>();
     private final Feed<CycleResult> rounds = new Feed<>();
-    private final Worker reclaiming = ThreadedRuntime.INSTANCE.worker("reclaimer");
+    private final Worker reclaiming;
     private final AtomicBoolean isReclaiming = new AtomicBoolean();
     private volatile @Nullable CycleResult latest;
     private volatile @Nullable IdSet unbound;
     private boolean hasRates;
 
-    public AdvisorRunner(Conductor conductor, Backend backend, EventLog events, boolean observing) {
+    public AdvisorRunner(
+            AgentRuntime runtime, Conductor conductor, Backend backend, EventLog events, boolean observing) {
+        this.runtime = runtime;
+        reclaiming = runtime.worker("reclaimer");
 
         this.conductor = conductor;
         this.backend = backend;
         this.events = events;
         this.observing = observing;
-        observer = new NodeSampleBuilder(backend);
+        observer = new NodeSampleBuilder(backend, runtime::now);
         cycle = new AdvisorCycle(events.recent().stream()
                 .filter(event -> event.kind() == Event.Kind.EVICTED)
                 .map(event -> event.time().toEpochMilli())
@@ -85,8 +89,7 @@ public final class AdvisorRunner implements AutoCloseable {
             samples.publish(sighting.sample());
             // An agent that was held still between the sweep and now has nothing to go by.
             Settings settings = measures.snapshot().settings();
-            if (TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - sighting.atNs())
-                    < AdvisorCycle.patienceMs(settings)) {
+            if (TimeUnit.NANOSECONDS.toMillis(runtime.nowNs() - sighting.atNs()) < AdvisorCycle.patienceMs(settings)) {
                 Stream.generate(refused::poll).takeWhile(Objects::nonNull).forEach(cycle::refused);
                 cycle.next(sighting.sample(), settings)
                         .ifPresent(round ->

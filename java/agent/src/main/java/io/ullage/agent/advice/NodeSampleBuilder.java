@@ -20,6 +20,7 @@ import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.ThreadCensus;
 import io.ullage.linux.sampling.Meter;
 import java.nio.file.Path;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -51,14 +52,17 @@ final class NodeSampleBuilder {
     record Known(Allocation allocation, WorkloadInfo workload) {}
 
     private final Backend backend;
+    private final InstantSource clock;
     private Map<String, Known> known = Map.of();
     private @Nullable Snapshot inventoryFrom;
     private @Nullable NodeInventory inventory;
 
     /** It starts from the time, so that a recording that spans a restart has no number twice. */
-    private long serial = System.currentTimeMillis() * 1000;
+    private long serial;
 
-    NodeSampleBuilder(Backend backend) {
+    NodeSampleBuilder(Backend backend, InstantSource clock) {
+        this.clock = clock;
+        serial = clock.millis() * 1000;
         this.backend = backend;
     }
 
@@ -81,14 +85,15 @@ final class NodeSampleBuilder {
         }
         var sample = new NodeSample(
                 TimeUnit.NANOSECONDS.toMillis(measures.atNs()),
-                System.currentTimeMillis(),
+                clock.millis(),
                 inventory,
                 uses,
                 strangersMillis(measures, uses),
                 nodeUses(measures, inventory.resources()),
                 new NodeSample.Lent(
                         measures.loans().cpu().millis(),
-                        measures.loans().memory().bytes()));
+                        measures.loans().memory().bytes(),
+                        measures.loans().diskBytesPerSecond()));
         return new Sighting(sample, known, measures.atNs());
     }
 
@@ -99,7 +104,7 @@ final class NodeSampleBuilder {
             Known earlier = before.get(allocation.uid());
             known.put(
                     allocation.uid(),
-                    earlier != null && earlier.allocation().isSameLifeAs(allocation)
+                    earlier != null && earlier.allocation().equals(allocation)
                             ? earlier
                             : new Known(allocation, WorkloadInfo.of(serial++, allocation)));
         }

@@ -1,13 +1,10 @@
 package io.ullage.agent.conductor;
 
 import io.ullage.agent.devices.DevicePlugins;
-import io.ullage.agent.lifecycle.ApplyRequest;
 import io.ullage.agent.lifecycle.RunningWorkload;
-import io.ullage.agent.state.EventLog;
+import io.ullage.agent.state.EventSink;
 import io.ullage.core.admission.Admission;
 import io.ullage.core.admission.AllocationTotals;
-import io.ullage.core.admission.Repair;
-import io.ullage.core.advice.Headroom;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.placement.Devices;
@@ -24,11 +21,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Takes pods from a request to a place: decide, ask the device plugins, make it durable. On the conductor's thread. */
+/**
+ * Decides on a request for admission, asks the device plugins what they prefer, and commits the grant. Called only on
+ * the conductor's thread.
+ */
 final class AdmissionWorkflow {
     private static final int MAX_QUESTIONS = 128;
     private static final int MAX_REFUSALS_KEPT = 512;
@@ -36,37 +34,14 @@ final class AdmissionWorkflow {
     /** The key of all admissions that need devices, so that what a plugin was asked still stands when it answers. */
     private static final String DEVICES = "/devices";
 
-    /** What admissions need of the conductor. */
-    interface Host extends Executor {
-        /** Completes on the conductor's thread, as each of these does. */
-        CompletableFuture<?> surveyNow();
-
-        void submit(ApplyRequest order);
-
-        void publish();
-
-        /** What batch holds beyond its requests. Unless a survey has just been made, all that it holds counts so. */
-        long unrequestedBytes(boolean surveyed);
-
-        Headroom headroom();
-
-        boolean isPaused();
-    }
-
-    private final Host host;
+    private final CommitWorkflow commits;
+    private final ReconcileWorkflow reconciliation;
     private final WorkloadTable table;
     private final DevicePlugins plugins;
-    private final EventLog events;
     private final KeyedSequencer turns;
+    private final BatchHeadroom headroom;
+    private final EventSink events;
     private final Map<Request, String> refusalsLogged = new HashMap<>();
-
-    AdmissionWorkflow(Host host, WorkloadTable table, KeyedSequencer turns, DevicePlugins plugins, EventLog events) {
-        this.host = host;
-        this.table = table;
-        this.turns = turns;
-        this.plugins = plugins;
-        this.events = events;
-    }
 
     /** Tells one pod from another without keeping it, since a pod can take megabytes. */
     private record Request(String uid, int hash) {
@@ -75,21 +50,30 @@ final class AdmissionWorkflow {
         }
     }
 
-    /** One request, and what has been learnt for it so far. */
+    /** One request, and what the device plugins have answered for it so far. */
     private record Attempt(Pod pod, @Nullable ProcessId process, Map<Devices.Question, List<String>> answers) {}
 
-    CompletableFuture<Verdict> admit(Pod pod, @Nullable ProcessId process, Predicate<String> isEnding) {
+    AdmissionWorkflow(
+            CommitWorkflow commits,
+            ReconcileWorkflow reconciliation,
+            KeyedSequencer turns,
+            BatchHeadroom headroom,
+            EventSink events) {
+        this.commits = commits;
+        this.reconciliation = reconciliation;
+        this.turns = turns;
+        this.headroom = headroom;
+        this.events = events;
+        table = commits.table();
+        plugins = commits.plugins();
+    }
+
+    CompletableFuture<Verdict> admit(Pod pod, @Nullable ProcessId process) {
         boolean needsDevices = pod.demand().resources().stream().anyMatch(Resources::isDevice);
         return turns.take(
                 needsDevices ? List.of(pod.uid(), DEVICES) : List.of(pod.uid()),
-                () -> isEnding.test(pod.uid())
-                        ? refuse(
-                                pod,
-                                new Refusal(
-                                        Refusal.ALREADY_EXISTS,
-                                        pod.fullName() + " is still being deleted; try again when it has gone"))
-                        : decide(new Attempt(pod, process, new HashMap<>()), false)
-                                .exceptionallyComposeAsync(error -> onFailure(pod, error), host));
+                () -> decide(new Attempt(pod, process, new HashMap<>()), false)
+                        .exceptionallyComposeAsync(error -> onFailure(pod, error), commits.thread()));
     }
 
     private CompletableFuture<Verdict> onFailure(Pod pod, Throwable error) {
@@ -100,8 +84,30 @@ final class AdmissionWorkflow {
         return CompletableFuture.failedFuture(error);
     }
 
+    /** @param reconciled whether the table has been checked against the host for this request */
+    private CompletableFuture<Verdict> decide(Attempt attempt, boolean reconciled) {
+        Pod pod = attempt.pod();
+        Workload row = table.row(pod.uid()).orElse(null);
+        if (row != null && row.state() != Workload.State.RUNNING) {
+            // One that has ended by itself, or was rejected, is gone after a reconciliation.
+            return refuseOrRetry(
+                    attempt,
+                    reconciled || row.cause() != null,
+                    new Refusal(
+                            Refusal.ALREADY_EXISTS,
+                            pod.fullName() + " is still being deleted; try again when it has gone"));
+        }
+        if (row == null
+                && pod.isBatch()
+                && pod.origin().isOwn()
+                && commits.actuator().isPaused()) {
+            return refuse(pod, new Refusal(Refusal.PAUSED, "lending is paused; 'ullage resume' ends that"));
+        }
+        return place(attempt, row == null ? null : row.allocation(), reconciled);
+    }
+
     /** The policy cannot wait for a plugin. It is run again with each answer, until it has no new question. */
-    private CompletableFuture<Verdict> decide(Attempt attempt, boolean surveyed) {
+    private CompletableFuture<Verdict> place(Attempt attempt, @Nullable Allocation present, boolean reconciled) {
         List<Devices.Question> open = new ArrayList<>();
         var devices = new Devices(plugins.offers(), question -> {
             if (!attempt.answers().containsKey(question) && plugins.hasPreferences(question.resource())) {
@@ -109,46 +115,58 @@ final class AdmissionWorkflow {
             }
             return attempt.answers().getOrDefault(question, List.of());
         });
-        Pod pod = attempt.pod();
-        Allocation present = table.find(pod.uid()).orElse(null);
-        if (present == null && pod.isBatch() && pod.origin().isOwn() && host.isPaused()) {
-            return refuse(pod, new Refusal(Refusal.PAUSED, "lending is paused; 'ullage resume' ends that"));
-        }
-        Decision decision = admission(devices, surveyed).decide(pod, attempt.process(), present);
+        Decision decision =
+                admission(table.totals(), devices, reconciled).decide(attempt.pod(), attempt.process(), present);
         if (!open.isEmpty() && attempt.answers().size() < MAX_QUESTIONS) {
             return plugins.prefer(open.get(0))
                     .thenComposeAsync(
                             answer -> {
                                 attempt.answers().put(open.get(0), answer);
-                                return decide(attempt, surveyed);
+                                return decide(attempt, reconciled);
                             },
-                            host);
+                            commits.thread());
         }
         if (decision instanceof Decision.Refused refused) {
-            // What stands in its way may have ended since the last survey.
-            return surveyed
-                    ? refuse(pod, refused.refusal())
-                    : host.surveyNow().thenCompose(unused -> decide(attempt, true));
+            return refuseOrRetry(attempt, reconciled, refused.refusal());
         }
-        Optional<Refusal> tooLarge = PodFootprints.obstacleTo(pod, table::allocations);
-        if (tooLarge.isPresent()) {
-            return refuse(pod, tooLarge.get());
-        }
-        var allocation = new Allocation(pod, ((Decision.Granted) decision).grant(), attempt.process());
-        return commit(List.of(allocation), false).thenApply(placed -> {
-            refusalsLogged.remove(new Request(pod));
-            if (!allocation.equals(present)) {
-                events.add(
-                        present == null
-                                ? PendingEvent.admitted(allocation, "")
-                                : new PendingEvent(Event.Kind.RESIZED, pod.fullName(), allocation.describe()));
+        var granted = new Allocation(attempt.pod(), ((Decision.Granted) decision).grant(), attempt.process());
+        return PodFootprints.obstacleTo(attempt.pod(), table::allocations)
+                .map(tooLarge -> refuse(attempt.pod(), tooLarge))
+                .orElseGet(() -> commit(granted, present));
+    }
+
+    private Admission admission(AllocationTotals totals, Devices devices, boolean measured) {
+        return new Admission(
+                table.node(),
+                totals,
+                devices,
+                headroom.current(reconciliation.settings()),
+                headroom.unrequestedBytes(measured));
+    }
+
+    private CompletableFuture<Verdict> commit(Allocation granted, @Nullable Allocation present) {
+        return commits.commit(List.of(granted), false).thenApply(admitted -> {
+            refusalsLogged.remove(new Request(granted.pod()));
+            if (present == null) {
+                events.add(PendingEvent.admitted(granted, ""));
+            } else if (!granted.inGeneration(present.generation()).equals(present)) {
+                events.add(Event.Kind.RESIZED, granted.pod(), granted.describe());
             }
-            return new Verdict.Admitted(placed.get(0));
+            if (granted.process() != null) {
+                reconciliation.hurry(); // Without cgroups, the guard learns of the process from the next inspection.
+            }
+            return new Verdict.Admitted(admitted.get(0));
         });
     }
 
-    private Admission admission(Devices devices, boolean surveyed) {
-        return new Admission(table.node(), table.totals(), devices, host.headroom(), host.unrequestedBytes(surveyed));
+    /** What stands in a pod's way may have ended since the last reconciliation. */
+    private CompletableFuture<Verdict> refuseOrRetry(Attempt attempt, boolean isFinal, Refusal refusal) {
+        return isFinal
+                ? refuse(attempt.pod(), refusal)
+                : reconciliation
+                        .reconcile(true)
+                        .thenCompose(unused -> headroom.measure())
+                        .thenCompose(unused -> decide(attempt, true));
     }
 
     /** A client that waits for room asks again and again, and is logged once. */
@@ -163,75 +181,30 @@ final class AdmissionWorkflow {
     }
 
     /** Admits pods with the grants that they bring, all or none. One that is there already is passed over. */
-    CompletableFuture<List<RunningWorkload>> adopt(List<Allocation> allocations) {
+    CompletableFuture<List<RunningWorkload>> importAll(List<Allocation> allocations) {
         return turns.takeAlone(() -> {
-            var trial = new Admission(
-                    table.node(),
-                    new AllocationTotals(table.allocations()),
-                    plugins.devices(),
-                    host.headroom(),
-                    host.unrequestedBytes(false));
+            Admission trial = admission(new AllocationTotals(table.allocations()), plugins.devices(), false);
             List<Allocation> fresh = allocations.stream()
                     .filter(allocation -> table.find(allocation.uid())
                             .filter(allocation::holdsTheSameAs)
                             .isEmpty())
                     .toList();
             for (Allocation allocation : fresh) {
-                Optional<String> obstacle = table.find(allocation.uid())
-                        .map(present -> "its uid is that of " + present.pod().fullName()
-                                + "; delete that, and import all of a kubelet's files in one command")
+                Optional<String> problem = table.row(allocation.uid())
+                        .map(row ->
+                                "its uid is that of " + row.allocation().pod().fullName()
+                                        + "; delete that, and import all of a kubelet's files in one command")
                         .or(() -> trial.obstacleTo(allocation).map(Refusal::message));
-                if (obstacle.isPresent()) {
+                if (problem.isPresent()) {
                     throw Failure.failed("nothing was imported, because of "
-                            + allocation.pod().fullName() + ": " + obstacle.get());
+                            + allocation.pod().fullName() + ": " + problem.get());
                 }
                 trial.totals().add(allocation);
             }
-            return commit(fresh, false).thenApply(placed -> {
+            return commits.commit(fresh, false).thenApply(admitted -> {
                 fresh.forEach(allocation -> events.add(PendingEvent.admitted(allocation, "from a checkpoint, ")));
-                return placed;
+                return admitted;
             });
         });
-    }
-
-    CompletableFuture<Void> repair() {
-        return turns.takeAlone(() -> {
-            List<Repair.Move> moves = Repair.of(table.allocations(), table.node(), plugins.devices());
-            return commit(moves.stream().map(Repair.Move::to).toList(), true)
-                    .thenRun(() -> moves.forEach(
-                            move -> events.add(Event.Kind.REPAIRED, move.to().pod(), move.describe())));
-        });
-    }
-
-    /** What they are granted is held for them from now, and is free again if they fail. */
-    @SuppressWarnings("FutureReturnValueIgnored") // The order gets both outcomes.
-    private CompletableFuture<List<RunningWorkload>> commit(List<Allocation> allocations, boolean repair) {
-        if (allocations.isEmpty()) {
-            return CompletableFuture.completedFuture(List.of());
-        }
-        allocations.forEach(table.totals()::add);
-        if (allocations.stream()
-                .anyMatch(allocation -> !allocation.exclusiveCpus().isEmpty())) {
-            host.publish(); // The guard takes batch off those CPUs meanwhile.
-        }
-        var done = new CompletableFuture<List<RunningWorkload>>();
-        // Attached before the order goes out, so that its result reaches the conductor in its place among the surveys.
-        CompletableFuture<List<RunningWorkload>> settled = done.whenCompleteAsync(
-                (placed, error) -> {
-                    allocations.forEach(table.totals()::remove);
-                    if (error == null) {
-                        placed.forEach(table::settle);
-                    }
-                    host.publish();
-                },
-                host);
-        plugins.allocate(allocations).whenComplete((answered, error) -> {
-            if (error == null) {
-                host.submit(new ApplyRequest(answered, repair, done));
-            } else {
-                done.completeExceptionally(error);
-            }
-        });
-        return settled;
     }
 }

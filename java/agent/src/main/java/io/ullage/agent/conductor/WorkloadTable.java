@@ -1,65 +1,198 @@
 package io.ullage.agent.conductor;
 
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.agent.eviction.EvictionCoordinator;
 import io.ullage.agent.guard.Budget;
-import io.ullage.agent.lifecycle.ReconcileResult;
+import io.ullage.agent.lifecycle.Inspection;
+import io.ullage.agent.lifecycle.InspectionRequest;
 import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.eviction.Eviction;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.node.Node;
-import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
-import io.ullage.linux.backend.GuardSources;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** The conductor's state: the workloads that are there, and what is promised to those on their way. */
-final class WorkloadTable {
-    private final Map<String, RunningWorkload> workloads = new LinkedHashMap<>();
+/**
+ * The one table of workloads, with their states and what they hold together. It is filled at the start, and from then
+ * on used only on the conductor's thread.
+ */
+public final class WorkloadTable implements EvictionCoordinator.Listener {
+    private final Map<String, Workload> workloads = new LinkedHashMap<>();
     private final AllocationTotals totals = new AllocationTotals(List.of());
-    private ReconcileResult survey;
+    private Inspection host;
+    private long generations;
+    private long exits;
 
-    WorkloadTable(ReconcileResult first) {
-        survey = first;
-        first.changed().forEach(this::settle);
+    /** @param first what the actuator found when it took over */
+    public WorkloadTable(Inspection first) {
+        host = first;
+        first.located().forEach(running -> put(new Workload(running, Workload.State.RUNNING, null, null)));
     }
 
-    void update(ReconcileResult next) {
-        survey = next;
-        next.released()
-                .forEach(release -> Optional.ofNullable(
-                                workloads.remove(release.allocation().uid()))
-                        .map(RunningWorkload::allocation)
-                        .ifPresent(totals::remove));
-        next.changed().forEach(this::settle);
+    /** Takes in the state of the host, and where the workloads are. */
+    public void update(Inspection next) {
+        host = next;
+        next.located().forEach(this::relocate);
     }
 
-    /** Takes in a workload, in place of any earlier version of it. */
-    void settle(RunningWorkload workload) {
-        totals.add(workload.allocation());
-        Optional.ofNullable(workloads.put(workload.allocation().uid(), workload))
-                .map(RunningWorkload::allocation)
-                .ifPresent(totals::remove);
+    void relocate(RunningWorkload running) {
+        row(running.allocation().uid())
+                .filter(row -> row.allocation().equals(running.allocation()))
+                .ifPresent(row -> put(new Workload(running, row.state(), row.cause(), row.update())));
+    }
+
+    /** Holds what a new workload, or a new version of one, has been granted. Returns it with its generation. */
+    Allocation propose(Allocation granted) {
+        Workload row = workloads.get(granted.uid());
+        Allocation allocation = granted.inGeneration(
+                row == null ? ++generations : row.allocation().generation());
+        put(
+                row == null
+                        ? new Workload(RunningWorkload.unlocated(allocation), Workload.State.ADMITTING, null, null)
+                        : new Workload(row.running(), row.state(), row.cause(), allocation));
+        return allocation;
+    }
+
+    /** Records that a proposal has been applied. */
+    void confirm(RunningWorkload running) {
+        Workload row = requireNonNull(workloads.get(running.allocation().uid()));
+        put(new Workload(
+                running,
+                row.state() == Workload.State.ADMITTING ? Workload.State.RUNNING : row.state(),
+                row.cause(),
+                null));
+    }
+
+    /** Records that a proposal has failed. A workload that was there before keeps what it had. */
+    void reject(Allocation proposed) {
+        Workload row = requireNonNull(workloads.get(proposed.uid()));
+        put(new Workload(
+                row.running(),
+                row.state() == Workload.State.ADMITTING ? Workload.State.REJECTED : row.state(),
+                row.cause(),
+                null));
+    }
+
+    void onUndone(Allocation rejected) {
+        rowOf(rejected).ifPresent(this::remove);
+    }
+
+    @Override
+    public void onProgress(Eviction eviction, boolean exited) {
+        exits += exited ? 1 : 0;
+        rowOf(eviction.victim()).ifPresent(row -> {
+            Workload.State ending = exited ? Workload.State.EXITED : Workload.State.TERMINATING;
+            boolean isPast = row.state() == Workload.State.RELEASING || row.state() == Workload.State.RELEASED;
+            put(new Workload(row.running(), isPast ? row.state() : ending, eviction.cause(), row.update()));
+        });
+    }
+
+    /** Counts the exits of workloads that were told to end, so that a caller can tell when there has been another. */
+    long exits() {
+        return exits;
+    }
+
+    /** Begins the release of these workloads and of those that have exited. One with an update under way must wait. */
+    List<Allocation> beginRelease(List<Allocation> ended) {
+        List<Workload> due = Stream.concat(ended.stream(), inState(Workload.State.EXITED).stream())
+                .flatMap(allocation -> rowOf(allocation).stream())
+                .filter(row -> row.isAdmitted() && row.state() != Workload.State.RELEASING && row.update() == null)
+                .distinct()
+                .toList();
+        due.forEach(row -> put(row.in(Workload.State.RELEASING)));
+        return due.stream().map(Workload::allocation).toList();
+    }
+
+    /** @param removed false if the release has to be tried again */
+    void endRelease(Allocation allocation, boolean removed) {
+        Workload row = requireNonNull(workloads.get(allocation.uid()));
+        if (row.cause() != null) {
+            put(row.in(removed ? Workload.State.RELEASED : Workload.State.EXITED));
+        } else if (removed) {
+            remove(row);
+        } else {
+            put(row.in(Workload.State.RUNNING));
+        }
+    }
+
+    @Override
+    public void onFinished(Allocation victim) {
+        rowOf(victim).ifPresent(this::remove);
+    }
+
+    private void put(Workload row) {
+        Workload earlier = workloads.put(row.allocation().uid(), row);
+        List<Allocation> before = earlier == null ? List.of() : earlier.holdings();
+        if (!before.equals(row.holdings())) {
+            before.forEach(totals::remove);
+            row.holdings().forEach(totals::add);
+        }
+    }
+
+    private void remove(Workload row) {
+        workloads.remove(row.allocation().uid());
+        row.holdings().forEach(totals::remove);
+    }
+
+    Optional<Workload> row(String uid) {
+        return Optional.ofNullable(workloads.get(uid));
+    }
+
+    /** Empty if the uid belongs to another generation by now. */
+    Optional<Workload> rowOf(Allocation allocation) {
+        return row(allocation.uid()).filter(row -> row.allocation().generation() == allocation.generation());
     }
 
     Optional<Allocation> find(String uid) {
-        return Optional.ofNullable(workloads.get(uid)).map(RunningWorkload::allocation);
+        return row(uid).filter(Workload::isAdmitted).map(Workload::allocation);
+    }
+
+    List<Allocation> inState(Workload.State state) {
+        return workloads.values().stream()
+                .filter(row -> row.state() == state)
+                .map(Workload::allocation)
+                .toList();
+    }
+
+    private Stream<Workload> admitted() {
+        return workloads.values().stream().filter(Workload::isAdmitted);
+    }
+
+    List<RunningWorkload> running() {
+        return admitted().map(Workload::running).toList();
     }
 
     List<Allocation> allocations() {
-        return workloads.values().stream().map(RunningWorkload::allocation).toList();
+        return admitted().map(Workload::allocation).toList();
     }
 
     List<Allocation> jobs() {
-        return workloads.values().stream()
-                .map(RunningWorkload::allocation)
-                .filter(Allocation::isBatch)
-                .toList();
+        return admitted().map(Workload::allocation).filter(Allocation::isBatch).toList();
+    }
+
+    InspectionRequest inspectionRequest(Settings settings, boolean thorough) {
+        return new InspectionRequest(
+                settings,
+                thorough,
+                running(),
+                admitted()
+                        .filter(row -> row.state() != Workload.State.RUNNING)
+                        .map(row -> row.allocation().uid())
+                        .collect(Collectors.toSet()));
+    }
+
+    int size() {
+        return workloads.size();
     }
 
     AllocationTotals totals() {
@@ -67,36 +200,18 @@ final class WorkloadTable {
     }
 
     Node node() {
-        return survey.node();
+        return host.node();
     }
 
-    Snapshot snapshot(ShapingStatus enforcement, boolean paused) {
-        return new Snapshot(
-                totals.layout(node()),
-                List.copyOf(workloads.values()),
-                survey.levels(),
-                enforcement,
-                totals.hasBatch(),
-                paused);
+    public DesiredCgroups layout() {
+        return totals.layout(node());
     }
 
-    Budget budget(long[] protectedMillisByCpu, boolean paused, CpuBoost boost) {
-        DesiredCgroups layout = totals.layout(node());
-        Capacity lendable = layout.lendable();
-        GuardSources signals = lendable.cpus().equals(node().cpus().all())
-                ? survey.signals()
-                : survey.signals().onSomeCpus();
-        // Admission lends nothing new under such settings. The jobs that run are judged as if they were not there.
-        boolean misfit = SettingsValidator.ofLending(node()).isPresent();
-        Settings.GuardSettings settings = node().settings().guard();
-        return new Budget(
-                paused ? lendable.atFloor() : lendable,
-                paused ? layout.spare().atFloor() : layout.spare(),
-                node().cpus().cores(),
-                protectedMillisByCpu,
-                misfit ? settings.withDefaultMemory() : settings,
-                misfit ? signals.withoutFloors() : signals,
-                totals.hasBatch(),
-                boost);
+    Snapshot snapshot(ShapingStatus shaping, boolean paused) {
+        return new Snapshot(layout(), running(), host.levels(), shaping, totals.hasBatch(), paused);
+    }
+
+    public Budget budget(long[] protectedMillisByCpu, boolean paused, CpuBoost boost) {
+        return Budget.of(layout(), host.guardSources(), protectedMillisByCpu, totals.hasBatch(), paused, boost);
     }
 }

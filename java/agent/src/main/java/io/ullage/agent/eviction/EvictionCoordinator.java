@@ -2,6 +2,7 @@ package io.ullage.agent.eviction;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.ullage.agent.state.EventSink;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.nodesample.PendingEvent;
@@ -20,7 +21,6 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
-import java.util.stream.Collectors;
 
 /**
  * Knows every workload that is on its way out: its deadline, whether its eviction was refused, and whether that has
@@ -34,28 +34,32 @@ public final class EvictionCoordinator {
     /** How long after its grace a pod is waited for, once the API server has agreed to end it. */
     private static final long REMOTE_EXIT_NS = TimeUnit.MINUTES.toNanos(1);
 
-    /** Where it reports. */
-    public interface Log {
-        void add(PendingEvent note);
+    /** Follows the workloads that this agent ends itself. */
+    public interface Listener {
+        /** Called when one begins to be ended, and whenever its processes are seen to have exited or to be back. */
+        void onProgress(Eviction eviction, boolean exited);
 
-        void addFailure(Throwable error);
+        /** Called after its release, once no signal is on its way that could hit a later workload with its uid. */
+        default void onFinished(Allocation victim) {}
     }
 
     private final Evictor local;
     private final Evictor evictor;
     private final LongSupplier clockNs;
     private final Executor thread;
-    private final Log log;
+    private final EventSink log;
+    private final Listener listener;
     private final Map<String, Departure> departures = new LinkedHashMap<>();
     private final Map<String, Long> refusedNs = new HashMap<>();
     private long lastExitNs;
-    private long exits;
 
     /**
      * @param local carries out deletions
      * @param evictor carries out evictions; the same one for an agent that runs alone
      */
-    public EvictionCoordinator(Evictor local, Evictor evictor, LongSupplier clockNs, Executor thread, Log log) {
+    public EvictionCoordinator(
+            Evictor local, Evictor evictor, LongSupplier clockNs, Executor thread, EventSink log, Listener listener) {
+        this.listener = listener;
         this.local = local;
         this.evictor = evictor;
         this.clockNs = clockNs;
@@ -101,6 +105,9 @@ public final class EvictionCoordinator {
     private Departure begin(Eviction eviction, boolean isLocal) {
         var departure = new Departure(eviction, isLocal, clockNs.getAsLong());
         departures.put(eviction.victim().uid(), departure);
+        if (isLocal) {
+            listener.onProgress(eviction, false);
+        }
         return departure;
     }
 
@@ -192,9 +199,10 @@ public final class EvictionCoordinator {
     }
 
     private void note(Departure departure, Evictor.Progress progress) {
-        if (progress == Evictor.Progress.EXITED && !departure.hasExited()) {
-            lastExitNs = clockNs.getAsLong();
-            exits++;
+        boolean exited = progress == Evictor.Progress.EXITED;
+        if (exited != departure.hasExited()) {
+            lastExitNs = exited ? clockNs.getAsLong() : lastExitNs;
+            listener.onProgress(departure.eviction, exited);
         }
         departure.progress = progress;
         departure.checkLater(clockNs.getAsLong());
@@ -236,6 +244,7 @@ public final class EvictionCoordinator {
             if (departure.isFinished(nowNs)) {
                 departures.remove(departure.eviction.victim().uid());
                 local.forget(departure.eviction.victim());
+                listener.onFinished(departure.eviction.victim());
                 departure.goes.complete(true);
             } else if (departure.local) {
                 waitNs = Math.min(waitNs, advance(departure, nowNs));
@@ -266,15 +275,8 @@ public final class EvictionCoordinator {
         return IDLE_NS;
     }
 
-    /** The workloads that this agent is ending, by uid, and whether the processes of each have exited. */
-    public Map<String, Boolean> leaving() {
-        return departures.entrySet().stream()
-                .filter(entry -> entry.getValue().local)
-                .collect(Collectors.toUnmodifiableMap(
-                        Map.Entry::getKey, entry -> entry.getValue().hasExited()));
-    }
-
-    public boolean isLeaving(String uid) {
+    /** Whether this agent is ending it. */
+    boolean isLeaving(String uid) {
         Departure departure = departures.get(uid);
         return departure != null && departure.local;
     }
@@ -297,11 +299,6 @@ public final class EvictionCoordinator {
     /** When a victim was last seen to have exited. A reading from before then still counts its memory. */
     long lastExitNs() {
         return lastExitNs;
-    }
-
-    /** How many victims have exited so far. */
-    public long exits() {
-        return exits;
     }
 
     public CpuBoost boost() {

@@ -1,15 +1,17 @@
 package io.ullage.agent.eviction;
 
-import io.ullage.agent.threads.ThreadedRuntime;
+import io.ullage.agent.state.EventSink;
+import io.ullage.agent.threads.AgentRuntime;
+import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.eviction.JobFootprint;
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupSwapper;
-import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.SharedMemory;
 import io.ullage.linux.sampling.MemoryReader;
 import java.util.HashMap;
@@ -26,31 +28,41 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
     /** The kernel frees dentries this long after it has dropped them, or sooner. */
     private static final long RELEASE_NS = TimeUnit.MILLISECONDS.toNanos(40);
 
-    /** What the agent may do to batch. */
-    public enum Rights {
-        READ,
-        RECLAIM,
-        SWAP
-    }
+    /** Without cgroups, processes are measured exactly this often, and with a fiftieth of a CPU at most. */
+    private static final long MEASURING_PERIOD_NS = TimeUnit.SECONDS.toNanos(1);
 
+    private static final int MEASURING_DUTY = 50;
+
+    private final AgentRuntime runtime;
     private final Backend backend;
-    private final Rights rights;
     private final LongSupplier diskBytesPerSecond;
     private final MemoryReader reader = new MemoryReader();
-    private final Worker measuring = ThreadedRuntime.INSTANCE.worker("job-meter");
-    private final Worker probing = ThreadedRuntime.INSTANCE.worker("memory-probe");
-    private final Worker swapping = ThreadedRuntime.INSTANCE.worker("swapper");
+    private final Worker measuring;
+    private final Worker probing;
+    private final Worker swapping;
+    private final DutyCycle processMeter;
 
     /** By uid, the shared memory that would outlive the job, as of the last probe. */
     private volatile Map<String, Long> outliving = Map.of();
 
     /** @param diskBytesPerSecond the least that the guard allows batch on any disk */
-    public KernelBatchMemory(Backend backend, Rights rights, LongSupplier diskBytesPerSecond) {
+    public KernelBatchMemory(AgentRuntime runtime, Backend backend, LongSupplier diskBytesPerSecond, EventSink events) {
+        this.runtime = runtime;
         this.backend = backend;
-        this.rights = rights;
         this.diskBytesPerSecond = diskBytesPerSecond;
+        measuring = runtime.worker("job-meter");
+        probing = runtime.worker("memory-probe");
+        swapping = runtime.worker("swapper");
+        measuring.execute(runtime::favourThisThread);
+        processMeter = runtime.dutyCycle("process-meter", this::measureProcesses, events::addFailure);
+        if (backend.kind() == BackendKind.PROCESS) {
+            processMeter.start();
+        }
+    }
 
-        measuring.execute(ProcessPriorities::favourThisThread);
+    private long measureProcesses(long nowNs) {
+        backend.workloads().measureProcesses();
+        return nowNs + Math.max(MEASURING_PERIOD_NS, MEASURING_DUTY * (runtime.nowNs() - nowNs));
     }
 
     @Override
@@ -96,7 +108,7 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
                         }
                     }
                     outliving = found;
-                    if (reclaim && rights != Rights.READ) {
+                    if (reclaim && backend.limitsCgroups()) {
                         backend.levels()
                                 .batchCgroups()
                                 .forEach(cgroup -> CgroupFiles.reclaim(cgroup, Long.MAX_VALUE, false));
@@ -113,7 +125,7 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
 
     @Override
     public boolean canSwap() {
-        return rights == Rights.SWAP;
+        return backend.controls().canHoldJobs();
     }
 
     /** Since Linux 6.12 writes to swap pass the cap on batch's disk, so they are paced to it here. */
@@ -121,12 +133,12 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
     public CompletableFuture<CgroupSwapper.Step> swapOut(Allocation job, long bytes) {
         return CompletableFuture.supplyAsync(
                 () -> {
-                    long startNs = System.nanoTime();
+                    long startNs = runtime.nowNs();
                     long perSecond = diskBytesPerSecond.getAsLong();
                     long step = Math.max(2 * Amounts.MIB, Math.min(bytes, perSecond / 10));
                     CgroupSwapper.Step done = CgroupSwapper.swapOut(
                             backend.workloads().cgroup(job).orElseThrow(), step, () -> accountOf(job));
-                    LockSupport.parkNanos((long) (step * 1e9 / (double) perSecond) - (System.nanoTime() - startNs));
+                    LockSupport.parkNanos((long) (step * 1e9 / (double) perSecond) - (runtime.nowNs() - startNs));
                     return done;
                 },
                 swapping);
@@ -140,6 +152,6 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
 
     @Override
     public void close() {
-        CloseHelper.closeAll(measuring, swapping, probing);
+        CloseHelper.closeAll(processMeter, measuring, swapping, probing);
     }
 }

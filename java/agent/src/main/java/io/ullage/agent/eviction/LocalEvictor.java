@@ -2,7 +2,8 @@ package io.ullage.agent.eviction;
 
 import static java.util.Objects.requireNonNull;
 
-import io.ullage.agent.threads.ThreadedRuntime;
+import io.ullage.agent.state.EventSink;
+import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.failure.Failure;
@@ -10,10 +11,7 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Termination;
-import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Signal;
-import io.ullage.linux.process.ThreadCensus;
 import io.ullage.linux.process.UntilStable;
 import java.util.List;
 import java.util.Map;
@@ -21,7 +19,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
 import org.agrona.CloseHelper;
 
 /**
@@ -29,7 +26,6 @@ import org.agrona.CloseHelper;
  * deletions. Neither of the two threads waits for a victim, a disk or systemd.
  */
 public final class LocalEvictor implements Evictor, AutoCloseable {
-    private static final int CENSUS_READS = 256;
 
     /** What has been done to one victim. */
     private static final class Victim {
@@ -44,17 +40,20 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
 
     private final Backend backend;
     private final Termination termination;
-    private final Consumer<Throwable> errors;
+    private final EventSink events;
     private final Map<String, Victim> victims = new ConcurrentHashMap<>();
-    private final Worker urgent = ThreadedRuntime.INSTANCE.worker("evictor");
-    private final Worker routine = ThreadedRuntime.INSTANCE.worker("terminator");
-    private final Worker blocking = ThreadedRuntime.INSTANCE.worker("stopper");
+    private final Worker urgent;
+    private final Worker routine;
+    private final Worker blocking;
 
-    public LocalEvictor(Backend backend, Consumer<Throwable> errors) {
+    public LocalEvictor(AgentRuntime runtime, Backend backend, EventSink events) {
         this.backend = backend;
-        this.errors = errors;
+        this.events = events;
         termination = backend.termination();
-        urgent.execute(ProcessPriorities::favourThisThread);
+        urgent = runtime.worker("evictor");
+        routine = runtime.worker("terminator");
+        blocking = runtime.worker("stopper");
+        urgent.execute(runtime::favourThisThread);
     }
 
     @Override
@@ -96,24 +95,20 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
     private void terminate(Eviction eviction, Victim victim) {
         for (ProcessId process : list(eviction, victim)) {
             if (!victim.warned.contains(process)) {
-                send(Signal.TERM, process);
+                backend.processes().send(Signal.TERM, process);
                 victim.warned.add(process);
             }
-            send(Signal.CONT, process);
+            backend.processes().send(Signal.CONT, process);
         }
         termination.thaw(eviction.victim());
     }
 
     private void kill(Eviction eviction, Victim victim) {
         victim.favoured.set(false);
-        UntilStable.overAll(() -> list(eviction, victim), process -> send(Signal.KILL, process));
+        UntilStable.overAll(
+                () -> list(eviction, victim), process -> backend.processes().send(Signal.KILL, process));
         termination.killCgroup(eviction.victim());
         termination.thaw(eviction.victim());
-    }
-
-    /** A child that has changed its user may be out of reach, and is passed over. */
-    private static void send(Signal signal, ProcessId process) {
-        ProcessPriorities.unlessDeniedOrGone(() -> signal.send(process));
     }
 
     private void stopUnitOrTerminate(Eviction eviction, Victim victim) {
@@ -122,7 +117,7 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
         try {
             stopUnit(eviction, victim);
         } catch (Failure unanswered) {
-            errors.accept(unanswered);
+            events.addFailure(unanswered);
             terminate(eviction, victim);
         }
     }
@@ -142,14 +137,14 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
 
     private Progress check(Eviction eviction, Victim victim) {
         boolean killed = eviction.grace().isZero();
-        victim.processes.removeIf(process -> !ProcessStat.isAlive(process));
+        victim.processes.removeIf(process -> !backend.processes().isAlive(process));
         // Any that are left may have started others, which only a new listing shows.
         List<ProcessId> listed = victim.processes.isEmpty()
                 ? backend.workloads().latestProcesses(eviction.victim())
                 : backend.workloads().processes(eviction.victim());
         for (ProcessId process : listed) {
             if (killed && !victim.processes.contains(process)) {
-                send(Signal.KILL, process);
+                backend.processes().send(Signal.KILL, process);
             }
             victim.processes.add(process);
         }
@@ -157,8 +152,7 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
             return Progress.EXITED;
         }
         termination.thaw(eviction.victim());
-        var census = new ThreadCensus(CENSUS_READS);
-        if (victim.processes.stream().noneMatch(census::isRunnable)) {
+        if (!backend.processes().anyRunnable(victim.processes)) {
             return Progress.WAITING;
         }
         if (victim.favoured.compareAndSet(false, true)) {
@@ -168,13 +162,7 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
     }
 
     private void inBackground(Runnable step) {
-        blocking.runUnlessBusy(() -> {
-            try {
-                step.run();
-            } catch (RuntimeException e) {
-                errors.accept(e);
-            }
-        });
+        blocking.runUnlessBusy(() -> events.attempt(step));
     }
 
     @Override

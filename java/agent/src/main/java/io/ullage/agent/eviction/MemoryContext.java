@@ -1,5 +1,6 @@
 package io.ullage.agent.eviction;
 
+import io.ullage.agent.state.EventSink;
 import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Allocation;
@@ -24,7 +25,7 @@ public record MemoryContext(
         Supplier<MemoryLoan> loan,
         LongSupplier clockNs,
         Executor thread,
-        EvictionCoordinator.Log log) {
+        EventSink log) {
     long nowNs() {
         return clockNs.getAsLong();
     }

@@ -1,7 +1,8 @@
 package io.ullage.agent.eviction;
 
+import io.ullage.agent.state.EventSink;
+import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
-import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.workload.Allocation;
@@ -19,7 +20,6 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import org.agrona.CloseHelper;
 
 /**
@@ -37,45 +37,43 @@ public final class OomKillWatcher implements AutoCloseable {
     private record Watched(Allocation job, long killsBefore, Set<Path> folders) {}
 
     private final Backend backend;
-    private final Supplier<List<Allocation>> jobs;
+    private final AgentRuntime runtime;
     private final Consumer<Eviction> evictions;
     private final OomNotifier notifier = new OomNotifier();
     private final Sampler sampler = new Sampler(1);
     private final int machine = sampler.add(List.of(Procfs.VMSTAT));
     private final DutyCycle thread;
+    private volatile List<Allocation> jobs = List.of();
     private Map<String, Watched> watched = Map.of();
     private List<Allocation> followed = List.of();
     private long followedNs;
     private long machineKills = Field.UNKNOWN;
-    private long notifiedNs = System.nanoTime();
+    private long notifiedNs;
     private boolean closed;
 
-    /** @param jobs those that are to end whole */
-    public OomKillWatcher(
-            Backend backend,
-            Supplier<List<Allocation>> jobs,
-            Consumer<Eviction> evictions,
-            Consumer<Throwable> errors) {
+    public OomKillWatcher(AgentRuntime runtime, Backend backend, Consumer<Eviction> evictions, EventSink events) {
+        this.runtime = runtime;
         this.backend = backend;
-        this.jobs = jobs;
         this.evictions = evictions;
-        thread = ThreadedRuntime.INSTANCE.dutyCycle("oom-watcher", this::step, errors);
+        notifiedNs = runtime.nowNs();
+        thread = runtime.dutyCycle("oom-watcher", this::step, events::addFailure);
     }
 
     public void start() {
         thread.start();
     }
 
-    /** For any thread, when the jobs have changed. */
-    public synchronized void wake() {
-        if (!closed) {
+    /** Takes the jobs that are to end whole. For any thread. */
+    public synchronized void watch(List<Allocation> next) {
+        if (!closed && !next.equals(jobs)) {
+            jobs = next;
             notifier.wake();
         }
     }
 
     @SuppressWarnings("ReferenceEquality") // The list is replaced whenever the jobs change.
     private long step(long nowNs) {
-        List<Allocation> present = jobs.get();
+        List<Allocation> present = jobs;
         if (present != followed || TimeUnit.NANOSECONDS.toMillis(nowNs - followedNs) >= LAP_MS) {
             follow(present);
             followed = present;
@@ -94,7 +92,7 @@ public final class OomKillWatcher implements AutoCloseable {
         long alertMs = TimeUnit.NANOSECONDS.toMillis(nowNs - notifiedNs);
         int waitMs = watched.isEmpty() ? IDLE_MS : alertMs < ALERT_MS ? (int) (1 + alertMs / 4) : LAP_MS;
         if (!isClosed() && notifier.await(waitMs)) {
-            notifiedNs = System.nanoTime();
+            notifiedNs = runtime.nowNs();
         }
         return nowNs;
     }
@@ -105,7 +103,7 @@ public final class OomKillWatcher implements AutoCloseable {
             Watched known = watched.get(job.uid());
             if (backend.termination().isUnit(job)) {
                 continue;
-            } else if (known == null || !known.job().isSameLifeAs(job)) {
+            } else if (known == null || known.job().generation() != job.generation()) {
                 long before = job.process() != null ? 0 : backend.termination().oomKills(job);
                 known = new Watched(job, before, new HashSet<>());
             }

@@ -1,6 +1,5 @@
 package io.ullage.agent.eviction;
 
-import com.google.common.collect.Sets;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.JobFootprint;
 import io.ullage.core.eviction.MemoryVictimSelector;
@@ -10,8 +9,10 @@ import io.ullage.core.lending.MemoryLoan;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Release;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 
 /**
  * Takes back the memory that a lower cap could not: by asking the kernel to drop what it can, then by swap, and last by
@@ -119,10 +120,11 @@ public final class ShortageHandler {
     }
 
     private List<JobFootprint> candidatesAmong(List<JobFootprint> measured) {
-        Set<Allocation> present = Sets.newIdentityHashSet();
-        present.addAll(context.jobs().get());
+        Map<String, Long> generations =
+                context.jobs().get().stream().collect(Collectors.toMap(Allocation::uid, Allocation::generation));
         return measured.stream()
-                .filter(job -> present.contains(job.job())
+                .filter(job -> Objects.equals(
+                                generations.get(job.job().uid()), job.job().generation())
                         && coordinator.isCandidate(job.job().uid()))
                 .map(job -> coordinator.isLeaving(job.job().uid()) ? job.leaving() : job)
                 .toList();

@@ -1,6 +1,10 @@
 package io.ullage.agent.guard;
 
+import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.lending.CpuBoost;
+import io.ullage.core.node.Node;
+import io.ullage.core.node.SettingsValidator;
+import io.ullage.core.settings.DiskSettings;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Capacity;
@@ -20,6 +24,35 @@ public record Budget(
         List<IdSet> cores,
         long[] protectedMillisByCpu,
         Settings.GuardSettings settings,
-        GuardSources signals,
+        DiskSettings disk,
+        GuardSources sources,
         boolean batchRuns,
-        CpuBoost boost) {}
+        boolean paused,
+        CpuBoost boost) {
+    public static Budget of(
+            DesiredCgroups layout,
+            GuardSources whole,
+            long[] protectedMillisByCpu,
+            boolean batchRuns,
+            boolean paused,
+            CpuBoost boost) {
+        Node node = layout.node();
+        Capacity lendable = layout.lendable();
+        GuardSources sources = lendable.cpus().equals(node.cpus().all()) ? whole : whole.onSomeCpus();
+        // Admission lends nothing new under settings that the machine cannot meet. The jobs that run are judged without
+        // them.
+        boolean impossible = SettingsValidator.ofLending(node).isPresent();
+        Settings.GuardSettings settings = node.settings().guard();
+        return new Budget(
+                paused ? lendable.atFloor() : lendable,
+                paused ? layout.spare().atFloor() : layout.spare(),
+                node.cpus().cores(),
+                protectedMillisByCpu,
+                impossible ? settings.withDefaultMemory() : settings,
+                node.settings().disk(),
+                impossible ? sources.withoutFloors() : sources,
+                batchRuns,
+                paused,
+                boost);
+    }
+}

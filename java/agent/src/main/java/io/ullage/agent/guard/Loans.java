@@ -2,7 +2,52 @@ package io.ullage.agent.guard;
 
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
+import io.ullage.core.lending.DiskRate;
 import io.ullage.core.lending.MemoryLoan;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Capacity;
+import java.util.Map;
 
-/** What batch may have, as of the guard's tick at {@code atNs}. */
-public record Loans(long atNs, CpuLending.Loan cpu, CpuLimits cpuLimits, MemoryLoan memory) {}
+/**
+ * What batch may have of each resource.
+ *
+ * @param atNs when the reading began that the memory loan rests on
+ * @param lendableCpus the CPUs outside which batch is known not to run
+ * @param diskCaps by the name of each disk on which batch is capped
+ */
+public record Loans(
+        long atNs,
+        CpuLending.Loan cpu,
+        CpuLimits cpuLimits,
+        IdSet lendableCpus,
+        MemoryLoan memory,
+        Map<String, DiskRate> diskCaps) {
+    /** Returns all of the budget, which stands until each guard has published its first loan. */
+    static Loans of(Budget budget, long nowNs) {
+        Capacity all = budget.capacity();
+        return new Loans(
+                nowNs,
+                new CpuLending(all, 0).opening(nowNs),
+                new CpuLimits(all.cpus(), null, false),
+                all.cpus(),
+                MemoryLoan.unread(all.memoryBytes(), 0),
+                Map.of());
+    }
+
+    public Loans withCpu(CpuLending.Loan loan, CpuLimits limits, IdSet lendable) {
+        return new Loans(atNs, loan, limits, lendable, memory, diskCaps);
+    }
+
+    public Loans withMemory(MemoryLoan loan, long readNs) {
+        return new Loans(readNs, cpu, cpuLimits, lendableCpus, loan, diskCaps);
+    }
+
+    public Loans withDiskCaps(Map<String, DiskRate> caps) {
+        return new Loans(atNs, cpu, cpuLimits, lendableCpus, memory, caps);
+    }
+
+    /** Returns the lowest cap on any disk, or {@link Long#MAX_VALUE} if there is none. */
+    public long diskBytesPerSecond() {
+        return diskCaps.values().stream().mapToLong(DiskRate::bytes).min().orElse(Long.MAX_VALUE);
+    }
+}

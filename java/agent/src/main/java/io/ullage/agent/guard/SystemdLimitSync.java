@@ -1,8 +1,8 @@
 package io.ullage.agent.guard;
 
-import io.ullage.agent.state.EventLog;
+import io.ullage.agent.state.EventSink;
+import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
-import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.linux.backend.BatchControls;
 import java.util.concurrent.TimeUnit;
@@ -29,16 +29,17 @@ final class SystemdLimitSync implements AutoCloseable {
 
     /** @param onRewrite is run after systemd has written every limit, perhaps a moment out of date */
     SystemdLimitSync(
+            AgentRuntime runtime,
             BatchControls controls,
             Supplier<Loans> loans,
             LongSupplier capacityBytes,
             Runnable onRewrite,
-            EventLog events) {
+            EventSink events) {
         this.controls = controls;
         this.loans = loans;
         this.capacityBytes = capacityBytes;
         this.onRewrite = onRewrite;
-        thread = ThreadedRuntime.INSTANCE.dutyCycle("systemd-limits", this::step, events::addFailure);
+        thread = runtime.dutyCycle("systemd-limits", this::step, events::addFailure);
     }
 
     /** Tells the first limits in the caller. Where there is nobody to tell, no thread starts. */

@@ -39,14 +39,13 @@ final class AdoptedPriorities {
     }
 
     /** @param thorough whether to look again at those that were demoted, which their manager may have set up since */
-    void demoteNew(Collection<RunningWorkload> workloads, Set<String> leaving, boolean thorough) {
+    void demoteNew(List<Allocation> workloads, boolean thorough) {
         Set<Integer> known = thorough ? Set.of() : demoted;
         Set<Integer> present = new HashSet<>();
         Map<String, Collection<Integer>> pidsByUid =
                 new HashMap<>(Map.of(TREE, backend.tracker().loosePids()));
         workloads.stream()
-                .map(RunningWorkload::allocation)
-                .filter(job -> isAdopted(job) && !leaving.contains(job.uid()))
+                .filter(AdoptedPriorities::isAdopted)
                 .forEach(job -> backend.workloads()
                         .cgroup(job)
                         .ifPresent(cgroup -> pidsByUid.put(

@@ -5,11 +5,11 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 
 /**
- * Allocations to be made durable and real.
+ * Allocations that are to be made durable and real, all or none.
  *
- * @param repair whether they replace ones that can no longer stand, so that there is nothing to go back to. Otherwise
- *     it is all of them or none
+ * @param running whether their workloads run already, as after a repair or a discovery, so that a cgroup that cannot be
+ *     written is no reason to go back
  * @param done completed on the actuator's thread
  */
 public record ApplyRequest(
-        List<Allocation> allocations, boolean repair, CompletableFuture<List<RunningWorkload>> done) {}
+        List<Allocation> allocations, boolean running, CompletableFuture<List<RunningWorkload>> done) {}

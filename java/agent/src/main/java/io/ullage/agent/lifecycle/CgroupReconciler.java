@@ -1,135 +1,119 @@
 package io.ullage.agent.lifecycle;
 
-import io.ullage.agent.state.EventLog;
+import com.google.common.collect.Sets;
+import io.ullage.agent.state.EventSink;
 import io.ullage.agent.state.Ledger;
-import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.cgroup.PoolAssignment;
-import io.ullage.core.node.Node;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
-import io.ullage.linux.sampling.Sources;
-import java.util.Collection;
-import java.util.Collections;
-import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps the kernel in step with the layout as workloads come, change and go. For the actuator's thread. */
+/** Writes a layout to the cgroups of the workloads in the ledger. Called only on the actuator's thread. */
 final class CgroupReconciler {
+    private final Ledger ledger;
     private final Backend backend;
-    private final Map<String, RunningWorkload> placed = new LinkedHashMap<>();
-    private final AllocationTotals totals = new AllocationTotals(List.of());
-    private Node node;
+    private final TrafficShaper shaper;
+    private final EventSink events;
+    private @Nullable DesiredCgroups latest;
+    private boolean complete;
 
-    /** The pool that every workload is known to be on. */
+    /** The shared pool that every service is known to be on; null after a write that failed. */
     private @Nullable IdSet pool;
 
-    private Map<String, IdSet> advised = Map.of();
-    private boolean unsettled;
-
-    CgroupReconciler(Backend backend, Node node) {
+    CgroupReconciler(Ledger ledger, Backend backend, TrafficShaper shaper, EventSink events) {
+        this.ledger = ledger;
         this.backend = backend;
-        this.node = node;
+        this.shaper = shaper;
+        this.events = events;
     }
 
-    Node node() {
-        return node;
-    }
-
-    DesiredCgroups layout() {
-        return totals.layout(node);
-    }
-
-    Collection<RunningWorkload> workloads() {
-        return Collections.unmodifiableCollection(placed.values());
-    }
-
-    /** Those that hold anything. */
-    List<Allocation> placed() {
-        return totals.placed();
-    }
-
-    Optional<Allocation> find(String uid) {
-        return Optional.ofNullable(placed.get(uid)).map(RunningWorkload::allocation);
-    }
-
-    /** Books an allocation in place of any earlier version. The kernel is left as it is. */
-    void book(Allocation allocation) {
-        RunningWorkload earlier = placed.put(allocation.uid(), new RunningWorkload(allocation, null, Sources.NONE));
-        if (earlier != null) {
-            totals.remove(earlier.allocation());
-        }
-        totals.add(allocation);
-        unsettled = true;
-    }
-
-    void unbook(String uid) {
-        Optional.ofNullable(placed.remove(uid)).map(RunningWorkload::allocation).ifPresent(totals::remove);
-        unsettled = true;
-    }
-
-    /** Settles, unless that has been done since the books last changed. */
-    void catchUp() {
-        if (unsettled) {
-            settle();
+    /** Converges, unless this layout has been written whole already. */
+    void catchUp(DesiredCgroups layout) {
+        if (!complete || !layout.equals(latest)) {
+            converge(layout);
         }
     }
 
-    /** Brings the classes and the shared pool into line with what is booked. */
-    void settle() {
-        DesiredCgroups layout = layout();
-        backend.confinement().arrange(layout);
+    /** Writes the classes, and moves the services whose CPUs have changed. Fails if one is left off the shared pool. */
+    void converge(DesiredCgroups layout) {
+        DesiredCgroups before = latest;
+        latest = layout;
+        complete = false;
+        if (before == null || !before.node().equals(layout.node())) {
+            followNode(layout);
+        } else {
+            followAdvice(before.pools(), layout);
+            backend.confinement().arrange(layout);
+        }
         if (!layout.sharedPool().equals(pool)) {
             pool = null;
-            placed.values().stream()
-                    .map(RunningWorkload::allocation)
+            ledger.allocations().stream()
                     .filter(allocation -> !allocation.isBatch())
                     .forEach(allocation -> backend.confinement().repin(allocation, layout));
             pool = layout.sharedPool();
         }
-        unsettled = false;
+        complete = true;
     }
 
-    /** Moves the pods whose pool has changed. One that fails is moved when it is next read back. */
-    void follow(PoolAssignment pools, EventLog events) {
-        Map<String, IdSet> before = advised;
-        advised = pools.cpusByUid();
-        totals.follow(pools);
-        Stream.concat(before.keySet().stream(), advised.keySet().stream())
-                .distinct()
-                .filter(uid -> !Objects.equals(before.get(uid), advised.get(uid)))
-                .flatMap(uid -> find(uid).stream())
-                .forEach(
-                        allocation -> events.attempt(() -> backend.confinement().repin(allocation, layout())));
+    private void followNode(DesiredCgroups layout) {
+        SettingsValidator.of(layout.node()).forEach(problem -> events.addFailure(Failure.failed(problem)));
+        rewriteAll(layout);
+        events.attempt(() -> backend.knobs()
+                .reservationKnobs(layout, ledger::record)
+                .forEach(knob -> events.attempt(knob.setter())));
+        shaper.follow(layout.node());
     }
 
-    /** Gives a booked workload its place, or brings that up to date. */
-    void confine(Allocation allocation) {
+    /** A pod that cannot be moved now is moved when its cgroup is next read back. */
+    private void followAdvice(PoolAssignment before, DesiredCgroups layout) {
+        Map<String, IdSet> advised = layout.pools().cpusByUid();
+        if (!before.equals(layout.pools())) {
+            Sets.union(before.cpusByUid().keySet(), advised.keySet()).stream()
+                    .filter(uid -> !Objects.equals(before.cpusByUid().get(uid), advised.get(uid)))
+                    .flatMap(uid -> ledger.find(uid).stream())
+                    .forEach(allocation ->
+                            events.attempt(() -> backend.confinement().repin(allocation, layout)));
+        }
+    }
+
+    /** Writes every cgroup again. One failure holds up no other. */
+    void rewriteAll(DesiredCgroups layout) {
+        boolean whole = events.attempt(() -> backend.confinement().arrange(layout));
+        for (Allocation allocation : ledger.allocations()) {
+            whole &= events.attempt(() -> confine(allocation, layout));
+        }
+        pool = whole ? layout.sharedPool() : null;
+    }
+
+    /** Gives a workload its cgroups, or brings them up to date. */
+    void confine(Allocation allocation, DesiredCgroups layout) {
         backend.tracker().track(allocation);
-        backend.confinement().confine(allocation, layout(), Ledger.label(allocation));
+        backend.confinement().confine(allocation, layout, Ledger.label(allocation));
     }
 
-    /** Notes where a booked workload is now. */
+    /** A workload whose files cannot be found now has none, and is looked for again at each inspection. */
     RunningWorkload locate(Allocation allocation) {
-        var place = new RunningWorkload(
-                allocation,
-                backend.workloads().cgroupPath(allocation),
-                backend.workloads().sources(allocation));
-        placed.put(allocation.uid(), place);
-        return place;
+        try {
+            return new RunningWorkload(
+                    allocation,
+                    backend.workloads().cgroupPath(allocation),
+                    backend.workloads().sources(allocation));
+        } catch (RuntimeException | Error e) {
+            events.addFailure(e);
+            return RunningWorkload.unlocated(allocation);
+        }
     }
 
-    /** Writes everything again, for a new machine or new settings. One failure holds up nothing else. */
-    void rearrange(Node next, EventLog events) {
-        node = next;
-        events.attempt(() -> backend.confinement().arrange(layout()));
-        placed.values().forEach(workload -> events.attempt(() -> confine(workload.allocation())));
-        pool = layout().sharedPool();
+    /** Puts every service back on the shared pool, since nobody will resize the advisor's pools any more. */
+    void leavePools() {
+        if (latest != null) {
+            followAdvice(latest.pools(), latest.withoutPools());
+        }
     }
 }

@@ -2,7 +2,7 @@ package io.ullage.agent.lifecycle;
 
 import static java.util.Objects.requireNonNull;
 
-import io.ullage.agent.state.EventLog;
+import io.ullage.agent.state.EventSink;
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.cgroup.PoolAssignment;
 import io.ullage.core.journal.JournalEntry;
@@ -22,9 +22,9 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.agrona.CloseHelper;
@@ -48,7 +48,7 @@ final class DriftReconciler implements AutoCloseable {
     /** A pod to whose cgroups nobody has written is read only this often. */
     private static final long TRUST_NS = TimeUnit.MINUTES.toNanos(10);
 
-    /** All that the values in a pod's cgroups follow from. */
+    /** The inputs from which the values in a pod's cgroups are calculated. */
     private record Basis(Allocation allocation, Node node, IdSet exclusive, PoolAssignment pools) {}
 
     /** What is remembered of a pod. */
@@ -76,13 +76,21 @@ final class DriftReconciler implements AutoCloseable {
     private final Backend backend;
     private final CgroupReconciler reconciler;
     private final Consumer<JournalEntry> journal;
-    private final EventLog events;
+    private final LongSupplier clockNs;
+    private final EventSink events;
     private final Map<Path, Dispute> disputes = new HashMap<>();
     private final Map<String, Reading> readings = new HashMap<>();
     private final FolderWatch writes = new FolderWatch();
-    private long lapStartNs = System.nanoTime();
+    private long scannedNs;
 
-    DriftReconciler(Backend backend, CgroupReconciler reconciler, Consumer<JournalEntry> journal, EventLog events) {
+    DriftReconciler(
+            Backend backend,
+            CgroupReconciler reconciler,
+            Consumer<JournalEntry> journal,
+            LongSupplier clockNs,
+            EventSink events) {
+        this.clockNs = clockNs;
+        scannedNs = clockNs.getAsLong();
         this.backend = backend;
         this.reconciler = reconciler;
         this.journal = journal;
@@ -90,51 +98,49 @@ final class DriftReconciler implements AutoCloseable {
     }
 
     /**
-     * Reads back what cannot wait for the next step. Returns whether the trees had their turn, as they do twice a
-     * period.
+     * Reads back the pods that cannot wait for the next step. Returns whether the classes were read too, as they are
+     * twice a period.
      *
-     * @param leaving the pods whose removal is not finished, and whose cgroups are not to be made again
+     * @param staying the pods whose cgroups should exist
      */
-    boolean step(long nowNs, Set<String> leaving) {
-        long periodNs = reconciler.node().settings().cgroups().reconcilePeriod().toNanos();
-        events.attempt(reconciler::catchUp); // Or what a release has changed would be blamed on a rival.
-        verifyPods(nowNs, periodNs, leaving);
-        if (nowNs - lapStartNs < periodNs / 2) {
+    boolean step(DesiredCgroups layout, List<Allocation> staying) {
+        long nowNs = clockNs.getAsLong();
+        long periodNs = layout.node().settings().cgroups().reconcilePeriod().toNanos();
+        verifyPods(layout, staying, nowNs, periodNs);
+        if (nowNs - scannedNs < periodNs / 2) {
             return false;
         }
-        lapStartNs = nowNs;
-        forget(dispute -> nowNs - dispute.sinceNs > MEMORY_NS);
-        events.attempt(() -> verify(backend.knobs().classKnobs(reconciler.layout()), null, nowNs));
-        events.attempt(() -> verify(backend.knobs().reservationKnobs(reconciler.layout(), journal), null, nowNs));
+        scannedNs = nowNs;
+        forgetConflicts(dispute -> nowNs - dispute.sinceNs > MEMORY_NS);
+        events.attempt(() -> verify(backend.knobs().classKnobs(layout), null, nowNs));
+        events.attempt(() -> verify(backend.knobs().reservationKnobs(layout, journal), null, nowNs));
         return true;
     }
 
-    private void verifyPods(long nowNs, long periodNs, Set<String> leaving) {
+    private void verifyPods(DesiredCgroups layout, List<Allocation> staying, long nowNs, long periodNs) {
         int newcomers = 0;
-        for (RunningWorkload workload : List.copyOf(reconciler.workloads())) {
-            Allocation allocation = workload.allocation();
+        for (Allocation allocation : staying) {
             Reading last = readings.get(allocation.uid());
             if (last == null) {
                 last = new Reading(nowNs - STEP_NS - newcomers++ * periodNs / TURNS);
                 readings.put(allocation.uid(), last);
             }
-            if (nowNs + STEP_NS - last.soundAtNs > periodNs && !leaving.contains(allocation.uid())) {
+            if (nowNs + STEP_NS - last.soundAtNs > periodNs) {
                 last.soundAtNs = nowNs;
                 Reading due = last;
-                events.attempt(() -> verify(allocation, due, nowNs));
+                events.attempt(() -> verify(layout, allocation, due, nowNs));
             }
         }
     }
 
-    private void verify(Allocation allocation, Reading last, long nowNs) {
-        DesiredCgroups layout = reconciler.layout();
+    private void verify(DesiredCgroups layout, Allocation allocation, Reading last, long nowNs) {
         var basis = new Basis(allocation, layout.node(), layout.exclusive(), layout.pools());
         if (basis.equals(last.basis) && nowNs - last.readAtNs < TRUST_NS && writes.isQuiet(allocation.uid())) {
             return;
         }
         last.basis = null;
         if (!backend.knobs().hasPlace(allocation)) {
-            reconciler.rearrange(reconciler.node(), events);
+            reconciler.rewriteAll(layout);
             events.add(
                     Event.Kind.REPAIRED,
                     allocation.pod(),
@@ -155,8 +161,8 @@ final class DriftReconciler implements AutoCloseable {
         last.readAtNs = nowNs;
     }
 
-    /** For a workload that has gone. */
-    void release(String uid) {
+    /** Drops what is remembered of a workload that has gone. */
+    void forget(String uid) {
         readings.remove(uid);
         writes.forget(uid);
     }
@@ -211,14 +217,14 @@ final class DriftReconciler implements AutoCloseable {
                         + ")";
     }
 
-    private void forget(Predicate<Dispute> which) {
+    private void forgetConflicts(Predicate<Dispute> which) {
         disputes.values().stream().filter(which).forEach(dispute -> CloseHelper.close(dispute.watch));
         disputes.values().removeIf(which);
     }
 
     @Override
     public void close() {
-        forget(any -> true);
+        forgetConflicts(any -> true);
         writes.close();
     }
 }

@@ -2,7 +2,9 @@ package io.ullage.agent.lifecycle;
 
 import io.ullage.agent.eviction.EvictionCoordinator;
 import io.ullage.agent.eviction.LocalEvictor;
+import io.ullage.agent.state.EventSink;
 import io.ullage.agent.state.Ledger;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.journal.Priorities;
@@ -14,15 +16,14 @@ import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.BackendFactory;
 import io.ullage.linux.backend.WorkloadRecovery;
 import io.ullage.linux.kernel.Polling;
-import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.process.UntilStable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Queue;
@@ -135,7 +136,7 @@ public final class Restorer {
             if (ledger.find(stray.uid())
                     .filter(known -> isGuess || known.equals(stray))
                     .isEmpty()) {
-                ledger.admitStray(stray);
+                ledger.admitRecovered(stray);
             }
         }
         ledger.allocations().forEach(backend.tracker()::track);
@@ -144,9 +145,9 @@ public final class Restorer {
     }
 
     /** Returns those that did not die. */
-    @SuppressWarnings("FutureReturnValueIgnored") // The coordinator is asked below who has left.
+    @SuppressWarnings("FutureReturnValueIgnored") // The listener is told who has exited.
     private static List<Allocation> evict(List<Allocation> jobs, Backend backend, Consumer<String> progress) {
-        var log = new EvictionCoordinator.Log() {
+        var log = new EventSink() {
             @Override
             public void add(PendingEvent note) {}
 
@@ -160,22 +161,25 @@ public final class Restorer {
                 .map(job -> job.pod().grace())
                 .max(Comparator.naturalOrder())
                 .orElse(Duration.ZERO);
-        try (var evictor = new LocalEvictor(backend, log::addFailure)) {
-            var coordinator = new EvictionCoordinator(evictor, evictor, System::nanoTime, answers::add, log);
+        Set<String> exited = new HashSet<>();
+        try (var evictor = new LocalEvictor(ThreadedRuntime.INSTANCE, backend, log)) {
+            var coordinator = new EvictionCoordinator(
+                    evictor, evictor, System::nanoTime, answers::add, log, (eviction, hasExited) -> {
+                        if (hasExited) {
+                            exited.add(eviction.victim().uid());
+                        }
+                    });
             backend.controls().boost(CpuBoost.GRACE);
             jobs.forEach(coordinator::delete);
             Polling.until(longest.plus(EXIT_WAIT), () -> {
                 Stream.generate(answers::poll).takeWhile(Objects::nonNull).forEach(Runnable::run);
                 coordinator.step();
-                return !coordinator.leaving().containsValue(false);
+                return exited.size() == jobs.size();
             });
-            Map<String, Boolean> exited = coordinator.leaving();
             jobs.stream()
-                    .filter(job -> exited.getOrDefault(job.uid(), false))
+                    .filter(job -> exited.contains(job.uid()))
                     .forEach(job -> progress.accept("ended " + job.pod().fullName()));
-            return jobs.stream()
-                    .filter(job -> !exited.getOrDefault(job.uid(), false))
-                    .toList();
+            return jobs.stream().filter(job -> !exited.contains(job.uid())).toList();
         } finally {
             backend.controls().boost(CpuBoost.NONE);
         }
@@ -219,8 +223,7 @@ public final class Restorer {
                             adopted.map(JournalEntry.ProcessAdopted::cgroups).orElse(List.of()));
             Priorities earlier = adopted.map(JournalEntry.ProcessAdopted::priorities)
                     .orElseGet(() -> new Priorities(0, 0, 0, 0, Procfs.possibleCpus()));
-            ProcessPriorities.restoreStanding(process.pid(), earlier);
-            if (allocation.isBatch() && !ProcessPriorities.restore(process.pid(), earlier)) {
+            if (!backend.processes().restore(process, earlier, allocation.isBatch())) {
                 whole.set(false);
             }
         });

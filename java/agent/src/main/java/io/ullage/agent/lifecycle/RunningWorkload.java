@@ -10,4 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param cgroupPath null on the process back end
  */
 public record RunningWorkload(
-        Allocation allocation, @Nullable String cgroupPath, Sources sources) {}
+        Allocation allocation, @Nullable String cgroupPath, Sources sources) {
+    public static RunningWorkload unlocated(Allocation allocation) {
+        return new RunningWorkload(allocation, null, Sources.NONE);
+    }
+}

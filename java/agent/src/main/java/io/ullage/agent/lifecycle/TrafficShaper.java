@@ -1,6 +1,6 @@
 package io.ullage.agent.lifecycle;
 
-import io.ullage.agent.state.EventLog;
+import io.ullage.agent.state.EventSink;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.BackendKind;
@@ -26,6 +26,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
@@ -41,13 +42,15 @@ final class TrafficShaper {
 
     private final Ledger ledger;
     private final Backend backend;
-    private final EventLog events;
+    private final LongSupplier clockNs;
+    private final EventSink events;
     private final Map<String, Integer> minors = new HashMap<>();
     private final Map<String, Attempt> attempts = new HashMap<>();
     private final Map<String, String> obstacles = new TreeMap<>();
     private volatile ShapingStatus inForce = ShapingStatus.AS_CONFIGURED;
 
-    TrafficShaper(Ledger ledger, Backend backend, EventLog events) {
+    TrafficShaper(Ledger ledger, Backend backend, LongSupplier clockNs, EventSink events) {
+        this.clockNs = clockNs;
         this.ledger = ledger;
         this.backend = backend;
         this.events = events;
@@ -58,12 +61,12 @@ final class TrafficShaper {
     }
 
     /** Never fails: what cannot be enforced is still booked, and says why. */
-    void follow(Node node, List<Allocation> placed) {
+    void follow(Node node) {
         NetworkSettings settings = node.settings().network();
         if (settings.nics().isEmpty() && attempts.isEmpty() && !ledger.hasShaped()) {
             return;
         }
-        List<Allocation> booked = placed.stream()
+        List<Allocation> booked = ledger.allocations().stream()
                 .filter(allocation -> allocation.grant().bookings().findAny().isPresent())
                 .toList();
         minors.keySet().retainAll(booked.stream().map(Allocation::uid).collect(Collectors.toSet()));
@@ -113,13 +116,13 @@ final class TrafficShaper {
             if (last == null
                     || !last.shares().equals(shares)
                     || !last.rules().equals(rules)
-                    || System.nanoTime() - last.atNs() > REFRESH_NS) {
-                attempts.put(nic.id(), new Attempt(shares, rules, System.nanoTime()));
+                    || clockNs.getAsLong() - last.atNs() > REFRESH_NS) {
+                attempts.put(nic.id(), new Attempt(shares, rules, clockNs.getAsLong()));
                 install(nic, shares, rules);
                 obstacles.remove(nic.id());
             }
         } catch (RuntimeException e) {
-            attempts.putIfAbsent(nic.id(), new Attempt(EgressRates.of(account, List.of()), "", System.nanoTime()));
+            attempts.putIfAbsent(nic.id(), new Attempt(EgressRates.of(account, List.of()), "", clockNs.getAsLong()));
             if (!Failure.describe(e).equals(obstacles.put(nic.id(), Failure.describe(e)))) {
                 events.add(
                         Event.Kind.FAILED,

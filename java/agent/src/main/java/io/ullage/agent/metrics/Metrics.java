@@ -8,7 +8,6 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import io.ullage.agent.Version;
 import io.ullage.agent.advice.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
-import io.ullage.agent.guard.DiskGuard;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.Reactions;
 import io.ullage.agent.sampling.SamplingLoop;
@@ -56,21 +55,21 @@ public final class Metrics implements Reactions {
         return registry;
     }
 
-    public void describe(DiskGuard disks) {
+    private void describeDisks(Guard guard) {
         GaugeWithCallback.builder()
                 .name("ullage_disk_cap_bytes_per_second")
                 .help("What batch may read, and write, on a disk where that is capped.")
                 .labelNames("disk")
-                .callback(out -> disks.caps().entrySet().stream()
+                .callback(out -> guard.loans().diskCaps().entrySet().stream()
                         .filter(cap -> cap.getValue().bytes() != Long.MAX_VALUE)
-                        .forEach(cap -> out.call(
-                                (double) cap.getValue().bytes(), cap.getKey().name())))
+                        .forEach(cap -> out.call((double) cap.getValue().bytes(), cap.getKey())))
                 .register(registry);
     }
 
     public void describe(
             Conductor conductor, Guard guard, SamplingLoop sampling, AdvisorRunner advisor, EventLog events) {
         describeLending(conductor, guard, events);
+        describeDisks(guard);
         AdviceMetrics.describe(registry, advisor::latest);
         describeSampling(sampling);
         NetworkMetrics.describe(registry, conductor::snapshot);

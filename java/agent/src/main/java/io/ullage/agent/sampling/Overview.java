@@ -9,6 +9,7 @@ import java.util.List;
  * The agent as a whole, at the end of a sweep.
  *
  * @param rows one more than the highest slot of the table in use
+ * @param diskBytesPerSecond the lowest cap on any disk; {@link Long#MAX_VALUE} if there is none
  * @param strandedBytes the shared memory that outlives its jobs
  */
 public record Overview(
@@ -22,6 +23,7 @@ public record Overview(
         long capacityMemoryBytes,
         long cpuLoanMillis,
         long memoryLoanBytes,
+        long diskBytesPerSecond,
         long strandedBytes,
         boolean frozen,
         boolean paused,

@@ -28,7 +28,7 @@ import net.openhft.chronicle.map.MapEntry;
  * thread.
  */
 public final class SampleTable implements AutoCloseable {
-    private static final String FILE_NAME = "samples-4.table";
+    private static final String FILE_NAME = "samples-5.table";
     private static final int OVERVIEW = -1;
     private static final int MAX_ROWS = 4096;
     private static final int STUCK_AFTER_SWEEPS = 3;

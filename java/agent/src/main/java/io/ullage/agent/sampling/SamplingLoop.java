@@ -8,9 +8,9 @@ import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.Loans;
 import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
-import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.advice.Pool;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.sampling.Field;
@@ -57,6 +57,7 @@ public final class SamplingLoop implements AutoCloseable {
     private final Supplier<Snapshot> snapshots;
     private final Supplier<Loans> loans;
     private final LongSupplier strandedBytes;
+    private final AgentRuntime runtime;
     private final SampleTable table;
     private final BackendKind backend;
     private final boolean observing;
@@ -68,14 +69,15 @@ public final class SamplingLoop implements AutoCloseable {
     private final AtomicReference<long[]> protectedMillisByCpu;
     private final DutyCycle thread;
     private @Nullable Snapshot followed;
-    private long sweptNs = System.nanoTime();
-    private long dearSweptNs = sweptNs;
-    private long wholeSweptNs = sweptNs;
+    private long sweptNs;
+    private long dearSweptNs;
+    private long wholeSweptNs;
     private volatile List<Pool> pools = List.of();
     private volatile Cost cost = new Cost(0, 0, 0, 0);
 
     /** @param protectedMillisByCpu where to publish how much protected work each CPU does */
     public SamplingLoop(
+            AgentRuntime runtime,
             Conductor conductor,
             Guard guard,
             SampleTable table,
@@ -83,6 +85,10 @@ public final class SamplingLoop implements AutoCloseable {
             boolean observing,
             AtomicReference<long[]> protectedMillisByCpu,
             EventLog events) {
+        this.runtime = runtime;
+        sweptNs = runtime.nowNs();
+        dearSweptNs = sweptNs;
+        wholeSweptNs = sweptNs;
         this.table = table;
         this.backend = backend;
         this.observing = observing;
@@ -91,13 +97,13 @@ public final class SamplingLoop implements AutoCloseable {
         snapshots = conductor::snapshot;
         loans = guard::loans;
         strandedBytes = conductor::strandedBytes;
-        thread = ThreadedRuntime.INSTANCE.dutyCycle("sampler", this::step, events::addFailure);
+        thread = runtime.dutyCycle("sampler", this::step, events::addFailure);
         conductor.changes().subscribe(changed -> thread.wake());
     }
 
     /** The first sweep is the caller's, so that the table is never empty. */
     public void start() {
-        sweep(snapshots.get(), System.nanoTime());
+        sweep(snapshots.get(), runtime.nowNs());
         thread.start();
     }
 
@@ -140,11 +146,11 @@ public final class SamplingLoop implements AutoCloseable {
         long elapsedNs = nowNs - sweptNs;
         boolean dear = rows.hasNewFiles() || nowNs - dearSweptNs >= DEAR_PERIOD_NS;
         sweptNs = nowNs;
-        long startNs = System.nanoTime();
+        long startNs = runtime.nowNs();
         boolean whole = dear && nowNs - wholeSweptNs >= WHOLE_PERIOD_NS;
         wholeSweptNs = whole ? nowNs : wholeSweptNs;
         int failures = dear && !whole ? sampler.sweepChanged() : sampler.sweep(dear);
-        long endNs = System.nanoTime();
+        long endNs = runtime.nowNs();
         cost = new Cost(
                 cost.sweeps() + 1,
                 cost.sweepNs() + endNs - startNs,
@@ -171,6 +177,7 @@ public final class SamplingLoop implements AutoCloseable {
                 capacity.memoryBytes(),
                 lent.cpu().millis(),
                 lent.memory().bytes(),
+                lent.diskBytesPerSecond(),
                 strandedBytes.getAsLong(),
                 lent.cpu().frozen(),
                 snapshot.paused(),

@@ -74,6 +74,7 @@ final class TableCodec {
                 .putLong(overview.capacityMemoryBytes())
                 .putLong(overview.cpuLoanMillis())
                 .putLong(overview.memoryLoanBytes())
+                .putLong(overview.diskBytesPerSecond())
                 .putLong(overview.strandedBytes())
                 .put((byte) (overview.frozen() ? 1 : 0))
                 .put((byte) (overview.paused() ? 1 : 0));
@@ -107,6 +108,7 @@ final class TableCodec {
                 bytes.getInt(),
                 BackendKind.values()[bytes.get()],
                 bytes.get() == 1,
+                bytes.getLong(),
                 bytes.getLong(),
                 bytes.getLong(),
                 bytes.getLong(),

@@ -1,20 +1,17 @@
 package io.ullage.agent.state;
 
-import io.ullage.agent.eviction.EvictionCoordinator;
+import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.Feed;
-import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Event;
-import io.ullage.core.workload.Pod;
 import io.ullage.formats.state.EventFormat;
 import io.ullage.formats.state.LogFormat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.time.Instant;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -24,10 +21,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** The latest decisions, kept in memory, in a file and on the agent's standard error. Thread-safe, and never blocks. */
-public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
+public final class EventLog implements EventSink, AutoCloseable {
     public static final int KEPT = 2000;
     /** With the number that is kept, this bounds the log in bytes. */
     static final int MAX_REASON_CHARS = 2048;
@@ -36,10 +32,11 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
     private static final Duration ECHO_WAIT = Duration.ofSeconds(1);
     private static final long REPEAT_NS = TimeUnit.MINUTES.toNanos(1);
 
-    private final RecordLog<Event> file;
+    private final RecordFile<Event> file;
     private final Consumer<Event> echo;
-    private final Worker writer = ThreadedRuntime.INSTANCE.worker("events");
-    private final Worker echoer = ThreadedRuntime.INSTANCE.worker("event-echo");
+    private final AgentRuntime runtime;
+    private final Worker writer;
+    private final Worker echoer;
     private final Feed<Event> feed = new Feed<>();
     private final Deque<Event> recent = new ArrayDeque<>();
     /** The writer's own copy, which is behind by what it has yet to write. */
@@ -48,10 +45,13 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
     private final Map<String, Long> failuresReportedNs = new HashMap<>();
     private final Map<Event.Kind, Long> counts = new EnumMap<>(Event.Kind.class);
 
-    /** @param echo is told each event on a thread of its own, so it may block. It then misses events */
-    public EventLog(Path folder, Consumer<Event> echo) {
+    /** @param echo gets each event on a thread of its own. It may block, and then misses events */
+    public EventLog(AgentRuntime runtime, Path folder, Consumer<Event> echo) {
+        this.runtime = runtime;
         this.echo = echo;
-        file = new RecordLog<>(folder.resolve(FILE_NAME), new EventFormat(), false);
+        writer = runtime.worker("events");
+        echoer = runtime.worker("event-echo");
+        file = new RecordFile<>(folder.resolve(FILE_NAME), new EventFormat(), false);
         LogFormat.Contents<Event> contents = file.read();
         contents.records().forEach(event -> keep(recent, event));
         written.addAll(recent);
@@ -62,17 +62,13 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
 
     /** The log itself stays. */
     public static void removeLeftovers(Path folder) throws IOException {
-        Files.deleteIfExists(RecordLog.draftOf(folder.resolve(FILE_NAME)));
-    }
-
-    public void add(Event.Kind kind, @Nullable Pod pod, String reason) {
-        add(new PendingEvent(kind, pod == null ? null : pod.fullName(), reason));
+        Files.deleteIfExists(RecordFile.draftOf(folder.resolve(FILE_NAME)));
     }
 
     @Override
     public synchronized void add(PendingEvent note) {
         var event = new Event(
-                Instant.now().truncatedTo(ChronoUnit.MILLIS),
+                runtime.now().truncatedTo(ChronoUnit.MILLIS),
                 note.kind(),
                 note.workload(),
                 cut(note.reason()),
@@ -89,10 +85,10 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
         return reason.length() <= MAX_REASON_CHARS ? reason : reason.substring(0, MAX_REASON_CHARS) + "...";
     }
 
-    /** Logs an error that nobody is waiting to hear of. The same one is logged once a minute at most. */
+    /** The same error is logged once a minute at most. */
     @Override
     public synchronized void addFailure(Throwable error) {
-        long nowNs = System.nanoTime();
+        long nowNs = runtime.nowNs();
         String message = Failure.describe(error);
         failuresReportedNs.values().removeIf(reportedNs -> nowNs - reportedNs > REPEAT_NS);
         if (failuresReportedNs.size() < 100 && failuresReportedNs.putIfAbsent(message, nowNs) == null) {
@@ -141,14 +137,5 @@ public final class EventLog implements EvictionCoordinator.Log, AutoCloseable {
     public void close() {
         writer.close();
         echoer.closeWithin(ECHO_WAIT);
-    }
-
-    /** For a step whose failure must not hold up the others. */
-    public void attempt(Runnable step) {
-        try {
-            step.run();
-        } catch (RuntimeException | Error e) {
-            addFailure(e);
-        }
     }
 }

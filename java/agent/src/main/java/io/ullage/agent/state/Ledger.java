@@ -6,11 +6,8 @@ import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.formats.state.AllocationFormat;
-import io.ullage.formats.state.JournalFormat;
 import io.ullage.formats.state.LogFormat;
 import io.ullage.linux.process.Procfs;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -21,6 +18,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -31,36 +29,27 @@ import org.jspecify.annotations.Nullable;
 public final class Ledger {
     private static final AllocationFormat FORMAT = new AllocationFormat();
 
-    private final RecordLog<AllocationFormat.Entry> allocationLog;
-    private final RecordLog<JournalEntry> journalLog;
-    private final boolean stored;
+    private final StateStore store;
+    private final StateStore.Log<AllocationFormat.Entry> allocationLog;
+    private final StateStore.Log<JournalEntry> journalLog;
+    private final LongSupplier clockNs;
     private final Map<String, Allocation> allocations = new LinkedHashMap<>();
     private final List<JournalEntry> journal = new ArrayList<>();
     private final List<String> damage = new ArrayList<>();
-    private final List<Allocation> strays = new ArrayList<>();
-    private final Path pauseFile;
+    private final List<Allocation> recovered = new ArrayList<>();
+
     private volatile boolean paused;
     private volatile boolean writable = true;
     private volatile @Nullable Long writingSinceNs;
 
-    private Ledger(Path folder, boolean stored) {
-        this.stored = stored;
-        pauseFile = folder.resolve("paused");
-        paused = stored && Files.exists(pauseFile);
-        allocationLog = new RecordLog<>(folder.resolve("allocations.log"), FORMAT, true);
-        // Nothing in the journal outlasts a reboot, so the page cache is durable enough.
-        journalLog = new RecordLog<>(folder.resolve("journal.log"), new JournalFormat(), false);
-    }
-
-    /** One that neither reads nor writes the folder, for an agent that only observes. */
-    public static Ledger inMemory(Path folder) {
-        return new Ledger(folder, false);
-    }
-
-    public static Ledger open(Path folder) {
-        var ledger = new Ledger(folder, true);
-        ledger.load(ledger.allocationLog.read(), ledger.journalLog.read());
-        return ledger;
+    /** Reads what the store holds. */
+    public Ledger(StateStore store, LongSupplier clockNs) {
+        this.store = store;
+        this.clockNs = clockNs;
+        paused = store.isPaused();
+        allocationLog = store.allocations();
+        journalLog = store.journal();
+        load(allocationLog.read(), journalLog.read());
     }
 
     private void load(LogFormat.Contents<AllocationFormat.Entry> entries, LogFormat.Contents<JournalEntry> changes) {
@@ -166,15 +155,25 @@ public final class Ledger {
                 });
     }
 
-    /** Admits a workload that was found running without a record. */
-    public void admitStray(Allocation stray) {
-        admit(List.of(stray));
-        strays.add(stray);
+    /** Puts back an earlier version. If that cannot be written it holds all the same, until the next rewrite. */
+    public void revert(Allocation earlier) {
+        allocations.put(earlier.uid(), earlier);
+        store(() -> allocationLog.append(List.of(AllocationFormat.Entry.of(earlier)), this::entries), () -> {});
     }
 
-    /** Those found since the ledger was opened. */
-    public List<Allocation> strays() {
-        return List.copyOf(strays);
+    /** Returns whether this very version is the one on record. */
+    public boolean holds(Allocation allocation) {
+        return allocation.equals(allocations.get(allocation.uid()));
+    }
+
+    /** Those that were found running with no record since the ledger was opened. */
+    public List<Allocation> recovered() {
+        return List.copyOf(recovered);
+    }
+
+    public void admitRecovered(Allocation found) {
+        admit(List.of(found));
+        recovered.add(found);
     }
 
     public void release(String uid) {
@@ -230,9 +229,8 @@ public final class Ledger {
         return paused;
     }
 
-    /** A pause is an empty file, so that it outlasts everything that clears the rest. */
     public void setPaused(boolean wanted) {
-        store(() -> RecordLog.mark(pauseFile, wanted), () -> {});
+        store(() -> store.setPaused(wanted), () -> {});
         paused = wanted;
     }
 
@@ -255,11 +253,9 @@ public final class Ledger {
     }
 
     private void store(Runnable write, Runnable undo) {
-        writingSinceNs = System.nanoTime();
+        writingSinceNs = clockNs.getAsLong();
         try {
-            if (stored) {
-                write.run();
-            }
+            write.run();
         } catch (RuntimeException | Error e) {
             writable = false;
             undo.run();

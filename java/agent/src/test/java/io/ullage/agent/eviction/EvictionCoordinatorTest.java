@@ -51,7 +51,7 @@ class EvictionCoordinatorTest {
     private EvictionCoordinator coordinator = through(local);
 
     private EvictionCoordinator through(Evictor evictor) {
-        return new EvictionCoordinator(local, evictor, () -> thread.nowNs, thread, thread);
+        return new EvictionCoordinator(local, evictor, () -> thread.nowNs, thread, thread, (eviction, exited) -> {});
     }
 
     private void pass(long millis) {

@@ -1,5 +1,6 @@
 package io.ullage.agent.eviction;
 
+import io.ullage.agent.state.EventSink;
 import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
@@ -17,7 +18,7 @@ import java.util.List;
 import java.util.concurrent.Executor;
 
 /** A clock and a thread that move only when a test says so, and the log that they write. */
-final class ManualThread implements Executor, EvictionCoordinator.Log {
+final class ManualThread implements Executor, EventSink {
     final List<String> log = new ArrayList<>();
     private final Deque<Runnable> tasks = new ArrayDeque<>();
     long nowNs;

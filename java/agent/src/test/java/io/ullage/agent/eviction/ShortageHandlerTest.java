@@ -44,7 +44,7 @@ class ShortageHandlerTest implements BatchMemory, Evictor {
     private final MemoryLending lending = new MemoryLending(1000 * MIB, 40 * MIB, true);
     private final Map<String, Job> jobs = new LinkedHashMap<>();
     private final EvictionCoordinator coordinator =
-            new EvictionCoordinator(this, this, () -> thread.nowNs, thread, thread);
+            new EvictionCoordinator(this, this, () -> thread.nowNs, thread, thread, (eviction, exited) -> {});
     private final List<String> signals = new ArrayList<>();
     private long services = 100 * MIB;
     private long swapFree;

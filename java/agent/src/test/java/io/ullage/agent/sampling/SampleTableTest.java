@@ -27,6 +27,7 @@ class SampleTableTest {
             2,
             BackendKind.CGROUP_V2,
             false,
+            9,
             3,
             4,
             5,

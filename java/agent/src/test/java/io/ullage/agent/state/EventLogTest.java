@@ -2,6 +2,7 @@ package io.ullage.agent.state;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Event;
 import java.nio.file.Path;
@@ -14,7 +15,7 @@ class EventLogTest {
     @Test
     void aLongReasonIsCutInMemoryAndOnDisk(@TempDir Path folder) {
         String longest = "x".repeat(EventLog.MAX_REASON_CHARS);
-        try (var log = new EventLog(folder, event -> {})) {
+        try (var log = new EventLog(ThreadedRuntime.INSTANCE, folder, event -> {})) {
             log.add(Event.Kind.REFUSED, null, longest);
             log.add(Event.Kind.REFUSED, null, longest + "y".repeat(1 << 20));
 
@@ -25,7 +26,7 @@ class EventLogTest {
 
     @Test
     void anEvictionOutlastsRoutineEventsAndARestart(@TempDir Path folder) {
-        try (var log = new EventLog(folder, event -> {})) {
+        try (var log = new EventLog(ThreadedRuntime.INSTANCE, folder, event -> {})) {
             log.add(new PendingEvent(Event.Kind.EVICTED, "default/job", "memory"));
             IntStream.range(0, EventLog.KEPT + 10).forEach(i -> log.add(Event.Kind.ADMITTED, null, "routine " + i));
             assertThat(log.recent())
@@ -34,7 +35,7 @@ class EventLogTest {
                     .extracting(Event::kind)
                     .isEqualTo(Event.Kind.EVICTED);
         }
-        try (var log = new EventLog(folder, event -> {})) {
+        try (var log = new EventLog(ThreadedRuntime.INSTANCE, folder, event -> {})) {
             assertThat(log.recent().get(0).kind()).isEqualTo(Event.Kind.EVICTED);
         }
     }
@@ -42,11 +43,11 @@ class EventLogTest {
     @Test
     void aStuckEchoHoldsUpNeitherTheFileNorTheEnd(@TempDir Path folder) {
         var stuck = new Semaphore(0);
-        try (var log = new EventLog(folder, event -> stuck.acquireUninterruptibly())) {
+        try (var log = new EventLog(ThreadedRuntime.INSTANCE, folder, event -> stuck.acquireUninterruptibly())) {
             log.add(Event.Kind.ADMITTED, null, "first");
             log.add(Event.Kind.ADMITTED, null, "second");
         }
-        try (var log = new EventLog(folder, event -> {})) {
+        try (var log = new EventLog(ThreadedRuntime.INSTANCE, folder, event -> {})) {
             assertThat(log.recent()).map(Event::reason).containsExactly("first", "second");
         } finally {
             stuck.release(2);

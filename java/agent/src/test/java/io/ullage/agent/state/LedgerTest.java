@@ -13,7 +13,7 @@ import org.junit.jupiter.api.io.TempDir;
 class LedgerTest {
     @Test
     void oneFileThatCanBeWrittenDoesNotHideAnotherThatCannot(@TempDir Path folder) throws IOException {
-        Ledger ledger = Ledger.open(folder);
+        Ledger ledger = new Ledger(new StateDirectory(folder), () -> 0);
         Path obstacle = Files.createDirectory(folder.resolve("allocations.log.new"));
         assertThatThrownBy(ledger::rewrite).hasMessageContaining("cannot write");
 

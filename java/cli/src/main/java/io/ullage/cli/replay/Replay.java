@@ -37,6 +37,7 @@ public final class Replay {
             double capacityCoreHours,
             double lendableCoreHours,
             double batchCoreHours,
+            double diskCappedHours,
             long evictions,
             List<EventView> decisions) {
         public List<String> inWords() {
@@ -50,6 +51,9 @@ public final class Replay {
                             batchCoreHours),
                     Amounts.count(evictions, "workload") + " would have been evicted.",
                     "A replay cannot show how workloads would have reacted: every reading is as it was recorded."));
+            if (diskCappedHours > 0) {
+                lines.add(String.format(Locale.ROOT, "Batch was capped on a disk for %.3f hours.", diskCappedHours));
+            }
             if (damagedLines > 0) {
                 lines.add("Left out as damaged: " + Amounts.count(damagedLines, "line") + ".");
             }
@@ -69,6 +73,7 @@ public final class Replay {
     private double capacityCoreHours;
     private double lendableCoreHours;
     private double batchCoreHours;
+    private double diskCappedHours;
 
     public Replay(Settings settings) {
         this.settings = settings;
@@ -86,6 +91,7 @@ public final class Replay {
         capacityCoreHours += span * sample.resources().cpuMillis() / 1000;
         lendableCoreHours += span * headroom.cpuMillis() / 1000;
         batchCoreHours += span * sample.total(true, WorkloadUsage::cpuMillis) / 1000;
+        diskCappedHours += sample.lent().capsDisk() ? span : 0;
         timeline.add(sample, headroom);
     }
 
@@ -112,6 +118,7 @@ public final class Replay {
                 capacityCoreHours,
                 lendableCoreHours,
                 batchCoreHours,
+                diskCappedHours,
                 evictions,
                 List.copyOf(decisions));
     }

@@ -23,11 +23,11 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * The running totals of what pods hold, so that one more admission does not cost a look at every pod. While a change is
- * being made, both versions of a pod are here. For one thread.
+ * The running totals of what pods hold, so that one more admission does not cost a look at every pod. While a pod is
+ * being changed, both its versions count against admissions, and the cgroups follow the newer. For one thread.
  */
 public final class AllocationTotals {
-    /** The purses that requests are paid from. */
+    /** The classes of workload whose requests are summed apart. */
     enum Account {
         SERVICES,
         BATCH,
@@ -49,36 +49,50 @@ public final class AllocationTotals {
     }
 
     public void add(Allocation allocation) {
-        versionsByUid
-                .computeIfAbsent(allocation.uid(), unused -> new ArrayList<>(1))
-                .add(allocation);
+        List<Allocation> versions = versionsByUid.computeIfAbsent(allocation.uid(), unused -> new ArrayList<>(1));
+        countNewest(versions, -1);
+        versions.add(allocation);
+        countNewest(versions, 1);
         uidByName.put(allocation.pod().fullName(), allocation.uid());
         if (allocation.holdsAnything()) {
             placed.add(allocation);
-            exclusive = exclusive.union(allocation.exclusiveCpus());
         }
+        exclusive = versions.size() == 1 ? exclusive.union(allocation.exclusiveCpus()) : exclusiveOfNewest();
         count(allocation.pod(), 1);
     }
 
     /** It must have been added. */
     public void remove(Allocation allocation) {
         List<Allocation> versions = requireNonNull(versionsByUid.get(allocation.uid()));
+        countNewest(versions, -1);
         versions.remove(allocation);
+        countNewest(versions, 1);
         uidByName.remove(allocation.pod().fullName());
         versions.forEach(other -> uidByName.put(other.pod().fullName(), other.uid()));
         versionsByUid.remove(allocation.uid(), List.of());
-        if (allocation.holdsAnything()) {
-            placed.remove(allocation);
-            exclusive = IdSet.unionOf(placed.stream().map(Allocation::exclusiveCpus));
+        if ((allocation.holdsAnything() && placed.remove(allocation)) || !versions.isEmpty()) {
+            exclusive = exclusiveOfNewest();
         }
         count(allocation.pod(), -1);
+    }
+
+    private void countNewest(List<Allocation> versions, int sign) {
+        classes = versions.isEmpty()
+                ? classes
+                : classes.plus(versions.get(versions.size() - 1).pod(), sign);
+    }
+
+    private IdSet exclusiveOfNewest() {
+        return IdSet.unionOf(placed.stream()
+                .map(allocation -> requireNonNull(versionsByUid.get(allocation.uid())))
+                .map(versions -> versions.get(versions.size() - 1).exclusiveCpus()));
     }
 
     private void count(Pod pod, int sign) {
         Demand demand = pod.demand().asBorrowed();
         Map<String, Long> sums = requested.computeIfAbsent(accountOf(pod), unused -> new HashMap<>());
         demand.resources().forEach(resource -> sums.merge(resource, sign * demand.request(resource), Long::sum));
-        classes = classes.plus(pod, sign);
+
         batchVersions += pod.isBatch() ? sign : 0;
         Optional.ofNullable(pod.origin().user()).ifPresent(user -> podsByUser.merge(user, sign, Integer::sum));
     }

@@ -35,6 +35,10 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
         return pool.isEmpty() ? node.cpus().all() : pool;
     }
 
+    public DesiredCgroups withoutPools() {
+        return new DesiredCgroups(node, exclusive, classes, PoolAssignment.NONE);
+    }
+
     /** What batch may borrow now. */
     public Capacity lendable() {
         Capacity spare = spare();

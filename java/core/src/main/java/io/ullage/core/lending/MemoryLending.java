@@ -38,20 +38,7 @@ public record MemoryLending(long capacityBytes, long reserveBytes, boolean throt
 
     /** The first loan, which need not be approached by steps. */
     public MemoryLoan opening(Reading reading) {
-        var everything = new MemoryLoan(
-                capacityBytes,
-                MemoryLimits.capOf(capacityBytes),
-                reserveBytes,
-                0,
-                MemoryAccount.NONE,
-                0,
-                0,
-                0,
-                GrowthTrend.FLAT,
-                GrowthTrend.FLAT,
-                0,
-                false);
-        return next(everything, reading);
+        return next(MemoryLoan.unread(capacityBytes, reserveBytes), reading);
     }
 
     /** @param reading null when it is missing or impossible: the loan stops growing, and nobody is killed */

@@ -30,6 +30,23 @@ public record MemoryLoan(
     /** About how long it takes from the decision to kill until the memory is back. */
     private static final double KILL_SECONDS = 0.15;
 
+    /** Returns a loan that rests on no reading. */
+    public static MemoryLoan unread(long bytes, long reserveBytes) {
+        return new MemoryLoan(
+                bytes,
+                MemoryLimits.capOf(bytes),
+                reserveBytes,
+                0,
+                MemoryAccount.NONE,
+                0,
+                0,
+                0,
+                GrowthTrend.FLAT,
+                GrowthTrend.FLAT,
+                0,
+                false);
+    }
+
     /** What batch holds in memory and cannot give back. */
     public long borrowedBytes() {
         return batch.held();

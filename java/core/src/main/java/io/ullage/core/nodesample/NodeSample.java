@@ -24,8 +24,20 @@ public record NodeSample(
     /** Any figure may be unknown. */
     public record NodeUse(long protectedMillis, long totalBytes, long freeBytes) {}
 
-    /** What the guard allowed batch. */
-    public record Lent(long cpuMillis, long memoryBytes) {}
+    /**
+     * What the guard allowed batch.
+     *
+     * @param diskBytesPerSecond the lowest cap on any disk; {@link Long#MAX_VALUE} if there was none
+     */
+    public record Lent(long cpuMillis, long memoryBytes, long diskBytesPerSecond) {
+        public Lent(long cpuMillis, long memoryBytes) {
+            this(cpuMillis, memoryBytes, Long.MAX_VALUE);
+        }
+
+        public boolean capsDisk() {
+            return diskBytesPerSecond != Long.MAX_VALUE;
+        }
+    }
 
     public NodeSample {
         if (uses.size() != inventory.workloads().size()) {

@@ -22,6 +22,13 @@ public record PendingEvent(Event.Kind kind, @Nullable String workload, String re
                 allocation.isBatch());
     }
 
+    public static PendingEvent recovered(Allocation allocation) {
+        return new PendingEvent(
+                Event.Kind.REPAIRED,
+                allocation.pod().fullName(),
+                "its record was lost, and has been rebuilt from what is running");
+    }
+
     public PendingEvent with(Ranking candidates) {
         return new PendingEvent(kind, workload, reason, candidates, batch);
     }

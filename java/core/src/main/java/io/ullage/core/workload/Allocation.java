@@ -11,8 +11,14 @@ import org.jspecify.annotations.Nullable;
  * An admitted pod.
  *
  * @param process the process that it was admitted for, if any. Such a pod is released when its last process ends
+ * @param generation tells it from an earlier or later workload with the same uid. It is not stored, and so is zero for
+ *     a workload that an earlier agent admitted
  */
-public record Allocation(Pod pod, Grant grant, @Nullable ProcessId process) {
+public record Allocation(Pod pod, Grant grant, @Nullable ProcessId process, long generation) {
+    public Allocation(Pod pod, Grant grant, @Nullable ProcessId process) {
+        this(pod, grant, process, 0);
+    }
+
     public String uid() {
         return pod.uid();
     }
@@ -43,13 +49,11 @@ public record Allocation(Pod pod, Grant grant, @Nullable ProcessId process) {
     }
 
     public Allocation with(Grant other) {
-        return new Allocation(pod, other, process);
+        return new Allocation(pod, other, process, generation);
     }
 
-    /** A pod that is deleted and applied again is equal to what it was, and yet another. */
-    @SuppressWarnings("ReferenceEquality")
-    public boolean isSameLifeAs(Allocation other) {
-        return this == other;
+    public Allocation inGeneration(long other) {
+        return new Allocation(pod, grant, process, other);
     }
 
     public boolean holdsTheSameAs(Allocation other) {

@@ -18,7 +18,8 @@ import java.util.function.Function;
 
 /**
  * Samples of a node. Its inventory has a line of its own whenever it changes, and a number, stored as {@code cast},
- * that its frames repeat, so that a frame is never read against the wrong one.
+ * that its frames repeat, so that a frame is never read against the wrong one. Version 2 added the cap on batch's
+ * disks, which is absent while there is none.
  */
 public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
     private static final int USE_FIGURES = 6;
@@ -55,7 +56,7 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
     }
 
     public RecordingFormat() {
-        super("ullage-recording", 1);
+        super("ullage-recording", 2);
     }
 
     @Override
@@ -69,6 +70,9 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
                     .put("strangersMillis", frame.strangersMillis())
                     .put("lentMillis", frame.lent().cpuMillis())
                     .put("lentBytes", frame.lent().memoryBytes());
+            if (frame.lent().capsDisk()) {
+                json.put("lentDiskBytesPerSecond", frame.lent().diskBytesPerSecond());
+            }
             ObjectNode nodes = json.putObject("nodes");
             frame.nodes()
                     .forEach((node, use) -> nodes.putArray(node.toString())
@@ -150,7 +154,10 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
                                 use.required(0).asLong(),
                                 use.required(1).asLong(),
                                 use.required(2).asLong())),
-                new NodeSample.Lent(number(json, "lentMillis"), number(json, "lentBytes")));
+                new NodeSample.Lent(
+                        number(json, "lentMillis"),
+                        number(json, "lentBytes"),
+                        json.path("lentDiskBytesPerSecond").asLong(Long.MAX_VALUE)));
     }
 
     private static NodeResources readResources(JsonNode json) {

@@ -60,7 +60,11 @@ class RecordingsTest {
     }
 
     private static String fixture() throws IOException {
-        try (InputStream bytes = RecordingsTest.class.getResourceAsStream("/version-1/recording.log")) {
+        return fixture(1);
+    }
+
+    private static String fixture(int version) throws IOException {
+        try (InputStream bytes = RecordingsTest.class.getResourceAsStream("/version-" + version + "/recording.log")) {
             return new String(bytes.readAllBytes(), UTF_8);
         }
     }
@@ -70,6 +74,18 @@ class RecordingsTest {
         assertThat(read(fixture().replace("\n", "\r\n") + Recordings.writer().apply(SAMPLE)))
                 .isZero();
         assertThat(samples).containsExactly(SAMPLE, SAMPLE);
+    }
+
+    @Test
+    void keepsTheCapOnBatchsDisks() throws IOException {
+        assertThat(read(fixture(2))).isZero();
+        assertThat(read(new RecordingFormat().header("boot")
+                        + Recordings.writer().apply(samples.get(0))))
+                .isZero();
+
+        assertThat(samples)
+                .map(NodeSample::lent)
+                .containsExactly(new NodeSample.Lent(14, 15, 16), new NodeSample.Lent(14, 15, 16));
     }
 
     @Test

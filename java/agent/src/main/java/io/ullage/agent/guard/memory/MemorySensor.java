@@ -1,7 +1,11 @@
-package io.ullage.agent.guard;
+package io.ullage.agent.guard.memory;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.agent.guard.GuardContext;
+import io.ullage.agent.guard.GuardSampler;
+import io.ullage.agent.guard.Sensor;
+import io.ullage.agent.guard.Tick;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.memory.MemoryAccount;
@@ -11,6 +15,7 @@ import io.ullage.core.memory.PerCpuFreePages;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Field;
 import io.ullage.ffi.LibC;
+import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.MemorySources;
 import io.ullage.linux.process.Procfs;
 import io.ullage.linux.sampling.Meter;
@@ -21,15 +26,17 @@ import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** The memory half of the guard's sampler: its rows, turned into the lending policy's reading. For one thread. */
-final class MemorySampler {
+/** Reads what the services need and what batch holds. */
+public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
     /** While memory is plentiful and its use stands still, the dear files are read only this often. */
     private static final long QUIET_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
 
     private static final long LEAST_LAG_BYTES = Amounts.MIB;
     private static final Sources MEMINFO = Sources.row(List.of(Procfs.MEMINFO));
 
+    private final GuardSampler files;
     private final Sampler sampler;
+    private final MemoryStatMonitor monitor;
     private final Meter counted;
     private final Meter batch;
     private final Meter excluded;
@@ -38,22 +45,33 @@ final class MemorySampler {
     private final MemoryEstimator estimator = new MemoryEstimator();
     private final PerCpuFreePages freePages = new PerCpuFreePages();
     private final long pageBytes = LibC.getpagesize();
-    private @Nullable MemorySources sources;
+    private volatile @Nullable MemorySources sources;
     private boolean countsMachine;
     private boolean quiet;
     private long flushedLag;
     private long dearUsage;
     private long dearAgeNs;
 
-    MemorySampler(Sampler sampler, Meter batch) {
-        this.sampler = sampler;
-        this.batch = batch;
+    public MemorySensor(GuardContext context, GuardSampler files, Backend backend) {
+        this.files = files;
+        sampler = files.sampler();
+        batch = files.batch();
         counted = new Meter(sampler);
         excluded = new Meter(sampler);
         meminfo = new Meter(sampler);
+        monitor = new MemoryStatMonitor(context, backend, () -> requireNonNull(sources));
+        files.beforeSweep(budget -> watch(budget.sources().memory()));
     }
 
-    void watch(MemorySources wanted) {
+    @Override
+    public void start() {
+        monitor.start();
+    }
+
+    private void watch(MemorySources wanted) {
+        if (wanted.equals(sources)) {
+            return;
+        }
         sources = wanted;
         countsMachine = wanted.countsMachine();
         counted.watch(wanted.counted());
@@ -68,23 +86,24 @@ final class MemorySampler {
         }
     }
 
-    /** Whether the next sweep may leave out the dear files. */
-    boolean isQuiet() {
-        return quiet;
-    }
-
-    /** A balloon or a new pool of huge pages lowers capacity at once, long before the machine is next surveyed. */
-    long capacityWithin(long surveyedBytes) {
+    @Override
+    public MemoryGuard.@Nullable Reading read(Tick tick) {
+        files.sweep(tick);
+        // A balloon or a new pool of huge pages lowers capacity at once, long before the host is next inspected.
         long ordinary = MemoryCounters.ordinaryBytes(machine()::value) - MemoryCounters.ordinaryBytes(excluded::value);
-        return ordinary > 0 ? Math.min(surveyedBytes, ordinary) : surveyedBytes;
+        long capacityBytes = Math.min(tick.budget().capacity().memoryBytes(), ordinary > 0 ? ordinary : Long.MAX_VALUE);
+        long reserveBytes =
+                MemoryLending.reserveOf(capacityBytes, tick.budget().settings().memoryReserveBytes());
+        MemoryLending.Reading figures = read(capacityBytes, reserveBytes, tick.elapsedNs());
+        files.skipExpensive(quiet);
+        return figures == null ? null : new MemoryGuard.Reading(capacityBytes, figures);
     }
 
     private Meter machine() {
         return countsMachine ? counted : meminfo;
     }
 
-    /** Null if a figure is missing or cannot be true. */
-    MemoryLending.@Nullable Reading read(MemoryLending lending, MemoryStatMonitor monitor, long elapsedNs) {
+    private MemoryLending.@Nullable Reading read(long capacityBytes, long reserveBytes, long elapsedNs) {
         MemorySources watched = requireNonNull(sources);
         // In a slice all services may have gone. The whole cannot.
         MemoryAccount all = watched.sliced() ? accountOf(counted) : counted.memory();
@@ -98,8 +117,8 @@ final class MemorySampler {
         MemoryAccount whole =
                 countsMachine ? freePages.discount(all, MemoryCounters.listedBytes(counted::value), elapsedNs) : all;
         MemoryAccount services = watched.sliced() ? whole : whole.minus(foreign).minus(borrowed.sorted());
-        judgeQuiet(services.usage(), borrowed.usage(), lending, elapsedNs);
-        reportLag(Math.abs(all.unsorted()) + Math.abs(borrowed.unsorted()), monitor);
+        judgeQuiet(services.usage(), borrowed.usage(), capacityBytes, reserveBytes, elapsedNs);
+        reportLag(Math.abs(all.unsorted()) + Math.abs(borrowed.unsorted()));
         var sample = new MemoryEstimator.Sample(
                 services,
                 borrowed,
@@ -114,14 +133,14 @@ final class MemorySampler {
                 watched.sliced() ? Field.perMille(counted.growth(Field.CPU_USAGE_USEC), elapsedNs) : Field.UNKNOWN,
                 elapsedNs);
         var reading = new MemoryLending.Reading(
-                estimator.next(sample, lending.capacityBytes(), lending.reserveBytes()),
+                estimator.next(sample, capacityBytes, reserveBytes),
                 0,
                 Math.max(0, machine().value(Field.MEMORY_SWAP_FREE_BYTES)),
                 elapsedNs);
         return withFloors(reading, watched.floors());
     }
 
-    private void reportLag(long lagBytes, MemoryStatMonitor monitor) {
+    private void reportLag(long lagBytes) {
         if (lagBytes - flushedLag > LEAST_LAG_BYTES) {
             monitor.onLag();
             flushedLag = lagBytes;
@@ -164,12 +183,18 @@ final class MemorySampler {
     }
 
     /** When memory is full, one use can displace another with no change in the total. */
-    private void judgeQuiet(long servicesBytes, long batchBytes, MemoryLending lending, long elapsedNs) {
+    private void judgeQuiet(
+            long servicesBytes, long batchBytes, long capacityBytes, long reserveBytes, long elapsedNs) {
         long usage = servicesBytes + batchBytes;
         dearUsage = quiet ? dearUsage : usage;
         dearAgeNs = quiet ? dearAgeNs + elapsedNs : 0;
         quiet = dearAgeNs < QUIET_PERIOD_NS
-                && Math.abs(usage - dearUsage) < lending.reserveBytes() / 64
-                && usage < lending.capacityBytes() - 4 * lending.reserveBytes();
+                && Math.abs(usage - dearUsage) < reserveBytes / 64
+                && usage < capacityBytes - 4 * reserveBytes;
+    }
+
+    @Override
+    public void close() {
+        monitor.close();
     }
 }

@@ -1,7 +1,8 @@
-package io.ullage.agent.guard;
+package io.ullage.agent.guard.memory;
 
+import io.ullage.agent.guard.GuardContext;
+import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
-import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.memory.CacheUse;
 import io.ullage.linux.backend.Backend;
@@ -12,7 +13,6 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.MemoryStatFlusher;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.agrona.CloseHelper;
 
@@ -27,6 +27,7 @@ final class MemoryStatMonitor implements AutoCloseable {
 
     private static final int FLUSH_DUTY = 10;
 
+    private final AgentRuntime runtime;
     private final Backend backend;
     private final Supplier<MemorySources> sources;
     private final ServiceCacheScanner scanner;
@@ -35,20 +36,22 @@ final class MemoryStatMonitor implements AutoCloseable {
     private final DutyCycle flushing;
     private final AtomicBoolean lags = new AtomicBoolean();
     private volatile CacheUse cacheUse = CacheUse.NONE;
-    private long flushDueNs = System.nanoTime();
+    private long flushDueNs;
 
-    MemoryStatMonitor(Backend backend, Supplier<MemorySources> sources, Consumer<Throwable> errors) {
+    MemoryStatMonitor(GuardContext context, Backend backend, Supplier<MemorySources> sources) {
+        runtime = context.runtime();
+        flushDueNs = runtime.nowNs();
         this.backend = backend;
         this.sources = sources;
-        CgroupFiles files = CgroupFiles.of(sources.get().backend());
+        CgroupFiles files = CgroupFiles.of(backend.kind());
         scanner = new ServiceCacheScanner(backend.levels(), files);
         flusher = new MemoryStatFlusher(files);
-        scanning = ThreadedRuntime.INSTANCE.dutyCycle("cache-scanner", this::scan, errors);
-        flushing = ThreadedRuntime.INSTANCE.dutyCycle("stat-flusher", this::flush, errors);
+        scanning = runtime.dutyCycle("cache-scanner", this::scan, context.failures()::addFailure);
+        flushing = runtime.dutyCycle("stat-flusher", this::flush, context.failures()::addFailure);
     }
 
     void start() {
-        if (sources.get().backend() != BackendKind.PROCESS) {
+        if (backend.kind() != BackendKind.PROCESS) {
             scanning.start();
             flushing.start();
         }
@@ -66,7 +69,7 @@ final class MemoryStatMonitor implements AutoCloseable {
 
     private long scan(long nowNs) {
         cacheUse = scanner.scan(sources.get().tops(), nowNs);
-        return nowNs + Math.max(SCAN_NS, Math.min(LONGEST_SCAN_NS, SCAN_DUTY * (System.nanoTime() - nowNs)));
+        return nowNs + Math.max(SCAN_NS, Math.min(LONGEST_SCAN_NS, SCAN_DUTY * (runtime.nowNs() - nowNs)));
     }
 
     private long flush(long nowNs) {
@@ -78,7 +81,7 @@ final class MemoryStatMonitor implements AutoCloseable {
             if (!sources.get().countsMachine()) {
                 sources.get().tops().forEach(flusher::flushBelow);
             }
-            flushDueNs = nowNs + FLUSH_DUTY * (System.nanoTime() - nowNs);
+            flushDueNs = nowNs + FLUSH_DUTY * (runtime.nowNs() - nowNs);
         }
         return nowNs + IDLE_NS;
     }

@@ -1,4 +1,4 @@
-package io.ullage.agent.guard;
+package io.ullage.agent.guard.disk;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

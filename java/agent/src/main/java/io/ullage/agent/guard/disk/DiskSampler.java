@@ -1,4 +1,4 @@
-package io.ullage.agent.guard;
+package io.ullage.agent.guard.disk;
 
 import static java.util.Objects.requireNonNull;
 
@@ -42,9 +42,10 @@ final class DiskSampler implements AutoCloseable {
     private static final class Neighbour {
         final Meter stall;
         Map<String, DiskRate> totals = Map.of();
-        long activeNs = System.nanoTime() - FOLLOW_NS;
+        long activeNs;
 
-        Neighbour(Meter stall) {
+        Neighbour(Meter stall, long nowNs) {
+            activeNs = nowNs - FOLLOW_NS;
             this.stall = stall;
         }
     }
@@ -96,7 +97,8 @@ final class DiskSampler implements AutoCloseable {
         long elapsedNs = nowNs - neighboursReadNs;
         neighboursReadNs = nowNs;
         cgroups.keySet()
-                .forEach(name -> protectedSet.computeIfAbsent(name, unused -> new Neighbour(new Meter(sampler))));
+                .forEach(
+                        name -> protectedSet.computeIfAbsent(name, unused -> new Neighbour(new Meter(sampler), nowNs)));
         protectedSet.forEach((name, neighbour) -> {
             Cgroup cgroup = cgroups.get(name);
             neighbour.stall.watch(

@@ -1,16 +1,15 @@
-package io.ullage.agent.guard;
+package io.ullage.agent.guard.memory;
 
 import static java.util.Objects.requireNonNull;
 
-import io.ullage.agent.state.EventLog;
+import io.ullage.agent.guard.GuardContext;
+import io.ullage.agent.guard.ResourceGuard;
 import io.ullage.agent.threads.DutyCycle;
-import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.workload.Event;
 import io.ullage.ffi.LibC;
-import io.ullage.linux.backend.BatchControls;
 import io.ullage.linux.kernel.KernelError;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -23,19 +22,15 @@ final class MemoryLimiter implements AutoCloseable {
     /** @param calmNs when the last reading was taken that did not call for it */
     private record Wanted(MemoryLimits limits, long calmNs) {}
 
-    private final BatchControls controls;
-    private final Reactions reactions;
-    private final EventLog events;
+    private final GuardContext context;
     private final DutyCycle thread;
     private final AtomicBoolean expectsDrift = new AtomicBoolean();
     private volatile @Nullable Wanted wanted;
     private MemoryLimits written = MemoryLimits.capOf(Field.UNKNOWN);
 
-    MemoryLimiter(BatchControls controls, Reactions reactions, EventLog events) {
-        this.controls = controls;
-        this.reactions = reactions;
-        this.events = events;
-        thread = ThreadedRuntime.INSTANCE.dutyCycle("memory-limiter", this::step, events::addFailure);
+    MemoryLimiter(GuardContext context) {
+        this.context = context;
+        thread = context.runtime().dutyCycle("memory-limiter", this::step, context.failures()::addFailure);
     }
 
     /** Writes the first cap in the caller, so that it is in force before any job is admitted. */
@@ -65,10 +60,9 @@ final class MemoryLimiter implements AutoCloseable {
         Wanted cap = requireNonNull(wanted);
         boolean driftIsExpected = expectsDrift.getAndSet(false);
         try {
-            if (controls.limitMemory(cap.limits()) && cap.limits().equals(written) && !driftIsExpected) {
-                events.add(
+            if (context.controls().limitMemory(cap.limits()) && cap.limits().equals(written) && !driftIsExpected) {
+                context.log(
                         Event.Kind.REPAIRED,
-                        null,
                         "something else changed batch's memory cap; it is " + Amounts.bytes(written.maxBytes())
                                 + " again");
             }
@@ -79,10 +73,10 @@ final class MemoryLimiter implements AutoCloseable {
             return nowNs + RETRY_NS; // Pages are still being written, or a job is about to go.
         }
         if (cap.limits().maxBytes() < written.maxBytes()) {
-            reactions.squeezed("memory", System.nanoTime() - cap.calmNs());
+            context.reactions().squeezed("memory", context.runtime().nowNs() - cap.calmNs());
         }
         written = cap.limits();
-        return nowNs + Guard.VERIFY_NS;
+        return nowNs + ResourceGuard.VERIFY_NS;
     }
 
     @Override

@@ -26,7 +26,7 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
 /** A file of records that is appended to, and replaced whole when it has grown or is in doubt. For one thread. */
-final class RecordLog<T> {
+final class RecordFile<T> implements StateStore.Log<T> {
     private static final int SPARE_LINES = 1000;
 
     /** Root acts on what these files say, so no umask lets anyone else write them. */
@@ -39,13 +39,14 @@ final class RecordLog<T> {
     private int appendsLeft;
 
     /** @param durable whether a record must outlast a loss of power, and not only the agent */
-    RecordLog(Path file, LogFormat<T> format, boolean durable) {
+    RecordFile(Path file, LogFormat<T> format, boolean durable) {
         this.file = file;
         this.format = format;
         this.durable = durable;
     }
 
-    LogFormat.Contents<T> read() {
+    @Override
+    public LogFormat.Contents<T> read() {
         try {
             return format.parse(file.toString(), Files.readAllBytes(file));
         } catch (NoSuchFileException absent) {
@@ -55,8 +56,8 @@ final class RecordLog<T> {
         }
     }
 
-    /** Keeps a copy of a damaged file for a person to look at, and says so. */
-    String setAside() {
+    @Override
+    public String setAside() {
         Path aside = file.resolveSibling(file.getFileName() + ".damaged");
         try {
             Files.copy(file, aside, StandardCopyOption.REPLACE_EXISTING);
@@ -67,8 +68,8 @@ final class RecordLog<T> {
         }
     }
 
-    /** @param everything all that the file should hold, these records included */
-    void append(List<T> records, Supplier<Collection<T>> everything) {
+    @Override
+    public void append(List<T> records, Supplier<Collection<T>> everything) {
         if (appendsLeft <= 0 || !Files.exists(file)) {
             replace(everything.get());
             return;
@@ -89,7 +90,8 @@ final class RecordLog<T> {
         appendsLeft = left;
     }
 
-    void replace(Collection<T> records) {
+    @Override
+    public void replace(Collection<T> records) {
         appendsLeft = 0;
         Path next = draftOf(file);
         try {
@@ -129,7 +131,8 @@ final class RecordLog<T> {
         }
     }
 
-    void delete() {
+    @Override
+    public void delete() {
         appendsLeft = 0;
         try {
             Files.deleteIfExists(draftOf(file));

@@ -1,0 +1,53 @@
+package io.ullage.agent.conductor;
+
+import io.ullage.agent.guard.Guard;
+import io.ullage.agent.threads.Feed;
+import io.ullage.core.lending.CpuBoost;
+import java.util.function.Supplier;
+
+/**
+ * Hands the table's state to the other threads: a layout to the actuator, a budget to the guard and a snapshot to all.
+ */
+final class StatePublisher {
+    private final WorkloadTable table;
+    private final ActuatorProxy actuator;
+    private final Guard guard;
+    private final Supplier<long[]> protectedMillisByCpu;
+    private final Feed<Snapshot> changes = new Feed<>();
+    private volatile Snapshot snapshot;
+    private CpuBoost boost = CpuBoost.NONE;
+
+    StatePublisher(WorkloadTable table, ActuatorProxy actuator, Guard guard, Supplier<long[]> protectedMillisByCpu) {
+        this.table = table;
+        this.actuator = actuator;
+        this.guard = guard;
+        this.protectedMillisByCpu = protectedMillisByCpu;
+        snapshot = table.snapshot(actuator.shaping(), actuator.isPaused());
+    }
+
+    Snapshot snapshot() {
+        return snapshot;
+    }
+
+    Feed<Snapshot> changes() {
+        return changes;
+    }
+
+    void setBoost(CpuBoost next) {
+        if (next != boost) {
+            boost = next;
+            publish();
+        }
+    }
+
+    /** Called only on the conductor's thread. */
+    void publish() {
+        Snapshot next = table.snapshot(actuator.shaping(), actuator.isPaused());
+        actuator.setLayout(next.layout());
+        guard.allow(table.budget(protectedMillisByCpu.get(), next.paused(), boost));
+        if (!next.equals(snapshot)) {
+            snapshot = next;
+            changes.publish(next);
+        }
+    }
+}

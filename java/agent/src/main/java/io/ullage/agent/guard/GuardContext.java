@@ -1,0 +1,20 @@
+package io.ullage.agent.guard;
+
+import io.ullage.agent.state.EventSink;
+import io.ullage.agent.threads.AgentRuntime;
+import io.ullage.core.nodesample.PendingEvent;
+import io.ullage.core.workload.Event;
+import io.ullage.linux.backend.BatchControls;
+import java.util.function.Consumer;
+
+/** What each resource's guard is given. */
+public record GuardContext(
+        AgentRuntime runtime,
+        BatchControls controls,
+        Reactions reactions,
+        Consumer<PendingEvent> log,
+        EventSink failures) {
+    public void log(Event.Kind kind, String reason) {
+        log.accept(new PendingEvent(kind, null, reason));
+    }
+}

@@ -1,0 +1,20 @@
+package io.ullage.agent.guard;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads one resource for its guard. The simulator brings its own.
+ *
+ * @param <R> the reading
+ */
+public interface Sensor<R> extends AutoCloseable {
+    /** Starts the threads that it needs, if any. */
+    default void start() {}
+
+    /** Returns null if the figures are missing or cannot be true. */
+    @Nullable
+    R read(Tick tick);
+
+    @Override
+    default void close() {}
+}

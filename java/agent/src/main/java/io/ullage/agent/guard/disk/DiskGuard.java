@@ -1,0 +1,158 @@
+package io.ullage.agent.guard.disk;
+
+import static java.util.Objects.requireNonNull;
+
+import com.google.common.collect.Maps;
+import io.ullage.agent.guard.Budget;
+import io.ullage.agent.guard.GuardContext;
+import io.ullage.agent.guard.Loans;
+import io.ullage.agent.guard.ResourceGuard;
+import io.ullage.agent.guard.Tick;
+import io.ullage.core.lending.DiskLending;
+import io.ullage.core.lending.DiskRate;
+import io.ullage.core.nodesample.PeriodGate;
+import io.ullage.core.settings.DiskSettings;
+import io.ullage.core.workload.Event;
+import io.ullage.linux.disk.Disk;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Caps batch on the disks where protected work stalls. A write to the I/O controller can wait for the disk, so this
+ * guard needs a thread of its own.
+ */
+public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Reading>, Map<Disk, DiskGuard.State>> {
+    private static final long BUSY_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(40);
+    private static final long QUIET_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(200);
+    private static final long LOG_PERIOD_MS = 60_000;
+
+    /**
+     * @param fixed the cap that the settings give
+     * @param traffic null while nothing has waited for I/O, or batch does next to none
+     */
+    public record Reading(DiskRate fixed, DiskLending.@Nullable Reading traffic) {}
+
+    /** @param cap the lowest of the loan, the fixed cap and that of a pause */
+    public record State(Reading reading, DiskLending.Loan loan, DiskRate cap) {}
+
+    /** Reads and caps the disks. The simulator brings its own. */
+    public interface Io extends AutoCloseable {
+        /** @param squeezed whether batch is capped for a service's sake, which its own traffic then does not show */
+        Map<Disk, Reading> read(Tick tick, boolean squeezed);
+
+        /** Writes the caps that are not in force yet. */
+        void cap(Map<Disk, DiskRate> caps);
+
+        @Override
+        default void close() {}
+    }
+
+    private final GuardContext context;
+    private final Io io;
+    private final Map<Disk, PeriodGate> logGates = new HashMap<>();
+    private final Set<Disk> logged = new HashSet<>();
+    private boolean squeezed;
+
+    public DiskGuard(GuardContext context, Io io) {
+        this.context = context;
+        this.io = io;
+    }
+
+    @Override
+    public Map<Disk, State> open(Tick tick) {
+        return Map.of();
+    }
+
+    @Override
+    public Map<Disk, Reading> read(Tick tick) {
+        return io.read(tick, squeezed);
+    }
+
+    @Override
+    public Map<Disk, State> decide(Map<Disk, State> states, @Nullable Map<Disk, Reading> readings, Tick tick) {
+        DiskSettings settings = tick.budget().disk();
+        var policy = new DiskLending(settings.stallPercent() * 10L, settings.busyPercent() / 100.0);
+        Map<Disk, State> next = new HashMap<>();
+        requireNonNull(readings).forEach((disk, reading) -> {
+            State before = states.get(disk);
+            DiskLending.Loan opening = DiskLending.Loan.opening(tick.nowNs());
+            DiskLending.Loan loan = reading.traffic() == null
+                    ? opening
+                    : policy.next(before == null ? opening : before.loan(), reading.traffic(), tick.nowNs());
+            next.put(
+                    disk,
+                    new State(
+                            reading,
+                            loan,
+                            reading.fixed().atMost(tick.budget().paused() ? DiskLending.FLOOR : loan.cap())));
+        });
+        squeezed = next.values().stream().anyMatch(state -> state.loan().isCapped());
+        return next;
+    }
+
+    @Override
+    public void apply(Map<Disk, State> before, Map<Disk, State> after, Tick tick) {
+        io.cap(Maps.transformValues(after, State::cap));
+    }
+
+    @Override
+    public void describe(Map<Disk, State> before, Map<Disk, State> after, Tick tick) {
+        logGates.keySet().retainAll(after.keySet());
+        logged.retainAll(after.keySet());
+        after.forEach((disk, state) -> {
+            DiskLending.Reading traffic = state.reading().traffic();
+            if (!state.loan().isCapped()) {
+                if (logged.remove(disk)) {
+                    context.log(Event.Kind.RELAXED, "batch has its share of " + disk.name() + " back");
+                }
+            } else if (!logged.contains(disk)
+                    && traffic != null
+                    && traffic.protectedUsesIt()
+                    && logGates.computeIfAbsent(disk, unused -> new PeriodGate())
+                            .isDue(TimeUnit.NANOSECONDS.toMillis(tick.nowNs()), LOG_PERIOD_MS)) {
+                logged.add(disk);
+                context.log(
+                        Event.Kind.SQUEEZED,
+                        "batch may have %s on %s: %s waited for I/O %d%% of the time"
+                                .formatted(
+                                        state.cap().describe(),
+                                        disk.name(),
+                                        traffic.source(),
+                                        traffic.stallPermille() / 10));
+            }
+        });
+    }
+
+    @Override
+    public Loans publish(Map<Disk, State> states, Loans all) {
+        return all.withDiskCaps(states.entrySet().stream()
+                .filter(entry -> !entry.getValue().cap().equals(DiskRate.UNLIMITED))
+                .collect(Collectors.toUnmodifiableMap(
+                        entry -> entry.getKey().name(),
+                        entry -> entry.getValue().cap())));
+    }
+
+    @Override
+    public long periodNs(Map<Disk, State> states, Budget budget) {
+
+        return states.values().stream().anyMatch(state -> state.reading().traffic() != null)
+                ? BUSY_PERIOD_NS
+                : QUIET_PERIOD_NS;
+    }
+
+    /** Batch keeps the fixed caps, and those of a pause. */
+    @Override
+    public Map<Disk, State> stop(Map<Disk, State> states, Tick tick) {
+        try (io) {
+            if (!tick.budget().paused()) {
+                io.cap(Maps.transformValues(states, state -> state.reading().fixed()));
+            }
+        }
+        return states;
+    }
+}

@@ -1,0 +1,91 @@
+package io.ullage.agent.guard.disk;
+
+import com.google.common.collect.Maps;
+import io.ullage.agent.guard.Tick;
+import io.ullage.agent.state.EventSink;
+import io.ullage.core.lending.DiskRate;
+import io.ullage.core.settings.DiskSettings;
+import io.ullage.linux.backend.LevelProbe;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.disk.BlockIo;
+import io.ullage.linux.disk.Disk;
+import io.ullage.linux.disk.Disks;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Reads and caps this machine's disks through the I/O controller. For one thread. */
+public final class KernelDiskIo implements DiskGuard.Io {
+    private static final long SCAN_NS = TimeUnit.SECONDS.toNanos(30);
+
+    private record Written(DiskRate cap, List<Cgroup> batch) {}
+
+    private final LevelProbe levels;
+    private final Supplier<Map<String, Cgroup>> protectedCgroups;
+    private final EventSink events;
+    private final DiskSampler sampler = new DiskSampler();
+    private final Map<Disk, DiskRate> fixed = new HashMap<>();
+    private final Map<Disk, Written> written = new HashMap<>();
+    private @Nullable DiskSettings scannedUnder;
+    private long scannedNs;
+    private boolean busy;
+
+    public KernelDiskIo(LevelProbe levels, Supplier<Map<String, Cgroup>> protectedCgroups, EventSink events) {
+        this.levels = levels;
+        this.protectedCgroups = protectedCgroups;
+        this.events = events;
+    }
+
+    @Override
+    public Map<Disk, DiskGuard.Reading> read(Tick tick, boolean squeezed) {
+        DiskSettings settings = tick.budget().disk();
+        if (!settings.equals(scannedUnder) || tick.nowNs() - scannedNs > SCAN_NS) {
+            scan(settings);
+            scannedUnder = settings;
+            scannedNs = tick.nowNs();
+        }
+        busy = settings.guard()
+                && tick.budget().batchRuns()
+                && (busy || sampler.anyoneHasWaited())
+                && (sampler.readBatch(levels.batchCgroups(), tick.nowNs()) || squeezed);
+        if (busy) {
+            sampler.readNeighbours(protectedCgroups.get(), tick.nowNs());
+        }
+        return Maps.transformEntries(fixed, (disk, cap) -> new DiskGuard.Reading(cap, busy ? sampler.of(disk) : null));
+    }
+
+    /** Disks come and go. Every cap is written again, in case something else has changed it. */
+    private void scan(DiskSettings settings) {
+        fixed.clear();
+        Disks.OF_THIS_MACHINE.all().forEach(disk -> fixed.put(disk, DiskRate.UNLIMITED));
+        settings.caps()
+                .forEach((path, cap) -> events.attempt(() -> Disks.OF_THIS_MACHINE
+                        .behind(Path.of(path))
+                        .forEach(disk -> fixed.merge(disk, cap, DiskRate::atMost))));
+        written.entrySet()
+                .removeIf(entry -> !fixed.containsKey(entry.getKey())
+                        || !entry.getValue().cap().equals(DiskRate.UNLIMITED));
+    }
+
+    /** Where batch has several cgroups, they share a cap equally. */
+    @Override
+    public void cap(Map<Disk, DiskRate> caps) {
+        List<Cgroup> batch = levels.batchCgroups();
+        caps.forEach((disk, cap) -> {
+            var next = new Written(cap, batch);
+            if (!next.equals(written.put(disk, next))) {
+                batch.forEach(cgroup ->
+                        events.attempt(() -> new BlockIo(cgroup).cap(disk, cap.times(1.0 / batch.size()))));
+            }
+        });
+    }
+
+    @Override
+    public void close() {
+        sampler.close();
+    }
+}
