@@ -19,9 +19,9 @@ import java.util.stream.Collectors;
 final class ActivePods {
     /** What they are needed for. */
     enum Use {
-        /** Nothing else tells of the node's pods. */
+        /** Nothing else reports the node's pods. */
         FOLLOW,
-        /** Another piece does, but not of their priority and grace. */
+        /** Another piece does, but without their priority and grace. */
         RANK,
         NONE
     }
@@ -41,7 +41,7 @@ final class ActivePods {
 
     void take(List<ByteString> all) {
         if (use != Use.NONE) {
-            reconciler.changeLater("active", () -> follow(all));
+            reconciler.submitList("active", () -> follow(all));
         }
     }
 
@@ -68,7 +68,7 @@ final class ActivePods {
         }
     }
 
-    /** Empty for one that Ullage cannot take. It then counts as a stranger, and is protected. */
+    /** Empty for one that Ullage cannot take. It then counts as unmanaged, and is protected. */
     private static Optional<Pod> podOf(ByteString bytes) {
         PodWire.Pod wire = KatalystPods.parse(PodWire.Pod.parser(), bytes);
         ObjectNode spec = JsonNodeFactory.instance.objectNode();

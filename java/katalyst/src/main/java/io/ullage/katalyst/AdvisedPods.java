@@ -27,12 +27,14 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The containers that Katalyst's own plugins have told the advisors of. Changes are made on the roll's thread. */
+/**
+ * The containers that Katalyst's own plugins have reported to the advisors. Only the reconciler's thread changes them.
+ */
 final class AdvisedPods {
-    private record Told(AdvisorWire.ContainerMetadata metadata, long atNs) {}
+    private record ReportedContainer(AdvisorWire.ContainerMetadata metadata, long atNs) {}
 
     private final KatalystPodReconciler reconciler;
-    private final Map<Resource, Map<String, Map<String, Told>>> byPlugin =
+    private final Map<Resource, Map<String, Map<String, ReportedContainer>>> byPlugin =
             Map.of(Resource.CPU, new ConcurrentHashMap<>(), Resource.MEMORY, new ConcurrentHashMap<>());
     private final Set<String> changedUids = new HashSet<>();
     private Map<String, Map<String, IdSet>> pinned = Map.of();
@@ -41,7 +43,7 @@ final class AdvisedPods {
         this.reconciler = reconciler;
     }
 
-    private Map<String, Map<String, Told>> of(Resource plugin) {
+    private Map<String, Map<String, ReportedContainer>> of(Resource plugin) {
         return requireNonNull(byPlugin.get(plugin));
     }
 
@@ -67,7 +69,7 @@ final class AdvisedPods {
     /** For any thread. */
     Optional<AdvisorWire.ContainerMetadata> find(String uid, String container) {
         return Optional.ofNullable(of(Resource.CPU).getOrDefault(uid, Map.of()).get(container))
-                .map(Told::metadata);
+                .map(ReportedContainer::metadata);
     }
 
     CompletableFuture<AdvisorWire.Empty> add(Resource plugin, AdvisorWire.ContainerMetadata metadata) {
@@ -80,9 +82,9 @@ final class AdvisedPods {
     }
 
     private void put(Resource plugin, AdvisorWire.ContainerMetadata metadata) {
-        Told earlier = of(plugin)
+        ReportedContainer earlier = of(plugin)
                 .computeIfAbsent(metadata.getPodUid(), unused -> new ConcurrentSkipListMap<>())
-                .put(metadata.getContainerName(), new Told(metadata, System.nanoTime()));
+                .put(metadata.getContainerName(), new ReportedContainer(metadata, System.nanoTime()));
         if (earlier == null || !earlier.metadata().equals(metadata)) {
             changedUids.add(metadata.getPodUid());
         }
@@ -113,7 +115,7 @@ final class AdvisedPods {
             Resource plugin,
             Supplier<List<AdvisorWire.ContainerMetadata>> all,
             @Nullable Map<String, Map<String, IdSet>> cpus) {
-        reconciler.changeLater(plugin.ownName, () -> {
+        reconciler.submitList(plugin.ownName, () -> {
             List<AdvisorWire.ContainerMetadata> containers = all.get();
             Set<String> listed = containers.stream()
                     .map(AdvisorWire.ContainerMetadata::getPodUid)
@@ -122,23 +124,24 @@ final class AdvisedPods {
             of(plugin).keySet().retainAll(listed);
             containers.forEach(metadata -> put(plugin, metadata));
             pin(Objects.requireNonNullElse(cpus, pinned));
-            settle(Set.of());
+            reconcile(Set.of());
         });
     }
 
     /** Drops the pods that a checkpoint lacks, unless they were added after it was asked for. */
     void retain(Set<String> listed, long askedNs, Map<String, Map<String, IdSet>> cpus) {
-        reconciler.changeLater("checkpoint", () -> {
+        reconciler.submitList("checkpoint", () -> {
             byPlugin.values()
                     .forEach(pods -> pods.entrySet()
                             .removeIf(pod -> !listed.contains(pod.getKey())
-                                    && pod.getValue().values().stream().allMatch(told -> told.atNs() - askedNs < 0)));
+                                    && pod.getValue().values().stream()
+                                            .allMatch(reported -> reported.atNs() - askedNs < 0)));
             pin(cpus);
-            settle(listed);
+            reconcile(listed);
         });
     }
 
-    private void settle(Set<String> alsoStaying) {
+    private void reconcile(Set<String> alsoStaying) {
         Set<String> uids =
                 Sets.union(of(Resource.CPU).keySet(), of(Resource.MEMORY).keySet());
         Set<String> present = reconciler.present().keySet();
@@ -151,10 +154,10 @@ final class AdvisedPods {
         changedUids.clear();
     }
 
-    /** Empty if its metadata is unsound. It then counts as a stranger, and is protected. */
+    /** Empty if its metadata is unsound. It then counts as unmanaged, and is protected. */
     private Optional<Pod> pod(String uid) {
-        Map<String, Told> cpu = of(Resource.CPU).getOrDefault(uid, Map.of());
-        Map<String, Told> memory = of(Resource.MEMORY).getOrDefault(uid, Map.of());
+        Map<String, ReportedContainer> cpu = of(Resource.CPU).getOrDefault(uid, Map.of());
+        Map<String, ReportedContainer> memory = of(Resource.MEMORY).getOrDefault(uid, Map.of());
         try {
             List<Container> containers = new TreeSet<>(Sets.union(cpu.keySet(), memory.keySet()))
                     .stream()
@@ -181,15 +184,15 @@ final class AdvisedPods {
         }
     }
 
-    private static Resources requests(@Nullable Told cpu, @Nullable Told memory) {
+    private static Resources requests(@Nullable ReportedContainer cpu, @Nullable ReportedContainer memory) {
         Resources requests = Resources.NONE;
         if (cpu != null) {
-            AdvisorWire.ContainerMetadata told = cpu.metadata();
+            AdvisorWire.ContainerMetadata reported = cpu.metadata();
             requests = requests.withParsed(
                     Resources.CPU,
-                    told.getUseMilliQuantity()
-                            ? told.getRequestMilliQuantity() + "m"
-                            : Long.toString(told.getRequestQuantity()));
+                    reported.getUseMilliQuantity()
+                            ? reported.getRequestMilliQuantity() + "m"
+                            : Long.toString(reported.getRequestQuantity()));
         }
         return memory == null
                 ? requests

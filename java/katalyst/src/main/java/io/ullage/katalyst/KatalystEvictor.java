@@ -15,7 +15,7 @@ import java.util.function.Predicate;
 
 /** Holds victims until Katalyst's manager asks for them. One that is still there after a minute was refused. */
 final class KatalystEvictor implements Evictor {
-    private static final int PATIENCE_S = 60;
+    private static final int TIMEOUT_S = 60;
 
     record Victim(Eviction eviction, AtomicBoolean handedOver, CompletableFuture<Boolean> gone) {}
 
@@ -38,7 +38,7 @@ final class KatalystEvictor implements Evictor {
         Victim victim = victims.computeIfAbsent(
                 uid, unused -> new Victim(eviction, new AtomicBoolean(), new CompletableFuture<>()));
         return victim.gone()
-                .completeOnTimeout(false, PATIENCE_S, TimeUnit.SECONDS)
+                .completeOnTimeout(false, TIMEOUT_S, TimeUnit.SECONDS)
                 .thenApply(gone -> {
                     boolean handedOver = victim.handedOver().get();
                     if (!victims.remove(uid, victim) || (gone && !handedOver)) {

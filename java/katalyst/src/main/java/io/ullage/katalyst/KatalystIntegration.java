@@ -132,7 +132,7 @@ public final class KatalystIntegration implements Integration {
             throws IOException {
         Path usual = KATALYST.resolve("qrm_advisor");
         var pods = new AdvisedPods(reconciler);
-        var cpu = new CpuAdvisor(
+        var cpu = new CpuAdvisorService(
                 agent,
                 pods,
                 agent.transport()
@@ -140,7 +140,7 @@ public final class KatalystIntegration implements Integration {
                         .maxInboundMessageSize(RpcServer.MAX_MESSAGE_BYTES)
                         .build());
         parts.push(cpu);
-        var memory = new MemoryAdvisor(
+        var memory = new MemoryAdvisorService(
                 agent,
                 pods,
                 agent.transport()

@@ -51,7 +51,7 @@ final class KatalystPodReconciler implements AutoCloseable {
     <T> CompletableFuture<T> change(Supplier<T> work) {
         return CompletableFuture.supplyAsync(
                 () -> {
-                    takeLists();
+                    applyLists();
                     return work.get();
                 },
                 thread);
@@ -61,15 +61,15 @@ final class KatalystPodReconciler implements AutoCloseable {
      * For a whole list of pods, which makes any earlier one of its kind that is still waiting needless. However often
      * lists come, they are taken once a second, or before the next single change.
      */
-    void changeLater(String kind, Runnable work) {
+    void submitList(String kind, Runnable work) {
         if (latest.put(kind, work) == null) {
             CompletableFuture.delayedExecutor(
                             listedNs + LIST_PERIOD_NS - System.nanoTime(), TimeUnit.NANOSECONDS, thread)
-                    .execute(this::takeLists);
+                    .execute(this::applyLists);
         }
     }
 
-    private void takeLists() {
+    private void applyLists() {
         for (String kind : List.copyOf(latest.keySet())) {
             listedNs = System.nanoTime();
             agent.events().attempt(requireNonNull(latest.remove(kind)));
@@ -118,7 +118,7 @@ final class KatalystPodReconciler implements AutoCloseable {
                 .collect(Collectors.toMap(uid -> uid, uid -> before.getOrDefault(uid, nowNs)));
         Set<String> abandoned = Set.copyOf(Maps.filterValues(emptySinceNs, sinceNs -> nowNs - sinceNs > ABANDONED_NS)
                 .keySet());
-        changeLater("leftovers", () -> replace(List.of(), uid -> !abandoned.contains(uid)));
+        submitList("leftovers", () -> replace(List.of(), uid -> !abandoned.contains(uid)));
         return nowNs + SWEEP_NS;
     }
 

@@ -20,7 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Pods, as Katalyst's messages tell of them a container and a resource at a time. */
+/** Builds pods from Katalyst's messages, which report a container and a resource at a time. */
 final class KatalystPods {
     static final String LEVEL = "katalyst.kubewharf.io/qos_level";
 
@@ -63,7 +63,7 @@ final class KatalystPods {
                 pod.origin());
     }
 
-    /** Only the eviction manager tells these. */
+    /** Only the eviction manager reports these. */
     static Pod ranked(Pod pod, int priority, Duration grace) {
         return new Pod(
                 pod.uid(),

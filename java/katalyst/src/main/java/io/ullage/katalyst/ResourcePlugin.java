@@ -20,7 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** The plugin of one resource. Ullage owns the allocations, and the kubelet or the ORM writes what it is told. */
+/** The plugin of one resource. Ullage owns the allocations, and the kubelet or the ORM writes the results. */
 final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
     private final Resource resource;
     private final AgentContext agent;
@@ -32,7 +32,7 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
         this.reconciler = reconciler;
     }
 
-    private QrmResponses grants() {
+    private QrmResponses responses() {
         return new QrmResponses(
                 resource,
                 agent.conductor().snapshot(),
@@ -130,7 +130,8 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
                             agent.conductor().snapshot().node());
                     if (!ResourceRequests.getsNothing(request)) {
                         Allocation allocation = admit(pod);
-                        reply.setAllocationResult(grants().of(
+                        reply.setAllocationResult(responses()
+                                .of(
                                         allocation,
                                         pod.container(request.getContainerName())
                                                 .orElseThrow()));
@@ -152,7 +153,7 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
         return ((Verdict.Admitted) verdict).workload().allocation();
     }
 
-    /** The pod is one thing here, so the first plugin that is told releases all of it. */
+    /** The pod is one thing here, so the first plugin that is called releases all of it. */
     @Override
     public void removePod(ResourceWire.RemovePodRequest request, StreamObserver<ResourceWire.Empty> observer) {
         Replies.reply(
@@ -166,7 +167,7 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
     @Override
     public void getResourcesAllocation(
             ResourceWire.Empty request, StreamObserver<ResourceWire.GetResourcesAllocationResponse> observer) {
-        Replies.answer(observer, grants()::all);
+        Replies.answer(observer, responses()::all);
     }
 
     @Override
@@ -175,7 +176,8 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
             StreamObserver<ResourceWire.GetTopologyAwareResourcesResponse> observer) {
         Replies.answer(
                 observer,
-                () -> grants().byNode(request.getPodUid(), request.getContainerName())
+                () -> responses()
+                        .byNode(request.getPodUid(), request.getContainerName())
                         .orElseThrow(() ->
                                 new Replies.WithStatus(Status.NOT_FOUND, "nothing is allocated to that container")));
     }
@@ -184,7 +186,7 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
     public void getTopologyAwareAllocatableResources(
             ResourceWire.Empty request,
             StreamObserver<ResourceWire.GetTopologyAwareAllocatableResourcesResponse> observer) {
-        Replies.answer(observer, grants()::allocatable);
+        Replies.answer(observer, responses()::allocatable);
     }
 
     @Override

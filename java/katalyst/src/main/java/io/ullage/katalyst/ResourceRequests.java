@@ -65,7 +65,7 @@ final class ResourceRequests {
                 present != null && present.isBatch() ? Level.RECLAIMED : fresh.askedLevel(),
                 Demand.of(containers, Resources.NONE, Resources.NONE, Resources.NONE));
         return (present == null ? pod : KatalystPods.ranked(pod, present.priority(), present.grace()))
-                .from(Origin.ofKubelet(Map.of(), prescription(request, pod, present, node)));
+                .from(Origin.ofKubelet(Map.of(), numaAssignment(request, pod, present, node)));
     }
 
     private static Resources amount(ResourceWire.ResourceRequest request, Resource resource) {
@@ -87,7 +87,7 @@ final class ResourceRequests {
     }
 
     /** The topology manager's choice is binding. A sidecar with none goes where the main container is. */
-    private static NumaAssignment prescription(
+    private static NumaAssignment numaAssignment(
             ResourceWire.ResourceRequest request, Pod pod, @Nullable Pod present, Node node) {
         Map<String, Map<Integer, Integer>> nodes = new HashMap<>(
                 present == null ? Map.of() : present.origin().prescription().cpus());

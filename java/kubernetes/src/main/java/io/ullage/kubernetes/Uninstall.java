@@ -6,6 +6,8 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.kubernetes.dra.CpuResourceSlices;
+import io.ullage.kubernetes.node.NodePatcher;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
@@ -15,10 +17,10 @@ import org.jspecify.annotations.Nullable;
 public final class Uninstall {
     private Uninstall() {}
 
-    /** Removes what an agent, living or dead, has told the API server of its node. */
+    /** Removes what an agent, living or dead, has published about its node. */
     public static void withdraw(@Nullable Path kubeconfig, String node) {
         try (var api = new ApiServer(kubeconfig)) {
-            var object = new NodeObject(api, Pod.requireName("node name", node, 253));
+            var object = new NodePatcher(api, Pod.requireName("node name", node, 253));
             object.clear();
             object.withdraw(Resources.BANDWIDTH);
             CpuResourceSlices.withdraw(api, node);
@@ -31,10 +33,10 @@ public final class Uninstall {
 
     /** Patches a DaemonSet, and returns once the new pod is ready on every node. */
     public static void rollOut(
-            @Nullable Path kubeconfig, String namespace, String name, JsonNode patch, Duration patience)
+            @Nullable Path kubeconfig, String namespace, String name, JsonNode patch, Duration timeout)
             throws InterruptedException {
         String path = "/apis/apps/v1/namespaces/" + namespace + "/daemonsets/" + name;
-        long deadlineNs = System.nanoTime() + patience.toNanos();
+        long deadlineNs = System.nanoTime() + timeout.toNanos();
         try (var api = new ApiServer(kubeconfig)) {
             long generation = api.mergeByName(path, patch)
                     .require("patch the DaemonSet")

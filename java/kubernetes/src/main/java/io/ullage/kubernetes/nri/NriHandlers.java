@@ -20,7 +20,7 @@ import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Refusal;
-import io.ullage.kubernetes.PodReconciler;
+import io.ullage.kubernetes.pods.PodReconciler;
 import io.ullage.linux.kubelet.KubeletManagers;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -40,8 +40,8 @@ final class NriHandlers {
     private static final long USUAL_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(2);
 
     /** The container must not be created. */
-    static final class Refused extends RuntimeException {
-        Refused(String why) {
+    static final class RefusedException extends RuntimeException {
+        RefusedException(String why) {
             super(why, null, false, false);
         }
     }
@@ -58,7 +58,7 @@ final class NriHandlers {
         this.node = node;
     }
 
-    /** Loads what the first event would otherwise wait for, on paper. */
+    /** Loads what the first event would otherwise wait for, on allocation. */
     @SuppressWarnings("IgnoredPureGetter")
     void warmUp() {
         NriWire.Container.Builder container = NriWire.Container.newBuilder().setName("main");
@@ -76,10 +76,10 @@ final class NriHandlers {
                 .build();
         Pod sketch = NriPodMapper.with(null, pod, container.build(), node);
         Placer.place(sketch, Grant.NONE, agent.conductor().snapshot().node(), List.of(), Devices.NONE);
-        var paper = new Allocation(sketch, Grant.NONE, null);
-        Ledger.label(paper);
+        var allocation = new Allocation(sketch, Grant.NONE, null);
+        Ledger.label(allocation);
         NriWire.SynchronizeResponse.newBuilder()
-                .addUpdate(update(container.build(), resources(paper, sketch.mainContainer(), true)))
+                .addUpdate(update(container.build(), resources(allocation, sketch.mainContainer(), true)))
                 .build()
                 .toByteString();
         NriWire.SynchronizeRequest.newBuilder()
@@ -92,23 +92,24 @@ final class NriHandlers {
     /** Empty for a method that is not served. */
     Optional<Message> handle(Ttrpc.Request request) throws InvalidProtocolBufferException {
         ByteString payload = request.getPayload();
-        long patienceNs = (request.getTimeoutNano() > 0 ? request.getTimeoutNano() : USUAL_TIMEOUT_NS) * 3 / 4;
+        long timeoutNs = (request.getTimeoutNano() > 0 ? request.getTimeoutNano() : USUAL_TIMEOUT_NS) * 3 / 4;
         return Optional.ofNullable(
                 switch (request.getMethod()) {
                     case "Configure" -> configure(NriWire.ConfigureRequest.parseFrom(payload));
                     case "Synchronize" -> synchronize(NriWire.SynchronizeRequest.parseFrom(payload));
-                    case "CreateContainer" -> create(NriWire.Occasion.parseFrom(payload), patienceNs);
+                    case "CreateContainer" -> create(NriWire.Occasion.parseFrom(payload), timeoutNs);
                     case "UpdateContainer" -> update(NriWire.Occasion.parseFrom(payload));
                     case "RunPodSandbox" ->
-                        notice(RUN_POD, NriWire.Occasion.parseFrom(payload).getPod(), patienceNs);
+                        onStateChange(
+                                RUN_POD, NriWire.Occasion.parseFrom(payload).getPod(), timeoutNs);
                     case "StartContainer" ->
-                        notice(
+                        onStateChange(
                                 START_CONTAINER,
                                 NriWire.Occasion.parseFrom(payload).getPod(),
-                                patienceNs);
+                                timeoutNs);
                     case "StateChange" -> {
                         var change = NriWire.StateChangeEvent.parseFrom(payload);
-                        yield notice(change.getEvent(), change.getPod(), patienceNs);
+                        yield onStateChange(change.getEvent(), change.getPod(), timeoutNs);
                     }
                     default -> null;
                 });
@@ -140,7 +141,7 @@ final class NriHandlers {
             for (NriWire.Container container : syncedContainers) {
                 Optional.ofNullable(syncedPods.get(container.getPodSandboxId()))
                         .ifPresent(pod -> agent.events().attempt(() -> {
-                            reconciler.hear(
+                            reconciler.onRuntimeEvent(
                                     pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), true, false);
                             agent.pods()
                                     .nameWithoutWaiting(pod.getUid(), Map.of(container.getId(), container.getName()));
@@ -168,25 +169,26 @@ final class NriHandlers {
         return !present.toBuilder().mergeFrom(wanted).build().equals(present);
     }
 
-    private Message notice(int event, NriWire.PodSandbox pod, long patienceNs) {
+    private Message onStateChange(int event, NriWire.PodSandbox pod, long timeoutNs) {
         if (event == RUN_POD) {
-            await(reconciler.hear(pod.getUid(), known -> known, false, true), patienceNs);
+            await(reconciler.onRuntimeEvent(pod.getUid(), known -> known, false, true), timeoutNs);
         } else if (event == START_CONTAINER) {
             agent.pods().pin(pod.getUid()); // The pool may have changed since it was created.
         }
         return NriWire.Amount.getDefaultInstance();
     }
 
-    private Message create(NriWire.Occasion event, long patienceNs) {
+    private Message create(NriWire.Occasion event, long timeoutNs) {
         NriWire.PodSandbox pod = event.getPod();
         NriWire.Container container = event.getContainer();
         agent.pods().name(pod.getUid(), Map.of(container.getId(), container.getName()));
         await(
-                        reconciler.hear(
+                        reconciler.onRuntimeEvent(
                                 pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), false, false),
-                        patienceNs)
+                        timeoutNs)
                 .ifPresent(refusal -> {
-                    throw new Refused("Ullage has no place for it (" + refusal.reason() + "): " + refusal.message());
+                    throw new RefusedException(
+                            "Ullage has no place for it (" + refusal.reason() + "): " + refusal.message());
                 });
         var reply = NriWire.CreateContainerResponse.newBuilder();
         wanted(pod, container, false).ifPresent(reply.getAdjustBuilder().getLinuxBuilder()::setResources);
@@ -202,8 +204,8 @@ final class NriHandlers {
         return reply.build();
     }
 
-    private static Optional<Refusal> await(CompletableFuture<Optional<Refusal>> answer, long patienceNs) {
-        return answer.completeOnTimeout(Optional.empty(), patienceNs, TimeUnit.NANOSECONDS)
+    private static Optional<Refusal> await(CompletableFuture<Optional<Refusal>> answer, long timeoutNs) {
+        return answer.completeOnTimeout(Optional.empty(), timeoutNs, TimeUnit.NANOSECONDS)
                 .join();
     }
 

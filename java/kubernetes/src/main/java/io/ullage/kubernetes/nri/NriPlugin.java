@@ -8,7 +8,7 @@ import io.ullage.api.nri.NriWire;
 import io.ullage.api.nri.Ttrpc;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Event;
-import io.ullage.kubernetes.PodReconciler;
+import io.ullage.kubernetes.pods.PodReconciler;
 import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.SocketChannel;
@@ -31,7 +31,7 @@ public final class NriPlugin implements AutoCloseable {
     private final DutyCycle thread;
     private volatile @Nullable NriSocket connection;
     private volatile boolean closed;
-    private boolean toldOfAbsence;
+    private boolean loggedAbsence;
 
     /** @param mayConnect holds the first connection back for as long as it is false */
     public NriPlugin(
@@ -53,8 +53,8 @@ public final class NriPlugin implements AutoCloseable {
             connection = open;
             serve(open);
         } catch (IOException e) {
-            if (!toldOfAbsence && !closed) {
-                toldOfAbsence = true;
+            if (!loggedAbsence && !closed) {
+                loggedAbsence = true;
                 events.add(
                         Event.Kind.FAILED,
                         null,
@@ -83,7 +83,7 @@ public final class NriPlugin implements AutoCloseable {
         while (!closed) {
             NriSocket.Frame frame = open.read();
             if (frame.isRequest()) {
-                toldOfAbsence = false;
+                loggedAbsence = false;
                 open.write(new NriSocket.Frame(
                         frame.connection(),
                         frame.stream(),
@@ -103,7 +103,7 @@ public final class NriPlugin implements AutoCloseable {
                             .setPayload(reply.toByteString())
                             .build())
                     .orElseGet(() -> error(UNIMPLEMENTED, "no such method"));
-        } catch (NriHandlers.Refused e) {
+        } catch (NriHandlers.RefusedException e) {
             return error(UNKNOWN, Failure.describe(e));
         } catch (RuntimeException e) {
             events.addFailure(e);

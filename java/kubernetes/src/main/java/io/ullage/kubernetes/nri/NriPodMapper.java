@@ -18,7 +18,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A pod as far as the runtime's events tell, for while the API server is away or late. */
+/** Builds a partial pod from the runtime's events, for use while the API server is away or late. */
 final class NriPodMapper {
     private NriPodMapper() {}
 
@@ -48,7 +48,7 @@ final class NriPodMapper {
                 .orElse(pod);
     }
 
-    /** The fault in an annotation is told when the pod comes from the API server. Addresses are its to give, too. */
+    /** The fault in an annotation is logged when the pod comes from the API server. Addresses are its to give, too. */
     private static Pod annotated(Pod plain, Map<String, String> annotations) {
         try {
             return PodTemplate.annotate(plain, Maps.filterKeys(annotations, key -> !"ullage.io/addresses".equals(key)));

@@ -50,7 +50,7 @@ final class Cpusets {
                         .filter(unused -> cgroup.has(Controller.CPUSET))
                         .ifPresent(container -> {
                             Map<String, IdSet> masks = new HashMap<>();
-                            Runnable tell = () -> units.setCpusets(PodCgroups.unitOf(cgroup), masks);
+                            Runnable updateUnit = () -> units.setCpusets(PodCgroups.unitOf(cgroup), masks);
                             if (!managers.cpus()) {
                                 IdSet cpus = layout.cpusOf(allocation, container);
                                 masks.put("AllowedCPUs", cpus);
@@ -58,7 +58,7 @@ final class Cpusets {
                                         cgroup.file(Controller.CPUSET, "cpuset.cpus"),
                                         cpus,
                                         layout.node().cpus().all(),
-                                        tell));
+                                        updateUnit));
                             }
                             if (!managers.memory()) {
                                 IdSet nodes = layout.memsOf(allocation, container);
@@ -67,17 +67,17 @@ final class Cpusets {
                                         cgroup.file(Controller.CPUSET, "cpuset.mems"),
                                         nodes,
                                         layout.node().memoryNodes(),
-                                        tell));
+                                        updateUnit));
                             }
                         }));
         return knobs;
     }
 
     /** An empty set means all on v2, and is left so for as long as all is right. */
-    private static Knob knob(Path file, IdSet wanted, IdSet all, Runnable tell) {
+    private static Knob knob(Path file, IdSet wanted, IdSet all, Runnable updateUnit) {
         return new Knob(file, wanted.equals(all) ? List.of(wanted.toString(), "") : List.of(wanted.toString()), () -> {
             KernelFiles.write(file, wanted);
-            tell.run();
+            updateUnit.run();
         });
     }
 }

@@ -43,9 +43,10 @@ import org.jspecify.annotations.Nullable;
 /** Follows a kubelet's pods, and adjusts the cgroups that it has made for them. It moves and ends no process. */
 public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, LevelProbe, Confinement, CgroupKnobs {
     /** @param path null until its cgroup has been seen */
-    private record Followed(Allocation allocation, @Nullable String path) {}
+    private record TrackedPod(
+            Allocation allocation, @Nullable String path) {}
 
-    private final Cgroup enclosure;
+    private final Cgroup parentCgroup;
     private final Path kubeletDir;
     private final boolean writes;
     private final PodCgroups cgroups;
@@ -54,7 +55,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     private final PodLimits limits;
     private final Cpusets cpusets;
     private final Consumer<Throwable> errors;
-    private final Map<String, Followed> pods = new ConcurrentHashMap<>();
+    private final Map<String, TrackedPod> pods = new ConcurrentHashMap<>();
     private final Map<String, Map<String, String>> namesByUid = new ConcurrentHashMap<>();
     private final Map<String, List<Path>> useFiles = new ConcurrentHashMap<>();
     private final Set<String> unpinned = ConcurrentHashMap.newKeySet();
@@ -66,11 +67,11 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     public KubeletBackend(JournalEntry.Site site, boolean useIdle, boolean writes, Consumer<Throwable> errors) {
         this.writes = writes;
         this.errors = errors;
-        enclosure = Cgroup.fromText(site.enclosure());
+        parentCgroup = Cgroup.fromText(site.enclosure());
         kubeletDir = Path.of(requireNonNull(site.kubeletDir()));
         managers = KubeletManagers.of(kubeletDir);
-        cgroups = new PodCgroups(enclosure);
-        files = CgroupFiles.of(enclosure);
+        cgroups = new PodCgroups(parentCgroup);
+        files = CgroupFiles.of(parentCgroup);
         units = new UnitValues(site.viaSystemd(), errors);
         limits = new PodLimits(files, useIdle, this::managers);
         cpusets = new Cpusets(units);
@@ -78,7 +79,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
 
     public Backend parts() {
         return new Backend(
-                enclosure.backendKind(),
+                parentCgroup.backendKind(),
                 this,
                 this,
                 this,
@@ -96,7 +97,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     /** Whether anything of this pod runs, its sandbox included. Any thread may ask. */
     public boolean isPopulated(String uid) {
         return cgroups.find(uid)
-                .map(enclosure::resolve)
+                .map(parentCgroup::resolve)
                 .filter(Cgroup::isPopulated)
                 .isPresent();
     }
@@ -132,7 +133,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
 
     /** Gives a pod's containers their cpusets now. Any thread may. */
     public synchronized void pin(String uid) {
-        Followed pod = pods.get(uid);
+        TrackedPod pod = pods.get(uid);
         if (pod != null && layout != null) {
             knobs(pod.allocation(), layout).stream()
                     .filter(knob -> !knob.holds())
@@ -161,10 +162,10 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     public synchronized void confine(Allocation allocation, DesiredCgroups next, String label) {
         layout = next;
         Optional<String> path = cgroups.find(allocation.uid());
-        Optional<Cgroup> changed = path.map(enclosure::resolve).filter(unused -> writes);
+        Optional<Cgroup> changed = path.map(parentCgroup::resolve).filter(unused -> writes);
         changed.ifPresent(pod -> journal.accept(new JournalEntry.PodChanged(
                 allocation.uid(), allocation.isBatch() ? PodUndo.valuesOf(pod) : Map.of())));
-        pods.put(allocation.uid(), new Followed(allocation, path.orElse(null)));
+        pods.put(allocation.uid(), new TrackedPod(allocation, path.orElse(null)));
         changed.filter(unused -> allocation.isBatch()).ifPresent(pod -> {
             Demand demand = allocation.pod().demand().asBorrowed();
             var job = new PodLimits.Job(
@@ -205,14 +206,14 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     public void track(Allocation allocation) {
         pods.putIfAbsent(
                 allocation.uid(),
-                new Followed(allocation, cgroups.find(allocation.uid()).orElse(null)));
+                new TrackedPod(allocation, cgroups.find(allocation.uid()).orElse(null)));
     }
 
     /** A pod is known before its cgroup is made. */
     @Override
     public synchronized void refresh() {
         managers = KubeletManagers.of(kubeletDir);
-        for (Followed pod : pods.values()) {
+        for (TrackedPod pod : pods.values()) {
             if (layout != null
                     && pod.path() == null
                     && cgroups.find(pod.allocation().uid()).isPresent()) {
@@ -246,18 +247,18 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
 
     @Override
     public void forget(Allocation allocation) {
-        Optional.ofNullable(pods.remove(allocation.uid())).map(Followed::path).ifPresent(useFiles::remove);
+        Optional.ofNullable(pods.remove(allocation.uid())).map(TrackedPod::path).ifPresent(useFiles::remove);
 
         limits.remove(allocation.uid());
     }
 
     @Override
     public void dismantle(List<JournalEntry> changes) {
-        var undo = new PodUndo(enclosure, units);
+        var undo = new PodUndo(parentCgroup, units);
         for (JournalEntry change : changes) {
             if (change instanceof JournalEntry.PodChanged changed) {
                 cgroups.find(changed.uid())
-                        .map(enclosure::resolve)
+                        .map(parentCgroup::resolve)
                         .ifPresent(pod -> KernelError.unlessGone(() -> {
                             undo.restoreContainers(pod, managers);
                             if (!changed.earlier().isEmpty()) {
@@ -271,41 +272,42 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     @Override
     public @Nullable String cgroupPath(Allocation allocation) {
         return Optional.ofNullable(pods.get(allocation.uid()))
-                .map(Followed::path)
+                .map(TrackedPod::path)
                 .orElse(null);
     }
 
     @Override
     public Optional<Cgroup> cgroup(Allocation allocation) {
-        return Optional.ofNullable(cgroupPath(allocation)).map(enclosure::resolve);
+        return Optional.ofNullable(cgroupPath(allocation)).map(parentCgroup::resolve);
     }
 
     private Stream<String> pathsOf(boolean batch) {
         return pods.values().stream()
                 .filter(pod -> pod.allocation().isBatch() == batch)
-                .map(Followed::path)
+                .map(TrackedPod::path)
                 .filter(Objects::nonNull)
                 .sorted();
     }
 
     @Override
     public List<Cgroup> batchCgroups() {
-        return pathsOf(true).map(enclosure::resolve).toList();
+        return pathsOf(true).map(parentCgroup::resolve).toList();
     }
 
     /** The classes hold batch too, so it is each protected pod that counts. */
     @Override
-    public Optional<ProtectedSet> protectedSet(boolean sliced) {
+    public Optional<ProtectedSet> protectedSet(boolean capacityLimited) {
         return cgroups.top()
-                .map(enclosure::resolve)
+                .map(parentCgroup::resolve)
                 .filter(ProtectedSet::hasPsi)
                 .map(top -> {
-                    ProtectedSet outside =
-                            sliced ? new ProtectedSet(List.of(), List.of()) : ProtectedSet.in(enclosure, top);
+                    ProtectedSet outside = capacityLimited
+                            ? new ProtectedSet(List.of(), List.of())
+                            : ProtectedSet.in(parentCgroup, top);
                     return new ProtectedSet(
                             Stream.concat(
                                             outside.cgroups().stream(),
-                                            pathsOf(false).map(enclosure::resolve))
+                                            pathsOf(false).map(parentCgroup::resolve))
                                     .toList(),
                             outside.loosePids());
                 });
@@ -321,7 +323,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     public Sources useOf(Level level) {
         boolean batch = level == Level.RECLAIMED;
         return new Sources(pathsOf(batch)
-                .map(path -> useFiles.computeIfAbsent(path, unused -> files.useFiles(enclosure.resolve(path))))
+                .map(path -> useFiles.computeIfAbsent(path, unused -> files.useFiles(parentCgroup.resolve(path))))
                 .filter(row -> !batch || Files.exists(row.get(0)))
                 .toList());
     }
@@ -329,7 +331,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     @Override
     public Set<Integer> pidsOf(Level level) {
         return pathsOf(level == Level.RECLAIMED)
-                .flatMap(path -> enclosure.resolve(path).select(Controller.CPU::equals).pids().stream())
+                .flatMap(path -> parentCgroup.resolve(path).select(Controller.CPU::equals).pids().stream())
                 .collect(Collectors.toSet());
     }
 

@@ -16,7 +16,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** Finds a pod's cgroup by its uid, in any class and under either driver. */
-public record PodCgroups(Cgroup enclosure) {
+public record PodCgroups(Cgroup parentCgroup) {
     private static final Trees TREES = new Trees("kubepods");
     private static final Pattern CONTAINER_ID = Pattern.compile("\\p{XDigit}{64}");
 
@@ -29,7 +29,7 @@ public record PodCgroups(Cgroup enclosure) {
         return existing(Stream.of(TREES.services()));
     }
 
-    /** The path below the enclosure. */
+    /** The path below the parent cgroup. */
     Optional<String> find(String uid) {
         return existing(Arrays.stream(QosClass.values())
                 .map(qosClass -> TREES.parentOf(qosClass).child("pod" + uid)));
@@ -38,7 +38,7 @@ public record PodCgroups(Cgroup enclosure) {
     private Optional<String> existing(Stream<CgroupName> names) {
         return names.flatMap(name -> Stream.of(name.slicePath(), name.path()))
                 .filter(path ->
-                        Files.isDirectory(enclosure.folder(Controller.CPU).resolve(path)))
+                        Files.isDirectory(parentCgroup.folder(Controller.CPU).resolve(path)))
                 .findFirst();
     }
 

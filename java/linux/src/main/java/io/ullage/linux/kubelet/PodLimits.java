@@ -91,24 +91,26 @@ final class PodLimits implements BatchControls {
     }
 
     /**
-     * Each pod keeps what it has pinned, and gets a part of the rest. On v2 that is {@code memory.high}, which holds a
-     * pod back and kills nothing, so that only an eviction ends it. On v1 the cap kills, so each gets all the rest.
+     * Each pod keeps its unreclaimable memory, and gets a part of the rest. On v2 that is {@code memory.high}, which
+     * holds a pod back and kills nothing, so that only an eviction ends it. On v1 the cap kills, so each gets all the
+     * rest.
      */
     @Override
     public boolean limitMemory(MemoryLimits limits) {
         long bytes = limits.highBytes();
         memoryBytes = bytes;
-        Map<Job, Long> pinned = jobs.values().stream()
+        Map<Job, Long> unreclaimable = jobs.values().stream()
                 .collect(Collectors.toMap(
                         job -> job,
                         job -> files.memoryOf(job.cgroup().folder(Controller.MEMORY))
                                 .heldAtMost()));
-        long room = bytes - pinned.values().stream().mapToLong(Long::longValue).sum();
+        long room = bytes
+                - unreclaimable.values().stream().mapToLong(Long::longValue).sum();
         eachJob(job -> {
-            Long held = pinned.get(job);
+            Long held = unreclaimable.get(job);
             if (held != null) {
                 // With no room left a cap must not follow its pod upwards.
-                long cap = held + Math.max(LEAST_ROOM_BYTES, job.cgroup().isV2() ? room / pinned.size() : room);
+                long cap = held + Math.max(LEAST_ROOM_BYTES, job.cgroup().isV2() ? room / unreclaimable.size() : room);
                 limitMemory(job, room > 0 ? cap : Math.min(cap, presentCap(job)));
             }
         });

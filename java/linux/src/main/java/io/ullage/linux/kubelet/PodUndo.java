@@ -21,14 +21,14 @@ final class PodUndo {
             Controller.CPU, List.of("cpu.idle", "cpu.weight", "cpu.shares", "cpu.max", "cpu.cfs_quota_us"),
             Controller.MEMORY, List.of("memory.high", "memory.max", "memory.limit_in_bytes"));
 
-    private final Cgroup enclosure;
+    private final Cgroup parentCgroup;
     private final CgroupFiles files;
     private final UnitValues units;
 
-    PodUndo(Cgroup enclosure, UnitValues units) {
-        this.enclosure = enclosure;
+    PodUndo(Cgroup parentCgroup, UnitValues units) {
+        this.parentCgroup = parentCgroup;
         this.units = units;
-        files = CgroupFiles.of(enclosure);
+        files = CgroupFiles.of(parentCgroup);
     }
 
     static Map<String, String> valuesOf(Cgroup pod) {
@@ -46,7 +46,7 @@ final class PodUndo {
         new BlockIo(pod).uncap();
         new TreeMap<>(earlier).forEach((path, value) -> KernelFiles.update(Path.of(path), value));
         if (pod.isV2()) {
-            widen(pod, "cpuset.cpus", files.effectiveCpus(enclosure));
+            widen(pod, "cpuset.cpus", files.effectiveCpus(parentCgroup));
         }
         units.setPod(
                 PodCgroups.unitOf(pod),
@@ -59,10 +59,10 @@ final class PodUndo {
     void restoreContainers(Cgroup pod, KubeletManagers managers) {
         for (Cgroup container : PodCgroups.containersOf(pod).keySet()) {
             Map<String, IdSet> unset = new HashMap<>();
-            if (!managers.cpus() && widen(container, "cpuset.cpus", files.effectiveCpus(enclosure))) {
+            if (!managers.cpus() && widen(container, "cpuset.cpus", files.effectiveCpus(parentCgroup))) {
                 unset.put("AllowedCPUs", IdSet.EMPTY);
             }
-            if (!managers.memory() && widen(container, "cpuset.mems", files.effectiveMems(enclosure))) {
+            if (!managers.memory() && widen(container, "cpuset.mems", files.effectiveMems(parentCgroup))) {
                 unset.put("AllowedMemoryNodes", IdSet.EMPTY);
             }
             if (!unset.isEmpty()) {

@@ -21,7 +21,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /** {@code cpuadvisor.CPUAdvisor}. Katalyst's CPU plugin owns the allocations, and is given sizes. */
-final class CpuAdvisor extends CPUAdvisorGrpc.CPUAdvisorImplBase implements AutoCloseable {
+final class CpuAdvisorService extends CPUAdvisorGrpc.CPUAdvisorImplBase implements AutoCloseable {
     private final AgentContext agent;
     private final AdvisedPods pods;
     private final ManagedChannel plugin;
@@ -29,7 +29,7 @@ final class CpuAdvisor extends CPUAdvisorGrpc.CPUAdvisorImplBase implements Auto
     private final AtomicBoolean isPolling = new AtomicBoolean();
     private final Runnable unsubscribe;
 
-    CpuAdvisor(AgentContext agent, AdvisedPods pods, ManagedChannel plugin) {
+    CpuAdvisorService(AgentContext agent, AdvisedPods pods, ManagedChannel plugin) {
         this.agent = agent;
         this.pods = pods;
         this.plugin = plugin;
@@ -117,7 +117,7 @@ final class CpuAdvisor extends CPUAdvisorGrpc.CPUAdvisorImplBase implements Auto
             // Only the bytes are kept for later, since each collection meanwhile would copy the whole request.
             pods.replace(
                     Resource.CPU,
-                    () -> containers.stream().map(CpuAdvisor::read).toList(),
+                    () -> containers.stream().map(CpuAdvisorService::read).toList(),
                     CpuBlocks.dedicatedCpus(holders));
             return answer;
         });

@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.node;
 
 import io.ullage.cluster.ApiServer;
 import io.ullage.core.zones.NodeTopology;
@@ -15,12 +15,12 @@ final class TopologyReport {
     private static final Duration VALIDITY = Duration.ofMinutes(3);
 
     private final ApiServer api;
-    private final NodeObject node;
+    private final NodePatcher node;
     private final String name;
     private @Nullable NodeTopology published;
     private long publishedNs;
 
-    TopologyReport(ApiServer api, NodeObject node, String name) {
+    TopologyReport(ApiServer api, NodePatcher node, String name) {
         this.api = api;
         this.node = node;
         this.name = name;

@@ -24,14 +24,14 @@ import java.util.concurrent.atomic.AtomicBoolean;
 /**
  * {@code advisorsvc.AdvisorService}: the guard's limit and the memory advice, as knobs for Katalyst's plugin to turn.
  */
-final class MemoryAdvisor extends AdvisorServiceGrpc.AdvisorServiceImplBase implements AutoCloseable {
+final class MemoryAdvisorService extends AdvisorServiceGrpc.AdvisorServiceImplBase implements AutoCloseable {
     private static final String RECLAIM_ROOT = "/kubepods/besteffort";
 
     private final AgentContext agent;
     private final AdvisedPods pods;
     private final ManagedChannel plugin;
 
-    MemoryAdvisor(AgentContext agent, AdvisedPods pods, ManagedChannel plugin) {
+    MemoryAdvisorService(AgentContext agent, AdvisedPods pods, ManagedChannel plugin) {
         this.agent = agent;
         this.pods = pods;
         this.plugin = plugin;

@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.pods;
 
 import static java.util.Objects.requireNonNull;
 
@@ -26,7 +26,7 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** Puts Events on the pods that are refused, squeezed for long or evicted. */
-final class PodEvents implements AutoCloseable {
+public final class PodEvents implements AutoCloseable {
     private static final long LONG_SQUEEZE_NS = TimeUnit.SECONDS.toNanos(30);
     private static final Map<Event.Kind, String> REASONS =
             Map.of(Event.Kind.REFUSED, "Refused", Event.Kind.EVICTED, "Evicted", Event.Kind.SPARED, "EvictionRefused");
@@ -36,14 +36,14 @@ final class PodEvents implements AutoCloseable {
     private final PodReconciler reconciler;
     private final String node;
     private final Worker thread = ThreadedRuntime.INSTANCE.worker("api-events");
-    private final Cache<String, Boolean> toldLately = CacheBuilder.newBuilder()
+    private final Cache<String, Boolean> postedLately = CacheBuilder.newBuilder()
             .maximumSize(4096)
             .expireAfterWrite(Duration.ofMinutes(10))
             .build();
     private final Runnable unsubscribe;
     private long relaxedNs = System.nanoTime();
 
-    PodEvents(ApiServer api, AgentContext agent, PodReconciler reconciler, String node) {
+    public PodEvents(ApiServer api, AgentContext agent, PodReconciler reconciler, String node) {
         this.api = api;
         this.agent = agent;
         this.reconciler = reconciler;
@@ -68,7 +68,7 @@ final class PodEvents implements AutoCloseable {
     }
 
     /** Batch is squeezed while it may have less than its pods request. For one thread. */
-    void watchSqueeze(long nowNs) {
+    public void watchSqueeze(long nowNs) {
         List<Pod> jobs = agent.conductor().snapshot().allocations().stream()
                 .filter(Allocation::isBatch)
                 .map(Allocation::pod)
@@ -89,7 +89,7 @@ final class PodEvents implements AutoCloseable {
     }
 
     private void post(Pod pod, String reason, String message) {
-        if (toldLately.asMap().putIfAbsent(pod.uid() + reason, true) != null) {
+        if (postedLately.asMap().putIfAbsent(pod.uid() + reason, true) != null) {
             return;
         }
         String now = Instant.now().truncatedTo(ChronoUnit.SECONDS).toString();

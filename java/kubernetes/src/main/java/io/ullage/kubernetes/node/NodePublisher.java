@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.node;
 
 import io.grpc.BindableService;
 import io.ullage.agent.AgentContext;
@@ -17,6 +17,11 @@ import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Resources;
 import io.ullage.core.zones.NodeTopology;
 import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.kubernetes.bandwidth.BandwidthPlugin;
+import io.ullage.kubernetes.dra.CpuDraDriver;
+import io.ullage.kubernetes.dra.CpuResourceSlices;
+import io.ullage.kubernetes.pods.PodEvents;
+import io.ullage.kubernetes.pods.PodReconciler;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -37,7 +42,7 @@ import org.agrona.CloseHelper;
 /**
  * All that the agent says of its node, to the API server and to the kubelet. It may block, and holds up nothing else.
  */
-final class Publisher implements AutoCloseable {
+public final class NodePublisher implements AutoCloseable {
     private static final long PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long REST_NS = TimeUnit.SECONDS.toNanos(5);
 
@@ -46,7 +51,7 @@ final class Publisher implements AutoCloseable {
     private final AgentContext agent;
     private final PodReconciler reconciler;
     private final Path registry;
-    private final NodeObject node;
+    private final NodePatcher node;
     private final TopologyReport report;
     private final CpuResourceSlices slices;
     private final CpuDraDriver driver;
@@ -57,7 +62,7 @@ final class Publisher implements AutoCloseable {
     private final Set<String> registered = new HashSet<>();
     private final DutyCycle thread;
 
-    Publisher(
+    public NodePublisher(
             ApiServer api,
             AgentContext agent,
             PodReconciler reconciler,
@@ -70,9 +75,9 @@ final class Publisher implements AutoCloseable {
         this.knowsPods = knowsPods;
         this.asKubeletHasIt = asKubeletHasIt;
         registry = Path.of(agent.conductor().snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
-        node = new NodeObject(api, name);
+        node = new NodePatcher(api, name);
         report = new TopologyReport(api, node, name);
-        slices = new CpuResourceSlices(api, node, name);
+        slices = new CpuResourceSlices(api, node::own, name);
         driver = own(new CpuDraDriver(api, reconciler, agent.conductor()));
         podEvents = own(new PodEvents(api, agent, reconciler, name));
         own(api.watch(

@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.node;
 
 import static java.util.Objects.requireNonNull;
 
@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * Ullage's part of the Node: the reclaimed resources and the taints. It goes by what the Node says, not by what was
  * sent.
  */
-final class NodeObject implements Watch.Listener {
+public final class NodePatcher implements Watch.Listener {
     private static final String TAINT_PREFIX = "ullage.io/";
     private static final long FALL_SPACING_NS = TimeUnit.SECONDS.toNanos(5);
     private static final long RISE_SPACING_NS = TimeUnit.SECONDS.toNanos(20);
@@ -40,7 +40,7 @@ final class NodeObject implements Watch.Listener {
     private volatile JsonNode seen = MissingNode.getInstance();
     private long patchedNs = System.nanoTime() - RISE_SPACING_NS;
 
-    NodeObject(ApiServer api, String name) {
+    public NodePatcher(ApiServer api, String name) {
         this.api = api;
         this.name = name;
         path = "/api/v1/nodes/" + name;
@@ -104,7 +104,7 @@ final class NodeObject implements Watch.Listener {
     }
 
     /** A name that is absent is not checked by the kubelet, as one at zero would be. */
-    void withdraw(String... resources) {
+    public void withdraw(String... resources) {
         Map<String, @Nullable String> none = new HashMap<>();
         Arrays.stream(resources).forEach(resource -> none.put(resource, null));
         setResources(none);
@@ -146,7 +146,7 @@ final class NodeObject implements Watch.Listener {
     }
 
     /** Takes back the reclaimed resources and the taints. */
-    void clear() {
+    public void clear() {
         withdraw(Resources.RECLAIMED_CPU, Resources.RECLAIMED_MEMORY);
         for (int attempt = 0; attempt < 3; attempt++) {
             taint(Set.of());

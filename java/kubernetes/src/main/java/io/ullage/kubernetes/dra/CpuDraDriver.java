@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.dra;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.grpc.stub.StreamObserver;
@@ -14,6 +14,7 @@ import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Refusal;
 import io.ullage.formats.kubernetes.ApiPod;
+import io.ullage.kubernetes.pods.PodReconciler;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,15 +27,15 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The kubelet's side of the driver for exclusive CPUs. A claim's cores are held by its pods, and go back with them. */
-final class CpuDraDriver extends DRAPluginGrpc.DRAPluginImplBase implements AutoCloseable {
-    private static final int PATIENCE_S = 30;
+public final class CpuDraDriver extends DRAPluginGrpc.DRAPluginImplBase implements AutoCloseable {
+    private static final int TIMEOUT_S = 30;
 
     private final ApiServer api;
     private final PodReconciler reconciler;
     private final Conductor conductor;
     private final Worker thread = ThreadedRuntime.INSTANCE.worker("claims");
 
-    CpuDraDriver(ApiServer api, PodReconciler reconciler, Conductor conductor) {
+    public CpuDraDriver(ApiServer api, PodReconciler reconciler, Conductor conductor) {
         this.api = api;
         this.reconciler = reconciler;
         this.conductor = conductor;
@@ -110,7 +111,7 @@ final class CpuDraDriver extends DRAPluginGrpc.DRAPluginImplBase implements Auto
     }
 
     /** The kubelet prepares a shared claim only for its first pod, so this is done for every pod that has claims. */
-    Optional<Refusal> pin(ApiPod pod) {
+    public Optional<Refusal> pin(ApiPod pod) {
         Node node = conductor.snapshot().node();
         Map<String, IdSet> cpus = new HashMap<>();
         pod.claims()
@@ -127,7 +128,7 @@ final class CpuDraDriver extends DRAPluginGrpc.DRAPluginImplBase implements Auto
         return reconciler
                 .pin(pod.pod().uid(), cpus)
                 .copy()
-                .orTimeout(PATIENCE_S, TimeUnit.SECONDS)
+                .orTimeout(TIMEOUT_S, TimeUnit.SECONDS)
                 .join();
     }
 

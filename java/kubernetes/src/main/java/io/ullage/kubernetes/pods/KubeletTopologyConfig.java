@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.pods;
 
 import com.google.common.base.Suppliers;
 import io.ullage.core.settings.PlacementSettings;
@@ -15,11 +15,11 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 
 /** The topology policy of the running kubelet, which no socket or state file tells. */
-final class KubeletProcess {
+final class KubeletTopologyConfig {
     private static final Supplier<NodeTopology.Rules> RULES =
-            Suppliers.memoizeWithExpiration(KubeletProcess::read, Duration.ofMinutes(1))::get;
+            Suppliers.memoizeWithExpiration(KubeletTopologyConfig::read, Duration.ofMinutes(1))::get;
 
-    private KubeletProcess() {}
+    private KubeletTopologyConfig() {}
 
     /** The defaults if no kubelet is to be seen. */
     static NodeTopology.Rules rules() {
@@ -33,7 +33,7 @@ final class KubeletProcess {
                                 .isPresent()
                         && Procfs.isWhollyOwnedBy(pid, 0))
                 .findFirst()
-                .map(KubeletProcess::rulesOf)
+                .map(KubeletTopologyConfig::rulesOf)
                 .orElse(NodeTopology.Rules.DEFAULTS);
     }
 

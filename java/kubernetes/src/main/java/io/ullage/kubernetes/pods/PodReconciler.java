@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.pods;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.agent.conductor.Conductor;
@@ -35,13 +35,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps the agent's workloads in step with the node's pods. Whatever is heard, from the API server or the runtime and
- * in any order, only changes what is known of a pod; the conductor is then asked for exactly that. Thread-safe.
+ * in any order, only changes what is known of a pod; the conductor is then submitted for exactly that. Thread-safe.
  */
 public final class PodReconciler implements Watch.Listener {
     private static final long RETRY_NS = TimeUnit.SECONDS.toNanos(10);
 
     /** What is known of one pod. */
-    private static final class Known {
+    private static final class PodState {
         @Nullable
         ApiPod fromApi;
 
@@ -54,16 +54,16 @@ public final class PodReconciler implements Watch.Listener {
         boolean hasRun;
 
         @Nullable
-        Pod asked;
+        Pod submitted;
 
-        long askedNs;
+        long submittedNs;
         CompletableFuture<Optional<Refusal>> answer = CompletableFuture.completedFuture(Optional.empty());
     }
 
     private final Conductor conductor;
     private final KubeletBackend cgroups;
     private final EventLog events;
-    private final Map<String, Known> pods = new HashMap<>();
+    private final Map<String, PodState> pods = new HashMap<>();
     private final Map<String, String> uidsByApiUid = new HashMap<>();
     private final Set<String> leaving = ConcurrentHashMap.newKeySet();
 
@@ -73,8 +73,8 @@ public final class PodReconciler implements Watch.Listener {
         this.events = events;
     }
 
-    private Known known(String uid) {
-        return pods.computeIfAbsent(uid, unused -> new Known());
+    private PodState known(String uid) {
+        return pods.computeIfAbsent(uid, unused -> new PodState());
     }
 
     @Override
@@ -88,13 +88,13 @@ public final class PodReconciler implements Watch.Listener {
         }
         synchronized (this) {
             uidsByApiUid.put(apiUid, uid);
-            Known known = known(uid);
+            PodState known = known(uid);
             if (pod.problem() != null && (known.fromApi == null || known.fromApi.problem() == null)) {
                 events.add(Event.Kind.REFUSED, pod.pod(), "it runs as if it had no annotations: " + pod.problem());
             }
             known.fromApi = pod;
             known.hasRun |= pod.hasRun();
-            ask(uid, known, false);
+            submit(uid, known, false);
         }
         cgroups.name(uid, pod.containerNames());
     }
@@ -112,35 +112,35 @@ public final class PodReconciler implements Watch.Listener {
      * @param sketch what can be made of that, given what is known already; null if nothing can
      * @param again whether to confine it even if nothing has changed, since its cgroup is new
      */
-    public synchronized CompletableFuture<Optional<Refusal>> hear(
+    public synchronized CompletableFuture<Optional<Refusal>> onRuntimeEvent(
             String uid, Function<@Nullable Pod, @Nullable Pod> sketch, boolean hasRun, boolean again) {
-        Known known = known(uid);
+        PodState known = known(uid);
         known.hasRun |= hasRun;
         if (known.fromApi == null) {
             known.fromRuntime = sketch.apply(
                     known.fromRuntime != null ? known.fromRuntime : present(uid).orElse(null));
         }
-        ask(uid, known, again || isUnsettled(known));
+        submit(uid, known, again || isUnsettled(known));
         boolean mayRunAnyway = known.hasRun;
         return known.answer.thenApply(refusal ->
                 refusal.filter(found -> !mayRunAnyway && !found.reason().equals(Refusal.FORBIDDEN)));
     }
 
     /** Notes the CPUs that a claim or the kubelet has given a pod's containers. */
-    synchronized CompletableFuture<Optional<Refusal>> pin(String uid, Map<String, IdSet> cpus) {
-        Known known = known(uid);
+    public synchronized CompletableFuture<Optional<Refusal>> pin(String uid, Map<String, IdSet> cpus) {
+        PodState known = known(uid);
         known.pinned = cpus;
-        ask(uid, known, false);
+        submit(uid, known, false);
         return known.answer;
     }
 
-    /** Completes once all that has been asked of the conductor so far is answered, however. */
-    synchronized CompletableFuture<Void> answered() {
+    /** Completes once all that has been submitted of the conductor so far is answered, however. */
+    public synchronized CompletableFuture<Void> answered() {
         return CompletableFuture.allOf(
                 pods.values().stream().map(known -> known.answer).toArray(CompletableFuture[]::new));
     }
 
-    synchronized List<ApiPod> fromApi() {
+    public synchronized List<ApiPod> fromApi() {
         return pods.values().stream()
                 .map(known -> known.fromApi)
                 .filter(Objects::nonNull)
@@ -148,7 +148,7 @@ public final class PodReconciler implements Watch.Listener {
     }
 
     /** The pods that use claims whose CPUs are not known yet. */
-    synchronized List<ApiPod> withOpenClaims() {
+    public synchronized List<ApiPod> withOpenClaims() {
         return pods.values().stream()
                 .filter(known -> known.pinned == null)
                 .map(known -> known.fromApi)
@@ -161,20 +161,20 @@ public final class PodReconciler implements Watch.Listener {
         return conductor.snapshot().withUid(uid).map(Allocation::pod);
     }
 
-    private static boolean isUnsettled(Known known) {
+    private static boolean isUnsettled(PodState known) {
         return known.answer.isDone()
                 && (known.answer.isCompletedExceptionally()
                         || known.answer.join().isPresent());
     }
 
-    private void ask(String uid, Known known, boolean again) {
+    private void submit(String uid, PodState known, boolean again) {
         Pod present = present(uid).orElse(null);
         Pod wanted = wanted(known, present);
-        if (wanted == null || (!again && wanted.equals(known.asked))) {
+        if (wanted == null || (!again && wanted.equals(known.submitted))) {
             return;
         }
-        known.asked = wanted;
-        known.askedNs = System.nanoTime();
+        known.submitted = wanted;
+        known.submittedNs = System.nanoTime();
         known.answer = !again && wanted.equals(present) && known.answer.isDone()
                 ? CompletableFuture.completedFuture(Optional.empty())
                 : admit(wanted);
@@ -197,7 +197,7 @@ public final class PodReconciler implements Watch.Listener {
         });
     }
 
-    private @Nullable Pod wanted(Known known, @Nullable Pod present) {
+    private @Nullable Pod wanted(PodState known, @Nullable Pod present) {
         ApiPod api = known.fromApi;
         Pod pod = api == null ? known.fromRuntime : onNode(api);
         if (pod == null) {
@@ -246,9 +246,9 @@ public final class PodReconciler implements Watch.Listener {
             pods.forEach((uid, known) -> {
                 if (known.fromApi != null) {
                     unlisted.remove(uid);
-                    if (System.nanoTime() - known.askedNs > RETRY_NS
+                    if (System.nanoTime() - known.submittedNs > RETRY_NS
                             && (isUnsettled(known) || present(uid).isEmpty())) {
-                        ask(uid, known, true);
+                        submit(uid, known, true);
                     }
                 }
             });
@@ -257,7 +257,7 @@ public final class PodReconciler implements Watch.Listener {
     }
 
     private synchronized void release(String uid) {
-        Known known = pods.get(uid);
+        PodState known = pods.get(uid);
         if (known == null || (known.fromApi == null && known.answer.isDone())) {
             pods.remove(uid);
             cgroups.forget(uid);
@@ -272,7 +272,7 @@ public final class PodReconciler implements Watch.Listener {
     }
 
     /** After a change of who hands out what. */
-    synchronized void askAllAgain() {
-        pods.forEach((uid, known) -> ask(uid, known, false));
+    synchronized void resubmitAll() {
+        pods.forEach((uid, known) -> submit(uid, known, false));
     }
 }

@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.dra;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
@@ -15,28 +15,29 @@ import io.ullage.core.zones.ZoneReportBuilder;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** The ResourceSlices of the driver for exclusive CPUs. A device is a whole core, since a claim holds only 32. */
-final class CpuResourceSlices implements Watch.Listener {
-    static final String DRIVER = "cpu.ullage.io";
-    static final String PATH = "/apis/resource.k8s.io/v1/resourceslices";
+public final class CpuResourceSlices implements Watch.Listener {
+    public static final String DRIVER = "cpu.ullage.io";
+    private static final String PATH = "/apis/resource.k8s.io/v1/resourceslices";
 
     private static final String DEVICE_PREFIX = "core-";
     private static final int MAX_DEVICES = 128;
 
     private final ApiServer api;
-    private final NodeObject owner;
+    private final UnaryOperator<ObjectNode> ownedByNode;
     private final String node;
     private volatile @Nullable List<IdSet> published;
 
-    CpuResourceSlices(ApiServer api, NodeObject owner, String node) {
+    public CpuResourceSlices(ApiServer api, UnaryOperator<ObjectNode> ownedByNode, String node) {
         this.api = api;
-        this.owner = owner;
+        this.ownedByNode = ownedByNode;
         this.node = node;
     }
 
-    Watch.Kind kind() {
+    public Watch.Kind kind() {
         return Watch.Kind.ofCluster(
                 "resource.k8s.io", "v1", "resourceslices", Map.of("spec.nodeName", node, "spec.driver", DRIVER));
     }
@@ -57,7 +58,7 @@ final class CpuResourceSlices implements Watch.Listener {
     }
 
     /** A core that a dedicated pod holds is left out. One that a claim holds stays, as the scheduler counts those. */
-    void publish(Snapshot snapshot) {
+    public void publish(Snapshot snapshot) {
         Node machine = snapshot.node();
         IdSet offered =
                 machine.settings().placement().staticCpus() ? ZoneReportBuilder.offeredCpus(machine) : IdSet.EMPTY;
@@ -116,10 +117,10 @@ final class CpuResourceSlices implements Watch.Listener {
                     .findFirst()
                     .ifPresent(numa -> attributes.putObject("numaNode").put("int", numa.id()));
         }
-        return owner.own(slice);
+        return ownedByNode.apply(slice);
     }
 
-    static void withdraw(ApiServer api, String node) {
+    public static void withdraw(ApiServer api, String node) {
         ApiServer.Reply reply =
                 api.delete(PATH + "?fieldSelector=spec.nodeName%3D" + node + ",spec.driver%3D" + DRIVER);
         if (!reply.isGone()) {

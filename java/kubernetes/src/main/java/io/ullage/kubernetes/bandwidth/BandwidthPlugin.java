@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.bandwidth;
 
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.conductor.Conductor;
@@ -21,9 +21,9 @@ import java.util.stream.LongStream;
 
 /**
  * Bandwidth as devices of one Mbps each, so that the scheduler counts it and the kubelet's topology manager sees where
- * it is. The booking itself is made in Ullage's own books, since the kubelet does not say which pod it asks for.
+ * it is. The bandwidth itself is granted at admission, since the kubelet does not say which pod it asks for.
  */
-final class BandwidthPlugin extends DevicePluginGrpc.DevicePluginImplBase {
+public final class BandwidthPlugin extends DevicePluginGrpc.DevicePluginImplBase {
     /** The whole list must fit in one message of 4 MiB. */
     private static final int MAX_UNITS = 150_000;
 
@@ -32,11 +32,11 @@ final class BandwidthPlugin extends DevicePluginGrpc.DevicePluginImplBase {
 
     private final Conductor conductor;
 
-    BandwidthPlugin(Conductor conductor) {
+    public BandwidthPlugin(Conductor conductor) {
         this.conductor = conductor;
     }
 
-    static boolean hasAnythingToOffer(Snapshot snapshot) {
+    public static boolean hasAnythingToOffer(Snapshot snapshot) {
         return offers(snapshot).stream().anyMatch(offer -> offer.units() > 0);
     }
 
@@ -91,7 +91,7 @@ final class BandwidthPlugin extends DevicePluginGrpc.DevicePluginImplBase {
         return list.build();
     }
 
-    /** All from one NIC: the fullest that has room, as Ullage's books choose too. */
+    /** All from one NIC: the fullest that has room, as admission chooses too. */
     @Override
     public void getPreferredAllocation(
             PluginWire.PreferredAllocationRequest request,

@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.pods;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.agent.eviction.Evictor;
@@ -10,20 +10,20 @@ import io.ullage.core.workload.Pod;
 import java.util.concurrent.CompletableFuture;
 
 /** Evicts through the API server, which honours disruption budgets. */
-final class ApiEvictor implements Evictor, AutoCloseable {
+public final class ApiEvictor implements Evictor, AutoCloseable {
     private final ApiServer api;
     private final Worker thread = ThreadedRuntime.INSTANCE.worker("api-evictions");
 
-    ApiEvictor(ApiServer api) {
+    public ApiEvictor(ApiServer api) {
         this.api = api;
     }
 
     @Override
     public CompletableFuture<Outcome> evict(Eviction eviction) {
-        return CompletableFuture.supplyAsync(() -> ask(eviction.victim().pod(), eviction.cause()), thread);
+        return CompletableFuture.supplyAsync(() -> request(eviction.victim().pod(), eviction.cause()), thread);
     }
 
-    private Outcome ask(Pod pod, Eviction.Cause cause) {
+    private Outcome request(Pod pod, Eviction.Cause cause) {
         ObjectNode eviction = ApiServer.object().put("apiVersion", "policy/v1").put("kind", "Eviction");
         eviction.putObject("metadata").put("namespace", pod.namespace()).put("name", pod.name());
         ObjectNode options = eviction.putObject("deleteOptions");

@@ -1,4 +1,4 @@
-package io.ullage.kubernetes;
+package io.ullage.kubernetes.pods;
 
 import com.google.common.collect.HashBasedTable;
 import com.google.common.collect.Table;
@@ -25,11 +25,11 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** What a kubelet with static policies has handed out, from its pod-resources socket. */
-final class PodResourcesClient implements AutoCloseable {
+public final class PodResourcesClient implements AutoCloseable {
     private final ManagedChannel channel;
     private volatile List<PodResourcesWire.PodResources> pods = List.of();
 
-    PodResourcesClient(UnixTransport transport, Path kubeletDir) {
+    public PodResourcesClient(UnixTransport transport, Path kubeletDir) {
         channel = transport
                 .channel(kubeletDir.resolve("pod-resources/kubelet.sock"))
                 .overrideAuthority("localhost")
@@ -70,7 +70,7 @@ final class PodResourcesClient implements AutoCloseable {
     }
 
     /** The zones as of the last reading, with the kubelet's amounts wherever it has any. */
-    NodeTopology overlay(NodeTopology own, Node node) {
+    public NodeTopology overlay(NodeTopology own, Node node) {
         var all = call(stub ->
                 stub.getAllocatableResources(PodResourcesWire.AllocatableResourcesRequest.getDefaultInstance()));
         Table<Integer, String, Long> allocatable = HashBasedTable.create();
@@ -109,7 +109,7 @@ final class PodResourcesClient implements AutoCloseable {
                 })
                 .toList();
         return new NodeTopology(
-                KubeletProcess.rules(),
+                KubeletTopologyConfig.rules(),
                 zones,
                 new NodeTopology.Fingerprint(
                         PodFingerprints.of(listed.stream()

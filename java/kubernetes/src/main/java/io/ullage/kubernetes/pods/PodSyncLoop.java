@@ -1,0 +1,62 @@
+package io.ullage.kubernetes.pods;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.agent.AgentContext;
+import io.ullage.agent.threads.DutyCycle;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Event;
+import io.ullage.linux.kubelet.KubeletManagers;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+
+/** Follows the pods and the kubelet. It never calls the API server, so it carries on while that is away. */
+public final class PodSyncLoop implements DutyCycle.Step {
+    private static final long SWEEP_NS = TimeUnit.SECONDS.toNanos(1);
+
+    private final AgentContext agent;
+    private final PodReconciler reconciler;
+    private final PodResourcesClient podResources;
+    private KubeletManagers managers = new KubeletManagers(false, false);
+
+    public PodSyncLoop(AgentContext agent, PodReconciler reconciler, PodResourcesClient podResources) {
+        this.agent = agent;
+        this.reconciler = reconciler;
+        this.podResources = podResources;
+    }
+
+    @Override
+    @SuppressWarnings("FutureReturnValueIgnored") // A refusal is logged where it is made.
+    public long run(long nowNs) {
+        if (!managers.equals(agent.pods().managers())) {
+            managers = agent.pods().managers();
+            agent.events()
+                    .add(
+                            Event.Kind.RELOADED,
+                            null,
+                            "exclusive CPUs are handed out by %s, and memory nodes by %s"
+                                    .formatted(owner(managers.cpus()), owner(managers.memory())));
+            agent.readapt().run();
+            reconciler.resubmitAll();
+        }
+        reconciler.sweep();
+        if (managers.cpus()) {
+            agent.events().attempt(() -> {
+                Map<String, Map<String, IdSet>> given = podResources.readExclusiveCpus();
+                agent.conductor().snapshot().allocations().stream()
+                        .filter(allocation -> !given.getOrDefault(
+                                        allocation.pod().fullName(),
+                                        allocation.pod().origin().pinned())
+                                .equals(allocation.pod().origin().pinned()))
+                        .forEach(allocation -> reconciler.pin(
+                                allocation.uid(),
+                                requireNonNull(given.get(allocation.pod().fullName()))));
+            });
+        }
+        return nowNs + SWEEP_NS;
+    }
+
+    private static String owner(boolean kubelet) {
+        return kubelet ? "the kubelet" : "Ullage";
+    }
+}
