@@ -34,6 +34,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /**
  * The agent with a real API server and real cgroups. The kubelet and containerd are on the test node; see scripts/e2e.
@@ -136,22 +138,26 @@ class KubernetesIT {
         assertThat(runtime.start(surplus).hasStatus()).isFalse();
     }
 
-    @Test
-    void aStuckDiskHoldsUpNoReplyAndThePluginReturnsUnaidedToMendWhatStarted() throws Exception {
+    @ParameterizedTest
+    @ValueSource(strings = {"allocations.log", "journal.log"})
+    void aStuckDiskHoldsUpNoReplyAndThePluginReturnsUnaidedToMendWhatStarted(String file) throws Exception {
         serve();
         runtime.accept();
         // The next write of the state waits for this pipe's reader.
-        Path pipe = box.stateDir().resolve("allocations.log.new");
+        Path pipe = box.stateDir().resolve(file + ".new");
         box.finish("mkfifo", pipe.toString());
-        Files.delete(box.stateDir().resolve("allocations.log"));
+        Files.delete(box.stateDir().resolve(file));
         ModelRuntime.Started db =
                 runtime.make("db", "db-1", "kubepods/burstable", 1, Map.of("ullage.io/qos", "dedicated"));
         box.load(db.cgroup());
-        assertTimeoutPreemptively(
-                Duration.ofSeconds(30),
-                () -> assertThat(runtime.call("CreateContainer", db.occasion(), Duration.ofSeconds(2))
-                                .hasStatus())
-                        .isFalse());
+        for (String method : List.of("CreateContainer", "StartContainer")) {
+            assertTimeoutPreemptively(
+                    Duration.ofSeconds(30),
+                    () -> assertThat(runtime.call(method, db.occasion(), Duration.ofSeconds(2))
+                                    .hasStatus())
+                            .isFalse(),
+                    method);
+        }
         assertThat(cpusOf(db)).isEqualTo(ProcessPriorities.affinity(0));
 
         Files.readAllLines(Files.move(pipe, box.folder.resolve("pipe")));

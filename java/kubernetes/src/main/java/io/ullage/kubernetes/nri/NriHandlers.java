@@ -143,8 +143,7 @@ final class NriHandlers {
                         .ifPresent(pod -> agent.events().attempt(() -> {
                             reconciler.onRuntimeEvent(
                                     pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), true, false);
-                            agent.pods()
-                                    .nameWithoutWaiting(pod.getUid(), Map.of(container.getId(), container.getName()));
+                            name(pod, container);
                             wanted(
                                             pod,
                                             container,
@@ -165,6 +164,14 @@ final class NriHandlers {
         return reply.build();
     }
 
+    private void name(NriWire.PodSandbox pod, NriWire.Container container) {
+        agent.pods()
+                .nameContainers(
+                        pod.getUid(),
+                        Map.of(container.getId(), container.getName()),
+                        agent.conductor().actuating());
+    }
+
     private static boolean differs(NriWire.LinuxResources present, NriWire.LinuxResources wanted) {
         return !present.toBuilder().mergeFrom(wanted).build().equals(present);
     }
@@ -173,7 +180,8 @@ final class NriHandlers {
         if (event == RUN_POD) {
             await(reconciler.onRuntimeEvent(pod.getUid(), known -> known, false, true), timeoutNs);
         } else if (event == START_CONTAINER) {
-            agent.pods().pin(pod.getUid()); // The pool may have changed since it was created.
+            // The pool may have changed since the container was created.
+            agent.pods().requestPin(pod.getUid(), agent.conductor().actuating());
         }
         return NriWire.Amount.getDefaultInstance();
     }
@@ -181,7 +189,7 @@ final class NriHandlers {
     private Message create(NriWire.Occasion event, long timeoutNs) {
         NriWire.PodSandbox pod = event.getPod();
         NriWire.Container container = event.getContainer();
-        agent.pods().name(pod.getUid(), Map.of(container.getId(), container.getName()));
+        name(pod, container);
         await(
                         reconciler.onRuntimeEvent(
                                 pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), false, false),

@@ -96,7 +96,7 @@ public final class PodReconciler implements Watch.Listener {
             known.hasRun |= pod.hasRun();
             submit(uid, known, false);
         }
-        cgroups.name(uid, pod.containerNames());
+        cgroups.nameContainers(uid, pod.containerNames(), conductor.actuating());
     }
 
     /** Its place is kept for as long as anything of it runs. */
@@ -260,7 +260,7 @@ public final class PodReconciler implements Watch.Listener {
         PodState known = pods.get(uid);
         if (known == null || (known.fromApi == null && known.answer.isDone())) {
             pods.remove(uid);
-            cgroups.forget(uid);
+            cgroups.forgetContainers(uid);
             if (leaving.add(uid)) {
                 conductor.release(uid).exceptionally(error -> {
                     events.addFailure(error);

@@ -34,13 +34,18 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Follows a kubelet's pods, and adjusts the cgroups that it has made for them. It moves and ends no process. */
+/**
+ * Tracks a kubelet's pods, and adjusts the cgroups that the kubelet has made for them. It moves and ends no process.
+ * Only the actuator's thread may call the methods that write.
+ */
 public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, LevelProbe, Confinement, CgroupKnobs {
     /** @param path null until its cgroup has been seen */
     private record TrackedPod(
@@ -94,7 +99,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
         return managers;
     }
 
-    /** Whether anything of this pod runs, its sandbox included. Any thread may ask. */
+    /** Returns whether the pod has any process, its sandbox's included. Any thread may call it. */
     public boolean isPopulated(String uid) {
         return cgroups.find(uid)
                 .map(parentCgroup::resolve)
@@ -102,37 +107,36 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
                 .isPresent();
     }
 
-    /** Learns the ids of a pod's containers, and gives those that are new their cpusets. Any thread may. */
-    public void name(String uid, Map<String, String> namesById) {
-        if (learn(uid, namesById)) {
-            pin(uid);
-        }
-    }
-
-    /** The same, but it leaves the cpusets to the next {@link #refresh}, and so waits for no other write. */
-    public void nameWithoutWaiting(String uid, Map<String, String> namesById) {
-        if (learn(uid, namesById)) {
-            unpinned.add(uid);
-        }
-    }
-
-    private boolean learn(String uid, Map<String, String> namesById) {
+    /** Records the names of a pod's containers, and has new ones pinned without waiting. Any thread may call it. */
+    public void nameContainers(String uid, Map<String, String> namesById, Executor actuator) {
         Map<String, String> names = namesByUid.computeIfAbsent(uid, unused -> new ConcurrentHashMap<>());
-        if (names.entrySet().containsAll(namesById.entrySet())) {
-            return false;
+        if (!names.entrySet().containsAll(namesById.entrySet())) {
+            names.values().removeAll(namesById.values());
+            names.putAll(namesById);
+            requestPin(uid, actuator);
         }
-        names.values().removeAll(namesById.values());
-        names.putAll(namesById);
-        return true;
     }
 
-    /** Of a pod that has gone, whether or not it was ever followed. Any thread may. */
-    public void forget(String uid) {
+    /** Any thread may call it, whether or not the pod was ever tracked. */
+    public void forgetContainers(String uid) {
         namesByUid.remove(uid);
     }
 
-    /** Gives a pod's containers their cpusets now. Any thread may. */
-    public synchronized void pin(String uid) {
+    /** Has the actuator write a pod's cpusets, without waiting. A pod has one request in the queue at most. */
+    public void requestPin(String uid, Executor actuator) {
+        if (unpinned.add(uid)) {
+            actuator.execute(this::pinRequested);
+        }
+    }
+
+    private void pinRequested() {
+        for (String uid : unpinned) {
+            unpinned.remove(uid);
+            attempt(() -> pin(uid));
+        }
+    }
+
+    private void pin(String uid) {
         TrackedPod pod = pods.get(uid);
         if (pod != null && layout != null) {
             knobs(pod.allocation(), layout).stream()
@@ -147,7 +151,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     }
 
     @Override
-    public synchronized void arrange(DesiredCgroups next) {
+    public void arrange(DesiredCgroups next) {
         boolean moves =
                 layout != null && !layout.spare().cpus().equals(next.spare().cpus());
         layout = next;
@@ -159,7 +163,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     }
 
     @Override
-    public synchronized void confine(Allocation allocation, DesiredCgroups next, String label) {
+    public void confine(Allocation allocation, DesiredCgroups next, String label) {
         layout = next;
         Optional<String> path = cgroups.find(allocation.uid());
         Optional<Cgroup> changed = path.map(parentCgroup::resolve).filter(unused -> writes);
@@ -188,7 +192,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     }
 
     @Override
-    public synchronized void repin(Allocation allocation, DesiredCgroups next) {
+    public void repin(Allocation allocation, DesiredCgroups next) {
         layout = next;
         pin(allocation.uid());
     }
@@ -209,9 +213,9 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
                 new TrackedPod(allocation, cgroups.find(allocation.uid()).orElse(null)));
     }
 
-    /** A pod is known before its cgroup is made. */
+    /** Confines the pods whose cgroups have appeared since their admission. */
     @Override
-    public synchronized void refresh() {
+    public void refresh() {
         managers = KubeletManagers.of(kubeletDir);
         for (TrackedPod pod : pods.values()) {
             if (layout != null
@@ -221,10 +225,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
                 attempt(() -> confine(pod.allocation(), wanted, ""));
             }
         }
-        for (String uid : List.copyOf(unpinned)) {
-            unpinned.remove(uid);
-            attempt(() -> pin(uid));
-        }
+        pinRequested(); // The actuator's queue may have had no room for a request.
     }
 
     private void attempt(Runnable change) {
@@ -248,7 +249,6 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     @Override
     public void forget(Allocation allocation) {
         Optional.ofNullable(pods.remove(allocation.uid())).map(TrackedPod::path).ifPresent(useFiles::remove);
-
         limits.remove(allocation.uid());
     }
 
@@ -294,7 +294,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
         return pathsOf(true).map(parentCgroup::resolve).toList();
     }
 
-    /** The classes hold batch too, so it is each protected pod that counts. */
+    /** The cgroups of the QoS classes hold batch pods too, so each protected pod is listed by itself. */
     @Override
     public Optional<ProtectedSet> protectedSet(boolean capacityLimited) {
         return cgroups.top()

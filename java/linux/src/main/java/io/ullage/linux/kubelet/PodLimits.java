@@ -21,16 +21,16 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Batch's limits, divided among its pods, since they share their class's cgroup with protected ones.
+ * Divides batch's limits among its pods, because they share the cgroup of their QoS class with protected pods.
  *
- * <p>Nothing here may keep a container from starting. So no pod is frozen; and on v1, where a child may not have more
- * than its parent, the CPUs are set on the containers and there is no squeeze by quota.
+ * <p>No limit may keep a container from starting, so no pod is frozen. On v1 a child may not have more than its parent,
+ * so there the CPUs are set on the containers, and there is no squeeze by quota.
  */
 final class PodLimits implements BatchControls {
     private static final long LEAST_MILLIS = 10;
     private static final long LEAST_ROOM_BYTES = 8 * Amounts.MIB;
 
-    /** A pod, and its own limits. */
+    /** A batch pod's cgroup, with the limits that the pod asks for itself. */
     record Job(
             Cgroup cgroup,
             @Nullable Long quotaMillis,
@@ -49,13 +49,21 @@ final class PodLimits implements BatchControls {
         this.managers = managers;
     }
 
-    /** Returns once it is confined. */
+    /**
+     * Writes a new pod's first limits in the caller, and then hands the pod to the guard, which is their only writer
+     * from then on. A change to a pod that the guard has already takes effect at the guard's next check.
+     */
     void put(String uid, Job job) {
-        jobs.put(uid, job);
-        KernelError.unlessGone(() -> {
-            limitCpu(job);
-            limitMemory(job, memoryBytes);
-        });
+        try {
+            if (!jobs.containsKey(uid)) {
+                KernelError.unlessGone(() -> {
+                    limitCpu(job, jobs.size() + 1);
+                    limitMemory(job, memoryBytes);
+                });
+            }
+        } finally {
+            jobs.put(uid, job);
+        }
     }
 
     void remove(String uid) {
@@ -66,11 +74,11 @@ final class PodLimits implements BatchControls {
     @Override
     public boolean limitCpu(CpuLimits limits, CpuBoost boost) {
         cpu = limits;
-        eachJob(this::limitCpu);
+        eachJob(job -> limitCpu(job, Math.max(1, jobs.size())));
         return false;
     }
 
-    private void limitCpu(Job job) {
+    private void limitCpu(Job job, int podCount) {
         CpuLimits limits = cpu;
         Cgroup pod = job.cgroup();
         files.setLowestPriority(pod, useIdle);
@@ -80,7 +88,7 @@ final class PodLimits implements BatchControls {
             if (limits.quotaMillis() != null) {
                 millis = Math.min(
                         Objects.requireNonNullElse(millis, Long.MAX_VALUE),
-                        Math.max(LEAST_MILLIS, limits.quotaMillis() / Math.max(1, jobs.size())));
+                        Math.max(LEAST_MILLIS, limits.quotaMillis() / podCount));
             }
         } else if (limits != null && !managers.get().cpus()) {
             PodCgroups.containersOf(pod)
@@ -137,7 +145,7 @@ final class PodLimits implements BatchControls {
                 share >= own ? "max" : CgroupFiles.wholePages(share));
     }
 
-    /** One pod's failure holds up no other. */
+    /** Tries every pod even if one fails, and then throws the first failure. */
     private void eachJob(Consumer<Job> action) {
         KernelError first = null;
         for (Job job : jobs.values()) {
