@@ -147,6 +147,17 @@ class KatalystIT {
     }
 
     @Test
+    void aPodTakesTheNameOfOneThatWasNeverRemoved() throws Exception {
+        katalyst.serve("resources");
+        var cpu = cpuPlugin();
+        for (String uid : List.of("web-1", "web-2")) {
+            cpu.allocate(
+                    request(uid, "shared_cores", "cpu", 0.5).setPodName("web").build());
+        }
+        assertThat(cpusByPod(cpu)).containsOnlyKeys("web-2");
+    }
+
+    @Test
     void noPreferenceIsNotCannotFitAndABadRequestChangesNothing() throws Exception {
         katalyst.serve("resources");
         var cpu = cpuPlugin();

@@ -138,6 +138,26 @@ class KubernetesIT {
         assertThat(runtime.start(surplus).hasStatus()).isFalse();
     }
 
+    @Test
+    void aPodTakesTheNameAndTheCpusOfAPredecessorThatStillRuns() throws Exception {
+        serve();
+        runtime.accept();
+        int cpus = ProcessPriorities.affinity(0).size() - 1;
+        Map<String, String> dedicated = Map.of("ullage.io/qos", "dedicated");
+        ModelRuntime.Started first = runtime.make("db", "db-1", "kubepods/burstable", cpus, dedicated);
+        box.load(first.cgroup());
+        String own = cpusIn(runtime.start(first));
+
+        ModelRuntime.Started second = runtime.make("db", "db-2", "kubepods/burstable", cpus, dedicated);
+        box.load(second.cgroup());
+        Ttrpc.Response created = runtime.start(second);
+
+        assertThat(created.getStatus().getMessage()).isEmpty();
+        assertThat(cpusIn(created)).isNotEmpty().isEqualTo(own);
+        assertThat(cpusOf(second)).hasToString(own);
+        assertThat(first.cgroup().isPopulated()).isTrue();
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"allocations.log", "journal.log"})
     void aStuckDiskHoldsUpNoReplyAndThePluginReturnsUnaidedToMendWhatStarted(String file) throws Exception {

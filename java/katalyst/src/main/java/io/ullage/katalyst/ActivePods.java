@@ -60,6 +60,7 @@ final class ActivePods {
             reconciler.replace(
                     pods.stream()
                             .flatMap(pod -> reconciler
+                                    .allocations()
                                     .find(pod.uid())
                                     .map(known -> KatalystPods.ranked(known, pod.priority(), pod.grace()))
                                     .stream())

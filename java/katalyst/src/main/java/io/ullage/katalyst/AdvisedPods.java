@@ -76,7 +76,9 @@ final class AdvisedPods {
         podOf(metadata, List.of());
         return reconciler.change(() -> {
             put(plugin, metadata);
-            reconciler.replace(pod(metadata.getPodUid()).stream().toList(), any -> true);
+            pod(metadata.getPodUid())
+                    .filter(pod -> !reconciler.allocations().find(pod.uid()).equals(Optional.of(pod)))
+                    .ifPresent(pod -> reconciler.allocations().admit(pod, true).join());
             return AdvisorWire.Empty.getDefaultInstance();
         });
     }
@@ -101,7 +103,7 @@ final class AdvisedPods {
         Pod.requireName("uid", uid, 63);
         return reconciler.change(() -> {
             byPlugin.values().forEach(pods -> pods.remove(uid));
-            reconciler.release(uid);
+            reconciler.allocations().release(uid).join();
             return AdvisorWire.Empty.getDefaultInstance();
         });
     }
@@ -144,7 +146,7 @@ final class AdvisedPods {
     private void reconcile(Set<String> alsoStaying) {
         Set<String> uids =
                 Sets.union(of(Resource.CPU).keySet(), of(Resource.MEMORY).keySet());
-        Set<String> present = reconciler.present().keySet();
+        Set<String> present = reconciler.allocations().present().map(Pod::uid).collect(Collectors.toSet());
         reconciler.replace(
                 uids.stream()
                         .filter(uid -> changedUids.contains(uid) || !present.contains(uid))
@@ -176,6 +178,7 @@ final class AdvisedPods {
                             containers))
                     .from(Origin.ofKubelet(pinned.getOrDefault(uid, Map.of()), NumaAssignment.NONE));
             return Optional.of(reconciler
+                    .allocations()
                     .find(uid)
                     .map(known -> KatalystPods.ranked(pod, known.priority(), known.grace()))
                     .orElse(pod));

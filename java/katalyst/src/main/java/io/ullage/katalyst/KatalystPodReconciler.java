@@ -3,19 +3,16 @@ package io.ullage.katalyst;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Lists;
-import com.google.common.collect.Maps;
 import io.ullage.agent.AgentContext;
-import io.ullage.agent.conductor.Verdict;
+import io.ullage.agent.pods.AllocationReconciler;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
-import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Pod;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -25,27 +22,33 @@ import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.agrona.CloseHelper;
 
-/** Changes the conductor's pods, one change at a time, on a thread that may wait for each. */
+/** Applies Katalyst's calls and lists of pods in order, on a thread that may wait for the conductor. */
 final class KatalystPodReconciler implements AutoCloseable {
     private static final long SWEEP_NS = TimeUnit.SECONDS.toNanos(30);
-    private static final long ABANDONED_NS = TimeUnit.MINUTES.toNanos(5);
+    private static final Duration ABANDONED = Duration.ofMinutes(5);
     private static final long LIST_PERIOD_NS = TimeUnit.SECONDS.toNanos(1);
     private static final int AT_ONCE = 128;
 
     private final AgentContext agent;
+    private final AllocationReconciler allocations;
     private final Worker thread = ThreadedRuntime.INSTANCE.worker("katalyst");
     private final DutyCycle sweeper;
     private final Map<String, Runnable> latest = new ConcurrentHashMap<>();
-    private Map<String, Long> emptySinceNs = Map.of();
     private volatile long listedNs = System.nanoTime() - LIST_PERIOD_NS;
 
-    /** @param sweeps whether to release the pods of which nothing has run for long, in case their removal was missed */
-    KatalystPodReconciler(AgentContext agent, boolean sweeps) {
+    /** @param releasesEmpty true to release a pod that has had no process for long, in case its removal was missed */
+    KatalystPodReconciler(AgentContext agent, boolean releasesEmpty) {
         this.agent = agent;
-        sweeper = ThreadedRuntime.INSTANCE.dutyCycle("leftovers", this::sweep, agent.events()::addFailure);
-        if (sweeps) {
-            sweeper.start();
-        }
+        allocations = AllocationReconciler.of(agent.conductor(), agent.events()::addFailure);
+        sweeper = ThreadedRuntime.INSTANCE.dutyCycle(
+                "leftovers",
+                nowNs -> {
+                    allocations.sweep(
+                            nowNs, uid -> releasesEmpty && !agent.pods().isPopulated(uid), ABANDONED);
+                    return nowNs + SWEEP_NS;
+                },
+                agent.events()::addFailure);
+        sweeper.start();
     }
 
     <T> CompletableFuture<T> change(Supplier<T> work) {
@@ -58,8 +61,8 @@ final class KatalystPodReconciler implements AutoCloseable {
     }
 
     /**
-     * For a whole list of pods, which makes any earlier one of its kind that is still waiting needless. However often
-     * lists come, they are taken once a second, or before the next single change.
+     * Queues the work for a whole list of pods, in place of any of the same kind that is still waiting. However often
+     * lists come, they are applied once a second, or before the next single change.
      */
     void submitList(String kind, Runnable work) {
         if (latest.put(kind, work) == null) {
@@ -76,31 +79,17 @@ final class KatalystPodReconciler implements AutoCloseable {
         }
     }
 
-    Optional<Pod> find(String uid) {
-        return agent.conductor().snapshot().withUid(uid).map(Allocation::pod);
+    AllocationReconciler allocations() {
+        return allocations;
     }
 
-    /** By uid. */
-    Map<String, Pod> present() {
-        return agent.conductor().snapshot().allocations().stream()
-                .collect(Collectors.toMap(Allocation::uid, Allocation::pod));
-    }
-
-    Verdict admit(Pod pod) {
-        return agent.conductor().admit(pod, null).join();
-    }
-
-    /** Admits those that differ from what is there, and releases all that are not to stay. A refusal is only logged. */
+    /** Admits the pods that have changed, and releases all that are not to stay. A refusal is only logged. */
     void replace(Collection<Pod> pods, Predicate<String> stays) {
-        Map<String, Pod> present = present();
-        inBulk(present.keySet().stream().filter(stays.negate()).toList(), agent.conductor()::release);
+        Map<String, Pod> present = allocations.present().collect(Collectors.toMap(Pod::uid, pod -> pod));
+        inBulk(present.keySet().stream().filter(stays.negate()).toList(), allocations::release);
         inBulk(
                 pods.stream().filter(pod -> !pod.equals(present.get(pod.uid()))).toList(),
-                pod -> agent.conductor().admit(pod, null));
-    }
-
-    void release(String uid) {
-        agent.conductor().release(uid).join();
+                pod -> allocations.admit(pod, false));
     }
 
     private static <T> void inBulk(List<T> items, Function<T, CompletableFuture<?>> request) {
@@ -108,18 +97,6 @@ final class KatalystPodReconciler implements AutoCloseable {
                 .forEach(some -> CompletableFuture.allOf(
                                 some.stream().map(request).toArray(CompletableFuture<?>[]::new))
                         .join());
-    }
-
-    private long sweep(long nowNs) {
-        Map<String, Long> before = emptySinceNs;
-        emptySinceNs = agent.conductor().snapshot().allocations().stream()
-                .map(Allocation::uid)
-                .filter(uid -> !agent.pods().isPopulated(uid))
-                .collect(Collectors.toMap(uid -> uid, uid -> before.getOrDefault(uid, nowNs)));
-        Set<String> abandoned = Set.copyOf(Maps.filterValues(emptySinceNs, sinceNs -> nowNs - sinceNs > ABANDONED_NS)
-                .keySet());
-        submitList("leftovers", () -> replace(List.of(), uid -> !abandoned.contains(uid)));
-        return nowNs + SWEEP_NS;
     }
 
     @Override

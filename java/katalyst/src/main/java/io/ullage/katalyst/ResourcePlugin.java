@@ -4,7 +4,6 @@ import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.AgentContext;
 import io.ullage.agent.conductor.Snapshot;
-import io.ullage.agent.conductor.Verdict;
 import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.rpc.Replies;
 import io.ullage.api.katalyst.ResourcePluginGrpc;
@@ -126,7 +125,7 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
                     Pod pod = ResourceRequests.podAfter(
                             request,
                             resource,
-                            reconciler.find(request.getPodUid()).orElse(null),
+                            reconciler.allocations().find(request.getPodUid()).orElse(null),
                             agent.conductor().snapshot().node());
                     if (!ResourceRequests.getsNothing(request)) {
                         Allocation allocation = admit(pod);
@@ -141,16 +140,12 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
     }
 
     private Allocation admit(Pod pod) {
-        Verdict verdict = reconciler.admit(pod);
-        if (verdict instanceof Verdict.Refused refused) {
-            Status status = refused.refusal().reason().equals(Refusal.FORBIDDEN)
-                    ? Status.PERMISSION_DENIED
-                    : Status.RESOURCE_EXHAUSTED;
+        reconciler.allocations().admit(pod, true).join().ifPresent(refusal -> {
             throw new Replies.WithStatus(
-                    status,
-                    refused.refusal().reason() + ": " + refused.refusal().message());
-        }
-        return ((Verdict.Admitted) verdict).workload().allocation();
+                    refusal.reason().equals(Refusal.FORBIDDEN) ? Status.PERMISSION_DENIED : Status.RESOURCE_EXHAUSTED,
+                    refusal.reason() + ": " + refusal.message());
+        });
+        return agent.conductor().snapshot().withUid(pod.uid()).orElseThrow();
     }
 
     /** The pod is one thing here, so the first plugin that is called releases all of it. */
@@ -159,7 +154,10 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
         Replies.reply(
                 observer,
                 () -> reconciler.change(() -> {
-                    reconciler.release(Pod.requireName("uid", request.getPodUid(), 63));
+                    reconciler
+                            .allocations()
+                            .release(Pod.requireName("uid", request.getPodUid(), 63))
+                            .join();
                     return ResourceWire.Empty.getDefaultInstance();
                 }));
     }

@@ -3,6 +3,7 @@ package io.ullage.kubernetes;
 import io.ullage.agent.AgentContext;
 import io.ullage.agent.Integration;
 import io.ullage.agent.eviction.Evictor;
+import io.ullage.agent.pods.AllocationReconciler;
 import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.cluster.ApiServer;
 import io.ullage.cluster.Watch;
@@ -72,7 +73,12 @@ public final class KubernetesIntegration implements Integration {
     public AutoCloseable start(AgentContext agent) {
         Deque<AutoCloseable> parts = new ArrayDeque<>(List.of(api));
         KubernetesSettings settings = agent.conductor().snapshot().settings().kubernetes();
-        var reconciler = new PodReconciler(agent.conductor(), agent.pods(), agent.events());
+        var reconciler = new PodReconciler(
+                AllocationReconciler.of(agent.conductor(), agent.events()::addFailure),
+                agent.pods(),
+                agent.conductor().actuating(),
+                agent.events(),
+                agent.runtime()::nowNs);
         Watch pods = api.watch(
                 new Watch.Kind("", "v1", "pods", true, Map.of("spec.nodeName", node), Map.of()),
                 reconciler,

@@ -142,7 +142,10 @@ final class NriHandlers {
                 Optional.ofNullable(syncedPods.get(container.getPodSandboxId()))
                         .ifPresent(pod -> agent.events().attempt(() -> {
                             reconciler.onRuntimeEvent(
-                                    pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), true, false);
+                                    pod.getUid(),
+                                    known -> NriPodMapper.with(known, pod, container, node),
+                                    false,
+                                    false);
                             name(pod, container);
                             wanted(
                                             pod,
@@ -178,7 +181,7 @@ final class NriHandlers {
 
     private Message onStateChange(int event, NriWire.PodSandbox pod, long timeoutNs) {
         if (event == RUN_POD) {
-            await(reconciler.onRuntimeEvent(pod.getUid(), known -> known, false, true), timeoutNs);
+            await(reconciler.onRuntimeEvent(pod.getUid(), known -> known, true, true), timeoutNs);
         } else if (event == START_CONTAINER) {
             // The pool may have changed since the container was created.
             agent.pods().requestPin(pod.getUid(), agent.conductor().actuating());
@@ -192,7 +195,7 @@ final class NriHandlers {
         name(pod, container);
         await(
                         reconciler.onRuntimeEvent(
-                                pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), false, false),
+                                pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), true, false),
                         timeoutNs)
                 .ifPresent(refusal -> {
                     throw new RefusedException(

@@ -1,13 +1,13 @@
 package io.ullage.kubernetes.pods;
 
+import static java.util.concurrent.CompletableFuture.completedFuture;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import io.ullage.agent.conductor.Conductor;
-import io.ullage.agent.conductor.Verdict;
+import io.ullage.agent.pods.AllocationReconciler;
 import io.ullage.agent.state.EventLog;
 import io.ullage.cluster.Watch;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Event;
@@ -19,61 +19,70 @@ import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.linux.kubelet.KubeletBackend;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps the agent's workloads in step with the node's pods. Whatever is heard, from the API server or the runtime and
- * in any order, only changes what is known of a pod; the conductor is then submitted for exactly that. Thread-safe.
+ * Keeps the agent's workloads in step with the node's pods. Events from the API server and the runtime may come in any
+ * order: each only updates a pod's state, and the pod that follows from that state is then submitted. It is
+ * thread-safe.
  */
 public final class PodReconciler implements Watch.Listener {
     private static final long RETRY_NS = TimeUnit.SECONDS.toNanos(10);
 
-    /** What is known of one pod. */
+    /** These refusals are not for want of room, so they never keep a container from starting. */
+    private static final Set<String> HARMLESS = Set.of(Refusal.FORBIDDEN, Refusal.ALREADY_EXISTS);
+
     private static final class PodState {
-        @Nullable
-        ApiPod fromApi;
+        private @Nullable ApiPod fromApi;
+        private @Nullable Pod fromRuntime;
+        private @Nullable Map<String, IdSet> pinned;
+        private boolean hasRun;
+        private @Nullable Pod submitted;
+        private long submittedNs;
+        private CompletableFuture<Optional<Refusal>> answer = completedFuture(Optional.empty());
 
-        @Nullable
-        Pod fromRuntime;
-
-        @Nullable
-        Map<String, IdSet> pinned;
-
-        boolean hasRun;
-
-        @Nullable
-        Pod submitted;
-
-        long submittedNs;
-        CompletableFuture<Optional<Refusal>> answer = CompletableFuture.completedFuture(Optional.empty());
+        boolean wasTurnedDown() {
+            return answer.isDone()
+                    && (answer.isCompletedExceptionally() || answer.join().isPresent());
+        }
     }
 
-    private final Conductor conductor;
+    private final AllocationReconciler allocations;
     private final KubeletBackend cgroups;
+    private final Executor actuator;
     private final EventLog events;
+    private final LongSupplier clockNs;
     private final Map<String, PodState> pods = new HashMap<>();
     private final Map<String, String> uidsByApiUid = new HashMap<>();
-    private final Set<String> leaving = ConcurrentHashMap.newKeySet();
 
-    public PodReconciler(Conductor conductor, KubeletBackend cgroups, EventLog events) {
-        this.conductor = conductor;
+    public PodReconciler(
+            AllocationReconciler allocations,
+            KubeletBackend cgroups,
+            Executor actuator,
+            EventLog events,
+            LongSupplier clockNs) {
+        this.allocations = allocations;
         this.cgroups = cgroups;
+        this.actuator = actuator;
         this.events = events;
+        this.clockNs = clockNs;
     }
 
-    private PodState known(String uid) {
+    private PodState stateOf(String uid) {
         return pods.computeIfAbsent(uid, unused -> new PodState());
     }
 
@@ -88,134 +97,119 @@ public final class PodReconciler implements Watch.Listener {
         }
         synchronized (this) {
             uidsByApiUid.put(apiUid, uid);
-            PodState known = known(uid);
-            if (pod.problem() != null && (known.fromApi == null || known.fromApi.problem() == null)) {
+            PodState state = stateOf(uid);
+            if (pod.problem() != null && (state.fromApi == null || state.fromApi.problem() == null)) {
                 events.add(Event.Kind.REFUSED, pod.pod(), "it runs as if it had no annotations: " + pod.problem());
             }
-            known.fromApi = pod;
-            known.hasRun |= pod.hasRun();
-            submit(uid, known, false);
+            state.fromApi = pod;
+            state.hasRun |= pod.hasRun();
+            submit(uid, state, false, false);
         }
-        cgroups.nameContainers(uid, pod.containerNames(), conductor.actuating());
+        cgroups.nameContainers(uid, pod.containerNames(), actuator);
     }
 
-    /** Its place is kept for as long as anything of it runs. */
+    /** The pod keeps its allocation until a sweep finds its cgroup empty. */
     @Override
     public synchronized void gone(String apiUid, String name) {
-        Optional.ofNullable(uidsByApiUid.remove(apiUid)).map(pods::get).ifPresent(known -> known.fromApi = null);
+        Optional.ofNullable(uidsByApiUid.remove(apiUid)).map(pods::get).ifPresent(state -> state.fromApi = null);
     }
 
     /**
-     * The runtime has told of a pod, and perhaps of a container. Completes with why it has no place of its own, if it
-     * is due one and has never run.
+     * Takes an event of the runtime's, and completes with the refusal if that must keep the container from starting. A
+     * pod that the runtime is starting is the newest of its name.
      *
-     * @param sketch what can be made of that, given what is known already; null if nothing can
-     * @param again whether to confine it even if nothing has changed, since its cgroup is new
+     * @param merge adds what the event says to the pod as it is known so far; either may be null
+     * @param isStarting false for a container that was there before NRI was connected
+     * @param hasNewCgroup true to confine the pod even if nothing else has changed
      */
     public synchronized CompletableFuture<Optional<Refusal>> onRuntimeEvent(
-            String uid, Function<@Nullable Pod, @Nullable Pod> sketch, boolean hasRun, boolean again) {
-        PodState known = known(uid);
-        known.hasRun |= hasRun;
-        if (known.fromApi == null) {
-            known.fromRuntime = sketch.apply(
-                    known.fromRuntime != null ? known.fromRuntime : present(uid).orElse(null));
+            String uid, Function<@Nullable Pod, @Nullable Pod> merge, boolean isStarting, boolean hasNewCgroup) {
+        PodState state = stateOf(uid);
+        Pod present = allocations.find(uid).orElse(null);
+        state.hasRun |= !isStarting;
+        if (state.fromApi == null) {
+            state.fromRuntime = merge.apply(state.fromRuntime != null ? state.fromRuntime : present);
         }
-        submit(uid, known, again || isUnsettled(known));
-        boolean mayRunAnyway = known.hasRun;
-        return known.answer.thenApply(refusal ->
-                refusal.filter(found -> !mayRunAnyway && !found.reason().equals(Refusal.FORBIDDEN)));
+        submit(uid, state, hasNewCgroup || state.wasTurnedDown(), isStarting);
+        boolean hasRun = state.hasRun;
+        return state.answer.thenApply(
+                refusal -> refusal.filter(found -> !hasRun && !HARMLESS.contains(found.reason())));
     }
 
-    /** Notes the CPUs that a claim or the kubelet has given a pod's containers. */
+    /** Records the CPUs that a claim or the kubelet has given to a pod's containers. */
     public synchronized CompletableFuture<Optional<Refusal>> pin(String uid, Map<String, IdSet> cpus) {
-        PodState known = known(uid);
-        known.pinned = cpus;
-        submit(uid, known, false);
-        return known.answer;
+        PodState state = stateOf(uid);
+        state.pinned = cpus;
+        // The kubelet prepares a pod's claims before it calls the runtime, so this is the first step of its start.
+        boolean isStarting = state.fromApi != null && !state.fromApi.claims().isEmpty();
+        submit(uid, state, isStarting && state.wasTurnedDown(), isStarting);
+        return state.answer;
     }
 
-    /** Completes once all that has been submitted of the conductor so far is answered, however. */
+    /** Completes once every pod that has been submitted so far has its answer. */
     public synchronized CompletableFuture<Void> answered() {
         return CompletableFuture.allOf(
-                pods.values().stream().map(known -> known.answer).toArray(CompletableFuture[]::new));
+                pods.values().stream().map(state -> state.answer).toArray(CompletableFuture[]::new));
     }
 
     public synchronized List<ApiPod> fromApi() {
         return pods.values().stream()
-                .map(known -> known.fromApi)
-                .filter(Objects::nonNull)
+                .flatMap(state -> Stream.ofNullable(state.fromApi))
                 .toList();
     }
 
-    /** The pods that use claims whose CPUs are not known yet. */
+    /** Returns the pods that use claims whose CPUs are not known yet. */
     public synchronized List<ApiPod> withOpenClaims() {
-        return pods.values().stream()
-                .filter(known -> known.pinned == null)
-                .map(known -> known.fromApi)
-                .filter(Objects::nonNull)
-                .filter(pod -> !pod.claims().isEmpty())
+        return fromApi().stream()
+                .filter(pod -> !pod.claims().isEmpty() && stateOf(pod.pod().uid()).pinned == null)
                 .toList();
     }
 
-    private Optional<Pod> present(String uid) {
-        return conductor.snapshot().withUid(uid).map(Allocation::pod);
-    }
-
-    private static boolean isUnsettled(PodState known) {
-        return known.answer.isDone()
-                && (known.answer.isCompletedExceptionally()
-                        || known.answer.join().isPresent());
-    }
-
-    private void submit(String uid, PodState known, boolean again) {
-        Pod present = present(uid).orElse(null);
-        Pod wanted = wanted(known, present);
-        if (wanted == null || (!again && wanted.equals(known.submitted))) {
+    private void submit(String uid, PodState state, boolean evenIfUnchanged, boolean isNewest) {
+        Pod present = allocations.find(uid).orElse(null);
+        Pod wanted = wanted(state, present);
+        if (wanted == null || (!evenIfUnchanged && wanted.equals(state.submitted))) {
             return;
         }
-        known.submitted = wanted;
-        known.submittedNs = System.nanoTime();
-        known.answer = !again && wanted.equals(present) && known.answer.isDone()
-                ? CompletableFuture.completedFuture(Optional.empty())
-                : admit(wanted);
+        state.submitted = wanted;
+        state.submittedNs = clockNs.getAsLong();
+        state.answer = !evenIfUnchanged && wanted.equals(present) && state.answer.isDone()
+                ? completedFuture(Optional.empty())
+                : admit(wanted, isNewest);
     }
 
-    /** A pod that is refused is still followed, on the shared pool: the kubelet has admitted it. */
-    private CompletableFuture<Optional<Refusal>> admit(Pod pod) {
-        return conductor.admit(pod, null).thenCompose(verdict -> {
-            if (!(verdict instanceof Verdict.Refused refused)) {
-                return CompletableFuture.completedFuture(Optional.empty());
+    /** A pod that is refused is still tracked, on the shared pool, because the kubelet has admitted it. */
+    private CompletableFuture<Optional<Refusal>> admit(Pod pod, boolean isNewest) {
+        return allocations.admit(pod, isNewest).thenCompose(refusal -> {
+            if (refusal.isEmpty() || allocations.find(pod.uid()).isPresent()) {
+                return completedFuture(refusal);
             }
             Demand plain = pod.demand().only(resource -> !resource.equals(Resources.BANDWIDTH));
-            CompletableFuture<?> followed = present(pod.uid()).isPresent()
-                    ? CompletableFuture.completedFuture(null)
-                    : conductor.admit(
-                            pod.asking(pod.isBatch() ? Level.RECLAIMED : Level.SHARED, plain)
-                                    .from(Origin.KUBELET),
-                            null);
-            return followed.thenApply(unused -> Optional.of(refused.refusal()));
+            Pod shared = pod.asking(pod.isBatch() ? Level.RECLAIMED : Level.SHARED, plain)
+                    .from(Origin.KUBELET);
+            return allocations.admit(shared, isNewest).thenApply(unused -> refusal);
         });
     }
 
-    private @Nullable Pod wanted(PodState known, @Nullable Pod present) {
-        ApiPod api = known.fromApi;
-        Pod pod = api == null ? known.fromRuntime : onNode(api);
+    private @Nullable Pod wanted(PodState state, @Nullable Pod present) {
+        ApiPod api = state.fromApi;
+        Pod pod = api == null ? state.fromRuntime : onNode(api);
         if (pod == null) {
             return null;
         }
-        boolean kubelets = cgroups.managers().cpus();
-        boolean mayBePinned = kubelets || api == null || !api.claims().isEmpty();
-        Map<String, IdSet> pinned = known.pinned != null
-                ? known.pinned
+        boolean kubeletPins = cgroups.managers().cpus();
+        boolean mayBePinned = kubeletPins || api == null || !api.claims().isEmpty();
+        Map<String, IdSet> pinned = state.pinned != null
+                ? state.pinned
                 : present == null ? Map.of() : present.origin().pinned();
         NumaAssignment prescription = api == null
                 ? pod.origin().prescription()
                 : api.placement().map(placement -> placement.prescription(pod)).orElse(NumaAssignment.NONE);
         return pod.from(Origin.ofKubelet(mayBePinned ? pinned : Map.of(), prescription))
-                .asking(kubelets && pod.askedLevel() == Level.DEDICATED ? null : pod.askedLevel(), pod.demand());
+                .asking(kubeletPins && pod.askedLevel() == Level.DEDICATED ? null : pod.askedLevel(), pod.demand());
     }
 
-    /** One whose amounts Ullage would not take from a manifest keeps its level, and nothing else. */
+    /** A pod with amounts that Ullage would refuse in a manifest keeps its level, and loses its resources. */
     private static Pod onNode(ApiPod api) {
         try {
             return api.onNode();
@@ -233,46 +227,43 @@ public final class PodReconciler implements Watch.Listener {
         }
     }
 
-    /**
-     * Releases what has gone, by the kernel's word so that no missed event leaks anything, and tries refusals again.
-     */
+    /** Releases the pods that the API server does not list and whose cgroups are empty, and retries refused ones. */
     void sweep() {
-        Set<String> unlisted = conductor.snapshot().allocations().stream()
-                .map(Allocation::uid)
+        // The cgroups are read outside the lock, which NRI's replies need.
+        Set<String> gone = unlisted().stream()
+                .filter(uid -> !cgroups.isPopulated(uid))
                 .collect(Collectors.toCollection(HashSet::new));
         synchronized (this) {
-            leaving.retainAll(unlisted);
-            unlisted.addAll(pods.keySet());
-            pods.forEach((uid, known) -> {
-                if (known.fromApi != null) {
-                    unlisted.remove(uid);
-                    if (System.nanoTime() - known.submittedNs > RETRY_NS
-                            && (isUnsettled(known) || present(uid).isEmpty())) {
-                        submit(uid, known, true);
-                    }
+            gone.retainAll(unlisted());
+            gone.forEach(cgroups::forgetContainers);
+            pods.keySet().removeAll(gone);
+            long nowNs = clockNs.getAsLong();
+            allocations.sweep(nowNs, gone::contains, Duration.ZERO);
+            pods.forEach((uid, state) -> {
+                if (nowNs - state.submittedNs > RETRY_NS
+                        && state.answer.isDone()
+                        && (state.wasTurnedDown() || allocations.find(uid).isEmpty())) {
+                    submit(uid, state, true, false);
                 }
             });
         }
-        unlisted.stream().filter(uid -> !cgroups.isPopulated(uid)).forEach(this::release);
     }
 
-    private synchronized void release(String uid) {
-        PodState known = pods.get(uid);
-        if (known == null || (known.fromApi == null && known.answer.isDone())) {
-            pods.remove(uid);
-            cgroups.forgetContainers(uid);
-            if (leaving.add(uid)) {
-                conductor.release(uid).exceptionally(error -> {
-                    events.addFailure(error);
-                    leaving.remove(uid); // The next sweep tries again.
-                    return null;
-                });
+    /** Returns the uids that the API server does not list, apart from those that are being admitted. */
+    private synchronized Set<String> unlisted() {
+        Set<String> uids = allocations.present().map(Pod::uid).collect(Collectors.toCollection(HashSet::new));
+        pods.forEach((uid, state) -> {
+            if (state.fromApi == null && state.answer.isDone()) {
+                uids.add(uid);
+            } else {
+                uids.remove(uid);
             }
-        }
+        });
+        return uids;
     }
 
-    /** After a change of who hands out what. */
+    /** Submits every pod again, after one of the kubelet's own managers has been switched on or off. */
     synchronized void resubmitAll() {
-        pods.forEach((uid, known) -> submit(uid, known, false));
+        pods.forEach((uid, state) -> submit(uid, state, false, false));
     }
 }
