@@ -7,7 +7,7 @@ import io.ullage.bench.Target.Figure;
 import io.ullage.formats.kubernetes.TopologyObjects;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.cluster.ControlPlane;
-import io.ullage.harness.cluster.ModelNodes;
+import io.ullage.harness.cluster.FakeNodes;
 import io.ullage.linux.kernel.Polling;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -48,8 +48,8 @@ final class BurstBench {
             } else {
                 empty(plane);
             }
-            int pods = count * ModelNodes.PODS_PER_NODE;
-            try (var nodes = new ModelNodes(plane, count)) {
+            int pods = count * FakeNodes.PODS_PER_NODE;
+            try (var nodes = new FakeNodes(plane, count)) {
                 nodes.addPods(pods);
                 Process scheduler = switch (name) {
                     case "none" -> plane.startScheduler(0);
@@ -99,7 +99,7 @@ final class BurstBench {
             return List.of(Target.PODS_REFUSED.skipped(ControlPlane.REQUIREMENT));
         }
         int nodes = quick ? 2 : 50;
-        int pods = nodes * ModelNodes.PODS_PER_NODE;
+        int pods = nodes * FakeNodes.PODS_PER_NODE;
         List<String> refusals = new ArrayList<>();
         for (String name : quick ? List.<String>of() : OTHERS) {
             try (var arm = new Arm(name)) {

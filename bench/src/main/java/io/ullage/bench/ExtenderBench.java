@@ -8,7 +8,7 @@ import io.ullage.core.zones.NodeTopology;
 import io.ullage.core.zones.Scoring;
 import io.ullage.formats.kubernetes.TopologyObjects;
 import io.ullage.harness.cluster.ControlPlane;
-import io.ullage.harness.cluster.ModelNodes;
+import io.ullage.harness.cluster.FakeNodes;
 import io.ullage.scheduler.ClusterCache;
 import io.ullage.scheduler.Extender;
 import io.ullage.scheduler.cache.ZoneCache;
@@ -60,9 +60,9 @@ final class ExtenderBench {
     private static Runnable call(int nodes) {
         var cluster = new ClusterCache(ZoneCache.Kind.EXACT, line -> {});
         ObjectNode request = ApiServer.object();
-        ObjectNode pinned = ModelNodes.pinnedPod("pinned");
+        ObjectNode pinned = FakeNodes.pinnedPod("pinned");
         ObjectNode plain = ControlPlane.pod("plain", "{cpu: 500m}", "{}");
-        NodeTopology empty = TopologyObjects.describe(ModelNodes.node(32), List.of());
+        NodeTopology empty = TopologyObjects.describe(FakeNodes.node(32), List.of());
         for (int node = 0; node < nodes; node++) {
             request.withArrayProperty("NodeNames").add("node-" + node);
             cluster.topologies()

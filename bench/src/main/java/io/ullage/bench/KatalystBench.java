@@ -15,7 +15,7 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.harness.RawCalls;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
-import io.ullage.harness.cluster.ModelKatalyst;
+import io.ullage.harness.cluster.FakeKatalyst;
 import io.ullage.linux.process.ProcessPriorities;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -57,7 +57,7 @@ public class KatalystBench {
         List<Figure> figures = new ArrayList<>();
         for (String pieces : List.of("eviction,resources", "advisors")) {
             try (var box = new Sandbox(ScratchCgroup.create());
-                    var katalyst = new ModelKatalyst(box)) {
+                    var katalyst = new FakeKatalyst(box)) {
                 box.scratch().child("kubepods");
                 uids.forEach(uid -> box.scratch().child("kubepods/pod" + uid));
                 katalyst.serve(pieces);
@@ -73,36 +73,36 @@ public class KatalystBench {
 
     private record Call(ManagedChannel channel, MethodDescriptor<?, ?> method, Message request) {}
 
-    private static List<Call> plugins(ModelKatalyst katalyst, List<String> uids) {
-        ManagedChannel cpu = katalyst.connect(ModelKatalyst.CPU);
+    private static List<Call> plugins(FakeKatalyst katalyst, List<String> uids) {
+        ManagedChannel cpu = katalyst.connect(FakeKatalyst.CPU);
         uids.forEach(uid -> ResourcePluginGrpc.newBlockingStub(cpu)
-                .allocate(ModelKatalyst.request(uid, LEVEL, "cpu", 0.001).build()));
+                .allocate(FakeKatalyst.request(uid, LEVEL, "cpu", 0.001).build()));
         return List.of(
                 new Call(
                         cpu,
                         ResourcePluginGrpc.getGetTopologyHintsMethod(),
-                        ModelKatalyst.request("db", "dedicated_cores", "cpu", 1).build()),
+                        FakeKatalyst.request("db", "dedicated_cores", "cpu", 1).build()),
                 // The newest manager sends its pods with this call too.
                 new Call(
-                        katalyst.connect(ModelKatalyst.LOAD),
+                        katalyst.connect(FakeKatalyst.LOAD),
                         EvictionPluginGrpc.getThresholdMetMethod(),
                         EvictionWire.GetEvictPodsRequest.newBuilder()
                                 .addAllActivePods(uids.stream()
-                                        .map(uid -> ModelKatalyst.pod(uid, LEVEL))
+                                        .map(uid -> FakeKatalyst.pod(uid, LEVEL))
                                         .toList())
                                 .build()));
     }
 
-    private static List<Call> advice(ModelKatalyst katalyst, List<String> uids) {
+    private static List<Call> advice(FakeKatalyst katalyst, List<String> uids) {
         IdSet all = ProcessPriorities.affinity(0);
-        var state = CpuWire.PluginState.newBuilder().addEntries(ModelKatalyst.state(POOL, "", POOL, all));
+        var state = CpuWire.PluginState.newBuilder().addEntries(FakeKatalyst.state(POOL, "", POOL, all));
         var containers = AdvisorWire.GetAdviceRequest.newBuilder();
         for (String uid : uids) {
-            state.addEntries(ModelKatalyst.state(uid, LEVEL, POOL, all));
+            state.addEntries(FakeKatalyst.state(uid, LEVEL, POOL, all));
             containers.addEntries(AdvisorWire.PodMetadata.newBuilder()
                     .setUid(uid)
                     .setValue(AdvisorWire.ContainerMetadataEntries.newBuilder()
-                            .putEntries("main", ModelKatalyst.metadata(uid, LEVEL)))
+                            .putEntries("main", FakeKatalyst.metadata(uid, LEVEL)))
                     .build()
                     .toByteString());
         }

@@ -5,7 +5,7 @@ import io.ullage.bench.Target.Figure;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
 import io.ullage.harness.cluster.ControlPlane;
-import io.ullage.harness.cluster.ModelRuntime;
+import io.ullage.harness.cluster.FakeContainerd;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,23 +27,23 @@ final class NriBench {
         int count = quick ? 5 : 250;
         try (var box = new Sandbox(ScratchCgroup.create());
                 var plane = new ControlPlane(box);
-                var runtime = new ModelRuntime(box)) {
+                var runtime = new FakeContainerd(box)) {
             plane.addNode("n1", 64);
-            List<ModelRuntime.Started> running = IntStream.range(0, count)
+            List<FakeContainerd.Started> running = IntStream.range(0, count)
                     .mapToObj(i -> add(plane, runtime, i))
                     .toList();
-            box.configure(ModelRuntime.settings(box) + "cpuManagerPolicy: static");
+            box.configure(FakeContainerd.settings(box) + "cpuManagerPolicy: static");
             Process agent = box.serve("--kubernetes", "--kubeconfig", plane.kubeconfig.toString(), "--node-name", "n1");
             runtime.accept();
-            long syncNs = time(runtime, "Synchronize", ModelRuntime.sync(running, false));
+            long syncNs = time(runtime, "Synchronize", FakeContainerd.sync(running, false));
             List<Long> repliesNs = new ArrayList<>();
             for (int i = 0; i < count; i++) {
                 plane.api.delete(ControlPlane.PODS + "/pod-" + i + "?gracePeriodSeconds=0");
-                ModelRuntime.Started next = add(plane, runtime, count + i);
+                FakeContainerd.Started next = add(plane, runtime, count + i);
                 // A kubelet takes far longer than this from a binding to the sandbox.
                 LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(50));
                 for (String method : List.of("RunPodSandbox", "CreateContainer", "StartContainer", "UpdateContainer")) {
-                    repliesNs.add(time(runtime, method, next.occasion()));
+                    repliesNs.add(time(runtime, method, next.request()));
                 }
             }
             long firstNs = Math.max(repliesNs.get(0), repliesNs.get(1));
@@ -59,14 +59,14 @@ final class NriBench {
     }
 
     /** One pod in five is batch. */
-    private static ModelRuntime.Started add(ControlPlane plane, ModelRuntime runtime, int index) {
+    private static FakeContainerd.Started add(ControlPlane plane, FakeContainerd runtime, int index) {
         String limits = index % 5 == 0 ? "{ullage.io/reclaimed-millicpu: 100}" : "{cpu: 100m}";
         String uid = plane.add(ControlPlane.pod("pod-" + index, limits, "spec: {nodeName: n1}"));
         return runtime.make(
                 "pod-" + index, uid, index % 5 == 0 ? "kubepods/besteffort" : "kubepods/burstable", 0, Map.of());
     }
 
-    private static long time(ModelRuntime runtime, String method, Message request) throws IOException {
+    private static long time(FakeContainerd runtime, String method, Message request) throws IOException {
         long startNs = System.nanoTime();
         if (runtime.call(method, request).hasStatus()) {
             throw new IOException(method + " was refused");

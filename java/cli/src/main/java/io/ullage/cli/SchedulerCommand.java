@@ -5,8 +5,8 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.zones.Scoring;
 import io.ullage.formats.yaml.Scalars;
-import io.ullage.scheduler.Endpoints;
-import io.ullage.scheduler.Scheduler;
+import io.ullage.scheduler.ExtenderApp;
+import io.ullage.scheduler.ExtenderServer;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.nio.file.Path;
 import java.util.Map;
@@ -84,9 +84,9 @@ final class SchedulerCommand implements Callable<Integer> {
         if (leaseName.length != 2 || weights.values().stream().anyMatch(weight -> weight < 1 || weight > 100)) {
             throw Failure.badInput("give NAMESPACE/NAME for --lease, and 1 to 100 for each --weight");
         }
-        var options = new Scheduler.Options(
+        var options = new ExtenderApp.Options(
                 kubeconfig,
-                new Endpoints.Options(
+                new ExtenderServer.Options(
                         Addresses.parse("--listen", listen), Addresses.ofMetrics(metrics), certificate, key, clientCa),
                 Scalars.oneOf(ZoneCache.Kind.values()).apply(cache),
                 new Scoring(Scalars.oneOf(Scoring.Strategy.values()).apply(strategy), weights),
@@ -95,7 +95,7 @@ final class SchedulerCommand implements Callable<Integer> {
                 Pod.requireName("name", leaseName[1], 253));
         var status = new CompletableFuture<Integer>();
         PosixSignals.onStop(() -> status.complete(0));
-        var scheduler = new Scheduler(options, Terminal::tell, () -> status.complete(1));
+        var scheduler = new ExtenderApp(options, Terminal::tell, () -> status.complete(1));
         try (scheduler) {
             if (status.join() != 0) {
                 throw Failure.failed("the Lease was lost, so the books can no longer be trusted; start it again");

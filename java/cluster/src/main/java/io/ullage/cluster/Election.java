@@ -47,7 +47,7 @@ public final class Election implements AutoCloseable {
 
     /**
      * Whether no rival can have it yet. The elector looks at the clock only between its calls, so after one that hung,
-     * or a pause of the process, it tells of the loss too late.
+     * or a pause of the process, it reports the loss too late.
      */
     public boolean isHeld() {
         return heldUntilNs - nanoClock.getAsLong() > 0;

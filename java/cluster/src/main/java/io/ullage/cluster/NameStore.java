@@ -8,7 +8,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What an informer remembers of each object: enough to tell of its end, and no more. */
+/** What an informer remembers of each object: enough to report its deletion, and no more. */
 final class NameStore implements ItemStore<GenericKubernetesResource> {
     private record Known(String name, String resourceVersion) {}
 

@@ -36,7 +36,7 @@ public final class Watch implements AutoCloseable {
         }
     }
 
-    /** It hears of one object at a time. */
+    /** Is called for one object at a time. */
     public interface Listener {
         void changed(JsonNode object);
 
@@ -47,7 +47,7 @@ public final class Watch implements AutoCloseable {
     private final SharedIndexInformer<GenericKubernetesResource> informer;
     private final CompletableFuture<Void> synced = new CompletableFuture<>();
 
-    @SuppressWarnings("FutureReturnValueIgnored") // The handler hears of each failure, and it never gives up.
+    @SuppressWarnings("FutureReturnValueIgnored") // The handler gets each failure, and it never gives up.
     Watch(KubernetesClient client, Kind kind, Listener listener, Consumer<Throwable> errors) {
         var filter = client.genericKubernetesResources(new ResourceDefinitionContext.Builder()
                         .withGroup(kind.group())
@@ -74,7 +74,7 @@ public final class Watch implements AutoCloseable {
         informer.start();
     }
 
-    /** Completes once the listener has heard of every object that there was at the start. */
+    /** Completes once the listener has been given every object that there was at the start. */
     public CompletableFuture<Void> synced() {
         return synced;
     }

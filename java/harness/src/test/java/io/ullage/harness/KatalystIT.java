@@ -1,7 +1,7 @@
 package io.ullage.harness;
 
 import static io.ullage.harness.Needs.eventually;
-import static io.ullage.harness.cluster.ModelKatalyst.request;
+import static io.ullage.harness.cluster.FakeKatalyst.request;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
@@ -28,7 +28,7 @@ import io.ullage.api.kubelet.registry.RegistrationGrpc;
 import io.ullage.api.kubelet.registry.RegistryWire;
 import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.topology.IdSet;
-import io.ullage.harness.cluster.ModelKatalyst;
+import io.ullage.harness.cluster.FakeKatalyst;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.process.Signal;
@@ -56,13 +56,13 @@ class KatalystIT {
 
     private IdSet all;
     private Sandbox box;
-    private ModelKatalyst katalyst;
+    private FakeKatalyst katalyst;
 
     @BeforeEach
     void makeNode() throws IOException {
         all = Needs.twoCpusOrMore();
         box = Needs.sandbox("cgroup");
-        katalyst = new ModelKatalyst(box);
+        katalyst = new FakeKatalyst(box);
     }
 
     @AfterEach
@@ -71,7 +71,7 @@ class KatalystIT {
     }
 
     private ResourcePluginGrpc.ResourcePluginBlockingStub cpuPlugin() {
-        return ResourcePluginGrpc.newBlockingStub(katalyst.connect(ModelKatalyst.CPU));
+        return ResourcePluginGrpc.newBlockingStub(katalyst.connect(FakeKatalyst.CPU));
     }
 
     private static Map<String, IdSet> cpusByPod(ResourcePluginGrpc.ResourcePluginBlockingStub plugin) {
@@ -89,7 +89,7 @@ class KatalystIT {
     @Test
     void playsANodesLife() throws Exception {
         Process agent = katalyst.serve("eviction,resources");
-        var registration = RegistrationGrpc.newBlockingStub(katalyst.connect(ModelKatalyst.LOAD));
+        var registration = RegistrationGrpc.newBlockingStub(katalyst.connect(FakeKatalyst.LOAD));
         assertThat(registration
                         .getInfo(RegistryWire.InfoRequest.getDefaultInstance())
                         .getType())
@@ -110,9 +110,9 @@ class KatalystIT {
         web.ask("compress", 4 * all.size(), BOUND_NS);
         eventually(() -> assertThat(cpusByPod(cpu).get("job").size()).isOne());
 
-        var load = EvictionPluginGrpc.newBlockingStub(katalyst.connect(ModelKatalyst.LOAD));
+        var load = EvictionPluginGrpc.newBlockingStub(katalyst.connect(FakeKatalyst.LOAD));
         List<ByteString> pods =
-                List.of(ModelKatalyst.pod("web", "shared_cores"), ModelKatalyst.pod("job", "reclaimed_cores"));
+                List.of(FakeKatalyst.pod("web", "shared_cores"), FakeKatalyst.pod("job", "reclaimed_cores"));
         eventually(() -> {
             assertThat(load.thresholdMet(EvictionWire.Empty.getDefaultInstance())
                             .getMetType())
@@ -143,7 +143,7 @@ class KatalystIT {
         assertThat(cpusByPod(cpuPlugin())).isEqualTo(before);
         Sandbox.signal(agent, Signal.TERM);
         agent.waitFor();
-        assertThat(katalyst.socket(ModelKatalyst.CPU).getParent()).isEmptyDirectory();
+        assertThat(katalyst.socket(FakeKatalyst.CPU).getParent()).isEmptyDirectory();
     }
 
     @Test
@@ -224,7 +224,7 @@ class KatalystIT {
                 Replies.answer(
                         observer,
                         AdvisorWire.ListContainersResponse.newBuilder()
-                                .addContainers(ModelKatalyst.metadata("web", "shared_cores"))::build);
+                                .addContainers(FakeKatalyst.metadata("web", "shared_cores"))::build);
             }
         });
         katalyst.serve("advisors");
@@ -236,7 +236,7 @@ class KatalystIT {
 
         var cpu = CPUAdvisorGrpc.newBlockingStub(katalyst.connect("cpu_advisor"));
         checkpoint.set(checkpointOf("api"));
-        cpu.addContainer(ModelKatalyst.metadata("api", "shared_cores"));
+        cpu.addContainer(FakeKatalyst.metadata("api", "shared_cores"));
         Iterator<CpuWire.CpuAdvice> reader = cpu.listAndWatch(nothing);
         eventually(() -> assertThat(keys(reader.next())).contains("api"));
         vanishing.shutdownNow();

@@ -17,7 +17,7 @@ import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.formats.kubernetes.TopologyObjects;
 import io.ullage.harness.cluster.ControlPlane;
-import io.ullage.harness.cluster.ModelRuntime;
+import io.ullage.harness.cluster.FakeContainerd;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.ProcessPriorities;
@@ -47,7 +47,7 @@ class KubernetesIT {
 
     private Sandbox box;
     private ControlPlane plane;
-    private ModelRuntime runtime;
+    private FakeContainerd runtime;
 
     @BeforeEach
     void startCluster() throws IOException {
@@ -56,8 +56,8 @@ class KubernetesIT {
         box = Needs.sandbox("cgroup");
         plane = new ControlPlane(box);
         plane.addNode("n1", 2);
-        runtime = new ModelRuntime(box);
-        box.configure(ModelRuntime.settings(box) + "cpuManagerPolicy: static\neviction: {load: {coolDown: 1s}}");
+        runtime = new FakeContainerd(box);
+        box.configure(FakeContainerd.settings(box) + "cpuManagerPolicy: static\neviction: {load: {coolDown: 1s}}");
     }
 
     @AfterEach
@@ -78,7 +78,7 @@ class KubernetesIT {
                 .getCpus();
     }
 
-    private static IdSet cpusOf(ModelRuntime.Started started) {
+    private static IdSet cpusOf(FakeContainerd.Started started) {
         return IdSet.parse(KernelFiles.read(started.cgroup().file(Controller.CPUSET, "cpuset.cpus"))
                 .orElseThrow());
     }
@@ -91,29 +91,29 @@ class KubernetesIT {
     void placesPodsWhateverIsAwayAndLeaksNothing() throws Exception {
         IdSet all = ProcessPriorities.affinity(0);
         String webUid = plane.add(ControlPlane.pod("web", "{}", HERE));
-        ModelRuntime.Started web = runtime.make("web", webUid, "kubepods/besteffort", 0, Map.of());
+        FakeContainerd.Started web = runtime.make("web", webUid, "kubepods/besteffort", 0, Map.of());
         box.load(web.cgroup());
         Process agent = serve();
         assertThat(runtime.accept()).isEqualTo(0xa9);
         assertThat(NriWire.SynchronizeResponse.parseFrom(
-                        runtime.call("Synchronize", ModelRuntime.sync(List.of(web), true))
+                        runtime.call("Synchronize", FakeContainerd.sync(List.of(web), true))
                                 .getPayload()))
                 .isEqualTo(
                         NriWire.SynchronizeResponse.newBuilder().setMore(true).build());
-        runtime.call("Synchronize", ModelRuntime.sync(List.of(), false));
-        assertThat(runtime.call("Shutdown", web.occasion()).getStatus().getCode())
+        runtime.call("Synchronize", FakeContainerd.sync(List.of(), false));
+        assertThat(runtime.call("Shutdown", web.request()).getStatus().getCode())
                 .isEqualTo(12);
 
         plane.tell("stop apiserver");
         Map<String, String> dedicated = Map.of("ullage.io/qos", "dedicated");
-        ModelRuntime.Started db = runtime.make("db", "db-1", "kubepods/burstable", all.size() - 1, dedicated);
+        FakeContainerd.Started db = runtime.make("db", "db-1", "kubepods/burstable", all.size() - 1, dedicated);
         LoadProcess server = box.load(db.cgroup());
         IdSet own = IdSet.parse(cpusIn(runtime.start(db)));
         assertThat(own.size()).isEqualTo(all.size() - 1);
         assertThat(cpusOf(web)).isEqualTo(all.minus(own));
-        assertThat(runtime.call("RunPodSandbox", db.occasion()).hasStatus()).isFalse();
-        assertThat(cpusIn(runtime.call("CreateContainer", db.occasion()))).isEqualTo(own.toString());
-        ModelRuntime.Started surplus = runtime.make("surplus", "db-2", "kubepods/burstable", 1, dedicated);
+        assertThat(runtime.call("RunPodSandbox", db.request()).hasStatus()).isFalse();
+        assertThat(cpusIn(runtime.call("CreateContainer", db.request()))).isEqualTo(own.toString());
+        FakeContainerd.Started surplus = runtime.make("surplus", "db-2", "kubepods/burstable", 1, dedicated);
         box.load(surplus.cgroup());
         assertThat(runtime.start(surplus).getStatus().getMessage()).contains("Ullage has no place for it");
 
@@ -122,7 +122,7 @@ class KubernetesIT {
         serve();
         runtime.accept();
         var repairs = NriWire.SynchronizeResponse.parseFrom(
-                runtime.call("Synchronize", ModelRuntime.sync(List.of(web, db), false))
+                runtime.call("Synchronize", FakeContainerd.sync(List.of(web, db), false))
                         .getPayload());
         assertThat(repairs.getUpdateList())
                 .extracting(update -> update.getLinux().getResources().getCpu().getCpus())
@@ -144,11 +144,11 @@ class KubernetesIT {
         runtime.accept();
         int cpus = ProcessPriorities.affinity(0).size() - 1;
         Map<String, String> dedicated = Map.of("ullage.io/qos", "dedicated");
-        ModelRuntime.Started first = runtime.make("db", "db-1", "kubepods/burstable", cpus, dedicated);
+        FakeContainerd.Started first = runtime.make("db", "db-1", "kubepods/burstable", cpus, dedicated);
         box.load(first.cgroup());
         String own = cpusIn(runtime.start(first));
 
-        ModelRuntime.Started second = runtime.make("db", "db-2", "kubepods/burstable", cpus, dedicated);
+        FakeContainerd.Started second = runtime.make("db", "db-2", "kubepods/burstable", cpus, dedicated);
         box.load(second.cgroup());
         Ttrpc.Response created = runtime.start(second);
 
@@ -167,13 +167,13 @@ class KubernetesIT {
         Path pipe = box.stateDir().resolve(file + ".new");
         box.finish("mkfifo", pipe.toString());
         Files.delete(box.stateDir().resolve(file));
-        ModelRuntime.Started db =
+        FakeContainerd.Started db =
                 runtime.make("db", "db-1", "kubepods/burstable", 1, Map.of("ullage.io/qos", "dedicated"));
         box.load(db.cgroup());
         for (String method : List.of("CreateContainer", "StartContainer")) {
             assertTimeoutPreemptively(
                     Duration.ofSeconds(30),
-                    () -> assertThat(runtime.call(method, db.occasion(), Duration.ofSeconds(2))
+                    () -> assertThat(runtime.call(method, db.request(), Duration.ofSeconds(2))
                                     .hasStatus())
                             .isFalse(),
                     method);
@@ -183,7 +183,7 @@ class KubernetesIT {
         Files.readAllLines(Files.move(pipe, box.folder.resolve("pipe")));
         assertTimeoutPreemptively(Duration.ofSeconds(30), runtime::accept);
         eventually(() -> {
-            runtime.call("Synchronize", ModelRuntime.sync(List.of(db), false));
+            runtime.call("Synchronize", FakeContainerd.sync(List.of(db), false));
             assertThat(cpusOf(db).size()).isOne();
         });
     }
@@ -192,7 +192,7 @@ class KubernetesIT {
     void capacityIsCorrectedAfterACrashAndWithdrawnAtAStopThatEndsNoPod() throws Exception {
         Process agent = serve();
         runtime.accept();
-        ModelRuntime.Started job = startJob("job", 1);
+        FakeContainerd.Started job = startJob("job", 1);
         agent.destroyForcibly().waitFor();
         plane.api
                 .merge(
@@ -218,7 +218,7 @@ class KubernetesIT {
         runtime.accept();
         eventually(() -> assertThat(node().at("/status/allocatable").has(Resources.RECLAIMED_CPU))
                 .isTrue());
-        List<ModelRuntime.Started> jobs = List.of(startJob("guarded", 3), startJob("spare", 1));
+        List<FakeContainerd.Started> jobs = List.of(startJob("guarded", 3), startJob("spare", 1));
         plane.kubectl("create", "poddisruptionbudget", "guarded", "--selector", "app=guarded", "--min-available", "1");
         plane.api
                 .merge(
@@ -227,7 +227,7 @@ class KubernetesIT {
                                 "status: {observedGeneration: 1, disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 1}"))
                 .require("settle the budget");
 
-        ModelRuntime.Started web =
+        FakeContainerd.Started web =
                 runtime.make("web", plane.add(ControlPlane.pod("web", "{}", HERE)), "kubepods/besteffort", 0, Map.of());
         LoadProcess service = box.load(web.cgroup());
         service.ask("compress", 4 * ProcessPriorities.affinity(0).size(), BOUND_NS);
@@ -260,7 +260,7 @@ class KubernetesIT {
         checkUninstall(jobs.get(0));
     }
 
-    private ModelRuntime.Started startJob(String name, int threads) throws IOException {
+    private FakeContainerd.Started startJob(String name, int threads) throws IOException {
         String uid = plane.add(ControlPlane.pod(
                 name,
                 "{ullage.io/reclaimed-millicpu: 100}",
@@ -272,7 +272,7 @@ class KubernetesIT {
                         ControlPlane.json("status: {phase: Running, conditions: [{type: Ready, status: 'True'}]}"))
                 .require("start it");
         eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("admitted default/" + name)));
-        ModelRuntime.Started job = runtime.make(name, uid, "kubepods/besteffort", 0, Map.of());
+        FakeContainerd.Started job = runtime.make(name, uid, "kubepods/besteffort", 0, Map.of());
         assertThat(NriWire.CreateContainerResponse.parseFrom(runtime.start(job).getPayload())
                         .getAdjust()
                         .getLinux()
@@ -286,7 +286,7 @@ class KubernetesIT {
         return job;
     }
 
-    private void checkUninstall(ModelRuntime.Started job) throws IOException {
+    private void checkUninstall(FakeContainerd.Started job) throws IOException {
         assertThat(box.ullage(
                                 "restore",
                                 "--release",

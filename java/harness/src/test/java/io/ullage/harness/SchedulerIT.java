@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ullage.harness.cluster.ControlPlane;
+import io.ullage.harness.cluster.FakeNodes;
 import io.ullage.harness.cluster.FlakyProxy;
-import io.ullage.harness.cluster.ModelNodes;
 import io.ullage.linux.kernel.Polling;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(400)
 class SchedulerIT {
     private static final int NODES = 6;
-    private static final int FULL = NODES * ModelNodes.PODS_PER_NODE;
+    private static final int FULL = NODES * FakeNodes.PODS_PER_NODE;
 
     private static void within(int seconds, ThrowingRunnable assertion) {
         Awaitility.await().atMost(Duration.ofSeconds(seconds)).untilAsserted(assertion);
@@ -31,7 +31,7 @@ class SchedulerIT {
         assumeTrue(ControlPlane.isAvailable(), ControlPlane.REQUIREMENT);
         try (var box = new Sandbox(null);
                 var plane = new ControlPlane(box);
-                var nodes = new ModelNodes(plane, NODES);
+                var nodes = new FakeNodes(plane, NODES);
                 var proxy = new FlakyProxy(plane)) {
             int port = Sandbox.freePort();
             Process extender = plane.startExtender(proxy.kubeconfig(), port);

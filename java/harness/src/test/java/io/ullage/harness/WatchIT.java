@@ -7,8 +7,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.cluster.ApiServer;
 import io.ullage.cluster.Watch;
 import io.ullage.harness.cluster.ControlPlane;
+import io.ullage.harness.cluster.FakeNodes;
 import io.ullage.harness.cluster.FlakyProxy;
-import io.ullage.harness.cluster.ModelNodes;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -41,7 +41,7 @@ class WatchIT {
                 var plane = new ControlPlane(box);
                 var proxy = new FlakyProxy(plane);
                 var api = new ApiServer(proxy.kubeconfig())) {
-            plane.add(ModelNodes.pinnedPod("pod"));
+            plane.add(FakeNodes.pinnedPod("pod"));
             List<Follower> followers = Stream.generate(Follower::new).limit(30).toList();
             List<Watch> watches = followers.stream()
                     .map(follower -> api.watch(PODS, follower, Throwable::printStackTrace))

@@ -22,7 +22,7 @@ import io.ullage.formats.kubernetes.Placements;
 import io.ullage.formats.kubernetes.TopologyObjects;
 import io.ullage.formats.yaml.Scalars;
 import io.ullage.harness.cluster.ControlPlane;
-import io.ullage.harness.cluster.ModelNodes;
+import io.ullage.harness.cluster.FakeNodes;
 import io.ullage.scheduler.ClusterCache;
 import io.ullage.scheduler.Extender;
 import io.ullage.scheduler.cache.CachedPod;
@@ -43,7 +43,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** The extender's books, fed as the watches feed them. */
 class ZoneCachesTest {
-    private static final Node NODE = ModelNodes.node(6);
+    private static final Node NODE = FakeNodes.node(6);
 
     private final List<String> log = new ArrayList<>();
     private final ClusterCache cluster = new ClusterCache(ZoneCache.Kind.EXACT, log::add);

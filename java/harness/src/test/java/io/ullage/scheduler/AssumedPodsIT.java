@@ -6,7 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.cluster.ControlPlane;
-import io.ullage.harness.cluster.ModelNodes;
+import io.ullage.harness.cluster.FakeNodes;
 import io.ullage.scheduler.cache.NodeCache;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.time.Duration;
@@ -30,7 +30,7 @@ class AssumedPodsIT {
             var binder = new Binder(plane.api, cluster, unseen);
             for (String name : NAMES) {
                 ApiPod pod = ApiPod.read(plane.api
-                        .post(ControlPlane.PODS, ModelNodes.pinnedPod(name))
+                        .post(ControlPlane.PODS, FakeNodes.pinnedPod(name))
                         .require("make a pod"));
                 assertThat(binder.bind(pod, name, () -> {})).isEmpty();
             }
@@ -38,7 +38,7 @@ class AssumedPodsIT {
             assertThat(occupiedNodes()).isEqualTo(NAMES);
 
             plane.kubectl("delete", "pod", "--force", "deleted", "replaced");
-            plane.add(ModelNodes.pinnedPod("replaced"));
+            plane.add(FakeNodes.pinnedPod("replaced"));
             plane.api
                     .merge(ControlPlane.PODS + "/finished/status", ControlPlane.json("{status: {phase: Succeeded}}"))
                     .require("finish the pod");

@@ -47,7 +47,7 @@ final class AdvisedPods {
         return requireNonNull(byPlugin.get(plugin));
     }
 
-    /** The pod that one container's metadata describes. Fails if that is unsound. */
+    /** Returns the pod that one container's metadata describes, and fails if the metadata is invalid. */
     static Pod podOf(AdvisorWire.ContainerMetadata metadata, List<Container> containers) {
         Map<String, String> annotations = new HashMap<>(metadata.getAnnotationsMap());
         if (!metadata.getQosLevel().isEmpty()) {
@@ -66,7 +66,7 @@ final class AdvisedPods {
                 Demand.of(all, Resources.NONE, Resources.NONE, Resources.NONE));
     }
 
-    /** For any thread. */
+    /** Any thread may call it. */
     Optional<AdvisorWire.ContainerMetadata> find(String uid, String container) {
         return Optional.ofNullable(of(Resource.CPU).getOrDefault(uid, Map.of()).get(container))
                 .map(ReportedContainer::metadata);
@@ -109,7 +109,7 @@ final class AdvisedPods {
     }
 
     /**
-     * All that one plugin has.
+     * Replaces all the containers that one plugin has reported.
      *
      * @param cpus those of dedicated containers, by uid and name; null if this plugin does not know them
      */
@@ -156,7 +156,7 @@ final class AdvisedPods {
         changedUids.clear();
     }
 
-    /** Empty if its metadata is unsound. It then counts as unmanaged, and is protected. */
+    /** Returns nothing if the metadata is invalid. The pod then counts as unmanaged, and is protected. */
     private Optional<Pod> pod(String uid) {
         Map<String, ReportedContainer> cpu = of(Resource.CPU).getOrDefault(uid, Map.of());
         Map<String, ReportedContainer> memory = of(Resource.MEMORY).getOrDefault(uid, Map.of());

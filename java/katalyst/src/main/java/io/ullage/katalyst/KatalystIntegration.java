@@ -35,22 +35,22 @@ public final class KatalystIntegration implements Integration {
     private static final Path KATALYST = Path.of("/var/lib/katalyst");
 
     private final Set<Piece> pieces;
-    private final @Nullable Path folder;
+    private final @Nullable Path directory;
     private final boolean kubernetes;
     private final KatalystEvictor evictor = new KatalystEvictor();
 
-    private KatalystIntegration(Set<Piece> pieces, @Nullable Path folder, boolean kubernetes) {
+    private KatalystIntegration(Set<Piece> pieces, @Nullable Path directory, boolean kubernetes) {
         this.pieces = pieces;
-        this.folder = folder;
+        this.directory = directory;
         this.kubernetes = kubernetes;
     }
 
     /**
      * Refuses whatever would give the allocations two owners.
      *
-     * @param folder for all the sockets; null for Katalyst's own places
+     * @param directory for all the sockets; null for Katalyst's own places
      */
-    public static Integration of(String names, @Nullable Path folder, boolean kubernetes, boolean observing) {
+    public static Integration of(String names, @Nullable Path directory, boolean kubernetes, boolean observing) {
         Set<Piece> pieces = Arrays.stream(names.split(",", -1))
                 .map(String::strip)
                 .map(Scalars.oneOf(Piece.values()))
@@ -65,7 +65,7 @@ public final class KatalystIntegration implements Integration {
                             : "Katalyst acts on what resources and advisors say, so they cannot only observe")
                     + "; use --katalyst=eviction");
         }
-        return new KatalystIntegration(pieces, folder == null ? null : folder.toAbsolutePath(), kubernetes);
+        return new KatalystIntegration(pieces, directory == null ? null : directory.toAbsolutePath(), kubernetes);
     }
 
     @Override
@@ -158,6 +158,6 @@ public final class KatalystIntegration implements Integration {
     }
 
     private Path in(Path usual, String socket) {
-        return Objects.requireNonNullElse(folder, usual).resolve(socket);
+        return Objects.requireNonNullElse(directory, usual).resolve(socket);
     }
 }

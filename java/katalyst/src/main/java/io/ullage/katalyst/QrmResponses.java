@@ -57,7 +57,7 @@ record QrmResponses(Resource resource, Snapshot snapshot, IdSet lent) {
                         .setAllocationResult(cpusOf(allocation, container).toString());
             case MEMORY ->
                 info.setOciPropertyName("CpusetMems")
-                        .setAllocatedQuantity((double) pinnedBytes(share, container))
+                        .setAllocatedQuantity((double) numaBoundBytes(share, container))
                         .setAllocationResult(
                                 snapshot.layout().memsOf(allocation, container).toString());
             case BANDWIDTH ->
@@ -76,7 +76,7 @@ record QrmResponses(Resource resource, Snapshot snapshot, IdSet lent) {
         return allocation.isBatch() && cpus.intersects(lent) ? cpus.intersect(lent) : cpus;
     }
 
-    private static long pinnedBytes(Grant.Share share, Container container) {
+    private static long numaBoundBytes(Grant.Share share, Container container) {
         return share.memoryNodes().isEmpty() ? 0 : container.requests().memoryBytes();
     }
 
@@ -161,7 +161,7 @@ record QrmResponses(Resource resource, Snapshot snapshot, IdSet lent) {
                 share.memoryNodes().stream()
                         .mapToObj(id -> on(
                                 id,
-                                (double) pinnedBytes(share, container)
+                                (double) numaBoundBytes(share, container)
                                         / share.memoryNodes().size()))
                         .toList();
             case BANDWIDTH ->

@@ -31,8 +31,8 @@ import org.jspecify.annotations.Nullable;
 /** The agent beside a stock kubelet. */
 public final class KubernetesIntegration implements Integration {
     /**
-     * The runtime tells less of a pod than the API server does, and waits for each reply. So the pods that are there at
-     * the start get this long to be listed and placed first.
+     * The runtime reports less of a pod than the API server does, and waits for each reply. So the pods that are there
+     * at the start get this long to be listed and placed first.
      */
     private static final long HEAD_START_NS = TimeUnit.SECONDS.toNanos(10);
 
@@ -58,10 +58,10 @@ public final class KubernetesIntegration implements Integration {
 
     @Override
     public Settings adapt(Settings configured) {
-        KubeletManagers kubelets =
+        KubeletManagers managers =
                 KubeletManagers.of(Path.of(configured.kubernetes().kubeletDir()));
         return configured.with(
-                configured.placement().leaving(kubelets.cpus(), kubelets.memory()), configured.reservations());
+                configured.placement().leaving(managers.cpus(), managers.memory()), configured.reservations());
     }
 
     @Override

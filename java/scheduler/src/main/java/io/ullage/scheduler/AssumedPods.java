@@ -15,25 +15,25 @@ import java.util.concurrent.ConcurrentHashMap;
 final class AssumedPods {
     private static final int MAX_ASKED_A_ROUND = 5;
 
-    private record Unseen(String path, String node, long dueNs) {}
+    private record AssumedPod(String path, String node, long dueNs) {}
 
     private final ApiServer api;
     private final ClusterCache cluster;
-    private final Duration patience;
-    private final Map<String, Unseen> byUid = new ConcurrentHashMap<>();
+    private final Duration timeout;
+    private final Map<String, AssumedPod> byUid = new ConcurrentHashMap<>();
 
-    AssumedPods(ApiServer api, ClusterCache cluster, Duration patience) {
+    AssumedPods(ApiServer api, ClusterCache cluster, Duration timeout) {
         this.api = api;
         this.cluster = cluster;
-        this.patience = patience;
+        this.timeout = timeout;
     }
 
     void add(Pod pod, String node) {
-        byUid.put(pod.uid(), new Unseen(ApiServer.podPath(pod.namespace(), pod.name()), node, nextDueNs()));
+        byUid.put(pod.uid(), new AssumedPod(ApiServer.podPath(pod.namespace(), pod.name()), node, nextDueNs()));
     }
 
     private long nextDueNs() {
-        return System.nanoTime() + patience.toNanos();
+        return System.nanoTime() + timeout.toNanos();
     }
 
     /** Frees the room of those that have ended. For one thread. */
@@ -46,13 +46,13 @@ final class AssumedPods {
                 .forEach(entry -> ask(entry.getKey(), entry.getValue()));
     }
 
-    private void ask(String uid, Unseen pod) {
+    private void ask(String uid, AssumedPod pod) {
         ApiServer.Reply reply = api.get(pod.path());
         if (reply.isGone() || (reply.isOk() && showsEnd(reply.body(), uid))) {
             byUid.remove(uid);
             cluster.forget(pod.node(), uid);
         } else {
-            byUid.put(uid, new Unseen(pod.path(), pod.node(), nextDueNs()));
+            byUid.put(uid, new AssumedPod(pod.path(), pod.node(), nextDueNs()));
         }
     }
 

@@ -21,32 +21,32 @@ import java.util.concurrent.locks.Lock;
 final class Binder {
     private static final int ATTEMPTS = 3;
 
-    /** A Binding to which no answer came. */
-    private record Doubt(Pod pod, String node) {}
+    /** A Binding that the API server has not answered. */
+    private record UnconfirmedBind(Pod pod, String node) {}
 
     private final ApiServer api;
     private final ClusterCache cluster;
     private final Striped<Lock> locks = Striped.lazyWeakLock(1024);
-    private final Map<String, Doubt> doubts = new ConcurrentHashMap<>();
-    private final AssumedPods unseen;
+    private final Map<String, UnconfirmedBind> unconfirmed = new ConcurrentHashMap<>();
+    private final AssumedPods assumed;
 
-    Binder(ApiServer api, ClusterCache cluster, AssumedPods unseen) {
+    Binder(ApiServer api, ClusterCache cluster, AssumedPods assumed) {
         this.api = api;
         this.cluster = cluster;
-        this.unseen = unseen;
+        this.assumed = assumed;
     }
 
     /**
      * Returns why it could not, if it could not.
      *
-     * @param onReserved is run once the node's book has decided
+     * @param onReserved is run once the node's cache has decided
      */
     Optional<String> bind(ApiPod pod, String node, Runnable onReserved) {
         String uid = pod.pod().uid();
         Lock lock = locks.get(uid);
         lock.lock();
         try {
-            Doubt earlier = doubts.get(uid);
+            UnconfirmedBind earlier = unconfirmed.get(uid);
             if (earlier != null && settle(earlier).isEmpty()) {
                 return Optional.of("an earlier attempt to bind the pod has had no answer yet");
             }
@@ -55,7 +55,7 @@ final class Binder {
                         ? Optional.empty()
                         : Optional.of("the pod is bound to another node");
             }
-            ZoneFit.Verdict verdict = cluster.with(node, book -> book.reserve(uid, pod.pod()));
+            ZoneFit.Verdict verdict = cluster.with(node, cache -> cache.reserve(uid, pod.pod()));
             onReserved.run();
             return verdict.fits() ? post(pod, node, verdict.placement()) : Optional.ofNullable(verdict.refusal());
         } finally {
@@ -93,9 +93,9 @@ final class Binder {
         }
         boolean bound = reply.isOk();
         if (reply.status() == 0 || reply.status() == 409 || reply.status() >= 500) {
-            var doubt = new Doubt(pod, node);
-            doubts.put(pod.uid(), doubt);
-            bound = settle(doubt).orElse(false);
+            var bind = new UnconfirmedBind(pod, node);
+            unconfirmed.put(pod.uid(), bind);
+            bound = settle(bind).orElse(false);
         } else {
             unreserve(pod, node, bound);
         }
@@ -105,33 +105,33 @@ final class Binder {
     /**
      * Changes the pod, so that a Binding still on its way fails its precondition. Empty if that had no answer either.
      */
-    private Optional<Boolean> settle(Doubt doubt) {
-        Pod pod = doubt.pod();
-        ApiServer.Reply fenced = Annotations.touch(api, pod, "ullage.io/fence");
+    private Optional<Boolean> settle(UnconfirmedBind bind) {
+        Pod pod = bind.pod();
+        ApiServer.Reply fenced = PodToucher.touch(api, pod, "ullage.io/fence");
         boolean isGone = fenced.isGone() || fenced.status() == 409 || fenced.status() == 422;
         if (!fenced.isOk() && !isGone) {
             return Optional.empty();
         }
         boolean bound = fenced.isOk()
-                && fenced.body().path("spec").path("nodeName").asText().equals(doubt.node());
-        unreserve(pod, doubt.node(), bound);
-        doubts.remove(pod.uid());
+                && fenced.body().path("spec").path("nodeName").asText().equals(bind.node());
+        unreserve(pod, bind.node(), bound);
+        unconfirmed.remove(pod.uid());
         return Optional.of(bound);
     }
 
     private void unreserve(Pod pod, String node, boolean bound) {
         cluster.unreserve(node, pod.uid(), bound);
         if (bound) {
-            unseen.add(pod, node);
+            assumed.add(pod, node);
         }
     }
 
-    void settleDoubts() {
-        for (String uid : doubts.keySet()) {
+    void settleUnconfirmed() {
+        for (String uid : unconfirmed.keySet()) {
             Lock lock = locks.get(uid);
             if (lock.tryLock()) {
                 try {
-                    Optional.ofNullable(doubts.get(uid)).ifPresent(this::settle);
+                    Optional.ofNullable(unconfirmed.get(uid)).ifPresent(this::settle);
                 } finally {
                     lock.unlock();
                 }
@@ -139,7 +139,7 @@ final class Binder {
         }
     }
 
-    int doubts() {
-        return doubts.size();
+    int unconfirmed() {
+        return unconfirmed.size();
     }
 }

@@ -22,7 +22,7 @@ final class Certificates {
     private Certificates() {}
 
     /** Only the given authority is trusted for clients, and none of the JDK's. */
-    static SslContextFactory.Server forServer(Endpoints.Options options) {
+    static SslContextFactory.Server forServer(ExtenderServer.Options options) {
         Path key = requireNonNull(options.key());
         var tls = new SslContextFactory.Server();
         try (InputStream certificate = Files.newInputStream(requireNonNull(options.certificate()));

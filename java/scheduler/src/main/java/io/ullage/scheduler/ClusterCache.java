@@ -23,7 +23,7 @@ import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The books of all nodes, kept from the watches. Thread-safe. */
+/** Caches the zones and pods of every node, from the watches. It is thread-safe. */
 public final class ClusterCache {
     private static final String STALE = "its agent has stopped renewing its report";
 
@@ -31,8 +31,8 @@ public final class ClusterCache {
 
     private final ZoneCache.Kind kind;
     private final Consumer<String> log;
-    private final Map<String, NodeCache> books = new ConcurrentHashMap<>();
-    private final Map<String, NodeCache> booksByPod = new ConcurrentHashMap<>();
+    private final Map<String, NodeCache> caches = new ConcurrentHashMap<>();
+    private final Map<String, NodeCache> cachesByPod = new ConcurrentHashMap<>();
     private final Map<String, Report> reports = new ConcurrentHashMap<>();
     private final Set<NodeCache> roomier = ConcurrentHashMap.newKeySet();
 
@@ -41,50 +41,50 @@ public final class ClusterCache {
         this.log = log;
     }
 
-    /** Does something to a node's book, which is not dropped meanwhile. */
+    /** Runs an action on a node's cache, which is not dropped meanwhile. */
     <T> T with(String node, Function<NodeCache, T> action) {
         var result = new AtomicReference<T>();
-        books.compute(node, (unused, known) -> {
-            NodeCache book = known == null ? new NodeCache(kind) : known;
-            result.set(action.apply(book));
-            return book;
+        caches.compute(node, (unused, known) -> {
+            NodeCache cache = known == null ? new NodeCache(kind) : known;
+            result.set(action.apply(cache));
+            return cache;
         });
         return requireNonNull(result.get());
     }
 
     NodeCache.View view(String node, String uid) {
-        NodeCache book = books.get(node);
-        return book == null ? NodeCache.View.UNREPORTED : book.viewFor(uid);
+        NodeCache cache = caches.get(node);
+        return cache == null ? NodeCache.View.UNREPORTED : cache.viewFor(uid);
     }
 
     /** As far as the watch has seen. */
     boolean isBound(String uid) {
-        return booksByPod.containsKey(uid);
+        return cachesByPod.containsKey(uid);
     }
 
     boolean isBoundTo(String uid, String node) {
-        return Objects.equals(booksByPod.get(uid), books.get(node));
+        return Objects.equals(cachesByPod.get(uid), caches.get(node));
     }
 
     void refused(String node) {
-        Optional.ofNullable(books.get(node)).ifPresent(NodeCache::refused);
+        Optional.ofNullable(caches.get(node)).ifPresent(NodeCache::refused);
     }
 
     void unreserve(String node, String uid, boolean bound) {
-        Optional.ofNullable(books.get(node)).ifPresent(book -> {
-            book.settle(uid, bound);
-            roomier.add(book);
+        Optional.ofNullable(caches.get(node)).ifPresent(cache -> {
+            cache.settle(uid, bound);
+            roomier.add(cache);
         });
     }
 
-    /** For a pod that has ended, though the watch has not told of it. */
+    /** Forgets a pod that has ended, though the watch has not reported that. */
     void forget(String node, String uid) {
-        Optional.ofNullable(books.get(node)).ifPresent(book -> free(book, uid));
+        Optional.ofNullable(caches.get(node)).ifPresent(cache -> free(cache, uid));
     }
 
-    private void free(NodeCache book, String uid) {
-        book.remove(uid);
-        roomier.add(book);
+    private void free(NodeCache cache, String uid) {
+        cache.remove(uid);
+        roomier.add(cache);
     }
 
     /** For the bound pods that have not ended. */
@@ -93,24 +93,24 @@ public final class ClusterCache {
             @Override
             public void changed(JsonNode object) {
                 String uid = object.path("metadata").path("uid").asText();
-                booksByPod.put(uid, with(object.path("spec").path("nodeName").asText(), book -> {
+                cachesByPod.put(uid, with(object.path("spec").path("nodeName").asText(), cache -> {
                     try {
                         ApiPod pod = ApiPod.read(object);
-                        book.put(CachedPod.of(
+                        cache.put(CachedPod.of(
                                 uid,
                                 pod.pod(),
                                 pod.placement().orElse(null),
                                 pod.phase().equals("Running") ? CachedPod.Phase.RUNNING : CachedPod.Phase.PENDING));
                     } catch (Failure unreadable) {
-                        book.distrust();
+                        cache.distrust();
                     }
-                    return book;
+                    return cache;
                 }));
             }
 
             @Override
             public void gone(String uid, String name) {
-                Optional.ofNullable(booksByPod.remove(uid)).ifPresent(book -> free(book, uid));
+                Optional.ofNullable(cachesByPod.remove(uid)).ifPresent(cache -> free(cache, uid));
             }
         };
     }
@@ -121,44 +121,44 @@ public final class ClusterCache {
             @Override
             public void changed(JsonNode object) {
                 String node = object.path("metadata").path("name").asText();
-                roomier.add(with(node, book -> take(node, object, book)));
+                roomier.add(with(node, cache -> take(node, object, cache)));
             }
 
-            /** After a gap, the end of an old object may be told after the start of its successor. */
+            /** After a gap, the end of an old object may be reported after the start of a new one of its name. */
             @Override
             public void gone(String uid, String node) {
                 if (reports.containsKey(node) && reports.get(node).uid().equals(uid)) {
                     reports.remove(node);
-                    roomier.add(with(node, book -> {
-                        book.report(null);
-                        book.setDefect(null);
-                        return book;
+                    roomier.add(with(node, cache -> {
+                        cache.report(null);
+                        cache.setDefect(null);
+                        return cache;
                     }));
                 }
             }
         };
     }
 
-    private NodeCache take(String node, JsonNode object, NodeCache book) {
+    private NodeCache take(String node, JsonNode object, NodeCache cache) {
         String uid = object.path("metadata").path("uid").asText();
         try {
             var report = new Report(uid, TopologyObjects.validUntil(object).orElse(null));
-            book.report(TopologyObjects.read(object));
+            cache.report(TopologyObjects.read(object));
             reports.put(node, report);
-            setDefect(node, book, isStale(report) ? STALE : null);
+            setDefect(node, cache, isStale(report) ? STALE : null);
         } catch (Failure e) {
             reports.put(node, new Report(uid, null));
-            setDefect(node, book, "its report is malformed: " + e.getMessage());
+            setDefect(node, cache, "its report is malformed: " + e.getMessage());
         }
-        return book;
+        return cache;
     }
 
     private static boolean isStale(Report report) {
         return report.validUntil() != null && Instant.now().isAfter(report.validUntil());
     }
 
-    private void setDefect(String node, NodeCache book, @Nullable String why) {
-        if (book.setDefect(why)) {
+    private void setDefect(String node, NodeCache cache, @Nullable String why) {
+        if (cache.setDefect(why)) {
             log.accept("node " + node
                     + (why == null ? " has a sound report again" : " takes no pinned pods, since " + why));
         }
@@ -166,14 +166,14 @@ public final class ClusterCache {
 
     /** Looks for stale reports and believable ones, and forgets the nodes of which nothing is left. */
     void resync() {
-        for (String name : books.keySet()) {
-            books.computeIfPresent(name, (node, book) -> {
+        for (String name : caches.keySet()) {
+            caches.computeIfPresent(name, (node, cache) -> {
                 if (reports.containsKey(node) && isStale(reports.get(node))) {
-                    setDefect(node, book, STALE);
-                } else if (book.resync()) {
-                    roomier.add(book);
+                    setDefect(node, cache, STALE);
+                } else if (cache.resync()) {
+                    roomier.add(cache);
                 }
-                return book.isVacant() ? null : book;
+                return cache.isVacant() ? null : cache;
             });
         }
     }
@@ -186,6 +186,6 @@ public final class ClusterCache {
     }
 
     long count(Predicate<NodeCache> which) {
-        return books.values().stream().filter(which).count();
+        return caches.values().stream().filter(which).count();
     }
 }

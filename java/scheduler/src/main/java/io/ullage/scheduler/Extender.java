@@ -41,12 +41,12 @@ public final class Extender {
     /** @param object null if the scheduler sent only names */
     private record Candidate(String name, @Nullable JsonNode object) {
         /** With names alone, the scheduler's own filter has seen to it that the Node lists what the pod asks for. */
-        ZoneFit.Verdict verdict(Pod pod, FitCache.Judgement judgement) {
+        ZoneFit.Verdict verdict(Pod pod, FitCache.NodeFit fit) {
             if (object == null) {
-                return judgement.verdict();
+                return fit.verdict();
             }
             JsonNode listed = object.path("status").path("allocatable");
-            return judgement.view().fit(pod, resource -> listed.has(resource) || resource.startsWith("ullage.io/"));
+            return fit.view().fit(pod, resource -> listed.has(resource) || resource.startsWith("ullage.io/"));
         }
     }
 
@@ -93,9 +93,9 @@ public final class Extender {
             open.close(pod.uid());
             awaitRivals(pod, passed);
             ObjectNode refusals = reply.putObject("FailedAndUnresolvableNodes");
-            Function<String, FitCache.Judgement> judged = fitCache.of(pod);
+            Function<String, FitCache.NodeFit> fits = fitCache.of(pod);
             passed = passed.stream()
-                    .filter(node -> passes(node.name(), node.verdict(pod, judged.apply(node.name())), refusals))
+                    .filter(node -> passes(node.name(), node.verdict(pod, fits.apply(node.name())), refusals))
                     .toList();
             if (passed.isEmpty()) {
                 waiting.add(pod);
@@ -139,12 +139,12 @@ public final class Extender {
 
     /** The protocol's scores run from 0 to 10. */
     public JsonNode prioritize(JsonNode request) {
-        Function<String, FitCache.Judgement> judged = fitCache.of(podIn(request).pod());
+        Function<String, FitCache.NodeFit> fits = fitCache.of(podIn(request).pod());
         ArrayNode scores = ApiServer.object().arrayNode();
         candidates(request)
                 .forEach(node -> scores.addObject()
                         .put("Host", node.name())
-                        .put("Score", (judged.apply(node.name()).score() + 5) / 10));
+                        .put("Score", (fits.apply(node.name()).score() + 5) / 10));
         return scores;
     }
 

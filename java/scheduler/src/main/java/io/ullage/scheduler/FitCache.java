@@ -12,13 +12,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Fits a pod to nodes and scores it. Pods come in runs that differ only in name, and few nodes change between two of
- * them, so each node's judgement is kept while the run lasts. Thread-safe.
+ * them, so each node's result is kept while the run lasts. Thread-safe.
  */
 final class FitCache {
     /** The verdict is that for a Node which lists every resource. */
-    record Judgement(NodeCache.View view, ZoneFit.Verdict verdict, int score) {}
+    record NodeFit(NodeCache.View view, ZoneFit.Verdict verdict, int score) {}
 
-    private record Run(Pod nameless, Map<String, Judgement> byNode) {}
+    private record Run(Pod nameless, Map<String, NodeFit> byNode) {}
 
     private final ClusterCache cluster;
     private final Scoring scoring;
@@ -30,9 +30,9 @@ final class FitCache {
     }
 
     /** By the name of the node. */
-    Function<String, Judgement> of(Pod pod) {
+    Function<String, NodeFit> of(Pod pod) {
         Run run = runOf(pod);
-        return node -> judge(run, node, cluster.view(node, pod.uid()));
+        return node -> fitTo(run, node, cluster.view(node, pod.uid()));
     }
 
     private Run runOf(Pod pod) {
@@ -56,10 +56,10 @@ final class FitCache {
     }
 
     @SuppressWarnings("ReferenceEquality") // A view is replaced when its node changes.
-    private Judgement judge(Run run, String node, NodeCache.View view) {
-        Judgement known = run.byNode().get(node);
+    private NodeFit fitTo(Run run, String node, NodeCache.View view) {
+        NodeFit known = run.byNode().get(node);
         if (known == null || known.view() != view) {
-            known = new Judgement(
+            known = new NodeFit(
                     view, view.fit(run.nameless(), any -> true), scoring.score(run.nameless(), view.zones()));
             // Names that no report has would add up without bound.
             if (view.zones() != null) {

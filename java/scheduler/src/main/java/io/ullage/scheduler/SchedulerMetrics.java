@@ -37,7 +37,7 @@ final class SchedulerMetrics {
         gauge(
                 "unanswered_binds",
                 "The reservations that are kept because their Binding had no answer.",
-                binder::doubts);
+                binder::unconfirmed);
     }
 
     private void gauge(String name, String help, LongSupplier value) {

@@ -11,7 +11,9 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 
-/** The pods that fitted nowhere. kube-scheduler does not watch the zones, so it is told when one of them fits again. */
+/**
+ * The pods that fitted nowhere. kube-scheduler does not watch the zones, so it is notified when one of them fits again.
+ */
 final class UnschedulablePods {
     private static final int MAX_WOKEN_A_ROUND = 25;
     private static final int MAX_CHECKS_A_ROUND = 50_000;
@@ -55,7 +57,7 @@ final class UnschedulablePods {
                         return;
                     }
                     pods.invalidate(pod.uid());
-                    ApiServer.Reply reply = Annotations.touch(api, pod, "ullage.io/woken");
+                    ApiServer.Reply reply = PodToucher.touch(api, pod, "ullage.io/woken");
                     if (reply.status() == 0 || reply.status() == 429 || reply.status() >= 500) {
                         add(pod);
                     }

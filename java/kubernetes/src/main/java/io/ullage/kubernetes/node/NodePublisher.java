@@ -57,7 +57,7 @@ public final class NodePublisher implements AutoCloseable {
     private final CpuDraDriver driver;
     private final PodEvents podEvents;
     private final BooleanSupplier knowsPods;
-    private final UnaryOperator<NodeTopology> asKubeletHasIt;
+    private final UnaryOperator<NodeTopology> withKubeletAllocations;
     private final Map<String, Long> failedNs = new HashMap<>();
     private final Set<String> registered = new HashSet<>();
     private final DutyCycle thread;
@@ -68,12 +68,12 @@ public final class NodePublisher implements AutoCloseable {
             PodReconciler reconciler,
             String name,
             BooleanSupplier knowsPods,
-            UnaryOperator<NodeTopology> asKubeletHasIt) {
+            UnaryOperator<NodeTopology> withKubeletAllocations) {
         this.api = api;
         this.agent = agent;
         this.reconciler = reconciler;
         this.knowsPods = knowsPods;
-        this.asKubeletHasIt = asKubeletHasIt;
+        this.withKubeletAllocations = withKubeletAllocations;
         registry = Path.of(agent.conductor().snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
         node = new NodePatcher(api, name);
         report = new TopologyReport(api, node, name);
@@ -102,7 +102,8 @@ public final class NodePublisher implements AutoCloseable {
                     "topology",
                     nowNs,
                     () -> report.publish(
-                            asKubeletHasIt.apply(TopologyObjects.describe(snapshot.node(), snapshot.allocations())),
+                            withKubeletAllocations.apply(
+                                    TopologyObjects.describe(snapshot.node(), snapshot.allocations())),
                             nowNs));
             if (registered.contains(CpuResourceSlices.DRIVER)) {
                 attempt("claims", nowNs, () -> reconciler.withOpenClaims().forEach(driver::pin));

@@ -31,7 +31,10 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
-/** What the runtime is told. Nothing here waits for the API server, and nothing depends on the order of events. */
+/**
+ * Answers the runtime's NRI requests, in any order. It writes no cgroup, and never waits for the API server. It waits
+ * only for a pod's admission, and for three quarters of the runtime's timeout at most.
+ */
 final class NriHandlers {
     private static final int RUN_POD = 1;
     private static final int CREATE_CONTAINER = 4;
@@ -39,7 +42,7 @@ final class NriHandlers {
     private static final int UPDATE_CONTAINER = 8;
     private static final long USUAL_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(2);
 
-    /** The container must not be created. */
+    /** Fails the request, so that the container is not created. */
     static final class RefusedException extends RuntimeException {
         RefusedException(String why) {
             super(why, null, false, false);
@@ -58,7 +61,7 @@ final class NriHandlers {
         this.node = node;
     }
 
-    /** Loads what the first event would otherwise wait for, on allocation. */
+    /** Loads the classes that the first event needs, so that the runtime does not wait for them. */
     @SuppressWarnings("IgnoredPureGetter")
     void warmUp() {
         NriWire.Container.Builder container = NriWire.Container.newBuilder().setName("main");
@@ -74,12 +77,12 @@ final class NriHandlers {
                 .setName("a")
                 .putAnnotations("ullage.io/qos", "dedicated")
                 .build();
-        Pod sketch = NriPodMapper.with(null, pod, container.build(), node);
-        Placer.place(sketch, Grant.NONE, agent.conductor().snapshot().node(), List.of(), Devices.NONE);
-        var allocation = new Allocation(sketch, Grant.NONE, null);
+        Pod partial = NriPodMapper.with(null, pod, container.build(), node);
+        Placer.place(partial, Grant.NONE, agent.conductor().snapshot().node(), List.of(), Devices.NONE);
+        var allocation = new Allocation(partial, Grant.NONE, null);
         Ledger.label(allocation);
         NriWire.SynchronizeResponse.newBuilder()
-                .addUpdate(update(container.build(), resources(allocation, sketch.mainContainer(), true)))
+                .addUpdate(update(container.build(), resources(allocation, partial.mainContainer(), true)))
                 .build()
                 .toByteString();
         NriWire.SynchronizeRequest.newBuilder()
@@ -89,7 +92,7 @@ final class NriHandlers {
                 .toByteString();
     }
 
-    /** Empty for a method that is not served. */
+    /** Returns the reply, or nothing for a method that is not served. */
     Optional<Message> handle(Ttrpc.Request request) throws InvalidProtocolBufferException {
         ByteString payload = request.getPayload();
         long timeoutNs = (request.getTimeoutNano() > 0 ? request.getTimeoutNano() : USUAL_TIMEOUT_NS) * 3 / 4;
@@ -97,15 +100,17 @@ final class NriHandlers {
                 switch (request.getMethod()) {
                     case "Configure" -> configure(NriWire.ConfigureRequest.parseFrom(payload));
                     case "Synchronize" -> synchronize(NriWire.SynchronizeRequest.parseFrom(payload));
-                    case "CreateContainer" -> create(NriWire.Occasion.parseFrom(payload), timeoutNs);
-                    case "UpdateContainer" -> update(NriWire.Occasion.parseFrom(payload));
+                    case "CreateContainer" -> create(NriWire.ContainerRequest.parseFrom(payload), timeoutNs);
+                    case "UpdateContainer" -> update(NriWire.ContainerRequest.parseFrom(payload));
                     case "RunPodSandbox" ->
                         onStateChange(
-                                RUN_POD, NriWire.Occasion.parseFrom(payload).getPod(), timeoutNs);
+                                RUN_POD,
+                                NriWire.ContainerRequest.parseFrom(payload).getPod(),
+                                timeoutNs);
                     case "StartContainer" ->
                         onStateChange(
                                 START_CONTAINER,
-                                NriWire.Occasion.parseFrom(payload).getPod(),
+                                NriWire.ContainerRequest.parseFrom(payload).getPod(),
                                 timeoutNs);
                     case "StateChange" -> {
                         var change = NriWire.StateChangeEvent.parseFrom(payload);
@@ -115,7 +120,7 @@ final class NriHandlers {
                 });
     }
 
-    /** Ends are not asked for. Some are never sent, so they are read from the cgroups. */
+    /** Subscribes to no stop or removal. Some of those are never sent, so they are read from the cgroups. */
     private Message configure(NriWire.ConfigureRequest runtime) {
         syncedPods.clear();
         syncedContainers.clear();
@@ -189,7 +194,7 @@ final class NriHandlers {
         return NriWire.Amount.getDefaultInstance();
     }
 
-    private Message create(NriWire.Occasion event, long timeoutNs) {
+    private Message create(NriWire.ContainerRequest event, long timeoutNs) {
         NriWire.PodSandbox pod = event.getPod();
         NriWire.Container container = event.getContainer();
         name(pod, container);
@@ -221,7 +226,7 @@ final class NriHandlers {
     }
 
     /** The runtime puts its stored values back at each update, and knows nothing of what was written directly. */
-    private Message update(NriWire.Occasion event) {
+    private Message update(NriWire.ContainerRequest event) {
         var reply = NriWire.UpdateContainerResponse.newBuilder();
         wanted(event.getPod(), event.getContainer(), true)
                 .ifPresent(resources -> reply.addUpdate(update(event.getContainer(), resources)));
@@ -263,13 +268,13 @@ final class NriHandlers {
                     ? resources.build()
                     : resources.clearMemory().build();
         }
-        KubeletManagers kubelets = agent.pods().managers();
+        KubeletManagers managers = agent.pods().managers();
         IdSet cpus = layout.cpusOf(allocation, container);
-        if (!kubelets.cpus() && (evenIfAll || !cpus.equals(layout.node().cpus().all()))) {
+        if (!managers.cpus() && (evenIfAll || !cpus.equals(layout.node().cpus().all()))) {
             resources.getCpuBuilder().setCpus(cpus.toString());
         }
         IdSet nodes = layout.memsOf(allocation, container);
-        if (!kubelets.memory() && !nodes.equals(layout.node().memoryNodes())) {
+        if (!managers.memory() && !nodes.equals(layout.node().memoryNodes())) {
             resources.getCpuBuilder().setMems(nodes.toString());
         }
         return resources.build();

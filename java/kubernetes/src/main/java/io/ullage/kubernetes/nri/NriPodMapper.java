@@ -29,7 +29,7 @@ final class NriPodMapper {
         }
         List<Container> containers = new ArrayList<>(known == null ? List.of() : known.containers());
         containers.add(container(container));
-        // Only its cgroup tells that a pod is not Guaranteed, while some of its containers are still to come.
+        // Only its cgroup shows that a pod is not Guaranteed, while some of its containers are still to come.
         boolean mayBeGuaranteed = !sandbox.getLinux().getCgroupParent().matches(".*(burstable|besteffort).*");
         var plain = new Pod(
                         sandbox.getUid(),

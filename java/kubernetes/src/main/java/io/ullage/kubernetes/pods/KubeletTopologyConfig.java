@@ -14,7 +14,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** The topology policy of the running kubelet, which no socket or state file tells. */
+/** The topology policy of the running kubelet, which no socket or state file reports. */
 final class KubeletTopologyConfig {
     private static final Supplier<NodeTopology.Rules> RULES =
             Suppliers.memoizeWithExpiration(KubeletTopologyConfig::read, Duration.ofMinutes(1))::get;

@@ -82,7 +82,7 @@ public final class PodResourcesClient implements AutoCloseable {
         List<PodResourcesWire.PodResources> listed = pods;
         listed.stream().flatMap(pod -> pod.getContainersList().stream()).forEach(container -> {
             count(taken, container.getCpuIdsList(), container.getDevicesList(), node);
-            // How memory is divided among several nodes is not told, so each is charged with all of it.
+            // How memory is divided among several nodes is not reported, so each is charged with all of it.
             container
                     .getMemoryList()
                     .forEach(memory -> zonesOf(memory.getTopology())

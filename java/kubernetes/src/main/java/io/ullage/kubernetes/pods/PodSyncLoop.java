@@ -10,7 +10,7 @@ import io.ullage.linux.kubelet.KubeletManagers;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
-/** Follows the pods and the kubelet. It never calls the API server, so it carries on while that is away. */
+/** Each second, sweeps the pods and follows the kubelet's managers. It never calls the API server. */
 public final class PodSyncLoop implements DutyCycle.Step {
     private static final long SWEEP_NS = TimeUnit.SECONDS.toNanos(1);
 

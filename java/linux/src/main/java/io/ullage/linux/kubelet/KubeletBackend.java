@@ -46,7 +46,7 @@ import org.jspecify.annotations.Nullable;
  * Only the actuator's thread may call the methods that write.
  */
 public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, LevelProbe, Confinement, CgroupKnobs {
-    /** @param path null until its cgroup has been seen */
+    /** The path is null until the pod's cgroup has been seen. */
     private record TrackedPod(
             Allocation allocation, @Nullable String path) {}
 

@@ -15,9 +15,9 @@ import java.util.Optional;
  */
 final class ExactReservation implements ZoneCache {
     @Override
-    public Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> residents) {
+    public Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> pods) {
         NodeTopology.Exact exact = requireNonNull(report.exact());
-        List<CachedPod> unlisted = residents.stream()
+        List<CachedPod> unlisted = pods.stream()
                 .filter(pod -> !exact.accounted().contains(pod.uid()))
                 .toList();
         return Optional.of(report.less(zone -> {

@@ -35,7 +35,7 @@ public final class NodeCache {
     }
 
     private final ZoneCache.Kind kind;
-    private final Map<String, CachedPod> residents = new HashMap<>();
+    private final Map<String, CachedPod> pods = new HashMap<>();
     private @Nullable NodeTopology report;
     private @Nullable ZoneCache cache;
     private @Nullable String defect;
@@ -50,7 +50,7 @@ public final class NodeCache {
         if (next == null) {
             cache = null;
         } else if (report == null || (report.exact() == null) != (next.exact() == null)) {
-            cache = ZoneCache.of(kind, next, residents.values());
+            cache = ZoneCache.of(kind, next, pods.values());
         }
         report = next;
         view = null;
@@ -69,17 +69,16 @@ public final class NodeCache {
     }
 
     public synchronized boolean isVacant() {
-        return report == null && defect == null && residents.isEmpty();
+        return report == null && defect == null && pods.isEmpty();
     }
 
     /** A pod's own entry never counts against it. */
     public synchronized View viewFor(String uid) {
-        if (residents.containsKey(uid)) {
-            return viewOf(residents.values().stream()
-                    .filter(pod -> !pod.uid().equals(uid))
-                    .toList());
+        if (pods.containsKey(uid)) {
+            return viewOf(
+                    pods.values().stream().filter(pod -> !pod.uid().equals(uid)).toList());
         }
-        view = view == null ? viewOf(residents.values()) : view;
+        view = view == null ? viewOf(pods.values()) : view;
         return view;
     }
 
@@ -106,13 +105,13 @@ public final class NodeCache {
     }
 
     public synchronized void put(CachedPod pod) {
-        residents.put(pod.uid(), pod);
+        pods.put(pod.uid(), pod);
         view = null;
     }
 
     /** Ends a reservation, one way or the other. A pod that the watch has seen meanwhile stays as it is. */
     public synchronized void settle(String uid, boolean bound) {
-        residents.computeIfPresent(
+        pods.computeIfPresent(
                 uid,
                 (unused, pod) ->
                         pod.phase() != CachedPod.Phase.RESERVED ? pod : bound ? pod.in(CachedPod.Phase.PENDING) : null);
@@ -120,7 +119,7 @@ public final class NodeCache {
     }
 
     public synchronized void remove(String uid) {
-        residents.remove(uid);
+        pods.remove(uid);
         view = null;
     }
 
@@ -139,7 +138,7 @@ public final class NodeCache {
 
     /** Returns whether there may be more room now. */
     public synchronized boolean resync() {
-        boolean changed = cache != null && report != null && cache.resync(report, residents.values());
+        boolean changed = cache != null && report != null && cache.resync(report, pods.values());
         view = changed ? null : view;
         return changed;
     }

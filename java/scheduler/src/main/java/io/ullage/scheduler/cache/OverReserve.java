@@ -27,14 +27,14 @@ final class OverReserve implements ZoneCache {
     private boolean wasRefused;
     private boolean distrusted;
 
-    OverReserve(NodeTopology first, Collection<CachedPod> residents) {
+    OverReserve(NodeTopology first, Collection<CachedPod> pods) {
         believed = first;
         latest = first;
-        older = uids(residents.stream());
+        older = uids(pods.stream());
         if (first.fingerprint() == null) {
-            included = uids(residents.stream().filter(pod -> pod.phase() == CachedPod.Phase.RUNNING));
+            included = uids(pods.stream().filter(pod -> pod.phase() == CachedPod.Phase.RUNNING));
         }
-        resync(first, residents);
+        resync(first, pods);
     }
 
     private static Set<String> uids(Stream<CachedPod> pods) {
@@ -43,9 +43,9 @@ final class OverReserve implements ZoneCache {
 
     /** A change of policy holds at once. */
     @Override
-    public Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> residents) {
+    public Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> pods) {
         Map<String, Long> taken = new HashMap<>();
-        residents.stream()
+        pods.stream()
                 .filter(pod -> !included.contains(pod.uid()))
                 .forEach(pod -> pod.requests()
                         .effective()
@@ -72,10 +72,10 @@ final class OverReserve implements ZoneCache {
 
     /** A publisher may or may not count the pods that are still starting. Those that it leaves out stay charged. */
     @Override
-    public boolean resync(NodeTopology report, Collection<CachedPod> residents) {
+    public boolean resync(NodeTopology report, Collection<CachedPod> pods) {
         if (!report.equals(latest)) {
             latest = report;
-            older = uids(residents.stream());
+            older = uids(pods.stream());
         }
         NodeTopology.Fingerprint fingerprint = report.fingerprint();
         if (fingerprint == null || (report.equals(believed) && !isDirty() && included.containsAll(older))) {
@@ -83,7 +83,7 @@ final class OverReserve implements ZoneCache {
         }
         for (Set<CachedPod.Phase> phases : List.of(
                 EnumSet.of(CachedPod.Phase.PENDING, CachedPod.Phase.RUNNING), EnumSet.of(CachedPod.Phase.RUNNING))) {
-            List<CachedPod> counted = residents.stream()
+            List<CachedPod> counted = pods.stream()
                     .filter(pod -> phases.contains(pod.phase()) && older.contains(pod.uid()))
                     .toList();
             List<Long> hashes = counted.stream()

@@ -15,8 +15,8 @@ public interface ZoneCache {
         PASSTHROUGH
     }
 
-    /** Empty while the node cannot be judged. */
-    Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> residents);
+    /** Empty while the node cannot be checked. */
+    Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> pods);
 
     /** The filter has refused the node. */
     default void refused() {}
@@ -30,14 +30,14 @@ public interface ZoneCache {
     }
 
     /** Called now and then. Returns whether the view may have changed. */
-    default boolean resync(NodeTopology report, Collection<CachedPod> residents) {
+    default boolean resync(NodeTopology report, Collection<CachedPod> pods) {
         return false;
     }
 
-    static ZoneCache of(Kind kind, NodeTopology first, Collection<CachedPod> residents) {
+    static ZoneCache of(Kind kind, NodeTopology first, Collection<CachedPod> pods) {
         return switch (kind) {
-            case EXACT -> first.exact() == null ? new OverReserve(first, residents) : new ExactReservation();
-            case OVER_RESERVE -> new OverReserve(first, residents);
+            case EXACT -> first.exact() == null ? new OverReserve(first, pods) : new ExactReservation();
+            case OVER_RESERVE -> new OverReserve(first, pods);
             case DISCARD_RESERVED ->
                 (report, all) -> Optional.of(report)
                         .filter(unused -> all.stream().noneMatch(pod -> pod.phase() == CachedPod.Phase.RESERVED));

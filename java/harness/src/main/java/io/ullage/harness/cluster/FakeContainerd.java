@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * containerd's side of NRI, and a kubelet's cgroups, for where neither may run. The frames and the cgroups are real.
  */
-public final class ModelRuntime implements AutoCloseable {
+public final class FakeContainerd implements AutoCloseable {
     private final ScratchCgroup scratch;
     private final ServerSocketChannel server = ServerSocketChannel.open(StandardProtocolFamily.UNIX);
     private @Nullable NriSocket plugin;
@@ -33,15 +33,15 @@ public final class ModelRuntime implements AutoCloseable {
 
     /** A pod with one container. */
     public record Started(NriWire.PodSandbox pod, NriWire.Container container, Cgroup podCgroup, Cgroup cgroup) {
-        public NriWire.Occasion occasion() {
-            return NriWire.Occasion.newBuilder()
+        public NriWire.ContainerRequest request() {
+            return NriWire.ContainerRequest.newBuilder()
                     .setPod(pod)
                     .setContainer(container)
                     .build();
         }
     }
 
-    public ModelRuntime(Sandbox box) throws IOException {
+    public FakeContainerd(Sandbox box) throws IOException {
         scratch = box.scratch();
         Stream.of("kubepods", "kubepods/burstable", "kubepods/besteffort").forEach(scratch::child);
         server.bind(UnixDomainSocketAddress.of(box.folder.resolve("nri.sock")));
@@ -121,7 +121,7 @@ public final class ModelRuntime implements AutoCloseable {
     public Ttrpc.Response start(Started started) throws IOException {
         var change = NriWire.StateChangeEvent.newBuilder().setPod(started.pod());
         call("StateChange", change.setEvent(1).build());
-        Ttrpc.Response created = call("CreateContainer", started.occasion());
+        Ttrpc.Response created = call("CreateContainer", started.request());
         call("StateChange", change.setEvent(6).setContainer(started.container()).build());
         return created;
     }

@@ -28,7 +28,7 @@ import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.jspecify.annotations.Nullable;
 
 /** The extender's HTTP server. */
-public final class Endpoints implements AutoCloseable {
+public final class ExtenderServer implements AutoCloseable {
     /** Room for a list of 5,000 Nodes by name many times over, or of a few hundred in full. */
     private static final int MAX_REQUEST_BYTES = 8 << 20;
 
@@ -69,7 +69,7 @@ public final class Endpoints implements AutoCloseable {
     private final BooleanSupplier isReady;
     private final SchedulerMetrics metrics;
 
-    Endpoints(
+    ExtenderServer(
             Options options,
             Map<String, UnaryOperator<JsonNode>> verbs,
             BooleanSupplier isReady,

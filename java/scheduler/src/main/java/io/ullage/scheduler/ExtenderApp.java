@@ -22,8 +22,8 @@ import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** A running extender. It answers for real only while it holds the Lease, and has rebuilt its books since. */
-public final class Scheduler implements AutoCloseable {
+/** A running extender. It answers for real only while it holds the Lease, and has rebuilt its cache since. */
+public final class ExtenderApp implements AutoCloseable {
     private static final Watch.Kind BOUND_PODS = new Watch.Kind(
             "",
             "v1",
@@ -35,7 +35,7 @@ public final class Scheduler implements AutoCloseable {
     /** @param resync between two looks for reports that are stale, or can now be believed */
     public record Options(
             @Nullable Path kubeconfig,
-            Endpoints.Options endpoints,
+            ExtenderServer.Options server,
             ZoneCache.Kind cache,
             Scoring scoring,
             Duration resync,
@@ -46,26 +46,26 @@ public final class Scheduler implements AutoCloseable {
     private final ClusterCache cluster;
     private final Extender extender;
     private final Binder binder;
-    private final AssumedPods unseen;
+    private final AssumedPods assumed;
     private final Consumer<String> log;
-    private final Endpoints endpoints;
+    private final ExtenderServer server;
     private final Election election;
     private final List<Watch> watches = new CopyOnWriteArrayList<>();
     private final ScheduledExecutorService chores = Executors.newScheduledThreadPool(2);
-    private volatile boolean hasBooks;
+    private volatile boolean hasCache;
 
-    /** @param onDeposed is run if the Lease is lost. The books are void then, so the process should end */
-    public Scheduler(Options options, Consumer<String> log, Runnable onDeposed) {
+    /** @param onDeposed is run if the Lease is lost. The cache is void then, so the process should end */
+    public ExtenderApp(Options options, Consumer<String> log, Runnable onDeposed) {
         this.log = log;
-        options.endpoints().requireSafe();
+        options.server().requireSafe();
         api = new ApiServer(options.kubeconfig());
         cluster = new ClusterCache(options.cache(), log);
         extender = new Extender(cluster, options.scoring());
-        unseen = new AssumedPods(api, cluster, Duration.ofSeconds(30));
-        binder = new Binder(api, cluster, unseen);
+        assumed = new AssumedPods(api, cluster, Duration.ofSeconds(30));
+        binder = new Binder(api, cluster, assumed);
         election = new Election(api, options.leaseNamespace(), options.leaseName(), System::nanoTime);
-        endpoints = new Endpoints(
-                options.endpoints(),
+        server = new ExtenderServer(
+                options.server(),
                 Map.of(
                         "filter",
                         whileActive(extender::filter),
@@ -75,16 +75,16 @@ public final class Scheduler implements AutoCloseable {
                         whileActive(request -> extender.bind(request, binder, api))),
                 this::isActive,
                 new SchedulerMetrics(cluster, extender.waiting(), binder, this::isActive));
-        log.accept("listening on " + options.endpoints().listen() + ", and waiting for the Lease "
+        log.accept("listening on " + options.server().listen() + ", and waiting for the Lease "
                 + options.leaseNamespace() + "/" + options.leaseName());
         election.stand(() -> chores.execute(() -> takeOver(options.resync())), () -> {
-            hasBooks = false;
+            hasCache = false;
             onDeposed.run();
         });
     }
 
     private boolean isActive() {
-        return hasBooks && election.isHeld();
+        return hasCache && election.isHeld();
     }
 
     private UnaryOperator<JsonNode> whileActive(UnaryOperator<JsonNode> verb) {
@@ -93,7 +93,7 @@ public final class Scheduler implements AutoCloseable {
                 : Extender.error("this replica of the extender is not the active one yet");
     }
 
-    /** The pods come first, so that a node's first report is judged against all of them. */
+    /** The pods come first, so that a node's first report is checked against all of them. */
     @SuppressWarnings("FutureReturnValueIgnored") // The chores log their own failures.
     private void takeOver(Duration resync) {
         follow(BOUND_PODS, cluster.pods());
@@ -103,14 +103,14 @@ public final class Scheduler implements AutoCloseable {
                 Watch.Kind.ofCluster(
                         TopologyObjects.GROUP, onlyOld ? "v1alpha1" : "v1alpha2", TopologyObjects.PLURAL, Map.of()),
                 cluster.topologies());
-        hasBooks = true;
+        hasCache = true;
         log.accept("active, with the books of " + Amounts.count(cluster.count(any -> true), "node"));
         chores.scheduleWithFixedDelay(
                 logged(cluster::resync), resync.toMillis(), resync.toMillis(), TimeUnit.MILLISECONDS);
         chores.scheduleWithFixedDelay(
                 logged(() -> {
-                    binder.settleDoubts();
-                    unseen.check();
+                    binder.settleUnconfirmed();
+                    assumed.check();
                     extender.waiting().wake(cluster.takeRoomier(), api);
                 }),
                 250,
@@ -136,8 +136,8 @@ public final class Scheduler implements AutoCloseable {
 
     @Override
     public void close() {
-        hasBooks = false;
-        endpoints.close();
+        hasCache = false;
+        server.close();
         chores.shutdownNow();
         watches.forEach(Watch::close);
         election.close();

@@ -45,7 +45,7 @@ import java.util.stream.IntStream;
  * Nodes of two zones, whose admission is the agent's own code. Each takes its pods late and in any order, and its
  * report is later still.
  */
-public final class ModelNodes implements AutoCloseable, Watch.Listener {
+public final class FakeNodes implements AutoCloseable, Watch.Listener {
     /** Each pod of a burst asks for this many CPUs of its own. */
     public static final int POD_CPUS = 3;
 
@@ -69,7 +69,7 @@ public final class ModelNodes implements AutoCloseable, Watch.Listener {
     private volatile long lastBoundNs;
 
     /** Every other node has two CPUs left over in each zone, which add up to room for a pod that fits in neither. */
-    public ModelNodes(ControlPlane plane, int count) {
+    public FakeNodes(ControlPlane plane, int count) {
         this.plane = plane;
         for (int i = 0; i < count; i++) {
             int zoneCpus = PODS_PER_NODE / 2 * POD_CPUS + (i % 2 == 0 ? 2 : 0);

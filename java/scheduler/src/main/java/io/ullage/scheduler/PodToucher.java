@@ -5,11 +5,11 @@ import io.ullage.cluster.ApiServer;
 import io.ullage.core.workload.Pod;
 import java.time.Instant;
 
-/** Changes to a pod that mean nothing but that it has changed. */
-final class Annotations {
-    private Annotations() {}
+/** Writes a timestamp into a pod's annotation, only so that the pod changes. */
+final class PodToucher {
+    private PodToucher() {}
 
-    /** The uid cannot be changed, so naming it keeps the patch off a successor. */
+    /** The uid cannot be changed, so naming it keeps the patch off a later pod of the same name. */
     static ApiServer.Reply touch(ApiServer api, Pod pod, String annotation) {
         ObjectNode patch = ApiServer.object();
         patch.putObject("metadata")

@@ -20,7 +20,7 @@ import java.util.List;
 import java.util.stream.Stream;
 
 /** Katalyst's side of the sockets of an agent that was started with {@link #serve}. */
-public final class ModelKatalyst implements AutoCloseable {
+public final class FakeKatalyst implements AutoCloseable {
     public static final String LOAD = "cpu-pressure-load-plugin";
     public static final String CPU = "qrm_cpu_plugin_dynamic";
     public static final String MEMORY = "qrm_memory_plugin_dynamic";
@@ -31,11 +31,11 @@ public final class ModelKatalyst implements AutoCloseable {
     private final List<ManagedChannel> channels = new ArrayList<>();
     private final List<Server> servers = new ArrayList<>();
 
-    public ModelKatalyst(Sandbox box) throws IOException {
+    public FakeKatalyst(Sandbox box) throws IOException {
         this.box = box;
         Stream.of("kubepods", "kubepods/burstable", "kubepods/besteffort").forEach(box.scratch()::child);
         Files.createDirectories(box.folder.resolve("k"));
-        box.configure(ModelRuntime.settings(box) + "cpuManagerPolicy: static");
+        box.configure(FakeContainerd.settings(box) + "cpuManagerPolicy: static");
     }
 
     public Process serve(String pieces) throws IOException {
