@@ -58,36 +58,30 @@ final class ActivePods {
             reconciler.replace(pods, pods.stream().map(Pod::uid).collect(Collectors.toSet())::contains);
         } else {
             reconciler.replace(
-                    pods.stream()
-                            .flatMap(pod -> reconciler
-                                    .allocations()
-                                    .find(pod.uid())
-                                    .map(known -> KatalystPods.ranked(known, pod.priority(), pod.grace()))
-                                    .stream())
-                            .toList(),
-                    any -> true);
+                    pods.stream().flatMap(pod -> ranked(pod).stream()).toList(), any -> true);
         }
     }
 
-    /** Empty for one that Ullage cannot take. It then counts as unmanaged, and is protected. */
+    private Optional<Pod> ranked(Pod pod) {
+        return reconciler
+                .allocations()
+                .find(pod.uid())
+                .map(known -> KatalystPods.ranked(known, pod.priority(), pod.grace()));
+    }
+
+    /** Returns nothing for a pod that Ullage cannot take. It then counts as unmanaged, and is protected. */
     private static Optional<Pod> podOf(ByteString bytes) {
         PodWire.Pod wire = KatalystPods.parse(PodWire.Pod.parser(), bytes);
         ObjectNode spec = JsonNodeFactory.instance.objectNode();
         for (PodWire.Container container : wire.getSpec().getContainersList()) {
-            ObjectNode resources = spec.withArrayProperty("containers")
-                    .addObject()
-                    .put("name", container.getName())
-                    .putObject("resources");
-            container
-                    .getResources()
-                    .getRequestsMap()
+            ObjectNode json = spec.withArrayProperty("containers").addObject().put("name", container.getName());
+            var given = container.getResources();
+            given.getRequestsMap()
                     .forEach((name, amount) ->
-                            resources.withObjectProperty("requests").put(name, amount.getText()));
-            container
-                    .getResources()
-                    .getLimitsMap()
+                            json.withObject("/resources/requests").put(name, amount.getText()));
+            given.getLimitsMap()
                     .forEach((name, amount) ->
-                            resources.withObjectProperty("limits").put(name, amount.getText()));
+                            json.withObject("/resources/limits").put(name, amount.getText()));
         }
         PodWire.ObjectMeta meta = wire.getMetadata();
         try {

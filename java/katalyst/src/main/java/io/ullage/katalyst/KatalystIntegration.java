@@ -1,6 +1,7 @@
 package io.ullage.katalyst;
 
 import io.grpc.BindableService;
+import io.grpc.ManagedChannel;
 import io.ullage.agent.AgentContext;
 import io.ullage.agent.Integration;
 import io.ullage.agent.eviction.Evictor;
@@ -20,6 +21,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
@@ -132,21 +134,13 @@ public final class KatalystIntegration implements Integration {
             throws IOException {
         Path usual = KATALYST.resolve("qrm_advisor");
         var pods = new AdvisedPods(reconciler);
-        var cpu = new CpuAdvisorService(
-                agent,
-                pods,
-                agent.transport()
-                        .channel(in(usual, "cpu_plugin.sock"))
-                        .maxInboundMessageSize(RpcServer.MAX_MESSAGE_BYTES)
-                        .build());
+        Function<String, ManagedChannel> plugin = socket -> agent.transport()
+                .channel(in(usual, socket))
+                .maxInboundMessageSize(RpcServer.MAX_MESSAGE_BYTES)
+                .build();
+        var cpu = new CpuAdvisorService(agent, pods, plugin.apply("cpu_plugin.sock"));
         parts.push(cpu);
-        var memory = new MemoryAdvisorService(
-                agent,
-                pods,
-                agent.transport()
-                        .channel(in(usual, "memory_plugin.sock"))
-                        .maxInboundMessageSize(RpcServer.MAX_MESSAGE_BYTES)
-                        .build());
+        var memory = new MemoryAdvisorService(agent, pods, plugin.apply("memory_plugin.sock"));
         parts.push(memory);
         for (Map.Entry<String, BindableService> server : Map.<String, BindableService>of(
                         "cpu_advisor.sock", cpu, "memory_advisor.sock", memory)

@@ -102,22 +102,18 @@ final class NriHandlers {
                     case "Synchronize" -> synchronize(NriWire.SynchronizeRequest.parseFrom(payload));
                     case "CreateContainer" -> create(NriWire.ContainerRequest.parseFrom(payload), timeoutNs);
                     case "UpdateContainer" -> update(NriWire.ContainerRequest.parseFrom(payload));
-                    case "RunPodSandbox" ->
-                        onStateChange(
-                                RUN_POD,
-                                NriWire.ContainerRequest.parseFrom(payload).getPod(),
-                                timeoutNs);
-                    case "StartContainer" ->
-                        onStateChange(
-                                START_CONTAINER,
-                                NriWire.ContainerRequest.parseFrom(payload).getPod(),
-                                timeoutNs);
+                    case "RunPodSandbox" -> onStateChange(RUN_POD, podIn(payload), timeoutNs);
+                    case "StartContainer" -> onStateChange(START_CONTAINER, podIn(payload), timeoutNs);
                     case "StateChange" -> {
                         var change = NriWire.StateChangeEvent.parseFrom(payload);
                         yield onStateChange(change.getEvent(), change.getPod(), timeoutNs);
                     }
                     default -> null;
                 });
+    }
+
+    private static NriWire.PodSandbox podIn(ByteString payload) throws InvalidProtocolBufferException {
+        return NriWire.ContainerRequest.parseFrom(payload).getPod();
     }
 
     /** Subscribes to no stop or removal. Some of those are never sent, so they are read from the cgroups. */
@@ -136,35 +132,16 @@ final class NriHandlers {
                 .build();
     }
 
-    /** Pods that are new here are not waited for: their cgroups are written once they have a place. */
-    @SuppressWarnings("FutureReturnValueIgnored")
     private Message synchronize(NriWire.SynchronizeRequest part) {
         part.getPodsList().forEach(pod -> syncedPods.put(pod.getId(), pod));
         syncedContainers.addAll(part.getContainersList());
         var reply = NriWire.SynchronizeResponse.newBuilder().setMore(part.getMore());
         if (!part.getMore()) {
             for (NriWire.Container container : syncedContainers) {
-                Optional.ofNullable(syncedPods.get(container.getPodSandboxId()))
-                        .ifPresent(pod -> agent.events().attempt(() -> {
-                            reconciler.onRuntimeEvent(
-                                    pod.getUid(),
-                                    known -> NriPodMapper.with(known, pod, container, node),
-                                    false,
-                                    false);
-                            name(pod, container);
-                            wanted(
-                                            pod,
-                                            container,
-                                            !container
-                                                    .getLinux()
-                                                    .getResources()
-                                                    .getCpu()
-                                                    .getCpus()
-                                                    .isEmpty())
-                                    .filter(resources ->
-                                            differs(container.getLinux().getResources(), resources))
-                                    .ifPresent(resources -> reply.addUpdate(update(container, resources)));
-                        }));
+                NriWire.PodSandbox pod = syncedPods.get(container.getPodSandboxId());
+                if (pod != null) {
+                    agent.events().attempt(() -> repair(pod, container).ifPresent(reply::addUpdate));
+                }
             }
             syncedPods.clear();
             syncedContainers.clear();
@@ -172,16 +149,21 @@ final class NriHandlers {
         return reply.build();
     }
 
-    private void name(NriWire.PodSandbox pod, NriWire.Container container) {
-        agent.pods()
-                .nameContainers(
-                        pod.getUid(),
-                        Map.of(container.getId(), container.getName()),
-                        agent.conductor().actuating());
+    @SuppressWarnings("FutureReturnValueIgnored") // A new pod's cgroups are written once it has been admitted.
+    private Optional<NriWire.ContainerUpdate> repair(NriWire.PodSandbox pod, NriWire.Container container) {
+        report(pod, container, false);
+        NriWire.LinuxResources present = container.getLinux().getResources();
+        return wanted(pod, container, !present.getCpu().getCpus().isEmpty())
+                .filter(wanted -> !present.toBuilder().mergeFrom(wanted).build().equals(present))
+                .map(wanted -> update(container, wanted));
     }
 
-    private static boolean differs(NriWire.LinuxResources present, NriWire.LinuxResources wanted) {
-        return !present.toBuilder().mergeFrom(wanted).build().equals(present);
+    private CompletableFuture<Optional<Refusal>> report(
+            NriWire.PodSandbox pod, NriWire.Container container, boolean isStarting) {
+        Map<String, String> names = Map.of(container.getId(), container.getName());
+        agent.pods().nameContainers(pod.getUid(), names, agent.conductor().actuating());
+        return reconciler.onRuntimeEvent(
+                pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), isStarting, false);
     }
 
     private Message onStateChange(int event, NriWire.PodSandbox pod, long timeoutNs) {
@@ -197,15 +179,9 @@ final class NriHandlers {
     private Message create(NriWire.ContainerRequest event, long timeoutNs) {
         NriWire.PodSandbox pod = event.getPod();
         NriWire.Container container = event.getContainer();
-        name(pod, container);
-        await(
-                        reconciler.onRuntimeEvent(
-                                pod.getUid(), known -> NriPodMapper.with(known, pod, container, node), true, false),
-                        timeoutNs)
-                .ifPresent(refusal -> {
-                    throw new RefusedException(
-                            "Ullage has no place for it (" + refusal.reason() + "): " + refusal.message());
-                });
+        await(report(pod, container, true), timeoutNs).ifPresent(refusal -> {
+            throw new RefusedException("Ullage has no place for it (" + refusal.reason() + "): " + refusal.message());
+        });
         var reply = NriWire.CreateContainerResponse.newBuilder();
         wanted(pod, container, false).ifPresent(reply.getAdjustBuilder().getLinuxBuilder()::setResources);
         agent.conductor()

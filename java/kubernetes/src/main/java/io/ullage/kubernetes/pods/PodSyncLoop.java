@@ -1,10 +1,9 @@
 package io.ullage.kubernetes.pods;
 
-import static java.util.Objects.requireNonNull;
-
 import io.ullage.agent.AgentContext;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.linux.kubelet.KubeletManagers;
 import java.util.Map;
@@ -30,12 +29,9 @@ public final class PodSyncLoop implements DutyCycle.Step {
     public long run(long nowNs) {
         if (!managers.equals(agent.pods().managers())) {
             managers = agent.pods().managers();
-            agent.events()
-                    .add(
-                            Event.Kind.RELOADED,
-                            null,
-                            "exclusive CPUs are handed out by %s, and memory nodes by %s"
-                                    .formatted(owner(managers.cpus()), owner(managers.memory())));
+            String owners = "exclusive CPUs are handed out by %s, and memory nodes by %s"
+                    .formatted(owner(managers.cpus()), owner(managers.memory()));
+            agent.events().add(Event.Kind.RELOADED, null, owners);
             agent.readapt().run();
             reconciler.resubmitAll();
         }
@@ -43,14 +39,12 @@ public final class PodSyncLoop implements DutyCycle.Step {
         if (managers.cpus()) {
             agent.events().attempt(() -> {
                 Map<String, Map<String, IdSet>> given = podResources.readExclusiveCpus();
-                agent.conductor().snapshot().allocations().stream()
-                        .filter(allocation -> !given.getOrDefault(
-                                        allocation.pod().fullName(),
-                                        allocation.pod().origin().pinned())
-                                .equals(allocation.pod().origin().pinned()))
-                        .forEach(allocation -> reconciler.pin(
-                                allocation.uid(),
-                                requireNonNull(given.get(allocation.pod().fullName()))));
+                for (Allocation allocation : agent.conductor().snapshot().allocations()) {
+                    Map<String, IdSet> cpus = given.get(allocation.pod().fullName());
+                    if (cpus != null && !cpus.equals(allocation.pod().origin().pinned())) {
+                        reconciler.pin(allocation.uid(), cpus);
+                    }
+                }
             });
         }
         return nowNs + SWEEP_NS;

@@ -3,6 +3,7 @@ package io.ullage.linux.kubelet;
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.Knob;
@@ -15,7 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The cpusets of a protected pod's containers. */
+/** Works out the cpusets of a protected pod's containers. */
 final class Cpusets {
     private final UnitValues units;
 
@@ -35,46 +36,38 @@ final class Cpusets {
             DesiredCgroups layout,
             KubeletManagers managers) {
         List<Knob> knobs = new ArrayList<>();
-        PodCgroups.containersOf(pod)
-                .forEach((cgroup, id) -> Optional.ofNullable(names.get(id))
-                        .flatMap(allocation.pod()::container)
-                        .or(() -> allocation.pod().containers().stream()
-                                .filter(each -> allocation.ownCpus(each).isEmpty()
-                                        && allocation
-                                                .grant()
-                                                .of(each)
-                                                .memoryNodes()
-                                                .isEmpty())
-                                .findFirst()
-                                .filter(unused -> allocation.exclusiveCpus().isEmpty()))
-                        .filter(unused -> cgroup.has(Controller.CPUSET))
-                        .ifPresent(container -> {
-                            Map<String, IdSet> masks = new HashMap<>();
-                            Runnable updateUnit = () -> units.setCpusets(PodCgroups.unitOf(cgroup), masks);
-                            if (!managers.cpus()) {
-                                IdSet cpus = layout.cpusOf(allocation, container);
-                                masks.put("AllowedCPUs", cpus);
-                                knobs.add(knob(
-                                        cgroup.file(Controller.CPUSET, "cpuset.cpus"),
-                                        cpus,
-                                        layout.node().cpus().all(),
-                                        updateUnit));
-                            }
-                            if (!managers.memory()) {
-                                IdSet nodes = layout.memsOf(allocation, container);
-                                masks.put("AllowedMemoryNodes", nodes);
-                                knobs.add(knob(
-                                        cgroup.file(Controller.CPUSET, "cpuset.mems"),
-                                        nodes,
-                                        layout.node().memoryNodes(),
-                                        updateUnit));
-                            }
-                        }));
+        Optional<Container> pooled = allocation.pod().containers().stream()
+                .filter(each -> allocation.exclusiveCpus().isEmpty()
+                        && allocation.ownCpus(each).isEmpty()
+                        && allocation.grant().of(each).memoryNodes().isEmpty())
+                .findFirst();
+        PodCgroups.containersOf(pod).forEach((cgroup, id) -> {
+            Container container = Optional.ofNullable(names.get(id))
+                    .flatMap(allocation.pod()::container)
+                    .or(() -> pooled)
+                    .orElse(null);
+            if (container == null || !cgroup.has(Controller.CPUSET)) {
+                return;
+            }
+            Map<String, IdSet> masks = new HashMap<>();
+            Runnable updateUnit = () -> units.setCpusets(PodCgroups.unitOf(cgroup), masks);
+            if (!managers.cpus()) {
+                IdSet cpus = layout.cpusOf(allocation, container);
+                masks.put("AllowedCPUs", cpus);
+                knobs.add(knob(cgroup, "cpuset.cpus", cpus, layout.node().cpus().all(), updateUnit));
+            }
+            if (!managers.memory()) {
+                IdSet nodes = layout.memsOf(allocation, container);
+                masks.put("AllowedMemoryNodes", nodes);
+                knobs.add(knob(cgroup, "cpuset.mems", nodes, layout.node().memoryNodes(), updateUnit));
+            }
+        });
         return knobs;
     }
 
     /** An empty set means all on v2, and is left so for as long as all is right. */
-    private static Knob knob(Path file, IdSet wanted, IdSet all, Runnable updateUnit) {
+    private static Knob knob(Cgroup cgroup, String name, IdSet wanted, IdSet all, Runnable updateUnit) {
+        Path file = cgroup.file(Controller.CPUSET, name);
         return new Knob(file, wanted.equals(all) ? List.of(wanted.toString(), "") : List.of(wanted.toString()), () -> {
             KernelFiles.write(file, wanted);
             updateUnit.run();

@@ -296,20 +296,14 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     /** The cgroups of the QoS classes hold batch pods too, so each protected pod is listed by itself. */
     @Override
     public Optional<ProtectedSet> protectedSet(boolean capacityLimited) {
+        Stream<Cgroup> pods = pathsOf(false).map(parentCgroup::resolve);
         return cgroups.top()
                 .map(parentCgroup::resolve)
                 .filter(ProtectedSet::hasPsi)
-                .map(top -> {
-                    ProtectedSet outside = capacityLimited
-                            ? new ProtectedSet(List.of(), List.of())
-                            : ProtectedSet.in(parentCgroup, top);
-                    return new ProtectedSet(
-                            Stream.concat(
-                                            outside.cgroups().stream(),
-                                            pathsOf(false).map(parentCgroup::resolve))
-                                    .toList(),
-                            outside.loosePids());
-                });
+                .map(top ->
+                        capacityLimited ? new ProtectedSet(List.of(), List.of()) : ProtectedSet.in(parentCgroup, top))
+                .map(outside -> new ProtectedSet(
+                        Stream.concat(outside.cgroups().stream(), pods).toList(), outside.loosePids()));
     }
 
     @Override
