@@ -129,7 +129,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     }
 
     private void pinRequested() {
-        for (String uid : unpinned) {
+        for (String uid : List.copyOf(unpinned)) {
             unpinned.remove(uid);
             attempt(() -> pin(uid));
         }
