@@ -5,7 +5,11 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Werror -fstack-protector-strong)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow -fstack-protector-strong)
+option(ULLAGE_TESTS "Build the tests, under the sanitizers, and fail on a warning" OFF)
+if(ULLAGE_TESTS) # A user's compiler may warn of things that ours do not.
+  add_compile_options(-Werror)
+endif()
 include_directories(native/include)
 
 set(SOURCES native/src/formats.c native/src/process.c native/src/ring.c native/src/sets.c native/src/sweep.c)
@@ -14,7 +18,6 @@ target_link_options(ullage PRIVATE -Wl,-z,relro,-z,now,-z,noexecstack)
 
 add_executable(bare_sweep EXCLUDE_FROM_ALL bench/baselines/bare_sweep.c)
 
-option(ULLAGE_TESTS "Build the tests, under the sanitizers" OFF)
 if(ULLAGE_TESTS)
   enable_testing()
   set(SANITIZE -fsanitize=undefined -fno-sanitize-recover=all)
