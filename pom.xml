@@ -55,6 +55,12 @@
         <artifactId>snakeyaml</artifactId>
         <version>2.7</version>
       </dependency>
+      <!-- The flavour that gRPC asks for. -->
+      <dependency>
+        <groupId>com.google.guava</groupId>
+        <artifactId>guava</artifactId>
+        <version>33.6.0-android</version>
+      </dependency>
       <dependency>
         <groupId>io.grpc</groupId>
         <artifactId>grpc-bom</artifactId>

@@ -35,7 +35,6 @@
     <dependency>
       <groupId>com.google.guava</groupId>
       <artifactId>guava</artifactId>
-      <version>33.6.0-android</version>
     </dependency>
   </dependencies>
 </project>
