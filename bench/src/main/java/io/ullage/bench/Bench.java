@@ -11,7 +11,6 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -95,7 +94,9 @@ public final class Bench implements Callable<Integer> {
     @Option(names = "--list", description = "Name the benchmarks.")
     private boolean list;
 
-    @Option(names = "--quick", description = "Run each just long enough to see that it works; judge nothing.")
+    @Option(
+            names = "--quick",
+            description = "Run each just long enough to see that it works. Only a fault of correctness fails.")
     private boolean quick;
 
     @Option(names = "-o", paramLabel = "FORMAT", description = "table, json or yaml.")
@@ -132,17 +133,22 @@ public final class Bench implements Callable<Integer> {
                         entry.name(),
                         entry.needsCgroups() && !ScratchCgroup.isAvailable()
                                 ? List.of(new Figure(
-                                        entry.about(), null, null, null, "skipped: " + ScratchCgroup.REQUIREMENT))
+                                        entry.about(),
+                                        null,
+                                        null,
+                                        null,
+                                        false,
+                                        "skipped: " + ScratchCgroup.REQUIREMENT))
                                 : entry.body().run(quick));
             }
         }
         output.print(results, () -> table(results));
-        return !quick
-                        && results.values().stream()
-                                .flatMap(List::stream)
-                                .anyMatch(figure -> Objects.equals(figure.met(), false))
-                ? 1
-                : 0;
+        List<Figure> failed = results.values().stream()
+                .flatMap(List::stream)
+                .filter(figure -> figure.failsTheRun(quick))
+                .toList();
+        failed.forEach(figure -> Terminal.tell("missed: " + figure.what() + " is " + figure.value()));
+        return failed.isEmpty() ? 0 : 1;
     }
 
     private static String table(Map<String, List<Figure>> results) {

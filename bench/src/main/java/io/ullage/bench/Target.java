@@ -3,6 +3,7 @@ package io.ullage.bench;
 import com.google.errorprone.annotations.FormatMethod;
 import java.math.BigDecimal;
 import java.util.Locale;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Every budget, in one place. */
@@ -18,7 +19,7 @@ enum Target {
     IDLE_CPU_LENT("batch's share of idle CPU", Bound.AT_LEAST, 0.9),
     MEMORY_OVER_ALONE("service p99 over alone", Bound.AT_MOST, 1.25),
     UNUSED_MEMORY_LENT("batch's share of unused memory", Bound.AT_LEAST, 0.8),
-    SERVICES_KILLED("services killed", Bound.AT_MOST, 0),
+    SERVICES_KILLED("services killed", Bound.FAULTS, 0),
     LOST_CPU_SECONDS("CPU-seconds of batch work lost", Bound.NONE, 0),
     REDIS_STALL_OVER_FIXED_CAP("Redis's memory stall over that under a fixed cap", Bound.AT_MOST, 0.05),
     JOBS_ENDED_NEEDLESSLY("jobs ended beyond those that had to", Bound.AT_MOST, 0),
@@ -48,25 +49,24 @@ enum Target {
     ROUND_OVER_SWEEP("a round of 250 pods over a sweep of them", Bound.AT_MOST, 1),
     MANY_OVER_FEW_IN_A_ROUND("a round of 2,500 pods over 250", Bound.AT_MOST, 12),
     REPLAY_SPEED("replay over real time", Bound.AT_LEAST, 1000),
-
     NRI_REPLY("p99 of a reply, in percent of the runtime's timeout", Bound.AT_MOST, 1),
     NRI_FIRST_REPLY("the first reply, likewise", Bound.AT_MOST, 10),
     NRI_SYNC("a sync, likewise", Bound.AT_MOST, 10),
     KUBERNETES_RESIDENT_MIB("the agent's peak resident memory, MiB", Bound.AT_MOST, 192),
-    PODS_REFUSED("pods refused by their node, or not placed", Bound.AT_MOST, 0),
+    PODS_REFUSED("pods refused by their node, or not placed", Bound.FAULTS, 0),
     BURST_OVER_OVER_RESERVE("the time to place the burst, over OverReserve's", Bound.AT_MOST, 0.5),
     THROUGHPUT_OVER_IDLE_EXTENDER("throughput over that with an extender that does nothing", Bound.AT_LEAST, 0.8),
     MANY_OVER_FEW_NODES("filter and score over 5,000 nodes, over 500", Bound.AT_MOST, 12),
     SCHEDULER_HEAP_MIB("the extender's heap, MiB", Bound.AT_MOST, 256),
     KATALYST_CALL_OVER_ECHO("p99 of a call over an echo of the same sizes", Bound.AT_MOST, 2),
-    PROMISES_BROKEN("acknowledgements and refusals that did not hold", Bound.AT_MOST, 0),
-    PROTECTED_KILLED("protected processes killed", Bound.AT_MOST, 0),
-    FAULTS_MISHANDLED("faults not reported, or not recovered from", Bound.AT_MOST, 0),
-    LEFT_BY_RESTORE("things that restore left", Bound.AT_MOST, 0),
+    PROMISES_BROKEN("acknowledgements and refusals that did not hold", Bound.FAULTS, 0),
+    PROTECTED_KILLED("protected processes killed", Bound.FAULTS, 0),
+    FAULTS_MISHANDLED("faults not reported, or not recovered from", Bound.FAULTS, 0),
+    LEFT_BY_RESTORE("things that restore left", Bound.FAULTS, 0),
     FINAL_OVER_WARM_MEMORY("resident memory at the end, over that after warm-up", Bound.AT_MOST, 1.1),
     DESCRIPTORS_GAINED("descriptors gained since warm-up", Bound.AT_MOST, 2),
     THREADS_GAINED("threads, likewise", Bound.AT_MOST, 2),
-    CGROUPS_GAINED("cgroups, likewise", Bound.AT_MOST, 0),
+    CGROUPS_GAINED("cgroups, likewise", Bound.FAULTS, 0),
     SOAK_CPU("CPUs that the run used, with its agents", Bound.NONE, 0),
     SETS_OVER_BITSET("libullage's time over BitSet's", Bound.AT_MOST, 1),
     RING_OVER_JAVA("libullage's time over Java's", Bound.NONE, 0);
@@ -74,16 +74,26 @@ enum Target {
     private enum Bound {
         AT_MOST,
         AT_LEAST,
+        /** A count of faults, which no slow machine or short run excuses. */
+        FAULTS,
         NONE
     }
 
-    /** @param met null if there is no budget, or the figure was skipped */
+    /**
+     * @param met null if there is no budget, or the figure was skipped
+     * @param fault whether it shows that Ullage did something wrong, as opposed to slowly or at too great a cost
+     */
     record Figure(
             String what,
             @Nullable Double value,
             @Nullable String budget,
             @Nullable Boolean met,
-            String detail) {}
+            boolean fault,
+            String detail) {
+        boolean failsTheRun(boolean quick) {
+            return quick ? fault : Objects.equals(met, false);
+        }
+    }
 
     private final String what;
     private final Bound bound;
@@ -97,19 +107,24 @@ enum Target {
 
     @FormatMethod
     Figure measured(double value, String detail, Object... arguments) {
-        Boolean met = bound == Bound.NONE ? null : bound == Bound.AT_MOST ? value <= limit : value >= limit;
+        Boolean met = bound == Bound.NONE ? null : bound == Bound.AT_LEAST ? value >= limit : value <= limit;
         return new Figure(
-                what, Math.round(value * 100) / 100.0, budget(), met, String.format(Locale.ROOT, detail, arguments));
+                what,
+                Math.round(value * 100) / 100.0,
+                budget(),
+                met,
+                bound == Bound.FAULTS && value > limit,
+                String.format(Locale.ROOT, detail, arguments));
     }
 
     Figure skipped(String why) {
-        return new Figure(what, null, budget(), null, "skipped: " + why);
+        return new Figure(what, null, budget(), null, false, "skipped: " + why);
     }
 
     private @Nullable String budget() {
         return bound == Bound.NONE
                 ? null
-                : (bound == Bound.AT_MOST ? "<= " : ">= ")
+                : (bound == Bound.AT_LEAST ? ">= " : "<= ")
                         + BigDecimal.valueOf(limit).stripTrailingZeros().toPlainString();
     }
 }
