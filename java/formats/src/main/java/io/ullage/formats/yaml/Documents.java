@@ -6,6 +6,8 @@ import java.io.ByteArrayInputStream;
 import java.io.FilterReader;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.StringReader;
+import java.io.StringWriter;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -30,7 +32,6 @@ import org.yaml.snakeyaml.parser.ParserImpl;
 import org.yaml.snakeyaml.reader.StreamReader;
 import org.yaml.snakeyaml.reader.UnicodeReader;
 import org.yaml.snakeyaml.resolver.Resolver;
-import org.yaml.snakeyaml.scanner.ScannerImpl;
 
 /** Reads YAML within limits. It stands between the library's parser and its tree, and measures what passes. */
 final class Documents implements Parser {
@@ -49,10 +50,6 @@ final class Documents implements Parser {
     /** The library's time grows with the square of a word's length. A Secret, in Base64, has 1.4 Mi at most. */
     private static final int MAX_VALUE_CHARS = 2 << 20;
 
-    static {
-        ScannerImpl.ESCAPE_REPLACEMENTS.put('/', "/"); // The one escape that JSON has and YAML 1.1 lacks.
-    }
-
     private record Open(@Nullable String anchor, Size before) {}
 
     private final String file;
@@ -64,10 +61,10 @@ final class Documents implements Parser {
     private int line = 1;
     private int charsSinceEvent;
 
-    private Documents(String file, byte[] bytes, Size most, LoaderOptions options) {
+    private Documents(String file, String text, Size most, LoaderOptions options) {
         this.file = file;
         this.most = most;
-        var text = new FilterReader(new UnicodeReader(new ByteArrayInputStream(bytes))) {
+        var measured = new FilterReader(new StringReader(text)) {
             @Override
             public int read(char[] buffer, int offset, int length) throws IOException {
                 int count = super.read(buffer, offset, length);
@@ -78,7 +75,7 @@ final class Documents implements Parser {
                 return count;
             }
         };
-        parser = new ParserImpl(new StreamReader(text), options);
+        parser = new ParserImpl(new StreamReader(measured), options);
     }
 
     static List<Node> read(String file, InputStream stream, Size most) {
@@ -94,7 +91,10 @@ final class Documents implements Parser {
                 throw Failure.badInput("%s is larger than %s; check that it is the right file, or make it smaller"
                         .formatted(file, Amounts.bytes(most.bytes())));
             }
-            var composer = new Composer(new Documents(file, bytes, most, options), new Resolver(), options);
+            var decoded = new StringWriter(bytes.length);
+            new UnicodeReader(new ByteArrayInputStream(bytes)).transferTo(decoded);
+            String text = unescapeSlashes(file, decoded.toString(), most, options);
+            var composer = new Composer(new Documents(file, text, most, options), new Resolver(), options);
             List<Node> documents = new ArrayList<>();
             while (composer.checkNode()) {
                 documents.add(composer.getNode());
@@ -114,6 +114,25 @@ final class Documents implements Parser {
             throw Failure.badInput(
                     "%s: not readable as YAML (%s); it must be a text file in UTF-8".formatted(file, e.getMessage()));
         }
+    }
+
+    /** JSON may escape a slash, and YAML 1.1 may not. Outside double quotes that backslash is text, and stays. */
+    private static String unescapeSlashes(String file, String text, Size most, LoaderOptions options) {
+        // With an escape that the library knows in its place, a first pass finds where the quotes are.
+        var events = new Documents(file, text.replace("\\/", "\\t"), most, options);
+        var result = new StringBuilder();
+        int copied = 0;
+        int last = text.lastIndexOf("\\/");
+        for (int codePoints = 0; copied <= last && !events.checkEvent(Event.ID.StreamEnd); ) {
+            if (events.getEvent() instanceof ScalarEvent scalar) {
+                int end = text.offsetByCodePoints(copied, scalar.getEndMark().getIndex() - codePoints);
+                String source = text.substring(copied, end);
+                result.append(scalar.isDQuoted() ? source.replaceAll("(\\\\\\\\)|\\\\(/)", "$1$2") : source);
+                codePoints = scalar.getEndMark().getIndex();
+                copied = end;
+            }
+        }
+        return result + text.substring(copied);
     }
 
     @Override

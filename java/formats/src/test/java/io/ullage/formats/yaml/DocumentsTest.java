@@ -15,6 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.yaml.snakeyaml.Yaml;
 
 class DocumentsTest {
     private static List<?> read(String text, Documents.Size most) {
@@ -34,6 +35,8 @@ class DocumentsTest {
                 arguments("f:1: the alias *a is inside what it stands for", "&a {<<: *a}"),
                 arguments("f: not valid YAML: an escape", "a: \"\\UFFFFFFFF\""),
                 arguments("f: not valid YAML: an escape", "a: \"\\x"),
+                arguments("f:3: not valid YAML: found unknown escape", "{\"a\": \"\\/\",\n\n\"b\": \"\\q\"}"),
+                arguments("f:2: not valid YAML: found unknown escape", "{\"a\":\n\"\\q\",\n\"b\": \"\\/\"}"),
                 arguments("f:1: this is nested more than 100 levels", "[".repeat(101) + "]".repeat(101)));
     }
 
@@ -43,6 +46,31 @@ class DocumentsTest {
         assertThatThrownBy(() -> read(text, Documents.SMALL))
                 .isInstanceOf(Failure.class)
                 .hasMessageStartingWith(message);
+    }
+
+    static Stream<Arguments> readsEscapes() {
+        return Stream.of(
+                arguments("{\"a\": \"\\\"\\\\\\/\\b\\f\\n\\r\\t\\u00e9\\ud83d\\ude00.\"}", "\"\\/\b\f\n\r\té😀."),
+                arguments("{\"a\": \"\\\\/ \\\\\\/\"}", "\\/ \\/"),
+                arguments("{\"😀😀\\/\": \"\\/\", \"a\": \"😀\\/\"}", "😀/"),
+                arguments("\uFEFFb:\r\nc: &c \"\\/\"\r\na: *c # \"\\/", "/"),
+                arguments("a: x\\/\nb: \"\\/\"", "x\\/"),
+                arguments("a: '\"\\/\"'\nb: \"\\/\"", "\"\\/\""),
+                arguments("a: |\n  \"\\/\"\n\nb: \"\\/\"", "\"\\/\""),
+                arguments("b: \"\\/\"\n---\n---\na: \"\\/\"", "/"));
+    }
+
+    @ParameterizedTest
+    @MethodSource
+    void readsEscapes(String text, String value) {
+        List<YamlMapping> documents = YamlMapping.readAll("f", new ByteArrayInputStream(text.getBytes(UTF_8)));
+        assertThat(documents.get(documents.size() - 1).get("a", same -> same)).contains(value);
+    }
+
+    @Test
+    void otherUsersOfTheLibraryKeepItsOwnEscapes() {
+        read("\"\\/\"", Documents.SMALL);
+        assertThatThrownBy(() -> new Yaml().load("\"\\/\"")).hasMessageContaining("unknown escape");
     }
 
     @Test
