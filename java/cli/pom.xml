@@ -9,6 +9,11 @@
   </parent>
   <artifactId>ullage-cli</artifactId>
 
+  <properties>
+    <!-- The groups of the libraries that only a cluster needs. Any other library goes on every command's class path. -->
+    <cluster.groups>io.fabric8,org.eclipse.jetty,tools.jackson,org.snakeyaml,com.squareup.okhttp3,com.squareup.okio,org.jetbrains,at.yawk.lz4</cluster.groups>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.ullage</groupId>
@@ -66,13 +71,27 @@
         <artifactId>maven-dependency-plugin</artifactId>
         <executions>
           <execution>
+            <id>list-common-libraries</id>
             <phase>package</phase>
             <goals>
               <goal>build-classpath</goal>
             </goals>
             <configuration>
               <includeScope>runtime</includeScope>
-              <outputFile>${project.build.directory}/libraries.classpath</outputFile>
+              <excludeGroupIds>${cluster.groups}</excludeGroupIds>
+              <outputFile>${project.build.directory}/common.classpath</outputFile>
+            </configuration>
+          </execution>
+          <execution>
+            <id>list-cluster-libraries</id>
+            <phase>package</phase>
+            <goals>
+              <goal>build-classpath</goal>
+            </goals>
+            <configuration>
+              <includeScope>runtime</includeScope>
+              <includeGroupIds>${cluster.groups}</includeGroupIds>
+              <outputFile>${project.build.directory}/cluster.classpath</outputFile>
             </configuration>
           </execution>
         </executions>
@@ -91,7 +110,8 @@
               <executable>${root.dir}/scripts/lib/assemble</executable>
               <arguments>
                 <argument>${project.build.directory}/${project.build.finalName}.jar</argument>
-                <argument>${project.build.directory}/libraries.classpath</argument>
+                <argument>${project.build.directory}/common.classpath</argument>
+                <argument>${project.build.directory}/cluster.classpath</argument>
                 <argument>${install.dir}</argument>
               </arguments>
               <environmentVariables>
