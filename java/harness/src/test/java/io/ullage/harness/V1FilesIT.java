@@ -11,7 +11,7 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import org.junit.jupiter.api.Test;
 
-class V1FilesTest {
+class V1FilesIT {
     private final CgroupFiles files = CgroupFiles.of(CgroupMounts.read().root());
 
     private static String read(Cgroup cgroup, Controller controller, String name) {

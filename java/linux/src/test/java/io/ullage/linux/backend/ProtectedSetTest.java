@@ -1,0 +1,24 @@
+package io.ullage.linux.backend;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.Controller;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ProtectedSetTest {
+    @Test
+    void aPressureFileThatCannotBeReadIsNoSourceOfStall(@TempDir Path folder) throws IOException {
+        var cgroup = new Cgroup(Map.of(Controller.UNIFIED, folder));
+        Path file = Files.writeString(folder.resolve("cpu.pressure"), "some total=0\n");
+        assertThat(ProtectedSet.hasPsi(cgroup)).isTrue();
+        Files.delete(file);
+        Files.createDirectory(file);
+        assertThat(ProtectedSet.hasPsi(cgroup)).isFalse();
+    }
+}
