@@ -41,7 +41,7 @@ public final class BatchGroupSocket {
         var server = new RpcServer(
                 transport,
                 socket,
-                builder -> builder.protocolNegotiator(peers)
+                builder -> builder.channelFactory(peers)
                         .maxInboundMessageSize(MAX_REQUEST_BYTES)
                         .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION)
                         .addService(new BatchGroupHandler(all, conductor))

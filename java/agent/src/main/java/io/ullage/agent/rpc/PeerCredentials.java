@@ -1,80 +1,67 @@
 package io.ullage.agent.rpc;
 
 import com.google.common.collect.ConcurrentHashMultiset;
+import com.google.common.collect.MapMaker;
 import com.google.common.collect.Multiset;
-import io.grpc.Attributes;
 import io.grpc.Context;
 import io.grpc.Contexts;
+import io.grpc.Grpc;
 import io.grpc.Metadata;
 import io.grpc.ServerCall;
 import io.grpc.ServerCallHandler;
 import io.grpc.ServerInterceptor;
-import io.grpc.netty.shaded.io.grpc.netty.GrpcHttp2ConnectionHandler;
-import io.grpc.netty.shaded.io.grpc.netty.InternalProtocolNegotiationEvent;
-import io.grpc.netty.shaded.io.grpc.netty.InternalProtocolNegotiator;
-import io.grpc.netty.shaded.io.grpc.netty.InternalProtocolNegotiators;
-import io.grpc.netty.shaded.io.grpc.netty.ProtocolNegotiationEvent;
-import io.grpc.netty.shaded.io.netty.channel.ChannelHandler;
+import io.grpc.Status;
+import io.grpc.netty.shaded.io.netty.channel.ChannelFactory;
 import io.grpc.netty.shaded.io.netty.channel.ChannelHandlerContext;
 import io.grpc.netty.shaded.io.netty.channel.ChannelInboundHandlerAdapter;
+import io.grpc.netty.shaded.io.netty.channel.ServerChannel;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollDomainSocketChannel;
-import io.grpc.netty.shaded.io.netty.util.AsciiString;
+import io.grpc.netty.shaded.io.netty.channel.epoll.EpollServerDomainSocketChannel;
 import java.io.IOException;
+import java.net.SocketAddress;
+import java.util.Map;
 
-/** Tells each call who made it, as the kernel knows the other end of the socket. */
-final class PeerCredentials implements InternalProtocolNegotiator.ProtocolNegotiator, ServerInterceptor {
+/** Tells each call who made it, as the kernel knows the other end of the socket. A call from nobody known fails. */
+final class PeerCredentials implements ChannelFactory<ServerChannel>, ServerInterceptor {
     /** The effective user id of the caller. */
     static final Context.Key<Integer> USER = Context.key("user");
 
-    private static final Attributes.Key<Integer> PEER = Attributes.Key.create("user");
     private static final int MAX_CONNECTIONS_PER_USER = 32;
 
-    private final InternalProtocolNegotiator.ProtocolNegotiator plain = InternalProtocolNegotiators.serverPlaintext();
+    /** gRPC shows a call only its connection's address object. These are all equal, but weak keys go by identity. */
+    private final Map<SocketAddress, Integer> users = new MapMaker().weakKeys().makeMap();
+
     private final Multiset<Integer> connected = ConcurrentHashMultiset.create();
 
     @Override
-    public AsciiString scheme() {
-        return plain.scheme();
-    }
-
-    @Override
-    public ChannelHandler newHandler(GrpcHttp2ConnectionHandler grpc) {
-        return new ChannelInboundHandlerAdapter() {
+    public ServerChannel newChannel() {
+        var listener = new EpollServerDomainSocketChannel();
+        listener.pipeline().addLast(new ChannelInboundHandlerAdapter() {
             @Override
             @SuppressWarnings("FutureReturnValueIgnored") // Nothing waits for a refused connection to close.
-            public void userEventTriggered(ChannelHandlerContext context, Object event) throws IOException {
-                if (!(event instanceof ProtocolNegotiationEvent negotiation)) {
-                    context.fireUserEventTriggered(event);
-                    return;
-                }
-                int user = ((EpollDomainSocketChannel) context.channel())
-                        .peerCredentials()
-                        .uid();
+            public void channelRead(ChannelHandlerContext context, Object accepted) throws IOException {
+                context.fireChannelRead(accepted); // gRPC reads from it on this thread, so only after this returns.
+                var connection = (EpollDomainSocketChannel) accepted;
+                int user = connection.peerCredentials().uid();
                 int others = connected.add(user, 1);
-                context.channel().closeFuture().addListener(closed -> connected.remove(user));
-                if (others >= MAX_CONNECTIONS_PER_USER) {
-                    context.close();
-                    return;
+                connection.closeFuture().addListener(closed -> connected.remove(user));
+                // If Netty ever shared an address object, the newcomer would otherwise pass for its first holder.
+                if (others >= MAX_CONNECTIONS_PER_USER || users.putIfAbsent(connection.localAddress(), user) != null) {
+                    connection.close();
                 }
-                context.pipeline().replace(this, null, plain.newHandler(grpc));
-                context.fireUserEventTriggered(InternalProtocolNegotiationEvent.withAttributes(
-                        negotiation,
-                        InternalProtocolNegotiationEvent.getAttributes(negotiation).toBuilder()
-                                .set(PEER, user)
-                                .build()));
             }
-        };
+        });
+        return listener;
     }
 
     @Override
     public <Q, A> ServerCall.Listener<Q> interceptCall(
             ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {
-        return Contexts.interceptCall(
-                Context.current().withValue(USER, call.getAttributes().get(PEER)), call, headers, next);
-    }
-
-    @Override
-    public void close() {
-        plain.close();
+        Integer user = users.get(call.getAttributes().get(Grpc.TRANSPORT_ATTR_LOCAL_ADDR));
+        if (user == null) {
+            call.close(Status.UNAUTHENTICATED.withDescription("the caller's user is unknown"), new Metadata());
+            return new ServerCall.Listener<>() {};
+        }
+        return Contexts.interceptCall(Context.current().withValue(USER, user), call, headers, next);
     }
 }
