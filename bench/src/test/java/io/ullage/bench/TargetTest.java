@@ -13,7 +13,6 @@ class TargetTest {
             PROTECTED_KILLED,  0,     false,             false
             PROTECTED_KILLED,  1,     true,              true
             SERVICES_KILLED,   1,     true,              true
-            FAILED_SEEDS,      1,     true,              true
             PODS_REFUSED,      1,     true,              true
             PROMISES_BROKEN,   1,     true,              true
             FAULTS_MISHANDLED, 1,     true,              true

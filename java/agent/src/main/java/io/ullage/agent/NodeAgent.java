@@ -48,6 +48,7 @@ import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.ListRequest;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.node.Node;
@@ -147,8 +148,8 @@ public final class NodeAgent implements AutoCloseable {
         initial = mode.adapt(settings);
         Path socket = AgentSocket.in(options.runDir());
         takeFolders(socket);
-        var ledger = new Ledger(
-                options.observing() ? StateStore.NONE : new StateDirectory(options.stateDir()), runtime::nowNs);
+        StateStore store = options.observing() ? StateStore.NONE : new StateDirectory(options.stateDir());
+        var ledger = new Ledger(store, runtime::nowNs);
         events = own(new EventLog(runtime, options.stateDir(), echo.andThen(this::journal)));
         Optional<GroupPrincipal> members = batchGroup();
         Optional<MetricsServer> metricsServer = bindMetrics();
@@ -164,30 +165,14 @@ public final class NodeAgent implements AutoCloseable {
         var loadByCpu = new AtomicReference<>(new long[0]);
         UnixTransport transport = own(new UnixTransport());
         DevicePlugins plugins = own(new DevicePlugins(transport, events));
-        LocalEvictor local = own(new LocalEvictor(runtime, backend, events));
-        KernelBatchMemory memory =
-                own(new KernelBatchMemory(runtime, backend, () -> guard.loans().diskBytesPerSecond(), events));
         conductor = own(new Conductor(
-                runtime,
-                table,
-                actuator,
-                new EvictionParts(local, mode.evictor(local), memory),
-                guard,
-                plugins,
-                events,
-                loadByCpu::get));
+                runtime, table, actuator, evictionParts(backend, guard), guard, plugins, events, loadByCpu::get));
         events.attempt(conductor.start()::join);
         health = new HealthCheck(runtime::nowNs, ledger, guard, conductor, transport);
 
+        SampleTable samples = own(new SampleTable(options.runDir()));
         SamplingLoop sampling = own(new SamplingLoop(
-                runtime,
-                conductor,
-                guard,
-                own(new SampleTable(options.runDir())),
-                site.backend(),
-                options.observing(),
-                loadByCpu,
-                events));
+                runtime, conductor, guard, samples, site.backend(), options.observing(), loadByCpu, events));
         AdvisorRunner advisor = own(new AdvisorRunner(runtime, conductor, backend, events, options.observing()));
         sampling.measures().subscribe(advisor::take);
         advisor.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
@@ -195,22 +180,18 @@ public final class NodeAgent implements AutoCloseable {
         metrics.describe(conductor, guard, sampling, advisor, events);
         metricsServer.ifPresent(server -> server.start(metrics, health::firstProblem, () -> Files.exists(socket)));
 
+        Runnable readapt = () -> conductor.reconfigure(mode.adapt(configured));
         mode.start(
-                new AgentMode.Parts(
-                        runtime,
-                        backend,
-                        conductor,
-                        guard,
-                        advisor,
-                        plugins,
-                        transport,
-                        events,
-                        () -> conductor.reconfigure(mode.adapt(configured))),
+                new AgentMode.Parts(runtime, backend, conductor, guard, advisor, plugins, transport, events, readapt),
                 this::own);
         commands = serve(transport, plugins, sampling, advisor, members);
+        announce(site.backend(), socket);
+    }
+
+    private void announce(BackendKind backend, Path socket) {
         notices.accept((options.observing() ? "observing " : "lending from ")
-                + conductor.snapshot().capacity().describe() + ", on the "
-                + site.backend().label() + " back end; listening on " + socket);
+                + conductor.snapshot().capacity().describe() + ", on the " + backend.label()
+                + " back end; listening on " + socket);
     }
 
     /** Workloads that an earlier agent left keep their place, whatever the options now say. */
@@ -247,6 +228,14 @@ public final class NodeAgent implements AutoCloseable {
         }
         guard.start();
         return guard;
+    }
+
+    private EvictionParts evictionParts(Backend backend, Guard guard) {
+        LocalEvictor local = own(new LocalEvictor(runtime, backend, events));
+        return new EvictionParts(
+                local,
+                mode.evictor(local),
+                own(new KernelBatchMemory(runtime, backend, () -> guard.loans().diskBytesPerSecond(), events)));
     }
 
     /** The agent's own socket comes last, since it says that everything is ready. */

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.agent.pods.AllocationReconciler;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.topology.IdSet;
@@ -46,7 +47,7 @@ class PodReconcilerTest {
 
     @BeforeEach
     void start() {
-        events = new EventLog(root, event -> {});
+        events = new EventLog(ThreadedRuntime.INSTANCE, root, event -> {});
         var site = new JournalEntry.Site(
                 BackendKind.CGROUP_V1, "", "", false, Map.of("cpu", root.toString()), root.toString());
         reconciler = new PodReconciler(

@@ -1,6 +1,5 @@
 package io.ullage.agent.guard.disk;
 
-import com.google.common.collect.Maps;
 import io.ullage.agent.guard.Tick;
 import io.ullage.agent.state.EventSink;
 import io.ullage.core.lending.DiskRate;
@@ -55,7 +54,9 @@ public final class KernelDiskIo implements DiskGuard.Io {
         if (busy) {
             sampler.readNeighbours(protectedCgroups.get(), tick.nowNs());
         }
-        return Maps.transformEntries(fixed, (disk, cap) -> new DiskGuard.Reading(cap, busy ? sampler.of(disk) : null));
+        Map<Disk, DiskGuard.Reading> readings = new HashMap<>();
+        fixed.forEach((disk, cap) -> readings.put(disk, new DiskGuard.Reading(cap, busy ? sampler.of(disk) : null)));
+        return readings;
     }
 
     /** Disks come and go. Every cap is written again, in case something else has changed it. */
