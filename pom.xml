@@ -19,7 +19,7 @@
     <module>java/linux</module>
     <module>java/api</module>
     <module>java/agent</module>
-    <module>java/cluster</module>
+    <module>java/kube-client</module>
     <module>java/kubernetes</module>
     <module>java/katalyst</module>
     <module>java/scheduler</module>

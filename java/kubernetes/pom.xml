@@ -17,7 +17,7 @@
     </dependency>
     <dependency>
       <groupId>io.ullage</groupId>
-      <artifactId>ullage-cluster</artifactId>
+      <artifactId>ullage-kube-client</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -12,7 +12,7 @@
   <dependencies>
     <dependency>
       <groupId>io.ullage</groupId>
-      <artifactId>ullage-cluster</artifactId>
+      <artifactId>ullage-kube-client</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

@@ -1,7 +1,7 @@
 package io.ullage.bench;
 
 import io.ullage.bench.Target.Figure;
-import io.ullage.core.cycle.AdvisorCycle;
+import io.ullage.core.advisor.AdvisorCycle;
 import io.ullage.core.nodesample.NodeInventory;
 import io.ullage.core.nodesample.NodeResources;
 import io.ullage.core.nodesample.NodeSample;

@@ -9,7 +9,7 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;

@@ -5,7 +5,7 @@ import io.ullage.harness.Sandbox;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.io.IOException;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;

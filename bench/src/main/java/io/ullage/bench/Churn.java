@@ -1,14 +1,14 @@
 package io.ullage.bench;
 
 import io.grpc.Status;
-import io.ullage.agent.rpc.Replies;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.PodStatus;
 import io.ullage.api.v1.ReleaseRequest;
 import io.ullage.api.v1.ReleaseResponse;
 import io.ullage.bench.Guest.State;
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.core.workload.Level;
 import io.ullage.harness.Sandbox;
 import java.io.IOException;

@@ -5,7 +5,7 @@ import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Level;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

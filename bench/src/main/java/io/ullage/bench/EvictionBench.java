@@ -3,7 +3,7 @@ package io.ullage.bench;
 import io.ullage.api.v1.EventsRequest;
 import io.ullage.api.v1.EvictionServiceGrpc;
 import io.ullage.bench.Target.Figure;
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.workload.Level;
 import io.ullage.harness.Sandbox;

@@ -2,13 +2,13 @@ package io.ullage.bench;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.bench.Target.Figure;
-import io.ullage.cluster.ApiServer;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.zones.NodeTopology;
 import io.ullage.core.zones.Scoring;
 import io.ullage.formats.kubernetes.TopologyObjects;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.FakeNodes;
+import io.ullage.kubeclient.ApiServer;
 import io.ullage.scheduler.ClusterCache;
 import io.ullage.scheduler.Extender;
 import io.ullage.scheduler.cache.ZoneCache;

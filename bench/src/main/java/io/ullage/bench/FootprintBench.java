@@ -2,9 +2,9 @@ package io.ullage.bench;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.transport.AgentSocket;
 import io.ullage.bench.Target.Figure;
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.core.workload.Level;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;

@@ -9,7 +9,7 @@ import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
 import io.ullage.harness.StateDisk;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -2,12 +2,12 @@ package io.ullage.bench;
 
 import com.google.common.collect.EnumMultiset;
 import com.google.common.collect.Multiset;
-import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.transport.AgentSocket;
 import io.ullage.bench.Target.Figure;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

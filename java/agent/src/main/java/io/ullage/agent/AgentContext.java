@@ -1,12 +1,12 @@
 package io.ullage.agent;
 
-import io.ullage.agent.advice.AdvisorRunner;
+import io.ullage.agent.advisor.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.guard.Loans;
-import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.AgentRuntime;
-import io.ullage.linux.kubelet.KubeletBackend;
+import io.ullage.agent.transport.UnixTransport;
+import io.ullage.linux.backend.kubelet.KubeletBackend;
 import java.util.function.Supplier;
 
 /**

@@ -1,14 +1,14 @@
 package io.ullage.agent;
 
-import io.ullage.agent.advice.AdvisorRunner;
+import io.ullage.agent.advisor.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.eviction.Evictor;
 import io.ullage.agent.guard.Guard;
-import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.EventSink;
 import io.ullage.agent.threads.AgentRuntime;
+import io.ullage.agent.transport.UnixTransport;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.settings.Settings;
 import io.ullage.linux.backend.Backend;

@@ -9,7 +9,7 @@ import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
-import io.ullage.linux.backend.BackendFactory;
+import io.ullage.linux.host.BackendFactory;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;

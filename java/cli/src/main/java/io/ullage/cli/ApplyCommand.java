@@ -6,6 +6,7 @@ import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodStatus;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.core.workload.Pod;

@@ -1,11 +1,12 @@
 package io.ullage.cli;
 
 import com.google.protobuf.ByteString;
-import io.ullage.agent.rpc.RequestSizeLimiter;
+import io.ullage.agent.transport.RequestSizeLimiter;
 import io.ullage.api.v1.CheckpointServiceGrpc;
 import io.ullage.api.v1.ExportRequest;
 import io.ullage.api.v1.ImportRequest;
 import io.ullage.api.v1.PodList;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Table;
 import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.PodTables;

@@ -2,7 +2,7 @@ package io.ullage.cli;
 
 import io.ullage.core.failure.Failure;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Path;
 import java.util.Locale;
 import java.util.Optional;

@@ -1,6 +1,7 @@
 package io.ullage.cli;
 
 import io.ullage.api.v1.PodStatus;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.pods.PodView;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Names;

@@ -1,6 +1,6 @@
 package io.ullage.cli;
 
-import io.ullage.agent.Version;
+import io.ullage.agent.transport.Version;
 import io.ullage.cli.doctor.Doctor;
 import io.ullage.cli.output.Table;
 import java.util.List;

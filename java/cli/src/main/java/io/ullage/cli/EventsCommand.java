@@ -3,6 +3,7 @@ package io.ullage.cli;
 import io.ullage.api.v1.EventRecord;
 import io.ullage.api.v1.EventServiceGrpc;
 import io.ullage.api.v1.EventsRequest;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.EventView;
 import io.ullage.cli.output.Terminal;
 import java.util.Iterator;

@@ -2,6 +2,7 @@ package io.ullage.cli;
 
 import io.ullage.api.v1.ExplainRequest;
 import io.ullage.api.v1.Explanation;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.EventView;
 import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.PodTables;

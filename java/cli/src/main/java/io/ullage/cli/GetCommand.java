@@ -2,6 +2,7 @@ package io.ullage.cli;
 
 import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodStatus;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.cli.pods.PodView;
 import io.ullage.core.workload.Names;

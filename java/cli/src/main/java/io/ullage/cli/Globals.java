@@ -2,11 +2,11 @@ package io.ullage.cli;
 
 import static picocli.CommandLine.ScopeType.INHERIT;
 
-import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.transport.AgentSocket;
 import io.ullage.cli.output.Output;
 import io.ullage.core.settings.Settings;
 import io.ullage.formats.settings.SettingsFile;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;

@@ -1,8 +1,9 @@
 package io.ullage.cli;
 
 import io.ullage.agent.NodeAgent;
-import io.ullage.agent.Version;
 import io.ullage.agent.threads.Worker;
+import io.ullage.agent.transport.Version;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Durations;

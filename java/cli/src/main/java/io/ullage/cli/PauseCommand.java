@@ -2,6 +2,7 @@ package io.ullage.cli;
 
 import io.ullage.api.v1.LendingRequest;
 import io.ullage.api.v1.LendingServiceGrpc;
+import io.ullage.cli.client.AgentClient;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;

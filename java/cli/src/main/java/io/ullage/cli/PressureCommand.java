@@ -7,6 +7,7 @@ import io.ullage.api.v1.EvictionCandidate;
 import io.ullage.api.v1.EvictionServiceGrpc;
 import io.ullage.api.v1.NodeAdvice;
 import io.ullage.api.v1.PressureRequest;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Table;
 import io.ullage.core.quantity.Amounts;
 import java.util.List;

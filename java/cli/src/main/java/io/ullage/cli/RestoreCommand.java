@@ -1,14 +1,14 @@
 package io.ullage.cli;
 
 import io.ullage.agent.KubeletServices;
-import io.ullage.agent.lifecycle.Restorer;
-import io.ullage.agent.rpc.AgentSocket;
-import io.ullage.agent.rpc.RpcServer;
+import io.ullage.agent.actuator.Restorer;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.agent.state.OwnedFolder;
 import io.ullage.agent.state.StateDirectory;
+import io.ullage.agent.transport.AgentSocket;
+import io.ullage.agent.transport.RpcServer;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.kubernetes.Uninstall;

@@ -8,6 +8,7 @@ import io.ullage.api.v1.ContainerStatus;
 import io.ullage.api.v1.EnterRequest;
 import io.ullage.api.v1.PodStatus;
 import io.ullage.api.v1.Variable;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Quantity;

@@ -11,7 +11,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;
 import io.ullage.katalyst.KatalystIntegration;
 import io.ullage.kubernetes.KubernetesIntegration;
-import io.ullage.linux.backend.BackendFactory;
+import io.ullage.linux.host.BackendFactory;
 import io.ullage.linux.systemd.SdNotify;
 import java.io.BufferedReader;
 import java.io.FileDescriptor;

@@ -1,7 +1,8 @@
 package io.ullage.cli;
 
-import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.transport.AgentSocket;
 import io.ullage.api.v1.PodList;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Table;
 import io.ullage.cli.pods.CpuMap;
 import io.ullage.core.quantity.Amounts;

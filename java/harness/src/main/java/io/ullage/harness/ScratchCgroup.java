@@ -1,14 +1,14 @@
 package io.ullage.harness;
 
 import io.ullage.core.quantity.Amounts;
-import io.ullage.linux.backend.BackendFactory;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.host.BackendFactory;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.UUID;

@@ -9,7 +9,7 @@ import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.EventsRequest;
 import io.ullage.api.v1.EvictRequest;
 import io.ullage.api.v1.EvictionServiceGrpc;
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.nodesample.NodeInventory;
 import io.ullage.core.nodesample.NodeResources;

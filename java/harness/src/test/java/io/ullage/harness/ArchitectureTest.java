@@ -2,6 +2,7 @@ package io.ullage.harness;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
@@ -26,7 +27,7 @@ class ArchitectureTest {
                 "linux",
                 "api",
                 "agent",
-                "cluster",
+                "kubeclient",
                 "kubernetes",
                 "katalyst",
                 "scheduler",
@@ -45,15 +46,20 @@ class ArchitectureTest {
                 .mayOnlyAccessLayers("core", "ffi")
                 .whereLayer("agent")
                 .mayOnlyAccessLayers("ffi", "core", "formats", "linux", "api")
-                .whereLayer("cluster")
+                .whereLayer("kubeclient")
                 .mayOnlyAccessLayers("core")
                 .whereLayer("scheduler")
-                .mayOnlyAccessLayers("core", "formats", "cluster")
+                .mayOnlyAccessLayers("core", "formats", "kubeclient")
                 .whereLayer("kubernetes")
-                .mayOnlyAccessLayers("core", "formats", "linux", "api", "agent", "cluster")
+                .mayOnlyAccessLayers("core", "formats", "linux", "api", "agent", "kubeclient")
                 .whereLayer("katalyst")
                 .mayOnlyAccessLayers("core", "formats", "linux", "api", "agent")
                 .check(PRODUCT);
+    }
+
+    @Test
+    void noPackagesDependOnEachOther() {
+        slices().matching("io.ullage.(**)").should().beFreeOfCycles().check(PRODUCT);
     }
 
     @Test

@@ -7,7 +7,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.Signal;
 import java.nio.file.Files;
 import java.nio.file.Path;

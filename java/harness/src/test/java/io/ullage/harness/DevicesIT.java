@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.grpc.ManagedChannel;
-import io.ullage.agent.rpc.AgentSocket;
-import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.agent.transport.AgentSocket;
+import io.ullage.agent.transport.UnixTransport;
 import io.ullage.api.kubelet.resources.PodResourcesListerGrpc;
 import io.ullage.api.kubelet.resources.PodResourcesWire;
 import io.ullage.core.quantity.Amounts;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.core.workload.Level;
 import java.io.IOException;
 import java.nio.file.Files;

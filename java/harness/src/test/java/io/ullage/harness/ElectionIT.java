@@ -3,8 +3,8 @@ package io.ullage.harness;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.ullage.cluster.Election;
 import io.ullage.harness.cluster.ControlPlane;
+import io.ullage.kubeclient.Election;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 import org.awaitility.Awaitility;

@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.google.common.io.MoreFiles;
-import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.transport.AgentSocket;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.ContainerSpec;
 import io.ullage.api.v1.ReleaseRequest;
@@ -13,7 +13,7 @@ import io.ullage.api.v1.ResourceAmount;
 import io.ullage.api.v1.SampleRequest;
 import io.ullage.api.v1.SampleServiceGrpc;
 import io.ullage.api.v1.SampleSweep;
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.kernel.KernelFiles;
 import java.nio.file.Files;

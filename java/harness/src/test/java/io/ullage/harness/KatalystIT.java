@@ -13,7 +13,7 @@ import com.google.protobuf.ByteString;
 import io.grpc.ManagedChannel;
 import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.rpc.Replies;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.katalyst.AdvisorServiceGrpc;
 import io.ullage.api.katalyst.AdvisorWire;
 import io.ullage.api.katalyst.CPUAdvisorGrpc;

@@ -10,12 +10,12 @@ import static io.ullage.harness.Needs.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.process.Procfs;
 import io.ullage.linux.process.Signal;
 import java.io.IOException;
 import java.nio.file.Files;

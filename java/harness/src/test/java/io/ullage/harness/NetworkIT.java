@@ -6,12 +6,12 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.api.v1.EnterRequest;
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.demo.Link;
 import io.ullage.cli.demo.LoadProcess;
 import io.ullage.cli.demo.load.NetLoad;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.network.NetTools;
-import io.ullage.linux.process.Procfs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

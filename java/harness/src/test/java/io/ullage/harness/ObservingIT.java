@@ -6,13 +6,13 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.ullage.agent.rpc.AgentSocket;
 import io.ullage.agent.sampling.SampleTable;
+import io.ullage.agent.transport.AgentSocket;
 import io.ullage.api.v1.SampleRequest;
 import io.ullage.api.v1.SampleRow;
 import io.ullage.api.v1.SampleServiceGrpc;
 import io.ullage.api.v1.SampleSweep;
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Level;

@@ -5,7 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.admission.Admission;
 import io.ullage.core.admission.AllocationTotals;
-import io.ullage.core.advice.Headroom;
+import io.ullage.core.advisor.Headroom;
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.node.Machine;
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.Devices;
@@ -14,7 +15,6 @@ import io.ullage.core.settings.PlacementSettings.TopologyPolicy;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Decision;
 import io.ullage.core.workload.Demand;

@@ -5,16 +5,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.api.v1.EnterRequest;
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.topology.IdSet;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.kernel.WriterWatch;
 import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.process.Procfs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

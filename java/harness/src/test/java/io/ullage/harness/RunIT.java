@@ -11,7 +11,7 @@ import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.ListRequest;
 import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.ReleaseRequest;
-import io.ullage.cli.AgentClient;
+import io.ullage.cli.client.AgentClient;
 import io.ullage.core.journal.Priorities;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;

@@ -4,11 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.ullage.cluster.ApiServer;
-import io.ullage.cluster.Watch;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.FakeNodes;
 import io.ullage.harness.cluster.FlakyProxy;
+import io.ullage.kubeclient.ApiServer;
+import io.ullage.kubeclient.Watch;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;

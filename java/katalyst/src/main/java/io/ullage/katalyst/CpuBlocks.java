@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.api.katalyst.AdvisorWire;
 import io.ullage.api.katalyst.CpuWire;
-import io.ullage.core.advice.Pool;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.Pool;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Level;

@@ -2,7 +2,7 @@ package io.ullage.katalyst;
 
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.AgentContext;
-import io.ullage.agent.rpc.Replies;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.katalyst.EvictionPluginGrpc;
 import io.ullage.api.katalyst.EvictionWire;
 import io.ullage.core.eviction.Eviction;

@@ -4,7 +4,7 @@ import com.google.protobuf.ByteString;
 import com.google.protobuf.InvalidProtocolBufferException;
 import com.google.protobuf.Message;
 import com.google.protobuf.Parser;
-import io.ullage.agent.rpc.RequestSizeLimiter;
+import io.ullage.agent.transport.RequestSizeLimiter;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Demand;

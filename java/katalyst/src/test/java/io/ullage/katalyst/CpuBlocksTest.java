@@ -3,8 +3,8 @@ package io.ullage.katalyst;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.api.katalyst.CpuWire;
-import io.ullage.core.advice.Pool;
 import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.Pool;
 import io.ullage.core.topology.IdSet;
 import java.util.ArrayList;
 import java.util.HashMap;

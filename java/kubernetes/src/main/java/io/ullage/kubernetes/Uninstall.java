@@ -1,11 +1,11 @@
 package io.ullage.kubernetes;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.ullage.cluster.ApiServer;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.kubeclient.ApiServer;
 import io.ullage.kubernetes.dra.CpuResourceSlices;
 import io.ullage.kubernetes.node.NodePatcher;
 import java.nio.file.Path;

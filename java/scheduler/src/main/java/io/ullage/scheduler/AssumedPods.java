@@ -1,9 +1,9 @@
 package io.ullage.scheduler;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.ullage.cluster.ApiServer;
 import io.ullage.core.workload.Pod;
-import io.ullage.formats.kubernetes.ApiPod;
+import io.ullage.formats.manifest.PodTemplate;
+import io.ullage.kubeclient.ApiServer;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -58,7 +58,7 @@ final class AssumedPods {
 
     private static boolean showsEnd(JsonNode namesake, String uid) {
         return !namesake.path("metadata").path("uid").asText().equals(uid)
-                || ApiPod.ENDED_PHASES.contains(
+                || PodTemplate.ENDED_PHASES.contains(
                         namesake.path("status").path("phase").asText());
     }
 }

@@ -3,10 +3,10 @@ package io.ullage.scheduler;
 import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.ullage.cluster.Watch;
 import io.ullage.core.failure.Failure;
 import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.kubeclient.Watch;
 import io.ullage.scheduler.cache.CachedPod;
 import io.ullage.scheduler.cache.NodeCache;
 import io.ullage.scheduler.cache.ZoneCache;

@@ -1,14 +1,14 @@
 package io.ullage.scheduler;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.ullage.cluster.ApiServer;
-import io.ullage.cluster.Election;
-import io.ullage.cluster.Watch;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.zones.Scoring;
-import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.formats.manifest.PodTemplate;
+import io.ullage.kubeclient.ApiServer;
+import io.ullage.kubeclient.Election;
+import io.ullage.kubeclient.Watch;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -30,7 +30,7 @@ public final class ExtenderApp implements AutoCloseable {
             "pods",
             true,
             Map.of(),
-            Map.of("spec.nodeName", List.of(""), "status.phase", ApiPod.ENDED_PHASES));
+            Map.of("spec.nodeName", List.of(""), "status.phase", PodTemplate.ENDED_PHASES));
 
     /** @param resync between two looks for reports that are stale, or can now be believed */
     public record Options(

@@ -1,8 +1,8 @@
 package io.ullage.scheduler;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.ullage.cluster.ApiServer;
 import io.ullage.core.workload.Pod;
+import io.ullage.kubeclient.ApiServer;
 import java.time.Instant;
 
 /** Writes a timestamp into a pod's annotation, only so that the pod changes. */

@@ -2,8 +2,8 @@ package io.ullage.scheduler;
 
 import com.google.common.cache.Cache;
 import com.google.common.cache.CacheBuilder;
-import io.ullage.cluster.ApiServer;
 import io.ullage.core.workload.Pod;
+import io.ullage.kubeclient.ApiServer;
 import io.ullage.scheduler.cache.NodeCache;
 import java.time.Duration;
 import java.util.Iterator;

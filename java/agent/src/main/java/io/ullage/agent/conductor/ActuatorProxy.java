@@ -2,13 +2,13 @@ package io.ullage.agent.conductor;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import io.ullage.agent.lifecycle.Actuator;
-import io.ullage.agent.lifecycle.ApplyRequest;
-import io.ullage.agent.lifecycle.RunningWorkload;
+import io.ullage.agent.actuator.Actuator;
+import io.ullage.agent.actuator.ApplyRequest;
+import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.network.ShapingStatus;
+import io.ullage.core.node.ShapingStatus;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import java.util.ArrayList;

@@ -1,16 +1,16 @@
 package io.ullage.agent.conductor;
 
+import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.agent.devices.DevicePlugins;
-import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.state.EventSink;
 import io.ullage.core.admission.Admission;
 import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Decision;
 import io.ullage.core.workload.Event;
+import io.ullage.core.workload.PendingEvent;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Refusal;

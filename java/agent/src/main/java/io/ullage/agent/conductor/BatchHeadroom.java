@@ -1,8 +1,8 @@
 package io.ullage.agent.conductor;
 
 import io.ullage.agent.eviction.MemoryContext;
-import io.ullage.core.advice.Headroom;
-import io.ullage.core.cycle.AdvisorCycle;
+import io.ullage.core.advisor.AdvisorCycle;
+import io.ullage.core.advisor.Headroom;
 import io.ullage.core.eviction.JobFootprint;
 import io.ullage.core.settings.Settings;
 import java.util.concurrent.CompletableFuture;

@@ -2,9 +2,9 @@ package io.ullage.agent.conductor;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.ullage.agent.actuator.ApplyRequest;
+import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.agent.devices.DevicePlugins;
-import io.ullage.agent.lifecycle.ApplyRequest;
-import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.core.workload.Allocation;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;

@@ -2,6 +2,8 @@ package io.ullage.agent.conductor;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.ullage.agent.actuator.Actuator;
+import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.eviction.EvictionCoordinator;
 import io.ullage.agent.eviction.EvictionParts;
@@ -9,14 +11,12 @@ import io.ullage.agent.eviction.MemoryContext;
 import io.ullage.agent.eviction.ShortageHandler;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.Loans;
-import io.ullage.agent.lifecycle.Actuator;
-import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.state.EventSink;
 import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.Feed;
 import io.ullage.agent.threads.Worker;
-import io.ullage.core.advice.Advice;
+import io.ullage.core.advisor.Advice;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;

@@ -2,17 +2,17 @@ package io.ullage.agent.conductor;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
-import io.ullage.agent.lifecycle.Inspection;
-import io.ullage.agent.lifecycle.InspectionRequest;
-import io.ullage.agent.lifecycle.RunningWorkload;
+import io.ullage.agent.actuator.Inspection;
+import io.ullage.agent.actuator.InspectionRequest;
+import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.agent.state.EventSink;
 import io.ullage.core.admission.Repair;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.nodesample.PendingEvent;
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Event;
+import io.ullage.core.workload.PendingEvent;
 import io.ullage.core.workload.Release;
 import java.util.ArrayList;
 import java.util.List;

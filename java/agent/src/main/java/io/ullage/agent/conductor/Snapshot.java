@@ -1,13 +1,13 @@
 package io.ullage.agent.conductor;
 
-import io.ullage.agent.lifecycle.RunningWorkload;
+import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.network.NicAccount;
-import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.node.Node;
+import io.ullage.core.node.ShapingStatus;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Names;
 import io.ullage.linux.sampling.Sources;

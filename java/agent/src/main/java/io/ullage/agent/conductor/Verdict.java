@@ -1,6 +1,6 @@
 package io.ullage.agent.conductor;
 
-import io.ullage.agent.lifecycle.RunningWorkload;
+import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.core.workload.Refusal;
 
 /** The answer to a request for admission. */

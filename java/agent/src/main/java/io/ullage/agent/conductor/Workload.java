@@ -1,6 +1,6 @@
 package io.ullage.agent.conductor;
 
-import io.ullage.agent.lifecycle.RunningWorkload;
+import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.workload.Allocation;
 import java.util.List;

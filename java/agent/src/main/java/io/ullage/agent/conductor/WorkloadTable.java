@@ -2,17 +2,17 @@ package io.ullage.agent.conductor;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.agent.actuator.Inspection;
+import io.ullage.agent.actuator.InspectionRequest;
+import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.agent.eviction.EvictionCoordinator;
 import io.ullage.agent.guard.Budget;
-import io.ullage.agent.lifecycle.Inspection;
-import io.ullage.agent.lifecycle.InspectionRequest;
-import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.lending.CpuBoost;
-import io.ullage.core.network.ShapingStatus;
 import io.ullage.core.node.Node;
+import io.ullage.core.node.ShapingStatus;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
 import java.util.LinkedHashMap;

@@ -1,8 +1,8 @@
 package io.ullage.agent.devices;
 
 import io.grpc.Context;
-import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.transport.UnixTransport;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.quantity.Amounts;

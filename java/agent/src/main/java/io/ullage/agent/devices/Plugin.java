@@ -2,8 +2,8 @@ package io.ullage.agent.devices;
 
 import io.grpc.ManagedChannel;
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.rpc.Replies;
-import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.agent.transport.Replies;
+import io.ullage.agent.transport.UnixTransport;
 import io.ullage.api.kubelet.devices.DevicePluginGrpc;
 import io.ullage.api.kubelet.devices.PluginWire;
 import io.ullage.core.failure.Failure;

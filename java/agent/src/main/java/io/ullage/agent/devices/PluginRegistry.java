@@ -1,11 +1,11 @@
 package io.ullage.agent.devices;
 
 import io.grpc.ManagedChannel;
-import io.ullage.agent.rpc.Replies;
-import io.ullage.agent.rpc.UnixTransport;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.ThreadedRuntime;
+import io.ullage.agent.transport.Replies;
+import io.ullage.agent.transport.UnixTransport;
 import io.ullage.api.kubelet.registry.RegistrationGrpc;
 import io.ullage.api.kubelet.registry.RegistryWire;
 import io.ullage.core.failure.Failure;

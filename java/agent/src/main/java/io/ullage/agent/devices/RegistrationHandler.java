@@ -1,7 +1,7 @@
 package io.ullage.agent.devices;
 
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.rpc.Replies;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.kubelet.devices.PluginWire;
 import io.ullage.api.kubelet.devices.RegistrationGrpc;
 import io.ullage.core.failure.Failure;

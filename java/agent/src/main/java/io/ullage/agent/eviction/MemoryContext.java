@@ -2,9 +2,9 @@ package io.ullage.agent.eviction;
 
 import io.ullage.agent.state.EventSink;
 import io.ullage.core.lending.MemoryLoan;
-import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
+import io.ullage.core.workload.PendingEvent;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;

@@ -10,7 +10,7 @@ import io.ullage.linux.backend.Backend;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.OomNotifier;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.sampling.Sampler;
 import java.nio.file.Path;
 import java.util.HashMap;

@@ -1,14 +1,14 @@
 package io.ullage.agent.guard;
 
 import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.node.Node;
 import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.settings.DiskSettings;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Capacity;
-import io.ullage.linux.backend.GuardSources;
+import io.ullage.linux.host.GuardSources;
 import java.util.List;
 
 /**

@@ -2,8 +2,8 @@ package io.ullage.agent.guard;
 
 import io.ullage.agent.state.EventSink;
 import io.ullage.agent.threads.AgentRuntime;
-import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Event;
+import io.ullage.core.workload.PendingEvent;
 import io.ullage.linux.backend.BatchControls;
 import java.util.function.Consumer;
 

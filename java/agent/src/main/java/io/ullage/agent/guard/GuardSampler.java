@@ -1,6 +1,6 @@
 package io.ullage.agent.guard;
 
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.sampling.Meter;
 import io.ullage.linux.sampling.Sampler;
 import io.ullage.linux.sampling.Sources;

@@ -1,11 +1,11 @@
 package io.ullage.agent.guard;
 
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
-import io.ullage.core.lending.DiskRate;
 import io.ullage.core.lending.MemoryLoan;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Capacity;
 import java.util.Map;
 
 /**

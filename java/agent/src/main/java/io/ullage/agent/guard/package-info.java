@@ -1,4 +1,4 @@
-/** The second line of defence: it shrinks batch's loans within tens of milliseconds. */
+/** Shrinks batch's loans within tens of milliseconds. Each resource's guard has a package below this one. */
 @NullMarked
 package io.ullage.agent.guard;
 

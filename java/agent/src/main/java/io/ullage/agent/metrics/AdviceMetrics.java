@@ -2,7 +2,7 @@ package io.ullage.agent.metrics;
 
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
-import io.ullage.core.cycle.CycleResult;
+import io.ullage.core.advisor.CycleResult;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;

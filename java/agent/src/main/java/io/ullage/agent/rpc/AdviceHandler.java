@@ -1,16 +1,18 @@
 package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.advice.AdvisorRunner;
+import io.ullage.agent.advisor.AdvisorRunner;
+import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.AdviceRequest;
 import io.ullage.api.v1.AdviceServiceGrpc;
 import io.ullage.api.v1.HeadroomAdvice;
 import io.ullage.api.v1.NodeAdvice;
 import io.ullage.api.v1.PoolAdvice;
 import io.ullage.api.v1.RecordedLines;
-import io.ullage.core.advice.Advice;
-import io.ullage.core.advice.Headroom;
-import io.ullage.core.cycle.CycleResult;
+import io.ullage.core.advisor.Advice;
+import io.ullage.core.advisor.CycleResult;
+import io.ullage.core.advisor.Headroom;
 import io.ullage.core.nodesample.NodeSample;
 import io.ullage.formats.state.Recordings;
 import java.util.function.Function;

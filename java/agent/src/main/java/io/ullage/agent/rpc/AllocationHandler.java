@@ -1,12 +1,14 @@
 package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
+import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.conductor.Verdict;
 import io.ullage.agent.devices.DevicePlugins;
-import io.ullage.agent.lifecycle.RunningWorkload;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.AllocationServiceGrpc;

@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.transport.PeerCredentials;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.AllocationServiceGrpc;
@@ -19,8 +21,8 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessStat;
-import io.ullage.linux.process.Procfs;
 import java.util.Objects;
 import java.util.function.Predicate;
 

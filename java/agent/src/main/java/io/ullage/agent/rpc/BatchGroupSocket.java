@@ -1,6 +1,12 @@
 package io.ullage.agent.rpc;
 
 import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.transport.AgentSocket;
+import io.ullage.agent.transport.PeerCredentials;
+import io.ullage.agent.transport.RateLimiter;
+import io.ullage.agent.transport.RpcServer;
+import io.ullage.agent.transport.UnixTransport;
+import io.ullage.agent.transport.VersionHeader;
 import io.ullage.core.failure.Failure;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -5,6 +5,7 @@ import io.grpc.stub.StreamObserver;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.devices.DevicePlugins;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.CheckpointFile;
 import io.ullage.api.v1.CheckpointServiceGrpc;
 import io.ullage.api.v1.CheckpointVerdict;

@@ -2,6 +2,8 @@ package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.EventRecord;
 import io.ullage.api.v1.EventServiceGrpc;
 import io.ullage.api.v1.EventsRequest;

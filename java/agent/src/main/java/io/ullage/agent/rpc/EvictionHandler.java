@@ -1,9 +1,11 @@
 package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
-import io.ullage.agent.advice.AdvisorRunner;
+import io.ullage.agent.advisor.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.CandidateList;
 import io.ullage.api.v1.EventRecord;
 import io.ullage.api.v1.EventsRequest;

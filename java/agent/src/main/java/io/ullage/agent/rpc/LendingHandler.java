@@ -2,6 +2,7 @@ package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.LendingRequest;
 import io.ullage.api.v1.LendingServiceGrpc;
 import io.ullage.api.v1.LendingState;

@@ -4,6 +4,7 @@ import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.devices.DevicePlugins;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.kubelet.resources.PodResourcesListerGrpc;
 import io.ullage.api.kubelet.resources.PodResourcesWire;
 import io.ullage.core.node.Node;

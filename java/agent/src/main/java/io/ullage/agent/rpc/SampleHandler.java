@@ -3,6 +3,8 @@ package io.ullage.agent.rpc;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.sampling.RawSweep;
 import io.ullage.agent.threads.Feed;
+import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.SampleRequest;
 import io.ullage.api.v1.SampleRow;
 import io.ullage.api.v1.SampleServiceGrpc;

@@ -1,7 +1,7 @@
 package io.ullage.agent.sampling;
 
-import io.ullage.core.advice.Pool;
 import io.ullage.core.journal.BackendKind;
+import io.ullage.core.nodesample.Pool;
 import io.ullage.core.workload.ProcessId;
 import java.util.List;
 

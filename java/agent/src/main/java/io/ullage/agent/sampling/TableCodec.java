@@ -2,8 +2,8 @@ package io.ullage.agent.sampling;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.ullage.core.advice.Pool;
 import io.ullage.core.journal.BackendKind;
+import io.ullage.core.nodesample.Pool;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;

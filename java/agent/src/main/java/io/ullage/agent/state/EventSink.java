@@ -1,7 +1,7 @@
 package io.ullage.agent.state;
 
-import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Event;
+import io.ullage.core.workload.PendingEvent;
 import io.ullage.core.workload.Pod;
 import org.jspecify.annotations.Nullable;
 

@@ -7,7 +7,7 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.formats.state.AllocationFormat;
 import io.ullage.formats.state.LogFormat;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;

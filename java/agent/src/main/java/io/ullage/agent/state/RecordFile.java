@@ -9,7 +9,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.failure.Failure;
 import io.ullage.formats.state.LogFormat;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.io.IOException;
 import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;

@@ -1,12 +1,12 @@
 package io.ullage.agent.eviction;
 
 import io.ullage.agent.state.EventSink;
-import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.PendingEvent;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;

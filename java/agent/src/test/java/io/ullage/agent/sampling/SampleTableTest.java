@@ -2,13 +2,13 @@ package io.ullage.agent.sampling;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ullage.core.advice.Pool;
 import io.ullage.core.journal.BackendKind;
+import io.ullage.core.nodesample.Pool;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessStat;
-import io.ullage.linux.process.Procfs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

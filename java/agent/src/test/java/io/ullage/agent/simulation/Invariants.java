@@ -2,10 +2,10 @@ package io.ullage.agent.simulation;
 
 import com.google.common.base.Throwables;
 import io.ullage.agent.conductor.Snapshot;
-import io.ullage.core.lending.DiskRate;
+import io.ullage.core.lending.Capacity;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
 import io.ullage.linux.process.Signal;
 import java.util.ArrayList;
 import java.util.HashSet;

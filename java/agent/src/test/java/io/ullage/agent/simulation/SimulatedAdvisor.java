@@ -1,8 +1,8 @@
 package io.ullage.agent.simulation;
 
 import io.ullage.agent.guard.Loans;
-import io.ullage.core.cycle.AdvisorCycle;
-import io.ullage.core.cycle.CycleResult;
+import io.ullage.core.advisor.AdvisorCycle;
+import io.ullage.core.advisor.CycleResult;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.nodesample.NodeInventory;
 import io.ullage.core.nodesample.NodeResources;

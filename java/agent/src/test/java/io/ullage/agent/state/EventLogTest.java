@@ -3,8 +3,8 @@ package io.ullage.agent.state;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.agent.threads.ThreadedRuntime;
-import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.workload.Event;
+import io.ullage.core.workload.PendingEvent;
 import java.nio.file.Path;
 import java.util.concurrent.Semaphore;
 import java.util.stream.IntStream;

@@ -9,7 +9,7 @@ import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Medians;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
-import io.ullage.linux.backend.BackendFactory;
+import io.ullage.linux.host.BackendFactory;
 import io.ullage.linux.kernel.Polling;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -2,8 +2,8 @@ package io.ullage.cli.demo;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.network.NetTools;
-import io.ullage.linux.process.Procfs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

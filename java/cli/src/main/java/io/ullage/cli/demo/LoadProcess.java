@@ -3,8 +3,8 @@ package io.ullage.cli.demo;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessStat;
-import io.ullage.linux.process.Procfs;
 import io.ullage.linux.process.Signal;
 import java.io.BufferedReader;
 import java.io.IOException;

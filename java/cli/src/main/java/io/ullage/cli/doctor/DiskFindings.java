@@ -1,6 +1,6 @@
 package io.ullage.cli.doctor;
 
-import io.ullage.core.lending.DiskRate;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.settings.Settings;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;

@@ -1,11 +1,11 @@
 package io.ullage.cli.doctor;
 
-import io.ullage.agent.rpc.AgentSocket;
+import io.ullage.agent.transport.AgentSocket;
 import io.ullage.core.settings.KubernetesSettings;
+import io.ullage.linux.backend.kubelet.KubeletManagers;
+import io.ullage.linux.backend.kubelet.PodCgroups;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
-import io.ullage.linux.kubelet.KubeletManagers;
-import io.ullage.linux.kubelet.PodCgroups;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;

@@ -1,6 +1,6 @@
 package io.ullage.cli.replay;
 
-import io.ullage.core.advice.Headroom;
+import io.ullage.core.advisor.Headroom;
 import io.ullage.core.nodesample.NodeSample;
 import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.quantity.Amounts;

@@ -1,11 +1,11 @@
 package io.ullage.core.cgroup;
 
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.node.Node;
 import io.ullage.core.settings.CgroupSettings;
 import io.ullage.core.settings.Reservations;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;

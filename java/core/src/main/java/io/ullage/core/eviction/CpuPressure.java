@@ -2,10 +2,10 @@ package io.ullage.core.eviction;
 
 import static java.util.Objects.requireNonNull;
 
-import io.ullage.core.advice.Region;
-import io.ullage.core.advice.WorkloadEstimate;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.Region;
+import io.ullage.core.nodesample.WorkloadEstimate;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.settings.EvictionSettings;

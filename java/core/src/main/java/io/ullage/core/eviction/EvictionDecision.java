@@ -1,9 +1,9 @@
 package io.ullage.core.eviction;
 
-import io.ullage.core.nodesample.PendingEvent;
 import io.ullage.core.nodesample.WorkloadInfo;
 import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.PendingEvent;
 import io.ullage.core.workload.Ranking;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

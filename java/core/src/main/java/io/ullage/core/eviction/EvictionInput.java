@@ -1,8 +1,8 @@
 package io.ullage.core.eviction;
 
-import io.ullage.core.advice.Pool;
-import io.ullage.core.advice.WorkloadEstimate;
 import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.Pool;
+import io.ullage.core.nodesample.WorkloadEstimate;
 import io.ullage.core.topology.IdSet;
 import java.util.Comparator;
 import java.util.List;

@@ -1,13 +1,13 @@
 package io.ullage.core.eviction;
 
 import io.ullage.core.nodesample.NodeSample;
-import io.ullage.core.nodesample.PendingEvent;
-import io.ullage.core.nodesample.PeriodGate;
 import io.ullage.core.nodesample.WorkloadInfo;
+import io.ullage.core.sampling.PeriodGate;
 import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.PendingEvent;
 import io.ullage.core.workload.Pod;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

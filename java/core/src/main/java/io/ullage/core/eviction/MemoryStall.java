@@ -1,8 +1,8 @@
 package io.ullage.core.eviction;
 
-import io.ullage.core.advice.WorkloadEstimate;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadEstimate;
 import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.EvictionSettings;

@@ -1,6 +1,6 @@
 package io.ullage.core.eviction;
 
-import io.ullage.core.nodesample.PeriodGate;
+import io.ullage.core.sampling.PeriodGate;
 import io.ullage.core.settings.EvictionSettings;
 
 /** Judges one figure by its ring of samples. */

@@ -1,7 +1,6 @@
 package io.ullage.core.lending;
 
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.workload.Capacity;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -1,6 +1,7 @@
 package io.ullage.core.lending;
 
 import io.ullage.core.quantity.Amounts;
+import io.ullage.core.quantity.DiskRate;
 import java.util.concurrent.TimeUnit;
 
 /**

@@ -1,4 +1,4 @@
-/** The guard's policies: how much batch may borrow, and who goes when it cannot pay back. */
+/** The guard's policies: how much CPU, memory and disk batch may borrow. */
 @NullMarked
 package io.ullage.core.lending;
 

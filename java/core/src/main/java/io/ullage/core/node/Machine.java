@@ -1,9 +1,9 @@
 package io.ullage.core.node;
 
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.network.Nic;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
-import io.ullage.core.workload.Capacity;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

@@ -1,5 +1,6 @@
 package io.ullage.core.node;
 
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.network.Nic;
 import io.ullage.core.network.NicAccount;
 import io.ullage.core.settings.PlacementSettings;
@@ -8,7 +9,6 @@ import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Booking;
-import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;

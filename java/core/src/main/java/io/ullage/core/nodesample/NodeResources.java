@@ -1,9 +1,9 @@
 package io.ullage.core.nodesample;
 
 import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Capacity;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;

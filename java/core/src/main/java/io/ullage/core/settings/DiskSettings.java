@@ -1,6 +1,6 @@
 package io.ullage.core.settings;
 
-import io.ullage.core.lending.DiskRate;
+import io.ullage.core.quantity.DiskRate;
 import java.util.Map;
 
 /**

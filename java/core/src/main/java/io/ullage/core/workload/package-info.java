@@ -1,4 +1,4 @@
-/** Pods, and the rule that admits them. */
+/** Pods, what they are granted, and the events about them. */
 @NullMarked
 package io.ullage.core.workload;
 

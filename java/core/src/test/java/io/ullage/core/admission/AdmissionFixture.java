@@ -1,6 +1,6 @@
 package io.ullage.core.admission;
 
-import io.ullage.core.advice.Headroom;
+import io.ullage.core.advisor.Headroom;
 import io.ullage.core.node.Machine;
 import io.ullage.core.node.Node;
 import io.ullage.core.node.Nodes;

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.cgroup.PoolAssignment;
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.node.Machine;
 import io.ullage.core.node.Nodes;
@@ -11,7 +12,6 @@ import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Pods;

@@ -6,7 +6,6 @@ import io.ullage.core.lending.CpuLending.Loan;
 import io.ullage.core.lending.CpuLending.Reading;
 import io.ullage.core.lending.CpuLending.Stall;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Capacity;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

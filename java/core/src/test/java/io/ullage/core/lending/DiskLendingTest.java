@@ -3,6 +3,7 @@ package io.ullage.core.lending;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.quantity.Amounts;
+import io.ullage.core.quantity.DiskRate;
 import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

@@ -1,5 +1,6 @@
 package io.ullage.core.node;
 
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.settings.CgroupSettings;
 import io.ullage.core.settings.PlacementSettings;
@@ -10,7 +11,6 @@ import io.ullage.core.settings.Reservations;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
-import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Device;
 import java.util.Arrays;
 import java.util.List;

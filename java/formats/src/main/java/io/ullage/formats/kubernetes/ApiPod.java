@@ -45,7 +45,6 @@ public record ApiPod(
         Map<String, String> containerNames,
         Map<String, List<ClaimUse>> claims,
         @Nullable String problem) {
-    public static final List<String> ENDED_PHASES = List.of("Succeeded", "Failed");
 
     /** With a container's name after it: the limits that it had before a rule made it reclaimed. */
     private static final String OWN_LIMITS = "limits.ullage.io/";
@@ -187,7 +186,7 @@ public record ApiPod(
     }
 
     public boolean hasEnded() {
-        return ENDED_PHASES.contains(phase);
+        return PodTemplate.ENDED_PHASES.contains(phase);
     }
 
     public Optional<Placement> placement() {

@@ -1,7 +1,6 @@
 package io.ullage.formats.manifest;
 
 import io.ullage.core.failure.Failure;
-import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.formats.yaml.Scalars;
 import io.ullage.formats.yaml.YamlMapping;
 import java.util.Optional;
@@ -43,7 +42,7 @@ record PodCount(int first, int pods, String whyNone) {
         return switch (kind) {
             case POD ->
                 status.get("phase", text -> text)
-                        .filter(ApiPod.ENDED_PHASES::contains)
+                        .filter(PodTemplate.ENDED_PHASES::contains)
                         .map(phase -> none("its phase is " + phase))
                         .orElse(this);
             case STATEFUL_SET ->

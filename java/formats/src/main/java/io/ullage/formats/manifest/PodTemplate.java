@@ -26,6 +26,8 @@ import java.util.regex.Pattern;
 
 /** The annotations and the spec of one pod. Fields that do not bear on its resources are passed over. */
 public final class PodTemplate {
+    public static final List<String> ENDED_PHASES = List.of("Succeeded", "Failed");
+
     /** As in Kubernetes. */
     private static final int MAX_ANNOTATION_CHARS = 256 << 10;
 

@@ -1,7 +1,7 @@
 package io.ullage.formats.settings;
 
 import io.ullage.core.failure.Failure;
-import io.ullage.core.lending.DiskRate;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.settings.AccessSettings;
 import io.ullage.core.settings.AdvisorSettings;

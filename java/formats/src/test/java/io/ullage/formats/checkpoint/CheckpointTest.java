@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ullage.core.lending.Capacity;
 import io.ullage.core.node.Machine;
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.Devices;
@@ -11,7 +12,6 @@ import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Capacity;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;

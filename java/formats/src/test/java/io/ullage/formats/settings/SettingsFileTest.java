@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.ullage.core.failure.Failure;
-import io.ullage.core.lending.DiskRate;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.settings.AdvisorSettings;
 import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.settings.Settings;

@@ -5,7 +5,7 @@ import com.google.protobuf.UnknownFieldSet;
 import io.grpc.BindableService;
 import io.grpc.ManagedChannel;
 import io.grpc.Server;
-import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.agent.transport.UnixTransport;
 import io.ullage.api.katalyst.AdvisorWire;
 import io.ullage.api.katalyst.CpuWire;
 import io.ullage.api.katalyst.PodWire;

@@ -1,8 +1,8 @@
 package io.ullage.kubernetes.node;
 
-import io.ullage.cluster.ApiServer;
 import io.ullage.core.zones.NodeTopology;
 import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.kubeclient.ApiServer;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;

@@ -21,7 +21,7 @@ import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Refusal;
 import io.ullage.kubernetes.pods.PodReconciler;
-import io.ullage.linux.kubelet.KubeletManagers;
+import io.ullage.linux.backend.kubelet.KubeletManagers;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -4,9 +4,9 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.agent.eviction.Evictor;
 import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.threads.Worker;
-import io.ullage.cluster.ApiServer;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.workload.Pod;
+import io.ullage.kubeclient.ApiServer;
 import java.util.concurrent.CompletableFuture;
 
 /** Evicts through the API server, which honours disruption budgets. */

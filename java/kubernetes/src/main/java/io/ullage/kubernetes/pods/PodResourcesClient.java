@@ -4,7 +4,7 @@ import com.google.common.collect.HashBasedTable;
 import com.google.common.collect.Table;
 import io.grpc.ManagedChannel;
 import io.grpc.StatusRuntimeException;
-import io.ullage.agent.rpc.UnixTransport;
+import io.ullage.agent.transport.UnixTransport;
 import io.ullage.api.kubelet.resources.PodResourcesListerGrpc;
 import io.ullage.api.kubelet.resources.PodResourcesWire;
 import io.ullage.core.failure.Failure;

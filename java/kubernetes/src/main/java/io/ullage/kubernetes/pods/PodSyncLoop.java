@@ -5,7 +5,7 @@ import io.ullage.agent.threads.DutyCycle;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
-import io.ullage.linux.kubelet.KubeletManagers;
+import io.ullage.linux.backend.kubelet.KubeletManagers;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 

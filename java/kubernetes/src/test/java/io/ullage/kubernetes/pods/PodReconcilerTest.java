@@ -15,7 +15,7 @@ import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Refusal;
 import io.ullage.formats.kubernetes.ApiPod;
-import io.ullage.linux.kubelet.KubeletBackend;
+import io.ullage.linux.backend.kubelet.KubeletBackend;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,7 +1,6 @@
 package io.ullage.linux.backend;
 
 import io.ullage.core.journal.BackendKind;
-import io.ullage.linux.process.Processes;
 
 /**
  * The parts through which the agent sees and changes workloads on one kind of host. Any call may block, and all are

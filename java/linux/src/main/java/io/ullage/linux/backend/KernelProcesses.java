@@ -6,7 +6,6 @@ import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
-import io.ullage.linux.process.Processes;
 import io.ullage.linux.process.Signal;
 import io.ullage.linux.process.ThreadCensus;
 import java.nio.file.Path;

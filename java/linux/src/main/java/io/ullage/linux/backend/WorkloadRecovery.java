@@ -17,8 +17,8 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.process.Procfs;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -39,18 +39,18 @@ public final class WorkloadRecovery {
 
     private WorkloadRecovery() {}
 
-    static Allocation standIn(String uid, Level level, Resources requests, Resources limits, ProcessId process) {
+    public static Allocation standIn(String uid, Level level, Resources requests, Resources limits, ProcessId process) {
         Demand demand = Demand.of(Container.of("main", Container.Role.APP, requests, limits));
         var pod = new Pod(uid, "recovered", uid, level, 0, Pod.DEFAULT_GRACE, demand);
         return new Allocation(pod.from(Origin.ownFrom(Origin.Source.RECOVERY)), Grant.NONE, process);
     }
 
-    static void label(Cgroup pod, String label) {
+    public static void label(Cgroup pod, String label) {
         KernelFiles.setAttribute(pod.folder(Controller.CPU), ATTRIBUTE, label);
     }
 
     /** Another manager's cgroup may be named like a pod's, as {@code podman} is. */
-    static boolean isOurs(Path folder) {
+    public static boolean isOurs(Path folder) {
         return labelOf(folder).isPresent()
                 || KernelFiles.list(folder).stream().anyMatch(name -> name.matches("(.*-)?ctr[-_].*"));
     }
@@ -60,7 +60,7 @@ public final class WorkloadRecovery {
     }
 
     /** The pods in the trees that are not among {@code knownUids}. An empty cgroup that is nobody's is removed. */
-    static List<Allocation> in(CgroupManager cgroups, Trees trees, Set<String> knownUids, Labels labels) {
+    public static List<Allocation> in(CgroupManager cgroups, Trees trees, Set<String> knownUids, Labels labels) {
         List<Allocation> strays = new ArrayList<>();
         for (CgroupName name : trees.podParents().stream()
                 .flatMap(parent -> cgroups.children(parent).stream())

@@ -1,4 +1,4 @@
-/** The three ways to confine batch, behind one interface, and the choice between them. */
+/** The interfaces through which the agent sees and changes workloads. Each back end has a package below this one. */
 @NullMarked
 package io.ullage.linux.backend;
 

@@ -1,7 +1,7 @@
 package io.ullage.linux.cgroup;
 
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.EnumMap;
@@ -42,6 +42,12 @@ public final class CgroupMounts {
         if (unified != null && pureV2) {
             Arrays.stream(Controller.values()).forEach(controller -> mounts.put(controller, unified));
         }
+    }
+
+    /** Returns the cgroup at a path from the root, or with {@code self/} from this process's own. */
+    public static Cgroup cgroupAt(String path) {
+        return (path.startsWith("self/") ? read().of(Procfs.ownPid()) : read().root())
+                .resolve(path.replaceFirst("^(self)?/+", ""));
     }
 
     public static CgroupMounts read() {

@@ -1,6 +1,6 @@
 package io.ullage.linux.disk;
 
-import io.ullage.core.lending.DiskRate;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelError;

@@ -5,7 +5,7 @@ import io.ullage.core.network.Nic;
 import io.ullage.core.settings.NetworkSettings;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.Inet4Address;

@@ -1,6 +1,7 @@
 package io.ullage.linux.process;
 
 import io.ullage.core.topology.IdSet;
+import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

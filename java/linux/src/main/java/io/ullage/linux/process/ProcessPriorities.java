@@ -9,6 +9,7 @@ import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Path;
 import java.util.function.IntConsumer;
 
@@ -102,7 +103,7 @@ public final class ProcessPriorities {
     /** Raises the calling thread within the normal class, where that is allowed. Returns whether it was. */
     public static boolean favourThisThread() {
         try {
-            LibC.setpriority(PRIO_PROCESS, Procfs.ownThreadId(), -10);
+            LibC.setpriority(PRIO_PROCESS, ProcessStat.ownThreadId(), -10);
             return true;
         } catch (LastErrorException denied) {
             return false;
@@ -170,5 +171,11 @@ public final class ProcessPriorities {
 
     private static Path oomScoreAdj(int pid) {
         return Procfs.of(pid).resolve("oom_score_adj");
+    }
+
+    public static IdSet possibleCpus() {
+        return KernelFiles.read(Path.of("/sys/devices/system/cpu/possible"))
+                .map(IdSet::parse)
+                .orElseGet(() -> affinity(0));
     }
 }

@@ -2,6 +2,7 @@ package io.ullage.linux.process;
 
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.function.IntFunction;
@@ -42,7 +43,7 @@ public record ProcessStat(
         return ofLiving(process.pid()).filter(stat -> stat.id().equals(process)).isPresent();
     }
 
-    static Optional<ProcessStat> read(Path folder) {
+    public static Optional<ProcessStat> read(Path folder) {
         return KernelFiles.read(folder.resolve("stat"))
                 .filter(text -> text.contains(") "))
                 .map(ProcessStat::parse);
@@ -66,5 +67,10 @@ public record ProcessStat(
                 column.apply(14) + column.apply(15),
                 column.apply(19).intValue(),
                 column.apply(39).intValue());
+    }
+
+    /** The kernel's id of the calling thread. */
+    public static int ownThreadId() {
+        return read(Procfs.ROOT.resolve("thread-self")).orElseThrow().id().pid();
     }
 }

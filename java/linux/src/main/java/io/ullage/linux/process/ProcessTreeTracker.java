@@ -1,6 +1,7 @@
 package io.ullage.linux.process;
 
 import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.kernel.Procfs;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;

@@ -3,6 +3,7 @@ package io.ullage.linux.process;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Procfs;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;

@@ -2,6 +2,7 @@ package io.ullage.linux.process;
 
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Procfs;
 import java.util.List;
 
 /** Counts the threads that run, wait for a CPU or sleep uninterruptibly, as the kernel's load average does. */

@@ -1,6 +1,6 @@
 package io.ullage.linux.sampling;
 
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;

@@ -7,7 +7,8 @@ import io.ullage.core.sampling.OffHeap;
 import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
 import io.ullage.linux.kernel.KernelError;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
+import io.ullage.linux.process.ProcessPriorities;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -53,7 +54,7 @@ public final class Sampler implements AutoCloseable {
     /** @param descriptors how many it may hold open */
     public Sampler(int descriptors) {
         files = new FileSlots(descriptors);
-        int cpuCount = Procfs.possibleCpus().bound();
+        int cpuCount = ProcessPriorities.possibleCpus().bound();
         cpus = OffHeap.allocate(cpuCount * CPU_BYTES);
         earlierCpus = OffHeap.allocate(cpuCount * CPU_BYTES);
         cpus.setMemory(0, cpus.capacity(), (byte) Field.UNKNOWN);

@@ -7,7 +7,7 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.Polling;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.systemd.SystemdManager.Property;
 import java.nio.file.Files;
 import java.nio.file.Path;

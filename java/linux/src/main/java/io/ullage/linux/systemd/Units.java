@@ -1,7 +1,7 @@
 package io.ullage.linux.systemd;
 
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;

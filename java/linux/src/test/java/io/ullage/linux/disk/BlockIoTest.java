@@ -2,7 +2,7 @@ package io.ullage.linux.disk;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ullage.core.lending.DiskRate;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import java.io.IOException;

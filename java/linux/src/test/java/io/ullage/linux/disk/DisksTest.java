@@ -3,7 +3,7 @@ package io.ullage.linux.disk;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

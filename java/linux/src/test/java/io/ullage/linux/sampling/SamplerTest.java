@@ -3,8 +3,8 @@ package io.ullage.linux.sampling;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.sampling.Field;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.process.Procfs;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;

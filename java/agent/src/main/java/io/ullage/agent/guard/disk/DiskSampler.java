@@ -4,13 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Sets;
 import io.ullage.core.lending.DiskLending;
-import io.ullage.core.lending.DiskRate;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.sampling.Field;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.disk.BlockIo;
 import io.ullage.linux.disk.Disk;
-import io.ullage.linux.process.Procfs;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.sampling.Meter;
 import io.ullage.linux.sampling.Sampler;
 import io.ullage.linux.sampling.Sources;

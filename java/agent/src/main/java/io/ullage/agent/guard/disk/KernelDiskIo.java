@@ -2,7 +2,7 @@ package io.ullage.agent.guard.disk;
 
 import io.ullage.agent.guard.Tick;
 import io.ullage.agent.state.EventSink;
-import io.ullage.core.lending.DiskRate;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.settings.DiskSettings;
 import io.ullage.linux.backend.LevelProbe;
 import io.ullage.linux.cgroup.Cgroup;

@@ -1,0 +1,232 @@
+package io.ullage.agent.actuator;
+
+import io.ullage.agent.eviction.EvictionCoordinator;
+import io.ullage.agent.eviction.LocalEvictor;
+import io.ullage.agent.state.EventSink;
+import io.ullage.agent.state.Ledger;
+import io.ullage.agent.threads.ThreadedRuntime;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.journal.Priorities;
+import io.ullage.core.lending.CpuBoost;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Origin;
+import io.ullage.core.workload.PendingEvent;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.backend.WorkloadRecovery;
+import io.ullage.linux.host.BackendFactory;
+import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.process.UntilStable;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Undoes what Ullage did to a machine, from the ledger and the kernel alone. */
+public final class Restorer {
+    /** What to do with batch work that still runs. Services are always set free. */
+    public enum Batch {
+        REFUSE,
+        EVICT,
+        RELEASE
+    }
+
+    private static final Duration EXIT_WAIT = Duration.ofSeconds(5);
+
+    private Restorer() {}
+
+    /** Says what it does to {@code progress}, a sentence at a time. */
+    public static void restore(Ledger ledger, Batch batch, Consumer<String> progress) {
+        ledger.damage().forEach(progress);
+        Optional<JournalEntry.Site> site = ledger.site().filter(Restorer::stillExists);
+        if (ledger.site().isEmpty() && !ledger.damage().isEmpty()) {
+            throw Failure.failed(
+                    "the journal no longer says where the cgroups are; start 'ullage serve' as before, which finds them again, stop it, and then restore");
+        }
+        if (batch == Batch.EVICT
+                && site.filter(known -> known.kubeletDir() != null).isPresent()) {
+            throw Failure.badInput(
+                    "a kubelet's pods are not Ullage's to end; delete them with kubectl, or use --release");
+        }
+        site.ifPresent(known -> {
+            try (Backend backend = BackendFactory.open(known, true)) {
+                trackAll(ledger, backend);
+                ledger.admit(backend.tracker().adoptable(ledger::allocations));
+                List<Allocation> running = ledger.allocations().stream()
+                        .filter(job -> job.isBatch() && backend.workloads().isRunning(job))
+                        .toList();
+                if (batch == Batch.REFUSE && !running.isEmpty()) {
+                    throw Failure.failed(
+                            "batch work still runs (%s); add --evict to end it, or --release to let it run unconfined"
+                                    .formatted(namesOf(running)));
+                }
+                List<Allocation> undying = batch == Batch.EVICT ? evict(running, backend, progress) : List.of();
+                if (!undying.isEmpty()) {
+                    setAllFree(ledger, backend, allocation -> !allocation.isBatch(), progress);
+                    throw Failure.failed(
+                            "%s did not die, and may be waiting for a disk or a server; batch's tree stays until you restore again"
+                                    .formatted(namesOf(undying)));
+                }
+                dismantle(ledger, backend, progress);
+            }
+        });
+        clear(ledger);
+        ledger.setPaused(false);
+    }
+
+    private static String namesOf(List<Allocation> jobs) {
+        return jobs.stream().map(job -> job.pod().fullName()).collect(Collectors.joining(", "));
+    }
+
+    private static void clear(Ledger ledger) {
+        ledger.changes(JournalEntry.NicShaped.class).forEach(TrafficShaper::undo);
+        ledger.clear();
+    }
+
+    /** Tidies up a site where nothing is left. If something is, it only thaws and records it, and returns false. */
+    public static boolean tidyIfVacant(Ledger ledger, JournalEntry.Site site) {
+        if (stillExists(site)) {
+            try (Backend backend = BackendFactory.open(site, true)) {
+                trackAll(ledger, backend);
+                if (backend.tracker().hasAdopted()
+                        || ledger.allocations().stream()
+                                .anyMatch(allocation -> (allocation.process() == null
+                                                && allocation.pod().origin().kind() != Origin.Kind.ADOPTED)
+                                        || !backend.workloads()
+                                                .processes(allocation)
+                                                .isEmpty())) {
+                    return false;
+                }
+                dismantle(ledger, backend, unused -> {});
+            }
+        }
+        clear(ledger);
+        return true;
+    }
+
+    private static boolean stillExists(JournalEntry.Site site) {
+        return site.enclosure().values().stream().map(Path::of).allMatch(Files::isDirectory);
+    }
+
+    /** Has the back end follow every workload, and thaws them. Those that had no record get one. */
+    static void trackAll(Ledger ledger, Backend backend) {
+        // After damage, any record may be out of date, and an applied pod that runs nothing may be no orphan.
+        boolean damaged = !ledger.damage().isEmpty();
+        WorkloadRecovery.Labels labels = (label, hasProcesses) ->
+                Ledger.readLabel(label).filter(copy -> hasProcesses || (damaged && copy.process() == null));
+        for (Allocation stray : backend.tracker()
+                .unrecorded(
+                        damaged ? Set.of() : ledger.uids(),
+                        ledger.changes(JournalEntry.ProcessAdopted.class),
+                        labels)) {
+            boolean isGuess = stray.pod().origin().source() == Origin.Source.RECOVERY;
+            if (ledger.find(stray.uid())
+                    .filter(known -> isGuess || known.equals(stray))
+                    .isEmpty()) {
+                ledger.admitRecovered(stray);
+            }
+        }
+        ledger.allocations().forEach(backend.tracker()::track);
+        backend.tracker().refresh();
+        backend.controls().thaw();
+    }
+
+    /** Returns those that did not die. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The listener is told who has exited.
+    private static List<Allocation> evict(List<Allocation> jobs, Backend backend, Consumer<String> progress) {
+        var log = new EventSink() {
+            @Override
+            public void add(PendingEvent note) {}
+
+            @Override
+            public void addFailure(Throwable error) {
+                progress.accept(Failure.describe(error));
+            }
+        };
+        Queue<Runnable> answers = new ConcurrentLinkedQueue<>();
+        Duration longest = jobs.stream()
+                .map(job -> job.pod().grace())
+                .max(Comparator.naturalOrder())
+                .orElse(Duration.ZERO);
+        Set<String> exited = new HashSet<>();
+        try (var evictor = new LocalEvictor(ThreadedRuntime.INSTANCE, backend, log)) {
+            var coordinator = new EvictionCoordinator(
+                    evictor, evictor, System::nanoTime, answers::add, log, (eviction, hasExited) -> {
+                        if (hasExited) {
+                            exited.add(eviction.victim().uid());
+                        }
+                    });
+            backend.controls().boost(CpuBoost.GRACE);
+            jobs.forEach(coordinator::delete);
+            Polling.until(longest.plus(EXIT_WAIT), () -> {
+                Stream.generate(answers::poll).takeWhile(Objects::nonNull).forEach(Runnable::run);
+                coordinator.step();
+                return exited.size() == jobs.size();
+            });
+            jobs.stream()
+                    .filter(job -> exited.contains(job.uid()))
+                    .forEach(job -> progress.accept("ended " + job.pod().fullName()));
+            return jobs.stream().filter(job -> !exited.contains(job.uid())).toList();
+        } finally {
+            backend.controls().boost(CpuBoost.NONE);
+        }
+    }
+
+    private static void setAllFree(
+            Ledger ledger, Backend backend, Predicate<Allocation> which, Consumer<String> progress) {
+        for (Allocation allocation : ledger.allocations()) {
+            if (which.test(allocation)
+                    && allocation.pod().origin().isOwn()
+                    && !backend.workloads().processes(allocation).isEmpty()) {
+                boolean whole = setFree(allocation, ledger, backend);
+                progress.accept("set " + allocation.pod().fullName() + " free"
+                        + (whole ? "" : "; it keeps its low CPU priority, which only root can raise"));
+            }
+        }
+    }
+
+    private static void dismantle(Ledger ledger, Backend backend, Consumer<String> progress) {
+        setAllFree(ledger, backend, any -> true, progress);
+        AdoptedPriorities.restore(ledger, backend);
+        if (backend.tracker().hasAdopted()) {
+            ledger.allocations().stream().filter(Allocation::isBatch).forEach(job -> {
+                backend.confinement().remove(job);
+                backend.tracker().forget(job);
+            });
+            progress.accept("batch's tree stays, with no limits, since it holds cgroups of another manager's");
+        }
+        backend.confinement().dismantle(ledger.changes(JournalEntry.class));
+    }
+
+    /** Puts a workload's processes back as they were found. Returns false if their priority stays low. */
+    static boolean setFree(Allocation allocation, Ledger ledger, Backend backend) {
+
+        var whole = new AtomicBoolean(true);
+        UntilStable.overAll(() -> backend.workloads().latestProcesses(allocation), process -> {
+            Optional<JournalEntry.ProcessAdopted> adopted = ledger.adoptionOf(allocation.uid(), process);
+            backend.confinement()
+                    .moveOut(
+                            process,
+                            adopted.map(JournalEntry.ProcessAdopted::cgroups).orElse(List.of()));
+            Priorities earlier = adopted.map(JournalEntry.ProcessAdopted::priorities)
+                    .orElseGet(() -> new Priorities(0, 0, 0, 0, ProcessPriorities.possibleCpus()));
+            if (!backend.processes().restore(process, earlier, allocation.isBatch())) {
+                whole.set(false);
+            }
+        });
+        return whole.get();
+    }
+}

@@ -1,5 +1,0 @@
-/** Feeds the advisor and eviction with samples of the node, and carries out their results. */
-@NullMarked
-package io.ullage.agent.advice;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,195 @@
+package io.ullage.agent.advisor;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.agent.conductor.Snapshot;
+import io.ullage.agent.sampling.Row;
+import io.ullage.agent.sampling.SweepRates;
+import io.ullage.agent.sampling.Usage;
+import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.nodesample.NodeInventory;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.WorkloadInfo;
+import io.ullage.core.nodesample.WorkloadUsage;
+import io.ullage.core.sampling.Field;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Allocation;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.process.ThreadCensus;
+import io.ullage.linux.sampling.Meter;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.IntToLongFunction;
+import org.jspecify.annotations.Nullable;
+
+/** Builds a sample of the node from each sweep. For the sampler's thread. */
+final class NodeSampleBuilder {
+    private static final Path NUMA_NODES = Path.of("/sys/devices/system/node");
+    private static final int CENSUS_READS = 2048;
+
+    /** Threads that outnumber their CPUs by much wait all the time, so below this none are counted. */
+    private static final long CROWDED_STALL_PERMILLE = 500;
+
+    /** Stands in for that where there is no PSI. */
+    private static final long BUSY_MILLIS = 500;
+
+    /** @param known by uid */
+    record Sighting(NodeSample sample, Map<String, Known> known, long atNs) {
+        Allocation of(WorkloadInfo workload) {
+            return requireNonNull(known.get(workload.uid())).allocation();
+        }
+    }
+
+    record Known(Allocation allocation, WorkloadInfo workload) {}
+
+    private final Backend backend;
+    private final InstantSource clock;
+    private Map<String, Known> known = Map.of();
+    private @Nullable Snapshot inventoryFrom;
+    private @Nullable NodeInventory inventory;
+
+    /** It starts from the time, so that a recording that spans a restart has no number twice. */
+    private long serial;
+
+    NodeSampleBuilder(Backend backend, InstantSource clock) {
+        this.clock = clock;
+        serial = clock.millis() * 1000;
+        this.backend = backend;
+    }
+
+    @SuppressWarnings("ReferenceEquality") // A snapshot is replaced only when it has changed.
+    Sighting see(SweepRates measures) {
+        List<Allocation> allocations = measures.snapshot().allocations();
+        if (inventory == null || measures.snapshot() != inventoryFrom) {
+            inventoryFrom = measures.snapshot();
+            inventory = new NodeInventory(NodeResources.of(inventoryFrom.layout()), workloadsOf(allocations));
+        }
+        List<WorkloadUsage> uses = new ArrayList<>(allocations.size());
+        for (WorkloadInfo workload : inventory.workloads()) {
+            Row row = requireNonNull(measures.rows().get(workload.name()));
+            uses.add(useOf(row.usage(), row.meter()));
+        }
+        // Batch waits by design. Its threads matter only when a service's do.
+        var census = new ThreadCensus(CENSUS_READS);
+        if (countThreads(census, false, allocations, uses)) {
+            countThreads(census, true, allocations, uses);
+        }
+        var sample = new NodeSample(
+                TimeUnit.NANOSECONDS.toMillis(measures.atNs()),
+                clock.millis(),
+                inventory,
+                uses,
+                strangersMillis(measures, uses),
+                nodeUses(measures, inventory.resources()),
+                new NodeSample.Lent(
+                        measures.loans().cpu().millis(),
+                        measures.loans().memory().bytes(),
+                        measures.loans().diskBytesPerSecond()));
+        return new Sighting(sample, known, measures.atNs());
+    }
+
+    private List<WorkloadInfo> workloadsOf(List<Allocation> allocations) {
+        Map<String, Known> before = known;
+        known = new LinkedHashMap<>();
+        for (Allocation allocation : allocations) {
+            Known earlier = before.get(allocation.uid());
+            known.put(
+                    allocation.uid(),
+                    earlier != null && earlier.allocation().equals(allocation)
+                            ? earlier
+                            : new Known(allocation, WorkloadInfo.of(serial++, allocation)));
+        }
+        return known.values().stream().map(Known::workload).toList();
+    }
+
+    /**
+     * At least one thread waited for as long as it stalled, so use and stall together are the least its load can be.
+     */
+    private static WorkloadUsage useOf(Usage usage, Meter meter) {
+        if (meter.isEmpty()) {
+            return new WorkloadUsage(0, 0, 0, 0, 0, 0); // Without cgroups, a pod with no process has no files.
+        }
+        MemoryAccount memory = meter.memory();
+        return new WorkloadUsage(
+                usage.cpuMillis(),
+                usage.cpuMillis() == Field.UNKNOWN
+                        ? Field.UNKNOWN
+                        : usage.cpuMillis() + Math.max(0, usage.cpuStallPermille()),
+                usage.cpuStallPermille(),
+                memory == null ? Field.UNKNOWN : memory.owned(),
+                memory == null ? Field.UNKNOWN : memory.cache(),
+                usage.memoryStallPermille());
+    }
+
+    /** Returns whether any workload was crowded enough. */
+    private boolean countThreads(
+            ThreadCensus census, boolean batch, List<Allocation> allocations, List<WorkloadUsage> uses) {
+        boolean counted = false;
+        for (int i = 0; i < uses.size() && !census.isSpent(); i++) {
+            WorkloadUsage use = uses.get(i);
+            boolean crowded = use.stallPermille() == Field.UNKNOWN
+                    ? use.cpuMillis() >= (batch ? 0 : BUSY_MILLIS)
+                    : use.stallPermille() >= CROWDED_STALL_PERMILLE;
+            if (crowded && allocations.get(i).isBatch() == batch) {
+                uses.set(
+                        i,
+                        use.withLoad(Math.max(
+                                use.cpuMillis(),
+                                1000L * census.countActive(backend.workloads().processes(allocations.get(i))))));
+                counted = true;
+            }
+        }
+        return counted;
+    }
+
+    /** Against a slice or a quota, what the CPUs do besides does not count. */
+    private static long strangersMillis(SweepRates measures, List<WorkloadUsage> uses) {
+        Snapshot snapshot = measures.snapshot();
+        if (snapshot.settings().capacity().cpuMillis() != null
+                || snapshot.capacity().isCpuRationed()) {
+            return 0;
+        }
+        long busy = sum(snapshot.capacity().cpus(), measures.busyMillisOfCpu());
+        return busy == Field.UNKNOWN
+                ? busy
+                : Math.max(
+                        0,
+                        busy
+                                - uses.stream()
+                                        .mapToLong(use -> Math.max(0, use.cpuMillis()))
+                                        .sum());
+    }
+
+    private static SortedMap<Integer, NodeSample.NodeUse> nodeUses(SweepRates measures, NodeResources resources) {
+        SortedMap<Integer, NodeSample.NodeUse> nodes = new TreeMap<>();
+        resources.nodes().forEach((node, all) -> {
+            IdSet cpus = all.intersect(resources.shared());
+            long busy = sum(cpus, measures.busyMillisOfCpu());
+            List<String> meminfo = KernelFiles.readWords(NUMA_NODES.resolve("node" + node + "/meminfo"));
+            nodes.put(
+                    node,
+                    new NodeSample.NodeUse(
+                            busy == Field.UNKNOWN ? busy : Math.max(0, busy - sum(cpus, measures.niceMillisOfCpu())),
+                            bytesAfter("MemTotal:", meminfo),
+                            bytesAfter("MemFree:", meminfo)));
+        });
+        return nodes;
+    }
+
+    private static long bytesAfter(String key, List<String> words) {
+        return words.contains(key) ? 1024 * Long.parseLong(words.get(words.indexOf(key) + 1)) : Field.UNKNOWN;
+    }
+
+    private static long sum(IdSet cpus, IntToLongFunction millis) {
+        return cpus.stream().mapToLong(millis).reduce(Field.UNKNOWN, Field::sum);
+    }
+}

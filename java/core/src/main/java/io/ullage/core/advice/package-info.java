@@ -1,5 +1,0 @@
-/** The advisor: pools, headroom and memory advice. Each class is told the time, and is for one thread. */
-@NullMarked
-package io.ullage.core.advice;
-
-import org.jspecify.annotations.NullMarked;

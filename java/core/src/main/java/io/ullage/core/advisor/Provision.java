@@ -1,0 +1,72 @@
+package io.ullage.core.advisor;
+
+import io.ullage.core.nodesample.WorkloadEstimate;
+import io.ullage.core.sampling.Field;
+import io.ullage.core.settings.AdvisorSettings;
+import java.util.List;
+
+/** How many CPUs one share pool requires: the estimate, corrected by feedback, and regulated. */
+final class Provision {
+    private final Feedback stall = new Feedback(Feedback.Indicator.STALL);
+    private final Feedback wait = new Feedback(Feedback.Indicator.WAIT);
+    private final Feedback usage = new Feedback(Feedback.Indicator.USAGE);
+    private int cpus;
+    private long changedMs;
+
+    /** @param presentCpus what the pool has had since the last round; 0 if it is new */
+    int next(
+            List<WorkloadEstimate> members,
+            int presentCpus,
+            long marginMillis,
+            int mostCpus,
+            long nowMs,
+            AdvisorSettings settings) {
+        long millis =
+                members.stream().mapToLong(WorkloadEstimate::estimateMillis).sum();
+        boolean measured =
+                members.stream().noneMatch(member -> member.loadMillis() == Field.UNKNOWN || member.rampingUp());
+        if (settings.feedback() && measured && cpus > 0 && presentCpus > 0) {
+            millis = corrected(millis, members, presentCpus);
+        }
+        return regulate(millis + marginMillis, mostCpus, nowMs, settings.regulation());
+    }
+
+    private long corrected(long estimateMillis, List<WorkloadEstimate> members, int presentCpus) {
+        long used =
+                members.stream().mapToLong(member -> member.use().cpuMillis()).sum();
+        long load = members.stream().mapToLong(WorkloadEstimate::loadMillis).sum();
+        long worstStall = members.stream()
+                .mapToLong(member -> member.use().stallPermille())
+                .max()
+                .orElse(0);
+        double wanted = 1000
+                * Math.max(
+                        usage.next(cpus, used / cpus),
+                        Math.max(stall.next(cpus, worstStall), wait.next(cpus, (load - used) / presentCpus)));
+        double least = Math.min(estimateMillis - 20e3, 0.7 * estimateMillis);
+        double most = Math.max(estimateMillis + 20e3, 1.3 * estimateMillis);
+        return Math.round(Math.max(least, Math.min(most, wanted)));
+    }
+
+    int regulate(long millis, int mostCpus, long nowMs, AdvisorSettings.Regulation rules) {
+        long wanted = roundUp(millis, rules.multiple());
+        if (cpus > 0 && wanted < cpus) {
+            boolean calm = nowMs - changedMs >= rules.calm().toMillis() || nowMs < changedMs;
+            wanted = calm
+                    ? Math.min(
+                            cpus,
+                            Math.max(cpus - rules.maxFall(), roundUp(millis + rules.slackMillis(), rules.multiple())))
+                    : cpus;
+        } else if (cpus > 0) {
+            wanted = Math.min(wanted, (long) cpus + rules.maxRise());
+        }
+        int next = (int) Math.max(1, Math.min(mostCpus, Math.max(rules.least(), wanted)));
+        changedMs = next == cpus ? changedMs : nowMs;
+        cpus = next;
+        return cpus;
+    }
+
+    private static long roundUp(long millis, int multiple) {
+        return -Math.floorDiv(-millis, 1000L * multiple) * multiple;
+    }
+}

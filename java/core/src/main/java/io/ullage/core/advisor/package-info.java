@@ -1,0 +1,5 @@
+/** The advisor: pools, headroom and memory advice. Each class is told the time, and is for one thread. */
+@NullMarked
+package io.ullage.core.advisor;
+
+import org.jspecify.annotations.NullMarked;

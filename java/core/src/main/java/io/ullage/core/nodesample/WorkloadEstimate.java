@@ -1,0 +1,18 @@
+package io.ullage.core.nodesample;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A workload as the advisor sees it in one round.
+ *
+ * @param loadMillis smoothed; unknown if this round's is
+ * @param estimateMillis the CPU that it is taken to need
+ * @param region null unless it runs on the shared CPUs as a service
+ */
+public record WorkloadEstimate(
+        WorkloadInfo workload,
+        WorkloadUsage use,
+        long loadMillis,
+        long estimateMillis,
+        boolean rampingUp,
+        @Nullable Region region) {}

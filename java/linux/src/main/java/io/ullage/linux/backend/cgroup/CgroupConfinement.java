@@ -1,0 +1,209 @@
+package io.ullage.linux.backend.cgroup;
+
+import io.ullage.core.cgroup.CgroupValues;
+import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.cgroup.Trees;
+import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.ffi.LibC;
+import io.ullage.linux.backend.Backend;
+import io.ullage.linux.backend.Confinement;
+import io.ullage.linux.backend.KernelProcesses;
+import io.ullage.linux.backend.WorkloadRecovery;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupManager;
+import io.ullage.linux.cgroup.CgroupfsDriver;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.cgroup.V2Files;
+import io.ullage.linux.kernel.FolderLock;
+import io.ullage.linux.kernel.KernelError;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.systemd.SystemdDriver;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Confines workloads in two cgroup trees, on v1 or v2. */
+public final class CgroupConfinement implements Confinement {
+    private final Cgroup enclosure;
+    private final Trees trees;
+    private final CgroupManager cgroups;
+    private final Cgroup batch;
+    private final CgroupWriter values;
+    private final AdoptedCgroups adoptedCgroups;
+    private final boolean useIdle;
+    private @Nullable FolderLock lock;
+
+    private CgroupConfinement(JournalEntry.Site site, boolean useIdle) {
+        this.useIdle = useIdle;
+        enclosure = Cgroup.fromText(site.enclosure());
+        trees = new Trees(site.treeName());
+        cgroups = new CgroupManager(
+                enclosure, site.viaSystemd() ? new SystemdDriver(enclosure) : new CgroupfsDriver(), trees.batch());
+        batch = cgroups.locate(trees.batch());
+        values = new CgroupWriter(cgroups, trees);
+        adoptedCgroups = new AdoptedCgroups(cgroups, trees);
+        lockTrees();
+    }
+
+    /** Fails if another agent owns the trees. */
+    public static Backend open(JournalEntry.Site site, boolean useIdle) {
+        var own = new CgroupConfinement(site, useIdle);
+        var probe = new CgroupProbe(own.cgroups, own.trees, own.adoptedCgroups);
+        return new Backend(
+                site.backend(),
+                probe,
+                probe,
+                probe,
+                own,
+                own.values,
+                new CgroupControls(own.cgroups, own.trees.batch(), useIdle),
+                new CgroupTermination(own.cgroups, probe::cgroupOf),
+                new KernelProcesses());
+    }
+
+    private void lockTrees() {
+        Path folder = batch.folder(Controller.CPU);
+        if (lock == null && Files.isDirectory(folder)) {
+            lock = FolderLock.take(folder);
+        }
+    }
+
+    @Override
+    public void prepare(Consumer<JournalEntry> journal) {
+        for (String controller : enclosure.isV2() ? V2Files.withheld(enclosure) : List.<String>of()) {
+            // systemd hands down the others itself.
+            if (cgroups.driver() instanceof CgroupfsDriver || controller.equals("hugetlb")) {
+                journal.accept(new JournalEntry.ControllerEnabled(controller));
+                V2Files.handDown(enclosure, controller, true);
+            }
+        }
+        makeBatchTree();
+    }
+
+    private void makeBatchTree() {
+        cgroups.make(trees.batch(), CgroupValues.weighing(0));
+        lockTrees();
+        cgroups.files().setLowestPriority(batch, useIdle);
+    }
+
+    @Override
+    public void arrange(DesiredCgroups layout) {
+        if (!batch.exists()) {
+            // Anyone may remove it while it is empty, and the lock is then on a folder that has gone.
+            Optional.ofNullable(lock).ifPresent(FolderLock::close);
+            lock = null;
+            makeBatchTree();
+        }
+        values.setClasses(layout);
+    }
+
+    @Override
+    public void confine(Allocation allocation, DesiredCgroups layout, String label) {
+        if (allocation.pod().origin().isOwn()) {
+            values.setPod(allocation, layout);
+            WorkloadRecovery.label(cgroups.locate(trees.of(allocation.pod())), label);
+        }
+    }
+
+    @Override
+    public void repin(Allocation allocation, DesiredCgroups layout) {
+        values.setContainers(allocation, layout);
+    }
+
+    @Override
+    public void enter(Allocation allocation, Container container, ProcessId process, DesiredCgroups layout) {
+        cgroups.createAround(process.pid(), trees.of(allocation.pod(), container), layout.of(allocation, container));
+        if (allocation.isBatch()) {
+            ProcessPriorities.demote(
+                    process.pid(),
+                    !useIdle || batch.optionalFile(Controller.CPU, "cpu.idle").isEmpty());
+        }
+        layout.oomScoreAdj(allocation, container)
+                .ifPresent(score -> ProcessPriorities.rankForOomKiller(process, score, allocation));
+    }
+
+    @Override
+    public void moveOut(ProcessId process, List<String> origins) {
+        for (Path home : enclosure.distinctFolders()) {
+            List<Path> lineage = Cgroup.lineage(home);
+            Path mount = lineage.get(lineage.size() - 1);
+            // The cgroup that it came from may have gone since, as a login session's does.
+            Stream<Path> choices = Stream.concat(
+                    origins.stream().map(Path::of).filter(origin -> origin.startsWith(mount) && !isOurs(origin)),
+                    lineage.stream());
+            if (choices.noneMatch(folder -> takes(folder, process))) {
+                throw Failure.failed(
+                        "no cgroup under " + mount + " takes process " + process.pid() + "; end it, and try again");
+            }
+        }
+    }
+
+    private boolean isOurs(Path folder) {
+        return Stream.of(batch, cgroups.locate(trees.services()))
+                .flatMap(tree -> tree.distinctFolders().stream())
+                .anyMatch(folder::startsWith);
+    }
+
+    private static boolean takes(Path folder, ProcessId process) {
+        try {
+            Cgroup.attach(folder, process.pid());
+            return true;
+        } catch (KernelError e) {
+            return e.errno() == LibC.ESRCH;
+        }
+    }
+
+    @Override
+    public void remove(Allocation allocation) {
+        if (allocation.pod().origin().isOwn()) {
+            cgroups.destroy(trees.of(allocation.pod()));
+        }
+    }
+
+    @Override
+    public void dismantle(List<JournalEntry> journal) {
+
+        cgroups.destroy(trees.services());
+        boolean stays = !adoptedCgroups.paths().isEmpty();
+        if (stays) {
+            adoptedCgroups.setFree();
+        } else {
+            cgroups.destroy(trees.batch());
+        }
+        for (JournalEntry change : journal) {
+            if (change instanceof JournalEntry.ControllerEnabled enabled && !stays) {
+                takeBack(enabled.controller());
+            } else if (change instanceof JournalEntry.FileWritten written) {
+                KernelError.unlessGone(() -> KernelFiles.update(Path.of(written.path()), written.earlier()));
+            }
+        }
+    }
+
+    /** One that somebody else has come to use meanwhile stays on. */
+    private void takeBack(String controller) {
+        try {
+            V2Files.handDown(enclosure, controller, false);
+        } catch (KernelError e) {
+            if (!e.isGone() && e.errno() != LibC.EBUSY) {
+                throw e;
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        cgroups.close();
+        if (lock != null) {
+            lock.close();
+        }
+    }
+}

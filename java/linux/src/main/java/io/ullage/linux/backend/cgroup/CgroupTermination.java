@@ -1,0 +1,104 @@
+package io.ullage.linux.backend.cgroup;
+
+import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.backend.Termination;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupManager;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.kernel.KernelError;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.sampling.MemoryReader;
+import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.systemd.UnitFailure;
+import java.nio.file.Path;
+import java.util.Collection;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Ends workloads through their cgroups, and adopted units through systemd. */
+final class CgroupTermination implements Termination {
+    /** Far more than any job requests. */
+    private static final long FAVOURED_MILLICORES = 200_000;
+
+    private final MemoryReader memory = new MemoryReader();
+    private final CgroupManager cgroups;
+    private final Function<Allocation, Cgroup> cgroupOf;
+
+    CgroupTermination(CgroupManager cgroups, Function<Allocation, Cgroup> cgroupOf) {
+        this.cgroups = cgroups;
+        this.cgroupOf = cgroupOf;
+    }
+
+    @Override
+    public void thaw(Allocation victim) {
+        Cgroup job = cgroupOf.apply(victim);
+        if (job.has(Controller.FREEZER)) {
+            Path top = job.folder(Controller.FREEZER);
+            KernelFiles.walk(top)
+                    .forEach(folder -> KernelError.unlessGone(() -> cgroups.files()
+                            .setFrozen(job.resolve(top.relativize(folder).toString()), false)));
+        }
+    }
+
+    @Override
+    public void killCgroup(Allocation victim) {
+        cgroupOf.apply(victim)
+                .optionalFile(Controller.UNIFIED, "cgroup.kill")
+                .ifPresent(file -> KernelError.unlessGone(() -> KernelFiles.write(file, 1)));
+    }
+
+    /** Another manager's cgroup may outlast its job, and so keeps its weight. A unit's does not outlast it. */
+    @Override
+    public void favour(Allocation victim, Collection<ProcessId> processes, boolean killed) {
+        if (victim.isBatch() && (victim.pod().origin().isOwn() || isUnit(victim))) {
+            Cgroup job = cgroupOf.apply(victim);
+            KernelError.unlessGone(() -> {
+                cgroups.files().setUsualPriority(job);
+                cgroups.files().setWeight(job, FAVOURED_MILLICORES);
+            });
+        }
+    }
+
+    @Override
+    public boolean isUnit(Allocation victim) {
+        return unitOf(victim).isPresent();
+    }
+
+    private Optional<String> unitOf(Allocation victim) {
+        return Optional.ofNullable(victim.pod().origin().cgroup())
+                .flatMap(path -> cgroups.driver().unitIn(path.substring(path.lastIndexOf('/') + 1)));
+    }
+
+    @Override
+    public void stopUnit(Allocation victim, @Nullable String failure) {
+        unitOf(victim).ifPresent(unit -> {
+            if (failure != null) {
+                UnitFailure.record(unit, cgroupOf.apply(victim).folder(Controller.CPU), failure);
+            }
+            cgroups.driver().stop(unit);
+        });
+    }
+
+    @Override
+    public long leftSharedBytes(Allocation allocation) {
+        return memory.read(Sources.row(cgroups.files().sampleFiles(cgroupOf.apply(allocation))))
+                .account()
+                .shared();
+    }
+
+    /** On v2 a cgroup's count includes its children's, and on v1 it does not. */
+    @Override
+    public long oomKills(Allocation allocation) {
+        Cgroup job = cgroupOf.apply(allocation);
+        Stream<Path> files = job.isV2()
+                ? Stream.of(job.file(Controller.MEMORY, "memory.events"))
+                : KernelFiles.walk(job.folder(Controller.MEMORY)).stream()
+                        .map(folder -> folder.resolve("memory.oom_control"));
+        return files.flatMap(file -> KernelFiles.readAfter(file, "oom_kill ").stream())
+                .mapToLong(Long::parseLong)
+                .sum();
+    }
+}

@@ -1,0 +1,144 @@
+package io.ullage.linux.host;
+
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.lending.Capacity;
+import io.ullage.core.network.Nic;
+import io.ullage.core.node.Machine;
+import io.ullage.core.settings.NetworkSettings;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.topology.IdSet;
+import io.ullage.core.topology.Topology;
+import io.ullage.core.workload.Level;
+import io.ullage.linux.backend.LevelProbe;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupFiles;
+import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.kernel.Procfs;
+import io.ullage.linux.network.LiveNics;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.topology.SysfsTopology;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads this machine. For each resource the whole is the configured slice, or else the tightest limit above the agent,
+ * or else the machine. For one thread.
+ */
+public final class KernelHostProbe implements HostProbe {
+
+    private final LevelProbe levels;
+    private final boolean hasCgroups;
+    private final Cgroup enclosure;
+    private final CgroupFiles files;
+    private final List<Path> cpuLineage;
+    private final List<Path> memoryLineage;
+    private final MemorySourceFinder memorySources;
+    private final Path storage;
+    private final Consumer<String> problems;
+    private Machine whole;
+    private List<Nic> nics = List.of();
+    private @Nullable NetworkSettings nicsFoundUnder;
+
+    /** A limit, and how many levels above the enclosure it is set. */
+    private record Bound(long amount, int levelsUp) {}
+
+    /** @param storage a folder on the disk that counts as ephemeral storage */
+    public KernelHostProbe(JournalEntry.Site site, LevelProbe levels, Path storage, Consumer<String> problems) {
+        this.problems = problems;
+        this.storage = storage;
+        this.levels = levels;
+        hasCgroups = site.backend() != BackendKind.PROCESS;
+        enclosure = hasCgroups
+                ? Cgroup.fromText(site.enclosure())
+                : CgroupMounts.read().of(Procfs.ownPid());
+        files = CgroupFiles.of(enclosure);
+        cpuLineage = lineageIn(Controller.CPU);
+        memoryLineage = lineageIn(Controller.MEMORY);
+        memorySources = new MemorySourceFinder(levels, site.backend(), files, memoryLineage);
+        whole = readMachine(SysfsTopology.ofThisMachine().read());
+    }
+
+    private Machine readMachine(Topology topology) {
+        Machine machine = Machines.read(Path.of("/"), topology, storage);
+        return machine.narrowedTo(
+                machine.capacity(),
+                files.effectiveMems(enclosure).filter(nodes -> !nodes.isEmpty()).orElse(null));
+    }
+
+    private List<Path> lineageIn(Controller controller) {
+        return enclosure.has(controller) ? Cgroup.lineage(enclosure.folder(controller)) : List.of();
+    }
+
+    /** CPUs are looked at every time. The rest of the machine is when they have changed, or when asked. */
+    @Override
+    public HostState read(Settings settings, boolean thorough) {
+        Settings.Slice slice = settings.capacity();
+        if (thorough || !settings.network().equals(nicsFoundUnder)) {
+            nics = LiveNics.find(settings.network(), problems);
+            nicsFoundUnder = settings.network();
+        }
+        SysfsTopology sysfs = SysfsTopology.ofThisMachine();
+        IdSet online = sysfs.onlineCpus();
+        if (!online.equals(whole.topology().onlineCpus())) {
+            whole = readMachine(sysfs.read());
+        } else if (thorough) {
+            whole = readMachine(whole.topology().withNodes(sysfs.numaNodes()));
+        }
+        IdSet cpus = online.intersect(
+                hasCgroups ? files.effectiveCpus(enclosure).orElse(online) : ProcessPriorities.affinity(0));
+        long machineMemory = whole.capacity().memoryBytes();
+        Optional<Bound> quota = tightest(cpuLineage, files::quotaMillis, cpus.size() * 1000L);
+        Optional<Bound> memoryLimit = tightest(memoryLineage, files::memoryLimit, machineMemory);
+        Capacity capacity = new Capacity(
+                        cpus,
+                        quota.map(Bound::amount).orElse(cpus.size() * 1000L),
+                        memoryLimit.map(Bound::amount).orElse(machineMemory))
+                .within(slice);
+
+        Sources batch = levels.useOf(Level.RECLAIMED);
+        boolean cpuSliced = slice.cpuMillis() != null;
+        Sources cpu = cpuSliced ? levels.useOf(Level.SHARED).plus(batch) : wholeCpu(quota, cpus.equals(online));
+        MemorySources memory = memorySources.find(
+                settings,
+                whole,
+                memoryLimit.map(bound -> memoryLineage.get(bound.levelsUp())).orElse(null));
+
+        // The root of v2 reports the same tick counts as /proc/stat.
+        boolean coarse = !hasCgroups || (enclosure.isV2() && !cpuSliced && quota.isEmpty());
+        return new HostState(
+                whole.narrowedTo(capacity, whole.memoryNodes()).withNics(nics),
+                new GuardSources(cpu, coarse, memory, batch, cpuSliced, cpuSliced || quota.isPresent()));
+    }
+
+    private static Optional<Bound> tightest(List<Path> lineage, Function<Path, Optional<Long>> limitOf, long machine) {
+
+        // Of equal limits the outer one is the tighter, since more counts against it.
+        return IntStream.range(0, lineage.size())
+                .boxed()
+                .flatMap(level -> limitOf.apply(lineage.get(level)).map(amount -> new Bound(amount, level)).stream())
+                .filter(bound -> bound.amount() < machine)
+                .min(Comparator.comparingLong(Bound::amount).thenComparingInt(bound -> -bound.levelsUp()));
+    }
+
+    private Sources wholeCpu(Optional<Bound> quota, boolean onAllCpus) {
+
+        if (!enclosure.has(Controller.CPUACCT) || (quota.isEmpty() && !hasCgroups)) {
+            return GuardSources.PER_CPU;
+        }
+        Path usage =
+                files.cpuUsageFile(enclosure, quota.map(Bound::levelsUp).orElse(onAllCpus ? Integer.MAX_VALUE : 0));
+        return Files.exists(usage)
+                ? Sources.row(List.of(usage))
+                : GuardSources.PER_CPU; // The root of v2 has none before Linux 5.8.
+    }
+}

@@ -1,0 +1,101 @@
+package io.ullage.linux.host;
+
+import static java.util.Objects.requireNonNull;
+
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.node.Machine;
+import io.ullage.core.settings.Settings;
+import io.ullage.core.workload.Level;
+import io.ullage.linux.backend.LevelProbe;
+import io.ullage.linux.cgroup.CgroupFiles;
+import io.ullage.linux.kernel.Procfs;
+import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.systemd.Units;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the files from which the guard reads the services' memory. For one thread. */
+final class MemorySourceFinder {
+    private static final Path ZFS_ARC = Procfs.ROOT.resolve("spl/kstat/zfs/arcstats");
+
+    private final LevelProbe levels;
+    private final BackendKind kind;
+    private final CgroupFiles files;
+    private final List<Path> lineage;
+
+    /** @param lineage the memory cgroup that holds the trees, and those above it */
+    MemorySourceFinder(LevelProbe levels, BackendKind kind, CgroupFiles files, List<Path> lineage) {
+        this.levels = levels;
+        this.kind = kind;
+        this.files = files;
+        this.lineage = lineage;
+    }
+
+    /** @param limited the cgroup whose limit bounds capacity; null if the machine does */
+    MemorySources find(Settings settings, Machine machine, @Nullable Path limited) {
+        boolean sliced = settings.capacity().memoryBytes() != null;
+        long machineBytes = machine.capacity().memoryBytes();
+
+        Sources counted = sliced
+                ? levels.useOf(Level.SHARED)
+                : Sources.row(limited == null ? machineFiles() : files.memoryUseFiles(limited));
+        return new MemorySources(
+                counted,
+                sliced,
+                sliced || limited != null ? Sources.NONE : cpulessNodes(settings, machine),
+                kind,
+                limited == null ? machineBytes : files.memoryLimit(limited).orElse(machineBytes),
+                kind == BackendKind.PROCESS
+                        ? List.of()
+                        : sliced
+                                ? foldersOf(counted)
+                                : Optional.ofNullable(limited).or(this::root).stream()
+                                        .toList(),
+                floors(settings));
+    }
+
+    private static List<Path> machineFiles() {
+        return Stream.concat(
+                        Stream.of(Procfs.MEMINFO, Procfs.VMSTAT),
+                        Stream.of(ZFS_ARC).filter(Files::exists))
+                .toList();
+    }
+
+    private static Sources cpulessNodes(Settings settings, Machine machine) {
+        return new Sources(machine.topology().numaNodes().stream()
+                .filter(node -> node.cpus().isEmpty()
+                        && node.hasMemory()
+                        && !settings.placement().cpulessMemory())
+                .map(node -> List.of(Path.of("/sys/devices/system/node/node" + node.id(), "meminfo")))
+                .toList());
+    }
+
+    private Optional<Path> root() {
+        return lineage.stream().reduce((inner, outer) -> outer);
+    }
+
+    private static List<Path> foldersOf(Sources cgroups) {
+        return cgroups.rows().stream()
+                .flatMap(List::stream)
+                .filter(file -> file.endsWith("memory.stat"))
+                .map(file -> requireNonNull(file.getParent()))
+                .toList();
+    }
+
+    /** A unit that does not run uses none of its floor. */
+    private List<MemorySources.Floor> floors(Settings settings) {
+        return settings.guard().memoryFloors().entrySet().stream()
+                .map(floor -> new MemorySources.Floor(
+                        floor.getValue(),
+                        Stream.concat(lineage.stream().limit(1), root().stream())
+                                .flatMap(top -> Units.folderOf(floor.getKey(), top).stream())
+                                .findFirst()
+                                .map(unit -> Sources.row(files.memoryUseFiles(unit)))
+                                .orElse(Sources.NONE)))
+                .toList();
+    }
+}

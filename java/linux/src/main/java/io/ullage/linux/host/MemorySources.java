@@ -1,0 +1,36 @@
+package io.ullage.linux.host;
+
+import io.ullage.core.journal.BackendKind;
+import io.ullage.linux.kernel.Procfs;
+import io.ullage.linux.sampling.Sources;
+import java.nio.file.Path;
+import java.util.List;
+
+/**
+ * Where the guard reads what protected work needs.
+ *
+ * @param counted the services alone if {@code sliced}, and otherwise the whole, batch included
+ * @param excluded the NUMA nodes whose memory is in the machine's figures, and is not Ullage's to lend
+ * @param totalBytes more than this cannot be in use
+ * @param tops the memory cgroups below which the services are
+ */
+public record MemorySources(
+        Sources counted,
+        boolean sliced,
+        Sources excluded,
+        BackendKind backend,
+        long totalBytes,
+        List<Path> tops,
+        List<Floor> floors) {
+    /** Memory that is kept for a unit, and where to read how much of it the unit uses. */
+    public record Floor(long bytes, Sources unit) {}
+
+    /** Whether the whole is the machine, whose figures never lag. */
+    public boolean countsMachine() {
+        return counted.rows().stream().anyMatch(row -> row.contains(Procfs.MEMINFO));
+    }
+
+    public MemorySources withoutFloors() {
+        return new MemorySources(counted, sliced, excluded, backend, totalBytes, tops, List.of());
+    }
+}
