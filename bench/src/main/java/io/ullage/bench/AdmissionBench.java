@@ -3,7 +3,7 @@ package io.ullage.bench;
 import io.grpc.CallOptions;
 import io.grpc.ManagedChannel;
 import io.grpc.stub.ClientCalls;
-import io.ullage.agent.rpc.PodMessages;
+import io.ullage.agent.rpc.PodSpecMapper;
 import io.ullage.agent.transport.UnixTransport;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.PodStatus;
@@ -11,8 +11,8 @@ import io.ullage.bench.Target.Figure;
 import io.ullage.cli.client.AgentClient;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
@@ -66,7 +66,8 @@ final class AdmissionBench {
                 Resources.parse(Map.of("cpu", "1m", "memory", "64Ki")),
                 Resources.parse(LIMITS));
         return AdmitRequest.newBuilder()
-                .setPod(PodMessages.spec(new Pod(name, "default", name, null, 0, Duration.ZERO, Demand.of(main))))
+                .setPod(PodSpecMapper.spec(
+                        new Pod(name, "default", name, null, 0, Duration.ZERO, PodResources.of(main))))
                 .build();
     }
 

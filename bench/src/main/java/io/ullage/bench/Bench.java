@@ -29,7 +29,8 @@ public final class Bench implements Callable<Integer> {
     private record Entry(String name, String about, boolean needsCgroups, Body body) {}
 
     private static final List<Entry> ALL = List.of(
-            new Entry("kernels", "libullage's set and ring kernels against Java, under JMH", false, KernelBench::run),
+            new Entry(
+                    "kernels", "libullage's set and ring kernels against Java, under JMH", false, NativeOpsBench::run),
             new Entry(
                     "sweep", "a sweep of 1,000 cgroups against a bare C loop and runc's reader", true, SweepBench::run),
             new Entry("stream", "from a sweep to a gRPC subscriber, against an echo", true, StreamBench::run),

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.sun.net.httpserver.HttpServer;
 import io.ullage.bench.Target.Figure;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.FakeNodes;
@@ -63,8 +63,7 @@ final class BurstBench {
         }
 
         private static void empty(ControlPlane plane) {
-            for (String path :
-                    List.of(ControlPlane.PODS + "?gracePeriodSeconds=0", "/api/v1/nodes", TopologyObjects.PATH)) {
+            for (String path : List.of(ControlPlane.PODS + "?gracePeriodSeconds=0", "/api/v1/nodes", NrtCodec.PATH)) {
                 plane.api.delete(path).require("empty the cluster");
             }
         }

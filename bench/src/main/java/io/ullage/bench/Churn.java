@@ -7,7 +7,7 @@ import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.PodStatus;
 import io.ullage.api.v1.ReleaseRequest;
 import io.ullage.api.v1.ReleaseResponse;
-import io.ullage.bench.Guest.State;
+import io.ullage.bench.SoakWorkload.State;
 import io.ullage.cli.client.AgentClient;
 import io.ullage.core.workload.Level;
 import io.ullage.harness.Sandbox;
@@ -26,7 +26,7 @@ final class Churn implements AutoCloseable {
     private static final int POPULATION = 20;
     private static final Duration PATIENCE = Duration.ofSeconds(40);
 
-    final List<Guest> guests = new ArrayList<>();
+    final List<SoakWorkload> guests = new ArrayList<>();
     final AtomicInteger acknowledged = new AtomicInteger();
     final AtomicInteger refused = new AtomicInteger();
     int protectedProcesses;
@@ -60,7 +60,7 @@ final class Churn implements AutoCloseable {
     }
 
     /** Those that are there, but for the residents. */
-    List<Guest> visitors() {
+    List<SoakWorkload> visitors() {
         return guests.stream()
                 .filter(guest -> guest.name.startsWith("visitor-") && guest.isDue())
                 .toList();
@@ -68,7 +68,7 @@ final class Churn implements AutoCloseable {
 
     /** Sends one request. A third of the visitors have no process, and the others sleep for up to 19 s. */
     void step() throws IOException {
-        List<Guest> visitors = visitors();
+        List<SoakWorkload> visitors = visitors();
         if (random.nextInt(2 * POPULATION) < visitors.size()) {
             release(visitors.get(random.nextInt(visitors.size())));
         } else {
@@ -77,13 +77,13 @@ final class Churn implements AutoCloseable {
     }
 
     private void add(String prefix, Level level, long seconds) throws IOException {
-        var guest = new Guest(box, prefix + made++, level, seconds);
+        var guest = new SoakWorkload(box, prefix + made++, level, seconds);
         protectedProcesses += guest.isProtectedProcess() ? 1 : 0;
         guests.add(guest);
         admit(guest);
     }
 
-    private void admit(Guest guest) {
+    private void admit(SoakWorkload guest) {
         guest.state = State.ADMITTING;
         guest.reply = Replies.<AdmitResponse>awaited(observer -> stub().admit(guest.request(), observer))
                 .handle((response, error) -> {
@@ -97,7 +97,7 @@ final class Churn implements AutoCloseable {
                 });
     }
 
-    void release(Guest guest) {
+    void release(SoakWorkload guest) {
         var request = ReleaseRequest.newBuilder().setUid(guest.name).build();
         guest.state = State.RELEASING;
         guest.reply = Replies.<ReleaseResponse>awaited(observer -> stub().release(request, observer))
@@ -109,7 +109,7 @@ final class Churn implements AutoCloseable {
                 });
     }
 
-    private static void note(Guest guest, State state, AtomicInteger count) {
+    private static void note(SoakWorkload guest, State state, AtomicInteger count) {
         guest.state = state;
         count.incrementAndGet();
     }
@@ -123,9 +123,10 @@ final class Churn implements AutoCloseable {
     }
 
     /** Repeats what was refused or not answered, as a client would, and returns those that fare no better. */
-    List<Guest> retry() {
-        List<Guest> unsettled = guests.stream().filter(Churn::isUnsettled).toList();
-        for (Guest guest : unsettled) {
+    List<SoakWorkload> retry() {
+        List<SoakWorkload> unsettled =
+                guests.stream().filter(Churn::isUnsettled).toList();
+        for (SoakWorkload guest : unsettled) {
             if (guest.isLeaving()) {
                 release(guest);
             } else {
@@ -136,7 +137,7 @@ final class Churn implements AutoCloseable {
         return unsettled.stream().filter(Churn::isUnsettled).toList();
     }
 
-    private static boolean isUnsettled(Guest guest) {
+    private static boolean isUnsettled(SoakWorkload guest) {
         return guest.state != State.ADMITTED && guest.state != State.RELEASED && !guest.hasEnded();
     }
 

@@ -3,9 +3,9 @@ package io.ullage.bench;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.bench.Target.Figure;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.zones.NodeTopology;
 import io.ullage.core.zones.Scoring;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.core.zones.ZoneReport;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.FakeNodes;
 import io.ullage.kubeclient.ApiServer;
@@ -62,12 +62,11 @@ final class ExtenderBench {
         ObjectNode request = ApiServer.object();
         ObjectNode pinned = FakeNodes.pinnedPod("pinned");
         ObjectNode plain = ControlPlane.pod("plain", "{cpu: 500m}", "{}");
-        NodeTopology empty = TopologyObjects.describe(FakeNodes.node(32), List.of());
+        ZoneReport empty = NrtCodec.describe(FakeNodes.node(32), List.of());
         for (int node = 0; node < nodes; node++) {
             request.withArrayProperty("NodeNames").add("node-" + node);
             cluster.topologies()
-                    .changed(TopologyObjects.write(
-                            "node-" + node, empty, Instant.now().plusSeconds(3600)));
+                    .changed(NrtCodec.write("node-" + node, empty, Instant.now().plusSeconds(3600)));
             for (int i = 0; i < 30; i++) {
                 ObjectNode pod = i < 5 ? pinned : plain;
                 pod.withObjectProperty("metadata").put("uid", new UUID(node, i).toString());

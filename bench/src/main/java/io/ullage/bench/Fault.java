@@ -74,7 +74,7 @@ enum Fault {
     CGROUPS_REMOVED {
         @Override
         void inject(Soak soak, Duration length) throws IOException {
-            for (Guest guest : soak.churn.visitors()) {
+            for (SoakWorkload guest : soak.churn.visitors()) {
                 if (guest.isProtectedProcess()) {
                     KernelError.unlessGone(() -> soak.box.scratch().cgroup().attach(guest.pid()));
                     guest.abducted = true;

@@ -67,7 +67,7 @@ public class PlacementBench {
     }
 
     private HintConstraint need(int nodes, long perNode, IntToLongFunction free) {
-        var stock = new HintConstraint.Stock(
+        var stock = new HintConstraint.ResourceAmounts(
                 "any",
                 width * perNode * 3 / 4,
                 AmountsByZone.of(IntStream.range(0, nodes).mapToLong(free).toArray()),

@@ -35,7 +35,7 @@ final class Soak implements AutoCloseable {
     final int metricsPort = Sandbox.freePort();
     final Sandbox box = new Sandbox(ScratchCgroup.create());
     final Churn churn = new Churn(box, random.split());
-    final Audit audit = new Audit(box, churn, findings);
+    final SoakInvariants audit = new SoakInvariants(box, churn, findings);
     final StateDisk disk;
 
     /** A run is long enough to be interrupted, and must not leave a mount behind then. */
@@ -126,7 +126,7 @@ final class Soak implements AutoCloseable {
     }
 
     void expect(String otherwise, BooleanSupplier condition) {
-        if (!Audit.recovers(condition)) {
+        if (!SoakInvariants.recovers(condition)) {
             findings.mishandled(otherwise);
         }
     }

@@ -43,12 +43,12 @@ final class KubeletMode implements AgentMode {
     }
 
     @Override
-    public JournalEntry.Site locate(String cgroupRoot, Settings settings, Consumer<String> notices) {
+    public JournalEntry.CgroupLocation locate(String cgroupRoot, Settings settings, Consumer<String> notices) {
         return BackendFactory.kubeletSite(cgroupRoot, settings.kubernetes().kubeletDir(), writesCgroups);
     }
 
     @Override
-    public Backend open(JournalEntry.Site site, Settings settings, EventSink events) {
+    public Backend open(JournalEntry.CgroupLocation site, Settings settings, EventSink events) {
         pods = new KubeletBackend(site, settings.guard().cpuIdle(), writesCgroups, events::addFailure);
         return pods.parts();
     }

@@ -16,7 +16,7 @@ import io.ullage.agent.guard.Budget;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.GuardContext;
 import io.ullage.agent.guard.GuardSampler;
-import io.ullage.agent.guard.Reactions;
+import io.ullage.agent.guard.SqueezeLatencyRecorder;
 import io.ullage.agent.guard.cpu.CpuGuard;
 import io.ullage.agent.guard.cpu.CpuSensor;
 import io.ullage.agent.guard.disk.DiskGuard;
@@ -37,7 +37,7 @@ import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.sampling.SamplingLoop;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
-import io.ullage.agent.state.OwnedFolder;
+import io.ullage.agent.state.OwnedDirectory;
 import io.ullage.agent.state.StateDirectory;
 import io.ullage.agent.state.StateStore;
 import io.ullage.agent.threads.AgentRuntime;
@@ -154,7 +154,7 @@ public final class NodeAgent implements AutoCloseable {
         Optional<GroupPrincipal> members = batchGroup();
         Optional<MetricsServer> metricsServer = bindMetrics();
 
-        JournalEntry.Site site = locate(ledger);
+        JournalEntry.CgroupLocation site = locate(ledger);
         Backend backend = mode.open(site, initial, events);
         Actuator actuator = takeSite(ledger, site, backend);
         var table = new WorkloadTable(actuator.takeOver(initial));
@@ -195,8 +195,8 @@ public final class NodeAgent implements AutoCloseable {
     }
 
     /** Workloads that an earlier agent left keep their place, whatever the options now say. */
-    private JournalEntry.Site locate(Ledger ledger) {
-        JournalEntry.Site occupied = ledger.site()
+    private JournalEntry.CgroupLocation locate(Ledger ledger) {
+        JournalEntry.CgroupLocation occupied = ledger.site()
                 .filter(earlier -> !Restorer.tidyIfVacant(ledger, earlier))
                 .orElse(null);
         if (occupied == null) {
@@ -215,7 +215,7 @@ public final class NodeAgent implements AutoCloseable {
     }
 
     /** Each resource's guard takes one line here. */
-    private Guard startGuard(Budget budget, Backend backend, Reactions reactions) {
+    private Guard startGuard(Budget budget, Backend backend, SqueezeLatencyRecorder reactions) {
         GuardSampler files = own(new GuardSampler());
         Guard guard = own(new Guard(runtime, budget, backend.controls(), events));
         var context = new GuardContext(runtime, backend.controls(), reactions, guard::log, events);
@@ -280,15 +280,15 @@ public final class NodeAgent implements AutoCloseable {
     }
 
     private void takeFolders(Path staleSocket) throws IOException {
-        own(OwnedFolder.take(options.stateDir(), "--state-dir"));
+        own(OwnedDirectory.take(options.stateDir(), "--state-dir"));
         if (!Files.isDirectory(options.runDir()) || !Files.isSameFile(options.runDir(), options.stateDir())) {
-            own(OwnedFolder.take(options.runDir(), "--run-dir"));
+            own(OwnedDirectory.take(options.runDir(), "--run-dir"));
         }
         Files.deleteIfExists(staleSocket);
         Files.deleteIfExists(AgentSocket.forMembersIn(options.runDir()));
     }
 
-    private Actuator takeSite(Ledger ledger, JournalEntry.Site site, Backend backend) {
+    private Actuator takeSite(Ledger ledger, JournalEntry.CgroupLocation site, Backend backend) {
         own(() -> leave(ledger, site, backend));
         if (ledger.site().isEmpty()) {
             ledger.record(site);
@@ -326,7 +326,7 @@ public final class NodeAgent implements AutoCloseable {
     }
 
     /** Workloads stay confined when the agent goes. With none left, so does no trace of it. */
-    private void leave(Ledger ledger, JournalEntry.Site site, Backend backend) {
+    private void leave(Ledger ledger, JournalEntry.CgroupLocation site, Backend backend) {
         backend.close();
         if (!options.observing()) {
             Restorer.tidyIfVacant(ledger, site);

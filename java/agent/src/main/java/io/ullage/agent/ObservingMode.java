@@ -14,12 +14,12 @@ import java.util.function.Consumer;
 /** An agent that runs alone and changes nothing. It follows its workloads process by process. */
 record ObservingMode(Path runDir) implements AgentMode {
     @Override
-    public JournalEntry.Site locate(String cgroupRoot, Settings settings, Consumer<String> notices) {
+    public JournalEntry.CgroupLocation locate(String cgroupRoot, Settings settings, Consumer<String> notices) {
         return BackendFactory.processSite(cgroupRoot);
     }
 
     @Override
-    public Backend open(JournalEntry.Site site, Settings settings, EventSink events) {
+    public Backend open(JournalEntry.CgroupLocation site, Settings settings, EventSink events) {
         return ProcessConfinement.open().readOnly();
     }
 
@@ -30,7 +30,7 @@ record ObservingMode(Path runDir) implements AgentMode {
 
     @Override
     public void start(Parts parts, Consumer<AutoCloseable> owner) throws IOException {
-        var sockets = new KubeletServices(
+        var sockets = new KubeletCompatSockets(
                 runDir, parts.conductor().snapshot().settings().sockets(), parts.transport(), parts.events());
         owner.accept(sockets);
         sockets.servePodResources(parts.conductor(), parts.plugins());

@@ -18,7 +18,7 @@ import java.util.function.Consumer;
 /** An agent that runs alone. It owns its workloads, ends them itself, and serves the sockets that a kubelet would. */
 record StandaloneMode(Path runDir) implements AgentMode {
     @Override
-    public JournalEntry.Site locate(String cgroupRoot, Settings settings, Consumer<String> notices) {
+    public JournalEntry.CgroupLocation locate(String cgroupRoot, Settings settings, Consumer<String> notices) {
         BackendFactory.Choice choice = BackendFactory.choose(
                 cgroupRoot, settings.backend(), settings.cgroups().viaSystemd());
         if (choice.whyNoCgroups() != null) {
@@ -29,7 +29,7 @@ record StandaloneMode(Path runDir) implements AgentMode {
     }
 
     @Override
-    public Backend open(JournalEntry.Site site, Settings settings, EventSink events) {
+    public Backend open(JournalEntry.CgroupLocation site, Settings settings, EventSink events) {
         return BackendFactory.open(site, settings.guard().cpuIdle());
     }
 
@@ -43,7 +43,7 @@ record StandaloneMode(Path runDir) implements AgentMode {
         if (parts.backend().limitsCgroups()) {
             owner.accept(watchOomKills(parts));
         }
-        var sockets = new KubeletServices(
+        var sockets = new KubeletCompatSockets(
                 runDir, parts.conductor().snapshot().settings().sockets(), parts.transport(), parts.events());
         owner.accept(sockets);
         sockets.serveDevicePlugins(parts.plugins());

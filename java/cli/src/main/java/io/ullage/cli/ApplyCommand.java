@@ -1,7 +1,7 @@
 package io.ullage.cli;
 
-import io.ullage.agent.rpc.PodMessages;
-import io.ullage.agent.rpc.Statuses;
+import io.ullage.agent.rpc.PodSpecMapper;
+import io.ullage.agent.rpc.PodStatusMapper;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.PodList;
@@ -23,12 +23,12 @@ import picocli.CommandLine.Mixin;
         description =
                 "Admit the pods of manifests and make their cgroups, or resize those that are there. Starts nothing.")
 final class ApplyCommand implements Callable<Integer> {
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Mixin
     private final ManifestFiles files = new ManifestFiles();
 
-    ApplyCommand(Globals globals) {
+    ApplyCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 
@@ -43,11 +43,12 @@ final class ApplyCommand implements Callable<Integer> {
             for (Manifests.Entry entry : entries) {
                 Pod pod = entry.pod();
                 if (entry.refusal() != null) {
-                    answers.add(Statuses.refused(pod, entry.refusal()));
+                    answers.add(PodStatusMapper.refused(pod, entry.refusal()));
                     continue;
                 }
-                AdmitResponse response = client.allocations(stub -> stub.admit(
-                        AdmitRequest.newBuilder().setPod(PodMessages.spec(pod)).build()));
+                AdmitResponse response = client.allocations(stub -> stub.admit(AdmitRequest.newBuilder()
+                        .setPod(PodSpecMapper.spec(pod))
+                        .build()));
                 if (response.getObserving() && !warned) {
                     warned = true;
                     Terminal.tell("the agent only observes, so these pods get no cgroups");

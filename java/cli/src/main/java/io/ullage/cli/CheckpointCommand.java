@@ -71,9 +71,9 @@ final class CheckpointCommand {
         }
     }
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
-    CheckpointCommand(Globals globals) {
+    CheckpointCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 
@@ -128,14 +128,14 @@ final class CheckpointCommand {
     }
 
     private static Checkpoint read(String file) {
-        return Checkpoint.parse(Inputs.nameOf(file), Inputs.read(file));
+        return Checkpoint.parse(InputFiles.nameOf(file), InputFiles.read(file));
     }
 
     private static int status(String file, Checkpoint checkpoint) {
         if (checkpoint.problem() == null) {
             return 0;
         }
-        Terminal.tell(Inputs.nameOf(file) + " is not valid: " + checkpoint.problem());
+        Terminal.tell(InputFiles.nameOf(file) + " is not valid: " + checkpoint.problem());
         return 1;
     }
 
@@ -164,7 +164,7 @@ final class CheckpointCommand {
         String text = from == null
                 ? exported(format)
                 : Checkpoint.rewrite(
-                        Inputs.nameOf(from), Inputs.read(from), format.isEmpty() ? "katalyst-network" : format);
+                        InputFiles.nameOf(from), InputFiles.read(from), format.isEmpty() ? "katalyst-network" : format);
         if (file.equals("-")) {
             Terminal.print(text);
         } else {
@@ -193,8 +193,8 @@ final class CheckpointCommand {
                     List<String> files) {
         ImportRequest.Builder request = ImportRequest.newBuilder();
         files.forEach(file -> request.addFilesBuilder()
-                .setName(Inputs.nameOf(file))
-                .setContent(ByteString.copyFrom(Inputs.read(file))));
+                .setName(InputFiles.nameOf(file))
+                .setContent(ByteString.copyFrom(InputFiles.read(file))));
         if (request.build().getSerializedSize() > RequestSizeLimiter.MAX_BYTES) {
             throw Failure.badInput("these files are too large for the agent; give the state of one node");
         }

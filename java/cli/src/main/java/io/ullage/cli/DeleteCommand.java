@@ -4,8 +4,8 @@ import io.ullage.api.v1.PodStatus;
 import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.pods.PodView;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.workload.Names;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.WorkloadNames;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -17,7 +17,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(description = "End workloads, with SIGTERM and after their grace SIGKILL, and release what they hold.")
 final class DeleteCommand implements Callable<Integer> {
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Parameters(paramLabel = "NAME", arity = "0..*", description = "A name, or NAMESPACE/NAME.")
     private List<String> names = List.of();
@@ -28,7 +28,7 @@ final class DeleteCommand implements Callable<Integer> {
             description = "Those of a manifest, as for apply.")
     private List<String> files = List.of();
 
-    DeleteCommand(Globals globals) {
+    DeleteCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 
@@ -39,15 +39,16 @@ final class DeleteCommand implements Callable<Integer> {
         }
         Stream<String> inFiles = files.isEmpty()
                 ? Stream.empty()
-                : Inputs.manifests(files).pods().stream().map(Pod::fullName);
+                : InputFiles.manifests(files).pods().stream().map(Pod::fullName);
         try (var client = new AgentClient(globals.agentDir())) {
             List<PodStatus> present = client.pods().getPodsList();
             // Every name is found before any is deleted. Of a file's pods, some may have been refused.
             List<PodStatus> doomed = Stream.concat(
                             names.stream()
-                                    .map(name -> Names.oneOf(present.stream(), PodView::fullName, name)
-                                            .orElseThrow(() -> Names.unknown(name))),
-                            inFiles.flatMap(name -> Names.oneOf(present.stream(), PodView::fullName, name).stream()))
+                                    .map(name -> WorkloadNames.oneOf(present.stream(), PodView::fullName, name)
+                                            .orElseThrow(() -> WorkloadNames.unknown(name))),
+                            inFiles.flatMap(
+                                    name -> WorkloadNames.oneOf(present.stream(), PodView::fullName, name).stream()))
                     .distinct()
                     .toList();
             client.releaseAll(doomed.stream().map(pod -> pod.getPod().getUid()).toList());

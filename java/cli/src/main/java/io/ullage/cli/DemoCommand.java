@@ -15,7 +15,7 @@ import picocli.CommandLine.Option;
 
 @Command(description = "Run a real service and real batch work under each arrangement, and compare them.")
 final class DemoCommand implements Callable<Integer> {
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Option(
             names = "--scenario",
@@ -37,7 +37,7 @@ final class DemoCommand implements Callable<Integer> {
     @Option(names = "--rivals", split = ",", hidden = true)
     private Set<Arm> rivals = EnumSet.allOf(Arm.class);
 
-    DemoCommand(Globals globals) {
+    DemoCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 

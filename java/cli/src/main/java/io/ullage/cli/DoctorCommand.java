@@ -21,9 +21,9 @@ final class DoctorCommand implements Callable<Integer> {
             String effect,
             @Nullable String fix) {}
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
-    DoctorCommand(Globals globals) {
+    DoctorCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 

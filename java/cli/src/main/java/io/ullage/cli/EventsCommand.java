@@ -14,12 +14,12 @@ import picocli.CommandLine.Option;
 @Command(description = "Print the agent's decisions, with their reasons.")
 final class EventsCommand implements Callable<Integer> {
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Option(names = "--follow", description = "Go on printing new ones.")
     private boolean follow;
 
-    EventsCommand(Globals globals) {
+    EventsCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 

@@ -19,12 +19,12 @@ final class ExplainCommand implements Callable<Integer> {
     /** @param pod null if it is not there now */
     record View(String name, @Nullable PodView pod, List<String> reasons, List<EventView> events) {}
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Parameters(paramLabel = "NAME", description = "A name, or NAMESPACE/NAME. It may have gone.")
     private String name;
 
-    ExplainCommand(Globals globals) {
+    ExplainCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 

@@ -5,7 +5,7 @@ import io.ullage.api.v1.PodStatus;
 import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.cli.pods.PodView;
-import io.ullage.core.workload.Names;
+import io.ullage.core.workload.WorkloadNames;
 import java.util.List;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
@@ -14,12 +14,12 @@ import picocli.CommandLine.Parameters;
 
 @Command(description = "List the workloads, or show one.")
 final class GetCommand implements Callable<Integer> {
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Parameters(paramLabel = "NAME", arity = "0..1", description = "A name, or NAMESPACE/NAME.")
     private @Nullable String name;
 
-    GetCommand(Globals globals) {
+    GetCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 
@@ -30,10 +30,10 @@ final class GetCommand implements Callable<Integer> {
             all = client.pods();
         }
         List<PodStatus> pods = all.getPodsList().stream()
-                .filter(pod -> name == null || Names.matches(PodView.fullName(pod), name))
+                .filter(pod -> name == null || WorkloadNames.matches(PodView.fullName(pod), name))
                 .toList();
         if (name != null && pods.isEmpty()) {
-            throw Names.unknown(name);
+            throw WorkloadNames.unknown(name);
         }
         PodTables.print(globals.output, pods, all.getNicsList(), () -> "");
         return 0;

@@ -59,7 +59,7 @@ public final class Main {
         // Loading the libraries takes as long as that, so another CPU does it meanwhile.
         CompletableFuture<Void> loaded =
                 CompletableFuture.runAsync(() -> loadLibraries(mentioned), Worker::startDaemon);
-        var globals = new Globals();
+        var globals = new GlobalOptions();
         var root = new CommandLine(globals);
         root.getCommandSpec().version("ullage " + Version.describe());
         root.setExecutionStrategy(parsed -> {
@@ -84,7 +84,7 @@ public final class Main {
         }
     }
 
-    private static Object command(String name, Globals globals) {
+    private static Object command(String name, GlobalOptions globals) {
         return switch (name) {
             case "demo" -> new DemoCommand(globals);
             case "doctor" -> new DoctorCommand(globals);

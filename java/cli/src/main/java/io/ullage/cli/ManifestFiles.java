@@ -14,6 +14,6 @@ final class ManifestFiles {
     private List<String> files;
 
     List<Manifests.Entry> entries() {
-        return Inputs.manifests(files).entries();
+        return InputFiles.manifests(files).entries();
     }
 }

@@ -11,22 +11,22 @@ import picocli.CommandLine.Command;
 abstract class PauseCommand implements Callable<Integer> {
     @Command(description = "Hold batch work at its floor and admit no more, until resume. It outlasts a restart.")
     static final class Pause extends PauseCommand {
-        Pause(Globals globals) {
+        Pause(GlobalOptions globals) {
             super(globals, true);
         }
     }
 
     @Command(description = "End a pause, and lend again.")
     static final class Resume extends PauseCommand {
-        Resume(Globals globals) {
+        Resume(GlobalOptions globals) {
             super(globals, false);
         }
     }
 
-    private final Globals globals;
+    private final GlobalOptions globals;
     private final boolean pauses;
 
-    private PauseCommand(Globals globals, boolean pauses) {
+    private PauseCommand(GlobalOptions globals, boolean pauses) {
         this.globals = globals;
         this.pauses = pauses;
     }

@@ -1,6 +1,6 @@
 package io.ullage.cli;
 
-import io.ullage.agent.rpc.Statuses;
+import io.ullage.agent.rpc.PodStatusMapper;
 import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodStatus;
 import io.ullage.cli.output.Terminal;
@@ -9,8 +9,8 @@ import io.ullage.cli.pods.PodTables;
 import io.ullage.core.admission.Admission;
 import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.advisor.Headroom;
+import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.cgroup.CgroupName;
-import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.node.Node;
@@ -45,7 +45,7 @@ import picocli.CommandLine.Option;
 
 @Command(description = "Admit the pods of manifests on paper, to an empty machine. Needs no agent and no root.")
 final class PlanCommand implements Callable<Integer> {
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Mixin
     private final ManifestFiles files = new ManifestFiles();
@@ -68,7 +68,7 @@ final class PlanCommand implements Callable<Integer> {
             description = "What a plugin would offer, as each device's NUMA node or 'any': example.com/gpu=0,0,1.")
     private Map<String, String> devices = Map.of();
 
-    PlanCommand(Globals globals) {
+    PlanCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 
@@ -96,14 +96,15 @@ final class PlanCommand implements Callable<Integer> {
                 totals.add(new Allocation(pod, granted.grant(), null));
             }
         }
-        var statuses = new Statuses(totals.layout(node), offered, ShapingStatus.AS_CONFIGURED);
+        var statuses = new PodStatusMapper(totals.layout(node), offered, ShapingStatus.AS_CONFIGURED);
         PodList pods = statuses.list(
                 decisions.entrySet().stream()
                         .map(entry -> entry.getValue() instanceof Decision.Granted granted
                                 ? statuses.admitted(
                                         new Allocation(entry.getKey(), granted.grant(), null),
                                         cgroupPath(entry.getKey(), node))
-                                : Statuses.refused(entry.getKey(), ((Decision.Refused) entry.getValue()).refusal())),
+                                : PodStatusMapper.refused(
+                                        entry.getKey(), ((Decision.Refused) entry.getValue()).refusal())),
                 node.accounts(totals.bookings()));
         PodTables.print(
                 globals.output,
@@ -132,7 +133,7 @@ final class PlanCommand implements Callable<Integer> {
     }
 
     private String cgroupPath(Pod pod, Node node) {
-        CgroupName name = new Trees(kubeletConfig == null ? BackendFactory.DEFAULT_ROOT : "kubepods").of(pod);
+        CgroupName name = new CgroupHierarchy(kubeletConfig == null ? BackendFactory.DEFAULT_ROOT : "kubepods").of(pod);
         return Objects.requireNonNullElseGet(
                         node.settings().cgroups().viaSystemd(), () -> root == null && Systemd.isRunning())
                 ? name.slicePath()

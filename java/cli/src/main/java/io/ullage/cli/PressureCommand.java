@@ -28,9 +28,9 @@ final class PressureCommand implements Callable<Integer> {
     record StrategyView(
             String name, boolean dryRun, String pressure, boolean condition, String reason, List<String> candidates) {}
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
-    PressureCommand(Globals globals) {
+    PressureCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 

@@ -34,7 +34,7 @@ final class RecordCommand implements Callable<Integer> {
 
     record View(String file, long scenes, long bytes, boolean full) {}
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Option(
             names = "--out",
@@ -51,7 +51,7 @@ final class RecordCommand implements Callable<Integer> {
 
     private volatile boolean stopped;
 
-    RecordCommand(Globals globals) {
+    RecordCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 

@@ -21,7 +21,7 @@ import picocli.CommandLine.Parameters;
 
 @Command(description = "Run a recording through the advisor and eviction, under any --config. Needs no agent.")
 final class ReplayCommand implements Callable<Integer> {
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Parameters(paramLabel = "FILE", description = "What 'ullage record' wrote.")
     private Path recording;
@@ -29,7 +29,7 @@ final class ReplayCommand implements Callable<Integer> {
     @Option(names = "--html", paramLabel = "FILE", description = "Write a page of charts and decisions too.")
     private @Nullable Path page;
 
-    ReplayCommand(Globals globals) {
+    ReplayCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 

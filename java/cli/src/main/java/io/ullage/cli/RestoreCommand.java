@@ -1,18 +1,18 @@
 package io.ullage.cli;
 
-import io.ullage.agent.KubeletServices;
+import io.ullage.agent.KubeletCompatSockets;
 import io.ullage.agent.actuator.Restorer;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.Ledger;
-import io.ullage.agent.state.OwnedFolder;
+import io.ullage.agent.state.OwnedDirectory;
 import io.ullage.agent.state.StateDirectory;
 import io.ullage.agent.transport.AgentSocket;
 import io.ullage.agent.transport.RpcServer;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.kubernetes.Uninstall;
-import io.ullage.linux.kernel.FolderLock;
+import io.ullage.linux.kernel.DirectoryLock;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,7 +23,7 @@ import picocli.CommandLine.Option;
 
 @Command(description = "Undo everything that Ullage did to this machine. The agent must have stopped.")
 final class RestoreCommand implements Callable<Integer> {
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Option(names = "--evict", description = "End batch work that still runs: SIGTERM, its grace, then SIGKILL.")
     private boolean evict;
@@ -34,7 +34,7 @@ final class RestoreCommand implements Callable<Integer> {
     @Mixin
     private final ClusterOptions cluster = new ClusterOptions();
 
-    RestoreCommand(Globals globals) {
+    RestoreCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 
@@ -51,7 +51,7 @@ final class RestoreCommand implements Callable<Integer> {
             Terminal.tell("nothing to restore: " + stateDir + " does not exist");
             return 0;
         }
-        try (FolderLock lock = OwnedFolder.take(stateDir, "--state-dir")) {
+        try (DirectoryLock lock = OwnedDirectory.take(stateDir, "--state-dir")) {
             Restorer.restore(
                     new Ledger(new StateDirectory(stateDir), System::nanoTime),
                     evict ? Restorer.Batch.EVICT : release ? Restorer.Batch.RELEASE : Restorer.Batch.REFUSE,
@@ -76,11 +76,11 @@ final class RestoreCommand implements Callable<Integer> {
         if (!Files.isWritable(runDir)) {
             return;
         }
-        try (FolderLock lock = Files.isSameFile(runDir, stateDir) ? null : FolderLock.take(runDir)) {
+        try (DirectoryLock lock = Files.isSameFile(runDir, stateDir) ? null : DirectoryLock.take(runDir)) {
             RpcServer.removeLeftovers(AgentSocket.in(runDir));
             RpcServer.removeLeftovers(AgentSocket.forMembersIn(runDir));
             SampleTable.removeLeftovers(runDir);
-            KubeletServices.removeLeftovers(runDir);
+            KubeletCompatSockets.removeLeftovers(runDir);
         } catch (Failure inUse) {
             Terminal.tell("left as it is: " + inUse.getMessage());
         }

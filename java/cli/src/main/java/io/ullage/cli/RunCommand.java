@@ -1,6 +1,6 @@
 package io.ullage.cli;
 
-import io.ullage.agent.rpc.PodMessages;
+import io.ullage.agent.rpc.PodSpecMapper;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.AllocationServiceGrpc;
@@ -14,14 +14,14 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.ProcessTreeTracker;
-import io.ullage.linux.systemd.Units;
+import io.ullage.linux.systemd.UnitCgroups;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -62,7 +62,7 @@ final class RunCommand implements Callable<Integer> {
             "--priority",
             "--grace");
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Option(
             names = "--qos",
@@ -142,14 +142,14 @@ final class RunCommand implements Callable<Integer> {
     @Spec
     private CommandSpec spec;
 
-    RunCommand(Globals globals) {
+    RunCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 
     @Override
     public Integer call() throws InterruptedException {
         int pid = Integer.getInteger("ullage.launcher.pid");
-        String service = Units.serviceOf(pid).orElse(null);
+        String service = UnitCgroups.serviceOf(pid).orElse(null);
         AdmitResponse response = admit(pid, podName == null ? ownPod(pid) : appliedPod(podName, pid));
         PodStatus status = response.getStatus();
         ContainerStatus container = status.getContainersList().stream()
@@ -184,11 +184,11 @@ final class RunCommand implements Callable<Integer> {
                 asked,
                 priority,
                 grace,
-                Demand.of(main),
+                PodResources.of(main),
                 NetworkOptions.NONE,
                 new ColocationOptions(pool, false, null));
         return stub -> stub.admit(AdmitRequest.newBuilder()
-                .setPod(PodMessages.spec(pod))
+                .setPod(PodSpecMapper.spec(pod))
                 .setPid(pid)
                 .build());
     }

@@ -1,7 +1,7 @@
 package io.ullage.cli;
 
 import com.sun.management.ThreadMXBean;
-import io.ullage.agent.threads.Backlog;
+import io.ullage.agent.threads.DropOldestQueue;
 import io.ullage.agent.threads.Worker;
 import io.ullage.cli.output.Output;
 import io.ullage.cli.output.Table;
@@ -44,7 +44,7 @@ final class SampleCommand implements Callable<Integer> {
     /** A line with its text, which holds as long as nothing is dropped before it. */
     private record Rendered(Line line, String text) {}
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Option(names = "--cgroup", paramLabel = "DIR", required = true, description = "A folder in cgroupfs.")
     private Path root;
@@ -68,7 +68,7 @@ final class SampleCommand implements Callable<Integer> {
 
     private volatile boolean hasReader = true;
 
-    SampleCommand(Globals globals) {
+    SampleCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 
@@ -124,7 +124,7 @@ final class SampleCommand implements Callable<Integer> {
     /** The sweeping thread renders each line, so that only the reader can make the printer fall behind. */
     private void follow(SubtreeSampler tree, List<Field> fields) throws InterruptedException {
         // It has room for a moment in which the printer or the reader gets no CPU.
-        var backlog = new Backlog<Rendered>((int) Math.max(
+        var backlog = new DropOldestQueue<Rendered>((int) Math.max(
                 2,
                 Math.min(
                         BACKLOG_NS / Math.max(1, interval.toNanos()),
@@ -154,9 +154,11 @@ final class SampleCommand implements Callable<Integer> {
         return globals.output.structured().item(line, String::new);
     }
 
-    private void printAll(Backlog<Rendered> backlog) {
+    private void printAll(DropOldestQueue<Rendered> backlog) {
         try {
-            for (Backlog.Next<Rendered> next = backlog.take(); next != null && hasReader; next = backlog.take()) {
+            for (DropOldestQueue.Next<Rendered> next = backlog.take();
+                    next != null && hasReader;
+                    next = backlog.take()) {
                 Line line = next.item().line();
                 hasReader = Terminal.print(
                         next.dropped() == 0

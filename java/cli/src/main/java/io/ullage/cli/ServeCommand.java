@@ -36,7 +36,7 @@ import picocli.CommandLine.Option;
 final class ServeCommand implements Callable<Integer> {
     private static final String DEFAULT_METRICS = "127.0.0.1:9877";
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Option(
             names = "--cgroup-root",
@@ -72,7 +72,7 @@ final class ServeCommand implements Callable<Integer> {
     @Option(names = "--until-stdin-closes", hidden = true)
     private boolean untilStdinCloses;
 
-    ServeCommand(Globals globals) {
+    ServeCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 

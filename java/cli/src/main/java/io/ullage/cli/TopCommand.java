@@ -1,6 +1,6 @@
 package io.ullage.cli;
 
-import io.ullage.agent.sampling.Overview;
+import io.ullage.agent.sampling.AgentSummary;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.sampling.SamplingLoop;
 import io.ullage.cli.output.Output;
@@ -60,9 +60,9 @@ final class TopCommand implements Callable<Integer> {
             @Nullable Long bookedMbps,
             @Nullable Boolean bandwidthEnforced) {}
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
-    TopCommand(Globals globals) {
+    TopCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 
@@ -86,7 +86,7 @@ final class TopCommand implements Callable<Integer> {
     }
 
     private static View view(SampleTable.Frame frame) {
-        Overview all = frame.overview();
+        AgentSummary all = frame.overview();
         // The totals first, then the busiest.
         List<Row> rows = frame.rows().stream()
                 .sorted(Comparator.comparingLong(

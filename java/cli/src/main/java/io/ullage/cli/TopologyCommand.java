@@ -32,12 +32,12 @@ final class TopologyCommand implements Callable<Integer> {
             List<Topology.NumaNode> numaNodes,
             List<Topology.Nic> nics) {}
 
-    private final Globals globals;
+    private final GlobalOptions globals;
 
     @Option(names = "--root", paramLabel = "DIR", description = "A recorded machine: a folder that holds sys/.")
     private Path root = Path.of("/");
 
-    TopologyCommand(Globals globals) {
+    TopologyCommand(GlobalOptions globals) {
         this.globals = globals;
     }
 

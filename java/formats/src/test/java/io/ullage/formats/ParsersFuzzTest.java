@@ -13,9 +13,9 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Grant;
 import io.ullage.formats.checkpoint.Checkpoint;
-import io.ullage.formats.checkpoint.Imports;
+import io.ullage.formats.checkpoint.CheckpointImporter;
 import io.ullage.formats.kubernetes.ApiPod;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.formats.manifest.Manifests;
 import io.ullage.formats.settings.KubeletFile;
 import io.ullage.formats.settings.SettingsFile;
@@ -204,7 +204,7 @@ class ParsersFuzzTest {
     @MethodSource
     @FuzzTest
     void checkpoints(byte[] bytes) {
-        unlessRefused(() -> Imports.of(List.of(Checkpoint.parse("f", bytes))))
+        unlessRefused(() -> CheckpointImporter.of(List.of(Checkpoint.parse("f", bytes))))
                 .ifPresent(all -> all.forEach(each -> assertReadsBack(ALLOCATIONS, AllocationFormat.Entry.of(each))));
     }
 
@@ -258,10 +258,10 @@ class ParsersFuzzTest {
     @FuzzTest
     void topologyObjects(byte[] bytes) {
         json(bytes).ifPresent(object -> {
-            unlessRefused(() -> TopologyObjects.validUntil(object));
-            unlessRefused(() -> TopologyObjects.read(object))
-                    .ifPresent(topology -> assertEquals(
-                            topology, TopologyObjects.read(TopologyObjects.write("n", topology, Instant.EPOCH))));
+            unlessRefused(() -> NrtCodec.validUntil(object));
+            unlessRefused(() -> NrtCodec.read(object))
+                    .ifPresent(topology ->
+                            assertEquals(topology, NrtCodec.read(NrtCodec.write("n", topology, Instant.EPOCH))));
         });
     }
 }

@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -51,7 +51,7 @@ class AdvisorIT {
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
     void overloadCostsTheBusyJobItsLifeAndExplainSaysWhy(String backend) throws Exception {
-        try (var box = Needs.sandbox(backend)) {
+        try (var box = Assume.sandbox(backend)) {
             box.serve();
             LoadProcess service = box.workload("service", Level.SHARED);
             LoadProcess asleep = box.workload("asleep", Level.RECLAIMED);
@@ -75,7 +75,7 @@ class AdvisorIT {
 
     @Test
     void aSpikeEvictsNobody() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             LoadProcess service = box.workload("service", Level.SHARED);
             LoadProcess job = box.workload("job", Level.RECLAIMED);
@@ -92,7 +92,7 @@ class AdvisorIT {
 
     @Test
     void aLeakingServiceCostsOnlyTheLeastImportantJob() throws Exception {
-        try (var box = Needs.sandbox("cgroup");
+        try (var box = Assume.sandbox("cgroup");
                 var client = new AgentClient(box.runDir())) {
             box.configure("guard: {memoryReserve: 96Mi}");
             box.serve();
@@ -118,8 +118,8 @@ class AdvisorIT {
 
     @Test
     void poolsDivideTheCpusUntilTheAgentStops() throws Exception {
-        IdSet cpus = Needs.twoCpusOrMore();
-        try (var box = Needs.sandbox("cgroup")) {
+        IdSet cpus = Assume.twoCpusOrMore();
+        try (var box = Assume.sandbox("cgroup")) {
             box.configure("advisor: {rampUp: 0}");
             Process agent = box.serve();
             int web = (int) box.startUllage("run", "--", "sleep", "60").pid();
@@ -140,7 +140,7 @@ class AdvisorIT {
 
     @Test
     void batchIsAdmittedAgainstHeadroomAndCanBeEvictedByACaller() throws Exception {
-        try (var box = Needs.sandbox("cgroup");
+        try (var box = Assume.sandbox("cgroup");
                 var client = new AgentClient(box.runDir())) {
             box.configure("advisor: {cpuMargin: 4096}");
             box.serve();
@@ -170,7 +170,7 @@ class AdvisorIT {
 
     @Test
     void theReaperTakesAJobsPageCacheAndNotItsLife() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.configure("advisor: {memoryWatermark: 1Pi}");
             box.serve();
             assumeTrue(Files.exists(Path.of("/sys/devices/system/node/node0/meminfo")), "needs a kernel with NUMA");
@@ -195,7 +195,7 @@ class AdvisorIT {
 
     @Test
     void anObservedOverloadIsRecordedThroughACrashAndReplayedUnderAnyConfiguration() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             box.serve("--observe");
             LoadProcess job = box.workload("job", Level.RECLAIMED);
             LoadProcess service = box.workload("service", Level.SHARED);
@@ -238,7 +238,7 @@ class AdvisorIT {
     void thePageDrawsItsChartsAndKeepsNamesAsText() throws Exception {
         assumeTrue(NetTools.find("chromium").isPresent(), "needs chromium");
         String name = "default/</script><img src=x>\"'<!--\033[2J\n../*data*/";
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             Function<NodeSample, String> writer = Recordings.writer();
             Files.writeString(
                     box.folder.resolve("day.rec"),

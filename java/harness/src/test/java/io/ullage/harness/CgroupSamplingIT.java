@@ -30,7 +30,7 @@ class CgroupSamplingIT {
     @ParameterizedTest(name = "holding {0} descriptors")
     @ValueSource(ints = {0, 3, 100})
     void readsWhatTheKernelSaysOnBothMounts(int descriptors) throws Exception {
-        try (var scratch = Needs.scratchCgroup();
+        try (var scratch = Assume.scratchCgroup();
                 var sampler = new Sampler(descriptors)) {
             Cgroup cgroup = scratch.cgroup();
             int v1 = sampler.add(CgroupFiles.of(cgroup).sampleFiles(cgroup));
@@ -54,7 +54,7 @@ class CgroupSamplingIT {
 
     @Test
     void aRemovedCgroupIsUnknownAndItsSuccessorStartsAfresh() throws Exception {
-        try (var scratch = Needs.scratchCgroup();
+        try (var scratch = Assume.scratchCgroup();
                 var sampler = new Sampler(10)) {
             Cgroup cgroup = scratch.child("job");
             int row = sampler.add(List.of(cgroup.file(Controller.CPUACCT, "cpuacct.usage")));
@@ -72,7 +72,7 @@ class CgroupSamplingIT {
 
     @Test
     void cgroupsMayComeAndGoInTheMiddleOfASweep() throws Exception {
-        try (var scratch = Needs.scratchCgroup()) {
+        try (var scratch = Assume.scratchCgroup()) {
             Cgroup unified = scratch.cgroup().select(Controller.UNIFIED::equals);
             unified.resolve("steady").makeFolders();
             var churn = CompletableFuture.runAsync(() -> IntStream.range(0, 200).forEach(i -> {

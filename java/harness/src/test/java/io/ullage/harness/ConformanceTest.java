@@ -13,14 +13,14 @@ import org.junit.jupiter.api.io.TempDir;
 class ConformanceTest {
     @Test
     void passesTheKubeletsCases() throws IOException {
-        Conformance.Result result = Conformance.run(Needs.shared("kubelet-cases.json"));
+        Conformance.Result result = Conformance.run(Assume.shared("kubelet-cases.json"));
 
         assertThat(result).isEqualTo(new Conformance.Result(60, List.of()));
     }
 
     @Test
     void passesTheSchedulersCases() throws IOException {
-        assertThat(Conformance.run(Needs.shared("nrt-cases.json"))).isEqualTo(new Conformance.Result(25, List.of()));
+        assertThat(Conformance.run(Assume.shared("nrt-cases.json"))).isEqualTo(new Conformance.Result(25, List.of()));
     }
 
     @Test

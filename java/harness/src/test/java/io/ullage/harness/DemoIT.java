@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -43,8 +43,8 @@ class DemoIT {
     @ParameterizedTest
     @CsvSource({"cgroup, cpu, cgroup-v1", "cgroup, memory, cgroup-v1", "process, cpu, process"})
     void measuresEveryArm(String backend, String scenario, String label) throws Exception {
-        Needs.twoCpusOrMore();
-        try (var box = Needs.sandbox(backend)) {
+        Assume.twoCpusOrMore();
+        try (var box = Assume.sandbox(backend)) {
             JsonNode result = box.ullage("demo", "--scenario", scenario, "--seconds", "1", "-o", "json")
                     .json();
             assertThat(List.of(
@@ -58,8 +58,8 @@ class DemoIT {
     @ParameterizedTest
     @CsvSource({"user, only by root", "container, read-only"})
     void anInstalledCopyFallsBackAndSaysWhy(String who, String reason) throws Exception {
-        Needs.twoCpusOrMore();
-        try (var box = Needs.sandbox("cgroup")) {
+        Assume.twoCpusOrMore();
+        try (var box = Assume.sandbox("cgroup")) {
             assumeTrue(box.finish("unshare", "-m", "true").status() == 0, "needs mount namespaces");
             box.finish(
                     "sh",
@@ -100,7 +100,7 @@ class DemoIT {
 
     @Test
     void removesEverythingWhenInterrupted() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             Process demo = box.startUllage("demo");
             eventually(() -> assertThat(demo.children().count()).isGreaterThan(5));
             List<ProcessHandle> children = demo.children().toList();

@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -17,10 +17,10 @@ import org.junit.jupiter.api.Timeout;
 
 @Timeout(120)
 class DevicesIT {
-    private static final String TWO = "limits: {" + GadgetPlugin.RESOURCE + ": 2}";
+    private static final String TWO = "limits: {" + FakeDevicePlugin.RESOURCE + ": 2}";
 
-    private static GadgetPlugin plugin(Sandbox box, String folder) throws IOException {
-        return new GadgetPlugin(box.runDir().resolve(folder).resolve("gadget.sock"), 0, 0, 0);
+    private static FakeDevicePlugin plugin(Sandbox box, String folder) throws IOException {
+        return new FakeDevicePlugin(box.runDir().resolve(folder).resolve("gadget.sock"), 0, 0, 0);
     }
 
     private static void awaitHealthy(Sandbox box, int count) {
@@ -42,13 +42,13 @@ class DevicesIT {
 
     @Test
     void aPluginsChoiceEnvironmentAndHealthReachThePodAndOutlastBothProcesses() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             Process agent = box.serve();
-            try (GadgetPlugin plugin = plugin(box, "device-plugins")) {
-                assertThatThrownBy(() -> plugin.register(GadgetPlugin.RESOURCE, "v1alpha1"))
+            try (FakeDevicePlugin plugin = plugin(box, "device-plugins")) {
+                assertThatThrownBy(() -> plugin.register(FakeDevicePlugin.RESOURCE, "v1alpha1"))
                         .hasMessageContaining("INVALID_ARGUMENT");
                 assertThatThrownBy(() -> plugin.register("cpu", "v1beta1")).hasMessageContaining("INVALID_ARGUMENT");
-                plugin.register(GadgetPlugin.RESOURCE, "v1beta1");
+                plugin.register(FakeDevicePlugin.RESOURCE, "v1beta1");
                 awaitHealthy(box, 3);
 
                 plugin.failsToAllocate = true;
@@ -59,8 +59,8 @@ class DevicesIT {
                 assertThat(PodsIT.apply(box, PodsIT.manifest("b", TWO)).out()).contains("at most 1 would fit");
                 assertThat(box.ullage("run", "--pod", "a", "sh", "-c", "printf %s \"$GADGETS $GADGET_NOTE\"")
                                 .out())
-                        .isEqualTo("g1,g2 " + GadgetPlugin.AWKWARD_VALUE);
-                assertThat(box.ullage("run", "--resource", GadgetPlugin.RESOURCE + "=1", "printenv", "GADGETS")
+                        .isEqualTo("g1,g2 " + FakeDevicePlugin.AWKWARD_VALUE);
+                assertThat(box.ullage("run", "--resource", FakeDevicePlugin.RESOURCE + "=1", "printenv", "GADGETS")
                                 .out())
                         .isEqualTo("g0\n");
                 assertThat(plugin.calls)
@@ -86,7 +86,7 @@ class DevicesIT {
 
     @Test
     void aPluginRegistersThroughTheRegistryAndShowsInPodResources() throws Exception {
-        try (var box = Needs.sandbox("process");
+        try (var box = Assume.sandbox("process");
                 var transport = new UnixTransport()) {
             box.configure("memoryManagerPolicy: Static");
             box.serve();
@@ -94,13 +94,13 @@ class DevicesIT {
                     .channel(box.runDir().resolve("pod-resources/kubelet.sock"))
                     .build();
             var lister = PodResourcesListerGrpc.newBlockingStub(channel);
-            try (GadgetPlugin plugin = plugin(box, "plugins_registry")) {
+            try (FakeDevicePlugin plugin = plugin(box, "plugins_registry")) {
                 eventually(() -> assertThat(plugin.calls).containsExactly("registered true"));
                 awaitHealthy(box, 3);
                 PodsIT.apply(
                                 box,
                                 PodsIT.manifest(
-                                        "a", "limits: {cpu: 100m, memory: 64Mi, " + GadgetPlugin.RESOURCE + ": 1}"))
+                                        "a", "limits: {cpu: 100m, memory: 64Mi, " + FakeDevicePlugin.RESOURCE + ": 1}"))
                         .json();
 
                 PodResourcesWire.PodResources pod = lister.list(
@@ -128,8 +128,8 @@ class DevicesIT {
 
     @Test
     void aSocketThatSomeoneElseServesIsLeftToThem() throws Exception {
-        try (var box = Needs.sandbox("process");
-                var kubelet = new GadgetPlugin(box.folder.resolve("kubelet.sock"))) {
+        try (var box = Assume.sandbox("process");
+                var kubelet = new FakeDevicePlugin(box.folder.resolve("kubelet.sock"))) {
             box.configure("devicePlugins: {dir: " + box.folder + "}");
 
             assertThat(box.finish(box.serveCommand()).err()).contains("another program, such as a kubelet, serves");

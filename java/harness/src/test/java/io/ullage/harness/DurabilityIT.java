@@ -52,7 +52,7 @@ class DurabilityIT {
     /** A thread's first calls fall in the rewrite at start-up, and its later ones in an append. */
     @Test
     void noKillInAWriteLosesWhatWasAcknowledged() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             Process first = box.serve();
             box.admitIdlePods(2);
             Set<String> acknowledged = new HashSet<>(names(box));
@@ -92,7 +92,7 @@ class DurabilityIT {
 
     @Test
     void aStuckFsyncMakesTheAgentUnhealthy() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             int port = Sandbox.freePort();
             // The first is that of the rewrite at start-up, on another thread.
             serveTraced(box, "fdatasync", "delay_enter=20s:when=2", "--metrics", "127.0.0.1:" + port);
@@ -100,7 +100,7 @@ class DurabilityIT {
 
             CompletableFuture<Void> admissions = CompletableFuture.runAsync(() -> box.admitIdlePods(2));
 
-            Needs.eventually(() ->
+            Await.eventually(() ->
                     assertThatThrownBy(() -> Sandbox.fetch(port, "/healthz")).hasMessageContaining("code: 503"));
             admissions.join();
             assertThat(Sandbox.fetch(port, "/healthz")).isEqualTo("ok\n");
@@ -109,7 +109,7 @@ class DurabilityIT {
 
     @Test
     void concurrentAdmissionsShareAnFsync() throws Exception {
-        try (var box = Needs.sandbox("process");
+        try (var box = Assume.sandbox("process");
                 var client = new AgentClient(box.runDir())) {
             serveTraced(box, "fdatasync", "delay_enter=500ms");
             ExecutorService callers = Executors.newCachedThreadPool();
@@ -131,7 +131,7 @@ class DurabilityIT {
 
     @Test
     void aFailedFsyncAdmitsNothingThenOrAfterARestart() throws Exception {
-        try (var box = Needs.sandbox("process");
+        try (var box = Assume.sandbox("process");
                 var client = new AgentClient(box.runDir())) {
             Process agent = serveTraced(box, "fdatasync", "error=EIO:when=2");
             box.admitIdlePods(1);

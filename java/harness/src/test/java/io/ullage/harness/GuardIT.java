@@ -1,7 +1,7 @@
 package io.ullage.harness;
 
 import static io.ullage.core.quantity.Amounts.MIB;
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.cli.demo.LoadProcess;
@@ -41,8 +41,8 @@ class GuardIT {
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
     void takesCpusBackForAProcessThatUllageDidNotStartAndReturnsThem(String backend) throws Exception {
-        IdSet cpus = Needs.twoCpusOrMore();
-        try (var box = Needs.sandbox(backend)) {
+        IdSet cpus = Assume.twoCpusOrMore();
+        try (var box = Assume.sandbox(backend)) {
             box.serve();
             LoadProcess batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("compress", 1, BOUND_NS);
@@ -63,7 +63,7 @@ class GuardIT {
     @ParameterizedTest
     @CsvSource({"1s, true", "0, false"})
     void aServiceAtItsOwnQuotaSqueezesBatchOnlyForAWhile(String maxFreeze, boolean freezes) throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.configure("guard: {maxFreeze: " + maxFreeze + "}");
             box.serve();
             Cgroup throttled = box.scratch().child("throttled");
@@ -87,7 +87,7 @@ class GuardIT {
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
     void killsTheJobThatRelievesAShortageEvenOnBusyCpus(String backend) throws Exception {
-        try (var box = Needs.sandbox(backend)) {
+        try (var box = Assume.sandbox(backend)) {
             box.configure(
                     (backend.equals("process") ? "capacity: {memory: 512Mi}\n" : "") + "guard: {memoryReserve: 96Mi}");
             Process agent = box.serve();
@@ -115,7 +115,7 @@ class GuardIT {
 
     @Test
     void lendsColdCacheButNotMappedCache() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             LoadProcess batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("hold", 200 * MIB);
@@ -141,7 +141,7 @@ class GuardIT {
 
     @Test
     void takesBackMemoryForCacheThatIsReadAndNotMapped() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             LoadProcess batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("hold", 380 * MIB);
@@ -161,7 +161,7 @@ class GuardIT {
 
     @Test
     void repairsLimitsThatSomethingElseChanged() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             KernelFiles.write(box.scratch().batch().file(Controller.CPU, "cpu.idle"), 0);
             KernelFiles.write(box.scratch().batch().file(Controller.MEMORY, "memory.limit_in_bytes"), -1);
@@ -175,7 +175,7 @@ class GuardIT {
 
     @Test
     void anObserverDecidesAndChangesNothing() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.configure("capacity: {memory: 128Mi}");
             box.serve("--observe");
             assertThat(box.ullage("run", "--qos", "reclaimed", "true").err()).contains("unconfined");

@@ -36,7 +36,8 @@ class HintSearchTest {
                 .toArray();
     }
 
-    private static HintConstraint.Stock stock(SplittableRandom random, int zones, int most, boolean straddles) {
+    private static HintConstraint.ResourceAmounts stock(
+            SplittableRandom random, int zones, int most, boolean straddles) {
         long[] total = random.nextBoolean()
                 ? LongStream.generate(() -> most).limit(zones).toArray()
                 : random.longs(zones, 0, most + 1).toArray();
@@ -45,7 +46,7 @@ class HintSearchTest {
                 .filter(unit -> unit.size() > 1)
                 .toList();
         long asked = 1 + random.nextLong(random.nextBoolean() ? most : most * (zones / 2L + 1));
-        return new HintConstraint.Stock(
+        return new HintConstraint.ResourceAmounts(
                 "any",
                 asked,
                 new AmountsByZone(
@@ -54,7 +55,7 @@ class HintSearchTest {
     }
 
     private static HintConstraint cpusOrDevices(SplittableRandom random, int zones, boolean cpus) {
-        HintConstraint.Stock stock = stock(random, zones, cpus ? 8 : 2, !cpus && random.nextInt(4) == 0);
+        HintConstraint.ResourceAmounts stock = stock(random, zones, cpus ? 8 : 2, !cpus && random.nextInt(4) == 0);
         List<IdSet> anchors =
                 random.nextInt(5) == 0 ? List.of(IdSet.of(random.ints(cpus ? 1 : 2, 0, zones))) : List.of();
         List<IdSet> sockets = cpus && zones % 2 == 0 && random.nextInt(4) == 0
@@ -67,7 +68,7 @@ class HintSearchTest {
     }
 
     private static HintConstraint memory(SplittableRandom random, int zones) {
-        List<HintConstraint.Stock> stocks = Stream.generate(() -> stock(random, zones, 100, false))
+        List<HintConstraint.ResourceAmounts> stocks = Stream.generate(() -> stock(random, zones, 100, false))
                 .limit(random.nextInt(4) == 0 ? 2 : 1)
                 .toList();
         Map<Integer, IdSet> byGroup = new HashMap<>();
@@ -133,7 +134,7 @@ class HintSearchTest {
 
     private static HintConstraint even(long asked, long[] free, long total) {
         return new HintConstraint(
-                List.of(new HintConstraint.Stock(
+                List.of(new HintConstraint.ResourceAmounts(
                         "any",
                         asked,
                         AmountsByZone.of(free),

@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -39,7 +39,7 @@ class HostIT {
 
     @Test
     void socketsThatAreRemovedComeBackAndOpenStreamsGoOn() throws Exception {
-        try (var box = Needs.sandbox("process");
+        try (var box = Assume.sandbox("process");
                 var reader = new AgentClient(box.runDir())) {
             String group = Files.readAttributes(box.folder, PosixFileAttributes.class)
                     .group()
@@ -75,7 +75,7 @@ class HostIT {
     @ParameterizedTest
     @ValueSource(strings = {"077", "000"})
     void theUmaskDoesNotDecideWhoMayUseACgroup(String umask) throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             assertThat(box.comesUp(box.launch(Stream.concat(
                                     Stream.of("sh", "-c", "umask " + umask + " && exec \"$@\"", "sh"),
                                     Stream.of(box.serveCommand()))
@@ -95,7 +95,7 @@ class HostIT {
 
     @Test
     void theVersionIsEverywhereAndACommandOfAnotherSaysSo() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             int port = Sandbox.freePort();
             box.serve("--metrics", "127.0.0.1:" + port);
             String line = box.ullage("--version").out().strip();
@@ -115,7 +115,7 @@ class HostIT {
 
     @Test
     void slipsAreCaught() throws Exception {
-        try (var box = Needs.sandbox("process");
+        try (var box = Assume.sandbox("process");
                 var client = new AgentClient(box.runDir())) {
             box.serve();
             for (String slip : List.of("--memory=512", "--memory-limit=512", "--resource=ephemeral-storage=512")) {
@@ -139,7 +139,7 @@ class HostIT {
 
     @Test
     void aReaderOfSampleThatKeepsUpMissesNothing() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             Files.createDirectories(box.folder.resolve("tree/a"));
 
             assertThat(box.ullage("sample --cgroup tree --files cpu.stat --follow --count 20 --interval 10ms"
@@ -154,7 +154,7 @@ class HostIT {
     /** Each is as large as a pod can be, and together they would fill the heap. */
     @Test
     void neitherRefusedNorAdmittedPodsTakeTheHeap() throws Exception {
-        try (var box = Needs.sandbox("process");
+        try (var box = Assume.sandbox("process");
                 var client = new AgentClient(box.runDir())) {
             Process agent = box.serve();
             List<String> reasons = IntStream.range(0, 44)

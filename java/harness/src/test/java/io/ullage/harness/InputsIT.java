@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -75,7 +75,7 @@ class InputsIT {
 
     @Test
     void noRequestTakesTheAgentsHeap() throws Exception {
-        try (var box = Needs.sandbox("process");
+        try (var box = Assume.sandbox("process");
                 var client = new AgentClient(box.runDir())) {
             Process agent = box.serve();
             for (String emptyField : List.of("0a00", "7a00")) {
@@ -145,7 +145,7 @@ class InputsIT {
     @Test
     void namesStayTextInPathsLogsTheTerminalAndMetrics() throws Exception {
         String controls = "\033[2J\r\177";
-        try (var box = Needs.sandbox("cgroup");
+        try (var box = Assume.sandbox("cgroup");
                 var client = new AgentClient(box.runDir())) {
             int port = Sandbox.freePort();
             box.serve("--metrics", "127.0.0.1:" + port);

@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static io.ullage.harness.cluster.FakeKatalyst.request;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -60,8 +60,8 @@ class KatalystIT {
 
     @BeforeEach
     void makeNode() throws IOException {
-        all = Needs.twoCpusOrMore();
-        box = Needs.sandbox("cgroup");
+        all = Assume.twoCpusOrMore();
+        box = Assume.sandbox("cgroup");
         katalyst = new FakeKatalyst(box);
     }
 

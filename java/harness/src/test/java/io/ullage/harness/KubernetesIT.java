@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -14,7 +14,7 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.ApiPod;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.FakeContainerd;
 import io.ullage.kubeclient.ApiServer;
@@ -51,9 +51,9 @@ class KubernetesIT {
 
     @BeforeEach
     void startCluster() throws IOException {
-        Needs.twoCpusOrMore();
+        Assume.twoCpusOrMore();
         assumeTrue(ControlPlane.isAvailable(), ControlPlane.REQUIREMENT);
-        box = Needs.sandbox("cgroup");
+        box = Assume.sandbox("cgroup");
         plane = new ControlPlane(box);
         plane.addNode("n1", 2);
         runtime = new FakeContainerd(box);
@@ -127,10 +127,10 @@ class KubernetesIT {
         assertThat(repairs.getUpdateList())
                 .extracting(update -> update.getLinux().getResources().getCpu().getCpus())
                 .containsExactly(all.minus(own).toString(), own.toString());
-        eventually(() -> assertThat(TopologyObjects.read(
-                                plane.api.get(TopologyObjects.PATH + "/n1").require("read it"))
-                        .exact()
-                        .accounted())
+        eventually(() -> assertThat(
+                        NrtCodec.read(plane.api.get(NrtCodec.PATH + "/n1").require("read it"))
+                                .exact()
+                                .accounted())
                 .containsExactly("db-1"));
 
         server.close();
@@ -303,7 +303,7 @@ class KubernetesIT {
                 .isEqualTo("-1\n");
         assertThat(cpusOf(job)).isEqualTo(ProcessPriorities.affinity(0));
         assertThat(node().at("/status").toString() + node().at("/spec")).doesNotContain("ullage.io");
-        assertThat(plane.api.get(TopologyObjects.PATH + "/n1").isGone()).isTrue();
+        assertThat(plane.api.get(NrtCodec.PATH + "/n1").isGone()).isTrue();
     }
 
     @Test

@@ -8,7 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.PodResources;
 import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.formats.manifest.Manifests;
 import io.ullage.harness.ManifestGenerator.Manifest;
@@ -81,7 +81,7 @@ class ManifestsIT {
         if (entries.size() != manifest.pods()) {
             disagreements.add(entries.size() + " pods: " + manifest.object());
         } else if (hasTrueClass(stored) && entries.get(0).refusal() == null) {
-            Demand ours = entries.get(0).pod().demand();
+            PodResources ours = entries.get(0).pod().demand();
             String expected = stored.at("/status/qosClass").asText() + requestsOf(ApiPod.demand(stored.get("spec")));
             String found = ours.qosClass().label() + requestsOf(ours);
             if (!found.equals(expected)) {
@@ -96,7 +96,7 @@ class ManifestsIT {
         return stored.path("status").has("qosClass") && (whole.isMissingNode() || !whole.isEmpty());
     }
 
-    private static String requestsOf(Demand demand) {
+    private static String requestsOf(PodResources demand) {
         return List.of("cpu", "memory").stream()
                 .map(resource -> " " + demand.request(resource))
                 .collect(Collectors.joining());

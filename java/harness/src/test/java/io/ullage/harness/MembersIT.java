@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -35,7 +35,7 @@ class MembersIT {
 
     @BeforeEach
     void installWhereAnyoneCanRunIt() throws IOException {
-        box = Needs.sandbox("cgroup");
+        box = Assume.sandbox("cgroup");
         box.finish("sh", "-c", "cp -r \"$0\" ullage && chmod -R a+rX .", Sandbox.INSTALLED.toString());
         box.configure("access: {batchGroup: users, maxWorkloadsPerUser: 1}");
     }

@@ -1,6 +1,7 @@
 package io.ullage.harness;
 
 import static io.ullage.core.quantity.Amounts.MIB;
+import static io.ullage.harness.Await.eventually;
 import static io.ullage.harness.MemoryChecks.CAPACITY_MIB;
 import static io.ullage.harness.MemoryChecks.SETTLING;
 import static io.ullage.harness.MemoryChecks.SLICE;
@@ -10,7 +11,6 @@ import static io.ullage.harness.MemoryChecks.capMib;
 import static io.ullage.harness.MemoryChecks.events;
 import static io.ullage.harness.MemoryChecks.service;
 import static io.ullage.harness.MemoryChecks.slice;
-import static io.ullage.harness.Needs.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.SoftAssertions.assertSoftly;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
@@ -47,7 +47,7 @@ class MemoryAccountIT {
 
     @Test
     void lendsAllButWhatAServiceHoldsOfEachKind() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             MemoryLoad.job(box, "job");
             Map<String, Long> caps = new LinkedHashMap<>();
@@ -148,7 +148,7 @@ class MemoryAccountIT {
     @ParameterizedTest
     @CsvSource({"0, 0", "4096, 1"})
     void hugePagesAreNotPromisedToBatch(int hugePages, int status) throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             String cpu = "sys/devices/system/cpu/";
             String node = "sys/devices/system/node/";
             String pool = "hugepages/hugepages-2048kB/nr_hugepages";
@@ -182,7 +182,7 @@ class MemoryAccountIT {
 
     @Test
     void keepsCacheThatAServiceReadsFromBatchAndFromItsFileTraffic() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             MemoryLoad job = MemoryLoad.job(box, "job");
             Cgroup database = box.scratch().child("database");
@@ -226,7 +226,7 @@ class MemoryAccountIT {
 
     @Test
     void aReadingThatCannotBeTrueKillsNobody() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             assumeTrue(box.finish("unshare", "-m", "true").status() == 0, "needs mount namespaces");
             MemoryLoad.in(box, box.scratch().child("service")).ask("heap 150");
             Path real = box.scratch().cgroup().file(Controller.MEMORY, "memory.stat");
@@ -289,7 +289,7 @@ class MemoryAccountIT {
 
     @Test
     void aServiceThatComesAndGoesDoesNotFloodTheLog() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             MemoryLoad.job(box, "job");
             MemoryLoad service = MemoryLoad.in(box, box.scratch().child("service"));

@@ -1,7 +1,7 @@
 package io.ullage.harness;
 
 import static io.ullage.core.quantity.Amounts.MIB;
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.linux.cgroup.Controller;
@@ -27,7 +27,7 @@ final class MemoryChecks {
      * @param backend {@code cgroup} or {@code process}
      */
     static Sandbox slice(String backend) throws IOException {
-        Sandbox box = Needs.sandbox(backend);
+        Sandbox box = Assume.sandbox(backend);
         box.configure(SLICE);
         if (backend.equals("cgroup")) {
             KernelFiles.write(

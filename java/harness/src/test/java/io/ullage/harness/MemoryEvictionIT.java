@@ -1,12 +1,12 @@
 package io.ullage.harness;
 
+import static io.ullage.harness.Await.eventually;
 import static io.ullage.harness.MemoryChecks.assertEvicted;
 import static io.ullage.harness.MemoryChecks.assertSpared;
 import static io.ullage.harness.MemoryChecks.capMib;
 import static io.ullage.harness.MemoryChecks.events;
 import static io.ullage.harness.MemoryChecks.service;
 import static io.ullage.harness.MemoryChecks.slice;
-import static io.ullage.harness.Needs.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 

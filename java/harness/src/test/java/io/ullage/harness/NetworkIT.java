@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -71,7 +71,7 @@ class NetworkIT {
 
     @Test
     void eachKindOfTrafficGoesThroughItsClassAndRestoreUndoesItAfterAKill() throws Exception {
-        try (var box = Needs.sandbox("cgroup");
+        try (var box = Assume.sandbox("cgroup");
                 Link link = connect(box)) {
             String before = kernelState(link);
             int port = Sandbox.freePort();
@@ -112,7 +112,7 @@ class NetworkIT {
 
     @Test
     void aPodBehindAVethIsKnownByItsAddress() throws Exception {
-        try (var box = Needs.sandbox("cgroup");
+        try (var box = Assume.sandbox("cgroup");
                 Link link = connect(box)) {
             LoadProcess pod = box.load(List.of("unshare", "--net"), NetLoad.class);
             link.near.run(
@@ -146,7 +146,7 @@ class NetworkIT {
 
     @Test
     void someoneElsesQdiscIsLeftAloneAndALinkThatGoesDownIsNoticed() throws Exception {
-        try (var box = Needs.sandbox("cgroup");
+        try (var box = Assume.sandbox("cgroup");
                 Link link = connect(box)) {
             link.near.run("", "tc", "qdisc", "add", "dev", Link.MANAGED, "root", "handle", "1:", "pfifo");
             String before = kernelState(link);
@@ -171,8 +171,8 @@ class NetworkIT {
 
     @Test
     void katalystsStateIsImportedAndExportedByteForByte() throws Exception {
-        Path file = Needs.shared("katalyst-checkpoints/two-nics-three-pods.json");
-        try (var box = Needs.sandbox("process")) {
+        Path file = Assume.shared("katalyst-checkpoints/two-nics-three-pods.json");
+        try (var box = Assume.sandbox("process")) {
             assumeTrue(Link.obstacle().isEmpty(), () -> Link.obstacle().orElseThrow());
             box.configure("network: {reservedMbps: 4000, nics: {eth0: {speedMbps: 25000}, eth2: {speedMbps: 25000}}}");
             String setUp =
@@ -204,7 +204,7 @@ class NetworkIT {
     @Test
     void theDemoComparesThreeArmsOnItsOwnLink() throws Exception {
         assumeTrue(ScratchCgroup.isAvailable() && Link.obstacle().isEmpty(), "needs root, cgroups, tc and nft");
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             JsonNode result = box.ullage(
                             "demo", "--config", "/dev/null", "--scenario", "network", "--seconds", "1", "-o", "json")
                     .json();

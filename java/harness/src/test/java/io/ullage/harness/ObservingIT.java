@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -42,7 +42,7 @@ class ObservingIT {
 
     @Test
     void sampleReadsMoreFilesThanItMayHoldOpen() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             JsonNode result = box.finish(
                             "prlimit",
                             "--nofile=200",
@@ -73,7 +73,7 @@ class ObservingIT {
 
     @Test
     void aSlowReaderOfSampleIsToldWhatItMissed() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             String out = box.finish(
                             "sh",
                             "-c",
@@ -93,7 +93,7 @@ class ObservingIT {
 
     @Test
     void aSlowSubscriberLosesSweepsAndSlowsNobody() throws Exception {
-        try (var box = Needs.sandbox("cgroup");
+        try (var box = Assume.sandbox("cgroup");
                 var slow = new AgentClient(box.runDir());
                 var fast = new AgentClient(box.runDir())) {
             box.configure("sampler: {interval: 10ms}");
@@ -128,7 +128,7 @@ class ObservingIT {
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
     void topReadsALiveTableAndIgnoresADeadOne(String backend) throws Exception {
-        try (var box = Needs.sandbox(backend)) {
+        try (var box = Assume.sandbox(backend)) {
             box.configure("sampler: {interval: 100ms}");
             Process agent = box.serve();
             LoadProcess job = box.workload("job", Level.RECLAIMED);
@@ -151,7 +151,7 @@ class ObservingIT {
 
     @Test
     void metricsFollowAReloadAndABadFileChangesNothing() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             int port = Sandbox.freePort();
             Process agent = box.serve("--metrics", "127.0.0.1:" + port);
             assertThat(Sandbox.fetch(port, "/readyz")).isEqualTo("ok\n");
@@ -175,7 +175,7 @@ class ObservingIT {
 
     @Test
     void theAgentExportsItsCostAsTheManualSaysAndSamplesNoStrangersCgroups() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             int port = Sandbox.freePort();
             manyCgroups(box, 100);
             box.serve("--metrics", "127.0.0.1:" + port);
@@ -200,7 +200,7 @@ class ObservingIT {
 
     @Test
     void doctorDoesNotClaimAPressureFileThatCannotBeRead() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             assumeTrue(
                     Files.exists(Path.of("/proc/pressure/cpu"))
                             && box.finish("unshare", "-m", "true").status() == 0,
@@ -228,7 +228,7 @@ class ObservingIT {
         doctor --config missing.yaml            | 2      | no such file
         """)
     void failuresHaveTheirStatusAndNameTheFix(String arguments, int status, String message) throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             Sandbox.Outcome outcome = box.ullage(arguments.split(" "));
             assertThat(outcome.status()).isEqualTo(status);
             assertThat(outcome.err()).contains(message).doesNotContain("Exception");

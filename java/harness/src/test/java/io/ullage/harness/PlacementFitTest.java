@@ -17,9 +17,9 @@ import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Decision;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.settings.SettingsFile;
 import io.ullage.linux.topology.SysfsTopology;
@@ -149,7 +149,7 @@ class PlacementFitTest {
                     Level.DEDICATED,
                     0,
                     Duration.ZERO,
-                    Demand.of(Container.of("main", Container.Role.APP, requests, Resources.NONE)));
+                    PodResources.of(Container.of("main", Container.Role.APP, requests, Resources.NONE)));
             IdSet taken = totals.layout(node).exclusive();
             String place = "%s: %d CPUs beside %s".formatted(circumstances, asked, taken);
 

@@ -28,7 +28,7 @@ class PlanIT {
     @ParameterizedTest
     @MethodSource("io.ullage.harness.RecordedMachines#names")
     void fillsEachRecordedMachineButForOneCpu(String machine) throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             Topology topology = new SysfsTopology(unpack(box, machine)).read();
             box.configure(STRICT);
             Files.writeString(
@@ -67,7 +67,7 @@ class PlanIT {
 
     @Test
     void drawsTheMachineUnderAKubeletsConfiguration() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             unpack(box, "intel-2s-smt");
             Files.writeString(
                     box.folder.resolve("kubelet.yaml"),

@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
@@ -59,8 +59,8 @@ class PodsIT {
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
     void anExclusiveCpuIsClearedBeforeItsOwnerStartsAndGivenBackAfter(String backend) throws Exception {
-        IdSet all = Needs.twoCpusOrMore();
-        try (var box = Needs.sandbox(backend)) {
+        IdSet all = Assume.twoCpusOrMore();
+        try (var box = Assume.sandbox(backend)) {
             box.configure("guard: {stallPercent: 100}");
             box.serve();
             Process service = sleeper(box);
@@ -94,7 +94,7 @@ class PodsIT {
 
     @Test
     void aPodIsAppliedEnteredResizedAndDeleted() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.configure("podPidsLimit: 50\nqosReserved: {memory: 100%}");
             box.serve();
             Cgroup pod = cgroupOf(
@@ -155,7 +155,7 @@ class PodsIT {
 
     @Test
     void aBadFileAppliesNothingAndARefusalSparesTheRest() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             box.serve();
 
             Sandbox.Outcome bad = apply(box, manifest("good", "") + manifest("bad", "limits: {memory: 1GB}"));
@@ -181,8 +181,8 @@ class PodsIT {
 
     @Test
     void aChangedPolicyOrMachineStopsNoStartAndMovesWhatItMust() throws Exception {
-        IdSet all = Needs.twoCpusOrMore();
-        try (var box = Needs.sandbox("cgroup")) {
+        IdSet all = Assume.twoCpusOrMore();
+        try (var box = Assume.sandbox("cgroup")) {
             Process agent = box.serve();
             apply(box, manifest("db", "limits: {cpu: 1, memory: 64Mi}")).json();
             Process db = sleeper(box, "--pod", "db");
@@ -209,7 +209,7 @@ class PodsIT {
 
     @Test
     void driftIsRepairedARivalIsNamedAndAnOrphanIsRemoved() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.configure("cpuManagerReconcilePeriod: 500ms");
             box.serve();
             Cgroup pod = cgroupOf(
@@ -237,7 +237,7 @@ class PodsIT {
 
     @Test
     void whatAReleaseChangesIsNoDrift() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.configure("cpuManagerReconcilePeriod: 500ms");
             box.serve();
             List<String> names = List.of("a", "b", "c", "d");
@@ -253,7 +253,7 @@ class PodsIT {
 
     @Test
     void aReservationIsEnforcedInTheOperatorsCgroupAndUndone() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             Cgroup daemons = box.scratch().child("daemons");
             box.configure(
                     "kubeReserved: {cpu: 500m, memory: 64Mi, pid: 100}\nenforceNodeAllocatable: [pods, kube-reserved]\nkubeReservedCgroup: self/"
@@ -274,8 +274,8 @@ class PodsIT {
 
     @Test
     void aKubeletsStateIsImportedWholeOrNotAtAllAndItsManifestTakesOver() throws Exception {
-        int cpu = Needs.twoCpusOrMore().bound() - 1;
-        try (var box = Needs.sandbox("cgroup")) {
+        int cpu = Assume.twoCpusOrMore().bound() - 1;
+        try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             String state =
                     "{\"policyName\":\"static\",\"defaultCpuSet\":\"\",\"entries\":{\"a\":{\"main\":\"%d\"}%s},\"checksum\":0}";

@@ -22,7 +22,7 @@ final class RecordedMachines {
 
     /** Returns the folder, which then stands for the machine's root. */
     static Path unpack(String name, Path folder) throws IOException {
-        Path archive = Needs.shared("machines/" + name + "/machine.tar.gz");
+        Path archive = Assume.shared("machines/" + name + "/machine.tar.gz");
         Tools.run("tar", "-xzf", archive.toString(), "-C", folder.toString());
         return folder;
     }

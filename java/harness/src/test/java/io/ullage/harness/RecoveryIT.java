@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static io.ullage.harness.Sandbox.standing;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -58,7 +58,7 @@ class RecoveryIT {
     @ParameterizedTest
     @ValueSource(ints = {1, 2, 3, 4, 5, 6})
     void afterAKillAtAnyMomentBatchStaysConfinedAndRestoreLeavesNoTrace(int seed) throws Exception {
-        try (var box = Needs.sandbox("cgroup");
+        try (var box = Assume.sandbox("cgroup");
                 var client = new AgentClient(box.runDir())) {
             Process agent = box.serve();
             List<Process> jobs = new ArrayList<>();
@@ -101,7 +101,7 @@ class RecoveryIT {
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
     void restoreThawsAtOnceButEndsBatchOnlyWhenTold(String backend) throws Exception {
-        try (var box = Needs.sandbox(backend)) {
+        try (var box = Assume.sandbox(backend)) {
             Process agent = box.serve();
             Process batch = sleeper(box, "batch", "reclaimed");
             Process service = sleeper(box, "web", "shared");
@@ -129,7 +129,7 @@ class RecoveryIT {
     @ParameterizedTest
     @CsvSource({"cgroup, default", "cgroup, recovered", "process, recovered"})
     void damagedStateIsSetAsideAndRebuiltFromWhatRuns(String backend, String namespace) throws Exception {
-        try (var box = Needs.sandbox(backend)) {
+        try (var box = Assume.sandbox(backend)) {
             Process agent = box.serve();
             Process batch = sleeper(box, "batch", "reclaimed");
             agent.destroyForcibly().waitFor();
@@ -159,7 +159,7 @@ class RecoveryIT {
 
     @Test
     void aLostRequestIsNotGuessedFromAWeight() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             Process agent = box.serve();
             Process web = box.startUllage("run", "--cpu", "700m", "--", "sh", "-c", "echo up; exec sleep 120");
             assertThat(web.inputReader().readLine()).isEqualTo("up");
@@ -184,7 +184,7 @@ class RecoveryIT {
 
     @Test
     void stateFromANewerReleaseIsRefusedUntouched() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             String header = "{\"format\":\"ullage-journal\",\"version\":99}";
             var crc = new CRC32C();
             crc.update(header.getBytes(UTF_8));
@@ -200,7 +200,7 @@ class RecoveryIT {
 
     @Test
     void whatCannotBeWrittenIsNotAdmitted() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             Files.delete(box.stateDir().resolve("allocations.log"));
             Path obstacle = Files.createDirectory(box.stateDir().resolve("allocations.log.new"));
@@ -224,7 +224,7 @@ class RecoveryIT {
 
     @Test
     void aReleaseIsNotAcknowledgedNorTheAgentHealthyUntilItIsWritten() throws Exception {
-        try (var box = Needs.sandbox("process");
+        try (var box = Assume.sandbox("process");
                 var client = new AgentClient(box.runDir())) {
             int port = Sandbox.freePort();
             Process agent = box.serve("--metrics", "127.0.0.1:" + port);
@@ -254,7 +254,7 @@ class RecoveryIT {
 
     @Test
     void aSecondAgentIsRefusedAndACleanStopLeavesNothing() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             Process agent = box.serve();
             for (String[] options : new String[][] {{}, {"--state-dir", "other", "--run-dir", "other"}}) {
                 Sandbox.Outcome second = box.finish(box.serveCommand(options));
@@ -272,7 +272,7 @@ class RecoveryIT {
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
     void whatCannotBeReadForWantOfDescriptorsIsNotTakenForGone(String backend) throws Exception {
-        try (var box = Needs.sandbox(backend)) {
+        try (var box = Assume.sandbox(backend)) {
             Process agent = box.serve();
             sleeper(box, "web", "shared");
 
@@ -288,7 +288,7 @@ class RecoveryIT {
 
     @Test
     void aFullDiskStopsNeitherARestartNorARestore() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             StateDisk disk = box.mountStateDisk();
             box.configure("cpuManagerReconcilePeriod: 500ms");
             Process agent = box.serve();
@@ -313,7 +313,7 @@ class RecoveryIT {
     @ParameterizedTest
     @ValueSource(strings = {".new", "."})
     void restoreRemovesWhatAStartWasMakingWhenItWasKilled(String unfinished) throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             Process agent = box.launch(box.serveCommand());
             while (agent.isAlive()
                     && !Files.exists(AgentSocket.in(box.runDir()))
@@ -331,7 +331,7 @@ class RecoveryIT {
 
     @Test
     void treesThatAreRemovedWhileEmptyAreMadeAgain() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             Process agent = box.serve();
             box.scratch().batch().remove();
             box.scratch().cgroup().resolve("ullage").remove();
@@ -351,7 +351,7 @@ class RecoveryIT {
 
     @Test
     void aClientThatComesWhileDescriptorsAreOutIsServedAfterwards() throws Exception {
-        try (var box = Needs.sandbox("process");
+        try (var box = Assume.sandbox("process");
                 var client = new AgentClient(box.runDir())) {
             Process agent = box.serve();
 

@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 class RunIT {
     @Test
     void isReleasedThoughItsParentNeverReapsIt() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             box.start(box.command("sh", "-c", "\"$0\" run --name job -- true & exec sleep 60", Sandbox.LAUNCHER));
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("released default/job")));
@@ -42,7 +42,7 @@ class RunIT {
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
     void becomesTheCommandAtTheLowestPriorityAndIsReleasedWithItsLastProcess(String backend) throws Exception {
-        try (var box = Needs.sandbox(backend)) {
+        try (var box = Assume.sandbox(backend)) {
             box.serve();
             Process job = box.startUllage(
                     "--verbose",
@@ -98,7 +98,7 @@ class RunIT {
 
     @Test
     void itsOwnFailuresAre125AndRunNothing() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             Map<List<String>, String> cases = new LinkedHashMap<>();
             cases.put(List.of("--memory", "1GB"), "write 1Gi");
             cases.put(List.of("--name", "../x"), "is not valid");
@@ -119,7 +119,7 @@ class RunIT {
 
     @Test
     void waitsForTheAgentAndThenForRoom() throws Exception {
-        try (var box = Needs.sandbox("process")) {
+        try (var box = Assume.sandbox("process")) {
             box.configure("capacity: {cpu: 1}");
             Process first =
                     box.startUllage("run", "--wait", "1m", "--cpu", "1", "--", "sh", "-c", "echo up; read line");
@@ -140,7 +140,7 @@ class RunIT {
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
     void theApiIsIdempotentAndReleaseKillsAfterTheGrace(String backend) throws Exception {
-        try (var box = Needs.sandbox(backend);
+        try (var box = Assume.sandbox(backend);
                 var client = new AgentClient(box.runDir())) {
             box.serve();
             Process stubborn = box.start(box.command("sh", "-c", "trap '' TERM; echo up; read line"));

@@ -1,6 +1,6 @@
 package io.ullage.harness;
 
-import static io.ullage.harness.Needs.eventually;
+import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
@@ -29,8 +29,8 @@ class ServersIT {
 
     @Test
     void adoptsSqueezesAndEndsAnotherManagersCgroupAndLeavesItAsItWas() throws Exception {
-        IdSet cpus = Needs.twoCpusOrMore();
-        try (var box = Needs.sandbox("cgroup")) {
+        IdSet cpus = Assume.twoCpusOrMore();
+        try (var box = Assume.sandbox("cgroup")) {
             Process agent = box.serve();
             Cgroup unit = box.scratch().child("ullage-reclaimed/Nightly_Backup.service");
             Cgroup podman = box.scratch().child("ullage-reclaimed/podman");
@@ -70,7 +70,7 @@ class ServersIT {
 
     @Test
     void aFloorIsNeverLentAndIsNotCountedTwice() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             box.configure("protect: {db: {memory: 256Mi}}");
             box.scratch().child("system.slice");
             LoadProcess db = box.load(box.scratch().child("system.slice/db.service"));
@@ -87,7 +87,7 @@ class ServersIT {
 
     @Test
     void aPauseHoldsBatchAtItsFloorAndOutlastsARestart() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             int port = Sandbox.freePort();
             Process agent = box.serve();
             box.workload("batch", Level.RECLAIMED);
@@ -114,7 +114,7 @@ class ServersIT {
 
     @Test
     void capsADiskWhileAServiceStallsOnItAndNeverLiftsTheFixedCap() throws Exception {
-        try (var box = Needs.sandbox("cgroup")) {
+        try (var box = Assume.sandbox("cgroup")) {
             assumeTrue(
                     !Disks.OF_THIS_MACHINE.all().isEmpty()
                             && new BlockIo(box.scratch().cgroup()).canCap(),

@@ -20,7 +20,7 @@ class V1FilesIT {
 
     @Test
     void movesBetweenDisjointCpusetsWithSomeoneElsesChild() {
-        try (var scratch = Needs.scratchCgroup()) {
+        try (var scratch = Assume.scratchCgroup()) {
             int[] cpus =
                     files.effectiveCpus(scratch.cgroup()).orElseThrow().stream().toArray();
             assumeTrue(cpus.length > 1, "needs two CPUs");
@@ -36,7 +36,7 @@ class V1FilesIT {
 
     @Test
     void squeezesAParentBelowItsChildrenAndGivesThemBackTheirOwn() {
-        try (var scratch = Needs.scratchCgroup()) {
+        try (var scratch = Assume.scratchCgroup()) {
             Cgroup batch = scratch.child("batch");
             Cgroup pod = scratch.child("batch/pod");
             Cgroup container = scratch.child("batch/pod/main");
@@ -52,7 +52,7 @@ class V1FilesIT {
 
     @Test
     void fallsBackFromIdleToTheLeastShares() {
-        try (var scratch = Needs.scratchCgroup()) {
+        try (var scratch = Assume.scratchCgroup()) {
             files.setLowestPriority(scratch.cgroup(), true);
             assertThat(files.setLowestPriority(scratch.cgroup(), true)).isFalse();
             files.setLowestPriority(scratch.cgroup(), false);

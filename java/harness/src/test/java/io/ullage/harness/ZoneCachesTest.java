@@ -14,12 +14,12 @@ import io.ullage.core.workload.Decision;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.zones.NodeTopology;
 import io.ullage.core.zones.Scoring;
 import io.ullage.core.zones.ZoneFit;
+import io.ullage.core.zones.ZoneReport;
 import io.ullage.formats.kubernetes.ApiPod;
-import io.ullage.formats.kubernetes.Placements;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.formats.kubernetes.NrtCodec;
+import io.ullage.formats.kubernetes.PlacementAnnotation;
 import io.ullage.formats.yaml.Scalars;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.FakeNodes;
@@ -57,11 +57,11 @@ class ZoneCachesTest {
     }
 
     private static ObjectNode report(String node, Instant validUntil, Allocation... held) {
-        return TopologyObjects.write(node, TopologyObjects.describe(NODE, List.of(held)), validUntil);
+        return NrtCodec.write(node, NrtCodec.describe(NODE, List.of(held)), validUntil);
     }
 
-    private static NodeTopology zones(Allocation... held) {
-        return TopologyObjects.read(report("n", Instant.EPOCH, held));
+    private static ZoneReport zones(Allocation... held) {
+        return NrtCodec.read(report("n", Instant.EPOCH, held));
     }
 
     private static Allocation placed(Pod pod, Collection<Allocation> others) {
@@ -83,7 +83,7 @@ class ZoneCachesTest {
             book.report(zones());
             List<Pod> onTheirWay = new ArrayList<>();
             List<Allocation> held = new ArrayList<>();
-            List<NodeTopology> reports = new ArrayList<>(List.of(zones()));
+            List<ZoneReport> reports = new ArrayList<>(List.of(zones()));
             for (int step = 0; step < 30; step++) {
                 Pod pod = parsed("p" + step, "" + (1 + random.nextInt(5)));
                 ZoneFit.Verdict verdict = book.reserve(pod.uid(), pod);
@@ -200,11 +200,11 @@ class ZoneCachesTest {
                 .putArray("initContainers")
                 .add(ControlPlane.json("{name: side, restartPolicy: %s, resources: {limits: {cpu: %s, memory: 1Gi}}}"
                         .formatted(restart, sideCpus)));
-        NodeTopology given = zones();
-        var rules = new NodeTopology.Rules(
+        ZoneReport given = zones();
+        var rules = new ZoneReport.Rules(
                 Scalars.oneOf(PlacementSettings.TopologyPolicy.values()).apply(policy), false, 8);
         ZoneFit.Verdict verdict = ZoneFit.of(
-                ApiPod.read(object).pod(), new NodeTopology(rules, given.zones(), null, given.exact()), any -> true);
+                ApiPod.read(object).pod(), new ZoneReport(rules, given.zones(), null, given.exact()), any -> true);
         assertThat(
                         verdict.fits()
                                 ? new TreeMap<>(Maps.transformValues(
@@ -219,7 +219,7 @@ class ZoneCachesTest {
         Pod pod = parsed("a", "2");
         String sound =
                 "{\"version\":1,\"podUid\":\"a\",\"node\":\"n\",\"containers\":{\"main\":{\"node-1\":{\"cpu\":\"2\"}}}}";
-        assertThat(Placements.read(sound, pod, "n")).isPresent();
+        assertThat(PlacementAnnotation.read(sound, pod, "n")).isPresent();
         for (String unsound : List.of(
                 "{",
                 sound.replace("\"a\"", "\"b\""),
@@ -227,7 +227,7 @@ class ZoneCachesTest {
                 sound.replace("\"2\"", "\"5\""),
                 sound.replace("node-1", "../1"),
                 sound.replace(":1,", ":2,"))) {
-            assertThat(Placements.read(unsound, pod, "n")).as(unsound).isEmpty();
+            assertThat(PlacementAnnotation.read(unsound, pod, "n")).as(unsound).isEmpty();
         }
     }
 }

@@ -5,8 +5,8 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.protobuf.ByteString;
 import io.ullage.api.katalyst.PodWire;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.ApiPod;
 import java.time.Duration;
@@ -18,7 +18,7 @@ import java.util.stream.Collectors;
 /** The pods that Katalyst's eviction manager shows its plugins. */
 final class ActivePods {
     /** What they are needed for. */
-    enum Use {
+    enum Purpose {
         /** Nothing else reports the node's pods. */
         FOLLOW,
         /** Another piece does, but without their priority and grace. */
@@ -27,12 +27,12 @@ final class ActivePods {
     }
 
     private final KatalystPodReconciler reconciler;
-    private final Use use;
+    private final Purpose purpose;
     private Map<ByteString, Optional<Pod>> read = Map.of();
 
-    ActivePods(KatalystPodReconciler reconciler, Use use) {
+    ActivePods(KatalystPodReconciler reconciler, Purpose purpose) {
         this.reconciler = reconciler;
-        this.use = use;
+        this.purpose = purpose;
     }
 
     static String uidOf(ByteString pod) {
@@ -40,7 +40,7 @@ final class ActivePods {
     }
 
     void take(List<ByteString> all) {
-        if (use != Use.NONE) {
+        if (purpose != Purpose.NONE) {
             reconciler.submitList("active", () -> follow(all));
         }
     }
@@ -54,7 +54,7 @@ final class ActivePods {
                         bytes -> bytes,
                         bytes -> Optional.ofNullable(before.get(bytes)).orElseGet(() -> podOf(bytes))));
         List<Pod> pods = read.values().stream().flatMap(Optional::stream).toList();
-        if (use == Use.FOLLOW) {
+        if (purpose == Purpose.FOLLOW) {
             reconciler.replace(pods, pods.stream().map(Pod::uid).collect(Collectors.toSet())::contains);
         } else {
             reconciler.replace(
@@ -85,7 +85,8 @@ final class ActivePods {
         }
         PodWire.ObjectMeta meta = wire.getMetadata();
         try {
-            Demand demand = Demand.of(ApiPod.demand(spec).containers(), Resources.NONE, Resources.NONE, Resources.NONE);
+            PodResources demand =
+                    PodResources.of(ApiPod.demand(spec).containers(), Resources.NONE, Resources.NONE, Resources.NONE);
             return Optional.of(KatalystPods.ranked(
                     KatalystPods.withoutClaims(KatalystPods.of(
                             meta.getUid(), meta.getNamespace(), meta.getName(), meta.getAnnotationsMap(), demand)),

@@ -7,10 +7,10 @@ import io.ullage.api.katalyst.AdvisorWire;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -63,7 +63,7 @@ final class AdvisedPods {
                 metadata.getPodNamespace(),
                 metadata.getPodName(),
                 annotations,
-                Demand.of(all, Resources.NONE, Resources.NONE, Resources.NONE));
+                PodResources.of(all, Resources.NONE, Resources.NONE, Resources.NONE));
     }
 
     /** Any thread may call it. */

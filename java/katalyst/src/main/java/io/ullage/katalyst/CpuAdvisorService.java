@@ -5,8 +5,8 @@ import io.grpc.Context;
 import io.grpc.ManagedChannel;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.AgentContext;
-import io.ullage.agent.threads.Feed;
-import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.threads.Listeners;
+import io.ullage.agent.transport.BufferedStream;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.katalyst.AdvisorWire;
 import io.ullage.api.katalyst.CPUAdvisorGrpc;
@@ -25,7 +25,7 @@ final class CpuAdvisorService extends CPUAdvisorGrpc.CPUAdvisorImplBase implemen
     private final AgentContext agent;
     private final AdvisedPods pods;
     private final ManagedChannel plugin;
-    private final Feed<CpuWire.CpuAdvice> advice = new Feed<>();
+    private final Listeners<CpuWire.CpuAdvice> advice = new Listeners<>();
     private final AtomicBoolean isPolling = new AtomicBoolean();
     private final Runnable unsubscribe;
 
@@ -49,7 +49,7 @@ final class CpuAdvisorService extends CPUAdvisorGrpc.CPUAdvisorImplBase implemen
     /** A slow reader skips to the newest advice. */
     @Override
     public void listAndWatch(AdvisorWire.Empty request, StreamObserver<CpuWire.CpuAdvice> observer) {
-        var outbox = new Outbox<CpuWire.CpuAdvice, CpuWire.CpuAdvice>(observer, 1, (latest, dropped) -> latest);
+        var outbox = new BufferedStream<CpuWire.CpuAdvice, CpuWire.CpuAdvice>(observer, 1, (latest, dropped) -> latest);
         Replies.guarded(observer, () -> outbox.onCancel(advice.subscribe(outbox::add)));
         plugin.resetConnectBackoff();
         poll();

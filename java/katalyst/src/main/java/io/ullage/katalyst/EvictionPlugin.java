@@ -7,7 +7,7 @@ import io.ullage.api.katalyst.EvictionPluginGrpc;
 import io.ullage.api.katalyst.EvictionWire;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.eviction.EvictionDecision;
-import io.ullage.core.eviction.Pressure;
+import io.ullage.core.eviction.PressureLevel;
 import io.ullage.core.settings.EvictionSettings;
 
 /** The plugin for load, or the one for suppression. The first also hands over the victims of the other strategies. */
@@ -49,8 +49,8 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
 
     /** The manager asks for a victim only while the threshold is hard, so it stays so until the victim has gone. */
     private EvictionWire.ThresholdMetResponse threshold(EvictionDecision.Report report) {
-        boolean hard = report.pressure() == Pressure.HARD || evictor.has(Eviction.Cause.LOAD::equals);
-        if (!hard && report.pressure() == Pressure.NONE) {
+        boolean hard = report.pressure() == PressureLevel.HARD || evictor.has(Eviction.Cause.LOAD::equals);
+        if (!hard && report.pressure() == PressureLevel.NONE) {
             return EvictionWire.ThresholdMetResponse.getDefaultInstance();
         }
         EvictionSettings.Bounds bounds =

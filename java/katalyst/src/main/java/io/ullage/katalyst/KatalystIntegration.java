@@ -6,7 +6,7 @@ import io.ullage.agent.AgentContext;
 import io.ullage.agent.Integration;
 import io.ullage.agent.eviction.Evictor;
 import io.ullage.agent.transport.AgentSocket;
-import io.ullage.agent.transport.RegisteredPlugin;
+import io.ullage.agent.transport.KubeletPluginServer;
 import io.ullage.agent.transport.RpcServer;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;
@@ -97,15 +97,15 @@ public final class KatalystIntegration implements Integration {
                 var pods = new ActivePods(
                         reconciler,
                         kubernetes
-                                ? ActivePods.Use.NONE
-                                : pieces.size() > 1 ? ActivePods.Use.RANK : ActivePods.Use.FOLLOW);
+                                ? ActivePods.Purpose.NONE
+                                : pieces.size() > 1 ? ActivePods.Purpose.RANK : ActivePods.Purpose.FOLLOW);
                 for (EvictionPlugin plugin : List.of(
                         new EvictionPlugin(true, agent, evictor, pods),
                         new EvictionPlugin(false, agent, evictor, pods))) {
-                    parts.push(new RegisteredPlugin(
+                    parts.push(new KubeletPluginServer(
                             agent.transport(),
                             in(KATALYST.resolve("plugin-socks"), plugin.name() + ".sock"),
-                            RegisteredPlugin.info("EvictionPlugin", plugin.name(), "v1alpha1"),
+                            KubeletPluginServer.info("EvictionPlugin", plugin.name(), "v1alpha1"),
                             plugin,
                             agent.events()));
                 }
@@ -113,10 +113,10 @@ public final class KatalystIntegration implements Integration {
             for (Resource resource : pieces.contains(Piece.RESOURCES) ? Resource.values() : new Resource[0]) {
                 Path registry = Path.of(
                         agent.conductor().snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
-                parts.push(new RegisteredPlugin(
+                parts.push(new KubeletPluginServer(
                         agent.transport(),
                         in(registry, resource.socket),
-                        RegisteredPlugin.info("ResourcePlugin", resource.wireName, "v1alpha1"),
+                        KubeletPluginServer.info("ResourcePlugin", resource.wireName, "v1alpha1"),
                         new ResourcePlugin(resource, agent, reconciler),
                         agent.events()));
             }

@@ -7,11 +7,11 @@ import com.google.protobuf.Parser;
 import io.ullage.agent.transport.RequestSizeLimiter;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.ColocationOptions;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.manifest.PodTemplate;
 import java.time.Duration;
@@ -33,7 +33,7 @@ final class KatalystPods {
     private KatalystPods() {}
 
     /** With no level it is shared, as in Katalyst, whatever its resources. */
-    static Pod of(String uid, String namespace, String name, Map<String, String> annotations, Demand demand) {
+    static Pod of(String uid, String namespace, String name, Map<String, String> annotations, PodResources demand) {
         Map<String, String> usual = new HashMap<>(annotations);
         LIFTED.forEach((lifted, own) ->
                 Optional.ofNullable(annotations.get(lifted)).ifPresent(value -> usual.putIfAbsent(own, value)));
@@ -45,7 +45,7 @@ final class KatalystPods {
 
     /** For where Ullage hands out no CPUs: a pod is dedicated there only once it is known to hold some. */
     static Pod withoutClaims(Pod pod) {
-        Demand demand = pod.demand()
+        PodResources demand = pod.demand()
                 .only(resource -> List.of(
                                 Resources.CPU, Resources.MEMORY, Resources.RECLAIMED_CPU, Resources.RECLAIMED_MEMORY)
                         .contains(resource));

@@ -5,7 +5,7 @@ import io.grpc.ManagedChannel;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.AgentContext;
 import io.ullage.agent.conductor.Snapshot;
-import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.BufferedStream;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.katalyst.AdvisorServiceGrpc;
 import io.ullage.api.katalyst.AdvisorWire;
@@ -51,7 +51,7 @@ final class MemoryAdvisorService extends AdvisorServiceGrpc.AdvisorServiceImplBa
     @Override
     @SuppressWarnings("FutureReturnValueIgnored") // Both outcomes are dealt with here.
     public void listAndWatch(AdvisorWire.Empty request, StreamObserver<AdvisorWire.Advice> observer) {
-        var outbox = new Outbox<Boolean, AdvisorWire.Advice>(observer, 1, (changed, dropped) -> advice());
+        var outbox = new BufferedStream<Boolean, AdvisorWire.Advice>(observer, 1, (changed, dropped) -> advice());
         var listed = new AtomicBoolean();
         Replies.guarded(
                 observer,

@@ -15,7 +15,7 @@ import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
-import io.ullage.core.zones.NodeTopology;
+import io.ullage.core.zones.ZoneReport;
 import io.ullage.core.zones.ZoneReportBuilder;
 import java.util.ArrayList;
 import java.util.List;
@@ -184,9 +184,8 @@ record QrmResponses(Resource resource, Snapshot snapshot, IdSet lent) {
             }
         } else {
             double unit = resource == Resource.CPU ? 1000 : 1;
-            for (NodeTopology.Zone zone :
-                    ZoneReportBuilder.of(node(), List.of()).zones()) {
-                NodeTopology.Stock stock = requireNonNull(zone.resources().get(resource.ownName));
+            for (ZoneReport.Zone zone : ZoneReportBuilder.of(node(), List.of()).zones()) {
+                ZoneReport.Stock stock = requireNonNull(zone.resources().get(resource.ownName));
                 allocatable.add(on(zone.id(), (double) stock.allocatable() / unit));
                 capacity.add(on(zone.id(), (double) stock.capacity() / unit));
             }

@@ -6,11 +6,11 @@ import io.ullage.core.node.Node;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import java.math.BigDecimal;
 import java.math.RoundingMode;
@@ -41,7 +41,7 @@ final class ResourceRequests {
                 request.getPodNamespace(),
                 request.getPodName(),
                 request.getAnnotationsMap(),
-                Demand.of(alone));
+                PodResources.of(alone));
         boolean isMain = request.getContainerType() == ResourceWire.ContainerType.MAIN;
         // A sidecar runs on the main container's CPUs and NIC.
         if (!isMain
@@ -63,7 +63,7 @@ final class ResourceRequests {
                 new Container(alone.name(), Container.Role.APP, requests, requests.only(Resources.BANDWIDTH::equals)));
         Pod pod = fresh.asking(
                 present != null && present.isBatch() ? Level.RECLAIMED : fresh.askedLevel(),
-                Demand.of(containers, Resources.NONE, Resources.NONE, Resources.NONE));
+                PodResources.of(containers, Resources.NONE, Resources.NONE, Resources.NONE));
         return (present == null ? pod : KatalystPods.ranked(pod, present.priority(), present.grace()))
                 .from(Origin.ofKubelet(Map.of(), numaAssignment(request, pod, present, node)));
     }

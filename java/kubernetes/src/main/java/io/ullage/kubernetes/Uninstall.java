@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.kubeclient.ApiServer;
 import io.ullage.kubernetes.dra.CpuResourceSlices;
 import io.ullage.kubernetes.node.NodePatcher;
@@ -24,7 +24,7 @@ public final class Uninstall {
             object.clear();
             object.withdraw(Resources.BANDWIDTH);
             CpuResourceSlices.withdraw(api, node);
-            ApiServer.Reply reply = api.delete(TopologyObjects.PATH + "/" + node);
+            ApiServer.Reply reply = api.delete(NrtCodec.PATH + "/" + node);
             if (!reply.isGone()) {
                 reply.require("delete the NodeResourceTopology");
             }

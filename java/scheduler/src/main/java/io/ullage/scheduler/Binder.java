@@ -4,10 +4,10 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.google.common.util.concurrent.Striped;
 import io.ullage.core.workload.Pod;
-import io.ullage.core.zones.Placement;
 import io.ullage.core.zones.ZoneFit;
+import io.ullage.core.zones.ZonePlacement;
 import io.ullage.formats.kubernetes.ApiPod;
-import io.ullage.formats.kubernetes.Placements;
+import io.ullage.formats.kubernetes.PlacementAnnotation;
 import io.ullage.kubeclient.ApiServer;
 import java.util.Map;
 import java.util.Optional;
@@ -63,7 +63,7 @@ final class Binder {
         }
     }
 
-    private Optional<String> post(ApiPod known, String node, Placement placement) {
+    private Optional<String> post(ApiPod known, String node, ZonePlacement placement) {
         Pod pod = known.pod();
         String path = ApiServer.podPath(pod.namespace(), pod.name());
         ObjectNode binding = ApiServer.object().put("apiVersion", "v1").put("kind", "Binding");
@@ -73,11 +73,13 @@ final class Binder {
                 .put("uid", pod.uid())
                 .put("resourceVersion", known.resourceVersion());
         // One that its author wrote is overwritten, since the node would honour it.
-        if (!placement.equals(Placement.NONE) || known.annotations().containsKey(Placements.ANNOTATION)) {
+        if (!placement.equals(ZonePlacement.NONE) || known.annotations().containsKey(PlacementAnnotation.ANNOTATION)) {
             metadata.putObject("annotations")
                     .put(
-                            Placements.ANNOTATION,
-                            placement.equals(Placement.NONE) ? "" : Placements.write(placement, pod.uid(), node));
+                            PlacementAnnotation.ANNOTATION,
+                            placement.equals(ZonePlacement.NONE)
+                                    ? ""
+                                    : PlacementAnnotation.write(placement, pod.uid(), node));
         }
         ApiServer.Reply reply = api.post(path + "/binding", binding);
         for (int attempt = 1; reply.status() == 409 && attempt < ATTEMPTS; attempt++) {

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.core.failure.Failure;
 import io.ullage.formats.kubernetes.ApiPod;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.kubeclient.Watch;
 import io.ullage.scheduler.cache.CachedPod;
 import io.ullage.scheduler.cache.NodeCache;
@@ -142,8 +142,8 @@ public final class ClusterCache {
     private NodeCache take(String node, JsonNode object, NodeCache cache) {
         String uid = object.path("metadata").path("uid").asText();
         try {
-            var report = new Report(uid, TopologyObjects.validUntil(object).orElse(null));
-            cache.report(TopologyObjects.read(object));
+            var report = new Report(uid, NrtCodec.validUntil(object).orElse(null));
+            cache.report(NrtCodec.read(object));
             reports.put(node, report);
             setDefect(node, cache, isStale(report) ? STALE : null);
         } catch (Failure e) {

@@ -4,7 +4,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.zones.Scoring;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.formats.manifest.PodTemplate;
 import io.ullage.kubeclient.ApiServer;
 import io.ullage.kubeclient.Election;
@@ -97,11 +97,10 @@ public final class ExtenderApp implements AutoCloseable {
     @SuppressWarnings("FutureReturnValueIgnored") // The chores log their own failures.
     private void takeOver(Duration resync) {
         follow(BOUND_PODS, cluster.pods());
-        boolean onlyOld = api.get(TopologyObjects.PATH + "?limit=1").isGone()
-                && api.get("/apis/" + TopologyObjects.GROUP + "/v1alpha1").isOk();
+        boolean onlyOld = api.get(NrtCodec.PATH + "?limit=1").isGone()
+                && api.get("/apis/" + NrtCodec.GROUP + "/v1alpha1").isOk();
         follow(
-                Watch.Kind.ofCluster(
-                        TopologyObjects.GROUP, onlyOld ? "v1alpha1" : "v1alpha2", TopologyObjects.PLURAL, Map.of()),
+                Watch.Kind.ofCluster(NrtCodec.GROUP, onlyOld ? "v1alpha1" : "v1alpha2", NrtCodec.PLURAL, Map.of()),
                 cluster.topologies());
         hasCache = true;
         log.accept("active, with the books of " + Amounts.count(cluster.count(any -> true), "node"));

@@ -3,7 +3,7 @@ package io.ullage.agent.actuator;
 import io.ullage.agent.state.EventSink;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.admission.AllocationTotals;
-import io.ullage.core.admission.Repair;
+import io.ullage.core.admission.PlacementRepair;
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.node.Node;
@@ -22,7 +22,7 @@ import io.ullage.core.workload.Release;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.host.HostProbe;
 import io.ullage.linux.kernel.KernelError;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -71,7 +71,7 @@ public final class Actuator implements AutoCloseable {
         backend.confinement().prepare(ledger::record);
         Restorer.trackAll(ledger, backend);
         ledger.recovered().forEach(found -> events.add(PendingEvent.recovered(found)));
-        for (Repair.Move move : Repair.of(ledger.allocations(), node, Devices.NONE)) {
+        for (PlacementRepair.Move move : PlacementRepair.of(ledger.allocations(), node, Devices.NONE)) {
             ledger.admit(List.of(move.to()));
             events.add(Event.Kind.REPAIRED, move.to().pod(), move.describe());
         }
@@ -94,7 +94,7 @@ public final class Actuator implements AutoCloseable {
         return found(layout.node(), inspector.levels(), reconciler::locate);
     }
 
-    private Inspection found(Node node, Map<Level, Sources> levels, Function<Allocation, RunningWorkload> locate) {
+    private Inspection found(Node node, Map<Level, SampleFiles> levels, Function<Allocation, RunningWorkload> locate) {
         return new Inspection(
                 node,
                 host.read(node.settings(), false).guardSources(),

@@ -13,7 +13,7 @@ import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.cgroup.Knob;
-import io.ullage.linux.kernel.FolderWatch;
+import io.ullage.linux.kernel.DirectoryWatch;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.WriterWatch;
@@ -52,20 +52,20 @@ final class DriftReconciler implements AutoCloseable {
     private record Basis(Allocation allocation, Node node, IdSet exclusive, PoolAssignment pools) {}
 
     /** What is remembered of a pod. */
-    private static final class Reading {
+    private static final class LastRead {
         long soundAtNs;
         long readAtNs;
 
         @Nullable
         Basis basis;
 
-        Reading(long soundAtNs) {
+        LastRead(long soundAtNs) {
             this.soundAtNs = soundAtNs;
         }
     }
 
     /** What is remembered of a file that has drifted. */
-    private static final class Dispute {
+    private static final class Conflict {
         @Nullable
         WriterWatch watch;
 
@@ -78,9 +78,9 @@ final class DriftReconciler implements AutoCloseable {
     private final Consumer<JournalEntry> journal;
     private final LongSupplier clockNs;
     private final EventSink events;
-    private final Map<Path, Dispute> disputes = new HashMap<>();
-    private final Map<String, Reading> readings = new HashMap<>();
-    private final FolderWatch writes = new FolderWatch();
+    private final Map<Path, Conflict> disputes = new HashMap<>();
+    private final Map<String, LastRead> readings = new HashMap<>();
+    private final DirectoryWatch writes = new DirectoryWatch();
     private long scannedNs;
 
     DriftReconciler(
@@ -120,20 +120,20 @@ final class DriftReconciler implements AutoCloseable {
     private void verifyPods(DesiredCgroups layout, List<Allocation> staying, long nowNs, long periodNs) {
         int newcomers = 0;
         for (Allocation allocation : staying) {
-            Reading last = readings.get(allocation.uid());
+            LastRead last = readings.get(allocation.uid());
             if (last == null) {
-                last = new Reading(nowNs - STEP_NS - newcomers++ * periodNs / TURNS);
+                last = new LastRead(nowNs - STEP_NS - newcomers++ * periodNs / TURNS);
                 readings.put(allocation.uid(), last);
             }
             if (nowNs + STEP_NS - last.soundAtNs > periodNs) {
                 last.soundAtNs = nowNs;
-                Reading due = last;
+                LastRead due = last;
                 events.attempt(() -> verify(layout, allocation, due, nowNs));
             }
         }
     }
 
-    private void verify(DesiredCgroups layout, Allocation allocation, Reading last, long nowNs) {
+    private void verify(DesiredCgroups layout, Allocation allocation, LastRead last, long nowNs) {
         var basis = new Basis(allocation, layout.node(), layout.exclusive(), layout.pools());
         if (basis.equals(last.basis) && nowNs - last.readAtNs < TRUST_NS && writes.isQuiet(allocation.uid())) {
             return;
@@ -176,7 +176,7 @@ final class DriftReconciler implements AutoCloseable {
     }
 
     private void answer(Knob knob, String found, @Nullable Pod pod, long nowNs) {
-        Dispute dispute = disputes.computeIfAbsent(knob.file(), this::open);
+        Conflict dispute = disputes.computeIfAbsent(knob.file(), this::open);
         if (dispute.drifts > REPAIRS_BEFORE_YIELDING) {
             return;
         }
@@ -201,15 +201,15 @@ final class DriftReconciler implements AutoCloseable {
         }
     }
 
-    private Dispute open(Path file) {
-        var dispute = new Dispute();
+    private Conflict open(Path file) {
+        var dispute = new Conflict();
         if (disputes.values().stream().filter(other -> other.watch != null).count() < MAX_WATCHES) {
             dispute.watch = WriterWatch.of(file).orElse(null);
         }
         return dispute;
     }
 
-    private static String writer(Dispute dispute) {
+    private static String writer(Conflict dispute) {
         int pid = dispute.watch == null ? 0 : dispute.watch.lastWriter();
         return pid == 0
                 ? "another program, such as a kubelet, systemd or tuned,"
@@ -217,7 +217,7 @@ final class DriftReconciler implements AutoCloseable {
                         + ")";
     }
 
-    private void forgetConflicts(Predicate<Dispute> which) {
+    private void forgetConflicts(Predicate<Conflict> which) {
         disputes.values().stream().filter(which).forEach(dispute -> CloseHelper.close(dispute.watch));
         disputes.values().removeIf(which);
     }

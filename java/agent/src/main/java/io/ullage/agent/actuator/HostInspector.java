@@ -10,7 +10,7 @@ import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.host.HostProbe;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -85,7 +85,7 @@ final class HostInspector implements AutoCloseable {
                 discover());
     }
 
-    Map<Level, Sources> levels() {
+    Map<Level, SampleFiles> levels() {
         return Maps.toMap(List.of(Level.SHARED, Level.RECLAIMED), backend.levels()::sources);
     }
 

@@ -4,7 +4,7 @@ import io.ullage.core.node.Node;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.host.GuardSources;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.util.List;
 import java.util.Map;
 
@@ -18,7 +18,7 @@ import java.util.Map;
 public record Inspection(
         Node node,
         GuardSources guardSources,
-        Map<Level, Sources> levels,
+        Map<Level, SampleFiles> levels,
         List<RunningWorkload> located,
         List<Allocation> ended,
         List<Allocation> discovered) {}

@@ -51,7 +51,7 @@ public final class Restorer {
     /** Says what it does to {@code progress}, a sentence at a time. */
     public static void restore(Ledger ledger, Batch batch, Consumer<String> progress) {
         ledger.damage().forEach(progress);
-        Optional<JournalEntry.Site> site = ledger.site().filter(Restorer::stillExists);
+        Optional<JournalEntry.CgroupLocation> site = ledger.site().filter(Restorer::stillExists);
         if (ledger.site().isEmpty() && !ledger.damage().isEmpty()) {
             throw Failure.failed(
                     "the journal no longer says where the cgroups are; start 'ullage serve' as before, which finds them again, stop it, and then restore");
@@ -97,7 +97,7 @@ public final class Restorer {
     }
 
     /** Tidies up a site where nothing is left. If something is, it only thaws and records it, and returns false. */
-    public static boolean tidyIfVacant(Ledger ledger, JournalEntry.Site site) {
+    public static boolean tidyIfVacant(Ledger ledger, JournalEntry.CgroupLocation site) {
         if (stillExists(site)) {
             try (Backend backend = BackendFactory.open(site, true)) {
                 trackAll(ledger, backend);
@@ -117,7 +117,7 @@ public final class Restorer {
         return true;
     }
 
-    private static boolean stillExists(JournalEntry.Site site) {
+    private static boolean stillExists(JournalEntry.CgroupLocation site) {
         return site.enclosure().values().stream().map(Path::of).allMatch(Files::isDirectory);
     }
 

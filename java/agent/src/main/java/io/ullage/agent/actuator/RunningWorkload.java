@@ -1,7 +1,7 @@
 package io.ullage.agent.actuator;
 
 import io.ullage.core.workload.Allocation;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
  * @param cgroupPath null on the process back end
  */
 public record RunningWorkload(
-        Allocation allocation, @Nullable String cgroupPath, Sources sources) {
+        Allocation allocation, @Nullable String cgroupPath, SampleFiles sources) {
     public static RunningWorkload unlocated(Allocation allocation) {
-        return new RunningWorkload(allocation, null, Sources.NONE);
+        return new RunningWorkload(allocation, null, SampleFiles.NONE);
     }
 }

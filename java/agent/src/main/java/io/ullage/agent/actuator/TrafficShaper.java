@@ -16,9 +16,9 @@ import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
-import io.ullage.linux.network.Classifier;
-import io.ullage.linux.network.Htb;
+import io.ullage.linux.network.HtbQdisc;
 import io.ullage.linux.network.NetTools;
+import io.ullage.linux.network.NftClassifier;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -101,7 +101,7 @@ final class TrafficShaper {
     private int minorOf(Allocation allocation) {
         return minors.computeIfAbsent(
                 allocation.uid(),
-                unused -> IntStream.iterate(Htb.FIRST_BOOKED, minor -> minor + 1)
+                unused -> IntStream.iterate(HtbQdisc.FIRST_BOOKED, minor -> minor + 1)
                         .filter(minor -> !minors.containsValue(minor))
                         .findFirst()
                         .orElseThrow());
@@ -133,7 +133,7 @@ final class TrafficShaper {
     }
 
     private String rulesFor(Nic nic, EgressRates shares) {
-        var classifier = new Classifier(nic);
+        var classifier = new NftClassifier(nic);
         for (EgressRates.Booked share : shares.booked()) {
             Allocation allocation = share.allocation();
             classifier.add(
@@ -145,7 +145,7 @@ final class TrafficShaper {
                 .filter(Allocation::isBatch)
                 .flatMap(job -> job.pod().network().addresses().stream())
                 .toList();
-        classifier.add(unified(backend.levels().batchCgroups()), batchAddresses, Htb.BATCH);
+        classifier.add(unified(backend.levels().batchCgroups()), batchAddresses, HtbQdisc.BATCH);
         return classifier.script();
     }
 
@@ -161,7 +161,7 @@ final class TrafficShaper {
     /** A queue without its rules would only slow the link, so it goes again if they are refused. */
     private void install(Nic nic, EgressRates shares, String rules) {
         var tools = new NetTools(nic.namespaceFile());
-        var queue = new Htb(tools, nic.name());
+        var queue = new HtbQdisc(tools, nic.name());
         queue.requireFree();
         if (!ledger.changes(JournalEntry.NicShaped.class).contains(changeFor(nic))) {
             ledger.record(changeFor(nic));
@@ -182,8 +182,8 @@ final class TrafficShaper {
     static void undo(JournalEntry.NicShaped shaped) {
         if (shaped.namespaceFile() == null || Files.exists(Path.of(shaped.namespaceFile()))) {
             var tools = new NetTools(shaped.namespaceFile());
-            new Htb(tools, shaped.nic()).remove();
-            Classifier.remove(tools, shaped.nic());
+            new HtbQdisc(tools, shaped.nic()).remove();
+            NftClassifier.remove(tools, shaped.nic());
         }
     }
 }

@@ -4,7 +4,7 @@ import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.sampling.SweepRates;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.AgentRuntime;
-import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.Listeners;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.advisor.AdvisorCycle;
 import io.ullage.core.advisor.CycleResult;
@@ -42,8 +42,8 @@ public final class AdvisorRunner implements AutoCloseable {
     private final NodeSampleBuilder observer;
     private final AdvisorCycle cycle;
     private final PeriodGate gate = new PeriodGate();
-    private final Feed<NodeSample> samples = new Feed<>();
-    private final Feed<CycleResult> rounds = new Feed<>();
+    private final Listeners<NodeSample> samples = new Listeners<>();
+    private final Listeners<CycleResult> rounds = new Listeners<>();
     private final Worker reclaiming;
     private final AtomicBoolean isReclaiming = new AtomicBoolean();
     private volatile @Nullable CycleResult latest;
@@ -66,11 +66,11 @@ public final class AdvisorRunner implements AutoCloseable {
                 .toList());
     }
 
-    public Feed<NodeSample> samples() {
+    public Listeners<NodeSample> samples() {
         return samples;
     }
 
-    public Feed<CycleResult> rounds() {
+    public Listeners<CycleResult> rounds() {
         return rounds;
     }
 
@@ -85,7 +85,7 @@ public final class AdvisorRunner implements AutoCloseable {
 
     public void take(SweepRates measures) {
         if (hasRates && gate.isDue(TimeUnit.NANOSECONDS.toMillis(measures.atNs()), SCENE_PERIOD_MS)) {
-            NodeSampleBuilder.Sighting sighting = observer.see(measures);
+            NodeSampleBuilder.SampleWithAllocations sighting = observer.see(measures);
             samples.publish(sighting.sample());
             // An agent that was held still between the sweep and now has nothing to go by.
             Settings settings = measures.snapshot().settings();
@@ -100,7 +100,7 @@ public final class AdvisorRunner implements AutoCloseable {
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // A failure is logged, and counts as a refusal.
-    private void act(CycleResult round, NodeSampleBuilder.Sighting sighting, Node node) {
+    private void act(CycleResult round, NodeSampleBuilder.SampleWithAllocations sighting, Node node) {
         latest = round;
         round.notes().forEach(note -> events.add(observing ? note.unapplied() : note));
         conductor.follow(round.advice());
@@ -124,7 +124,7 @@ public final class AdvisorRunner implements AutoCloseable {
     }
 
     /** Reclaim can block for long. Advice that comes meanwhile is dropped, since more will follow. */
-    private void adviseMemory(MemoryAdvice advice, NodeSampleBuilder.Sighting sighting, Node node) {
+    private void adviseMemory(MemoryAdvice advice, NodeSampleBuilder.SampleWithAllocations sighting, Node node) {
         boolean binds = node.settings().advisor().memory().bindBatch();
         if ((binds || unbound != null || !advice.reclaims().isEmpty()) && isReclaiming.compareAndSet(false, true)) {
             reclaiming.execute(() -> {

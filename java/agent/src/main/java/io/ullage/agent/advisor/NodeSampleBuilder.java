@@ -3,9 +3,9 @@ package io.ullage.agent.advisor;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.agent.conductor.Snapshot;
-import io.ullage.agent.sampling.Row;
+import io.ullage.agent.sampling.MutableUsageRow;
 import io.ullage.agent.sampling.SweepRates;
-import io.ullage.agent.sampling.Usage;
+import io.ullage.agent.sampling.UsageRow;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.nodesample.NodeInventory;
 import io.ullage.core.nodesample.NodeResources;
@@ -17,7 +17,7 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.process.ThreadCensus;
+import io.ullage.linux.process.ActiveThreadCounter;
 import io.ullage.linux.sampling.Meter;
 import java.nio.file.Path;
 import java.time.InstantSource;
@@ -43,17 +43,17 @@ final class NodeSampleBuilder {
     private static final long BUSY_MILLIS = 500;
 
     /** @param known by uid */
-    record Sighting(NodeSample sample, Map<String, Known> known, long atNs) {
+    record SampleWithAllocations(NodeSample sample, Map<String, Generation> known, long atNs) {
         Allocation of(WorkloadInfo workload) {
             return requireNonNull(known.get(workload.uid())).allocation();
         }
     }
 
-    record Known(Allocation allocation, WorkloadInfo workload) {}
+    record Generation(Allocation allocation, WorkloadInfo workload) {}
 
     private final Backend backend;
     private final InstantSource clock;
-    private Map<String, Known> known = Map.of();
+    private Map<String, Generation> known = Map.of();
     private @Nullable Snapshot inventoryFrom;
     private @Nullable NodeInventory inventory;
 
@@ -67,7 +67,7 @@ final class NodeSampleBuilder {
     }
 
     @SuppressWarnings("ReferenceEquality") // A snapshot is replaced only when it has changed.
-    Sighting see(SweepRates measures) {
+    SampleWithAllocations see(SweepRates measures) {
         List<Allocation> allocations = measures.snapshot().allocations();
         if (inventory == null || measures.snapshot() != inventoryFrom) {
             inventoryFrom = measures.snapshot();
@@ -75,11 +75,11 @@ final class NodeSampleBuilder {
         }
         List<WorkloadUsage> uses = new ArrayList<>(allocations.size());
         for (WorkloadInfo workload : inventory.workloads()) {
-            Row row = requireNonNull(measures.rows().get(workload.name()));
+            MutableUsageRow row = requireNonNull(measures.rows().get(workload.name()));
             uses.add(useOf(row.usage(), row.meter()));
         }
         // Batch waits by design. Its threads matter only when a service's do.
-        var census = new ThreadCensus(CENSUS_READS);
+        var census = new ActiveThreadCounter(CENSUS_READS);
         if (countThreads(census, false, allocations, uses)) {
             countThreads(census, true, allocations, uses);
         }
@@ -94,27 +94,27 @@ final class NodeSampleBuilder {
                         measures.loans().cpu().millis(),
                         measures.loans().memory().bytes(),
                         measures.loans().diskBytesPerSecond()));
-        return new Sighting(sample, known, measures.atNs());
+        return new SampleWithAllocations(sample, known, measures.atNs());
     }
 
     private List<WorkloadInfo> workloadsOf(List<Allocation> allocations) {
-        Map<String, Known> before = known;
+        Map<String, Generation> before = known;
         known = new LinkedHashMap<>();
         for (Allocation allocation : allocations) {
-            Known earlier = before.get(allocation.uid());
+            Generation earlier = before.get(allocation.uid());
             known.put(
                     allocation.uid(),
                     earlier != null && earlier.allocation().equals(allocation)
                             ? earlier
-                            : new Known(allocation, WorkloadInfo.of(serial++, allocation)));
+                            : new Generation(allocation, WorkloadInfo.of(serial++, allocation)));
         }
-        return known.values().stream().map(Known::workload).toList();
+        return known.values().stream().map(Generation::workload).toList();
     }
 
     /**
      * At least one thread waited for as long as it stalled, so use and stall together are the least its load can be.
      */
-    private static WorkloadUsage useOf(Usage usage, Meter meter) {
+    private static WorkloadUsage useOf(UsageRow usage, Meter meter) {
         if (meter.isEmpty()) {
             return new WorkloadUsage(0, 0, 0, 0, 0, 0); // Without cgroups, a pod with no process has no files.
         }
@@ -132,7 +132,7 @@ final class NodeSampleBuilder {
 
     /** Returns whether any workload was crowded enough. */
     private boolean countThreads(
-            ThreadCensus census, boolean batch, List<Allocation> allocations, List<WorkloadUsage> uses) {
+            ActiveThreadCounter census, boolean batch, List<Allocation> allocations, List<WorkloadUsage> uses) {
         boolean counted = false;
         for (int i = 0; i < uses.size() && !census.isSpent(); i++) {
             WorkloadUsage use = uses.get(i);

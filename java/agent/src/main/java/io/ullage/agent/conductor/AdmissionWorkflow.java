@@ -68,7 +68,7 @@ final class AdmissionWorkflow {
         plugins = commits.plugins();
     }
 
-    CompletableFuture<Verdict> admit(Pod pod, @Nullable ProcessId process) {
+    CompletableFuture<AdmissionResult> admit(Pod pod, @Nullable ProcessId process) {
         boolean needsDevices = pod.demand().resources().stream().anyMatch(Resources::isDevice);
         return turns.take(
                 needsDevices ? List.of(pod.uid(), DEVICES) : List.of(pod.uid()),
@@ -76,7 +76,7 @@ final class AdmissionWorkflow {
                         .exceptionallyComposeAsync(error -> onFailure(pod, error), commits.thread()));
     }
 
-    private CompletableFuture<Verdict> onFailure(Pod pod, Throwable error) {
+    private CompletableFuture<AdmissionResult> onFailure(Pod pod, Throwable error) {
         if (error.getCause() instanceof DevicePlugins.Unanswered unanswered) {
             return refuse(pod, new Refusal(Refusal.UNEXPECTED, Failure.describe(unanswered)));
         }
@@ -85,7 +85,7 @@ final class AdmissionWorkflow {
     }
 
     /** @param reconciled whether the table has been checked against the host for this request */
-    private CompletableFuture<Verdict> decide(Attempt attempt, boolean reconciled) {
+    private CompletableFuture<AdmissionResult> decide(Attempt attempt, boolean reconciled) {
         Pod pod = attempt.pod();
         Workload row = table.row(pod.uid()).orElse(null);
         if (row != null && row.state() != Workload.State.RUNNING) {
@@ -107,7 +107,8 @@ final class AdmissionWorkflow {
     }
 
     /** The policy cannot wait for a plugin. It is run again with each answer, until it has no new question. */
-    private CompletableFuture<Verdict> place(Attempt attempt, @Nullable Allocation present, boolean reconciled) {
+    private CompletableFuture<AdmissionResult> place(
+            Attempt attempt, @Nullable Allocation present, boolean reconciled) {
         List<Devices.Question> open = new ArrayList<>();
         var devices = new Devices(plugins.offers(), question -> {
             if (!attempt.answers().containsKey(question) && plugins.hasPreferences(question.resource())) {
@@ -144,7 +145,7 @@ final class AdmissionWorkflow {
                 headroom.unrequestedBytes(measured));
     }
 
-    private CompletableFuture<Verdict> commit(Allocation granted, @Nullable Allocation present) {
+    private CompletableFuture<AdmissionResult> commit(Allocation granted, @Nullable Allocation present) {
         return commits.commit(List.of(granted), false).thenApply(admitted -> {
             refusalsLogged.remove(new Request(granted.pod()));
             if (present == null) {
@@ -155,12 +156,12 @@ final class AdmissionWorkflow {
             if (granted.process() != null) {
                 reconciliation.hurry(); // Without cgroups, the guard learns of the process from the next inspection.
             }
-            return new Verdict.Admitted(admitted.get(0));
+            return new AdmissionResult.Admitted(admitted.get(0));
         });
     }
 
     /** What stands in a pod's way may have ended since the last reconciliation. */
-    private CompletableFuture<Verdict> refuseOrRetry(Attempt attempt, boolean isFinal, Refusal refusal) {
+    private CompletableFuture<AdmissionResult> refuseOrRetry(Attempt attempt, boolean isFinal, Refusal refusal) {
         return isFinal
                 ? refuse(attempt.pod(), refusal)
                 : reconciliation
@@ -170,14 +171,14 @@ final class AdmissionWorkflow {
     }
 
     /** A client that waits for room asks again and again, and is logged once. */
-    private CompletableFuture<Verdict> refuse(Pod pod, Refusal refusal) {
+    private CompletableFuture<AdmissionResult> refuse(Pod pod, Refusal refusal) {
         if (refusalsLogged.size() == MAX_REFUSALS_KEPT) {
             refusalsLogged.clear();
         }
         if (!refusal.reason().equals(refusalsLogged.put(new Request(pod), refusal.reason()))) {
             events.add(Event.Kind.REFUSED, pod, refusal.reason() + ": " + refusal.message());
         }
-        return CompletableFuture.completedFuture(new Verdict.Refused(refusal));
+        return CompletableFuture.completedFuture(new AdmissionResult.Refused(refusal));
     }
 
     /** Admits pods with the grants that they bring, all or none. One that is there already is passed over. */

@@ -14,7 +14,7 @@ import io.ullage.agent.guard.Loans;
 import io.ullage.agent.state.EventSink;
 import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
-import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.Listeners;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.advisor.Advice;
 import io.ullage.core.eviction.Eviction;
@@ -112,12 +112,12 @@ public final class Conductor implements Executor, AutoCloseable {
     }
 
     /** Publishes each snapshot that differs from the one before. */
-    public Feed<Snapshot> changes() {
+    public Listeners<Snapshot> changes() {
         return publisher.changes();
     }
 
     /** A pod that is there already is brought up to date. */
-    public CompletableFuture<Verdict> admit(Pod pod, @Nullable ProcessId process) {
+    public CompletableFuture<AdmissionResult> admit(Pod pod, @Nullable ProcessId process) {
         return request(requests, () -> admissions.admit(pod, process));
     }
 

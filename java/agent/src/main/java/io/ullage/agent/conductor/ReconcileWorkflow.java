@@ -6,7 +6,7 @@ import io.ullage.agent.actuator.Inspection;
 import io.ullage.agent.actuator.InspectionRequest;
 import io.ullage.agent.actuator.RunningWorkload;
 import io.ullage.agent.state.EventSink;
-import io.ullage.core.admission.Repair;
+import io.ullage.core.admission.PlacementRepair;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.Capacity;
 import io.ullage.core.settings.Settings;
@@ -185,14 +185,14 @@ final class ReconcileWorkflow {
     }
 
     private CompletableFuture<Void> repair() {
-        List<Repair.Move> moves = new ArrayList<>(
-                Repair.of(table.allocations(), table.node(), commits.plugins().devices()));
+        List<PlacementRepair.Move> moves = new ArrayList<>(PlacementRepair.of(
+                table.allocations(), table.node(), commits.plugins().devices()));
         // A repair must not bring back a workload that is being released. If that fails, it is repaired later.
         Set<String> leaving = table.inState(Workload.State.RELEASING).stream()
                 .map(Allocation::uid)
                 .collect(Collectors.toSet());
         repairDue |= moves.removeIf(move -> leaving.contains(move.to().uid()));
-        return commits.commit(moves.stream().map(Repair.Move::to).toList(), true)
+        return commits.commit(moves.stream().map(PlacementRepair.Move::to).toList(), true)
                 .thenRun(() -> moves.forEach(
                         move -> events.add(Event.Kind.REPAIRED, move.to().pod(), move.describe())));
     }

@@ -9,8 +9,8 @@ import io.ullage.core.node.ShapingStatus;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.Names;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.core.workload.WorkloadNames;
+import io.ullage.linux.sampling.SampleFiles;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -19,7 +19,7 @@ import java.util.Optional;
 public record Snapshot(
         DesiredCgroups layout,
         List<RunningWorkload> workloads,
-        Map<Level, Sources> levels,
+        Map<Level, SampleFiles> levels,
         ShapingStatus enforcement,
         boolean hasBatch,
         boolean paused) {
@@ -56,7 +56,7 @@ public record Snapshot(
 
     /** @param name {@code NAME} or {@code NAMESPACE/NAME} */
     public Optional<RunningWorkload> find(String name) {
-        return Names.oneOf(
+        return WorkloadNames.oneOf(
                 workloads.stream(), workload -> workload.allocation().pod().fullName(), name);
     }
 }

@@ -1,7 +1,7 @@
 package io.ullage.agent.conductor;
 
 import io.ullage.agent.guard.Guard;
-import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.Listeners;
 import io.ullage.core.lending.CpuBoost;
 import java.util.function.Supplier;
 
@@ -13,7 +13,7 @@ final class StatePublisher {
     private final ActuatorProxy actuator;
     private final Guard guard;
     private final Supplier<long[]> protectedMillisByCpu;
-    private final Feed<Snapshot> changes = new Feed<>();
+    private final Listeners<Snapshot> changes = new Listeners<>();
     private volatile Snapshot snapshot;
     private CpuBoost boost = CpuBoost.NONE;
 
@@ -29,7 +29,7 @@ final class StatePublisher {
         return snapshot;
     }
 
-    Feed<Snapshot> changes() {
+    Listeners<Snapshot> changes() {
         return changes;
     }
 

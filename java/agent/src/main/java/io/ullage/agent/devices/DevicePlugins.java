@@ -35,7 +35,7 @@ public final class DevicePlugins implements AutoCloseable {
 
     private final UnixTransport transport;
     private final EventLog events;
-    private final Map<String, Plugin> plugins = new ConcurrentHashMap<>();
+    private final Map<String, DevicePluginClient> plugins = new ConcurrentHashMap<>();
     private final Map<String, List<Devices.Offer>> offers = new ConcurrentHashMap<>();
 
     public DevicePlugins(UnixTransport transport, EventLog events) {
@@ -62,7 +62,7 @@ public final class DevicePlugins implements AutoCloseable {
         if (offers.size() >= MAX_RESOURCES && !offers.containsKey(resource)) {
             throw Failure.failed("there are " + MAX_RESOURCES + " device resources already");
         }
-        var plugin = new Plugin(resource, socket, transport);
+        var plugin = new DevicePluginClient(resource, socket, transport);
         return plugin.greet().whenComplete((unused, error) -> {
             if (error != null) {
                 plugin.close();
@@ -74,7 +74,7 @@ public final class DevicePlugins implements AutoCloseable {
         });
     }
 
-    private synchronized void onList(Plugin plugin, List<Devices.Offer> list) {
+    private synchronized void onList(DevicePluginClient plugin, List<Devices.Offer> list) {
         if (plugin.equals(plugins.get(plugin.resource)) && !list.equals(offers.put(plugin.resource, list))) {
             events.add(
                     Event.Kind.OFFERED,
@@ -88,7 +88,7 @@ public final class DevicePlugins implements AutoCloseable {
     }
 
     /** The end of an old stream says nothing of its successor. */
-    private synchronized void drop(Plugin plugin) {
+    private synchronized void drop(DevicePluginClient plugin) {
         plugin.close();
         if (plugins.remove(plugin.resource, plugin)) {
             offers.computeIfPresent(
@@ -112,7 +112,7 @@ public final class DevicePlugins implements AutoCloseable {
 
     public boolean hasPreferences(String resource) {
         return Optional.ofNullable(plugins.get(resource))
-                .filter(Plugin::hasPreferences)
+                .filter(DevicePluginClient::hasPreferences)
                 .isPresent();
     }
 
@@ -160,8 +160,8 @@ public final class DevicePlugins implements AutoCloseable {
                 .toArray(CompletableFuture<?>[]::new));
     }
 
-    private <T> CompletableFuture<T> ask(String resource, Function<Plugin, CompletableFuture<T>> question) {
-        Plugin plugin = plugins.get(resource);
+    private <T> CompletableFuture<T> ask(String resource, Function<DevicePluginClient, CompletableFuture<T>> question) {
+        DevicePluginClient plugin = plugins.get(resource);
         return plugin == null
                 ? CompletableFuture.failedFuture(
                         new Unanswered("the plugin of " + resource + " has gone; start it again"))
@@ -170,7 +170,7 @@ public final class DevicePlugins implements AutoCloseable {
 
     @Override
     public void close() {
-        List<Plugin> all = List.copyOf(plugins.values());
+        List<DevicePluginClient> all = List.copyOf(plugins.values());
         plugins.clear();
         CloseHelper.closeAll(all);
     }

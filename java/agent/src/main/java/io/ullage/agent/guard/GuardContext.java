@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 public record GuardContext(
         AgentRuntime runtime,
         BatchControls controls,
-        Reactions reactions,
+        SqueezeLatencyRecorder reactions,
         Consumer<PendingEvent> log,
         EventSink failures) {
     public void log(Event.Kind kind, String reason) {

@@ -2,8 +2,8 @@ package io.ullage.agent.guard;
 
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.sampling.Meter;
+import io.ullage.linux.sampling.SampleFiles;
 import io.ullage.linux.sampling.Sampler;
-import io.ullage.linux.sampling.Sources;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
@@ -16,7 +16,7 @@ public final class GuardSampler implements AutoCloseable {
     private final Sampler sampler = new Sampler(Math.min(DESCRIPTORS, Procfs.descriptorLimit() / 4));
     private final Meter batch = new Meter(sampler);
     private final List<Consumer<Budget>> watchers = new ArrayList<>();
-    private @Nullable Sources batchSources;
+    private @Nullable SampleFiles batchSources;
     private @Nullable Long sweptNs;
     private boolean skipsExpensive;
 

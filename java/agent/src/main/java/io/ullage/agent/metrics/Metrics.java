@@ -8,9 +8,9 @@ import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import io.ullage.agent.advisor.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.guard.Guard;
-import io.ullage.agent.guard.Reactions;
+import io.ullage.agent.guard.SqueezeLatencyRecorder;
 import io.ullage.agent.sampling.SamplingLoop;
-import io.ullage.agent.sampling.Usage;
+import io.ullage.agent.sampling.UsageRow;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.transport.Version;
 import io.ullage.core.sampling.Field;
@@ -23,7 +23,7 @@ import java.util.function.DoubleSupplier;
 import java.util.function.ToLongFunction;
 
 /** What the agent exports. All but the reaction times are read when they are scraped, and cost nothing in between. */
-public final class Metrics implements Reactions {
+public final class Metrics implements SqueezeLatencyRecorder {
 
     private final PrometheusRegistry registry = new PrometheusRegistry();
     private final Histogram reactions = Histogram.builder()
@@ -126,14 +126,14 @@ public final class Metrics implements Reactions {
     }
 
     private void describeSampling(SamplingLoop sampling) {
-        usage("ullage_usage_cpu_cores", "CPU use in the last sweep.", sampling, Usage::cpuMillis, 1e3);
+        usage("ullage_usage_cpu_cores", "CPU use in the last sweep.", sampling, UsageRow::cpuMillis, 1e3);
         usage(
                 "ullage_usage_cpu_stall_ratio",
                 "The share of the last sweep in which something waited for a CPU.",
                 sampling,
-                Usage::cpuStallPermille,
+                UsageRow::cpuStallPermille,
                 1e3);
-        usage("ullage_usage_memory_bytes", "Memory in use.", sampling, Usage::memoryBytes, 1);
+        usage("ullage_usage_memory_bytes", "Memory in use.", sampling, UsageRow::memoryBytes, 1);
 
         counter(
                 "ullage_agent_cpu_seconds_total",
@@ -156,7 +156,8 @@ public final class Metrics implements Reactions {
     }
 
     /** A figure that is unknown is left out, not exported as zero. */
-    private void usage(String name, String help, SamplingLoop sampling, ToLongFunction<Usage> figure, double perUnit) {
+    private void usage(
+            String name, String help, SamplingLoop sampling, ToLongFunction<UsageRow> figure, double perUnit) {
         GaugeWithCallback.builder()
                 .name(name)
                 .help(help)

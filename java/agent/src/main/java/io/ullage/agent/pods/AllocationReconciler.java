@@ -2,8 +2,8 @@ package io.ullage.agent.pods;
 
 import static java.util.concurrent.CompletableFuture.completedFuture;
 
+import io.ullage.agent.conductor.AdmissionResult;
 import io.ullage.agent.conductor.Conductor;
-import io.ullage.agent.conductor.Verdict;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Refusal;
@@ -46,8 +46,9 @@ public final class AllocationReconciler {
                         .map(each -> each.allocation().pod()),
                 pod -> conductor
                         .admit(pod, null)
-                        .thenApply(result ->
-                                result instanceof Verdict.Refused no ? Optional.of(no.refusal()) : Optional.empty()),
+                        .thenApply(result -> result instanceof AdmissionResult.Refused no
+                                ? Optional.of(no.refusal())
+                                : Optional.empty()),
                 conductor::release,
                 errors);
     }

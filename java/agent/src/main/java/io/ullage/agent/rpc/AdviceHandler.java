@@ -2,7 +2,7 @@ package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.advisor.AdvisorRunner;
-import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.BufferedStream;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.AdviceRequest;
 import io.ullage.api.v1.AdviceServiceGrpc;
@@ -29,7 +29,8 @@ public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase
 
     @Override
     public void watch(AdviceRequest request, StreamObserver<NodeAdvice> observer) {
-        Outbox<CycleResult, NodeAdvice> outbox = new Outbox<>(observer, 1, (round, dropped) -> message(round));
+        BufferedStream<CycleResult, NodeAdvice> outbox =
+                new BufferedStream<>(observer, 1, (round, dropped) -> message(round));
         advisor.latest().ifPresent(outbox::add);
         Replies.guarded(observer, () -> outbox.onCancel(advisor.rounds().subscribe(outbox::add)));
     }
@@ -37,7 +38,7 @@ public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase
     @Override
     public void record(AdviceRequest request, StreamObserver<RecordedLines> observer) {
         Function<NodeSample, String> writer = Recordings.writer();
-        Outbox<NodeSample, RecordedLines> outbox = new Outbox<>(
+        BufferedStream<NodeSample, RecordedLines> outbox = new BufferedStream<>(
                 observer,
                 SCENES_KEPT,
                 (sample, dropped) ->

@@ -2,12 +2,12 @@ package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.actuator.RunningWorkload;
+import io.ullage.agent.conductor.AdmissionResult;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.Snapshot;
-import io.ullage.agent.conductor.Verdict;
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.state.EventLog;
-import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.BufferedStream;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
@@ -24,10 +24,10 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Event;
-import io.ullage.core.workload.Names;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.WorkloadEvents;
+import io.ullage.core.workload.WorkloadNames;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -59,8 +59,8 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
         Replies.reply(
                 observer,
                 () -> admit(
-                        PodMessages.pod(request.getPod()),
-                        request.getPid() == 0 ? null : PodMessages.process(request.getPid())));
+                        PodSpecMapper.pod(request.getPod()),
+                        request.getPid() == 0 ? null : PodSpecMapper.process(request.getPid())));
     }
 
     CompletableFuture<AdmitResponse> admit(Pod pod, @Nullable ProcessId process) {
@@ -68,9 +68,9 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
         return conductor
                 .admit(pod, process)
                 .thenApply(verdict -> response(
-                        verdict instanceof Verdict.Admitted admitted
+                        verdict instanceof AdmissionResult.Admitted admitted
                                 ? statuses().admitted(admitted.workload())
-                                : Statuses.refused(pod, ((Verdict.Refused) verdict).refusal()),
+                                : PodStatusMapper.refused(pod, ((AdmissionResult.Refused) verdict).refusal()),
                         pod.mainContainer()));
     }
 
@@ -87,7 +87,7 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
             Allocation allocation = conductor
                     .snapshot()
                     .find(request.getPod())
-                    .orElseThrow(() -> Names.unknown(request.getPod()))
+                    .orElseThrow(() -> WorkloadNames.unknown(request.getPod()))
                     .allocation();
             Pod pod = allocation.pod();
             if (!pod.origin().isOwn()) {
@@ -104,7 +104,7 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
                                                     .map(Container::name)
                                                     .toList())));
             return conductor
-                    .enter(allocation, container, PodMessages.process(request.getPid()))
+                    .enter(allocation, container, PodSpecMapper.process(request.getPid()))
                     .thenApply(placed -> response(statuses().admitted(placed), container));
         });
     }
@@ -150,7 +150,7 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
     public void watch(ListRequest request, StreamObserver<PodList> observer) {
         Replies.guarded(observer, () -> {
             // An item only says that something changed. The snapshot is taken as it is sent, so none overtakes another.
-            var outbox = new Outbox<Boolean, PodList>(observer, 1, (changed, dropped) -> pods(any -> true));
+            var outbox = new BufferedStream<Boolean, PodList>(observer, 1, (changed, dropped) -> pods(any -> true));
             outbox.onCancel(conductor.changes().subscribe(snapshot -> outbox.add(true)));
             outbox.add(true);
         });
@@ -166,14 +166,14 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
         List<Event> log = events.recent();
         Optional<RunningWorkload> present = conductor.snapshot().find(given);
         String name = present.map(workload -> workload.allocation().pod().fullName())
-                .or(() -> Names.oneOf(
+                .or(() -> WorkloadNames.oneOf(
                         log.stream()
                                 .map(Event::workload)
                                 .filter(Objects::nonNull)
                                 .distinct(),
                         same -> same,
                         given))
-                .orElseThrow(() -> Names.unknown(given));
+                .orElseThrow(() -> WorkloadNames.unknown(given));
         Explanation.Builder explanation = Explanation.newBuilder().setName(name);
         present.map(statuses()::admitted).ifPresent(explanation::setStatus);
         WorkloadEvents.of(name, log)
@@ -182,13 +182,13 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
         return explanation.build();
     }
 
-    private Statuses statuses() {
-        return Statuses.of(conductor.snapshot(), plugins);
+    private PodStatusMapper statuses() {
+        return PodStatusMapper.of(conductor.snapshot(), plugins);
     }
 
     PodList pods(Predicate<Allocation> visible) {
         Snapshot snapshot = conductor.snapshot();
-        Statuses statuses = Statuses.of(snapshot, plugins);
+        PodStatusMapper statuses = PodStatusMapper.of(snapshot, plugins);
         return statuses.list(
                 snapshot.workloads().stream()
                         .filter(workload -> visible.test(workload.allocation()))

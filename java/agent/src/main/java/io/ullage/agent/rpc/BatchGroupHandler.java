@@ -44,11 +44,11 @@ public final class BatchGroupHandler extends AllocationServiceGrpc.AllocationSer
     public void admit(AdmitRequest request, StreamObserver<AdmitResponse> observer) {
         int user = caller();
         Replies.reply(observer, () -> {
-            Pod pod = PodMessages.pod(request.getPod());
+            Pod pod = PodSpecMapper.pod(request.getPod());
             BatchGroupPolicy.obstacleTo(pod, user).ifPresent(rule -> {
                 throw denied(rule);
             });
-            ProcessId process = PodMessages.process(request.getPid());
+            ProcessId process = PodSpecMapper.process(request.getPid());
             // Alive before and after its owner is read, so that it is this process's owner.
             if (!Procfs.isWhollyOwnedBy(process.pid(), user) || !ProcessStat.isAlive(process)) {
                 throw denied("start only a process of their own, and " + process.pid() + " is not");

@@ -17,9 +17,9 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Grant;
-import io.ullage.formats.checkpoint.Allowance;
 import io.ullage.formats.checkpoint.Checkpoint;
-import io.ullage.formats.checkpoint.Imports;
+import io.ullage.formats.checkpoint.CheckpointImporter;
+import io.ullage.formats.checkpoint.ParseBudget;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -58,7 +58,7 @@ public final class CheckpointHandler extends CheckpointServiceGrpc.CheckpointSer
     @Override
     public void verify(CheckpointFile file, StreamObserver<CheckpointVerdict> observer) {
         Replies.answer(observer, () -> {
-            Checkpoint checkpoint = parse(file, Allowance.ofAgent());
+            Checkpoint checkpoint = parse(file, ParseBudget.ofAgent());
             CheckpointVerdict.Builder verdict = CheckpointVerdict.newBuilder()
                     .setFormat(checkpoint.format())
                     .setValid(checkpoint.problem() == null);
@@ -72,8 +72,8 @@ public final class CheckpointHandler extends CheckpointServiceGrpc.CheckpointSer
     @Override
     public void import_(ImportRequest request, StreamObserver<PodList> observer) {
         Replies.reply(observer, () -> {
-            Allowance allowance = Allowance.ofAgent();
-            List<Allocation> allocations = Imports.of(request.getFilesList().stream()
+            ParseBudget allowance = ParseBudget.ofAgent();
+            List<Allocation> allocations = CheckpointImporter.of(request.getFilesList().stream()
                     .map(file -> parseIntact(file, allowance))
                     .toList());
             List<String> answers = allocations.stream()
@@ -85,9 +85,9 @@ public final class CheckpointHandler extends CheckpointServiceGrpc.CheckpointSer
                 throw Failure.badInput("the device plugins' answers in these files are longer than "
                         + Amounts.bytes(MAX_ANSWER_CHARS) + "; give the state of one node");
             }
-            answers.forEach(Statuses.Answers::parse);
+            answers.forEach(PodStatusMapper.Answers::parse);
             return conductor.adopt(allocations).thenApply(placed -> {
-                Statuses statuses = Statuses.of(conductor.snapshot(), plugins);
+                PodStatusMapper statuses = PodStatusMapper.of(conductor.snapshot(), plugins);
                 return statuses.list(
                         placed.stream().map(statuses::admitted),
                         conductor.snapshot().nics());
@@ -95,14 +95,14 @@ public final class CheckpointHandler extends CheckpointServiceGrpc.CheckpointSer
         });
     }
 
-    private static Checkpoint parse(CheckpointFile file, Allowance allowance) {
+    private static Checkpoint parse(CheckpointFile file, ParseBudget allowance) {
         return Checkpoint.parse(
                 file.getName().isEmpty() ? "the file" : file.getName(),
                 file.getContent().toByteArray(),
                 allowance);
     }
 
-    private static Checkpoint parseIntact(CheckpointFile file, Allowance allowance) {
+    private static Checkpoint parseIntact(CheckpointFile file, ParseBudget allowance) {
         Checkpoint checkpoint = parse(file, allowance);
         if (checkpoint.problem() != null) {
             throw Failure.failed("nothing was imported, because of " + file.getName() + ": " + checkpoint.problem());

@@ -2,7 +2,7 @@ package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.state.EventLog;
-import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.BufferedStream;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.EventRecord;
 import io.ullage.api.v1.EventServiceGrpc;
@@ -20,19 +20,19 @@ public final class EventHandler extends EventServiceGrpc.EventServiceImplBase {
 
     @Override
     public void list(EventsRequest request, StreamObserver<EventRecord> observer) {
-        Outbox<Event, EventRecord> outbox = outbox(observer);
+        BufferedStream<Event, EventRecord> outbox = outbox(observer);
         events.recent().forEach(outbox::add);
         outbox.finish();
     }
 
     @Override
     public void watch(EventsRequest request, StreamObserver<EventRecord> observer) {
-        Outbox<Event, EventRecord> outbox = outbox(observer);
+        BufferedStream<Event, EventRecord> outbox = outbox(observer);
         Replies.guarded(observer, () -> outbox.onCancel(events.replayAndSubscribe(outbox::add)));
     }
 
-    private static Outbox<Event, EventRecord> outbox(StreamObserver<EventRecord> observer) {
-        return new Outbox<>(observer, EventLog.KEPT, EventHandler::record);
+    private static BufferedStream<Event, EventRecord> outbox(StreamObserver<EventRecord> observer) {
+        return new BufferedStream<>(observer, EventLog.KEPT, EventHandler::record);
     }
 
     static EventRecord record(Event event, long dropped) {

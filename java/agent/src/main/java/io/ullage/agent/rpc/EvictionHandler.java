@@ -4,7 +4,7 @@ import io.grpc.stub.StreamObserver;
 import io.ullage.agent.advisor.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.state.EventLog;
-import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.BufferedStream;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.CandidateList;
 import io.ullage.api.v1.EventRecord;
@@ -108,7 +108,7 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
 
     @Override
     public void watch(EventsRequest request, StreamObserver<EventRecord> observer) {
-        Outbox<Event, EventRecord> outbox = new Outbox<>(observer, EventLog.KEPT, EventHandler::record);
+        BufferedStream<Event, EventRecord> outbox = new BufferedStream<>(observer, EventLog.KEPT, EventHandler::record);
         Replies.guarded(
                 observer,
                 () -> outbox.onCancel(events.replayAndSubscribe(event -> {

@@ -2,8 +2,8 @@ package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.sampling.RawSweep;
-import io.ullage.agent.threads.Feed;
-import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.threads.Listeners;
+import io.ullage.agent.transport.BufferedStream;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.SampleRequest;
 import io.ullage.api.v1.SampleRow;
@@ -21,9 +21,9 @@ import java.util.function.Consumer;
 public final class SampleHandler extends SampleServiceGrpc.SampleServiceImplBase {
     private static final int BACKLOG = 2;
 
-    private final Feed<RawSweep> sweeps;
+    private final Listeners<RawSweep> sweeps;
 
-    public SampleHandler(Feed<RawSweep> sweeps) {
+    public SampleHandler(Listeners<RawSweep> sweeps) {
         this.sweeps = sweeps;
     }
 
@@ -37,7 +37,7 @@ public final class SampleHandler extends SampleServiceGrpc.SampleServiceImplBase
                             .map(Field::labelled)
                             .toList();
             Set<String> names = new LinkedHashSet<>(request.getCgroupsList());
-            var outbox = new Outbox<SampleSweep.Builder, SampleSweep>(
+            var outbox = new BufferedStream<SampleSweep.Builder, SampleSweep>(
                     observer,
                     BACKLOG,
                     (sweep, dropped) -> sweep.setDropped(dropped).build());
@@ -47,13 +47,13 @@ public final class SampleHandler extends SampleServiceGrpc.SampleServiceImplBase
 
     /** For the sampler's thread. */
     private static final class Subscriber implements Consumer<RawSweep> {
-        private final Outbox<SampleSweep.Builder, SampleSweep> outbox;
+        private final BufferedStream<SampleSweep.Builder, SampleSweep> outbox;
         private final List<Field> fields;
         private final Set<String> names;
         private boolean hasSeenEveryRow;
         private boolean hasWaited;
 
-        Subscriber(Outbox<SampleSweep.Builder, SampleSweep> outbox, List<Field> fields, Set<String> names) {
+        Subscriber(BufferedStream<SampleSweep.Builder, SampleSweep> outbox, List<Field> fields, Set<String> names) {
             this.outbox = outbox;
             this.fields = fields;
             this.names = names;

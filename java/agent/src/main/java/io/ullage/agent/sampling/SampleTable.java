@@ -35,7 +35,7 @@ public final class SampleTable implements AutoCloseable {
     private static final Duration READ_PATIENCE = Duration.ofMillis(200);
 
     /** @param rows those that could be read without waiting */
-    public record Frame(Overview overview, List<Usage> rows) {}
+    public record Frame(AgentSummary overview, List<UsageRow> rows) {}
 
     private final Path file;
     private final ByteBuffer value = ByteBuffer.allocate(TableCodec.VALUE_BYTES);
@@ -84,7 +84,7 @@ public final class SampleTable implements AutoCloseable {
         return ChronicleMapBuilder.of(Integer.class, byte[].class).skipCloseOnExitHook(true);
     }
 
-    void put(Row row) {
+    void put(MutableUsageRow row) {
         TableCodec.encode(row, value);
         store(row.slot, true);
     }
@@ -94,7 +94,7 @@ public final class SampleTable implements AutoCloseable {
     }
 
     /** Ends a sweep. */
-    void put(Overview overview) {
+    void put(AgentSummary overview) {
         TableCodec.encode(overview, value);
         store(OVERVIEW, true);
         blockedSweeps = blocked ? blockedSweeps + 1 : 0;

@@ -10,7 +10,7 @@ import io.ullage.agent.guard.Loans;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
-import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.Listeners;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.lending.Capacity;
 import io.ullage.core.nodesample.Pool;
@@ -21,8 +21,8 @@ import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.sampling.SampleFiles;
 import io.ullage.linux.sampling.Sampler;
-import io.ullage.linux.sampling.Sources;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
@@ -44,7 +44,7 @@ public final class SamplingLoop implements AutoCloseable {
     private static final long WHOLE_PERIOD_NS = TimeUnit.SECONDS.toNanos(30);
 
     private static final String MACHINE = "machine";
-    private static final Sources MACHINE_FILES = Sources.row(Stream.concat(
+    private static final SampleFiles MACHINE_FILES = SampleFiles.row(Stream.concat(
                     Stream.of(Procfs.CPU_TIMES, Procfs.MEMINFO),
                     Stream.of("cpu", "memory", "io")
                             .map(Procfs.ROOT.resolve("pressure")::resolve)
@@ -63,9 +63,9 @@ public final class SamplingLoop implements AutoCloseable {
     private final boolean observing;
     private final ProcessId self = ProcessStat.of(Procfs.ownPid()).orElseThrow().id();
     private final Sampler sampler = Sampler.withSpareDescriptors();
-    private final Rows rows;
-    private final Feed<RawSweep> sweeps = new Feed<>();
-    private final Feed<SweepRates> measures = new Feed<>();
+    private final UsageTable rows;
+    private final Listeners<RawSweep> sweeps = new Listeners<>();
+    private final Listeners<SweepRates> measures = new Listeners<>();
     private final AtomicReference<long[]> protectedMillisByCpu;
     private final DutyCycle thread;
     private @Nullable Snapshot followed;
@@ -93,7 +93,7 @@ public final class SamplingLoop implements AutoCloseable {
         this.backend = backend;
         this.observing = observing;
         this.protectedMillisByCpu = protectedMillisByCpu;
-        rows = new Rows(sampler, table);
+        rows = new UsageTable(sampler, table);
         snapshots = conductor::snapshot;
         loans = guard::loans;
         strandedBytes = conductor::strandedBytes;
@@ -107,16 +107,16 @@ public final class SamplingLoop implements AutoCloseable {
         thread.start();
     }
 
-    public Feed<RawSweep> sweeps() {
+    public Listeners<RawSweep> sweeps() {
         return sweeps;
     }
 
     /** Each sweep again, once its rates have been worked out. */
-    public Feed<SweepRates> measures() {
+    public Listeners<SweepRates> measures() {
         return measures;
     }
 
-    public List<Usage> latest() {
+    public List<UsageRow> latest() {
         return rows.usages();
     }
 
@@ -166,7 +166,7 @@ public final class SamplingLoop implements AutoCloseable {
     private void publish(Snapshot snapshot, long elapsedNs) {
         Loans lent = loans.get();
         Capacity capacity = snapshot.capacity();
-        table.put(new Overview(
+        table.put(new AgentSummary(
                 self,
                 sweptNs,
                 snapshot.settings().sampleInterval().toNanos(),
@@ -195,16 +195,16 @@ public final class SamplingLoop implements AutoCloseable {
                 cpu -> Field.perMille(sampler.cpuNiceUsec(cpu), elapsedNs)));
     }
 
-    private static List<Rows.Subject> subjectsOf(Snapshot snapshot) {
-        List<Rows.Subject> subjects =
-                new ArrayList<>(List.of(new Rows.Subject(MACHINE, null, MACHINE_FILES, 0, false)));
+    private static List<UsageTable.Subject> subjectsOf(Snapshot snapshot) {
+        List<UsageTable.Subject> subjects =
+                new ArrayList<>(List.of(new UsageTable.Subject(MACHINE, null, MACHINE_FILES, 0, false)));
         for (Level level : List.of(Level.SHARED, Level.RECLAIMED)) {
-            subjects.add(new Rows.Subject(
+            subjects.add(new UsageTable.Subject(
                     level.label(), level, requireNonNull(snapshot.levels().get(level)), 0, false));
         }
         for (RunningWorkload workload : snapshot.workloads()) {
             Allocation allocation = workload.allocation();
-            subjects.add(new Rows.Subject(
+            subjects.add(new UsageTable.Subject(
                     allocation.pod().fullName(),
                     allocation.level(),
                     workload.sources(),

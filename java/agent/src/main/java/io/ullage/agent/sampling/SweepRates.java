@@ -13,7 +13,7 @@ import java.util.function.IntToLongFunction;
 public record SweepRates(
         Snapshot snapshot,
         long atNs,
-        Map<String, Row> rows,
+        Map<String, MutableUsageRow> rows,
         Loans loans,
         IntToLongFunction busyMillisOfCpu,
         IntToLongFunction niceMillisOfCpu) {}

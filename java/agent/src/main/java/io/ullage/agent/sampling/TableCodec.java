@@ -21,7 +21,7 @@ final class TableCodec {
 
     private TableCodec() {}
 
-    static void encode(Row row, ByteBuffer value) {
+    static void encode(MutableUsageRow row, ByteBuffer value) {
         value.clear()
                 .putShort((short) row.name.length)
                 .put(row.name)
@@ -40,11 +40,11 @@ final class TableCodec {
                 .put((byte) (row.enforced ? 1 : 0));
     }
 
-    static Usage decodeUsage(byte[] value) {
+    static UsageRow decodeUsage(byte[] value) {
         ByteBuffer bytes = ByteBuffer.wrap(value);
         byte[] name = new byte[bytes.getShort()];
         byte level = bytes.get(name).get();
-        return new Usage(
+        return new UsageRow(
                 new String(name, UTF_8),
                 level < 0 ? null : Level.values()[level],
                 bytes.getLong(),
@@ -61,7 +61,7 @@ final class TableCodec {
                 bytes.get() == 1);
     }
 
-    static void encode(Overview overview, ByteBuffer bytes) {
+    static void encode(AgentSummary overview, ByteBuffer bytes) {
         bytes.clear()
                 .putInt(overview.agent().pid())
                 .putLong(overview.agent().startTicks())
@@ -99,9 +99,9 @@ final class TableCodec {
         return pools;
     }
 
-    static Overview decodeOverview(byte[] value) {
+    static AgentSummary decodeOverview(byte[] value) {
         ByteBuffer bytes = ByteBuffer.wrap(value);
-        return new Overview(
+        return new AgentSummary(
                 new ProcessId(bytes.getInt(), bytes.getLong()),
                 bytes.getLong(),
                 bytes.getLong(),

@@ -1,7 +1,7 @@
 package io.ullage.agent.state;
 
 import io.ullage.agent.threads.AgentRuntime;
-import io.ullage.agent.threads.Feed;
+import io.ullage.agent.threads.Listeners;
 import io.ullage.agent.threads.Worker;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Event;
@@ -37,7 +37,7 @@ public final class EventLog implements EventSink, AutoCloseable {
     private final AgentRuntime runtime;
     private final Worker writer;
     private final Worker echoer;
-    private final Feed<Event> feed = new Feed<>();
+    private final Listeners<Event> feed = new Listeners<>();
     private final Deque<Event> recent = new ArrayDeque<>();
     /** The writer's own copy, which is behind by what it has yet to write. */
     private final Deque<Event> written = new ArrayDeque<>();

@@ -110,8 +110,8 @@ public final class Ledger {
         return journal.stream().filter(kind::isInstance).map(kind::cast).toList();
     }
 
-    public Optional<JournalEntry.Site> site() {
-        return changes(JournalEntry.Site.class).stream().findFirst();
+    public Optional<JournalEntry.CgroupLocation> site() {
+        return changes(JournalEntry.CgroupLocation.class).stream().findFirst();
     }
 
     /** How the process itself was found, or else the workload's first. */

@@ -7,7 +7,7 @@ import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import io.grpc.protobuf.services.HealthStatusManager;
 import io.grpc.protobuf.services.ProtoReflectionServiceV1;
-import io.ullage.agent.state.OwnedFolder;
+import io.ullage.agent.state.OwnedDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -76,7 +76,7 @@ public final class RpcServer implements AutoCloseable {
     private Server listen(Consumer<ManagedChannel> warmUp) throws IOException {
         Path hidden = hiddenFolderOf(socket);
         Path unready = hidden.resolve("s");
-        OwnedFolder.makePrivate(hidden);
+        OwnedDirectory.makePrivate(hidden);
         Files.deleteIfExists(unready);
         NettyServerBuilder builder = transport.server(unready).maxInboundMessageSize(RequestSizeLimiter.MAX_BYTES);
         add(List.of(health.getHealthService(), ProtoReflectionServiceV1.newInstance()), builder);

@@ -41,7 +41,7 @@ class ConductorTest {
         host.runtime.runFor(Duration.ofMillis(millis));
     }
 
-    private CompletableFuture<Verdict> apply(Pod pod) {
+    private CompletableFuture<AdmissionResult> apply(Pod pod) {
         return agent.await(agent.conductor.admit(pod, null));
     }
 
@@ -76,7 +76,7 @@ class ConductorTest {
     void aPodIsNotRefusedForTheSakeOfOneThatHasJustEnded() {
         agent.run(FakeHost.pod("big", Level.DEDICATED, 6)).alive = false;
 
-        assertThat(apply(DB).join()).isInstanceOf(Verdict.Admitted.class);
+        assertThat(apply(DB).join()).isInstanceOf(AdmissionResult.Admitted.class);
     }
 
     @ParameterizedTest
@@ -99,7 +99,7 @@ class ConductorTest {
         assertThat(agent.uids()).isEmpty();
 
         host.faults.failing.clear();
-        assertThat(apply(DB).join()).isInstanceOf(Verdict.Admitted.class);
+        assertThat(apply(DB).join()).isInstanceOf(AdmissionResult.Admitted.class);
         pass(2000);
         assertThat(host.store.uids()).containsExactly("db");
     }
@@ -182,7 +182,8 @@ class ConductorTest {
         agent.run(JOB).ignoresTerm = true;
         agent.conductor.release("job");
 
-        assertThat(((Verdict.Refused) apply(JOB).join()).refusal().message()).contains("still being deleted");
+        assertThat(((AdmissionResult.Refused) apply(JOB).join()).refusal().message())
+                .contains("still being deleted");
     }
 
     @Test
@@ -211,7 +212,8 @@ class ConductorTest {
     void aPauseRefusesBatchAndNoService() {
         agent.await(agent.conductor.setPaused(true));
 
-        assertThat(((Verdict.Refused) apply(JOB).join()).refusal().reason()).isEqualTo(Refusal.PAUSED);
-        assertThat(apply(WEB).join()).isInstanceOf(Verdict.Admitted.class);
+        assertThat(((AdmissionResult.Refused) apply(JOB).join()).refusal().reason())
+                .isEqualTo(Refusal.PAUSED);
+        assertThat(apply(WEB).join()).isInstanceOf(AdmissionResult.Admitted.class);
     }
 }

@@ -3,11 +3,11 @@ package io.ullage.agent.eviction;
 import io.ullage.agent.state.EventSink;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.PendingEvent;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
 import java.time.Duration;
@@ -24,7 +24,7 @@ final class ManualThread implements Executor, EventSink {
     long nowNs;
 
     static Allocation job(String name) {
-        Demand demand = Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE));
+        PodResources demand = PodResources.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE));
         return new Allocation(
                 new Pod(name, "default", name, Level.RECLAIMED, 0, Duration.ofSeconds(5), demand),
                 Grant.NONE,

@@ -3,9 +3,9 @@ package io.ullage.agent.pods;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import java.time.Duration;
@@ -67,7 +67,7 @@ class AllocationReconcilerTest {
 
     private static Pod pod(String uid, String name) {
         Container main = Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE);
-        return new Pod(uid, "default", name, null, 0, Duration.ZERO, Demand.of(main)).from(Origin.KUBELET);
+        return new Pod(uid, "default", name, null, 0, Duration.ZERO, PodResources.of(main)).from(Origin.KUBELET);
     }
 
     private void given(Pod pod) {

@@ -20,7 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class SampleTableTest {
-    private static final Overview OVERVIEW = new Overview(
+    private static final AgentSummary OVERVIEW = new AgentSummary(
             ProcessStat.of(Procfs.ownPid()).orElseThrow().id(),
             1,
             2,
@@ -36,7 +36,7 @@ class SampleTableTest {
             true,
             false,
             List.of(new Pool("share", IdSet.of(0, 2), 7), new Pool("reclaim", IdSet.EMPTY, 0)));
-    private static final Usage LONGEST_NAME = new Usage(
+    private static final UsageRow LONGEST_NAME = new UsageRow(
             "n".repeat(63) + "/" + "n".repeat(253),
             Level.RECLAIMED,
             1,
@@ -52,8 +52,8 @@ class SampleTableTest {
             8,
             true);
 
-    private static Row longestName(int slot) {
-        var row = new Row(slot, LONGEST_NAME.name(), null);
+    private static MutableUsageRow longestName(int slot) {
+        var row = new MutableUsageRow(slot, LONGEST_NAME.name(), null);
         row.level = Level.RECLAIMED;
         row.cpuMillis = 1;
         row.meanCpuMillis = 2;

@@ -20,16 +20,16 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.cgroup.CgroupSwapper;
 import io.ullage.linux.disk.Disk;
 import io.ullage.linux.host.GuardSources;
 import io.ullage.linux.host.HostProbe;
 import io.ullage.linux.host.MemorySources;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -43,11 +43,17 @@ public final class FakeHost implements HostProbe, BatchMemory, DiskGuard.Io {
     private static final Disk DISK = new Disk("sda", "8:0");
     private static final DiskRate DISK_RATE = new DiskRate(512 * Amounts.MIB, 4000);
     private static final GuardSources SOURCES = new GuardSources(
-            Sources.NONE,
+            SampleFiles.NONE,
             false,
             new MemorySources(
-                    Sources.NONE, false, Sources.NONE, BackendKind.CGROUP_V2, MEMORY_BYTES, List.of(), List.of()),
-            Sources.NONE,
+                    SampleFiles.NONE,
+                    false,
+                    SampleFiles.NONE,
+                    BackendKind.CGROUP_V2,
+                    MEMORY_BYTES,
+                    List.of(),
+                    List.of()),
+            SampleFiles.NONE,
             false,
             false);
 
@@ -95,7 +101,7 @@ public final class FakeHost implements HostProbe, BatchMemory, DiskGuard.Io {
                 level,
                 0,
                 Duration.ofSeconds(5),
-                Demand.of(Container.of("main", Container.Role.APP, requests, Resources.NONE)));
+                PodResources.of(Container.of("main", Container.Role.APP, requests, Resources.NONE)));
     }
 
     public Capacity capacity() {

@@ -25,7 +25,7 @@ import io.ullage.linux.backend.WorkloadProbe;
 import io.ullage.linux.backend.WorkloadTracker;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.process.Signal;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -184,13 +184,13 @@ public final class FakeKernel
     }
 
     @Override
-    public Sources sources(Allocation allocation) {
-        return Sources.NONE;
+    public SampleFiles sources(Allocation allocation) {
+        return SampleFiles.NONE;
     }
 
     @Override
-    public Sources useOf(Level level) {
-        return Sources.NONE;
+    public SampleFiles useOf(Level level) {
+        return SampleFiles.NONE;
     }
 
     @Override

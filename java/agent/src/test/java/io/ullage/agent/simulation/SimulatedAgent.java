@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.common.base.Throwables;
 import io.ullage.agent.actuator.Actuator;
+import io.ullage.agent.conductor.AdmissionResult;
 import io.ullage.agent.conductor.Conductor;
-import io.ullage.agent.conductor.Verdict;
 import io.ullage.agent.conductor.WorkloadTable;
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.eviction.EvictionParts;
@@ -79,7 +79,7 @@ public final class SimulatedAgent implements EventSink {
     /** Starts a process in a new pod, as {@code ullage run} does. */
     public FakeProcess run(Pod pod) {
         FakeProcess process = host.kernel.start(pod);
-        assertThat(await(conductor.admit(pod, process.id)).getNow(null)).isInstanceOf(Verdict.Admitted.class);
+        assertThat(await(conductor.admit(pod, process.id)).getNow(null)).isInstanceOf(AdmissionResult.Admitted.class);
         return process;
     }
 

@@ -3,8 +3,8 @@ package io.ullage.agent.simulation;
 import com.google.common.base.Throwables;
 import com.google.common.collect.HashMultiset;
 import com.google.common.collect.Multiset;
+import io.ullage.agent.conductor.AdmissionResult;
 import io.ullage.agent.conductor.Snapshot;
-import io.ullage.agent.conductor.Verdict;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Level;
@@ -84,7 +84,7 @@ final class Simulation {
                 .forEach(name -> invariants.require(
                         agent.await(agent.conductor.admit(FakeHost.pod(name, Level.SHARED, 0), null))
                                         .getNow(null)
-                                instanceof Verdict.Admitted,
+                                instanceof AdmissionResult.Admitted,
                         "the uid " + name + " stayed taken"));
         countEvents();
     }
@@ -210,8 +210,8 @@ final class Simulation {
                 .isDone()) {
             invariants.condemned.add(process);
         }
-        CompletableFuture<Verdict> answer = agent.conductor.admit(pod, process.id);
-        answer.whenComplete((verdict, error) -> process.alive &= verdict instanceof Verdict.Admitted);
+        CompletableFuture<AdmissionResult> answer = agent.conductor.admit(pod, process.id);
+        answer.whenComplete((verdict, error) -> process.alive &= verdict instanceof AdmissionResult.Admitted);
         requests.add(answer);
     }
 

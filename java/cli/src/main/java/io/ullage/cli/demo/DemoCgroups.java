@@ -30,7 +30,7 @@ final class DemoCgroups implements AutoCloseable {
     private final List<String> handedDown = new ArrayList<>();
 
     /** @param site where this process may make cgroups, if it may */
-    DemoCgroups(JournalEntry.Site site, boolean useIdle) {
+    DemoCgroups(JournalEntry.CgroupLocation site, boolean useIdle) {
         this.useIdle = useIdle;
         own = site.backend() == BackendKind.PROCESS ? null : Cgroup.fromText(site.enclosure());
         IdSet allowed = ProcessPriorities.affinity(0);

@@ -3,7 +3,7 @@ package io.ullage.cli.demo;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.io.MoreFiles;
-import io.ullage.agent.rpc.PodMessages;
+import io.ullage.agent.rpc.PodSpecMapper;
 import io.ullage.agent.transport.AgentSocket;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.PodStatus;
@@ -13,10 +13,10 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.kernel.Procfs;
@@ -154,12 +154,12 @@ final class DemoEnvironment implements AutoCloseable {
                 level,
                 0,
                 Duration.ZERO,
-                Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, limits)),
+                PodResources.of(Container.of("main", Container.Role.APP, Resources.NONE, limits)),
                 new NetworkOptions(NetworkOptions.Namespace.ANTI_HOST_NS, false, null, List.of()),
                 ColocationOptions.NONE);
         PodStatus status = requireNonNull(client)
                 .allocations(stub -> stub.admit(AdmitRequest.newBuilder()
-                        .setPod(PodMessages.spec(pod))
+                        .setPod(PodSpecMapper.spec(pod))
                         .setPid(job.pid())
                         .build()))
                 .getStatus();

@@ -16,7 +16,7 @@ import io.ullage.linux.host.BackendFactory;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.systemd.Systemd;
-import io.ullage.linux.systemd.Units;
+import io.ullage.linux.systemd.UnitCgroups;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -55,10 +55,10 @@ public final class Doctor {
                         cpuControls(),
                         otherControls(),
                         signals(),
-                        new PodFindings(settings, root, whyNoCgroups.isEmpty(), stateDir).findings(),
-                        new DiskFindings(settings, root, whyNoCgroups.isEmpty()).findings(),
+                        new PodChecks(settings, root, whyNoCgroups.isEmpty(), stateDir).findings(),
+                        new DiskChecks(settings, root, whyNoCgroups.isEmpty()).findings(),
                         floors(),
-                        KubeletFindings.of(settings.kubernetes(), root),
+                        KubeletChecks.of(settings.kubernetes(), root),
                         machine())
                 .flatMap(List::stream)
                 .toList();
@@ -159,7 +159,7 @@ public final class Doctor {
                 .map(floor -> working("protect " + floor.getKey(), Amounts.bytes(floor.getValue()) + " is never lent")
                         .onlyIf(
                                 root.has(Controller.MEMORY)
-                                        && Units.folderOf(floor.getKey(), root.folder(Controller.MEMORY))
+                                        && UnitCgroups.folderOf(floor.getKey(), root.folder(Controller.MEMORY))
                                                 .isPresent(),
                                 DEGRADED,
                                 "it has no cgroup, so all of its floor is kept on top of whatever runs",

@@ -6,7 +6,7 @@ import com.fasterxml.jackson.databind.ser.std.ToStringSerializer;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Names;
+import io.ullage.core.workload.WorkloadNames;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.function.Supplier;
@@ -53,7 +53,7 @@ public enum Output {
 
     /** JSON allows some controls that a terminal obeys. They can stand only in its strings. */
     private static String escaped(String json) {
-        return Names.UNPRINTABLE
+        return WorkloadNames.UNPRINTABLE
                 .matcher(json)
                 .replaceAll(found -> found.group().equals("\n") || found.group().length() > 1
                         ? found.group()

@@ -1,6 +1,6 @@
 package io.ullage.cli.output;
 
-import io.ullage.core.workload.Names;
+import io.ullage.core.workload.WorkloadNames;
 import io.ullage.ffi.LibC;
 import java.util.Objects;
 
@@ -19,7 +19,7 @@ public final class Terminal {
     }
 
     public static String harmless(String text) {
-        return Names.harmless(text);
+        return WorkloadNames.harmless(text);
     }
 
     /** Whether a descriptor is a terminal that wants to be drawn on. */

@@ -1,6 +1,6 @@
 package io.ullage.cli.pods;
 
-import io.ullage.agent.rpc.PodMessages;
+import io.ullage.agent.rpc.PodSpecMapper;
 import io.ullage.api.v1.BandwidthStatus;
 import io.ullage.api.v1.CgroupStatus;
 import io.ullage.api.v1.ContainerSpec;
@@ -78,8 +78,8 @@ public record PodView(
                     orNull(status.getMems()),
                     orNull(status.getBandwidth().getNic()),
                     status.hasBandwidth() ? BandwidthView.of(status.getBandwidth()) : null,
-                    PodMessages.byResource(spec.getRequestsList()),
-                    PodMessages.byResource(spec.getLimitsList()),
+                    PodSpecMapper.byResource(spec.getRequestsList()),
+                    PodSpecMapper.byResource(spec.getLimitsList()),
                     status.hasCgroup() ? CgroupView.of(status.getCgroup()) : null,
                     status.hasOomScoreAdj() ? status.getOomScoreAdj() : null,
                     status.getDevicesList().stream()

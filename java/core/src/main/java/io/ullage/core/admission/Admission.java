@@ -12,10 +12,10 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Decision;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
@@ -46,7 +46,7 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
         }
         totals.remove(present);
         try {
-            return Resize.obstacle(present, pod, process)
+            return ResizeRules.obstacle(present, pod, process)
                     .<Decision>map(Decision.Refused::new)
                     .orElseGet(() -> decide(pod, present.grant()));
         } finally {
@@ -86,7 +86,8 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
     /** For a pod that comes with its grant: why it cannot have exactly that. */
     public Optional<Refusal> obstacleTo(Allocation allocation) {
         return ruleBroken(allocation.pod())
-                .or(() -> Repair.clash(allocation, node, totals).map(clash -> new Refusal(Refusal.UNEXPECTED, clash)))
+                .or(() -> PlacementRepair.clash(allocation, node, totals)
+                        .map(clash -> new Refusal(Refusal.UNEXPECTED, clash)))
                 .or(() -> overbooking(allocation))
                 .or(() -> shortfall(allocation.pod()));
     }
@@ -165,7 +166,7 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
             return Optional.of(Refusal.outOf(
                     "pods", "all %d places for workloads are taken; end one, or raise maxPods".formatted(maxPods)));
         }
-        Demand demand = pod.demand().asBorrowed();
+        PodResources demand = pod.demand().asBorrowed();
         Optional<Refusal> refusal = pod.isBatch() ? borrowing(demand) : owning(pod);
         for (String resource : demand.resources()) {
             boolean unchecked = Resources.isDevice(resource)
@@ -200,7 +201,7 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
     }
 
     /** A job that asks for nothing still needs something, or it would be admitted only to be killed. */
-    private Optional<Refusal> borrowing(Demand demand) {
+    private Optional<Refusal> borrowing(PodResources demand) {
         Optional<String> misfit = SettingsValidator.ofLending(node);
         if (misfit.isPresent()) {
             return misfit.map(

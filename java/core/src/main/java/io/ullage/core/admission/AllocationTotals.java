@@ -9,9 +9,9 @@ import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -89,7 +89,7 @@ public final class AllocationTotals {
     }
 
     private void count(Pod pod, int sign) {
-        Demand demand = pod.demand().asBorrowed();
+        PodResources demand = pod.demand().asBorrowed();
         Map<String, Long> sums = requested.computeIfAbsent(accountOf(pod), unused -> new HashMap<>());
         demand.resources().forEach(resource -> sums.merge(resource, sign * demand.request(resource), Long::sum));
 

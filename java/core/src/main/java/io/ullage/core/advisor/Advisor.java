@@ -22,7 +22,7 @@ public final class Advisor {
 
     private final LoadEstimator loadEstimator = new LoadEstimator();
     private final PoolPlanner planner = new PoolPlanner();
-    private final HeadroomGauge gauge = new HeadroomGauge();
+    private final HeadroomEstimator gauge = new HeadroomEstimator();
     private final MemoryAdvisor memory = new MemoryAdvisor();
 
     public Plan plan(NodeSample sample, long elapsedMs, AdvisorSettings settings) {
@@ -49,7 +49,7 @@ public final class Advisor {
         NodeResources resources = sample.resources();
         IdSet lent = plan.reclaim().minus(takenCpus);
         List<Pool> pools = new ArrayList<>(plan.pools().values());
-        HeadroomGauge.Reading headroom = gauge.next(sample, plan.standings(), pools, lent, elapsedMs, settings);
+        HeadroomEstimator.Reading headroom = gauge.next(sample, plan.standings(), pools, lent, elapsedMs, settings);
         pools.add(new Pool(PoolSizes.RECLAIM, lent, 0));
         if (!resources.reserved().isEmpty()) {
             pools.add(new Pool("reserve", resources.reserved(), 0));

@@ -33,7 +33,7 @@ final class PoolPlanner {
     List<Pool> next(NodeSample sample, List<WorkloadEstimate> standings, AdvisorSettings settings) {
         NodeResources resources = sample.resources();
         if (!resources.equals(orderedFor)) {
-            order = PoolCpus.order(resources);
+            order = PoolCpuAssigner.order(resources);
             orderedFor = resources;
         }
         Map<Region, List<WorkloadEstimate>> members = new TreeMap<>(Comparator.comparing(Region::name));
@@ -106,7 +106,7 @@ final class PoolPlanner {
                                             settings));
         }
         return PoolSizes.of(required, node, cpus.size(), reserve, settings.overlap())
-                .map(blocks -> PoolCpus.place(
+                .map(blocks -> PoolCpuAssigner.place(
                         blocks, order.stream().filter(cpus::contains).toList(), placed))
                 .orElseGet(() -> Stream.concat(regions.stream().map(Region::name), Stream.of(PoolSizes.RECLAIM))
                         .collect(Collectors.toMap(name -> name, name -> cpus)));

@@ -7,9 +7,9 @@ import java.util.List;
 
 /** How many CPUs one share pool requires: the estimate, corrected by feedback, and regulated. */
 final class Provision {
-    private final Feedback stall = new Feedback(Feedback.Indicator.STALL);
-    private final Feedback wait = new Feedback(Feedback.Indicator.WAIT);
-    private final Feedback usage = new Feedback(Feedback.Indicator.USAGE);
+    private final PoolSizeController stall = new PoolSizeController(PoolSizeController.Indicator.STALL);
+    private final PoolSizeController wait = new PoolSizeController(PoolSizeController.Indicator.WAIT);
+    private final PoolSizeController usage = new PoolSizeController(PoolSizeController.Indicator.USAGE);
     private int cpus;
     private long changedMs;
 

@@ -10,39 +10,41 @@ import java.util.Optional;
  *
  * @param hugePageLimits in bytes, by the size of a page
  */
-public record CgroupValues(Map<Control, Long> numbers, Map<Long, Long> hugePageLimits, IdSet cpus, IdSet mems) {
+public record CgroupValues(Map<CgroupSetting, Long> numbers, Map<Long, Long> hugePageLimits, IdSet cpus, IdSet mems) {
     public static final CgroupValues NONE = new CgroupValues(Map.of(), Map.of(), IdSet.EMPTY, IdSet.EMPTY);
 
     /** For a cgroup among the machine's own, where one CPU's worth must weigh what a default one does. */
     public static CgroupValues weighing(long cpuMillis) {
-        long shares = Conversions.shares(cpuMillis);
-        return NONE.with(Control.CPU_SHARES, shares).with(Control.CPU_WEIGHT, Conversions.curvedWeight(shares));
+        long shares = CpuUnits.shares(cpuMillis);
+        return NONE.with(CgroupSetting.CPU_SHARES, shares)
+                .with(CgroupSetting.CPU_WEIGHT, CpuUnits.curvedWeight(shares));
     }
 
     /** For a pod or a class, whose siblings are all Ullage's and are weighed in proportion. */
     static CgroupValues sharing(long cpuMillis) {
-        long shares = Conversions.shares(cpuMillis);
-        return NONE.with(Control.CPU_SHARES, shares).with(Control.CPU_WEIGHT, Conversions.linearWeight(shares));
+        long shares = CpuUnits.shares(cpuMillis);
+        return NONE.with(CgroupSetting.CPU_SHARES, shares)
+                .with(CgroupSetting.CPU_WEIGHT, CpuUnits.linearWeight(shares));
     }
 
-    public Optional<Long> get(Control control) {
+    public Optional<Long> get(CgroupSetting control) {
         return Optional.ofNullable(numbers.get(control));
     }
 
     /** Empty if it is absent or unlimited. */
-    public Optional<Long> limit(Control control) {
-        return get(control).filter(value -> value != Control.UNLIMITED);
+    public Optional<Long> limit(CgroupSetting control) {
+        return get(control).filter(value -> value != CgroupSetting.UNLIMITED);
     }
 
-    public CgroupValues with(Control control, long value) {
-        Map<Control, Long> changed = new EnumMap<>(Control.class);
+    public CgroupValues with(CgroupSetting control, long value) {
+        Map<CgroupSetting, Long> changed = new EnumMap<>(CgroupSetting.class);
         changed.putAll(numbers);
         changed.put(control, value);
         return new CgroupValues(changed, hugePageLimits, cpus, mems);
     }
 
     /** Kubernetes takes an amount of 0 for none. */
-    CgroupValues withPositive(Control control, long value) {
+    CgroupValues withPositive(CgroupSetting control, long value) {
         return value > 0 ? with(control, value) : this;
     }
 
@@ -56,8 +58,8 @@ public record CgroupValues(Map<Control, Long> numbers, Map<Long, Long> hugePageL
 
     /** With a new cgroup's value for each number that is absent, so that a limit which has gone is lifted. */
     CgroupValues completed() {
-        Map<Control, Long> all = new EnumMap<>(Control.class);
-        for (Control control : Control.values()) {
+        Map<CgroupSetting, Long> all = new EnumMap<>(CgroupSetting.class);
+        for (CgroupSetting control : CgroupSetting.values()) {
             all.put(control, numbers.getOrDefault(control, control.initial));
         }
         return new CgroupValues(all, hugePageLimits, cpus, mems);

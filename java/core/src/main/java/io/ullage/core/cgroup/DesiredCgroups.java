@@ -7,9 +7,9 @@ import io.ullage.core.settings.Reservations;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
 import java.util.List;
@@ -78,7 +78,7 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
     }
 
     public CgroupValues of(Allocation allocation) {
-        Demand demand = allocation.pod().demand().asBorrowed();
+        PodResources demand = allocation.pod().demand().asBorrowed();
         return PodValues.of(
                         demand,
                         PodValues.settingsFor(allocation.pod(), node),
@@ -90,7 +90,7 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
     /** A container of batch has no cpuset of its own: the guard sets one for them all. */
     public CgroupValues of(Allocation allocation, Container container) {
         Pod pod = allocation.pod();
-        Container valued = Demand.of(container).asBorrowed().containers().get(0);
+        Container valued = PodResources.of(container).asBorrowed().containers().get(0);
         CgroupValues values = PodValues.of(
                         pod,
                         valued,
@@ -129,7 +129,7 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
         CgroupValues values = qosClass == QosClass.GUARANTEED
                 ? root()
                 : lowerClass(qosClass == QosClass.BURSTABLE, settings.qosReservedPercent());
-        return values.withPositive(Control.MEMORY_MIN, settings.memory().qos() ? protectedBytes : 0)
+        return values.withPositive(CgroupSetting.MEMORY_MIN, settings.memory().qos() ? protectedBytes : 0)
                 .withHugePages(hugePages(anySize -> UNBOUNDED_HUGE_PAGES))
                 .completed();
     }
@@ -139,8 +139,8 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
         ToLongFunction<String> enforced =
                 resource -> reservations.enforcedOnPods() ? unreserved(resource) : node.capacity(resource);
         return CgroupValues.weighing(enforced.applyAsLong(Resources.CPU))
-                .withPositive(Control.MEMORY_MAX, enforced.applyAsLong(Resources.MEMORY))
-                .withPositive(Control.PIDS_MAX, enforced.applyAsLong(Reservations.PIDS));
+                .withPositive(CgroupSetting.MEMORY_MAX, enforced.applyAsLong(Resources.MEMORY))
+                .withPositive(CgroupSetting.PIDS_MAX, enforced.applyAsLong(Reservations.PIDS));
     }
 
     private CgroupValues lowerClass(boolean burstable, @Nullable Integer reservedPercent) {
@@ -150,7 +150,7 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
         }
         long cap = unreserved(Resources.MEMORY) - classes.guaranteedBytes() * reservedPercent / 100;
         return values.with(
-                Control.MEMORY_MAX,
+                CgroupSetting.MEMORY_MAX,
                 Math.max(0, burstable ? cap : cap - classes.burstableBytes() * reservedPercent / 100));
     }
 
@@ -171,11 +171,11 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
                 cgroups.put(
                         reservation.cgroup(),
                         (amounts.cpuMillis() > 0 ? CgroupValues.weighing(amounts.cpuMillis()) : CgroupValues.NONE)
-                                .withPositive(Control.MEMORY_MAX, amounts.memoryBytes())
+                                .withPositive(CgroupSetting.MEMORY_MAX, amounts.memoryBytes())
                                 .withPositive(
-                                        Control.MEMORY_MIN,
+                                        CgroupSetting.MEMORY_MIN,
                                         node.settings().cgroups().memory().qos() ? amounts.memoryBytes() : 0)
-                                .withPositive(Control.PIDS_MAX, amounts.amount(Reservations.PIDS)));
+                                .withPositive(CgroupSetting.PIDS_MAX, amounts.amount(Reservations.PIDS)));
             }
         }
         return cgroups;

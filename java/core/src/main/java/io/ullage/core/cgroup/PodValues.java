@@ -3,8 +3,8 @@ package io.ullage.core.cgroup;
 import io.ullage.core.node.Node;
 import io.ullage.core.settings.CgroupSettings;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
 
@@ -16,25 +16,26 @@ public final class PodValues {
     private PodValues() {}
 
     /** @param exclusive whether a container has CPUs of its own, on which a quota could only do harm */
-    public static CgroupValues of(Demand demand, CgroupSettings settings, boolean exclusive) {
+    public static CgroupValues of(PodResources demand, CgroupSettings settings, boolean exclusive) {
         CgroupValues values = withQuota(
                 CgroupValues.sharing(demand.qosClass() == QosClass.BEST_EFFORT ? 0 : demand.request(Resources.CPU)),
                 demand.limit(Resources.CPU),
                 settings,
                 exclusive);
-        return values.withPositive(Control.MEMORY_MAX, demand.limit(Resources.MEMORY))
-                .withPositive(Control.MEMORY_MIN, settings.memory().qos() ? demand.request(Resources.MEMORY) : 0)
-                .withPositive(Control.PIDS_MAX, settings.podPidsLimit());
+        return values.withPositive(CgroupSetting.MEMORY_MAX, demand.limit(Resources.MEMORY))
+                .withPositive(CgroupSetting.MEMORY_MIN, settings.memory().qos() ? demand.request(Resources.MEMORY) : 0)
+                .withPositive(CgroupSetting.PIDS_MAX, settings.podPidsLimit());
     }
 
     private static CgroupValues withQuota(
             CgroupValues values, long limitMillis, CgroupSettings settings, boolean exclusive) {
         long quota = settings.cpuQuota() && !exclusive
-                ? Conversions.quotaUsec(limitMillis, settings.cpuPeriodUsec())
-                : Control.UNLIMITED;
+                ? CpuUnits.quotaUsec(limitMillis, settings.cpuPeriodUsec())
+                : CgroupSetting.UNLIMITED;
         return limitMillis == 0
                 ? values
-                : values.with(Control.CPU_QUOTA_USEC, quota).with(Control.CPU_PERIOD_USEC, settings.cpuPeriodUsec());
+                : values.with(CgroupSetting.CPU_QUOTA_USEC, quota)
+                        .with(CgroupSetting.CPU_PERIOD_USEC, settings.cpuPeriodUsec());
     }
 
     static CgroupValues of(Pod pod, Container container, Node node, boolean exclusive) {
@@ -46,17 +47,17 @@ public final class PodValues {
                         limits.cpuMillis(),
                         settings,
                         exclusive)
-                .withPositive(Control.MEMORY_MAX, limits.memoryBytes())
-                .with(Control.SWAP_MAX, swapBytes(pod, container, node))
-                .with(Control.OOM_GROUP, settings.memory().singleProcessOomKill() ? 0 : 1);
+                .withPositive(CgroupSetting.MEMORY_MAX, limits.memoryBytes())
+                .with(CgroupSetting.SWAP_MAX, swapBytes(pod, container, node))
+                .with(CgroupSetting.OOM_GROUP, settings.memory().singleProcessOomKill() ? 0 : 1);
         if (!settings.memory().qos()) {
             return values;
         }
         long request = requests.memoryBytes();
         long ceiling = limits.memoryBytes() > 0 ? limits.memoryBytes() : node.allocatable(Resources.MEMORY);
         long high = (long) (request + settings.memory().throttlingFactor() * (ceiling - request));
-        return values.withPositive(Control.MEMORY_MIN, request)
-                .withPositive(Control.MEMORY_HIGH, high > request && request != limits.memoryBytes() ? high : 0);
+        return values.withPositive(CgroupSetting.MEMORY_MIN, request)
+                .withPositive(CgroupSetting.MEMORY_HIGH, high > request && request != limits.memoryBytes() ? high : 0);
     }
 
     static CgroupSettings settingsFor(Pod pod, Node node) {
@@ -69,7 +70,7 @@ public final class PodValues {
         if (pod.isBatch()) {
             // Batch is what should go to swap. A job with a limit may have that much there, so that it still meets one.
             long limit = container.limits().orElse(pod.demand().limits()).memoryBytes();
-            return limit > 0 ? limit : Control.UNLIMITED;
+            return limit > 0 ? limit : CgroupSetting.UNLIMITED;
         }
         long request = container.requests().memoryBytes();
         boolean maySwap = node.settings().cgroups().memory().limitedSwap()
@@ -94,7 +95,7 @@ public final class PodValues {
         if (pod.qosClass() == QosClass.BEST_EFFORT) {
             return BEST_EFFORT_OOM_SCORE;
         }
-        Demand demand = pod.demand();
+        PodResources demand = pod.demand();
         long request = container.requests().memoryBytes();
         if (container.role() == Container.Role.SIDECAR) {
             request = Math.max(

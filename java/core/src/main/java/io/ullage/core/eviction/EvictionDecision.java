@@ -25,7 +25,7 @@ public record EvictionDecision(
     public record Report(
             EvictionSettings.Kind strategy,
             boolean dryRun,
-            Pressure pressure,
+            PressureLevel pressure,
             boolean condition,
             String reason,
             double figure,

@@ -31,28 +31,28 @@ public final class EvictionManager {
     /** How long after its grace a victim is waited for. One that was only evicted on paper never goes. */
     private static final long EXIT_MS = 5000;
 
-    private static final class Watch {
-        final Strategy strategy;
+    private static final class StrategyState {
+        final EvictionStrategy strategy;
 
         @Nullable
         Long metSinceMs;
 
         long sparedSerial = -1;
 
-        Watch(Strategy strategy) {
+        StrategyState(EvictionStrategy strategy) {
             this.strategy = strategy;
         }
     }
 
-    private record Departure(WorkloadInfo workload, long atMs, StrategyResult.Squeeze squeeze) {}
+    private record LastVictim(WorkloadInfo workload, long atMs, StrategyResult.Squeeze squeeze) {}
 
-    private final Map<EvictionSettings.Kind, Watch> watches = new EnumMap<>(EvictionSettings.Kind.class);
+    private final Map<EvictionSettings.Kind, StrategyState> watches = new EnumMap<>(EvictionSettings.Kind.class);
     private final Map<EvictionSettings.Kind, Long> conditionsMetMs = new EnumMap<>(EvictionSettings.Kind.class);
     private final Deque<Long> evictionsMs = new ArrayDeque<>();
     private final Set<Long> evicted = new HashSet<>();
     private final Map<Long, Long> refusedMs = new HashMap<>();
     private @Nullable EvictionSettings watchedUnder;
-    private @Nullable Departure departure;
+    private @Nullable LastVictim departure;
     private final PeriodGate telling = new PeriodGate();
     private boolean told;
 
@@ -99,12 +99,13 @@ public final class EvictionManager {
                 conditionsMetMs.remove(kind);
                 continue;
             }
-            Watch watch = watches.computeIfAbsent(kind, unused -> new Watch(Strategy.of(kind, settings)));
+            StrategyState watch =
+                    watches.computeIfAbsent(kind, unused -> new StrategyState(EvictionStrategy.of(kind, settings)));
             StrategyResult finding = watch.strategy.assess(input);
             EvictionDecision.Report report = report(kind, watch, finding, nowMs, settings, notes);
             reports.add(report);
             boolean wantsVictim =
-                    report.pressure() == Pressure.HARD && !report.ranking().isEmpty();
+                    report.pressure() == PressureLevel.HARD && !report.ranking().isEmpty();
             if (report.dryRun()) {
                 spare(watch, wantsVictim ? report : null, notes);
                 continue;
@@ -114,7 +115,7 @@ public final class EvictionManager {
             if (hasBeenTried(finding) && wantsVictim && victim == null && settled && mayEvict(rule, settings, nowMs)) {
                 victim = new EvictionDecision.Victim(
                         report.ranking().get(0).workload(), kind, report.reason(), report.describeRanking());
-                departure = new Departure(victim.workload(), nowMs, finding.squeeze());
+                departure = new LastVictim(victim.workload(), nowMs, finding.squeeze());
                 evicted.add(victim.workload().serial());
                 evictionsMs.addLast(nowMs);
             }
@@ -168,17 +169,17 @@ public final class EvictionManager {
 
     private EvictionDecision.Report report(
             EvictionSettings.Kind kind,
-            Watch watch,
+            StrategyState watch,
             StrategyResult finding,
             long nowMs,
             EvictionSettings settings,
             List<PendingEvent> notes) {
         EvictionSettings.Rule rule = settings.rule(kind);
-        Pressure pressure =
+        PressureLevel pressure =
                 confirmed(watch, finding.pressure(), nowMs, rule.grace().toMillis());
         boolean dryRun = rule.mode() == EvictionSettings.Mode.DRY_RUN;
         // Starved batch is no reason to keep services away from the node.
-        if (pressure != Pressure.NONE && !dryRun && kind != EvictionSettings.Kind.SUPPRESSION) {
+        if (pressure != PressureLevel.NONE && !dryRun && kind != EvictionSettings.Kind.SUPPRESSION) {
             if (conditionsMetMs.put(kind, nowMs) == null) {
                 notes.add(new PendingEvent(
                         Event.Kind.ADVISED, null, kind.label() + " pressure begins: " + finding.reason()));
@@ -200,9 +201,9 @@ public final class EvictionManager {
                 kind, dryRun, pressure, conditionsMetMs.containsKey(kind), finding.reason(), finding.figure(), ranking);
     }
 
-    private static Pressure confirmed(Watch watch, Pressure pressure, long nowMs, long graceMs) {
-        watch.metSinceMs = pressure == Pressure.NONE ? null : Objects.requireNonNullElse(watch.metSinceMs, nowMs);
-        return watch.metSinceMs == null || nowMs - watch.metSinceMs < graceMs ? Pressure.NONE : pressure;
+    private static PressureLevel confirmed(StrategyState watch, PressureLevel pressure, long nowMs, long graceMs) {
+        watch.metSinceMs = pressure == PressureLevel.NONE ? null : Objects.requireNonNullElse(watch.metSinceMs, nowMs);
+        return watch.metSinceMs == null || nowMs - watch.metSinceMs < graceMs ? PressureLevel.NONE : pressure;
     }
 
     private static boolean isExempt(WorkloadInfo workload, EvictionSettings settings) {
@@ -223,7 +224,8 @@ public final class EvictionManager {
     }
 
     /** A dry run tells of each victim once, and spends no cool-down. */
-    private static void spare(Watch watch, EvictionDecision.@Nullable Report wanting, List<PendingEvent> notes) {
+    private static void spare(
+            StrategyState watch, EvictionDecision.@Nullable Report wanting, List<PendingEvent> notes) {
         WorkloadInfo first = wanting == null ? null : wanting.ranking().get(0).workload();
         if (wanting != null && first != null && first.serial() != watch.sparedSerial) {
             notes.add(new PendingEvent(Event.Kind.SPARED, first.name(), "a dry run would evict it: " + wanting.reason())

@@ -11,8 +11,8 @@ import java.util.List;
  * @param figure what was measured, in the unit of the strategy's bounds
  */
 public record StrategyResult(
-        Pressure pressure, String reason, Squeeze squeeze, List<Candidate> candidates, double figure) {
-    static final StrategyResult CALM = new StrategyResult(Pressure.NONE, "", Squeeze.NONE, List.of(), 0);
+        PressureLevel pressure, String reason, Squeeze squeeze, List<Candidate> candidates, double figure) {
+    static final StrategyResult CALM = new StrategyResult(PressureLevel.NONE, "", Squeeze.NONE, List.of(), 0);
 
     /** @param figure what ranks it */
     public record Candidate(WorkloadInfo workload, String figure) {

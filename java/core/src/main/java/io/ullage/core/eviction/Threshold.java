@@ -6,7 +6,7 @@ import io.ullage.core.settings.EvictionSettings;
 /** Judges one figure by its ring of samples. */
 final class Threshold {
     /** @param overHard whether the figure is above its hard bound now, however short a time it has been */
-    record Verdict(Pressure pressure, boolean overHard, String history) {}
+    record Outcome(PressureLevel pressure, boolean overHard, String history) {}
 
     private final EvictionSettings.Bounds bounds;
     private final MetricRing ring;
@@ -22,17 +22,17 @@ final class Threshold {
      *
      * @param unit what the bounds are ratios of
      */
-    Verdict judge(long value, long unit, long nowMs) {
+    Outcome judge(long value, long unit, long nowMs) {
         long hard = Math.round(bounds.hard() * unit);
         if (gate.isDue(nowMs, bounds.period().toMillis())) {
             ring.push(value, Math.round(bounds.soft() * unit), hard, nowMs);
         }
         boolean isHard = value > hard && isMet(ring.aboveUpper());
         if (!isHard && !isMet(ring.aboveLower())) {
-            return new Verdict(Pressure.NONE, value > hard, "");
+            return new Outcome(PressureLevel.NONE, value > hard, "");
         }
-        return new Verdict(
-                isHard ? Pressure.HARD : Pressure.SOFT,
+        return new Outcome(
+                isHard ? PressureLevel.HARD : PressureLevel.SOFT,
                 value > hard,
                 ", and was above %d%% in %d of the last %d samples"
                         .formatted(

@@ -15,21 +15,21 @@ import java.util.stream.Stream;
  * @param anyWidth whether it prefers every set that it accepts, and leaves the width to the others
  */
 public record HintConstraint(
-        List<Stock> stocks,
+        List<ResourceAmounts> stocks,
         IdSet open,
         List<IdSet> anchors,
         List<IdSet> groups,
         List<IdSet> sockets,
         boolean anyWidth) {
     /** @param total busy units included. The fewest zones whose total would do is the preferred width */
-    public record Stock(String resource, long asked, AmountsByZone free, AmountsByZone total) {}
+    public record ResourceAmounts(String resource, long asked, AmountsByZone free, AmountsByZone total) {}
 
     public HintConstraint(
-            List<Stock> stocks, IdSet open, List<IdSet> anchors, List<IdSet> groups, List<IdSet> sockets) {
+            List<ResourceAmounts> stocks, IdSet open, List<IdSet> anchors, List<IdSet> groups, List<IdSet> sockets) {
         this(stocks, open, anchors, groups, sockets, false);
     }
 
-    public static HintConstraint ofAnyWidth(Stock stock, IdSet open) {
+    public static HintConstraint ofAnyWidth(ResourceAmounts stock, IdSet open) {
         return new HintConstraint(List.of(stock), open, List.of(), List.of(), List.of(), true);
     }
 

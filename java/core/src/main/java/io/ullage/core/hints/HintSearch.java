@@ -76,7 +76,7 @@ public final class HintSearch {
     /** The fewest zones that would do if nothing were in use. */
     public int width(HintConstraint need) {
         List<SetSearch.Bound> bounds = new ArrayList<>();
-        for (HintConstraint.Stock stock : need.stocks()) {
+        for (HintConstraint.ResourceAmounts stock : need.stocks()) {
             bounds.add(new SetSearch.Bound(stock.total().ceilings(), stock.asked()));
         }
         IdSet narrowest = new SetSearch(allZones, bounds, ZoneSetOrder.BY_MASK, budget, zones -> hasTotals(need, zones))
@@ -85,7 +85,7 @@ public final class HintSearch {
     }
 
     private static boolean hasTotals(HintConstraint need, IdSet zones) {
-        for (HintConstraint.Stock stock : need.stocks()) {
+        for (HintConstraint.ResourceAmounts stock : need.stocks()) {
             if (stock.total().in(zones) < stock.asked()) {
                 return false;
             }

@@ -35,7 +35,7 @@ final class NonPreferredMerge {
         long[] cheapest = new long[arena.bound()];
         Arrays.fill(cheapest, (lists.size() + 1) * WHOLE);
         for (HintConstraint need : lists) {
-            HintConstraint.Stock stock = need.stocks().get(0);
+            HintConstraint.ResourceAmounts stock = need.stocks().get(0);
             long slack = stock.free().in(need.open()) - stock.asked();
             arena.stream().forEach(zone -> {
                 long loss = stock.free().byZone()[zone];

@@ -14,7 +14,7 @@ public sealed interface JournalEntry {
      * @param enclosure by controller, the folder that the trees stand in. Empty on the process back end
      * @param kubeletDir the folder of the kubelet whose pods these are; null if the trees are Ullage's own
      */
-    record Site(
+    record CgroupLocation(
             BackendKind backend,
             String cgroupRoot,
             String treeName,
@@ -22,7 +22,7 @@ public sealed interface JournalEntry {
             Map<String, String> enclosure,
             @Nullable String kubeletDir)
             implements JournalEntry {
-        public Site(
+        public CgroupLocation(
                 BackendKind backend,
                 String cgroupRoot,
                 String treeName,

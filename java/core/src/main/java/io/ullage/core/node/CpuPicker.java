@@ -74,14 +74,14 @@ public final class CpuPicker {
                 .toArray();
         int groupsPerNode = NumaSpread.ceilDiv(
                 NumaSpread.ceilDiv(groups.all().size(), group), groups.nodes().size());
-        Optional<List<NumaSpread.Helping>> helpings = count == 0 || count % group != 0
+        Optional<List<NumaSpread.NodeShare>> helpings = count == 0 || count % group != 0
                 ? Optional.empty()
                 : new NumaSpread(free, count, group).choose(groupsPerNode);
         if (helpings.isEmpty()) {
             return packed(available, count);
         }
         IdSet left = available;
-        for (NumaSpread.Helping helping : helpings.get()) {
+        for (NumaSpread.NodeShare helping : helpings.get()) {
             left = left.minus(packed(left.intersect(order.get(helping.node())), helping.cpus()));
         }
         return available.minus(left);

@@ -15,13 +15,13 @@ final class NumaSpread {
     private static final int EXHAUSTIVE_NODES = 8;
 
     /** @param node its place in the list of free CPUs */
-    record Helping(int node, int cpus) {}
+    record NodeShare(int node, int cpus) {}
 
     private final int[] free;
     private final int count;
     private final int group;
     private double bestScore = Double.MAX_VALUE;
-    private @Nullable List<Helping> best;
+    private @Nullable List<NodeShare> best;
 
     NumaSpread(int[] free, int count, int group) {
         this.free = free.clone();
@@ -34,7 +34,7 @@ final class NumaSpread {
     }
 
     /** The helpings, in the order in which they are taken; empty if it cannot be done evenly. */
-    Optional<List<Helping>> choose(int groupsPerNode) {
+    Optional<List<NodeShare>> choose(int groupsPerNode) {
         List<Integer> all = IntStream.range(0, free.length).boxed().toList();
         int most = Math.min(count / group, free.length);
         for (int width = ceilDiv(count / group, groupsPerNode); width <= most && best == null; width++) {
@@ -65,9 +65,9 @@ final class NumaSpread {
     /** Gives each node its base, deals the remainder round the takers, and keeps the result if it is the best yet. */
     private void deal(List<Integer> nodes, int base, List<Integer> takers) {
         int[] left = free.clone();
-        List<Helping> helpings = new ArrayList<>();
+        List<NodeShare> helpings = new ArrayList<>();
         for (int node : nodes) {
-            helpings.add(new Helping(node, base));
+            helpings.add(new NodeShare(node, base));
             left[node] -= base;
         }
         int remainder = count - base * nodes.size();
@@ -77,7 +77,7 @@ final class NumaSpread {
         for (int turn = 0; remainder > 0; turn++) {
             int node = takers.get(turn % takers.size());
             if (left[node] >= group) {
-                helpings.add(new Helping(node, group));
+                helpings.add(new NodeShare(node, group));
                 left[node] -= group;
                 remainder -= group;
             }

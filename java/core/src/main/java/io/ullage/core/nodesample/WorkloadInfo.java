@@ -2,9 +2,9 @@ package io.ullage.core.nodesample;
 
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ColocationOptions;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 
 /**
@@ -26,7 +26,7 @@ public record WorkloadInfo(
         long requestBytes) {
     public static WorkloadInfo of(long serial, Allocation allocation) {
         Pod pod = allocation.pod();
-        Demand demand = pod.demand().asBorrowed();
+        PodResources demand = pod.demand().asBorrowed();
         return new WorkloadInfo(
                 serial,
                 pod.uid(),

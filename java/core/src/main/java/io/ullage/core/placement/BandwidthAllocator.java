@@ -9,10 +9,10 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
@@ -67,7 +67,7 @@ final class BandwidthAllocator {
     }
 
     /** Any set of zones will do that touches the socket of a NIC with room, however narrow or wide it is. */
-    List<HintConstraint> needs(Demand scope) {
+    List<HintConstraint> needs(PodResources scope) {
         List<HintConstraint> needs = new ArrayList<>();
         for (Container container :
                 scope.containers().stream().filter(each -> asked(each) > 0).toList()) {
@@ -86,7 +86,7 @@ final class BandwidthAllocator {
                                         .map(account -> node.zonesBeside(account.nic()))
                                         .toList());
                 needs.add(HintConstraint.ofAnyWidth(
-                        new HintConstraint.Stock(NIC, 1, supply, supply),
+                        new HintConstraint.ResourceAmounts(NIC, 1, supply, supply),
                         IdSet.below(node.zones().count())));
             }
         }
@@ -97,7 +97,7 @@ final class BandwidthAllocator {
         List<NicAccount> candidates = candidates(asked(container));
         if (candidates.isEmpty()) {
             List<NicAccount> all = node.accounts(bookings);
-            throw new Unfit(Refusal.outOf(
+            throw new NoFitException(Refusal.outOf(
                     Resources.BANDWIDTH,
                     "container %s asks for %d Mbps on one NIC%s, and at most %d would fit (%s)"
                             .formatted(
@@ -143,7 +143,7 @@ final class BandwidthAllocator {
                                 !node.zones().near(account.nic().numaNodes()).intersects(zones))
                         .thenComparingLong(NicAccount::free));
         if (!isAligned.test(chosen) && (wishes.mustAlign() || wishes.namespace().isStrict())) {
-            throw new Unfit(
+            throw new NoFitException(
                     Refusal.TOPOLOGY_AFFINITY,
                     "container %s must have its %d Mbps beside NUMA node %s, and the nearest NIC with room is %s"
                             .formatted(

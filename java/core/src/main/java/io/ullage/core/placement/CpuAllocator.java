@@ -9,9 +9,9 @@ import io.ullage.core.quantity.Amounts;
 import io.ullage.core.settings.PlacementSettings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
@@ -43,12 +43,12 @@ final class CpuAllocator {
         free = node.assignableCpus().minus(taken);
     }
 
-    private int due(Demand scope) {
+    private int due(PodResources scope) {
         return (int) scope.peak(container -> node.exclusiveCpusDue(pod, container));
     }
 
     /** What the scope held before and can have again. */
-    private IdSet kept(Demand scope) {
+    private IdSet kept(PodResources scope) {
         IdSet kept = priorCpus(scope.containers().stream()).intersect(free.union(reusable));
         return wholeCores && !kept.isEmpty() ? node.cpus().wholeCoresOf(kept) : kept;
     }
@@ -60,7 +60,7 @@ final class CpuAllocator {
     }
 
     /** A container that shrinks or stays the same chooses among its own, and none takes what another keeps. */
-    private IdSet available(Demand scope) {
+    private IdSet available(PodResources scope) {
         IdSet kept = kept(scope);
         if (kept.size() >= due(scope)) {
             return kept;
@@ -71,7 +71,7 @@ final class CpuAllocator {
                 .union(kept);
     }
 
-    List<HintConstraint> needs(Demand scope) {
+    List<HintConstraint> needs(PodResources scope) {
         int due = due(scope);
         if (due == 0) {
             return List.of();
@@ -87,7 +87,7 @@ final class CpuAllocator {
             supply = wholeCoresByZone(available, due);
             // Cores of the full size cannot make up an odd amount, so a zone with a smaller one must take part.
             int full = node.cpus().mostThreadsPerCore();
-            if (scope.containers().stream().anyMatch(each -> due(Demand.of(each)) % full != 0)) {
+            if (scope.containers().stream().anyMatch(each -> due(PodResources.of(each)) % full != 0)) {
                 IdSet withSmaller = zonesOf(coresOf(available).cpusOfSizesNotDivisibleBy(full));
                 if (!withSmaller.isEmpty()) {
                     anchors.add(withSmaller);
@@ -96,7 +96,7 @@ final class CpuAllocator {
         }
         boolean bySocket = node.settings().placement().has(PlacementSettings.CpuOption.ALIGN_BY_SOCKET);
         return List.of(new HintConstraint(
-                List.of(new HintConstraint.Stock(
+                List.of(new HintConstraint.ResourceAmounts(
                         Resources.CPU, due, supply, byZone(node.cpus().all()))),
                 zonesOf(node.cpus().all()),
                 anchors,
@@ -127,7 +127,7 @@ final class CpuAllocator {
     }
 
     void take(Container container, Hint hint) {
-        Demand scope = Demand.of(container);
+        PodResources scope = PodResources.of(container);
         int due = due(scope);
         if (due == 0) {
             return;
@@ -138,7 +138,7 @@ final class CpuAllocator {
             throw notInWholeCores(container, available);
         }
         if (available.size() < due) {
-            throw new Unfit(
+            throw new NoFitException(
                     Refusal.UNEXPECTED,
                     "container %s asks for %s of its own, and at most %d would fit (%s)"
                             .formatted(
@@ -172,7 +172,7 @@ final class CpuAllocator {
 
     /** As many as possible near the hint. If the policy insists on that and they were counted there, all of them. */
     private IdSet pickWholeCores(Container container, IdSet start, IdSet available, Hint hint) {
-        int missing = due(Demand.of(container)) - start.size();
+        int missing = due(PodResources.of(container)) - start.size();
         WholeCores near = coresOf(available.minus(start).intersect(near(hint)));
         WholeCores rest = coresOf(available.minus(start).minus(near.cpus()));
         PlacementSettings.TopologyPolicy policy = node.settings().placement().policy();
@@ -187,15 +187,15 @@ final class CpuAllocator {
         throw notInWholeCores(container, confined ? near.cpus().union(start) : available);
     }
 
-    private Unfit notInWholeCores(Container container, IdSet choice) {
-        return new Unfit(
+    private NoFitException notInWholeCores(Container container, IdSet choice) {
+        return new NoFitException(
                 Refusal.SMT_ALIGNMENT,
                 "container %s asks for %s, and full-pcpus-only gives whole cores alone; the most of that which the free cores make up is %d (%s)"
                         .formatted(
                                 container.name(),
                                 Amounts.count(container.wholeCpus(), "CPU"),
                                 coresOf(choice).mostUpTo(container.wholeCpus()),
-                                PlacementMessages.perNode(needs(Demand.of(container)), node.zones())));
+                                PlacementMessages.perNode(needs(PodResources.of(container)), node.zones())));
     }
 
     /** As many as possible near the hint, and the rest from anywhere. */

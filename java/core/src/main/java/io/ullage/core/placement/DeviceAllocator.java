@@ -7,9 +7,9 @@ import io.ullage.core.node.Zones;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Grant;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
@@ -46,13 +46,13 @@ final class DeviceAllocator {
         used.computeIfAbsent(lease.resource(), unused -> new HashSet<>()).addAll(lease.ids());
     }
 
-    private static List<String> resourcesOf(Demand scope) {
+    private static List<String> resourcesOf(PodResources scope) {
         return scope.resources().stream()
                 .filter(resource -> Resources.isDevice(resource) && asked(scope, resource) > 0)
                 .toList();
     }
 
-    private static long asked(Demand scope, String resource) {
+    private static long asked(PodResources scope, String resource) {
         return scope.peak(container -> container.limits().amount(resource));
     }
 
@@ -69,14 +69,14 @@ final class DeviceAllocator {
                 .toList();
     }
 
-    private Stream<Grant.Lease> priorLeases(Demand scope, String resource) {
+    private Stream<Grant.Lease> priorLeases(PodResources scope, String resource) {
         return scope.containers().stream()
                 .flatMap(container -> prior.of(container).leases().stream())
                 .filter(lease -> lease.resource().equals(resource));
     }
 
     /** A resource whose plugin says nothing of NUMA has no opinion. */
-    List<HintConstraint> needs(Demand scope) {
+    List<HintConstraint> needs(PodResources scope) {
         List<HintConstraint> needs = new ArrayList<>();
         for (String resource : resourcesOf(scope)) {
             List<Device> kept = priorLeases(scope, resource)
@@ -92,7 +92,7 @@ final class DeviceAllocator {
                                 ? Stream.concat(free(resource).stream(), reusable(resource).stream())
                                 : kept.stream());
                 needs.add(new HintConstraint(
-                        List.of(new HintConstraint.Stock(
+                        List.of(new HintConstraint.ResourceAmounts(
                                 resource,
                                 asked(scope, resource),
                                 AmountsByZone.ofUnits(zones.count(), available),
@@ -114,13 +114,13 @@ final class DeviceAllocator {
 
     List<Grant.Lease> take(Container container, Hint hint) {
         List<Grant.Lease> leases = new ArrayList<>();
-        Demand scope = Demand.of(container);
+        PodResources scope = PodResources.of(container);
         for (String resource : resourcesOf(scope)) {
             Grant.Lease lease = priorLeases(scope, resource)
                     .findFirst()
                     .orElseGet(() -> new Grant.Lease(resource, choose(container, resource, hint), null));
             if (lease.devices().size() != asked(scope, resource)) {
-                throw new Unfit(
+                throw new NoFitException(
                         Refusal.INFEASIBLE,
                         "container %s holds %d of %s, and that cannot change in place; delete the pod first"
                                 .formatted(container.name(), lease.devices().size(), resource));
@@ -141,7 +141,7 @@ final class DeviceAllocator {
         List<Device> free = free(resource);
         long asked = container.limits().amount(resource);
         if (free.size() + reusable(resource).size() < asked) {
-            throw new Unfit(
+            throw new NoFitException(
                     Refusal.UNEXPECTED,
                     "container %s asks for %d of %s, and at most %d would fit: its plugin offers %d, of which %d are healthy"
                             .formatted(

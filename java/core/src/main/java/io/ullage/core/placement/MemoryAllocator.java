@@ -10,7 +10,7 @@ import io.ullage.core.node.Zones;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import java.util.Arrays;
@@ -85,10 +85,10 @@ public final class MemoryAllocator {
     }
 
     /** @param prior where the memory is now. If it can stay, nothing else is offered */
-    HintConstraint need(Demand scope, IdSet prior) {
-        List<HintConstraint.Stock> stocks = scope.resources().stream()
+    HintConstraint need(PodResources scope, IdSet prior) {
+        List<HintConstraint.ResourceAmounts> stocks = scope.resources().stream()
                 .filter(Resources::isMemory)
-                .map(type -> new HintConstraint.Stock(
+                .map(type -> new HintConstraint.ResourceAmounts(
                         type,
                         scope.peak(container -> container.requests().amount(type)),
                         AmountsByZone.of(freeOf(type).clone()),
@@ -109,13 +109,13 @@ public final class MemoryAllocator {
                 : need;
     }
 
-    private static boolean hasRoom(List<HintConstraint.Stock> stocks, IdSet set) {
+    private static boolean hasRoom(List<HintConstraint.ResourceAmounts> stocks, IdSet set) {
         return stocks.stream().allMatch(stock -> stock.free().in(set) >= stock.asked());
     }
 
     /** Returns the ids of the nodes. A hint with too little memory is widened, unless that spoils a preferred one. */
     IdSet take(Container container, Hint hint, IdSet prior) {
-        HintConstraint need = need(Demand.of(container), prior);
+        HintConstraint need = need(PodResources.of(container), prior);
         IdSet set = hint.zones();
         if (set == null || !hasRoom(need.stocks(), set)) {
             var search = new HintSearch(zones.count(), ZoneSetOrder.BY_MASK);
@@ -123,7 +123,7 @@ public final class MemoryAllocator {
             set = set != null && hint.preferred() && set.size() != search.width(need) ? null : set;
         }
         if (set == null || breaksAGroup(set)) {
-            throw new Unfit(
+            throw new NoFitException(
                     Refusal.UNEXPECTED,
                     "container " + container.name() + " "
                             + PlacementMessages.describe(

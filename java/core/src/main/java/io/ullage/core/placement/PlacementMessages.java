@@ -48,7 +48,7 @@ final class PlacementMessages {
     }
 
     static String asked(List<HintConstraint> needs) {
-        return amounts(needs, HintConstraint.Stock::asked);
+        return amounts(needs, HintConstraint.ResourceAmounts::asked);
     }
 
     static String perNode(List<HintConstraint> needs, Zones zones) {
@@ -62,11 +62,11 @@ final class PlacementMessages {
                 .collect(Collectors.joining("; "));
     }
 
-    private static Stream<HintConstraint.Stock> stocks(List<HintConstraint> needs) {
+    private static Stream<HintConstraint.ResourceAmounts> stocks(List<HintConstraint> needs) {
         return needs.stream().flatMap(need -> need.stocks().stream());
     }
 
-    private static String amounts(List<HintConstraint> needs, ToLongFunction<HintConstraint.Stock> amount) {
+    private static String amounts(List<HintConstraint> needs, ToLongFunction<HintConstraint.ResourceAmounts> amount) {
         return stocks(needs)
                 .map(stock -> stock.resource().equals(Resources.CPU)
                                 || stock.resource().equals(BandwidthAllocator.NIC)

@@ -11,10 +11,10 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Decision;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
@@ -63,7 +63,7 @@ public final class Placer {
         }
         try {
             return new Decision.Granted(new Placer(pod, prior, node, others, devices).place());
-        } catch (Unfit unfit) {
+        } catch (NoFitException unfit) {
             Grant immovable = prior.immovable();
             return immovable.equals(prior)
                     ? new Decision.Refused(unfit.refusal)
@@ -82,7 +82,7 @@ public final class Placer {
         Hint podHint = settings.podScope() ? align("the pod", pod.demand()) : null;
         Map<String, Grant.Share> shares = new HashMap<>();
         for (Container container : pod.containers()) {
-            Hint hint = podHint != null ? podHint : align("container " + container.name(), Demand.of(container));
+            Hint hint = podHint != null ? podHint : align("container " + container.name(), PodResources.of(container));
             List<Grant.Lease> leases = devices.take(container, hint);
             cpus.take(container, hint);
             IdSet nodes = node.pinsMemory(pod, container)
@@ -97,7 +97,7 @@ public final class Placer {
                 cutShort ? "the search for NUMA nodes was cut short, so a better placement may exist" : null);
         if (!grant.cpus().isEmpty()
                 && node.sharedPool(taken.union(grant.cpus())).isEmpty()) {
-            throw new Unfit(Refusal.outOf(
+            throw new NoFitException(Refusal.outOf(
                     Resources.CPU,
                     "it asks for %s of its own, and at most %d would fit, since one CPU always stays shared"
                             .formatted(
@@ -111,13 +111,13 @@ public final class Placer {
     public static Optional<List<HintConstraint>> needsOf(
             Pod pod, Container container, Grant prior, Node node, Collection<Allocation> others) {
         try {
-            return Optional.of(new Placer(pod, prior, node, others, Devices.NONE).needs(Demand.of(container)));
-        } catch (Unfit unfit) {
+            return Optional.of(new Placer(pod, prior, node, others, Devices.NONE).needs(PodResources.of(container)));
+        } catch (NoFitException unfit) {
             return Optional.empty();
         }
     }
 
-    private List<HintConstraint> needs(Demand scope) {
+    private List<HintConstraint> needs(PodResources scope) {
         List<HintConstraint> needs = new ArrayList<>(cpus.needs(scope));
         if (scope.containers().stream().anyMatch(container -> node.pinsMemory(pod, container))) {
             needs.add(memory.need(
@@ -131,7 +131,7 @@ public final class Placer {
     }
 
     /** A prescription that is not binding holds only if it has room, and is no wider than the policy's own choice. */
-    private Hint align(String subject, Demand scope) {
+    private Hint align(String subject, PodResources scope) {
         List<HintConstraint> needs = needs(scope);
         if (needs.isEmpty()) {
             return Hint.NONE;
@@ -144,7 +144,7 @@ public final class Placer {
         IdSet zones = node.zones().near(nodes);
         boolean fits = !zones.isEmpty() && needs.stream().allMatch(need -> need.accepts(zones));
         if (prescription.binding() && !fits) {
-            throw new Unfit(
+            throw new NoFitException(
                     Refusal.TOPOLOGY_AFFINITY,
                     subject + " " + PlacementMessages.describe(needs, node.zones(), "NUMA node " + nodes));
         }
@@ -170,7 +170,7 @@ public final class Placer {
                 .merge(needs, settings.policy(), settings.has(PlacementSettings.TopologyOption.ALLOW_MIXED_WIDTHS));
         cutShort |= hint.cutShort();
         if (!hint.preferred() && settings.policy() != PlacementSettings.TopologyPolicy.BEST_EFFORT) {
-            throw new Unfit(
+            throw new NoFitException(
                     Refusal.TOPOLOGY_AFFINITY,
                     subject + " " + PlacementMessages.describe(needs, node.zones(), demandOf(policy, needs))
                             + (cutShort ? "; the search was cut short, so a place may exist" : ""));
@@ -214,7 +214,7 @@ public final class Placer {
                 [settings.has(PlacementSettings.TopologyOption.PREFER_LEAST_LOADED_NUMA_NODES)
                         ? node.zones().count()
                         : 0];
-        for (HintConstraint.Stock stock :
+        for (HintConstraint.ResourceAmounts stock :
                 needs.stream().flatMap(need -> need.stocks().stream()).toList()) {
             for (int zone = 0; zone < loads.length; zone++) {
                 double total = (double) Math.max(1, stock.total().in(IdSet.of(zone)));

@@ -17,7 +17,7 @@ public record NumaAssignment(Map<String, Map<Integer, Integer>> cpus, boolean bi
     }
 
     /** Empty if it says nothing of these containers. */
-    public IdSet nodesOf(Demand scope) {
+    public IdSet nodesOf(PodResources scope) {
         return IdSet.of(scope.containers().stream()
                 .flatMap(container -> of(container).keySet().stream())
                 .mapToInt(Integer::intValue));

@@ -22,7 +22,7 @@ public record Pod(
         @Nullable Level askedLevel,
         int priority,
         Duration grace,
-        Demand demand,
+        PodResources demand,
         NetworkOptions network,
         ColocationOptions colocation,
         Origin origin) {
@@ -61,7 +61,7 @@ public record Pod(
             @Nullable Level askedLevel,
             int priority,
             Duration grace,
-            Demand demand) {
+            PodResources demand) {
         this(uid, namespace, name, askedLevel, priority, grace, demand, NetworkOptions.NONE, ColocationOptions.NONE);
     }
 
@@ -72,7 +72,7 @@ public record Pod(
             @Nullable Level askedLevel,
             int priority,
             Duration grace,
-            Demand demand,
+            PodResources demand,
             NetworkOptions network,
             ColocationOptions colocation) {
         this(uid, namespace, name, askedLevel, priority, grace, demand, network, colocation, Origin.OWN);
@@ -87,7 +87,7 @@ public record Pod(
                 otherUid, namespace, otherName, askedLevel, priority, grace, demand, network, colocation, origin);
     }
 
-    public Pod asking(@Nullable Level level, Demand other) {
+    public Pod asking(@Nullable Level level, PodResources other) {
         return new Pod(uid, namespace, name, level, priority, grace, other, network, colocation, origin);
     }
 

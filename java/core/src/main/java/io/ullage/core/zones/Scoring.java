@@ -1,9 +1,9 @@
 package io.ullage.core.zones;
 
 import io.ullage.core.settings.PlacementSettings;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
 import java.util.Arrays;
@@ -27,7 +27,7 @@ public record Scoring(Strategy strategy, Map<String, Integer> weights) {
     }
 
     /** @param topology null if it is unknown or stale */
-    public int score(Pod pod, @Nullable NodeTopology topology) {
+    public int score(Pod pod, @Nullable ZoneReport topology) {
         if (pod.qosClass() != QosClass.GUARANTEED && pod.askedLevel() != Level.DEDICATED) {
             return BEST;
         }
@@ -35,7 +35,7 @@ public record Scoring(Strategy strategy, Map<String, Integer> weights) {
             return 0;
         }
         if (strategy == Strategy.LEAST_NUMA_NODES) {
-            return FewestZones.score(pod, topology);
+            return LeastNumaNodesScore.score(pod, topology);
         }
         if (topology.rules().policy() != PlacementSettings.TopologyPolicy.SINGLE_NUMA_NODE) {
             return 0;
@@ -43,13 +43,13 @@ public record Scoring(Strategy strategy, Map<String, Integer> weights) {
         return topology.rules().podScope()
                 ? score(pod.demand(), topology)
                 : pod.containers().stream()
-                                .mapToInt(container -> score(Demand.of(container), topology))
+                                .mapToInt(container -> score(PodResources.of(container), topology))
                                 .sum()
                         / pod.containers().size();
     }
 
     /** The node may choose any zone, so the worst of those with room counts. */
-    private int score(Demand scope, NodeTopology topology) {
+    private int score(PodResources scope, ZoneReport topology) {
         Set<String> resources = scope.resources();
         return topology.zones().stream()
                 .mapToInt(zone -> strategy == Strategy.BALANCED_ALLOCATION
@@ -60,7 +60,7 @@ public record Scoring(Strategy strategy, Map<String, Integer> weights) {
                 .orElse(0);
     }
 
-    private int allocation(Demand scope, Set<String> resources, NodeTopology.Zone zone) {
+    private int allocation(PodResources scope, Set<String> resources, ZoneReport.Zone zone) {
         long sum = 0;
         long weighed = 0;
         for (String resource : resources) {
@@ -75,7 +75,7 @@ public record Scoring(Strategy strategy, Map<String, Integer> weights) {
         return (int) (sum / Math.max(1, weighed));
     }
 
-    private static int balance(Demand scope, Set<String> resources, NodeTopology.Zone zone) {
+    private static int balance(PodResources scope, Set<String> resources, ZoneReport.Zone zone) {
         double[] fractions = resources.stream()
                 .mapToDouble(resource -> zone.available(resource) == 0
                         ? 1

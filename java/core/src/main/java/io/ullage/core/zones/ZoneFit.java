@@ -10,9 +10,9 @@ import io.ullage.core.hints.ZoneSetOrder;
 import io.ullage.core.settings.PlacementSettings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
@@ -35,11 +35,11 @@ public final class ZoneFit {
             Set.of(Resources.CPU, Resources.MEMORY, "pods", Resources.STORAGE);
 
     /** @param refusal null if it fits */
-    public record Verdict(Placement placement, @Nullable String refusal) {
-        public static final Verdict ANYWHERE = new Verdict(Placement.NONE, null);
+    public record Verdict(ZonePlacement placement, @Nullable String refusal) {
+        public static final Verdict ANYWHERE = new Verdict(ZonePlacement.NONE, null);
 
         public static Verdict refused(String why) {
-            return new Verdict(Placement.NONE, why);
+            return new Verdict(ZonePlacement.NONE, why);
         }
 
         public boolean fits() {
@@ -50,16 +50,16 @@ public final class ZoneFit {
     private final Pod pod;
     private final Predicate<String> allocatable;
     private final Map<String, Map<Integer, Map<String, Long>>> placed = new HashMap<>();
-    private NodeTopology left;
+    private ZoneReport left;
 
-    private ZoneFit(Pod pod, NodeTopology topology, Predicate<String> allocatable) {
+    private ZoneFit(Pod pod, ZoneReport topology, Predicate<String> allocatable) {
         this.pod = pod;
         this.allocatable = allocatable;
         left = topology;
     }
 
     /** @param allocatable whether the Node lists a resource */
-    public static Verdict of(Pod pod, NodeTopology topology, Predicate<String> allocatable) {
+    public static Verdict of(Pod pod, ZoneReport topology, Predicate<String> allocatable) {
         boolean asksNothing = pod.qosClass() == QosClass.BEST_EFFORT
                 && pod.demand().resources().stream().allMatch(ZoneFit::isNative);
         // A kubelet knows no levels.
@@ -93,7 +93,7 @@ public final class ZoneFit {
     }
 
     /** An amount of 0 is asked for and not pinned, so it only has to be listed. */
-    private static Map<String, Long> amounts(Pod pod, Demand scope, boolean placesMemory) {
+    private static Map<String, Long> amounts(Pod pod, PodResources scope, boolean placesMemory) {
         Map<String, Long> amounts = new TreeMap<>();
         for (String resource : scope.resources()) {
             if (scope.request(resource) > 0) {
@@ -109,7 +109,7 @@ public final class ZoneFit {
         return amounts;
     }
 
-    private Map<String, Long> amounts(Demand scope) {
+    private Map<String, Long> amounts(PodResources scope) {
         Map<String, Long> amounts =
                 amounts(pod, scope, left.exact() == null || left.exact().placesMemory());
         amounts.keySet().removeIf(resource -> isHostLevel(resource) && !left.lists(resource));
@@ -117,7 +117,7 @@ public final class ZoneFit {
     }
 
     private Verdict fit() {
-        NodeTopology.Exact exact = left.exact();
+        ZoneReport.Exact exact = left.exact();
         if (exact != null
                 && pod.containers().stream().anyMatch(each -> pod.exclusiveCpusOf(each) % exact.cpuUnit() != 0)) {
             return Verdict.refused("cannot align pod: the node gives only whole cores, so ask for a multiple of "
@@ -132,28 +132,28 @@ public final class ZoneFit {
             return refused("pod", pod.demand());
         }
         for (Container container : pod.containers()) {
-            IdSet zones = together ? podZones : choose(Demand.of(container));
+            IdSet zones = together ? podZones : choose(PodResources.of(container));
             if (zones == null) {
                 return refused(
                         (container.role() == Container.Role.APP
                                         ? ""
                                         : container.role().label() + " ") + "container " + container.name(),
-                        Demand.of(container));
+                        PodResources.of(container));
             }
             take(container, zones);
         }
-        return new Verdict(new Placement(placed), null);
+        return new Verdict(new ZonePlacement(placed), null);
     }
 
     /** The indexes of the zones, or null if none will do. */
-    private @Nullable IdSet choose(Demand scope) {
+    private @Nullable IdSet choose(PodResources scope) {
         if (!scope.resources().stream()
                 .allMatch(resource -> scope.request(resource) == 0
                         || ALWAYS_ALLOCATABLE.contains(resource)
                         || allocatable.test(resource))) {
             return null;
         }
-        List<NodeTopology.Zone> zones = left.zones();
+        List<ZoneReport.Zone> zones = left.zones();
         List<HintConstraint> needs = new ArrayList<>();
         amounts(scope).forEach((resource, amount) -> {
             long[] free = new long[zones.size()];
@@ -161,14 +161,14 @@ public final class ZoneFit {
             IdSet listing = IdSet.of(IntStream.range(0, free.length)
                     .filter(zone -> zones.get(zone).resources().containsKey(resource)));
             listing.stream().forEach(zone -> {
-                NodeTopology.Stock stock =
+                ZoneReport.Stock stock =
                         requireNonNull(zones.get(zone).resources().get(resource));
                 free[zone] = stock.available();
                 total[zone] = Math.max(
                         stock.available(), Resources.isMemory(resource) ? stock.allocatable() : stock.capacity());
             });
             needs.add(new HintConstraint(
-                    List.of(new HintConstraint.Stock(
+                    List.of(new HintConstraint.ResourceAmounts(
                             resource, amount, AmountsByZone.of(free), AmountsByZone.of(total))),
                     listing,
                     List.of(),
@@ -187,10 +187,10 @@ public final class ZoneFit {
     /** Empties the zones in ascending order, as the node does. An init container gives back what it had. */
     private void take(Container container, IdSet indexes) {
         Map<Integer, Map<String, Long>> parts = new TreeMap<>();
-        amounts(Demand.of(container)).forEach((resource, amount) -> {
+        amounts(PodResources.of(container)).forEach((resource, amount) -> {
             long wanted = amount;
             for (int index = indexes.first(); index >= 0 && wanted > 0; index = indexes.next(index + 1)) {
-                NodeTopology.Zone zone = left.zones().get(index);
+                ZoneReport.Zone zone = left.zones().get(index);
                 long part = Math.min(wanted, zone.available(resource));
                 parts.computeIfAbsent(zone.id(), unused -> new TreeMap<>()).put(resource, part);
                 wanted -= part;
@@ -205,7 +205,7 @@ public final class ZoneFit {
     }
 
     /** It reads the same for every node, so that the scheduler counts them in one line. */
-    private Verdict refused(String what, Demand scope) {
+    private Verdict refused(String what, PodResources scope) {
         String wanted = amounts(scope).entrySet().stream()
                 .filter(amount -> amount.getValue() > 0)
                 .map(amount -> Resources.print(amount.getKey(), amount.getValue()) + " of " + amount.getKey())

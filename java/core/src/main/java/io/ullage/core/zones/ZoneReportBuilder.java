@@ -20,7 +20,7 @@ public final class ZoneReportBuilder {
     private ZoneReportBuilder() {}
 
     /** With no fingerprint. It is exact if the node hands out CPUs. */
-    public static NodeTopology of(Node node, Collection<Allocation> allocations) {
+    public static ZoneReport of(Node node, Collection<Allocation> allocations) {
         PlacementSettings settings = node.settings().placement();
         List<Allocation> placed =
                 allocations.stream().filter(Allocation::holdsAnything).toList();
@@ -28,13 +28,13 @@ public final class ZoneReportBuilder {
         IdSet free =
                 inWholeUnits(node, offered.minus(IdSet.unionOf(placed.stream().map(Allocation::exclusiveCpus))));
         var memory = new MemoryAllocator(node, placed);
-        List<NodeTopology.Zone> zones = new ArrayList<>();
+        List<ZoneReport.Zone> zones = new ArrayList<>();
         for (int index = 0; index < node.zones().count(); index++) {
             IdSet cpus = node.zones().cpusOf(IdSet.of(index));
-            Map<String, NodeTopology.Stock> stocks = new TreeMap<>();
+            Map<String, ZoneReport.Stock> stocks = new TreeMap<>();
             stocks.put(
                     Resources.CPU,
-                    new NodeTopology.Stock(
+                    new ZoneReport.Stock(
                             1000L * cpus.size(),
                             1000L * cpus.intersect(offered).size(),
                             1000L * cpus.intersect(free).size()));
@@ -48,13 +48,13 @@ public final class ZoneReportBuilder {
                 // A zone that is tied to others takes only pods as wide as they are, which a report cannot say.
                 stocks.put(
                         type,
-                        new NodeTopology.Stock(
+                        new ZoneReport.Stock(
                                 capacity,
                                 allocatable,
                                 memory.groupOf(index).size() > 1 ? 0 : memory.free(type, index)));
             }
             long[] distances = node.zones().distances()[index];
-            zones.add(new NodeTopology.Zone(
+            zones.add(new ZoneReport.Zone(
                     node.zones().node(index).id(),
                     stocks,
                     IntStream.range(0, distances.length)
@@ -62,7 +62,7 @@ public final class ZoneReportBuilder {
                             .collect(
                                     Collectors.toMap(to -> node.zones().node(to).id(), to -> distances[to]))));
         }
-        var exact = new NodeTopology.Exact(
+        var exact = new ZoneReport.Exact(
                 placed.stream()
                         .filter(allocation -> !allocation.grant().waiting())
                         .map(Allocation::uid)
@@ -71,8 +71,8 @@ public final class ZoneReportBuilder {
                 settings.has(PlacementSettings.CpuOption.FULL_PCPUS_ONLY)
                         ? node.cpus().threadsPerCore()
                         : 1);
-        return new NodeTopology(
-                new NodeTopology.Rules(settings.policy(), settings.podScope(), Math.max(8, zones.size())),
+        return new ZoneReport(
+                new ZoneReport.Rules(settings.policy(), settings.podScope(), Math.max(8, zones.size())),
                 zones,
                 null,
                 settings.staticCpus() ? exact : null);

@@ -75,7 +75,7 @@ final class AdmissionFixture {
     /** What moved, by name. */
     Map<String, String> change(Machine machine, String settings) {
         node = new Node(machine, Nodes.settings(settings));
-        return Repair.of(List.copyOf(admitted.values()), node, devices).stream()
+        return PlacementRepair.of(List.copyOf(admitted.values()), node, devices).stream()
                 .collect(Collectors.toMap(move -> move.to().pod().name(), move -> settle(move.to())));
     }
 }

@@ -66,7 +66,7 @@ class PoolsTest {
             AdvisorSettings.Overlap overlap = AdvisorSettings.Overlap.values()[round / 100];
             Blocks blocks = PoolSizes.of(required(random.nextInt(1, 30), 4, 6), Region.ANY_NODE, 32, 2, overlap)
                     .orElseThrow();
-            Map<String, IdSet> after = PoolCpus.place(blocks, order, before);
+            Map<String, IdSet> after = PoolCpuAssigner.place(blocks, order, before);
             for (String pool : List.of("p0", "p1", "p2")) {
                 IdSet had = before.getOrDefault(pool, IdSet.EMPTY);
                 assertThat(after.get(pool).intersect(had).size())
@@ -90,7 +90,7 @@ class PoolsTest {
 
     @Test
     void theControllerRestsInsideItsBandAndAddsUpItsStepsOutside() {
-        var usage = new Feedback(Feedback.Indicator.USAGE);
+        var usage = new PoolSizeController(PoolSizeController.Indicator.USAGE);
         assertThat(usage.next(10, 760)).isEqualTo(10);
         assertThat(usage.next(10, 880)).isBetween(10.95, 10.96);
         assertThat(usage.next(10, 880)).isBetween(11.90, 11.91);

@@ -29,7 +29,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** On a machine of 8 CPUs and 18Gi, of which 1 CPU and 2Gi are reserved. */
 class DesiredCgroupsTest {
-    private static final Trees TREES = new Trees("ullage");
+    private static final CgroupHierarchy TREES = new CgroupHierarchy("ullage");
     private static final CgroupSettings EVERYTHING = new CgroupSettings(
             null, true, 50_000, 64, 50, new CgroupSettings.Memory(true, 0.5, true, false), Duration.ZERO, false, false);
 
@@ -51,7 +51,7 @@ class DesiredCgroupsTest {
         return new Allocation(pod, Grant.NONE, null);
     }
 
-    private static List<Long> numbers(CgroupValues values, Control... controls) {
+    private static List<Long> numbers(CgroupValues values, CgroupSetting... controls) {
         return Arrays.stream(controls)
                 .map(control -> values.get(control).orElseThrow())
                 .toList();
@@ -60,7 +60,7 @@ class DesiredCgroupsTest {
     @ParameterizedTest
     @CsvSource({"2, 1, 1", "3, 2, 1", "1024, 100, 39", "2048, 174, 79", "262144, 10000, 10000"})
     void bothWeightsKeepTheEndsAndOneKeepsTheDefault(long shares, long curved, long linear) {
-        assertThat(List.of(Conversions.curvedWeight(shares), Conversions.linearWeight(shares)))
+        assertThat(List.of(CpuUnits.curvedWeight(shares), CpuUnits.linearWeight(shares)))
                 .containsExactly(curved, linear);
     }
 
@@ -69,14 +69,22 @@ class DesiredCgroupsTest {
         DesiredCgroups layout = layout(CgroupSettings.DEFAULTS);
 
         assertThat(numbers(
-                        layout.of(QosClass.GUARANTEED), Control.CPU_SHARES, Control.MEMORY_MAX, Control.CPU_QUOTA_USEC))
+                        layout.of(QosClass.GUARANTEED),
+                        CgroupSetting.CPU_SHARES,
+                        CgroupSetting.MEMORY_MAX,
+                        CgroupSetting.CPU_QUOTA_USEC))
                 .containsExactly(7168L, 16 * Nodes.GIB, -1L);
         assertThat(layout.node().allocatable("memory")).isEqualTo(14 * Nodes.GIB - 100 * Amounts.MIB);
         assertThat(layout.of(QosClass.GUARANTEED).hugePageLimits()).isEqualTo(Map.of(2L << 20, 1L << 62));
         assertThat(layout.node().reservedCpus()).hasToString("0");
         assertThat(layout.reservedCgroups().get("/kube").numbers())
-                .isEqualTo(
-                        Map.of(Control.CPU_SHARES, 1024L, Control.CPU_WEIGHT, 100L, Control.MEMORY_MAX, 2 * Nodes.GIB));
+                .isEqualTo(Map.of(
+                        CgroupSetting.CPU_SHARES,
+                        1024L,
+                        CgroupSetting.CPU_WEIGHT,
+                        100L,
+                        CgroupSetting.MEMORY_MAX,
+                        2 * Nodes.GIB));
     }
 
     @Test
@@ -86,9 +94,9 @@ class DesiredCgroupsTest {
                 Pods.pod("g", "cpu=1 memory=4Gi"),
                 Pods.pod("b", "cpu=500m/ memory=2Gi/"),
                 Pods.pod("r", Level.RECLAIMED, "cpu=1/ memory=1Gi/"));
-        Control[] controls = {Control.CPU_SHARES, Control.MEMORY_MAX, Control.MEMORY_MIN};
+        CgroupSetting[] controls = {CgroupSetting.CPU_SHARES, CgroupSetting.MEMORY_MAX, CgroupSetting.MEMORY_MIN};
 
-        assertThat(layout.of(QosClass.GUARANTEED).get(Control.MEMORY_MIN)).contains(6 * Nodes.GIB);
+        assertThat(layout.of(QosClass.GUARANTEED).get(CgroupSetting.MEMORY_MIN)).contains(6 * Nodes.GIB);
         assertThat(numbers(layout.of(QosClass.BURSTABLE), controls))
                 .containsExactly(512L, 14 * Nodes.GIB, 2 * Nodes.GIB);
         assertThat(numbers(layout.of(QosClass.BEST_EFFORT), controls)).containsExactly(2L, 13 * Nodes.GIB, 0L);
@@ -102,16 +110,16 @@ class DesiredCgroupsTest {
 
         assertThat(numbers(
                         values,
-                        Control.CPU_WEIGHT,
-                        Control.CPU_QUOTA_USEC,
-                        Control.CPU_PERIOD_USEC,
-                        Control.MEMORY_MIN,
-                        Control.MEMORY_HIGH,
-                        Control.SWAP_MAX,
-                        Control.OOM_GROUP))
+                        CgroupSetting.CPU_WEIGHT,
+                        CgroupSetting.CPU_QUOTA_USEC,
+                        CgroupSetting.CPU_PERIOD_USEC,
+                        CgroupSetting.MEMORY_MIN,
+                        CgroupSetting.MEMORY_HIGH,
+                        CgroupSetting.SWAP_MAX,
+                        CgroupSetting.OOM_GROUP))
                 .containsExactly(100L, 100_000L, 50_000L, 9 * Nodes.GIB, 10 * Nodes.GIB, Nodes.GIB, 1L);
         assertThat(values.hugePageLimits()).isEqualTo(Map.of(2L << 20, 4L << 20));
-        assertThat(numbers(layout.of(shared(pod)), Control.CPU_WEIGHT, Control.PIDS_MAX))
+        assertThat(numbers(layout.of(shared(pod)), CgroupSetting.CPU_WEIGHT, CgroupSetting.PIDS_MAX))
                 .containsExactly(39L, 64L);
     }
 
@@ -119,7 +127,7 @@ class DesiredCgroupsTest {
     void aContainerThatAsksForNothingIsNotThrottled() {
         Pod pod = Pods.pod("e", "app");
 
-        assertThat(layout(EVERYTHING).of(shared(pod), pod.mainContainer()).limit(Control.MEMORY_HIGH))
+        assertThat(layout(EVERYTHING).of(shared(pod), pod.mainContainer()).limit(CgroupSetting.MEMORY_HIGH))
                 .isEmpty();
     }
 
@@ -131,11 +139,11 @@ class DesiredCgroupsTest {
         DesiredCgroups layout = new AllocationTotals(List.of(allocation))
                 .layout(layout(CgroupSettings.DEFAULTS).node());
 
-        assertThat(layout.of(allocation).limit(Control.CPU_QUOTA_USEC)).isEmpty();
+        assertThat(layout.of(allocation).limit(CgroupSetting.CPU_QUOTA_USEC)).isEmpty();
         assertThat(pod.containers())
                 .map(container -> layout.of(allocation, container))
-                .map(values ->
-                        values.cpus() + " " + values.get(Control.CPU_QUOTA_USEC).orElseThrow())
+                .map(values -> values.cpus() + " "
+                        + values.get(CgroupSetting.CPU_QUOTA_USEC).orElseThrow())
                 .containsExactly("2-3 -1", "0-1,4-7 50000");
     }
 

@@ -13,7 +13,7 @@ class HintListTest {
                 AmountsByZone.of(LongStream.generate(() -> 4).limit(zones).toArray());
         return HintList.of(
                 new HintConstraint(
-                        List.of(new HintConstraint.Stock("cpu", asked, four, four)),
+                        List.of(new HintConstraint.ResourceAmounts("cpu", asked, four, four)),
                         IdSet.below(zones),
                         List.of(),
                         List.of(),

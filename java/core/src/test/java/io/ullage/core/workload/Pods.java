@@ -20,7 +20,7 @@ public final class Pods {
                 level,
                 priority,
                 Duration.ZERO,
-                Demand.of(
+                PodResources.of(
                         Container.of("main", Container.Role.APP, Resources.parse(requests), Resources.parse(limits))));
     }
 
@@ -28,7 +28,7 @@ public final class Pods {
      * @param containers such as {@code init cpu=2 + cpu=1/2 memory=1Gi/}: each amount is request/limit, or one for
      *     both. {@code pod} and {@code overhead} stand for the pod's own amounts. Containers are named c0, c1 and so on
      */
-    public static Demand demand(String containers) {
+    public static PodResources demand(String containers) {
         List<Container> all = new ArrayList<>();
         Map<String, List<Resources>> own = new HashMap<>(
                 Map.of("pod", List.of(Resources.NONE, Resources.NONE), "overhead", List.of(Resources.NONE)));
@@ -54,7 +54,7 @@ public final class Pods {
                         Resources.parse(limits)));
             }
         }
-        return Demand.of(
+        return PodResources.of(
                 all,
                 own.get("pod").get(0),
                 own.get("pod").get(1),

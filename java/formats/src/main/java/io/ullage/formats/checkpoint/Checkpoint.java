@@ -47,11 +47,11 @@ public record Checkpoint(
     public record Holding(String podUid, @Nullable String pod, String container, Grant.Share share, Resources memory) {}
 
     public static Checkpoint parse(String name, byte[] bytes) {
-        return parse(name, bytes, Allowance.ofCommand());
+        return parse(name, bytes, ParseBudget.ofCommand());
     }
 
     /** Tells the format by the content. Fails only if it is none that is known, or is too large. */
-    public static Checkpoint parse(String name, byte[] bytes, Allowance allowance) {
+    public static Checkpoint parse(String name, byte[] bytes, ParseBudget allowance) {
         allowance.spendOnFile(name, bytes.length);
         String text = textOf(name, bytes);
         if (OWN.recognises(text)) {
@@ -59,7 +59,7 @@ public record Checkpoint(
             return parseOwn(name, text);
         }
         allowance.spendOnJson(name, text, true);
-        return HashedState.parse(name, text);
+        return GoCheckpoint.parse(name, text);
     }
 
     private static String textOf(String name, byte[] bytes) {
@@ -125,9 +125,9 @@ public record Checkpoint(
                         KubeletDeviceState.FORMAT,
                         KatalystNetworkState.FORMAT)
                 .apply(format.toLowerCase(Locale.ROOT))) {
-            case KubeletCpuState.FORMAT -> HashedState.json(KubeletCpuState.of(allocations, node));
-            case KubeletMemoryState.FORMAT -> HashedState.json(KubeletMemoryState.of(allocations, node));
-            case KubeletDeviceState.FORMAT -> HashedState.json(KubeletDeviceState.of(allocations, devices));
+            case KubeletCpuState.FORMAT -> GoCheckpoint.json(KubeletCpuState.of(allocations, node));
+            case KubeletMemoryState.FORMAT -> GoCheckpoint.json(KubeletMemoryState.of(allocations, node));
+            case KubeletDeviceState.FORMAT -> GoCheckpoint.json(KubeletDeviceState.of(allocations, devices));
             default ->
                 OWN.text(
                         "exported",
@@ -145,7 +145,7 @@ public record Checkpoint(
         if (checkpoint.problem() != null) {
             throw Failure.failed(name + " is not valid: " + checkpoint.problem());
         }
-        return KatalystNetworkState.of(HashedState.JSON.readTree(textOf(name, bytes)))
+        return KatalystNetworkState.of(GoCheckpoint.JSON.readTree(textOf(name, bytes)))
                 .in(katalystLayout(format))
                 .json();
     }

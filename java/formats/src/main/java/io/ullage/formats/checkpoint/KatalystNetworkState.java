@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * Katalyst's {@code network_plugin_state}. Its checksum is of the decoded value as go-spew prints it, not of the JSON.
  */
-record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements HashedState {
+record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements GoCheckpoint {
     static final String FORMAT = "katalyst-network";
 
     private static final List<String> FIGURES =
@@ -206,7 +206,7 @@ record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements Hash
                                                 figures.apply(nic.path("ingress_state")),
                                                 pods.apply(nic.path(ENTRIES)))),
                         pods.apply(root.path(ENTRIES)),
-                        HashedState.fnv1a(dump()));
+                        GoCheckpoint.fnv1a(dump()));
     }
 
     @Override

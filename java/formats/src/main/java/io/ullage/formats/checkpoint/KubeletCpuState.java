@@ -13,7 +13,7 @@ import java.util.Objects;
 
 /** {@code cpu_manager_state}. */
 record KubeletCpuState(String policyName, String defaultCpuSet, Map<String, Map<String, String>> entries, long checksum)
-        implements HashedState {
+        implements GoCheckpoint {
     static final String FORMAT = "kubelet-cpu";
 
     KubeletCpuState {
@@ -30,25 +30,25 @@ record KubeletCpuState(String policyName, String defaultCpuSet, Map<String, Map<
                                 .sharedPool()
                                 .toString()
                         : "",
-                HashedState.byContainer(
+                GoCheckpoint.byContainer(
                         allocations,
                         holding -> !holding.share().cpus().isEmpty(),
                         holding -> holding.share().cpus().toString()),
                 0);
         return new KubeletCpuState(
-                unsealed.policyName, unsealed.defaultCpuSet, unsealed.entries, HashedState.fnv1a(unsealed.dump()));
+                unsealed.policyName, unsealed.defaultCpuSet, unsealed.entries, GoCheckpoint.fnv1a(unsealed.dump()));
     }
 
     /** The kubelet skips the check of this file when the checksum is 0. */
     @Override
     public boolean passesCheck() {
-        return checksum == 0 || HashedState.super.passesCheck();
+        return checksum == 0 || GoCheckpoint.super.passesCheck();
     }
 
     @Override
     public String dump() {
         return "(*state.CPUManagerCheckpoint){PolicyName:(string)%s DefaultCPUSet:(string)%s Entries:(map[string]map[string]string)%s Checksum:(checksum.Checksum)0}"
-                .formatted(policyName, defaultCpuSet, HashedState.print(entries));
+                .formatted(policyName, defaultCpuSet, GoCheckpoint.print(entries));
     }
 
     @Override

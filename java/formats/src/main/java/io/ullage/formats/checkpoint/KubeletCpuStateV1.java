@@ -15,7 +15,7 @@ import java.util.Objects;
  * @param entries the CPUs by the runtime's id of each container
  */
 record KubeletCpuStateV1(String policyName, String defaultCpuSet, Map<String, String> entries, long checksum)
-        implements HashedState {
+        implements GoCheckpoint {
     /** A whole id is one character too long for a uid. */
     private static final int KEPT_ID_CHARS = 32;
 
@@ -24,14 +24,14 @@ record KubeletCpuStateV1(String policyName, String defaultCpuSet, Map<String, St
     }
 
     /** Without entries, the two layouts differ only in their checksums. */
-    static HashedState ofEitherLayout(JsonNode json) {
+    static GoCheckpoint ofEitherLayout(JsonNode json) {
         List<JsonNode> entries = json.propertyStream()
                 .filter(member -> member.getKey().equalsIgnoreCase("entries"))
                 .flatMap(member -> member.getValue().valueStream())
                 .toList();
         if (entries.stream().allMatch(JsonNode::isTextual)) {
             KubeletCpuStateV1 first = JSON.convertValue(json, KubeletCpuStateV1.class);
-            if (!entries.isEmpty() || first.checksum == HashedState.fnv1a(first.dump())) {
+            if (!entries.isEmpty() || first.checksum == GoCheckpoint.fnv1a(first.dump())) {
                 return first;
             }
         }
@@ -40,13 +40,13 @@ record KubeletCpuStateV1(String policyName, String defaultCpuSet, Map<String, St
 
     @Override
     public boolean passesCheck() {
-        return checksum == 0 || HashedState.super.passesCheck();
+        return checksum == 0 || GoCheckpoint.super.passesCheck();
     }
 
     @Override
     public String dump() {
         return "(*state.CPUManagerCheckpoint){PolicyName:(string)%s DefaultCPUSet:(string)%s Entries:(map[string]string)%s Checksum:(checksum.Checksum)0}"
-                .formatted(policyName, defaultCpuSet, HashedState.print(entries));
+                .formatted(policyName, defaultCpuSet, GoCheckpoint.print(entries));
     }
 
     @Override

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** {@code kubelet_internal_checkpoint}. */
 record KubeletDeviceState(
         @JsonProperty("Data") Data data,
-        @JsonProperty("Checksum") long checksum) implements HashedState {
+        @JsonProperty("Checksum") long checksum) implements GoCheckpoint {
     static final String FORMAT = "kubelet-device";
 
     private static final int NO_NODE = -1;
@@ -83,8 +83,8 @@ record KubeletDeviceState(
                             podUid,
                             container,
                             resource,
-                            HashedState.print(idsByNode),
-                            HashedState.print(
+                            GoCheckpoint.print(idsByNode),
+                            GoCheckpoint.print(
                                     answer == null
                                             ? null
                                             : print(Base64.getDecoder().decode(answer))));
@@ -112,13 +112,13 @@ record KubeletDeviceState(
                                 .map(offer -> offer.device().id())
                                 .toList()));
         var data = new Data(entries.isEmpty() ? null : entries, registered);
-        return new KubeletDeviceState(data, HashedState.fnv1a(new KubeletDeviceState(data, 0).dump()));
+        return new KubeletDeviceState(data, GoCheckpoint.fnv1a(new KubeletDeviceState(data, 0).dump()));
     }
 
     @Override
     public String dump() {
         return "(checkpoint.checkpointData){PodDeviceEntries:([]checkpoint.PodDevicesEntry)%s RegisteredDevices:(map[string][]string)%s}"
-                .formatted(HashedState.print(data.entries()), HashedState.print(data.registered()));
+                .formatted(GoCheckpoint.print(data.entries()), GoCheckpoint.print(data.registered()));
     }
 
     @Override

@@ -23,7 +23,7 @@ record KubeletMemoryState(
         Map<Integer, NumaNode> machineState,
         Map<String, Map<String, List<Block>>> entries,
         long checksum)
-        implements HashedState {
+        implements GoCheckpoint {
     static final String FORMAT = "kubelet-memory";
 
     record NumaNode(
@@ -33,7 +33,7 @@ record KubeletMemoryState(
         @Override
         public String toString() {
             return "<*>{NumberOfAssignments:(int)%d MemoryMap:(map[v1.ResourceName]*state.MemoryTable)%s Cells:([]int)%s}"
-                    .formatted(numberOfAssignments, HashedState.print(memoryMap), HashedState.print(cells));
+                    .formatted(numberOfAssignments, GoCheckpoint.print(memoryMap), GoCheckpoint.print(cells));
         }
     }
 
@@ -49,7 +49,7 @@ record KubeletMemoryState(
         @Override
         public String toString() {
             return "{NUMAAffinity:([]int)%s Type:(v1.ResourceName)%s Size:(uint64)%d}"
-                    .formatted(HashedState.print(numaAffinity), type, size);
+                    .formatted(GoCheckpoint.print(numaAffinity), type, size);
         }
     }
 
@@ -58,7 +58,7 @@ record KubeletMemoryState(
     }
 
     static KubeletMemoryState of(List<Allocation> allocations, Node node) {
-        Map<String, Map<String, List<Block>>> entries = HashedState.byContainer(
+        Map<String, Map<String, List<Block>>> entries = GoCheckpoint.byContainer(
                 allocations,
                 holding -> !holding.memory().isEmpty(),
                 holding -> holding.memory().names().stream()
@@ -88,7 +88,7 @@ record KubeletMemoryState(
                                     .toList()));
         }
         var unsealed = new KubeletMemoryState(isStatic ? "Static" : "None", nodes, entries, 0);
-        return new KubeletMemoryState(unsealed.policyName, nodes, entries, HashedState.fnv1a(unsealed.dump()));
+        return new KubeletMemoryState(unsealed.policyName, nodes, entries, GoCheckpoint.fnv1a(unsealed.dump()));
     }
 
     private static Map<String, Table> tables(Node node, MemoryAllocator book, int zone) {
@@ -115,7 +115,7 @@ record KubeletMemoryState(
     @Override
     public String dump() {
         return "(*state.MemoryManagerCheckpoint){PolicyName:(string)%s MachineState:(state.NUMANodeMap)%s Entries:(state.ContainerMemoryAssignments)%s Checksum:(checksum.Checksum)0}"
-                .formatted(policyName, HashedState.print(machineState), HashedState.print(entries));
+                .formatted(policyName, GoCheckpoint.print(machineState), GoCheckpoint.print(entries));
     }
 
     @Override

@@ -4,12 +4,12 @@ import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
-import io.ullage.core.zones.Placement;
+import io.ullage.core.zones.ZonePlacement;
 import io.ullage.formats.manifest.PodTemplate;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -121,7 +121,7 @@ public record ApiPod(
     }
 
     /** Requests, limits and overhead, with every resource that they name. */
-    public static Demand demand(JsonNode spec) {
+    public static PodResources demand(JsonNode spec) {
         List<Container> containers = new ArrayList<>();
         spec.path("initContainers")
                 .forEach(init -> containers.add(container(
@@ -134,7 +134,7 @@ public record ApiPod(
             throw Failure.badInput("the pod has no containers");
         }
         JsonNode whole = spec.path("resources");
-        return new Demand(
+        return new PodResources(
                 containers,
                 amounts(whole.path("requests")),
                 amounts(whole.path("limits")),
@@ -189,16 +189,16 @@ public record ApiPod(
         return PodTemplate.ENDED_PHASES.contains(phase);
     }
 
-    public Optional<Placement> placement() {
-        return Placements.read(annotations.get(Placements.ANNOTATION), pod, node);
+    public Optional<ZonePlacement> placement() {
+        return PlacementAnnotation.read(annotations.get(PlacementAnnotation.ANNOTATION), pod, node);
     }
 
     /** As the agent keeps it: without what the kubelet hands out, and with its true addresses and its own limits. */
     public Pod onNode() {
-        Demand demand = pod.demand().asBorrowed();
+        PodResources demand = pod.demand().asBorrowed();
         Predicate<String> isOurs = resource -> SIZED_BY_ULLAGE.contains(resource) || Resources.isHugePages(resource);
         List<Container> containers = demand.containers().stream()
-                .limit(Demand.MAX_CONTAINERS)
+                .limit(PodResources.MAX_CONTAINERS)
                 .map(container -> new Container(
                         container.name(),
                         container.role(),
@@ -213,7 +213,7 @@ public record ApiPod(
                 pod.askedLevel(),
                 pod.priority(),
                 pod.grace(),
-                Demand.of(
+                PodResources.of(
                         containers,
                         demand.requests(),
                         demand.limits(),

@@ -37,8 +37,8 @@ public final class Manifests {
         }
     }
 
-    private final List<Workload> workloads = new ArrayList<>();
-    private final Map<String, Workload> latestByKey = new HashMap<>();
+    private final List<ManifestWorkload> workloads = new ArrayList<>();
+    private final Map<String, ManifestWorkload> latestByKey = new HashMap<>();
     private final List<String> skipped = new ArrayList<>();
     private int podless;
     private int pods;
@@ -76,7 +76,7 @@ public final class Manifests {
         }
         Optional<WorkloadKind> known = WorkloadKind.resembling(kind);
         if (builtIn && known.isPresent()) {
-            addWorkload(Workload.read(known.get(), object, MAX_PODS), object);
+            addWorkload(ManifestWorkload.read(known.get(), object, MAX_PODS), object);
             return;
         }
         countPodless(object);
@@ -103,8 +103,8 @@ public final class Manifests {
         }
     }
 
-    private void addWorkload(Workload workload, YamlMapping object) {
-        Workload earlier = workload.generated() ? null : latestByKey.put(workload.key(), workload);
+    private void addWorkload(ManifestWorkload workload, YamlMapping object) {
+        ManifestWorkload earlier = workload.generated() ? null : latestByKey.put(workload.key(), workload);
         if (earlier != null
                 && workload.kind() == WorkloadKind.POD
                 && Math.min(earlier.count().pods(), workload.count().pods()) > 0
@@ -128,8 +128,8 @@ public final class Manifests {
 
     public Contents contents() {
         List<String> notes = new ArrayList<>(skipped);
-        List<Workload> counted = new ArrayList<>();
-        for (Workload workload : workloads) {
+        List<ManifestWorkload> counted = new ArrayList<>();
+        for (ManifestWorkload workload : workloads) {
             Optional<String> cause = whyNoPods(workload);
             cause.ifPresent(text -> notes.add("%s: the %s '%s' gives no pods, since %s"
                     .formatted(
@@ -149,8 +149,8 @@ public final class Manifests {
 
     /** A dump of a cluster has the same pods as a Deployment, as a ReplicaSet and one by one. */
     @SuppressWarnings("ReferenceEquality") // An object that is given twice may be equal to itself.
-    private Optional<String> whyNoPods(Workload workload) {
-        Workload latest = workload.generated() ? workload : latestByKey.getOrDefault(workload.key(), workload);
+    private Optional<String> whyNoPods(ManifestWorkload workload) {
+        ManifestWorkload latest = workload.generated() ? workload : latestByKey.getOrDefault(workload.key(), workload);
         if (latest != workload) {
             return Optional.of("the one at " + latest.place() + " replaces it");
         }
@@ -165,7 +165,7 @@ public final class Manifests {
                 .map(owner -> "those of its " + owner.key() + " are counted");
     }
 
-    private @Nullable Workload ownerOf(Workload workload) {
+    private @Nullable ManifestWorkload ownerOf(ManifestWorkload workload) {
         return workload.owner() == null ? null : latestByKey.get(workload.owner());
     }
 
@@ -179,10 +179,10 @@ public final class Manifests {
     }
 
     /** A uid is made from the name, so that applying a file again finds the same pods. */
-    private static List<Entry> entries(List<Workload> counted, PodNames names) {
+    private static List<Entry> entries(List<ManifestWorkload> counted, PodNames names) {
         Set<String> uids = new HashSet<>();
         List<Entry> entries = new ArrayList<>();
-        for (Workload workload : counted) {
+        for (ManifestWorkload workload : counted) {
             for (String name : names.of(workload)) {
                 String uid = workload.uid();
                 for (String seed = workload.template().namespace() + "/" + name;

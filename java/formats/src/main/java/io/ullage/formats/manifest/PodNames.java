@@ -13,20 +13,20 @@ import java.util.stream.LongStream;
 /** Gives each pod of some objects a name that no other has. The same objects get the same names each time. */
 final class PodNames {
     private final Set<String> taken = new HashSet<>();
-    private final IdentityHashMap<Workload, List<String>> names = new IdentityHashMap<>();
+    private final IdentityHashMap<ManifestWorkload, List<String>> names = new IdentityHashMap<>();
 
     /** Every object that can have its usual names gets them, before any other is given a longer one. */
-    PodNames(List<Workload> workloads, Consumer<String> notes) {
-        List<Workload> displaced = new ArrayList<>();
-        for (Workload workload : workloads.stream()
-                .sorted(Comparator.comparing(Workload::generated).thenComparing(Workload::kind))
+    PodNames(List<ManifestWorkload> workloads, Consumer<String> notes) {
+        List<ManifestWorkload> displaced = new ArrayList<>();
+        for (ManifestWorkload workload : workloads.stream()
+                .sorted(Comparator.comparing(ManifestWorkload::generated).thenComparing(ManifestWorkload::kind))
                 .toList()) {
             if (!claim(workload, "")) {
                 displaced.add(workload);
             }
         }
         int lastNumber = 1;
-        for (Workload workload : displaced) {
+        for (ManifestWorkload workload : displaced) {
             String suffix = "-" + workload.kind().label.toLowerCase(Locale.ROOT);
             boolean named = claim(workload, suffix);
             while (!named) {
@@ -43,12 +43,12 @@ final class PodNames {
         }
     }
 
-    List<String> of(Workload workload) {
+    List<String> of(ManifestWorkload workload) {
         return names.getOrDefault(workload, List.of());
     }
 
     /** Only a StatefulSet's first pod shows its number. */
-    private boolean claim(Workload workload, String suffix) {
+    private boolean claim(ManifestWorkload workload, String suffix) {
         long first = workload.count().first();
         List<String> wanted = LongStream.range(first, first + workload.count().pods())
                 .mapToObj(number -> joined(
@@ -68,6 +68,6 @@ final class PodNames {
     }
 
     private static String joined(String stem, String ending) {
-        return stem.substring(0, Math.min(stem.length(), Workload.MAX_NAME_CHARS - ending.length())) + ending;
+        return stem.substring(0, Math.min(stem.length(), ManifestWorkload.MAX_NAME_CHARS - ending.length())) + ending;
     }
 }

@@ -6,10 +6,10 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.yaml.Scalars;
 import io.ullage.formats.yaml.YamlMapping;
@@ -61,8 +61,8 @@ public final class PodTemplate {
                     NetworkOptions network = wishes(annotations);
                     ColocationOptions colocation = colocation(annotations);
                     annotations.refuseNearMisses();
-                    Demand demand =
-                            spec.checked(() -> Demand.of(containers, whole.requests(), whole.limits(), overhead));
+                    PodResources demand =
+                            spec.checked(() -> PodResources.of(containers, whole.requests(), whole.limits(), overhead));
                     return spec.checked(() ->
                             new Pod(NO_UID, namespace, name, level, priority, grace, demand, network, colocation));
                 })
@@ -73,7 +73,7 @@ public final class PodTemplate {
     /** A pod that has a name, and asks for nothing. */
     static Pod standIn(String namespace, String name) {
         var container = new Container("main", Container.Role.APP, Resources.NONE, Resources.NONE);
-        return new Pod(NO_UID, namespace, name, null, 0, Pod.DEFAULT_GRACE, Demand.of(container));
+        return new Pod(NO_UID, namespace, name, null, 0, Pod.DEFAULT_GRACE, PodResources.of(container));
     }
 
     private static List<Container> containers(YamlMapping spec, Objections objections) {

@@ -72,7 +72,7 @@ public record KubeletFile(Settings settings, List<String> notes) {
         YamlMapping top = documents.isEmpty() ? YamlMapping.of(name, Map.of()) : configurationAmong(documents);
         List<String> notes = new ArrayList<>(ignoredKeys(top.unchecked()));
         documents.forEach(document -> notes.addAll(ignoredOverrides(document.unchecked())));
-        var keys = new KubeletKeys(top, true);
+        var keys = new KubeletSettingsParser(top, true);
         int maxPods = keys.maxPods(DEFAULT_MAX_PODS);
         long byCpus = (long) cpus
                 * top.get("podsPerCore", text -> Scalars.integer(text, 0, Integer.MAX_VALUE))

@@ -61,7 +61,7 @@ public final class SettingsFile {
         YamlMapping top = YamlMapping.read(name, bytes);
         YamlMapping capacity = top.section("capacity");
         YamlMapping plugins = top.section("devicePlugins");
-        var keys = new KubeletKeys(top, false);
+        var keys = new KubeletSettingsParser(top, false);
         boolean katalyst = top.get("preset", Scalars.oneOf("ullage", "katalyst"))
                 .filter("katalyst"::equals)
                 .isPresent();
@@ -86,8 +86,9 @@ public final class SettingsFile {
                                 .get("socket", Scalars::absolutePath)
                                 .orElse(null)),
                 access(top.section("access"), defaults.access()),
-                AdvisorKeys.advisor(top.section("advisor"), katalyst ? AdvisorSettings.KATALYST : defaults.advisor()),
-                AdvisorKeys.eviction(
+                AdvisorSettingsParser.advisor(
+                        top.section("advisor"), katalyst ? AdvisorSettings.KATALYST : defaults.advisor()),
+                AdvisorSettingsParser.eviction(
                         top.section("eviction"), katalyst ? EvictionSettings.KATALYST : defaults.eviction()),
                 disk(top.section("disk"), defaults.disk()),
                 kubernetes(top.section("kubernetes"), defaults.kubernetes()));

@@ -8,7 +8,6 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
@@ -16,6 +15,7 @@ import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -222,7 +222,8 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                         : Level.labelled(json.required("level").asText()),
                 json.required("priority").asInt(),
                 Duration.ofMillis(json.required("graceMillis").asLong()),
-                Demand.of(containers, amounts(json, "requests"), amounts(json, "limits"), amounts(json, "overhead")),
+                PodResources.of(
+                        containers, amounts(json, "requests"), amounts(json, "limits"), amounts(json, "overhead")),
                 readWishes(json.path("network")),
                 readColocation(json),
                 readOrigin(json.path("origin"), readSource(json)));

@@ -16,7 +16,7 @@ public final class JournalFormat extends LogFormat<JournalEntry> {
 
     @Override
     void write(JournalEntry change, ObjectNode json) {
-        if (change instanceof JournalEntry.Site site) {
+        if (change instanceof JournalEntry.CgroupLocation site) {
             json.put("kind", "site")
                     .put("backend", site.backend().label())
                     .put("cgroupRoot", site.cgroupRoot())
@@ -50,7 +50,7 @@ public final class JournalFormat extends LogFormat<JournalEntry> {
     JournalEntry read(JsonNode json) {
         return switch (json.required("kind").asText()) {
             case "site" ->
-                new JournalEntry.Site(
+                new JournalEntry.CgroupLocation(
                         BackendKind.labelled(json.required("backend").asText()),
                         json.required("cgroupRoot").asText(),
                         json.required("treeName").asText(),

@@ -13,11 +13,11 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.topology.Topology;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import java.time.Duration;
 import java.util.List;
@@ -58,7 +58,7 @@ class CheckpointTest {
                 null,
                 0,
                 Duration.ZERO,
-                Demand.of(containers, Resources.NONE, Resources.NONE, Resources.NONE));
+                PodResources.of(containers, Resources.NONE, Resources.NONE, Resources.NONE));
         return Checkpoint.write(
                 format,
                 List.of(new Allocation(pod, new Grant(Map.of("init", SHARE, "app", SHARE), List.of(), null), null)),
@@ -87,7 +87,7 @@ class CheckpointTest {
         assertThat(parse(held).problem()).isNull();
         assertThat(parse(held.replace("4-6", "4-7")).problem()).isEqualTo("its checksum is wrong");
         assertThat(parse(empty.replace("1-3", "1-4")).problem()).isEqualTo("its checksum is wrong");
-        assertThat(Imports.of(List.of(parse(held))))
+        assertThat(CheckpointImporter.of(List.of(parse(held))))
                 .map(allocation -> allocation.uid() + " " + allocation.exclusiveCpus())
                 .containsExactly("containerid1 4-6", "containerid2 1-3");
     }
@@ -97,7 +97,9 @@ class CheckpointTest {
         String file =
                 "{\"policyName\":\"static\",\"defaultCpuSet\":\"0\",\"entries\":{\"" + "ab".repeat(32) + "\":\"1\"}}";
 
-        assertThat(Imports.of(List.of(parse(file)))).map(Allocation::uid).containsExactly("ab".repeat(16));
+        assertThat(CheckpointImporter.of(List.of(parse(file))))
+                .map(Allocation::uid)
+                .containsExactly("ab".repeat(16));
     }
 
     @Test
@@ -142,7 +144,7 @@ class CheckpointTest {
                 .map(format -> parse(export(format)))
                 .toList();
 
-        Allocation imported = Imports.of(files).get(0);
+        Allocation imported = CheckpointImporter.of(files).get(0);
 
         assertThat(files).allMatch(file -> file.problem() == null);
         assertThat(imported.pod().fullName()).isEqualTo("imported/u");

@@ -14,7 +14,6 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Device;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Grant;
@@ -23,6 +22,7 @@ import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Ranking;
 import io.ullage.core.workload.Resources;
@@ -50,7 +50,7 @@ class LogFormatTest {
             Level.RECLAIMED,
             -5,
             Duration.ofSeconds(30),
-            Demand.of(Container.of(
+            PodResources.of(Container.of(
                     "main",
                     Container.Role.APP,
                     Resources.parse(Map.of("cpu", "500m")),
@@ -59,7 +59,8 @@ class LogFormatTest {
             new AllocationFormat.Entry("u-1", new Allocation(POD, Grant.NONE, PROCESS)),
             new AllocationFormat.Entry("u-1", null));
     static final List<JournalEntry> CHANGES = List.of(
-            new JournalEntry.Site(BackendKind.CGROUP_V2, "ullage", "ullage", true, Map.of("cpu", "/sys/fs/cgroup")),
+            new JournalEntry.CgroupLocation(
+                    BackendKind.CGROUP_V2, "ullage", "ullage", true, Map.of("cpu", "/sys/fs/cgroup")),
             new JournalEntry.ControllerEnabled("cpuset"),
             new JournalEntry.ProcessAdopted(
                     "u-1",
@@ -78,7 +79,7 @@ class LogFormatTest {
                     null,
                     0,
                     Duration.ZERO,
-                    Demand.of(
+                    PodResources.of(
                             List.of(
                                     Container.of("log", Container.Role.SIDECAR, Resources.NONE, Resources.NONE),
                                     Container.of(
@@ -110,7 +111,7 @@ class LogFormatTest {
                     null,
                     0,
                     Duration.ZERO,
-                    Demand.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE)),
+                    PodResources.of(Container.of("main", Container.Role.APP, Resources.NONE, Resources.NONE)),
                     new NetworkOptions(NetworkOptions.Namespace.HOST_NS, true, 7L, List.of("10.0.0.7")),
                     ColocationOptions.NONE),
             new Grant(
@@ -206,7 +207,7 @@ class LogFormatTest {
                         "version-3/journal.log",
                         new JournalFormat(),
                         List.of(
-                                new JournalEntry.Site(
+                                new JournalEntry.CgroupLocation(
                                         BackendKind.CGROUP_V2,
                                         "ullage",
                                         "kubepods",

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.fasterxml.jackson.dataformat.yaml.YAMLMapper;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.harness.Sandbox;
 import io.ullage.kubeclient.ApiServer;
 import io.ullage.linux.kernel.KernelFiles;
@@ -56,7 +56,7 @@ public final class ControlPlane implements AutoCloseable {
         JsonNode account = json("{metadata: {name: default}}");
         if (!Polling.until(
                 Duration.ofMinutes(1),
-                () -> api.get(TopologyObjects.PATH).isOk()
+                () -> api.get(NrtCodec.PATH).isOk()
                         && api.keep("/api/v1/namespaces/default/serviceaccounts", account)
                                 .isOk())) {
             throw new IOException("the control plane is not usable");

@@ -23,7 +23,7 @@ import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.ApiPod;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.kubeclient.ApiServer;
 import io.ullage.kubeclient.Watch;
 import java.time.Instant;
@@ -76,7 +76,7 @@ public final class FakeNodes implements AutoCloseable, Watch.Listener {
             nodes.put("n" + i, node(zoneCpus));
             admitted.put("n" + i, new HashMap<>());
             plane.addNode("n" + i, 2 * zoneCpus);
-            plane.api.keep(TopologyObjects.PATH, report("n" + i)).require("report");
+            plane.api.keep(NrtCodec.PATH, report("n" + i)).require("report");
         }
         watch = plane.api.watch(
                 new Watch.Kind("", "v1", "pods", true, Map.of(), Map.of("spec.nodeName", List.of(""))),
@@ -134,9 +134,9 @@ public final class FakeNodes implements AutoCloseable, Watch.Listener {
     }
 
     private ObjectNode report(String name) {
-        return TopologyObjects.write(
+        return NrtCodec.write(
                 name,
-                TopologyObjects.describe(
+                NrtCodec.describe(
                         requireNonNull(nodes.get(name)),
                         requireNonNull(admitted.get(name)).values()),
                 Instant.now().plusSeconds(3600));
@@ -200,7 +200,7 @@ public final class FakeNodes implements AutoCloseable, Watch.Listener {
             later(REPORT_LAG_MS / 2, () -> {
                 toReport.remove(node);
                 ObjectNode report = report(node);
-                later(REPORT_LAG_MS / 2, () -> plane.api.keep(TopologyObjects.PATH, report));
+                later(REPORT_LAG_MS / 2, () -> plane.api.keep(NrtCodec.PATH, report));
             });
         }
     }

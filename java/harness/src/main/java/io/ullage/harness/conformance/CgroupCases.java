@@ -1,17 +1,17 @@
 package io.ullage.harness.conformance;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.cgroup.CgroupName;
+import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
-import io.ullage.core.cgroup.Control;
-import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.cgroup.PodValues;
-import io.ullage.core.cgroup.Trees;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.settings.CgroupSettings;
 import io.ullage.core.settings.Reservations;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
 import java.time.Duration;
@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 /** The kinds of case about cgroups: names, conversions and values. */
 final class CgroupCases {
     /** The cases' names start below the root of the tree. */
-    private static final Trees TREES = new Trees("root");
+    private static final CgroupHierarchy TREES = new CgroupHierarchy("root");
 
     private CgroupCases() {}
 
@@ -45,19 +45,18 @@ final class CgroupCases {
                         CgroupName.ofSlicePath(input.required("path").asText()).components()));
         kinds.put("isPodCgroup", CgroupCases::podUid);
         kinds.put("podCgroupName", CgroupCases::podCgroupName);
-        kinds.put("milliCpuToShares", input -> Map.of("shares", Conversions.shares(number(input, "milliCpu"))));
+        kinds.put("milliCpuToShares", input -> Map.of("shares", CpuUnits.shares(number(input, "milliCpu"))));
         kinds.put(
                 "milliCpuToQuota",
-                input -> Map.of("quota", Conversions.quotaUsec(number(input, "milliCpu"), number(input, "period"))));
+                input -> Map.of("quota", CpuUnits.quotaUsec(number(input, "milliCpu"), number(input, "period"))));
         kinds.put(
                 "quotaToMilliCpu",
-                input ->
-                        Map.of("milliCpu", Conversions.millisOfQuota(number(input, "quota"), number(input, "period"))));
-        kinds.put("sharesToWeightLinear", input -> Map.of("weight", Conversions.linearWeight(number(input, "shares"))));
+                input -> Map.of("milliCpu", CpuUnits.millisOfQuota(number(input, "quota"), number(input, "period"))));
+        kinds.put("sharesToWeightLinear", input -> Map.of("weight", CpuUnits.linearWeight(number(input, "shares"))));
         kinds.put(
                 "weightToSharesLinear",
-                input -> Map.of("shares", Conversions.sharesOfLinearWeight(number(input, "weight"))));
-        kinds.put("sharesToWeightLog", input -> Map.of("weight", Conversions.curvedWeight(number(input, "shares"))));
+                input -> Map.of("shares", CpuUnits.sharesOfLinearWeight(number(input, "weight"))));
+        kinds.put("sharesToWeightLog", input -> Map.of("weight", CpuUnits.curvedWeight(number(input, "shares"))));
         kinds.put("podResourceConfig", CgroupCases::podValues);
         kinds.put("podRequests", CgroupCases::podRequests);
         kinds.put(
@@ -106,7 +105,7 @@ final class CgroupCases {
      * With its gate off, the kubelet writes the period that it is given, but works out the quota for the default one.
      */
     private static Map<String, ?> podValues(JsonNode input) {
-        long period = input.path("cpuPeriod").asLong(Conversions.DEFAULT_PERIOD_USEC);
+        long period = input.path("cpuPeriod").asLong(CpuUnits.DEFAULT_PERIOD_USEC);
         var settings = new CgroupSettings(
                 null,
                 input.path("enforceCpuLimits").asBoolean(true),
@@ -117,28 +116,28 @@ final class CgroupCases {
                 Duration.ZERO,
                 false,
                 false);
-        Demand demand =
+        PodResources demand =
                 demand(input.required("spec"), input.path("podLevelResources").asBoolean());
         CgroupValues values = PodValues.of(demand, settings, false);
         Map<String, Long> result = new HashMap<>();
         Map.of(
                         "cpuShares",
-                        Control.CPU_SHARES,
+                        CgroupSetting.CPU_SHARES,
                         "cpuPeriod",
-                        Control.CPU_PERIOD_USEC,
+                        CgroupSetting.CPU_PERIOD_USEC,
                         "memoryLimit",
-                        Control.MEMORY_MAX,
+                        CgroupSetting.MEMORY_MAX,
                         "memoryMin",
-                        Control.MEMORY_MIN)
+                        CgroupSetting.MEMORY_MIN)
                 .forEach((member, control) -> values.get(control).ifPresent(value -> result.put(member, value)));
         (input.path("customPeriod").asBoolean() ? values : PodValues.of(demand, settings.withDefaultPeriod(), false))
-                .get(Control.CPU_QUOTA_USEC)
+                .get(CgroupSetting.CPU_QUOTA_USEC)
                 .ifPresent(quota -> result.put("cpuQuota", quota));
         return result;
     }
 
     private static Map<String, ?> podRequests(JsonNode input) {
-        Demand demand = demand(input.required("spec"), true);
+        PodResources demand = demand(input.required("spec"), true);
         return Map.of(
                 "requests",
                 demand.resources().stream()
@@ -148,7 +147,7 @@ final class CgroupCases {
     }
 
     /** As it stands, with none of the API server's defaults or checks. */
-    private static Demand demand(JsonNode spec, boolean podLevel) {
+    private static PodResources demand(JsonNode spec, boolean podLevel) {
         Stream<Container> inits = spec.path("initContainers")
                 .valueStream()
                 .map(item -> container(
@@ -157,7 +156,7 @@ final class CgroupCases {
                                 ? Container.Role.SIDECAR
                                 : Container.Role.INIT));
         JsonNode own = spec.path(podLevel ? "resources" : "");
-        return new Demand(
+        return new PodResources(
                 Stream.concat(
                                 inits,
                                 spec.path("containers").valueStream().map(item -> container(item, Container.Role.APP)))

@@ -11,12 +11,12 @@ import com.google.common.collect.Maps;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Resources;
-import io.ullage.core.zones.NodeTopology;
 import io.ullage.core.zones.Scoring;
 import io.ullage.core.zones.ZoneFit;
+import io.ullage.core.zones.ZoneReport;
 import io.ullage.formats.kubernetes.ApiPod;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.formats.kubernetes.PodFingerprints;
-import io.ullage.formats.kubernetes.TopologyObjects;
 import io.ullage.scheduler.cache.CachedPod;
 import io.ullage.scheduler.cache.NodeCache;
 import io.ullage.scheduler.cache.ZoneCache;
@@ -91,7 +91,7 @@ final class TopologyCases {
     }
 
     /** As the API server would have it, so that the product's own reader takes it. */
-    private NodeTopology topology(String name, JsonNode policy, JsonNode fingerprint) {
+    private ZoneReport topology(String name, JsonNode policy, JsonNode fingerprint) {
         ObjectNode object = topologies.required(name).deepCopy();
         if (policy.isTextual()) {
             object.putArray("topologyPolicies").add(policy);
@@ -115,7 +115,7 @@ final class TopologyCases {
             costs.forEachEntry(
                     (to, cost) -> costList.addObject().put("name", to).set("value", cost));
         }
-        return TopologyObjects.read(object);
+        return NrtCodec.read(object);
     }
 
     private static Pod pod(String fullName, JsonNode given) {
@@ -137,7 +137,7 @@ final class TopologyCases {
 
     private Optional<String> filter(JsonNode each) {
         String name = each.required("topology").asText();
-        NodeTopology topology = topology(name, each.path("topologyPolicy"), MissingNode.getInstance());
+        ZoneReport topology = topology(name, each.path("topologyPolicy"), MissingNode.getInstance());
         ZoneFit.Verdict verdict = ZoneFit.of(
                 pod("a/a", each.required("pod")),
                 topology,
@@ -199,7 +199,7 @@ final class TopologyCases {
                 default -> throw new IllegalArgumentException("no step " + step);
             }
         }
-        NodeTopology view = book.viewFor("").zones();
+        ZoneReport view = book.viewFor("").zones();
         Map<String, Map<String, String>> available = new HashMap<>();
         Stream.ofNullable(view)
                 .flatMap(fresh -> fresh.zones().stream())

@@ -26,14 +26,14 @@ public final class HintLists {
 
     private static List<Mask> listOf(HintConstraint need, int zones) {
         int width = LongStream.range(1, 1L << zones)
-                .filter(set -> hasEnough(need, set, HintConstraint.Stock::total))
+                .filter(set -> hasEnough(need, set, HintConstraint.ResourceAmounts::total))
                 .mapToInt(Long::bitCount)
                 .min()
                 .orElse(zones);
         return LongStream.range(1, 1L << zones)
                 .filter(set -> need.groups().stream().anyMatch(group -> mask(group) == set)
                         || ((set & ~mask(need.open())) == 0
-                                && hasEnough(need, set, HintConstraint.Stock::free)
+                                && hasEnough(need, set, HintConstraint.ResourceAmounts::free)
                                 && need.anchors().stream().allMatch(anchor -> (mask(anchor) & set) != 0)))
                 .mapToObj(set -> new Mask(
                         set, need.anyWidth() || Long.bitCount(set) == width || isSocketAligned(need, set, width)))
@@ -41,7 +41,7 @@ public final class HintLists {
     }
 
     private static boolean hasEnough(
-            HintConstraint need, long set, Function<HintConstraint.Stock, AmountsByZone> which) {
+            HintConstraint need, long set, Function<HintConstraint.ResourceAmounts, AmountsByZone> which) {
         return need.stocks().stream().allMatch(stock -> {
             AmountsByZone supply = which.apply(stock);
             long amount = supply.straddlers().stream()

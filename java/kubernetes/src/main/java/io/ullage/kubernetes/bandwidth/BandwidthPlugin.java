@@ -3,7 +3,7 @@ package io.ullage.kubernetes.bandwidth;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.Snapshot;
-import io.ullage.agent.transport.Outbox;
+import io.ullage.agent.transport.BufferedStream;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.kubelet.devices.DevicePluginGrpc;
 import io.ullage.api.kubelet.devices.PluginWire;
@@ -63,7 +63,7 @@ public final class BandwidthPlugin extends DevicePluginGrpc.DevicePluginImplBase
 
     @Override
     public void listAndWatch(PluginWire.Empty request, StreamObserver<PluginWire.ListAndWatchResponse> observer) {
-        var outbox = new Outbox<List<Offer>, PluginWire.ListAndWatchResponse>(
+        var outbox = new BufferedStream<List<Offer>, PluginWire.ListAndWatchResponse>(
                 observer, 1, (offers, dropped) -> list(offers));
         var sent = new AtomicReference<>(List.<Offer>of());
         Consumer<Snapshot> onChange = snapshot -> {

@@ -5,16 +5,16 @@ import io.ullage.agent.AgentContext;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.agent.threads.ThreadedRuntime;
-import io.ullage.agent.transport.RegisteredPlugin;
+import io.ullage.agent.transport.KubeletPluginServer;
 import io.ullage.api.kubelet.registry.RegistryWire;
 import io.ullage.core.advisor.AdvisorCycle;
 import io.ullage.core.advisor.CycleResult;
 import io.ullage.core.advisor.Headroom;
 import io.ullage.core.eviction.EvictionDecision;
-import io.ullage.core.workload.Demand;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
-import io.ullage.core.zones.NodeTopology;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.core.zones.ZoneReport;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.kubeclient.ApiServer;
 import io.ullage.kubeclient.Watch;
 import io.ullage.kubernetes.bandwidth.BandwidthPlugin;
@@ -57,7 +57,7 @@ public final class NodePublisher implements AutoCloseable {
     private final CpuDraDriver driver;
     private final PodEvents podEvents;
     private final BooleanSupplier knowsPods;
-    private final UnaryOperator<NodeTopology> withKubeletAllocations;
+    private final UnaryOperator<ZoneReport> withKubeletAllocations;
     private final Map<String, Long> failedNs = new HashMap<>();
     private final Set<String> registered = new HashSet<>();
     private final DutyCycle thread;
@@ -68,7 +68,7 @@ public final class NodePublisher implements AutoCloseable {
             PodReconciler reconciler,
             String name,
             BooleanSupplier knowsPods,
-            UnaryOperator<NodeTopology> withKubeletAllocations) {
+            UnaryOperator<ZoneReport> withKubeletAllocations) {
         this.api = api;
         this.agent = agent;
         this.reconciler = reconciler;
@@ -102,8 +102,7 @@ public final class NodePublisher implements AutoCloseable {
                     "topology",
                     nowNs,
                     () -> report.publish(
-                            withKubeletAllocations.apply(
-                                    TopologyObjects.describe(snapshot.node(), snapshot.allocations())),
+                            withKubeletAllocations.apply(NrtCodec.describe(snapshot.node(), snapshot.allocations())),
                             nowNs));
             if (registered.contains(CpuResourceSlices.DRIVER)) {
                 attempt("claims", nowNs, () -> reconciler.withOpenClaims().forEach(driver::pin));
@@ -138,7 +137,7 @@ public final class NodePublisher implements AutoCloseable {
     }
 
     private void advertise(Snapshot snapshot, CycleResult round, long nowNs) {
-        List<Demand> demands =
+        List<PodResources> demands =
                 reconciler.fromApi().stream().map(pod -> pod.pod().demand()).toList();
         ToLongFunction<String> promised = resource ->
                 demands.stream().mapToLong(demand -> demand.request(resource)).sum();
@@ -159,14 +158,14 @@ public final class NodePublisher implements AutoCloseable {
         if (!registered.contains(Resources.BANDWIDTH) && BandwidthPlugin.hasAnythingToOffer(snapshot)) {
             register(
                     "ullage-bandwidth.sock",
-                    RegisteredPlugin.info("DevicePlugin", Resources.BANDWIDTH, "v1beta1"),
+                    KubeletPluginServer.info("DevicePlugin", Resources.BANDWIDTH, "v1beta1"),
                     new BandwidthPlugin(agent.conductor()));
         }
         if (!registered.contains(CpuResourceSlices.DRIVER)
                 && snapshot.settings().placement().staticCpus()) {
             register(
                     "ullage-cpu.sock",
-                    RegisteredPlugin.info("DRAPlugin", CpuResourceSlices.DRIVER, "v1.DRAPlugin"),
+                    KubeletPluginServer.info("DRAPlugin", CpuResourceSlices.DRIVER, "v1.DRAPlugin"),
                     driver);
             own(api.watch(slices.kind(), slices, agent.events()::addFailure));
         }
@@ -174,7 +173,7 @@ public final class NodePublisher implements AutoCloseable {
 
     private void register(String socket, RegistryWire.PluginInfo info, BindableService service) {
         try {
-            own(new RegisteredPlugin(agent.transport(), registry.resolve(socket), info, service, agent.events()));
+            own(new KubeletPluginServer(agent.transport(), registry.resolve(socket), info, service, agent.events()));
             registered.add(info.getName());
         } catch (IOException e) {
             throw new UncheckedIOException(e);

@@ -1,7 +1,7 @@
 package io.ullage.kubernetes.node;
 
-import io.ullage.core.zones.NodeTopology;
-import io.ullage.formats.kubernetes.TopologyObjects;
+import io.ullage.core.zones.ZoneReport;
+import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.kubeclient.ApiServer;
 import java.time.Duration;
 import java.time.Instant;
@@ -17,7 +17,7 @@ final class TopologyReport {
     private final ApiServer api;
     private final NodePatcher node;
     private final String name;
-    private @Nullable NodeTopology published;
+    private @Nullable ZoneReport published;
     private long publishedNs;
 
     TopologyReport(ApiServer api, NodePatcher node, String name) {
@@ -26,11 +26,11 @@ final class TopologyReport {
         this.name = name;
     }
 
-    void publish(NodeTopology topology, long nowNs) {
+    void publish(ZoneReport topology, long nowNs) {
         if (!topology.equals(published) || nowNs - publishedNs > RENEWAL_NS) {
             api.keep(
-                            TopologyObjects.PATH,
-                            node.own(TopologyObjects.write(
+                            NrtCodec.PATH,
+                            node.own(NrtCodec.write(
                                     name, topology, Instant.now().plus(VALIDITY).truncatedTo(ChronoUnit.SECONDS))))
                     .require("publish the NodeResourceTopology");
             published = topology;

@@ -7,9 +7,9 @@ import io.ullage.agent.AgentContext;
 import io.ullage.agent.state.Ledger;
 import io.ullage.api.nri.NriWire;
 import io.ullage.api.nri.Ttrpc;
+import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
-import io.ullage.core.cgroup.Control;
-import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.placement.Placer;
@@ -235,12 +235,13 @@ final class NriHandlers {
         var resources = NriWire.LinuxResources.newBuilder();
         if (allocation.isBatch()) {
             CgroupValues own = layout.of(allocation, container);
-            own.limit(Control.MEMORY_MAX).ifPresent(resources.getMemoryBuilder().getLimitBuilder()::setValue);
-            own.limit(Control.CPU_QUOTA_USEC).ifPresent(quota -> {
+            own.limit(CgroupSetting.MEMORY_MAX)
+                    .ifPresent(resources.getMemoryBuilder().getLimitBuilder()::setValue);
+            own.limit(CgroupSetting.CPU_QUOTA_USEC).ifPresent(quota -> {
                 resources.getCpuBuilder().getQuotaBuilder().setValue(quota);
-                resources.getCpuBuilder().getPeriodBuilder().setValue(Conversions.DEFAULT_PERIOD_USEC);
+                resources.getCpuBuilder().getPeriodBuilder().setValue(CpuUnits.DEFAULT_PERIOD_USEC);
             });
-            return own.limit(Control.MEMORY_MAX).isPresent()
+            return own.limit(CgroupSetting.MEMORY_MAX).isPresent()
                     ? resources.build()
                     : resources.clearMemory().build();
         }

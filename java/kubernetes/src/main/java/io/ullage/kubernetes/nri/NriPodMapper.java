@@ -2,16 +2,16 @@ package io.ullage.kubernetes.nri;
 
 import com.google.common.collect.Maps;
 import io.ullage.api.nri.NriWire;
-import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
-import io.ullage.formats.kubernetes.Placements;
+import io.ullage.formats.kubernetes.PlacementAnnotation;
 import io.ullage.formats.manifest.PodTemplate;
 import java.util.ArrayList;
 import java.util.List;
@@ -38,12 +38,12 @@ final class NriPodMapper {
                         mayBeGuaranteed ? null : Level.SHARED,
                         0,
                         Pod.DEFAULT_GRACE,
-                        Demand.of(containers, Resources.NONE, Resources.NONE, Resources.NONE))
+                        PodResources.of(containers, Resources.NONE, Resources.NONE, Resources.NONE))
                 .from(Origin.KUBELET);
         Pod pod = known != null
                 ? known.asking(known.askedLevel(), plain.demand())
                 : annotated(plain, sandbox.getAnnotationsMap());
-        return Placements.read(sandbox.getAnnotationsMap().get(Placements.ANNOTATION), pod, node)
+        return PlacementAnnotation.read(sandbox.getAnnotationsMap().get(PlacementAnnotation.ANNOTATION), pod, node)
                 .map(placement -> pod.from(Origin.ofKubelet(pod.origin().pinned(), placement.prescription(pod))))
                 .orElse(pod);
     }
@@ -64,7 +64,7 @@ final class NriPodMapper {
         if (cpu.getQuota().getValue() > 0 && cpu.getPeriod().getValue() > 0) {
             limits = limits.with(
                     Resources.CPU,
-                    Quantity.ofMillis(Conversions.millisOfQuota(
+                    Quantity.ofMillis(CpuUnits.millisOfQuota(
                             cpu.getQuota().getValue(), cpu.getPeriod().getValue())));
         }
         if (given.getMemory().getLimit().getValue() > 0) {
@@ -76,7 +76,7 @@ final class NriPodMapper {
         return new Container(
                 container.getName(),
                 Container.Role.APP,
-                shares > Conversions.MIN_SHARES
+                shares > CpuUnits.MIN_SHARES
                         ? limits.with(Resources.CPU, Quantity.ofMillis((shares * 1000 + 1023) / 1024))
                         : limits,
                 limits);

@@ -2,7 +2,7 @@ package io.ullage.kubernetes.pods;
 
 import com.google.common.base.Suppliers;
 import io.ullage.core.settings.PlacementSettings;
-import io.ullage.core.zones.NodeTopology;
+import io.ullage.core.zones.ZoneReport;
 import io.ullage.formats.settings.KubeletFile;
 import io.ullage.formats.yaml.Scalars;
 import io.ullage.linux.kernel.KernelFiles;
@@ -16,17 +16,17 @@ import java.util.function.Supplier;
 
 /** The topology policy of the running kubelet, which no socket or state file reports. */
 final class KubeletTopologyConfig {
-    private static final Supplier<NodeTopology.Rules> RULES =
+    private static final Supplier<ZoneReport.Rules> RULES =
             Suppliers.memoizeWithExpiration(KubeletTopologyConfig::read, Duration.ofMinutes(1))::get;
 
     private KubeletTopologyConfig() {}
 
     /** The defaults if no kubelet is to be seen. */
-    static NodeTopology.Rules rules() {
+    static ZoneReport.Rules rules() {
         return RULES.get();
     }
 
-    private static NodeTopology.Rules read() {
+    private static ZoneReport.Rules read() {
         return Procfs.pids().stream()
                 .filter(pid -> ProcessStat.of(pid)
                                 .filter(stat -> stat.name().equals("kubelet"))
@@ -34,11 +34,11 @@ final class KubeletTopologyConfig {
                         && Procfs.isWhollyOwnedBy(pid, 0))
                 .findFirst()
                 .map(KubeletTopologyConfig::rulesOf)
-                .orElse(NodeTopology.Rules.DEFAULTS);
+                .orElse(ZoneReport.Rules.DEFAULTS);
     }
 
     /** A flag beats the file. */
-    private static NodeTopology.Rules rulesOf(int pid) {
+    private static ZoneReport.Rules rulesOf(int pid) {
         List<String> words = List.of(
                 KernelFiles.read(Procfs.of(pid).resolve("cmdline")).orElse("").split("[\0=]", -1));
         Function<String, Optional<String>> flag = name ->
@@ -50,11 +50,11 @@ final class KubeletTopologyConfig {
                         .settings()
                         .placement())
                 .orElse(PlacementSettings.DEFAULTS);
-        return new NodeTopology.Rules(
+        return new ZoneReport.Rules(
                 flag.apply("--topology-manager-policy")
                         .map(Scalars.oneOf(PlacementSettings.TopologyPolicy.values()))
                         .orElse(file.policy()),
                 flag.apply("--topology-manager-scope").map("pod"::equals).orElse(file.podScope()),
-                NodeTopology.Rules.DEFAULTS.maxNumaNodes());
+                ZoneReport.Rules.DEFAULTS.maxNumaNodes());
     }
 }

@@ -8,12 +8,12 @@ import io.ullage.agent.state.EventLog;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Resources;
 import io.ullage.formats.kubernetes.ApiPod;
@@ -184,7 +184,7 @@ public final class PodReconciler implements Watch.Listener {
             if (refusal.isEmpty() || allocations.find(pod.uid()).isPresent()) {
                 return completedFuture(refusal);
             }
-            Demand plain = pod.demand().only(resource -> !resource.equals(Resources.BANDWIDTH));
+            PodResources plain = pod.demand().only(resource -> !resource.equals(Resources.BANDWIDTH));
             Pod shared = pod.asking(pod.isBatch() ? Level.RECLAIMED : Level.SHARED, plain)
                     .from(Origin.KUBELET);
             return allocations.admit(shared, isNewest).thenApply(unused -> refusal);
@@ -222,7 +222,7 @@ public final class PodReconciler implements Watch.Listener {
                     pod.isBatch() ? Level.RECLAIMED : Level.SHARED,
                     pod.priority(),
                     pod.grace(),
-                    Demand.of(Container.of(
+                    PodResources.of(Container.of(
                             pod.mainContainer().name(), Container.Role.APP, Resources.NONE, Resources.NONE)));
         }
     }

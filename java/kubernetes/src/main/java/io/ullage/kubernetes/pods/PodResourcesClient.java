@@ -11,7 +11,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Resources;
-import io.ullage.core.zones.NodeTopology;
+import io.ullage.core.zones.ZoneReport;
 import io.ullage.formats.kubernetes.PodFingerprints;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -70,7 +70,7 @@ public final class PodResourcesClient implements AutoCloseable {
     }
 
     /** The zones as of the last reading, with the kubelet's amounts wherever it has any. */
-    public NodeTopology overlay(NodeTopology own, Node node) {
+    public ZoneReport overlay(ZoneReport own, Node node) {
         var all = call(stub ->
                 stub.getAllocatableResources(PodResourcesWire.AllocatableResourcesRequest.getDefaultInstance()));
         Table<Integer, String, Long> allocatable = HashBasedTable.create();
@@ -88,16 +88,16 @@ public final class PodResourcesClient implements AutoCloseable {
                     .forEach(memory -> zonesOf(memory.getTopology())
                             .forEach(zone -> add(taken, zone, memory.getMemoryType(), memory.getSize())));
         });
-        List<NodeTopology.Zone> zones = own.zones().stream()
+        List<ZoneReport.Zone> zones = own.zones().stream()
                 .map(zone -> {
-                    Map<String, NodeTopology.Stock> stocks = new HashMap<>(zone.resources());
+                    Map<String, ZoneReport.Stock> stocks = new HashMap<>(zone.resources());
                     allocatable
                             .row(zone.id())
                             .forEach((resource, amount) -> stocks.put(
                                     resource,
-                                    new NodeTopology.Stock(
+                                    new ZoneReport.Stock(
                                             Optional.ofNullable(stocks.get(resource))
-                                                    .map(NodeTopology.Stock::capacity)
+                                                    .map(ZoneReport.Stock::capacity)
                                                     .orElse(amount),
                                             amount,
                                             Math.max(
@@ -105,13 +105,13 @@ public final class PodResourcesClient implements AutoCloseable {
                                                     amount
                                                             - taken.row(zone.id())
                                                                     .getOrDefault(resource, 0L)))));
-                    return new NodeTopology.Zone(zone.id(), stocks, zone.costs());
+                    return new ZoneReport.Zone(zone.id(), stocks, zone.costs());
                 })
                 .toList();
-        return new NodeTopology(
+        return new ZoneReport(
                 KubeletTopologyConfig.rules(),
                 zones,
-                new NodeTopology.Fingerprint(
+                new ZoneReport.Fingerprint(
                         PodFingerprints.of(listed.stream()
                                 .map(pod -> PodFingerprints.hash(pod.getNamespace(), pod.getName()))
                                 .toList()),

@@ -48,7 +48,7 @@ class PodReconcilerTest {
     @BeforeEach
     void start() {
         events = new EventLog(ThreadedRuntime.INSTANCE, root, event -> {});
-        var site = new JournalEntry.Site(
+        var site = new JournalEntry.CgroupLocation(
                 BackendKind.CGROUP_V1, "", "", false, Map.of("cpu", root.toString()), root.toString());
         reconciler = new PodReconciler(
                 new AllocationReconciler(() -> admitted.values().stream(), this::admit, this::release, error -> {}),

@@ -4,10 +4,10 @@ import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.journal.Priorities;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.process.ActiveThreadCounter;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Signal;
-import io.ullage.linux.process.ThreadCensus;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
@@ -30,7 +30,7 @@ public final class KernelProcesses implements Processes {
 
     @Override
     public boolean anyRunnable(Collection<ProcessId> processes) {
-        return processes.stream().anyMatch(new ThreadCensus(MAX_THREADS_READ)::isRunnable);
+        return processes.stream().anyMatch(new ActiveThreadCounter(MAX_THREADS_READ)::isRunnable);
     }
 
     @Override

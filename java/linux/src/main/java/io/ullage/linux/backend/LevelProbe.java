@@ -2,7 +2,7 @@ package io.ullage.linux.backend;
 
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -24,12 +24,12 @@ public interface LevelProbe {
     }
 
     /** Returns every file that can be sampled of a level. */
-    default Sources sources(Level level) {
+    default SampleFiles sources(Level level) {
         return useOf(level);
     }
 
     /** Returns the few files that give a level's CPU time and memory. */
-    Sources useOf(Level level);
+    SampleFiles useOf(Level level);
 
     Set<Integer> pidsOf(Level level);
 }

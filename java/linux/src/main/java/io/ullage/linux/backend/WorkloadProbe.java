@@ -3,7 +3,7 @@ package io.ullage.linux.backend;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.cgroup.Cgroup;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +28,7 @@ public interface WorkloadProbe {
     Optional<Cgroup> cgroup(Allocation allocation);
 
     /** Returns every file that can be sampled of it. */
-    Sources sources(Allocation allocation);
+    SampleFiles sources(Allocation allocation);
 
     /** Measures exactly what the sources give only roughly. It may block for long. */
     default void measureProcesses() {}

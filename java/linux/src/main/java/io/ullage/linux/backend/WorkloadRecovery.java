@@ -1,15 +1,15 @@
 package io.ullage.linux.backend;
 
+import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.cgroup.CgroupName;
-import io.ullage.core.cgroup.Trees;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
@@ -40,7 +40,7 @@ public final class WorkloadRecovery {
     private WorkloadRecovery() {}
 
     public static Allocation standIn(String uid, Level level, Resources requests, Resources limits, ProcessId process) {
-        Demand demand = Demand.of(Container.of("main", Container.Role.APP, requests, limits));
+        PodResources demand = PodResources.of(Container.of("main", Container.Role.APP, requests, limits));
         var pod = new Pod(uid, "recovered", uid, level, 0, Pod.DEFAULT_GRACE, demand);
         return new Allocation(pod.from(Origin.ownFrom(Origin.Source.RECOVERY)), Grant.NONE, process);
     }
@@ -60,7 +60,8 @@ public final class WorkloadRecovery {
     }
 
     /** The pods in the trees that are not among {@code knownUids}. An empty cgroup that is nobody's is removed. */
-    public static List<Allocation> in(CgroupManager cgroups, Trees trees, Set<String> knownUids, Labels labels) {
+    public static List<Allocation> in(
+            CgroupManager cgroups, CgroupHierarchy trees, Set<String> knownUids, Labels labels) {
         List<Allocation> strays = new ArrayList<>();
         for (CgroupName name : trees.podParents().stream()
                 .flatMap(parent -> cgroups.children(parent).stream())
@@ -88,7 +89,7 @@ public final class WorkloadRecovery {
 
     /** Limits can be read back. Requests cannot, so it gets the least that keeps it in its class. */
     private static Allocation rebuild(
-            CgroupManager cgroups, Trees trees, CgroupName name, String uid, ProcessId process) {
+            CgroupManager cgroups, CgroupHierarchy trees, CgroupName name, String uid, ProcessId process) {
         Cgroup cgroup = cgroups.locate(name);
         Map<String, Quantity> limits = new HashMap<>();
         cgroups.files()

@@ -1,7 +1,7 @@
 package io.ullage.linux.cgroup;
 
+import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
-import io.ullage.core.cgroup.Control;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.lending.MemoryLimits;
@@ -100,7 +100,7 @@ public interface CgroupFiles {
 
     /** Fails if the cgroup holds more than this cap even if all its doubtful memory can be dropped. */
     default void requireRoomUnder(Path memoryFolder, long cap) {
-        MemoryAccount account = cap == Control.UNLIMITED ? MemoryAccount.NONE : memoryOf(memoryFolder);
+        MemoryAccount account = cap == CgroupSetting.UNLIMITED ? MemoryAccount.NONE : memoryOf(memoryFolder);
         if (account.heldAtLeast() - account.doubtful() > Math.max(0, cap)) {
             throw noRoomUnder(memoryFolder, cap);
         }

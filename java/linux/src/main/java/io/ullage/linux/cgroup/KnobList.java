@@ -1,7 +1,7 @@
 package io.ullage.linux.cgroup;
 
+import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
-import io.ullage.core.cgroup.Control;
 import io.ullage.core.quantity.Quantity;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -21,11 +21,15 @@ final class KnobList {
     }
 
     /** @param unlimited how this file spells that */
-    void addNumber(Control control, Controller controller, String name, String unlimited) {
-        add(control, controller, name, (file, value) -> Knob.of(file, value == Control.UNLIMITED ? unlimited : value));
+    void addNumber(CgroupSetting control, Controller controller, String name, String unlimited) {
+        add(
+                control,
+                controller,
+                name,
+                (file, value) -> Knob.of(file, value == CgroupSetting.UNLIMITED ? unlimited : value));
     }
 
-    void add(Control control, Controller controller, String name, BiFunction<Path, Long, Knob> knob) {
+    void add(CgroupSetting control, Controller controller, String name, BiFunction<Path, Long, Knob> knob) {
         values.get(control).ifPresent(value -> add(controller, name, file -> knob.apply(file, value)));
     }
 

@@ -7,9 +7,9 @@ import static io.ullage.linux.cgroup.Controller.FREEZER;
 import static io.ullage.linux.cgroup.Controller.MEMORY;
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
-import io.ullage.core.cgroup.Control;
-import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.topology.IdSet;
@@ -18,7 +18,7 @@ import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.sampling.MemoryReader;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
@@ -66,24 +66,24 @@ final class V1Files implements CgroupFiles {
         var knobs = new KnobList(cgroup, values);
         addCpuset(knobs, CPUS, values.cpus());
         addCpuset(knobs, MEMS, values.mems());
-        knobs.addNumber(Control.CPU_SHARES, CPU, "cpu.shares", "");
+        knobs.addNumber(CgroupSetting.CPU_SHARES, CPU, "cpu.shares", "");
         // The kernel checks quota and period one at a time, and only no quota at all goes with every period.
         knobs.add(
-                Control.CPU_PERIOD_USEC,
+                CgroupSetting.CPU_PERIOD_USEC,
                 CPU,
                 PERIOD,
                 (file, period) ->
                         Knob.of(file, period).after(() -> KernelFiles.write(file.resolveSibling(QUOTA), NO_QUOTA)));
         knobs.add(
-                Control.CPU_QUOTA_USEC,
+                CgroupSetting.CPU_QUOTA_USEC,
                 CPU,
                 QUOTA,
                 (file, quota) -> Knob.of(
                         file,
-                        quota == Control.UNLIMITED ? NO_QUOTA : withinAncestors(cgroup.folder(CPU), quota),
-                        () -> setQuota(cgroup, quota == Control.UNLIMITED ? null : quota)));
+                        quota == CgroupSetting.UNLIMITED ? NO_QUOTA : withinAncestors(cgroup.folder(CPU), quota),
+                        () -> setQuota(cgroup, quota == CgroupSetting.UNLIMITED ? null : quota)));
         knobs.add(
-                Control.MEMORY_MAX,
+                CgroupSetting.MEMORY_MAX,
                 MEMORY,
                 LIMIT,
                 (file, cap) -> Knob.of(file, readBack(cap), () -> setCap(file, cap))
@@ -96,16 +96,16 @@ final class V1Files implements CgroupFiles {
                         }));
         // Here swap can only be all or nothing.
         knobs.add(
-                Control.SWAP_MAX,
+                CgroupSetting.SWAP_MAX,
                 MEMORY,
                 LIMIT_WITH_SWAP,
                 (file, swap) -> Knob.of(
                         file,
                         readBack(
-                                swap == Control.UNLIMITED
+                                swap == CgroupSetting.UNLIMITED
                                         ? swap
-                                        : values.get(Control.MEMORY_MAX).orElse(Control.UNLIMITED))));
-        knobs.addNumber(Control.PIDS_MAX, Controller.PIDS, "pids.max", "max");
+                                        : values.get(CgroupSetting.MEMORY_MAX).orElse(CgroupSetting.UNLIMITED))));
+        knobs.addNumber(CgroupSetting.PIDS_MAX, Controller.PIDS, "pids.max", "max");
         knobs.addHugePages("limit_in_bytes");
         return knobs.toList();
     }
@@ -130,7 +130,7 @@ final class V1Files implements CgroupFiles {
     }
 
     private static long readBack(long cap) {
-        return CgroupFiles.wholePages(cap == Control.UNLIMITED ? Long.MAX_VALUE : cap);
+        return CgroupFiles.wholePages(cap == CgroupSetting.UNLIMITED ? Long.MAX_VALUE : cap);
     }
 
     /** Nothing is inherited here, so a cgroup with no set of its own is given its parent's. */
@@ -145,7 +145,7 @@ final class V1Files implements CgroupFiles {
 
     @Override
     public boolean setWeight(Cgroup cgroup, long cpuMillis) {
-        return KernelFiles.update(cgroup.file(CPU, "cpu.shares"), Conversions.shares(cpuMillis));
+        return KernelFiles.update(cgroup.file(CPU, "cpu.shares"), CpuUnits.shares(cpuMillis));
     }
 
     @Override
@@ -181,7 +181,7 @@ final class V1Files implements CgroupFiles {
                 .filter(top -> top.startsWith(folder))
                 .flatMap(top -> KernelFiles.walk(top).stream())
                 .flatMap(below -> quotaMillis(below).stream())
-                .mapToLong(millis -> Conversions.quotaUsec(millis + 1, Conversions.DEFAULT_PERIOD_USEC))
+                .mapToLong(millis -> CpuUnits.quotaUsec(millis + 1, CpuUnits.DEFAULT_PERIOD_USEC))
                 .max()
                 .orElse(0);
     }
@@ -200,8 +200,8 @@ final class V1Files implements CgroupFiles {
         return Cgroup.lineage(folder).stream()
                 .skip(1)
                 .flatMap(above -> quotaMillis(above).stream())
-                .map(millis -> Conversions.quotaUsec(
-                        millis, KernelFiles.readNumber(folder.resolve(PERIOD)).orElse(Conversions.DEFAULT_PERIOD_USEC)))
+                .map(millis -> CpuUnits.quotaUsec(
+                        millis, KernelFiles.readNumber(folder.resolve(PERIOD)).orElse(CpuUnits.DEFAULT_PERIOD_USEC)))
                 .reduce(usec, Math::min);
     }
 
@@ -253,7 +253,7 @@ final class V1Files implements CgroupFiles {
         return KernelFiles.readNumber(cpuFolder.resolve(QUOTA))
                 .filter(quota -> quota > 0)
                 .flatMap(quota -> KernelFiles.readNumber(cpuFolder.resolve(PERIOD))
-                        .map(period -> Conversions.millisOfQuota(quota, period)));
+                        .map(period -> CpuUnits.millisOfQuota(quota, period)));
     }
 
     @Override
@@ -275,7 +275,7 @@ final class V1Files implements CgroupFiles {
 
     @Override
     public MemoryAccount memoryOf(Path memoryFolder) {
-        return memory.read(Sources.row(memoryUseFiles(memoryFolder))).account();
+        return memory.read(SampleFiles.row(memoryUseFiles(memoryFolder))).account();
     }
 
     @Override

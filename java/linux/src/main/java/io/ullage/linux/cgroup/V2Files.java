@@ -3,9 +3,9 @@ package io.ullage.linux.cgroup;
 import static io.ullage.linux.cgroup.Controller.UNIFIED;
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
-import io.ullage.core.cgroup.Control;
-import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.topology.IdSet;
@@ -14,7 +14,7 @@ import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.sampling.MemoryReader;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -76,49 +76,49 @@ public final class V2Files implements CgroupFiles {
             knobs.add(UNIFIED, "cpuset.cpus", file -> Knob.of(file, values.cpus()));
             knobs.add(UNIFIED, "cpuset.mems", file -> Knob.of(file, values.mems()));
         }
-        knobs.addNumber(Control.CPU_WEIGHT, UNIFIED, "cpu.weight", "");
+        knobs.addNumber(CgroupSetting.CPU_WEIGHT, UNIFIED, "cpu.weight", "");
         knobs.add(
-                Control.CPU_QUOTA_USEC,
+                CgroupSetting.CPU_QUOTA_USEC,
                 UNIFIED,
                 "cpu.max",
                 (file, quota) -> quotaKnob(
-                        file, quota, values.get(Control.CPU_PERIOD_USEC).orElseThrow()));
+                        file, quota, values.get(CgroupSetting.CPU_PERIOD_USEC).orElseThrow()));
         knobs.add(
-                Control.MEMORY_MAX,
+                CgroupSetting.MEMORY_MAX,
                 UNIFIED,
                 "memory.max",
                 (file, cap) -> bytesKnob(file, cap).after(() -> makeRoomUnder(cgroup, cap)));
-        knobs.add(Control.MEMORY_MIN, UNIFIED, "memory.min", V2Files::bytesKnob);
-        knobs.add(Control.MEMORY_HIGH, UNIFIED, "memory.high", V2Files::bytesKnob);
-        knobs.add(Control.SWAP_MAX, UNIFIED, "memory.swap.max", V2Files::bytesKnob);
-        knobs.addNumber(Control.OOM_GROUP, UNIFIED, "memory.oom.group", "");
-        knobs.addNumber(Control.PIDS_MAX, UNIFIED, "pids.max", UNLIMITED);
+        knobs.add(CgroupSetting.MEMORY_MIN, UNIFIED, "memory.min", V2Files::bytesKnob);
+        knobs.add(CgroupSetting.MEMORY_HIGH, UNIFIED, "memory.high", V2Files::bytesKnob);
+        knobs.add(CgroupSetting.SWAP_MAX, UNIFIED, "memory.swap.max", V2Files::bytesKnob);
+        knobs.addNumber(CgroupSetting.OOM_GROUP, UNIFIED, "memory.oom.group", "");
+        knobs.addNumber(CgroupSetting.PIDS_MAX, UNIFIED, "pids.max", UNLIMITED);
         knobs.addHugePages("max");
         return knobs.toList();
     }
 
     /** systemd keeps a quota in hundredths of a CPU, rounded up, and that is no drift. */
     private static Knob quotaKnob(Path file, long quota, long period) {
-        String exact = (quota == Control.UNLIMITED ? UNLIMITED : quota) + " " + period;
-        long rounded = Conversions.hundredthsOfQuota(quota, period) * period / 100;
+        String exact = (quota == CgroupSetting.UNLIMITED ? UNLIMITED : quota) + " " + period;
+        long rounded = CpuUnits.hundredthsOfQuota(quota, period) * period / 100;
         return new Knob(file, List.of(exact, rounded + " " + period), () -> KernelFiles.update(file, exact));
     }
 
     private static Knob bytesKnob(Path file, long bytes) {
-        return Knob.of(file, bytes == Control.UNLIMITED ? UNLIMITED : CgroupFiles.wholePages(bytes));
+        return Knob.of(file, bytes == CgroupSetting.UNLIMITED ? UNLIMITED : CgroupFiles.wholePages(bytes));
     }
 
     @Override
     public boolean setWeight(Cgroup cgroup, long cpuMillis) {
         return KernelFiles.update(
-                cgroup.file(UNIFIED, "cpu.weight"), Conversions.curvedWeight(Conversions.shares(cpuMillis)));
+                cgroup.file(UNIFIED, "cpu.weight"), CpuUnits.curvedWeight(CpuUnits.shares(cpuMillis)));
     }
 
     @Override
     public boolean setQuota(Cgroup cgroup, @Nullable Long usec) {
         return cgroup.optionalFile(UNIFIED, "cpu.max")
                 .map(file -> KernelFiles.update(
-                        file, (usec == null ? UNLIMITED : usec) + " " + Conversions.DEFAULT_PERIOD_USEC))
+                        file, (usec == null ? UNLIMITED : usec) + " " + CpuUnits.DEFAULT_PERIOD_USEC))
                 .orElse(false);
     }
 
@@ -150,7 +150,7 @@ public final class V2Files implements CgroupFiles {
 
     /** Brings a cgroup's usage under a cap before that is written, since the write would kill to get it there. */
     private void makeRoomUnder(Cgroup cgroup, long cap) {
-        if (cap == Control.UNLIMITED || usageOf(cgroup) <= cap) {
+        if (cap == CgroupSetting.UNLIMITED || usageOf(cgroup) <= cap) {
             return;
         }
         requireRoomUnder(cgroup.folder(UNIFIED), cap);
@@ -193,7 +193,7 @@ public final class V2Files implements CgroupFiles {
         return quotaAndPeriod.stream()
                 .findFirst()
                 .flatMap(KernelFiles::number)
-                .map(quota -> Conversions.millisOfQuota(quota, Long.parseLong(quotaAndPeriod.get(1))));
+                .map(quota -> CpuUnits.millisOfQuota(quota, Long.parseLong(quotaAndPeriod.get(1))));
     }
 
     @Override
@@ -203,7 +203,7 @@ public final class V2Files implements CgroupFiles {
 
     @Override
     public MemoryAccount memoryOf(Path memoryFolder) {
-        return memory.read(Sources.row(memoryUseFiles(memoryFolder))).account();
+        return memory.read(SampleFiles.row(memoryUseFiles(memoryFolder))).account();
     }
 
     @Override

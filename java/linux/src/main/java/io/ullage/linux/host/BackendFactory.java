@@ -4,7 +4,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.settings.Settings;
-import io.ullage.core.workload.Names;
+import io.ullage.core.workload.WorkloadNames;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.cgroup.CgroupConfinement;
 import io.ullage.linux.backend.kubelet.KubeletBackend;
@@ -29,7 +29,8 @@ public final class BackendFactory {
     private static final String SELF = "self";
 
     /** @param whyNoCgroups why the process back end had to be taken, if it had */
-    public record Choice(JournalEntry.Site site, @Nullable String whyNoCgroups) {}
+    public record Choice(
+            JournalEntry.CgroupLocation site, @Nullable String whyNoCgroups) {}
 
     private BackendFactory() {}
 
@@ -58,14 +59,14 @@ public final class BackendFactory {
     }
 
     /** The kubelet's tree is looked for at the root, unless a path or {@code self} says where. */
-    public static JournalEntry.Site kubeletSite(String cgroupRoot, String kubeletDir, boolean writes) {
+    public static JournalEntry.CgroupLocation kubeletSite(String cgroupRoot, String kubeletDir, boolean writes) {
         boolean isName = !cgroupRoot.equals(SELF) && !cgroupRoot.contains("/");
         Cgroup enclosure = CgroupMounts.cgroupAt(isName ? "/" : cgroupRoot + "/");
         if (!enclosure.has(Controller.CPU) || !enclosure.has(Controller.MEMORY) || (writes && !isWritable(enclosure))) {
             throw Failure.machineLacks("the node's cgroups cannot be " + (writes ? "written" : "read")
                     + "; run as root, with /sys/fs/cgroup mounted from the host");
         }
-        return new JournalEntry.Site(
+        return new JournalEntry.CgroupLocation(
                 enclosure.backendKind(),
                 cgroupRoot,
                 "kubepods",
@@ -74,13 +75,13 @@ public final class BackendFactory {
                 kubeletDir);
     }
 
-    public static Backend open(JournalEntry.Site site, boolean useIdle) {
+    public static Backend open(JournalEntry.CgroupLocation site, boolean useIdle) {
         if (site.kubeletDir() != null) {
             return new KubeletBackend(
                             site,
                             useIdle,
                             true,
-                            error -> System.err.println("ullage: " + Names.harmless(Failure.describe(error))))
+                            error -> System.err.println("ullage: " + WorkloadNames.harmless(Failure.describe(error))))
                     .parts();
         }
         return site.backend() == BackendKind.PROCESS
@@ -88,11 +89,11 @@ public final class BackendFactory {
                 : CgroupConfinement.open(site, useIdle);
     }
 
-    public static JournalEntry.Site processSite(String cgroupRoot) {
-        return new JournalEntry.Site(BackendKind.PROCESS, cgroupRoot, DEFAULT_ROOT, false, Map.of());
+    public static JournalEntry.CgroupLocation processSite(String cgroupRoot) {
+        return new JournalEntry.CgroupLocation(BackendKind.PROCESS, cgroupRoot, DEFAULT_ROOT, false, Map.of());
     }
 
-    private static JournalEntry.Site cgroupSite(String cgroupRoot, @Nullable Boolean viaSystemd) {
+    private static JournalEntry.CgroupLocation cgroupSite(String cgroupRoot, @Nullable Boolean viaSystemd) {
         CgroupMounts mounts = CgroupMounts.read();
         boolean isName = !cgroupRoot.equals(SELF) && !cgroupRoot.contains("/");
         boolean systemdCan = isName && Systemd.isRunning();
@@ -118,7 +119,7 @@ public final class BackendFactory {
         obstacleIn(enclosure).ifPresent(obstacle -> {
             throw Failure.machineLacks(obstacle);
         });
-        return new JournalEntry.Site(
+        return new JournalEntry.CgroupLocation(
                 enclosure.backendKind(),
                 cgroupRoot,
                 isName ? cgroupRoot : DEFAULT_ROOT,

@@ -1,7 +1,7 @@
 package io.ullage.linux.host;
 
 import io.ullage.linux.kernel.Procfs;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.util.List;
 
 /**
@@ -13,9 +13,14 @@ import java.util.List;
  * @param cpuRationed whether the whole is a slice or a quota, which work on any CPU draws on
  */
 public record GuardSources(
-        Sources cpu, boolean coarseCpu, MemorySources memory, Sources batch, boolean cpuSliced, boolean cpuRationed) {
+        SampleFiles cpu,
+        boolean coarseCpu,
+        MemorySources memory,
+        SampleFiles batch,
+        boolean cpuSliced,
+        boolean cpuRationed) {
 
-    static final Sources PER_CPU = Sources.row(List.of(Procfs.CPU_TIMES));
+    static final SampleFiles PER_CPU = SampleFiles.row(List.of(Procfs.CPU_TIMES));
 
     /** For when only some CPUs are lent, so that the use of the others must not count. */
     public GuardSources onSomeCpus() {

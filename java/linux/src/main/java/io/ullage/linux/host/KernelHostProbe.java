@@ -18,7 +18,7 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.network.LiveNics;
 import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import io.ullage.linux.topology.SysfsTopology;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -53,7 +53,8 @@ public final class KernelHostProbe implements HostProbe {
     private record Bound(long amount, int levelsUp) {}
 
     /** @param storage a folder on the disk that counts as ephemeral storage */
-    public KernelHostProbe(JournalEntry.Site site, LevelProbe levels, Path storage, Consumer<String> problems) {
+    public KernelHostProbe(
+            JournalEntry.CgroupLocation site, LevelProbe levels, Path storage, Consumer<String> problems) {
         this.problems = problems;
         this.storage = storage;
         this.levels = levels;
@@ -105,9 +106,9 @@ public final class KernelHostProbe implements HostProbe {
                         memoryLimit.map(Bound::amount).orElse(machineMemory))
                 .within(slice);
 
-        Sources batch = levels.useOf(Level.RECLAIMED);
+        SampleFiles batch = levels.useOf(Level.RECLAIMED);
         boolean cpuSliced = slice.cpuMillis() != null;
-        Sources cpu = cpuSliced ? levels.useOf(Level.SHARED).plus(batch) : wholeCpu(quota, cpus.equals(online));
+        SampleFiles cpu = cpuSliced ? levels.useOf(Level.SHARED).plus(batch) : wholeCpu(quota, cpus.equals(online));
         MemorySources memory = memorySources.find(
                 settings,
                 whole,
@@ -130,7 +131,7 @@ public final class KernelHostProbe implements HostProbe {
                 .min(Comparator.comparingLong(Bound::amount).thenComparingInt(bound -> -bound.levelsUp()));
     }
 
-    private Sources wholeCpu(Optional<Bound> quota, boolean onAllCpus) {
+    private SampleFiles wholeCpu(Optional<Bound> quota, boolean onAllCpus) {
 
         if (!enclosure.has(Controller.CPUACCT) || (quota.isEmpty() && !hasCgroups)) {
             return GuardSources.PER_CPU;
@@ -138,7 +139,7 @@ public final class KernelHostProbe implements HostProbe {
         Path usage =
                 files.cpuUsageFile(enclosure, quota.map(Bound::levelsUp).orElse(onAllCpus ? Integer.MAX_VALUE : 0));
         return Files.exists(usage)
-                ? Sources.row(List.of(usage))
+                ? SampleFiles.row(List.of(usage))
                 : GuardSources.PER_CPU; // The root of v2 has none before Linux 5.8.
     }
 }

@@ -9,8 +9,8 @@ import io.ullage.core.workload.Level;
 import io.ullage.linux.backend.LevelProbe;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.kernel.Procfs;
-import io.ullage.linux.sampling.Sources;
-import io.ullage.linux.systemd.Units;
+import io.ullage.linux.sampling.SampleFiles;
+import io.ullage.linux.systemd.UnitCgroups;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -40,13 +40,13 @@ final class MemorySourceFinder {
         boolean sliced = settings.capacity().memoryBytes() != null;
         long machineBytes = machine.capacity().memoryBytes();
 
-        Sources counted = sliced
+        SampleFiles counted = sliced
                 ? levels.useOf(Level.SHARED)
-                : Sources.row(limited == null ? machineFiles() : files.memoryUseFiles(limited));
+                : SampleFiles.row(limited == null ? machineFiles() : files.memoryUseFiles(limited));
         return new MemorySources(
                 counted,
                 sliced,
-                sliced || limited != null ? Sources.NONE : cpulessNodes(settings, machine),
+                sliced || limited != null ? SampleFiles.NONE : cpulessNodes(settings, machine),
                 kind,
                 limited == null ? machineBytes : files.memoryLimit(limited).orElse(machineBytes),
                 kind == BackendKind.PROCESS
@@ -65,8 +65,8 @@ final class MemorySourceFinder {
                 .toList();
     }
 
-    private static Sources cpulessNodes(Settings settings, Machine machine) {
-        return new Sources(machine.topology().numaNodes().stream()
+    private static SampleFiles cpulessNodes(Settings settings, Machine machine) {
+        return new SampleFiles(machine.topology().numaNodes().stream()
                 .filter(node -> node.cpus().isEmpty()
                         && node.hasMemory()
                         && !settings.placement().cpulessMemory())
@@ -78,7 +78,7 @@ final class MemorySourceFinder {
         return lineage.stream().reduce((inner, outer) -> outer);
     }
 
-    private static List<Path> foldersOf(Sources cgroups) {
+    private static List<Path> foldersOf(SampleFiles cgroups) {
         return cgroups.rows().stream()
                 .flatMap(List::stream)
                 .filter(file -> file.endsWith("memory.stat"))
@@ -92,10 +92,10 @@ final class MemorySourceFinder {
                 .map(floor -> new MemorySources.Floor(
                         floor.getValue(),
                         Stream.concat(lineage.stream().limit(1), root().stream())
-                                .flatMap(top -> Units.folderOf(floor.getKey(), top).stream())
+                                .flatMap(top -> UnitCgroups.folderOf(floor.getKey(), top).stream())
                                 .findFirst()
-                                .map(unit -> Sources.row(files.memoryUseFiles(unit)))
-                                .orElse(Sources.NONE)))
+                                .map(unit -> SampleFiles.row(files.memoryUseFiles(unit)))
+                                .orElse(SampleFiles.NONE)))
                 .toList();
     }
 }

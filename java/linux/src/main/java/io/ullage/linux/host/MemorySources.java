@@ -2,7 +2,7 @@ package io.ullage.linux.host;
 
 import io.ullage.core.journal.BackendKind;
 import io.ullage.linux.kernel.Procfs;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.nio.file.Path;
 import java.util.List;
 
@@ -15,15 +15,15 @@ import java.util.List;
  * @param tops the memory cgroups below which the services are
  */
 public record MemorySources(
-        Sources counted,
+        SampleFiles counted,
         boolean sliced,
-        Sources excluded,
+        SampleFiles excluded,
         BackendKind backend,
         long totalBytes,
         List<Path> tops,
         List<Floor> floors) {
     /** Memory that is kept for a unit, and where to read how much of it the unit uses. */
-    public record Floor(long bytes, Sources unit) {}
+    public record Floor(long bytes, SampleFiles unit) {}
 
     /** Whether the whole is the machine, whose figures never lag. */
     public boolean countsMachine() {

@@ -8,7 +8,7 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
-import io.ullage.linux.process.BusyThreads;
+import io.ullage.linux.process.BusyThreadScanner;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.Comparator;
@@ -30,7 +30,7 @@ public final class StallSourceScanner {
     private static final long LAP_PAUSE_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final LevelProbe levels;
-    private final BusyThreads busyThreads = new BusyThreads();
+    private final BusyThreadScanner busyThreads = new BusyThreadScanner();
     private Map<Cgroup, Long> usedUsec = Map.of();
     private boolean inLap;
     private volatile Map<String, Cgroup> cgroups = Map.of();

@@ -1,7 +1,7 @@
 package io.ullage.linux.kernel;
 
 import com.sun.jna.Memory;
-import io.ullage.core.workload.Names;
+import io.ullage.core.workload.WorkloadNames;
 import io.ullage.ffi.LibC;
 
 /** The system's journal, or its syslog. */
@@ -13,7 +13,7 @@ public final class SystemLog {
     /** It may block. Where there is no log, the line is lost. */
     public static void warn(String line) {
         LibC.openlog(Tag.NAME, 0, 0);
-        LibC.syslog(DAEMON_WARNING, "%s", Names.harmless(line));
+        LibC.syslog(DAEMON_WARNING, "%s", WorkloadNames.harmless(line));
     }
 
     /** libc keeps the pointer. */

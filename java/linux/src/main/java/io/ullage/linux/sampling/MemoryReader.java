@@ -14,7 +14,7 @@ public final class MemoryReader {
     private final Meter meter = new Meter(sampler);
 
     /** What has gone holds nothing. Fails if something that is there cannot be read. */
-    public synchronized Reading read(Sources sources) {
+    public synchronized Reading read(SampleFiles sources) {
         try {
             meter.watch(sources);
             sampler.sweep(true);
@@ -27,7 +27,7 @@ public final class MemoryReader {
                     Objects.requireNonNullElse(account, MemoryAccount.NONE),
                     Math.max(0, meter.value(Field.CPU_USAGE_USEC)));
         } finally {
-            meter.watch(Sources.NONE);
+            meter.watch(SampleFiles.NONE);
         }
     }
 }

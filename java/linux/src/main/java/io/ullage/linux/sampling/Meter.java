@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 public final class Meter {
     private final Sampler sampler;
     private final Map<List<Path>, Integer> rowsBySource = new HashMap<>();
-    private Sources sources = Sources.NONE;
+    private SampleFiles sources = SampleFiles.NONE;
     private int[] rows = {};
 
     public Meter(Sampler sampler) {
@@ -23,7 +23,7 @@ public final class Meter {
     }
 
     /** Measures these sources from now on. Rows that stay keep their history. Returns whether anything changed. */
-    public boolean watch(Sources wanted) {
+    public boolean watch(SampleFiles wanted) {
         if (wanted.equals(sources)) {
             return false;
         }

@@ -1,6 +1,6 @@
 package io.ullage.linux.systemd;
 
-import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.failure.Failure;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.cgroup.Cgroup;
@@ -75,7 +75,7 @@ public final class Systemd implements AutoCloseable {
     static Property lastingQuota(@Nullable Long quotaUsec, long periodUsec) {
         return amount(
                 "CPUQuotaPerSecUSec",
-                quotaUsec == null ? null : Conversions.hundredthsOfQuota(quotaUsec, periodUsec) * 10_000);
+                quotaUsec == null ? null : CpuUnits.hundredthsOfQuota(quotaUsec, periodUsec) * 10_000);
     }
 
     static List<Property> scopeAround(int pid) {

@@ -1,9 +1,9 @@
 package io.ullage.linux.systemd;
 
 import io.ullage.core.cgroup.CgroupName;
+import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
-import io.ullage.core.cgroup.Control;
-import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.topology.IdSet;
@@ -32,20 +32,20 @@ public final class SystemdDriver implements CgroupDriver {
     /** CPUWeight=idle, from systemd 252. */
     private static final long IDLE_WEIGHT = 0;
 
-    private static final Map<Control, String> PROPERTIES = Map.of(
-            Control.CPU_WEIGHT,
+    private static final Map<CgroupSetting, String> PROPERTIES = Map.of(
+            CgroupSetting.CPU_WEIGHT,
             "CPUWeight",
-            Control.CPU_PERIOD_USEC,
+            CgroupSetting.CPU_PERIOD_USEC,
             "CPUQuotaPeriodUSec",
-            Control.MEMORY_MAX,
+            CgroupSetting.MEMORY_MAX,
             "MemoryMax",
-            Control.MEMORY_MIN,
+            CgroupSetting.MEMORY_MIN,
             "MemoryMin",
-            Control.MEMORY_HIGH,
+            CgroupSetting.MEMORY_HIGH,
             "MemoryHigh",
-            Control.SWAP_MAX,
+            CgroupSetting.SWAP_MAX,
             "MemorySwapMax",
-            Control.PIDS_MAX,
+            CgroupSetting.PIDS_MAX,
             "TasksMax");
 
     private final Systemd systemd = new Systemd();
@@ -92,7 +92,7 @@ public final class SystemdDriver implements CgroupDriver {
         List<Property> properties = new ArrayList<>(properties(values));
         properties.addAll(Systemd.scopeAround(pid));
         properties.add(Systemd.property("Slice", slice(name.parent())));
-        startScope(scope(name), properties, values.get(Control.OOM_GROUP).orElse(0L) == 1);
+        startScope(scope(name), properties, values.get(CgroupSetting.OOM_GROUP).orElse(0L) == 1);
         told.put(name, values);
         Path folder = root.resolve(pathOfLeaf(name)).folder(Controller.CPU);
         Systemd.awaitJob(
@@ -203,9 +203,9 @@ public final class SystemdDriver implements CgroupDriver {
         PROPERTIES.forEach((control, name) -> values.get(control)
                 .ifPresent(any -> properties.add(
                         Systemd.amount(name, values.limit(control).orElse(null)))));
-        values.get(Control.CPU_PERIOD_USEC)
+        values.get(CgroupSetting.CPU_PERIOD_USEC)
                 .ifPresent(period -> properties.add(
-                        quota(values.limit(Control.CPU_QUOTA_USEC).orElse(null), period)));
+                        quota(values.limit(CgroupSetting.CPU_QUOTA_USEC).orElse(null), period)));
         if (!values.cpus().isEmpty()) {
             properties.addAll(List.of(mask("AllowedCPUs", values.cpus()), mask("AllowedMemoryNodes", values.mems())));
         }
@@ -216,7 +216,7 @@ public final class SystemdDriver implements CgroupDriver {
     private Property quota(@Nullable Long usec, long periodUsec) {
         return root.isV2() || usec == null
                 ? Systemd.lastingQuota(usec, periodUsec)
-                : Systemd.amount("CPUQuotaPerSecUSec", Conversions.millisOfQuota(usec, periodUsec) * 1000);
+                : Systemd.amount("CPUQuotaPerSecUSec", CpuUnits.millisOfQuota(usec, periodUsec) * 1000);
     }
 
     static Property mask(String name, IdSet ids) {

@@ -3,8 +3,8 @@ package io.ullage.linux.cgroup;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
-import io.ullage.core.cgroup.Control;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.topology.IdSet;
@@ -53,7 +53,7 @@ class V2FilesTest {
     }
 
     private static CgroupValues quota(long usec) {
-        return CgroupValues.NONE.with(Control.CPU_QUOTA_USEC, usec).with(Control.CPU_PERIOD_USEC, 100_000);
+        return CgroupValues.NONE.with(CgroupSetting.CPU_QUOTA_USEC, usec).with(CgroupSetting.CPU_PERIOD_USEC, 100_000);
     }
 
     @ParameterizedTest(name = "{0} of {1}")
@@ -68,8 +68,8 @@ class V2FilesTest {
             PIDS_MAX,    100,     pids.max,         100
             PIDS_MAX,           , pids.max,         max
             """)
-    void aValueGoesToItsFile(Control control, Long value, String file, String text) throws IOException {
-        CgroupValues values = CgroupValues.NONE.with(control, value == null ? Control.UNLIMITED : value);
+    void aValueGoesToItsFile(CgroupSetting control, Long value, String file, String text) throws IOException {
+        CgroupValues values = CgroupValues.NONE.with(control, value == null ? CgroupSetting.UNLIMITED : value);
         assertThat(files.knobs(cgroup, values)).as("where the kernel lacks it").isEmpty();
         put(file, "");
         assertThat(files.knobs(cgroup, CgroupValues.NONE)).isEmpty();
@@ -140,7 +140,7 @@ class V2FilesTest {
                 "memory.stat",
                 "anon %d\nfile 0\ninactive_anon %1$d\nactive_anon 0\ninactive_file 0\nactive_file 0"
                         .formatted(200 * MIB));
-        assertThatThrownBy(() -> files.setValues(cgroup, CgroupValues.NONE.with(Control.MEMORY_MAX, 100 * MIB)))
+        assertThatThrownBy(() -> files.setValues(cgroup, CgroupValues.NONE.with(CgroupSetting.MEMORY_MAX, 100 * MIB)))
                 .isInstanceOf(Failure.class)
                 .hasMessageContaining("at 100Mi, since it holds 200Mi");
         assertThat(folder.resolve("memory.max")).hasContent("max");

@@ -41,7 +41,7 @@ class MemoryReaderTest {
     }
 
     private static MemoryAccount read(List<Path> files) {
-        return new MemoryReader().read(Sources.row(files)).account();
+        return new MemoryReader().read(SampleFiles.row(files)).account();
     }
 
     /** A recording is the files one after another, each below a line with its name. */

@@ -2,13 +2,13 @@ package io.ullage.scheduler.cache;
 
 import com.google.common.collect.Interner;
 import com.google.common.collect.Interners;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
-import io.ullage.core.zones.NodeTopology;
-import io.ullage.core.zones.Placement;
 import io.ullage.core.zones.ZoneFit;
+import io.ullage.core.zones.ZonePlacement;
+import io.ullage.core.zones.ZoneReport;
 import io.ullage.formats.kubernetes.PodFingerprints;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -40,8 +40,8 @@ public record CachedPod(
      */
     public record Requests(Map<String, Long> effective, Map<String, Long> held, boolean guaranteed) {}
 
-    public static CachedPod of(String uid, Pod pod, @Nullable Placement placement, Phase phase) {
-        Demand demand = pod.demand();
+    public static CachedPod of(String uid, Pod pod, @Nullable ZonePlacement placement, Phase phase) {
+        PodResources demand = pod.demand();
         return new CachedPod(
                 uid,
                 PodFingerprints.hash(pod.namespace(), pod.name()),
@@ -59,7 +59,7 @@ public record CachedPod(
     }
 
     /** Whether a fingerprint of the pods with exclusive resources counts it. */
-    boolean isExclusiveOn(NodeTopology topology) {
+    boolean isExclusiveOn(ZoneReport topology) {
         return requests.guaranteed()
                 || requests.effective().keySet().stream()
                         .anyMatch(resource -> Resources.isDevice(resource) && topology.lists(resource));

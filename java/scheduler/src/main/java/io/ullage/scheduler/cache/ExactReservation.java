@@ -2,7 +2,7 @@ package io.ullage.scheduler.cache;
 
 import static java.util.Objects.requireNonNull;
 
-import io.ullage.core.zones.NodeTopology;
+import io.ullage.core.zones.ZoneReport;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
@@ -15,8 +15,8 @@ import java.util.Optional;
  */
 final class ExactReservation implements ZoneCache {
     @Override
-    public Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> pods) {
-        NodeTopology.Exact exact = requireNonNull(report.exact());
+    public Optional<ZoneReport> view(ZoneReport report, Collection<CachedPod> pods) {
+        ZoneReport.Exact exact = requireNonNull(report.exact());
         List<CachedPod> unlisted = pods.stream()
                 .filter(pod -> !exact.accounted().contains(pod.uid()))
                 .toList();

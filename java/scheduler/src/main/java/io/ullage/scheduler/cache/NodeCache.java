@@ -1,9 +1,9 @@
 package io.ullage.scheduler.cache;
 
 import io.ullage.core.workload.Pod;
-import io.ullage.core.zones.NodeTopology;
-import io.ullage.core.zones.Placement;
 import io.ullage.core.zones.ZoneFit;
+import io.ullage.core.zones.ZonePlacement;
+import io.ullage.core.zones.ZoneReport;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
@@ -22,8 +22,7 @@ public final class NodeCache {
      * @param zones null if the node has no report, or it cannot be used
      * @param problem why it cannot
      */
-    public record View(
-            @Nullable NodeTopology zones, @Nullable String problem) {
+    public record View(@Nullable ZoneReport zones, @Nullable String problem) {
         public static final View UNREPORTED = new View(null, null);
 
         public ZoneFit.Verdict fit(Pod pod, Predicate<String> allocatable) {
@@ -36,7 +35,7 @@ public final class NodeCache {
 
     private final ZoneCache.Kind kind;
     private final Map<String, CachedPod> pods = new HashMap<>();
-    private @Nullable NodeTopology report;
+    private @Nullable ZoneReport report;
     private @Nullable ZoneCache cache;
     private @Nullable String defect;
     private @Nullable View view;
@@ -46,7 +45,7 @@ public final class NodeCache {
     }
 
     /** @param next null if the node has none any more */
-    public synchronized void report(@Nullable NodeTopology next) {
+    public synchronized void report(@Nullable ZoneReport next) {
         if (next == null) {
             cache = null;
         } else if (report == null || (report.exact() == null) != (next.exact() == null)) {
@@ -99,7 +98,7 @@ public final class NodeCache {
             return verdict;
         }
         boolean prescribes =
-                cache instanceof ExactReservation && !verdict.placement().equals(Placement.NONE);
+                cache instanceof ExactReservation && !verdict.placement().equals(ZonePlacement.NONE);
         put(CachedPod.of(uid, pod, prescribes ? verdict.placement() : null, CachedPod.Phase.RESERVED));
         return prescribes ? verdict : ZoneFit.Verdict.ANYWHERE;
     }

@@ -1,6 +1,6 @@
 package io.ullage.scheduler.cache;
 
-import io.ullage.core.zones.NodeTopology;
+import io.ullage.core.zones.ZoneReport;
 import io.ullage.formats.kubernetes.PodFingerprints;
 import java.util.Collection;
 import java.util.EnumSet;
@@ -17,17 +17,17 @@ import java.util.stream.Stream;
  * scheduler's pods are charged like our own, and block nothing.
  */
 final class OverReserve implements ZoneCache {
-    private NodeTopology believed;
+    private ZoneReport believed;
     private Set<String> included = Set.of();
 
     /** The pods that were there when the latest report came. It cannot include a later one of the same name. */
     private Set<String> older;
 
-    private NodeTopology latest;
+    private ZoneReport latest;
     private boolean wasRefused;
     private boolean distrusted;
 
-    OverReserve(NodeTopology first, Collection<CachedPod> pods) {
+    OverReserve(ZoneReport first, Collection<CachedPod> pods) {
         believed = first;
         latest = first;
         older = uids(pods.stream());
@@ -43,7 +43,7 @@ final class OverReserve implements ZoneCache {
 
     /** A change of policy holds at once. */
     @Override
-    public Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> pods) {
+    public Optional<ZoneReport> view(ZoneReport report, Collection<CachedPod> pods) {
         Map<String, Long> taken = new HashMap<>();
         pods.stream()
                 .filter(pod -> !included.contains(pod.uid()))
@@ -72,12 +72,12 @@ final class OverReserve implements ZoneCache {
 
     /** A publisher may or may not count the pods that are still starting. Those that it leaves out stay charged. */
     @Override
-    public boolean resync(NodeTopology report, Collection<CachedPod> pods) {
+    public boolean resync(ZoneReport report, Collection<CachedPod> pods) {
         if (!report.equals(latest)) {
             latest = report;
             older = uids(pods.stream());
         }
-        NodeTopology.Fingerprint fingerprint = report.fingerprint();
+        ZoneReport.Fingerprint fingerprint = report.fingerprint();
         if (fingerprint == null || (report.equals(believed) && !isDirty() && included.containsAll(older))) {
             return false;
         }

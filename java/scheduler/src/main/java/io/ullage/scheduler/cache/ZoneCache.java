@@ -1,6 +1,6 @@
 package io.ullage.scheduler.cache;
 
-import io.ullage.core.zones.NodeTopology;
+import io.ullage.core.zones.ZoneReport;
 import java.util.Collection;
 import java.util.Optional;
 
@@ -16,7 +16,7 @@ public interface ZoneCache {
     }
 
     /** Empty while the node cannot be checked. */
-    Optional<NodeTopology> view(NodeTopology report, Collection<CachedPod> pods);
+    Optional<ZoneReport> view(ZoneReport report, Collection<CachedPod> pods);
 
     /** The filter has refused the node. */
     default void refused() {}
@@ -30,11 +30,11 @@ public interface ZoneCache {
     }
 
     /** Called now and then. Returns whether the view may have changed. */
-    default boolean resync(NodeTopology report, Collection<CachedPod> pods) {
+    default boolean resync(ZoneReport report, Collection<CachedPod> pods) {
         return false;
     }
 
-    static ZoneCache of(Kind kind, NodeTopology first, Collection<CachedPod> pods) {
+    static ZoneCache of(Kind kind, ZoneReport first, Collection<CachedPod> pods) {
         return switch (kind) {
             case EXACT -> first.exact() == null ? new OverReserve(first, pods) : new ExactReservation();
             case OVER_RESERVE -> new OverReserve(first, pods);

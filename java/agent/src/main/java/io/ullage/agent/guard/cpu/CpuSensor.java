@@ -13,7 +13,7 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.linux.host.StallSourceScanner;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.sampling.Meter;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -80,7 +80,7 @@ public final class CpuSensor implements Sensor<CpuLending.Reading> {
             wanted.keySet().forEach(name -> stalls.computeIfAbsent(name, unused -> new Meter(files.sampler())));
             stalls.forEach((name, meter) -> {
                 Path file = wanted.get(name);
-                meter.watch(file == null ? Sources.NONE : Sources.row(List.of(file)));
+                meter.watch(file == null ? SampleFiles.NONE : SampleFiles.row(List.of(file)));
             });
             stalls.values().removeIf(Meter::isEmpty);
             stallFiles = wanted;

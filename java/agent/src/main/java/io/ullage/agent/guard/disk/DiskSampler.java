@@ -12,8 +12,8 @@ import io.ullage.linux.disk.BlockIo;
 import io.ullage.linux.disk.Disk;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.sampling.Meter;
+import io.ullage.linux.sampling.SampleFiles;
 import io.ullage.linux.sampling.Sampler;
-import io.ullage.linux.sampling.Sources;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** What batch and its neighbours do on the disks. For one thread. */
 final class DiskSampler implements AutoCloseable {
     private static final int DESCRIPTORS = 32;
-    private static final Sources MACHINE_STALL = Sources.row(List.of(Procfs.ROOT.resolve("pressure/io")));
+    private static final SampleFiles MACHINE_STALL = SampleFiles.row(List.of(Procfs.ROOT.resolve("pressure/io")));
 
     /** An average over longer than this says nothing about now. */
     private static final long STALE_NS = TimeUnit.SECONDS.toNanos(1);
@@ -103,8 +103,8 @@ final class DiskSampler implements AutoCloseable {
             Cgroup cgroup = cgroups.get(name);
             neighbour.stall.watch(
                     cgroup == null
-                            ? Sources.NONE
-                            : Sources.row(List.of(cgroup.file(Controller.UNIFIED, "io.pressure"))));
+                            ? SampleFiles.NONE
+                            : SampleFiles.row(List.of(cgroup.file(Controller.UNIFIED, "io.pressure"))));
         });
         protectedSet.keySet().retainAll(cgroups.keySet());
         sampler.sweep(true);

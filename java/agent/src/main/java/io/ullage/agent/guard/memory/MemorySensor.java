@@ -19,8 +19,8 @@ import io.ullage.linux.backend.Backend;
 import io.ullage.linux.host.MemorySources;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.sampling.Meter;
+import io.ullage.linux.sampling.SampleFiles;
 import io.ullage.linux.sampling.Sampler;
-import io.ullage.linux.sampling.Sources;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -32,7 +32,7 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
     private static final long QUIET_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
 
     private static final long LEAST_LAG_BYTES = Amounts.MIB;
-    private static final Sources MEMINFO = Sources.row(List.of(Procfs.MEMINFO));
+    private static final SampleFiles MEMINFO = SampleFiles.row(List.of(Procfs.MEMINFO));
 
     private final GuardSampler files;
     private final Sampler sampler;
@@ -76,13 +76,13 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
         countsMachine = wanted.countsMachine();
         counted.watch(wanted.counted());
         excluded.watch(wanted.excluded());
-        meminfo.watch(countsMachine ? Sources.NONE : MEMINFO);
+        meminfo.watch(countsMachine ? SampleFiles.NONE : MEMINFO);
         while (floors.size() < wanted.floors().size()) {
             floors.add(new Meter(sampler));
         }
         for (int i = 0; i < floors.size(); i++) {
             floors.get(i)
-                    .watch(i < wanted.floors().size() ? wanted.floors().get(i).unit() : Sources.NONE);
+                    .watch(i < wanted.floors().size() ? wanted.floors().get(i).unit() : SampleFiles.NONE);
         }
     }
 

@@ -2,15 +2,15 @@ package io.ullage.linux.backend.cgroup;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.cgroup.CgroupName;
-import io.ullage.core.cgroup.Trees;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.backend.WorkloadRecovery;
 import io.ullage.linux.cgroup.Cgroup;
@@ -39,11 +39,11 @@ final class AdoptedCgroups {
     private static final int MAX_NAME = 200;
 
     private final CgroupManager cgroups;
-    private final Trees trees;
+    private final CgroupHierarchy trees;
     private final Cgroup batch;
     private final Set<String> ownUids = new HashSet<>();
 
-    AdoptedCgroups(CgroupManager cgroups, Trees trees) {
+    AdoptedCgroups(CgroupManager cgroups, CgroupHierarchy trees) {
         this.cgroups = cgroups;
         this.trees = trees;
         batch = cgroups.locate(trees.batch());
@@ -116,7 +116,7 @@ final class AdoptedCgroups {
                                         Level.RECLAIMED,
                                         0,
                                         Pod.DEFAULT_GRACE,
-                                        Demand.of(Container.of(
+                                        PodResources.of(Container.of(
                                                 "main", Container.Role.APP, Resources.NONE, Resources.NONE)))
                                 .from(Origin.adopted(path)),
                         Grant.NONE,

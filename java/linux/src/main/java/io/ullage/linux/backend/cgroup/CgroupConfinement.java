@@ -1,8 +1,8 @@
 package io.ullage.linux.backend.cgroup;
 
+import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.DesiredCgroups;
-import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.workload.Allocation;
@@ -18,7 +18,7 @@ import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.CgroupfsDriver;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.V2Files;
-import io.ullage.linux.kernel.FolderLock;
+import io.ullage.linux.kernel.DirectoryLock;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.process.ProcessPriorities;
@@ -34,18 +34,18 @@ import org.jspecify.annotations.Nullable;
 /** Confines workloads in two cgroup trees, on v1 or v2. */
 public final class CgroupConfinement implements Confinement {
     private final Cgroup enclosure;
-    private final Trees trees;
+    private final CgroupHierarchy trees;
     private final CgroupManager cgroups;
     private final Cgroup batch;
     private final CgroupWriter values;
     private final AdoptedCgroups adoptedCgroups;
     private final boolean useIdle;
-    private @Nullable FolderLock lock;
+    private @Nullable DirectoryLock lock;
 
-    private CgroupConfinement(JournalEntry.Site site, boolean useIdle) {
+    private CgroupConfinement(JournalEntry.CgroupLocation site, boolean useIdle) {
         this.useIdle = useIdle;
         enclosure = Cgroup.fromText(site.enclosure());
-        trees = new Trees(site.treeName());
+        trees = new CgroupHierarchy(site.treeName());
         cgroups = new CgroupManager(
                 enclosure, site.viaSystemd() ? new SystemdDriver(enclosure) : new CgroupfsDriver(), trees.batch());
         batch = cgroups.locate(trees.batch());
@@ -55,7 +55,7 @@ public final class CgroupConfinement implements Confinement {
     }
 
     /** Fails if another agent owns the trees. */
-    public static Backend open(JournalEntry.Site site, boolean useIdle) {
+    public static Backend open(JournalEntry.CgroupLocation site, boolean useIdle) {
         var own = new CgroupConfinement(site, useIdle);
         var probe = new CgroupProbe(own.cgroups, own.trees, own.adoptedCgroups);
         return new Backend(
@@ -73,7 +73,7 @@ public final class CgroupConfinement implements Confinement {
     private void lockTrees() {
         Path folder = batch.folder(Controller.CPU);
         if (lock == null && Files.isDirectory(folder)) {
-            lock = FolderLock.take(folder);
+            lock = DirectoryLock.take(folder);
         }
     }
 
@@ -99,7 +99,7 @@ public final class CgroupConfinement implements Confinement {
     public void arrange(DesiredCgroups layout) {
         if (!batch.exists()) {
             // Anyone may remove it while it is empty, and the lock is then on a folder that has gone.
-            Optional.ofNullable(lock).ifPresent(FolderLock::close);
+            Optional.ofNullable(lock).ifPresent(DirectoryLock::close);
             lock = null;
             makeBatchTree();
         }

@@ -1,7 +1,7 @@
 package io.ullage.linux.backend.cgroup;
 
 import io.ullage.core.cgroup.CgroupName;
-import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLimits;
@@ -62,8 +62,7 @@ final class CgroupControls implements BatchControls {
                 batch,
                 quotaMillis == null
                         ? null
-                        : Conversions.quotaUsec(
-                                Math.max(quotaMillis, boost.millicores()), Conversions.DEFAULT_PERIOD_USEC));
+                        : CpuUnits.quotaUsec(Math.max(quotaMillis, boost.millicores()), CpuUnits.DEFAULT_PERIOD_USEC));
         return wrote;
     }
 

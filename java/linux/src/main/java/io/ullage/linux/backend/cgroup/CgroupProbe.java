@@ -1,7 +1,7 @@
 package io.ullage.linux.backend.cgroup;
 
+import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.cgroup.CgroupName;
-import io.ullage.core.cgroup.Trees;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Level;
@@ -14,7 +14,7 @@ import io.ullage.linux.backend.WorkloadTracker;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.Controller;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -26,14 +26,14 @@ import java.util.function.Supplier;
 /** Finds and reads the workloads in Ullage's two cgroup trees. */
 final class CgroupProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
     private final Cgroup enclosure;
-    private final Trees trees;
+    private final CgroupHierarchy trees;
     private final CgroupManager cgroups;
     private final Cgroup batch;
     private final AdoptedCgroups adoptedCgroups;
-    private final Map<Level, Sources> sourcesByLevel = new ConcurrentHashMap<>();
-    private final Map<Level, Sources> useByLevel = new ConcurrentHashMap<>();
+    private final Map<Level, SampleFiles> sourcesByLevel = new ConcurrentHashMap<>();
+    private final Map<Level, SampleFiles> useByLevel = new ConcurrentHashMap<>();
 
-    CgroupProbe(CgroupManager cgroups, Trees trees, AdoptedCgroups adoptedCgroups) {
+    CgroupProbe(CgroupManager cgroups, CgroupHierarchy trees, AdoptedCgroups adoptedCgroups) {
         this.cgroups = cgroups;
         this.trees = trees;
         this.adoptedCgroups = adoptedCgroups;
@@ -102,8 +102,8 @@ final class CgroupProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
     }
 
     @Override
-    public Sources sources(Allocation allocation) {
-        return Sources.row(cgroups.files().sampleFiles(cgroupOf(allocation)));
+    public SampleFiles sources(Allocation allocation) {
+        return SampleFiles.row(cgroups.files().sampleFiles(cgroupOf(allocation)));
     }
 
     @Override
@@ -121,15 +121,15 @@ final class CgroupProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
     }
 
     @Override
-    public Sources sources(Level level) {
+    public SampleFiles sources(Level level) {
         return sourcesByLevel.computeIfAbsent(
-                level, unused -> Sources.row(cgroups.files().sampleFiles(treeOf(level))));
+                level, unused -> SampleFiles.row(cgroups.files().sampleFiles(treeOf(level))));
     }
 
     @Override
-    public Sources useOf(Level level) {
+    public SampleFiles useOf(Level level) {
         return useByLevel.computeIfAbsent(
-                level, unused -> Sources.row(cgroups.files().useFiles(treeOf(level))));
+                level, unused -> SampleFiles.row(cgroups.files().useFiles(treeOf(level))));
     }
 
     @Override

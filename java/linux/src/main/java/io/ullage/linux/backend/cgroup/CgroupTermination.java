@@ -9,7 +9,7 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.sampling.MemoryReader;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import io.ullage.linux.systemd.UnitFailure;
 import java.nio.file.Path;
 import java.util.Collection;
@@ -84,7 +84,7 @@ final class CgroupTermination implements Termination {
 
     @Override
     public long leftSharedBytes(Allocation allocation) {
-        return memory.read(Sources.row(cgroups.files().sampleFiles(cgroupOf.apply(allocation))))
+        return memory.read(SampleFiles.row(cgroups.files().sampleFiles(cgroupOf.apply(allocation))))
                 .account()
                 .shared();
     }

@@ -1,10 +1,10 @@
 package io.ullage.linux.backend.cgroup;
 
+import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.cgroup.CgroupName;
+import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
-import io.ullage.core.cgroup.Control;
 import io.ullage.core.cgroup.DesiredCgroups;
-import io.ullage.core.cgroup.Trees;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.memory.MemoryAccount;
@@ -34,11 +34,11 @@ import org.jspecify.annotations.Nullable;
 /** Writes a layout into the cgroups of the trees, and says what each of their files should hold. */
 final class CgroupWriter implements CgroupKnobs {
     private final CgroupManager cgroups;
-    private final Trees trees;
+    private final CgroupHierarchy trees;
     private final Map<QosClass, CgroupValues> written = new EnumMap<>(QosClass.class);
     private @Nullable Node writtenFor;
 
-    CgroupWriter(CgroupManager cgroups, Trees trees) {
+    CgroupWriter(CgroupManager cgroups, CgroupHierarchy trees) {
         this.cgroups = cgroups;
         this.trees = trees;
     }
@@ -62,7 +62,7 @@ final class CgroupWriter implements CgroupKnobs {
     /** A class's cap is never set below what it cannot give back. It waits just above, until that has shrunk. */
     private CgroupValues capAboveUse(CgroupName name, CgroupValues values, boolean lowering) {
         Path folder = cgroups.locate(name).folder(Controller.MEMORY);
-        long cap = values.limit(Control.MEMORY_MAX).orElse(Long.MAX_VALUE);
+        long cap = values.limit(CgroupSetting.MEMORY_MAX).orElse(Long.MAX_VALUE);
         long present = cgroups.files().memoryLimit(folder).orElse(Long.MAX_VALUE);
         if (CgroupFiles.wholePages(cap) >= present || cap == Long.MAX_VALUE) {
             return values;
@@ -71,7 +71,7 @@ final class CgroupWriter implements CgroupKnobs {
         long pinned = account.heldAtMost() + account.dirty();
         return pinned <= cap
                 ? values
-                : values.with(Control.MEMORY_MAX, lowering ? Math.min(present, pinned + pinned / 16) : present);
+                : values.with(CgroupSetting.MEMORY_MAX, lowering ? Math.min(present, pinned + pinned / 16) : present);
     }
 
     void setPod(Allocation allocation, DesiredCgroups layout) {

@@ -8,7 +8,7 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.Knob;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.systemd.UnitValues;
+import io.ullage.linux.systemd.UnitPropertyWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -18,9 +18,9 @@ import java.util.Optional;
 
 /** Works out the cpusets of a protected pod's containers. */
 final class Cpusets {
-    private final UnitValues units;
+    private final UnitPropertyWriter units;
 
-    Cpusets(UnitValues units) {
+    Cpusets(UnitPropertyWriter units) {
         this.units = units;
     }
 

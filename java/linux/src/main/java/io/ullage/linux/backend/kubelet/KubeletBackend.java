@@ -6,8 +6,8 @@ import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.workload.Allocation;
-import io.ullage.core.workload.Demand;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.backend.Backend;
@@ -25,8 +25,8 @@ import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.Knob;
 import io.ullage.linux.kernel.KernelError;
-import io.ullage.linux.sampling.Sources;
-import io.ullage.linux.systemd.UnitValues;
+import io.ullage.linux.sampling.SampleFiles;
+import io.ullage.linux.systemd.UnitPropertyWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -55,7 +55,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     private final boolean writes;
     private final PodCgroups cgroups;
     private final CgroupFiles files;
-    private final UnitValues units;
+    private final UnitPropertyWriter units;
     private final PodLimits limits;
     private final Cpusets cpusets;
     private final Consumer<Throwable> errors;
@@ -68,7 +68,8 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     private volatile KubeletManagers managers;
 
     /** @param writes false to change nothing */
-    public KubeletBackend(JournalEntry.Site site, boolean useIdle, boolean writes, Consumer<Throwable> errors) {
+    public KubeletBackend(
+            JournalEntry.CgroupLocation site, boolean useIdle, boolean writes, Consumer<Throwable> errors) {
         this.writes = writes;
         this.errors = errors;
         parentCgroup = Cgroup.fromText(site.enclosure());
@@ -76,7 +77,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
         managers = KubeletManagers.of(kubeletDir);
         cgroups = new PodCgroups(parentCgroup);
         files = CgroupFiles.of(parentCgroup);
-        units = new UnitValues(site.viaSystemd(), errors);
+        units = new UnitPropertyWriter(site.viaSystemd(), errors);
         limits = new PodLimits(files, useIdle, this::managers);
         cpusets = new Cpusets(units);
     }
@@ -170,7 +171,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
                 allocation.uid(), allocation.isBatch() ? PodUndo.valuesOf(pod) : Map.of())));
         pods.put(allocation.uid(), new TrackedPod(allocation, path.orElse(null)));
         changed.filter(unused -> allocation.isBatch()).ifPresent(pod -> {
-            Demand demand = allocation.pod().demand().asBorrowed();
+            PodResources demand = allocation.pod().demand().asBorrowed();
             var job = new PodLimits.Job(
                     pod, positive(demand.limit(Resources.CPU)), positive(demand.limit(Resources.MEMORY)));
             limits.put(allocation.uid(), job);
@@ -307,15 +308,15 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     }
 
     @Override
-    public Sources sources(Allocation allocation) {
-        return cgroup(allocation).map(files::sampleFiles).map(Sources::row).orElse(Sources.NONE);
+    public SampleFiles sources(Allocation allocation) {
+        return cgroup(allocation).map(files::sampleFiles).map(SampleFiles::row).orElse(SampleFiles.NONE);
     }
 
     /** A batch pod whose cgroup has gone is left out at once, or the guard would take its silence for a lost sample. */
     @Override
-    public Sources useOf(Level level) {
+    public SampleFiles useOf(Level level) {
         boolean batch = level == Level.RECLAIMED;
-        return new Sources(pathsOf(batch)
+        return new SampleFiles(pathsOf(batch)
                 .map(path -> useFiles.computeIfAbsent(path, unused -> files.useFiles(parentCgroup.resolve(path))))
                 .filter(row -> !batch || Files.exists(row.get(0)))
                 .toList());

@@ -1,7 +1,7 @@
 package io.ullage.linux.backend.kubelet;
 
+import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.cgroup.CgroupName;
-import io.ullage.core.cgroup.Trees;
 import io.ullage.core.workload.QosClass;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 
 /** Finds a pod's cgroup by its uid, in any class and under either driver. */
 public record PodCgroups(Cgroup parentCgroup) {
-    private static final Trees TREES = new Trees("kubepods");
+    private static final CgroupHierarchy TREES = new CgroupHierarchy("kubepods");
     private static final Pattern CONTAINER_ID = Pattern.compile("\\p{XDigit}{64}");
 
     /** {@code systemd} or {@code cgroupfs}; empty until a kubelet has run. */

@@ -1,6 +1,6 @@
 package io.ullage.linux.backend.kubelet;
 
-import io.ullage.core.cgroup.Conversions;
+import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLimits;
@@ -95,7 +95,7 @@ final class PodLimits implements BatchControls {
                     .keySet()
                     .forEach(container -> KernelError.unlessGone(() -> files.setCpus(container, limits.cpus())));
         }
-        files.setQuota(pod, millis == null ? null : Conversions.quotaUsec(millis, Conversions.DEFAULT_PERIOD_USEC));
+        files.setQuota(pod, millis == null ? null : CpuUnits.quotaUsec(millis, CpuUnits.DEFAULT_PERIOD_USEC));
     }
 
     /**

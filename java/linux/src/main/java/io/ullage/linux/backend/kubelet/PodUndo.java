@@ -7,7 +7,7 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.disk.BlockIo;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.systemd.UnitValues;
+import io.ullage.linux.systemd.UnitPropertyWriter;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -23,9 +23,9 @@ final class PodUndo {
 
     private final Cgroup parentCgroup;
     private final CgroupFiles files;
-    private final UnitValues units;
+    private final UnitPropertyWriter units;
 
-    PodUndo(Cgroup parentCgroup, UnitValues units) {
+    PodUndo(Cgroup parentCgroup, UnitPropertyWriter units) {
         this.parentCgroup = parentCgroup;
         this.units = units;
         files = CgroupFiles.of(parentCgroup);

@@ -4,7 +4,7 @@ import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.memory.MemoryCounters;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.kernel.Procfs;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
@@ -15,7 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * Corrects the cheap figure of a process's {@code statm} by the exact one of its {@code smaps_rollup}, which is slow to
  * read and can wait for the process. Thread-safe.
  */
-public final class ProcessMemory implements Sources.Refinement {
+public final class ProcessMemory implements SampleFiles.Refinement {
     /** @param anonymousBytes what {@code statm} would have said at the time */
     private record Exact(MemoryAccount account, long anonymousBytes) {}
 
@@ -23,8 +23,8 @@ public final class ProcessMemory implements Sources.Refinement {
 
     private final Map<List<Path>, Exact> byRow = new ConcurrentHashMap<>();
 
-    public Sources sourcesOf(List<ProcessId> processes) {
-        return new Sources(processes.stream().map(ProcessMemory::rowOf).toList(), this);
+    public SampleFiles sourcesOf(List<ProcessId> processes) {
+        return new SampleFiles(processes.stream().map(ProcessMemory::rowOf).toList(), this);
     }
 
     private static List<Path> rowOf(ProcessId process) {

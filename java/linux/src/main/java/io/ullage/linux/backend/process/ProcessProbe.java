@@ -13,7 +13,7 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.ProcessTreeTracker;
-import io.ullage.linux.sampling.Sources;
+import io.ullage.linux.sampling.SampleFiles;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -98,12 +98,12 @@ final class ProcessProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
     }
 
     @Override
-    public Sources sources(Allocation allocation) {
+    public SampleFiles sources(Allocation allocation) {
         return memory.sourcesOf(processes(allocation));
     }
 
     @Override
-    public Sources useOf(Level level) {
+    public SampleFiles useOf(Level level) {
         return memory.sourcesOf(processes(level));
     }
 

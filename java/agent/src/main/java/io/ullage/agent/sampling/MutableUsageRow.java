@@ -1,0 +1,129 @@
+package io.ullage.agent.sampling;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.sampling.Field;
+import io.ullage.core.sampling.SampleRing;
+import io.ullage.core.workload.Level;
+import io.ullage.linux.sampling.Meter;
+import org.jspecify.annotations.Nullable;
+
+/** The machine, a level or a workload, as of the last sweep. It is rewritten in place, so that it makes no garbage. */
+public final class MutableUsageRow {
+    static final int SERIES = 2;
+
+    /** Boxed once, since it is the table's key. */
+    final Integer slot;
+
+    final byte[] name;
+
+    @Nullable
+    Level level;
+
+    long cpuMillis = Field.UNKNOWN;
+    long meanCpuMillis = Field.UNKNOWN;
+    long throttledPermille = Field.UNKNOWN;
+    long cpuStallPermille = Field.UNKNOWN;
+    long stalledSweeps = Field.UNKNOWN;
+    long memoryBytes = Field.UNKNOWN;
+    long neededBytes = Field.UNKNOWN;
+    long freedBytes = Field.UNKNOWN;
+    long memoryStallPermille = Field.UNKNOWN;
+    long ioStallPermille = Field.UNKNOWN;
+    long bookedMbps;
+    boolean enforced;
+
+    private final String label;
+    private final Meter meter;
+    private long accountedFigures = Long.MIN_VALUE;
+
+    MutableUsageRow(int slot, String label, Meter meter) {
+        this.slot = slot;
+        this.label = label;
+        this.meter = meter;
+        name = label.getBytes(UTF_8);
+    }
+
+    public Meter meter() {
+        return meter;
+    }
+
+    public UsageRow usage() {
+        return new UsageRow(
+                label,
+                level,
+                cpuMillis,
+                meanCpuMillis,
+                throttledPermille,
+                cpuStallPermille,
+                stalledSweeps,
+                memoryBytes,
+                neededBytes,
+                freedBytes,
+                memoryStallPermille,
+                ioStallPermille,
+                bookedMbps,
+                enforced);
+    }
+
+    void forgetHistory(SampleRing ring, long stallPermille) {
+        ring.reset(cpuSeries(), Long.MAX_VALUE);
+        ring.reset(stallSeries(), stallPermille);
+    }
+
+    void measure(SampleRing ring, long elapsedNs) {
+        cpuMillis = rate(Field.CPU_USAGE_USEC, elapsedNs);
+        throttledPermille = rate(Field.CPU_THROTTLED_USEC, elapsedNs);
+        cpuStallPermille = rate(Field.CPU_SOME_STALL_USEC, elapsedNs);
+        long available = meter.value(Field.MEMORY_AVAILABLE_BYTES);
+        memoryBytes = available == Field.UNKNOWN
+                ? meter.value(Field.MEMORY_USAGE_BYTES)
+                : meter.value(Field.MEMORY_TOTAL_BYTES) - available;
+        takeAccount();
+        ring.put(cpuSeries(), cpuMillis);
+        ring.put(stallSeries(), cpuStallPermille);
+    }
+
+    /**
+     * An account is an object, so one is made only when memory has moved. What has changed since the dear files were
+     * read is taken to be held, as most growth is.
+     */
+    private void takeAccount() {
+        long figures = memoryBytes
+                + meter.value(Field.MEMORY_ACTIVE_FILE_BYTES)
+                + 2 * meter.value(Field.MEMORY_INACTIVE_FILE_BYTES)
+                + 3 * meter.value(Field.MEMORY_MAPPED_BYTES);
+        if (figures == accountedFigures) {
+            return;
+        }
+        accountedFigures = figures;
+        MemoryAccount account = meter.memory();
+        neededBytes = account == null ? Field.UNKNOWN : account.sorted().needs();
+        freedBytes = account == null || level == null
+                ? Field.UNKNOWN
+                : account.sorted().frees(0);
+    }
+
+    void measureDear(long elapsedNs) {
+        memoryStallPermille = rate(Field.MEMORY_SOME_STALL_USEC, elapsedNs);
+        ioStallPermille = rate(Field.IO_SOME_STALL_USEC, elapsedNs);
+    }
+
+    void takeSummary(SampleRing ring) {
+        meanCpuMillis = ring.mean(cpuSeries());
+        stalledSweeps = ring.countAbove(stallSeries());
+    }
+
+    private long rate(Field field, long elapsedNs) {
+        return Field.perMille(meter.growth(field), elapsedNs);
+    }
+
+    private int cpuSeries() {
+        return slot * SERIES;
+    }
+
+    private int stallSeries() {
+        return slot * SERIES + 1;
+    }
+}

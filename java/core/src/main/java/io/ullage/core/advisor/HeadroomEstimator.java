@@ -1,0 +1,118 @@
+package io.ullage.core.advisor;
+
+import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.nodesample.NodeResources;
+import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.Pool;
+import io.ullage.core.nodesample.WorkloadEstimate;
+import io.ullage.core.nodesample.WorkloadUsage;
+import io.ullage.core.sampling.Field;
+import io.ullage.core.sampling.Medians;
+import io.ullage.core.settings.AdvisorSettings;
+import io.ullage.core.topology.IdSet;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** Works out headroom for the machine and for each NUMA node. It falls at once and rises slowly. */
+final class HeadroomEstimator {
+    private static final int STRANGER_ROUNDS = 3;
+
+    record Reading(Headroom whole, SortedMap<Integer, Headroom> byNode) {}
+
+    private final Deque<Long> strangers = new ArrayDeque<>();
+    private @Nullable Reading last;
+
+    Reading next(
+            NodeSample sample,
+            List<WorkloadEstimate> standings,
+            List<Pool> pools,
+            IdSet lent,
+            long elapsedMs,
+            AdvisorSettings settings) {
+        NodeResources resources = sample.resources();
+        long spreadMillis = strangersEstimate(sample) + settings.cpuMargin(resources.cpuMillis());
+        long wantedMillis =
+                spreadMillis + pools.stream().mapToLong(Pool::estimateMillis).sum();
+        long memoryBytes = memory(sample, standings, settings.memory());
+        long freeBytes = sample.nodes().values().stream()
+                .mapToLong(node -> Math.max(1, node.freeBytes()))
+                .sum();
+
+        SortedMap<Integer, Headroom> byNode = new TreeMap<>();
+        resources.nodes().forEach((node, all) -> {
+            IdSet cpus = all.intersect(resources.shared());
+            long spare = cpus.size() * 1000L
+                    - spreadMillis * cpus.size() / resources.shared().size();
+            for (Pool pool : pools) {
+                spare -= pool.estimateMillis()
+                        * pool.cpus().intersect(cpus).size()
+                        / pool.cpus().size();
+            }
+            NodeSample.NodeUse use = sample.nodes().get(node);
+            double share = use == null ? 0 : Math.max(1, use.freeBytes()) / (double) freeBytes;
+            byNode.put(
+                    node,
+                    new Headroom(
+                            Math.max(
+                                    0,
+                                    Math.min(
+                                            Math.min(spare, resources.cpuMillis() - wantedMillis),
+                                            lent.intersect(cpus).size() * 1000L)),
+                            (long) (share * memoryBytes)));
+        });
+        var whole = new Headroom(
+                Math.max(
+                        0,
+                        Math.min(
+                                resources.cpuMillis() - wantedMillis,
+                                byNode.values().stream()
+                                        .mapToLong(Headroom::cpuMillis)
+                                        .sum())),
+                memoryBytes);
+
+        Reading before = last;
+        if (before != null) {
+            double rise = Math.min(
+                    1, elapsedMs / (double) Math.max(1, settings.recovery().toMillis()));
+            var step = new Headroom((long) (rise * resources.cpuMillis()), (long) (rise * resources.memoryBytes()));
+            whole = before.whole().towards(whole, step);
+            byNode.replaceAll(
+                    (node, now) -> before.byNode().getOrDefault(node, now).towards(now, step));
+        }
+        last = new Reading(whole, byNode);
+        return last;
+    }
+
+    /** A median, since a command that runs for a moment, such as the one that asks for admission, is not demand. */
+    private long strangersEstimate(NodeSample sample) {
+        if (strangers.size() == STRANGER_ROUNDS) {
+            strangers.removeFirst();
+        }
+        strangers.addLast(
+                sample.strangersMillis() == Field.UNKNOWN ? sample.resources().cpuMillis() : sample.strangersMillis());
+        return strangers.size() < STRANGER_ROUNDS ? 0 : Medians.of(strangers).orElseThrow() * 5 / 4;
+    }
+
+    /** The guard's loan already allows for strangers and for hot page cache. */
+    private static long memory(NodeSample sample, List<WorkloadEstimate> standings, AdvisorSettings.Memory settings) {
+        long wanted = settings.marginBytes();
+        for (WorkloadEstimate standing : standings) {
+            WorkloadUsage use = standing.use();
+            if (!standing.workload().isBatch()) {
+                long held =
+                        Math.max(0, use.pinnedBytes()) + (settings.countCache() ? Math.max(0, use.cacheBytes()) : 0);
+                boolean believed = standing.rampingUp() || use.pinnedBytes() == Field.UNKNOWN;
+                wanted += Math.max(
+                        held + held / 10, believed ? standing.workload().requestBytes() : 0);
+            }
+        }
+        long lent = sample.lent().memoryBytes() > MemoryLending.FLOOR_BYTES
+                ? sample.lent().memoryBytes()
+                : 0;
+        return Math.max(0, Math.min(lent, sample.resources().memoryBytes() - wanted));
+    }
+}

@@ -1,0 +1,37 @@
+package io.ullage.harness;
+
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import io.ullage.core.topology.IdSet;
+import io.ullage.linux.process.ProcessPriorities;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** What tests need of the machine. Each that is missing makes a named skip. */
+final class Assume {
+    private Assume() {}
+
+    static ScratchCgroup scratchCgroup() {
+        assumeTrue(ScratchCgroup.isAvailable(), ScratchCgroup.REQUIREMENT);
+        return ScratchCgroup.create();
+    }
+
+    /** @param backend {@code cgroup} or {@code process} */
+    static Sandbox sandbox(String backend) throws IOException {
+        return new Sandbox(backend.equals("cgroup") ? scratchCgroup() : null);
+    }
+
+    static IdSet twoCpusOrMore() {
+        IdSet cpus = ProcessPriorities.affinity(0);
+        assumeTrue(cpus.size() > 1, "needs two CPUs");
+        return cpus;
+    }
+
+    /** A file of the data that stands beside the checkout. */
+    static Path shared(String name) {
+        Path file = Sandbox.CHECKOUT.resolve("../shared/data").resolve(name);
+        assumeTrue(Files.exists(file), "the outside test data is not in ../shared");
+        return file;
+    }
+}
