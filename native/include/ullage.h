@@ -84,8 +84,8 @@ enum ullage_format {
 
 enum ullage_file_flag {
     ULLAGE_FILE_HOLD = 1, /* Keep the descriptor between sweeps. */
-    ULLAGE_FILE_DEAR = 2, /* Read only when the sweep asks for dear files. */
-    ULLAGE_FILE_REST = 4, /* If dear, not even then. */
+    ULLAGE_FILE_EXPENSIVE = 2, /* Read only when the sweep asks for expensive files. */
+    ULLAGE_FILE_REST = 4, /* If expensive, not even then. */
 };
 
 struct ullage_file {
@@ -110,7 +110,7 @@ struct ullage_sweep {
     int32_t file_count;
     int32_t cpu_count;
     int32_t scratch_size;
-    int32_t with_dear;
+    int32_t with_expensive;
 };
 
 /*

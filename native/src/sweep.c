@@ -6,8 +6,8 @@
 #include "formats.h"
 
 static bool is_due(const struct ullage_sweep *sweep, const struct ullage_file *file) {
-    bool dear_is_due = sweep->with_dear && !(file->flags & ULLAGE_FILE_REST);
-    return file->path != NULL && (dear_is_due || !(file->flags & ULLAGE_FILE_DEAR));
+    bool expensive_is_due = sweep->with_expensive && !(file->flags & ULLAGE_FILE_REST);
+    return file->path != NULL && (expensive_is_due || !(file->flags & ULLAGE_FILE_EXPENSIVE));
 }
 
 /* Feeds the file to its parser line by line, through a buffer that may be smaller than the file. Returns an errno. */
@@ -58,7 +58,7 @@ static int read_file(const struct ullage_sweep *sweep, struct ullage_file *file)
     if (error != 0) {
         forget_fields(sweep, file);
     }
-    /* A removed cgroup reads ENODEV for ever; a successor of the same name needs a new descriptor. */
+    /* A removed cgroup reads ENODEV for ever; a later one of the same name needs a new descriptor. */
     if (error != 0 || !(file->flags & ULLAGE_FILE_HOLD)) {
         ullage_close_file(file);
     }

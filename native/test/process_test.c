@@ -29,7 +29,7 @@ int main(void) {
     CHECK_EQUAL(idle_class, ullage_io_priority(child));
 
     CHECK_EQUAL(EINVAL, ullage_signal(0, started, 0, 0));
-    CHECK_EQUAL(ESRCH, ullage_signal(child, started + 1, SIGTERM, 0)); /* A successor with the same pid is spared. */
+    CHECK_EQUAL(ESRCH, ullage_signal(child, started + 1, SIGTERM, 0)); /* A later process with the same pid is spared. */
     CHECK_EQUAL(0, ullage_signal(child, started, SIGKILL, 1));
     int status;
     waitpid(child, &status, 0);

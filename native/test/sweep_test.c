@@ -10,9 +10,9 @@
 static int64_t row[ULLAGE_FIELD_COUNT];
 static struct ullage_cpu_time cpus[4];
 
-static int32_t sweep_files(struct ullage_file *files, int32_t count, int32_t scratch_size, int32_t with_dear) {
+static int32_t sweep_files(struct ullage_file *files, int32_t count, int32_t scratch_size, int32_t with_expensive) {
     char *scratch = malloc((size_t)scratch_size); /* On the heap and of the exact size, for ASan to guard. */
-    struct ullage_sweep sweep = {files, row, cpus, scratch, count, 4, scratch_size, with_dear};
+    struct ullage_sweep sweep = {files, row, cpus, scratch, count, 4, scratch_size, with_expensive};
     int32_t failures = ullage_sweep(&sweep);
     free(scratch);
     return failures;
@@ -79,9 +79,9 @@ static void reads_files_longer_than_the_buffer(void) {
     }
 }
 
-static void keeps_dear_values_between_their_sweeps(void) {
+static void keeps_expensive_values_between_their_sweeps(void) {
     struct ullage_file file = file_of(ULLAGE_MEMORY_USAGE, "1\n", 2);
-    file.flags |= ULLAGE_FILE_DEAR;
+    file.flags |= ULLAGE_FILE_EXPENSIVE;
     sweep_files(&file, 1, 64, 1);
     CHECK_EQUAL(1, pwrite(file.fd, "2", 1, 0));
     sweep_files(&file, 1, 64, 0);
@@ -128,7 +128,7 @@ int main(void) {
     parses_each_format();
     reads_cpu_times_with_holes();
     reads_files_longer_than_the_buffer();
-    keeps_dear_values_between_their_sweeps();
+    keeps_expensive_values_between_their_sweeps();
     recovers_from_running_out_of_descriptors();
     survives_noise();
     return 0;

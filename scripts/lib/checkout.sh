@@ -69,7 +69,7 @@ hand_back() {
   find "$checkout"/{.,java/*,bench}/target -user 0 -exec chown -h --reference="$checkout" {} + 2>/dev/null || true
 }
 
-# Whether anything that goes into a build is newer than the stamp $1. A deleted file shows in its folder's time.
+# Whether anything that goes into a build is newer than the stamp $1. A deleted file shows in its directory's time.
 is_stale() {
   [[ ! -e $1 ]] || [[ -n $(find "$checkout"/{pom.xml,CMakeLists.txt,native,proto,scripts/lib} "$checkout"/java/*/{pom.xml,src} \
     "${@:2}" -newer "$1" -print -quit 2>/dev/null) ]]
@@ -96,7 +96,7 @@ build() (
   mv "$stamp.started" "$stamp"
 )
 
-# cut_java_runtime FOLDER: as much of this JDK as Ullage needs. Chronicle Map will not start without the compiler.
+# cut_java_runtime DIRECTORY: as much of this JDK as Ullage needs. Chronicle Map will not start without the compiler.
 cut_java_runtime() {
   jlink --add-modules java.se,jdk.compiler,jdk.crypto.ec,jdk.httpserver,jdk.management,jdk.net,jdk.security.auth,jdk.unsupported \
     --strip-java-debug-attributes --no-header-files --no-man-pages --output "$1"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# control-plane.sh FOLDER API-PORT ETCD-PORT ETCD-PEER-PORT: an empty cluster on loopback, with FOLDER/admin.conf.
+# control-plane.sh DIRECTORY API-PORT ETCD-PORT ETCD-PEER-PORT: an empty cluster on loopback, with DIRECTORY/admin.conf.
 # It prints "ready", takes commands on stdin, prints "done" after each, and ends everything when stdin closes:
 #   start NAME, stop NAME    NAME is apiserver, scheduler or controller-manager
 set -euo pipefail

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # The test node: Debian 13 with systemd and cgroup v2, two sockets of two cores of two threads, and two NUMA nodes.
-# It runs in QEMU under software emulation, with no route out. Set `lab` to a short work folder before sourcing this.
+# It runs in QEMU under software emulation, with no route out. Set `lab` to a short work directory before sourcing this.
 : "${lab:?}" "${kubernetes:?}"
 node_sources=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 ssh_port=${SSH_PORT:-22022}
@@ -119,7 +119,7 @@ boot_node() {
   done
 }
 
-# Ends the guest by its process id, and only if that process names this work folder.
+# Ends the guest by its process id, and only if that process names this work directory.
 stop_node() {
   local pid
   pid=$(cat "$lab/qemu.pid" 2>/dev/null) || return 0

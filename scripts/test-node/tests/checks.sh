@@ -22,7 +22,7 @@ start_agent() {
 
 give_huge_pages() { echo 64 | tee /sys/devices/system/node/node[01]/hugepages/hugepages-2048kB/nr_hugepages >/dev/null; }
 
-# start_gadgets FOLDER: a device plugin with one device on node 0 and two on node 1.
+# start_gadgets DIRECTORY: a device plugin with one device on node 0 and two on node 1.
 start_gadgets() {
   java -XX:TieredStopAtLevel=1 -cp '/opt/classes:/opt/ullage/lib/*' io.ullage.harness.FakeDevicePlugin "$1/gadget.sock" 0,1,1 &
   # shellcheck disable=SC2034 # The tests end it.

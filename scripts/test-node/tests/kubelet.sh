@@ -48,21 +48,21 @@ files_of() {
 
 # One object for each pod, as plan.jq makes them of a plan.
 observe_kubelet() {
-  local name uid folder container id
+  local name uid directory container id
   # A static pod is critical, so where another would be OutOfcpu it fails to preempt for that resource.
   pods | jq -c '.items[] | select(.status.phase == "Failed") | {name: (.metadata.name | rtrimstr("-node1")),
     reason: ((.status.message | capture("preempt.*res: (?<resource>[^,]*)") | "OutOf\(.resource)") // .status.reason)}'
   pods | jq -r '.items[] | select(.status.phase != "Failed") | "\(.metadata.name) \(.metadata.uid)"' | while read -r name uid; do
-    folder=$(find /sys/fs/cgroup/kubepods.slice -maxdepth 2 -name "*pod$uid.slice")
+    directory=$(find /sys/fs/cgroup/kubepods.slice -maxdepth 2 -name "*pod$uid.slice")
     pods | jq -r --arg uid "$uid" '.items[] | select(.metadata.uid == $uid) | .status | (.containerStatuses + .initContainerStatuses)[]
       | select(.state.running) | "\(.name) \(.containerID | ltrimstr("containerd://"))"' | while read -r container id; do
-      files_of "$folder/cri-containerd-$id.scope" cpuset.{cpus,mems}.effective cpu.{max,weight} memory.max |
-        jq --arg name "$container" --argjson score "$(<"/proc/$(head -n 1 "$folder/cri-containerd-$id.scope/cgroup.procs")/oom_score_adj")" \
+      files_of "$directory/cri-containerd-$id.scope" cpuset.{cpus,mems}.effective cpu.{max,weight} memory.max |
+        jq --arg name "$container" --argjson score "$(<"/proc/$(head -n 1 "$directory/cri-containerd-$id.scope/cgroup.procs")/oom_score_adj")" \
           --argjson nodes "$(jq --arg uid "$uid" --arg name "$container" '[.Data.PodDeviceEntries[]? | select(.PodUID == $uid and .ContainerName == $name)
             | .DeviceIDs | to_entries[] | .key as $node | .value[] | $node] | sort' $root/device-plugins/kubelet_internal_checkpoint)" \
           '{($name): (. + {$score, $nodes})}'
-    done | jq -sc --arg name "${name%-node1}" --arg parent "$(dirname "${folder#/sys/fs/cgroup/}")" \
-      --argjson own "$(files_of "$folder" cpu.{max,weight} memory.max pids.max)" '{$name, $parent, $own, containers: add}'
+    done | jq -sc --arg name "${name%-node1}" --arg parent "$(dirname "${directory#/sys/fs/cgroup/}")" \
+      --argjson own "$(files_of "$directory" cpu.{max,weight} memory.max pids.max)" '{$name, $parent, $own, containers: add}'
   done
 }
 

@@ -64,7 +64,7 @@ spec:
             httpGet: {host: 127.0.0.1, port: metrics, path: /healthz}
             timeoutSeconds: 10
             failureThreshold: 12
-          # Folders and not sockets, since those are made anew.
+          # Directories and not sockets, since those are made anew.
           volumeMounts:
             - {name: config, mountPath: /etc/ullage, readOnly: true}
             - {name: state, mountPath: /var/lib/ullage}

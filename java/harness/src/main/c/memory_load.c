@@ -194,9 +194,9 @@ static void fill_sockets(size_t mib, const char *no_text) {
 }
 
 // The kernel remembers each name that was not found, in about 450 bytes of slab that it can take back.
-static void make_dentries(size_t mib, const char *folder) {
-    int parent = open(folder, O_DIRECTORY);
-    require(parent >= 0, folder);
+static void make_dentries(size_t mib, const char *directory) {
+    int parent = open(directory, O_DIRECTORY);
+    require(parent >= 0, directory);
     for (size_t i = 0; i < mib * MIB / 450; i++) {
         char name[NAME_MAX];
         snprintf(name, sizeof name, "%0200zu", i);
@@ -283,7 +283,7 @@ static const struct {
     {"stream", stream_file},     // stream PASSES PATH
     {"pipes", fill_pipes},       // pipes MIB
     {"sockets", fill_sockets},   // sockets MIB
-    {"dentries", make_dentries}, // dentries MIB FOLDER
+    {"dentries", make_dentries}, // dentries MIB DIRECTORY
     {"fork", fork_sleepers},     // fork CHILDREN
     {"spin", start_spinning},    // spin THREADS
     {"ignore", ignore_sigterm},  // ignore

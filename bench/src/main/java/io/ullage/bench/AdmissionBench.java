@@ -117,7 +117,7 @@ final class AdmissionBench {
         List<Long> bareNs = new ArrayList<>();
         try (var transport = new UnixTransport();
                 var log = FileChannel.open(
-                        box.folder.resolve("bare.log"), StandardOpenOption.CREATE, StandardOpenOption.APPEND)) {
+                        box.directory.resolve("bare.log"), StandardOpenOption.CREATE, StandardOpenOption.APPEND)) {
             ManagedChannel echo = transport.channel(EchoServer.startIn(box)).build();
             for (int round = quick ? 0 : -2; round < (quick ? 1 : ROUNDS); round++) {
                 Cgroup parent = box.scratch().child("bare");
@@ -151,7 +151,7 @@ final class AdmissionBench {
     private long bareAdmission(ManagedChannel echo, FileChannel log, Cgroup parent) throws IOException {
         byte[] request = request().toByteArray();
         Cgroup pod = parent.resolve("pod" + serial);
-        List<Path> folders = pod.distinctFolders();
+        List<Path> directories = pod.distinctDirectories();
         String cpus =
                 KernelFiles.read(parent.file(Controller.CPUSET, "cpuset.cpus")).orElseThrow();
         String mems =
@@ -160,8 +160,8 @@ final class AdmissionBench {
         ClientCalls.blockingUnaryCall(echo, EchoServer.ONCE, CallOptions.DEFAULT, request);
         log.write(ByteBuffer.wrap(request));
         log.force(false);
-        for (Path folder : folders) {
-            Files.createDirectory(folder);
+        for (Path directory : directories) {
+            Files.createDirectory(directory);
         }
         KernelFiles.write(pod.file(Controller.CPUSET, "cpuset.cpus"), cpus);
         KernelFiles.write(pod.file(Controller.CPUSET, "cpuset.mems"), mems);

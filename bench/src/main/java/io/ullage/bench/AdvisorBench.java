@@ -71,7 +71,7 @@ final class AdvisorBench {
 
     private static Figure replay(NodeInventory inventory, int seconds) throws IOException {
         try (var box = new Sandbox(null)) {
-            Path file = box.folder.resolve("day.rec");
+            Path file = box.directory.resolve("day.rec");
             try (var out = Files.newBufferedWriter(file)) {
                 out.write(Recordings.FORMAT.header("boot"));
                 Function<NodeSample, String> writer = Recordings.writer();
@@ -141,8 +141,8 @@ final class AdvisorBench {
                         inventory.workloads().size(),
                         0,
                         1000L * CPUS / inventory.workloads().size())
-                .mapToObj(millis ->
-                        new WorkloadUsage(millis, millis, 10, 100 * Amounts.MIB + millis, 10 * Amounts.MIB, 0))
+                .mapToObj(millicores -> new WorkloadUsage(
+                        millicores, millicores, 10, 100 * Amounts.MIB + millicores, 10 * Amounts.MIB, 0))
                 .toList();
         return new NodeSample(
                 second * 1000L,

@@ -52,7 +52,7 @@ final class BatchJobs implements AutoCloseable {
         return jobs.stream().filter(job -> !job.isAlive()).count();
     }
 
-    long lostCpuMillis() {
+    long lostCpuMs() {
         return Math.round(1000
                 * jobs.stream()
                         .filter(job -> !job.isAlive())

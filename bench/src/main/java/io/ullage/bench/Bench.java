@@ -123,13 +123,13 @@ public final class Bench implements Callable<Integer> {
             return 0;
         }
         if (!ALL.stream().map(Entry::name).toList().containsAll(names)) {
-            Terminal.tell("no such benchmark among " + names + "; --list names them");
+            Terminal.warn("no such benchmark among " + names + "; --list names them");
             return 2;
         }
         Map<String, List<Figure>> results = new LinkedHashMap<>();
         for (Entry entry : ALL) {
             if (names.isEmpty() || names.contains(entry.name())) {
-                Terminal.tell("measuring " + entry.about());
+                Terminal.warn("measuring " + entry.about());
                 results.put(
                         entry.name(),
                         entry.needsCgroups() && !ScratchCgroup.isAvailable()
@@ -148,7 +148,7 @@ public final class Bench implements Callable<Integer> {
                 .flatMap(List::stream)
                 .filter(figure -> figure.failsTheRun(quick))
                 .toList();
-        failed.forEach(figure -> Terminal.tell("missed: " + figure.what() + " is " + figure.value()));
+        failed.forEach(figure -> Terminal.warn("missed: " + figure.what() + " is " + figure.value()));
         return failed.isEmpty() ? 0 : 1;
     }
 

@@ -27,7 +27,7 @@ final class CacheBench {
 
     private record Sizes(int rounds, int warmSeconds, int seconds, int scale, int streamedMib) {}
 
-    private record Turn(long p99Usec, long refaults, long lostCpuMillis) {}
+    private record Turn(long p99Usec, long refaults, long lostCpuMs) {}
 
     private final Sandbox box;
     private final Postgres database;
@@ -76,10 +76,10 @@ final class CacheBench {
                         rounds.median("idle", Turn::refaults),
                         rounds.median("capped", Turn::refaults)),
                 Target.LOST_CPU_SECONDS.measured(
-                        rounds.median("ullage", Turn::lostCpuMillis) / 1e3,
+                        rounds.median("ullage", Turn::lostCpuMs) / 1e3,
                         "in a round; cpu.idle %.2f, and with a fixed cap %.2f",
-                        rounds.median("idle", Turn::lostCpuMillis) / 1e3,
-                        rounds.median("capped", Turn::lostCpuMillis) / 1e3));
+                        rounds.median("idle", Turn::lostCpuMs) / 1e3,
+                        rounds.median("capped", Turn::lostCpuMs) / 1e3));
     }
 
     /** Each of Ullage's turns has a new agent, which has never seen the database hurt. */
@@ -117,7 +117,7 @@ final class CacheBench {
                 streaming.send("stream 1000 archive");
             }
             long p99Usec = Postgres.p99(database.pgbench(sizes.seconds(), options));
-            return new Turn(p99Usec, refaults() - refaultsBefore, jobs.lostCpuMillis());
+            return new Turn(p99Usec, refaults() - refaultsBefore, jobs.lostCpuMs());
         }
     }
 

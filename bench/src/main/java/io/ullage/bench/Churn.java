@@ -24,7 +24,7 @@ import java.util.stream.Collectors;
 /** Admits and releases workloads at random, without waiting for the replies, and notes what each reply said. */
 final class Churn implements AutoCloseable {
     private static final int POPULATION = 20;
-    private static final Duration PATIENCE = Duration.ofSeconds(40);
+    private static final Duration TIMEOUT = Duration.ofSeconds(40);
 
     final List<SoakWorkload> guests = new ArrayList<>();
     final AtomicInteger acknowledged = new AtomicInteger();
@@ -115,7 +115,7 @@ final class Churn implements AutoCloseable {
     }
 
     private AllocationServiceGrpc.AllocationServiceStub stub() {
-        return client.call(AllocationServiceGrpc::newStub).withDeadlineAfter(PATIENCE);
+        return client.call(AllocationServiceGrpc::newStub).withDeadlineAfter(TIMEOUT);
     }
 
     void awaitReplies() {

@@ -28,7 +28,7 @@ public final class EchoServer {
 
     /** Starts one in a JVM with the agent's options, and returns its socket. */
     static Path startIn(Sandbox box) throws IOException {
-        Path socket = box.folder.resolve("echo.sock");
+        Path socket = box.directory.resolve("echo.sock");
         Path lib = Sandbox.INSTALLED.resolve("lib");
         box.start(box.command(
                         Path.of(System.getProperty("java.home"), "bin/java").toString(),

@@ -60,7 +60,7 @@ final class ExtenderBench {
     private static Runnable call(int nodes) {
         var cluster = new ClusterCache(ZoneCache.Kind.EXACT, line -> {});
         ObjectNode request = ApiServer.object();
-        ObjectNode pinned = FakeNodes.pinnedPod("pinned");
+        ObjectNode assigned = FakeNodes.pinnedPod("pinned");
         ObjectNode plain = ControlPlane.pod("plain", "{cpu: 500m}", "{}");
         ZoneReport empty = NrtCodec.describe(FakeNodes.node(32), List.of());
         for (int node = 0; node < nodes; node++) {
@@ -68,16 +68,16 @@ final class ExtenderBench {
             cluster.topologies()
                     .changed(NrtCodec.write("node-" + node, empty, Instant.now().plusSeconds(3600)));
             for (int i = 0; i < 30; i++) {
-                ObjectNode pod = i < 5 ? pinned : plain;
+                ObjectNode pod = i < 5 ? assigned : plain;
                 pod.withObjectProperty("metadata").put("uid", new UUID(node, i).toString());
                 pod.withObjectProperty("spec").put("nodeName", "node-" + node);
                 cluster.pods().changed(pod);
             }
         }
-        pinned.withObjectProperty("metadata").put("uid", "next");
-        request.set("Pod", pinned);
+        assigned.withObjectProperty("metadata").put("uid", "next");
+        request.set("Pod", assigned);
         var extender = new Extender(cluster, new Scoring(Scoring.Strategy.LEAST_ALLOCATED, Map.of()));
-        ObjectNode limits = pinned.withObject("/spec/containers/0/resources/limits");
+        ObjectNode limits = assigned.withObject("/spec/containers/0/resources/limits");
         var mebibytes = new AtomicInteger(1024);
         return () -> {
             // Each pod differs from the one before, so that no judgement is reused.

@@ -82,7 +82,7 @@ enum Fault {
                 }
             }
             Lists.reverse(soak.audit.cgroups())
-                    .forEach(folder -> folder.toFile().delete());
+                    .forEach(directory -> directory.toFile().delete());
             soak.churnFor(length);
         }
     },

@@ -28,7 +28,7 @@ final class Findings {
 
     private void add(Target target, String key, String what) {
         if (found.computeIfAbsent(target, unused -> new HashSet<>()).add(key)) {
-            Terminal.tell("in " + stage + ": " + what);
+            Terminal.warn("in " + stage + ": " + what);
         }
     }
 

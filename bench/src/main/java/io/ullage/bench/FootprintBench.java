@@ -35,7 +35,7 @@ final class FootprintBench {
     /** An agent whose pods each have a sleeping process. */
     private static final class Populated implements AutoCloseable {
         final Sandbox box = new Sandbox(ScratchCgroup.create());
-        final Path collections = box.folder.resolve("gc.log");
+        final Path collections = box.directory.resolve("gc.log");
 
         Populated() throws IOException {}
 

@@ -27,7 +27,7 @@ final class Postgres {
     }
 
     static Optional<Path> findPrograms() {
-        return KernelFiles.subfolders(Path.of("/usr/lib/postgresql")).stream()
+        return KernelFiles.subdirectories(Path.of("/usr/lib/postgresql")).stream()
                 .map(version -> version.resolve("bin"))
                 .filter(bin -> Files.exists(bin.resolve("initdb")))
                 .findFirst();
@@ -43,7 +43,7 @@ final class Postgres {
     /** The latency of each transaction, in microseconds. At a fixed rate it counts from the planned start. */
     List<Long> pgbench(int seconds, String options) throws IOException {
         finish("pgbench -n -S -c 4 -T %d %s -l --log-prefix=log; mv log.* latencies".formatted(seconds, options));
-        try (Stream<String> lines = Files.lines(box.folder.resolve("latencies"))) {
+        try (Stream<String> lines = Files.lines(box.directory.resolve("latencies"))) {
             return lines.map(line -> Long.valueOf(line.split(" ", -1)[2])).toList();
         }
     }
@@ -55,7 +55,7 @@ final class Postgres {
     /** Runs a script to its end, in the database's cgroup. */
     void finish(String script) throws IOException {
         if (shell(cgroup, script).onExit().join().exitValue() != 0) {
-            throw new IOException(Files.readString(box.folder.resolve("loads.log")));
+            throw new IOException(Files.readString(box.directory.resolve("loads.log")));
         }
     }
 
@@ -66,7 +66,7 @@ final class Postgres {
         Process shell = box.start(box.command("sh", "-ec", preamble + script, programs.toString(), "" + port)
                 .redirectErrorStream(true)
                 .redirectOutput(ProcessBuilder.Redirect.appendTo(
-                        box.folder.resolve("loads.log").toFile())));
+                        box.directory.resolve("loads.log").toFile())));
         where.attach((int) shell.pid());
         shell.getOutputStream().close();
         return shell;

@@ -24,7 +24,7 @@ import org.HdrHistogram.Histogram;
  * squeeze.
  */
 final class ReactionBench {
-    private static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(5);
+    private static final long TIMEOUT_NS = TimeUnit.SECONDS.toNanos(5);
 
     private ReactionBench() {}
 
@@ -50,7 +50,7 @@ final class ReactionBench {
                             lentCpus,
                             cpus,
                             service,
-                            "compress " + 2 * cpus + " " + PATIENCE_NS,
+                            "compress " + 2 * cpus + " " + TIMEOUT_NS,
                             "rest"),
                     measure(
                             "memory growth",
@@ -83,7 +83,7 @@ final class ReactionBench {
             if (before >= relaxed) {
                 long startNs = System.nanoTime();
                 service.send(start);
-                while (limit.getAsLong() >= before && System.nanoTime() - startNs < PATIENCE_NS) {
+                while (limit.getAsLong() >= before && System.nanoTime() - startNs < TIMEOUT_NS) {
                     LockSupport.parkNanos(500_000);
                 }
                 usec.recordValue((System.nanoTime() - startNs) / 1000);

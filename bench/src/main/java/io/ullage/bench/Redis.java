@@ -40,17 +40,17 @@ final class Redis implements AutoCloseable {
         cgroup = box.scratch().child("redis.service");
         // Its code is cached outside the cgroup first. That favours the fixed cap, under which the kernel would
         // otherwise take that code again and again, and kill nobody for minutes.
-        Files.copy(PROGRAM, box.folder.resolve("redis-server"));
+        Files.copy(PROGRAM, box.directory.resolve("redis-server"));
         box.finish("./redis-server", "--version");
         String script = "read go; exec timeout 120 ./redis-server --port 0 --unixsocket redis.sock --save ''";
         server = box.start(box.command("sh", "-c", script)
                 .redirectErrorStream(true)
-                .redirectOutput(box.folder.resolve("redis.log").toFile()));
+                .redirectOutput(box.directory.resolve("redis.log").toFile()));
         cgroup.attach((int) server.pid());
         server.getOutputStream().close();
-        Path socket = box.folder.resolve("redis.sock");
+        Path socket = box.directory.resolve("redis.sock");
         if (!Polling.until(Duration.ofSeconds(30), () -> Files.exists(socket))) {
-            throw new IOException("Redis did not start: " + Files.readString(box.folder.resolve("redis.log")));
+            throw new IOException("Redis did not start: " + Files.readString(box.directory.resolve("redis.log")));
         }
         connection = SocketChannel.open(UnixDomainSocketAddress.of(socket));
         requests = Channels.newOutputStream(connection);

@@ -31,8 +31,7 @@ final class RedisBench {
             JOBS_MIB.stream().mapToLong(Long::longValue).sum();
     private static final int GROWTH_MIB = 600;
 
-    private record Turn(
-            long redisKilled, long stallUsec, long storedMib, long ended, long hadToEnd, long lostCpuMillis) {}
+    private record Turn(long redisKilled, long stallUsec, long storedMib, long ended, long hadToEnd, long lostCpuMs) {}
 
     private RedisBench() {}
 
@@ -63,9 +62,9 @@ final class RedisBench {
                         rounds.all("ullage", Turn::ended),
                         rounds.all("capped", Turn::ended)),
                 Target.LOST_CPU_SECONDS.measured(
-                        rounds.median("ullage", Turn::lostCpuMillis) / 1e3,
+                        rounds.median("ullage", Turn::lostCpuMs) / 1e3,
                         "in a round; under the fixed cap, %.2f",
-                        rounds.median("capped", Turn::lostCpuMillis) / 1e3));
+                        rounds.median("capped", Turn::lostCpuMs) / 1e3));
     }
 
     private static Turn play(String arm, int mibPerSecond) throws IOException {
@@ -105,7 +104,7 @@ final class RedisBench {
                 storedMib.get(),
                 jobs.ended(),
                 fewestToEnd(redis.memoryBytes() / MIB),
-                jobs.lostCpuMillis());
+                jobs.lostCpuMs());
     }
 
     private static void store(Redis redis, int mibPerSecond, AtomicInteger storedMib) {

@@ -57,9 +57,9 @@ final class ScenarioBench {
     }
 
     static List<Figure> network(boolean quick) throws IOException {
-        Optional<String> obstacle = Link.obstacle();
-        if (obstacle.isPresent()) {
-            return List.of(Target.BOOKED_RATE_KEPT.skipped(obstacle.get()));
+        Optional<String> problem = Link.problem();
+        if (problem.isPresent()) {
+            return List.of(Target.BOOKED_RATE_KEPT.skipped(problem.get()));
         }
         Map<String, JsonNode> arms = demo("network", "backend: cgroup", "unmanaged", quick);
         return List.of(
@@ -95,7 +95,7 @@ final class ScenarioBench {
     private static Map<String, JsonNode> demo(String scenario, String config, String rival, boolean quick)
             throws IOException {
         try (var box = new Sandbox(null)) {
-            Path file = Files.writeString(box.folder.resolve("demo.yaml"), config);
+            Path file = Files.writeString(box.directory.resolve("demo.yaml"), config);
             int arms = rival.equals("alone") ? 2 : 3;
             // Turns of two seconds, and the time to set each up.
             long seconds = quick ? 1 : Math.round(ROUNDS * arms * (scenario.equals("cpu") ? 2.5 : 4));

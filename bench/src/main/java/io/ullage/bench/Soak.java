@@ -196,7 +196,7 @@ final class Soak implements AutoCloseable {
         if (!findings.isEmpty()) {
             Path kept = Sandbox.CHECKOUT.resolve("target/soak-agent.log");
             Files.copy(box.agentLog(), kept, StandardCopyOption.REPLACE_EXISTING);
-            Terminal.tell("what the agent said is in " + kept);
+            Terminal.warn("what the agent said is in " + kept);
         }
     }
 }

@@ -137,7 +137,7 @@ final class SoakBench {
                     if ((done + 1) % KILLS_BETWEEN_RESTORES == 0 || done + 1 == kills) {
                         soak.restore();
                     }
-                    // A start is dear, and other work may run beside this.
+                    // A start is expensive, and other work may run beside this.
                     long restNs = (long) (soak.cpuSeconds() / KILLS_CPU_SHARE * 1e9)
                             - soak.elapsed().toNanos();
                     LockSupport.parkNanos(quick ? 0 : restNs);

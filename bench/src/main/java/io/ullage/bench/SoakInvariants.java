@@ -84,8 +84,8 @@ final class SoakInvariants {
         return pod.getLevel().equals(guest.level.label())
                 && pod.getPid() == guest.pid()
                 && (guest.process == null
-                        || foldersOf(guest, pod).stream()
-                                .allMatch(folder -> Cgroup.pidsIn(folder.resolve("ctr-main"))
+                        || directoriesOf(guest, pod).stream()
+                                .allMatch(directory -> Cgroup.pidsIn(directory.resolve("ctr-main"))
                                         .contains(guest.pid())));
     }
 
@@ -95,13 +95,13 @@ final class SoakInvariants {
     }
 
     /** Batch's pods share one cgroup for the cpuset and the disks. */
-    private List<Path> foldersOf(SoakWorkload guest, PodStatus pod) {
+    private List<Path> directoriesOf(SoakWorkload guest, PodStatus pod) {
         return box.scratch()
                 .cgroup()
                 .resolve(pod.getCgroup().getPath())
                 .select(kind ->
                         guest.level != Level.RECLAIMED || (kind != Controller.CPUSET && kind != Controller.BLKIO))
-                .distinctFolders();
+                .distinctDirectories();
     }
 
     private List<String> untidiness() {
@@ -111,13 +111,13 @@ final class SoakInvariants {
             PodStatus pod = listed.get(guest.name);
             if (pod != null && guest.hasEnded()) {
                 found.add(guest + " has ended, and is listed");
-            } else if (pod != null && !foldersOf(guest, pod).stream().allMatch(Files::isDirectory)) {
+            } else if (pod != null && !directoriesOf(guest, pod).stream().allMatch(Files::isDirectory)) {
                 found.add(guest + " lacks a cgroup");
             }
         }
         Set<String> owned = listed.keySet().stream().map(name -> "pod" + name).collect(Collectors.toSet());
         cgroups().stream()
-                .map(folder -> String.valueOf(folder.getFileName()))
+                .map(directory -> String.valueOf(directory.getFileName()))
                 .filter(name -> name.startsWith("pod") && !owned.contains(name))
                 .distinct()
                 .forEach(name -> found.add("the cgroup " + name + " is nobody's"));
@@ -126,7 +126,7 @@ final class SoakInvariants {
 
     /** In every hierarchy, parents first. */
     List<Path> cgroups() {
-        return box.scratch().cgroup().distinctFolders().stream()
+        return box.scratch().cgroup().distinctDirectories().stream()
                 .flatMap(top -> KernelFiles.walk(top).stream().skip(1))
                 .toList();
     }
@@ -145,12 +145,12 @@ final class SoakInvariants {
     void afterRestore() {
         checkDeaths();
         box.leftovers().forEach(path -> findings.add(Target.LEFT_BY_RESTORE, path + " is left"));
-        List<Object> usual = Sandbox.standing(Procfs.ownPid());
+        List<Object> usual = Sandbox.estimate(Procfs.ownPid());
         for (SoakWorkload guest : churn.guests) {
             Process process = guest.process;
             if (process != null && !guest.hasEnded()) {
                 KernelError.unlessGone(() -> {
-                    if (!Sandbox.standing(guest.pid()).equals(usual) && !isExiting(guest)) {
+                    if (!Sandbox.estimate(guest.pid()).equals(usual) && !isExiting(guest)) {
                         findings.add(Target.LEFT_BY_RESTORE, guest + " is not as it was found");
                     }
                 });

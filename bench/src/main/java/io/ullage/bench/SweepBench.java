@@ -85,7 +85,7 @@ public class SweepBench {
             List<Cgroup> cgroups = IntStream.range(0, quick ? 50 : 1000)
                     .mapToObj(i -> parent.resolve("c" + i))
                     .toList();
-            cgroups.forEach(Cgroup::makeFolders);
+            cgroups.forEach(Cgroup::makeDirectories);
             List<Figure> figures = new ArrayList<>();
             figures.addAll(compare(
                     box,
@@ -112,7 +112,8 @@ public class SweepBench {
             throws IOException, RunnerException {
         var ours = new SweepBench();
         ours.list = Files.write(
-                        box.folder.resolve(version), files.map(Path::toString).toList())
+                        box.directory.resolve(version),
+                        files.map(Path::toString).toList())
                 .toString();
         ours.open();
         Process bare = box.start(box.command(BARE_LOOP.toString(), ours.list));

@@ -49,7 +49,7 @@ interface AgentMode {
     /** Chooses where the workloads are, for an agent that finds none of an earlier one's. */
     JournalEntry.CgroupLocation locate(String cgroupRoot, Settings settings, Consumer<String> notices);
 
-    Backend open(JournalEntry.CgroupLocation site, Settings settings, EventSink events);
+    Backend open(JournalEntry.CgroupLocation location, Settings settings, EventSink events);
 
     /** Returns whoever carries out evictions. */
     Evictor evictor(Evictor local);

@@ -10,7 +10,7 @@ import java.util.function.LongSupplier;
 
 /** What the probes and the watchdog go by. For any thread. */
 final class HealthCheck {
-    private static final long PATIENCE_NS = TimeUnit.SECONDS.toNanos(5);
+    private static final long TIMEOUT_NS = TimeUnit.SECONDS.toNanos(5);
 
     private static final long WRITE_TIMEOUT_NS = TimeUnit.SECONDS.toNanos(15);
 
@@ -31,19 +31,19 @@ final class HealthCheck {
     /** What a restart would cure. Only threads that never block are judged, so a slow disk does not count. */
     Optional<String> stuckThread() {
         long nowNs = clockNs.getAsLong();
-        if (nowNs - guard.loans().atNs() > PATIENCE_NS) {
+        if (nowNs - guard.loans().atNs() > TIMEOUT_NS) {
             return Optional.of("the guard has stopped");
         }
-        if (conductor.silenceNs(nowNs) > PATIENCE_NS) {
+        if (conductor.silenceNs(nowNs) > TIMEOUT_NS) {
             return Optional.of("the conductor has stopped");
         }
-        return sockets.silenceNs(nowNs) > PATIENCE_NS ? Optional.of("the sockets are not served") : Optional.empty();
+        return sockets.silenceNs(nowNs) > TIMEOUT_NS ? Optional.of("the sockets are not served") : Optional.empty();
     }
 
     Optional<String> firstProblem() {
         if (ledger.writingNs(clockNs.getAsLong()) > WRITE_TIMEOUT_NS) {
-            return Optional.of("a write to the state folder is stuck");
+            return Optional.of("a write to the state directory is stuck");
         }
-        return ledger.isWritable() ? stuckThread() : Optional.of("the state folder cannot be written");
+        return ledger.isWritable() ? stuckThread() : Optional.of("the state directory cannot be written");
     }
 }

@@ -45,13 +45,13 @@ public final class KubeletCompatSockets implements AutoCloseable {
 
     /** Plugins register again when their sockets vanish, so those are removed, as a starting kubelet does. */
     void serveDevicePlugins(DevicePlugins plugins) throws IOException {
-        Path folder = chosen(sockets.devicePluginDir(), DEVICE_PLUGINS);
-        if (isUsable(folder.resolve(SOCKET), sockets.devicePluginDir(), "devicePlugins.dir")) {
-            removeSockets(folder);
+        Path directory = chosen(sockets.devicePluginDir(), DEVICE_PLUGINS);
+        if (isUsable(directory.resolve(SOCKET), sockets.devicePluginDir(), "devicePlugins.dir")) {
+            removeSockets(directory);
             parts.push(new RpcServer(
                             transport,
-                            folder.resolve(SOCKET),
-                            List.of(new RegistrationHandler(folder, plugins)),
+                            directory.resolve(SOCKET),
+                            List.of(new RegistrationHandler(directory, plugins)),
                             unused -> {})
                     .kept());
         }
@@ -77,26 +77,26 @@ public final class KubeletCompatSockets implements AutoCloseable {
 
     /** A socket that was asked for must be had. One that was not is no reason to stay down. */
     private boolean isUsable(Path socket, @Nullable String configured, String setting) {
-        Optional<String> obstacle = AgentSocket.whyTooLong(socket)
+        Optional<String> problem = AgentSocket.whyTooLong(socket)
                 .or(() -> AgentSocket.isServed(socket)
                         ? Optional.of("another program, such as a kubelet, serves " + socket)
                         : Optional.empty())
                 .map(cause -> cause + "; choose another path with the setting " + setting);
-        if (obstacle.isPresent() && configured != null) {
-            throw Failure.failed(obstacle.get());
+        if (problem.isPresent() && configured != null) {
+            throw Failure.failed(problem.get());
         }
-        obstacle.ifPresent(problem -> events.add(Event.Kind.FAILED, null, problem));
-        return obstacle.isEmpty();
+        problem.ifPresent(cause -> events.add(Event.Kind.FAILED, null, cause));
+        return problem.isEmpty();
     }
 
-    private static void removeSockets(Path folder) {
-        KernelFiles.list(folder).stream()
-                .map(folder::resolve)
+    private static void removeSockets(Path directory) {
+        KernelFiles.list(directory).stream()
+                .map(directory::resolve)
                 .filter(AgentSocket::isSocket)
                 .forEach(socket -> socket.toFile().delete());
     }
 
-    /** The usual folders go too, unless a plugin still has something in them. */
+    /** The usual directories go too, unless a plugin still has something in them. */
     public static void removeLeftovers(Path runDir) throws IOException {
         for (String name : List.of(DEVICE_PLUGINS, REGISTRY, POD_RESOURCES)) {
             RpcServer.removeLeftovers(runDir.resolve(name).resolve(SOCKET));

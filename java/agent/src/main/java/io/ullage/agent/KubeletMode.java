@@ -44,12 +44,12 @@ final class KubeletMode implements AgentMode {
 
     @Override
     public JournalEntry.CgroupLocation locate(String cgroupRoot, Settings settings, Consumer<String> notices) {
-        return BackendFactory.kubeletSite(cgroupRoot, settings.kubernetes().kubeletDir(), writesCgroups);
+        return BackendFactory.kubeletLocation(cgroupRoot, settings.kubernetes().kubeletDir(), writesCgroups);
     }
 
     @Override
-    public Backend open(JournalEntry.CgroupLocation site, Settings settings, EventSink events) {
-        pods = new KubeletBackend(site, settings.guard().cpuIdle(), writesCgroups, events::addFailure);
+    public Backend open(JournalEntry.CgroupLocation location, Settings settings, EventSink events) {
+        pods = new KubeletBackend(location, settings.guard().cpuIdle(), writesCgroups, events::addFailure);
         return pods.parts();
     }
 

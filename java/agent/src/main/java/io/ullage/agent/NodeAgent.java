@@ -83,7 +83,7 @@ import org.jspecify.annotations.Nullable;
 public final class NodeAgent implements AutoCloseable {
 
     /**
-     * What is fixed for the agent's life.
+     * What is fixed while the agent runs.
      *
      * @param metrics where to serve them; null for nowhere
      * @param metricsOptional whether to carry on without them if that address is taken
@@ -114,8 +114,8 @@ public final class NodeAgent implements AutoCloseable {
     /**
      * Returns once the socket is up.
      *
-     * @param notices hears what an operator should know of this start
-     * @param echo hears each event
+     * @param notices gets what an operator should know of this start
+     * @param echo gets each event
      */
     public static NodeAgent start(Options options, Settings settings, Consumer<String> notices, Consumer<Event> echo)
             throws IOException {
@@ -147,16 +147,16 @@ public final class NodeAgent implements AutoCloseable {
         mode = AgentMode.of(options);
         initial = mode.adapt(settings);
         Path socket = AgentSocket.in(options.runDir());
-        takeFolders(socket);
+        takeDirectories(socket);
         StateStore store = options.observing() ? StateStore.NONE : new StateDirectory(options.stateDir());
         var ledger = new Ledger(store, runtime::nowNs);
         events = own(new EventLog(runtime, options.stateDir(), echo.andThen(this::journal)));
         Optional<GroupPrincipal> members = batchGroup();
         Optional<MetricsServer> metricsServer = bindMetrics();
 
-        JournalEntry.CgroupLocation site = locate(ledger);
-        Backend backend = mode.open(site, initial, events);
-        Actuator actuator = takeSite(ledger, site, backend);
+        JournalEntry.CgroupLocation location = locate(ledger);
+        Backend backend = mode.open(location, initial, events);
+        Actuator actuator = takeLocation(ledger, location, backend);
         var table = new WorkloadTable(actuator.takeOver(initial));
         var metrics = new Metrics();
         Guard guard = startGuard(table.budget(new long[0], ledger.isPaused(), CpuBoost.NONE), backend, metrics);
@@ -172,9 +172,9 @@ public final class NodeAgent implements AutoCloseable {
 
         SampleTable samples = own(new SampleTable(options.runDir()));
         SamplingLoop sampling = own(new SamplingLoop(
-                runtime, conductor, guard, samples, site.backend(), options.observing(), loadByCpu, events));
+                runtime, conductor, guard, samples, location.backend(), options.observing(), loadByCpu, events));
         AdvisorRunner advisor = own(new AdvisorRunner(runtime, conductor, backend, events, options.observing()));
-        sampling.measures().subscribe(advisor::take);
+        sampling.rates().subscribe(advisor::take);
         advisor.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
         sampling.start();
         metrics.describe(conductor, guard, sampling, advisor, events);
@@ -185,7 +185,7 @@ public final class NodeAgent implements AutoCloseable {
                 new AgentMode.Parts(runtime, backend, conductor, guard, advisor, plugins, transport, events, readapt),
                 this::own);
         commands = serve(transport, plugins, sampling, advisor, members);
-        announce(site.backend(), socket);
+        announce(location.backend(), socket);
     }
 
     private void announce(BackendKind backend, Path socket) {
@@ -196,7 +196,7 @@ public final class NodeAgent implements AutoCloseable {
 
     /** Workloads that an earlier agent left keep their place, whatever the options now say. */
     private JournalEntry.CgroupLocation locate(Ledger ledger) {
-        JournalEntry.CgroupLocation occupied = ledger.site()
+        JournalEntry.CgroupLocation occupied = ledger.location()
                 .filter(earlier -> !Restorer.tidyIfVacant(ledger, earlier))
                 .orElse(null);
         if (occupied == null) {
@@ -279,7 +279,7 @@ public final class NodeAgent implements AutoCloseable {
                 : Optional.of(BatchGroupSocket.requireGroup(name, options.runDir(), options.stateDir()));
     }
 
-    private void takeFolders(Path staleSocket) throws IOException {
+    private void takeDirectories(Path staleSocket) throws IOException {
         own(OwnedDirectory.take(options.stateDir(), "--state-dir"));
         if (!Files.isDirectory(options.runDir()) || !Files.isSameFile(options.runDir(), options.stateDir())) {
             own(OwnedDirectory.take(options.runDir(), "--run-dir"));
@@ -288,16 +288,16 @@ public final class NodeAgent implements AutoCloseable {
         Files.deleteIfExists(AgentSocket.forMembersIn(options.runDir()));
     }
 
-    private Actuator takeSite(Ledger ledger, JournalEntry.CgroupLocation site, Backend backend) {
-        own(() -> leave(ledger, site, backend));
-        if (ledger.site().isEmpty()) {
-            ledger.record(site);
+    private Actuator takeLocation(Ledger ledger, JournalEntry.CgroupLocation location, Backend backend) {
+        own(() -> leave(ledger, location, backend));
+        if (ledger.location().isEmpty()) {
+            ledger.record(location);
         }
         return new Actuator(
                 ledger,
                 backend,
                 new KernelHostProbe(
-                        site,
+                        location,
                         backend.levels(),
                         options.stateDir(),
                         problem -> events.addFailure(Failure.failed(problem))),
@@ -326,14 +326,14 @@ public final class NodeAgent implements AutoCloseable {
     }
 
     /** Workloads stay confined when the agent goes. With none left, so does no trace of it. */
-    private void leave(Ledger ledger, JournalEntry.CgroupLocation site, Backend backend) {
+    private void leave(Ledger ledger, JournalEntry.CgroupLocation location, Backend backend) {
         backend.close();
         if (!options.observing()) {
-            Restorer.tidyIfVacant(ledger, site);
+            Restorer.tidyIfVacant(ledger, location);
         }
     }
 
-    /** Tells systemd's watchdog and gRPC's health service how things are. To be called every few seconds. */
+    /** Reports to systemd's watchdog and to gRPC's health service. Call it every few seconds. */
     public void reportHealth() {
         commands.setHealthy(health.firstProblem().isEmpty());
         if (health.stuckThread().isEmpty()) {

@@ -15,11 +15,11 @@ import java.util.function.Consumer;
 record ObservingMode(Path runDir) implements AgentMode {
     @Override
     public JournalEntry.CgroupLocation locate(String cgroupRoot, Settings settings, Consumer<String> notices) {
-        return BackendFactory.processSite(cgroupRoot);
+        return BackendFactory.processLocation(cgroupRoot);
     }
 
     @Override
-    public Backend open(JournalEntry.CgroupLocation site, Settings settings, EventSink events) {
+    public Backend open(JournalEntry.CgroupLocation location, Settings settings, EventSink events) {
         return ProcessConfinement.open().readOnly();
     }
 

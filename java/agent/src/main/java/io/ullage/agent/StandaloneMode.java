@@ -25,12 +25,12 @@ record StandaloneMode(Path runDir) implements AgentMode {
             notices.accept("using per-process controls, because " + choice.whyNoCgroups()
                     + ". 'ullage doctor' says what is lost");
         }
-        return choice.site();
+        return choice.location();
     }
 
     @Override
-    public Backend open(JournalEntry.CgroupLocation site, Settings settings, EventSink events) {
-        return BackendFactory.open(site, settings.guard().cpuIdle());
+    public Backend open(JournalEntry.CgroupLocation location, Settings settings, EventSink events) {
+        return BackendFactory.open(location, settings.guard().cpuIdle());
     }
 
     @Override

@@ -51,7 +51,7 @@ final class ApplyCommand implements Callable<Integer> {
                         .build()));
                 if (response.getObserving() && !warned) {
                     warned = true;
-                    Terminal.tell("the agent only observes, so these pods get no cgroups");
+                    Terminal.warn("the agent only observes, so these pods get no cgroups");
                 }
                 answers.add(response.getStatus());
             }

@@ -135,7 +135,7 @@ final class CheckpointCommand {
         if (checkpoint.problem() == null) {
             return 0;
         }
-        Terminal.tell(InputFiles.nameOf(file) + " is not valid: " + checkpoint.problem());
+        Terminal.warn(InputFiles.nameOf(file) + " is not valid: " + checkpoint.problem());
         return 1;
     }
 

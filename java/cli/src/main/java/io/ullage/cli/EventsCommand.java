@@ -42,7 +42,7 @@ final class EventsCommand implements Callable<Integer> {
         while (read && events.hasNext()) {
             EventRecord event = events.next();
             if (event.getDropped() > 0) {
-                Terminal.tell(event.getDropped() + " events were dropped, because they were not read in time");
+                Terminal.warn(event.getDropped() + " events were dropped, because they were not read in time");
             }
             EventView view = EventView.of(event);
             read = Terminal.print(globals.output.item(view, view::line));

@@ -91,12 +91,12 @@ final class GlobalOptions {
     }
 
     Path runDir() {
-        // Without a login session there is no runtime folder, and the temp folder is anyone's.
+        // Without a login session there is no runtime directory, and the temp directory is anyone's.
         return given(runDir, "ULLAGE_RUN_DIR")
                 .orElseGet(() -> Procfs.isRoot()
                         ? SYSTEM_RUN_DIR
                         : variable("XDG_RUNTIME_DIR")
-                                .map(folder -> folder.resolve("ullage"))
+                                .map(directory -> directory.resolve("ullage"))
                                 .orElseGet(() ->
                                         xdg("XDG_STATE_HOME", ".local/state").resolve("run")));
     }

@@ -37,14 +37,14 @@ final class InputFiles {
         }
     }
 
-    /** The pods of all the files, or an error and none. A folder stands for its YAML and JSON files. */
+    /** The pods of all the files, or an error and none. A directory stands for its YAML and JSON files. */
     static Manifests.Contents manifests(List<String> files) {
         var manifests = new Manifests();
         files.stream()
                 .flatMap(InputFiles::expand)
                 .forEach(file -> manifests.add(nameOf(file), new ByteArrayInputStream(read(file))));
         Manifests.Contents contents = manifests.contents();
-        contents.notes().forEach(Terminal::tell);
+        contents.notes().forEach(Terminal::warn);
         if (contents.entries().isEmpty() && contents.notes().isEmpty()) {
             throw Failure.badInput("there is no manifest in "
                     + files.stream().map(InputFiles::nameOf).collect(Collectors.joining(", "))

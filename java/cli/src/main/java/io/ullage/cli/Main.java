@@ -122,14 +122,14 @@ public final class Main {
     }
 
     private static int usageError(ParameterException error) {
-        Terminal.tell(Failure.describe(error));
+        Terminal.warn(Failure.describe(error));
         CommandLine.UnmatchedArgumentException.printSuggestions(error, System.err);
-        Terminal.tell("see '" + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'");
+        Terminal.warn("see '" + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'");
         return 2;
     }
 
     private static int failure(Exception error, boolean verbose) {
-        Terminal.tell(Failure.describe(error));
+        Terminal.warn(Failure.describe(error));
         if (verbose) {
             error.printStackTrace();
         }

@@ -10,7 +10,7 @@ final class ManifestFiles {
             names = {"-f", "--filename"},
             paramLabel = "FILE",
             required = true,
-            description = "A YAML or JSON file, a folder of them, or - for standard input.")
+            description = "A YAML or JSON file, a directory of them, or - for standard input.")
     private List<String> files;
 
     List<Manifests.Entry> entries() {

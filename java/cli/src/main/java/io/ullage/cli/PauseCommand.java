@@ -35,7 +35,7 @@ abstract class PauseCommand implements Callable<Integer> {
     public Integer call() {
         try (var client = new AgentClient(globals.agentDir())) {
             boolean paused = client.call(channel -> {
-                        var stub = LendingServiceGrpc.newBlockingStub(channel).withDeadlineAfter(AgentClient.PATIENCE);
+                        var stub = LendingServiceGrpc.newBlockingStub(channel).withDeadlineAfter(AgentClient.TIMEOUT);
                         return pauses
                                 ? stub.pause(LendingRequest.getDefaultInstance())
                                 : stub.resume(LendingRequest.getDefaultInstance());

@@ -43,7 +43,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
-@Command(description = "Admit the pods of manifests on paper, to an empty machine. Needs no agent and no root.")
+@Command(description = "Admit the pods of manifests, as a dry run, to an empty machine. Needs no agent and no root.")
 final class PlanCommand implements Callable<Integer> {
     private final GlobalOptions globals;
 
@@ -53,7 +53,7 @@ final class PlanCommand implements Callable<Integer> {
     @Option(
             names = "--root",
             paramLabel = "DIR",
-            description = "A recorded machine: a folder that holds sys/ and proc/.")
+            description = "A recorded machine: a directory that holds sys/ and proc/.")
     private @Nullable Path root;
 
     @Option(
@@ -120,7 +120,7 @@ final class PlanCommand implements Callable<Integer> {
                 machine,
                 kubeletConfig == null ? globals.settings() : kubeletSettings(kubeletConfig, machine),
                 root == null ? globals.stateDir() : null,
-                Terminal::tell);
+                Terminal::warn);
         SettingsValidator.requireNone(node);
         return node;
     }
@@ -128,7 +128,7 @@ final class PlanCommand implements Callable<Integer> {
     private static Settings kubeletSettings(Path file, Path machine) {
         KubeletFile kubelet = KubeletFile.read(
                 file, new SysfsTopology(machine).read().onlineCpus().size());
-        kubelet.notes().forEach(Terminal::tell);
+        kubelet.notes().forEach(Terminal::warn);
         return kubelet.settings();
     }
 

@@ -45,10 +45,10 @@ final class PressureCommand implements Callable<Integer> {
 
     private static View ask(ManagedChannel channel) {
         NodeAdvice advice = AdviceServiceGrpc.newBlockingStub(channel)
-                .withDeadlineAfter(AgentClient.PATIENCE)
+                .withDeadlineAfter(AgentClient.TIMEOUT)
                 .watch(AdviceRequest.getDefaultInstance())
                 .next();
-        var eviction = EvictionServiceGrpc.newBlockingStub(channel).withDeadlineAfter(AgentClient.PATIENCE);
+        var eviction = EvictionServiceGrpc.newBlockingStub(channel).withDeadlineAfter(AgentClient.TIMEOUT);
         List<EvictionCandidate> candidates =
                 eviction.candidates(PressureRequest.getDefaultInstance()).getCandidatesList();
         return new View(

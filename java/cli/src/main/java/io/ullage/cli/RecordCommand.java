@@ -30,7 +30,7 @@ import picocli.CommandLine.Option;
                 "Save what the agent sees each second, for replay. It goes on until it is stopped or the file is full.")
 final class RecordCommand implements Callable<Integer> {
     private static final int LONGEST_HEADER = 256;
-    private static final int SCENES_PER_SYNC = 10;
+    private static final int SAMPLES_PER_SYNC = 10;
 
     record View(String file, long scenes, long bytes, boolean full) {}
 
@@ -122,7 +122,7 @@ final class RecordCommand implements Callable<Integer> {
                 full = file.size() + lines.length > maxBytes;
                 if (!full) {
                     append(file, lines);
-                    if (++scenes % SCENES_PER_SYNC == 0) {
+                    if (++scenes % SAMPLES_PER_SYNC == 0) {
                         file.force(false);
                     }
                 }

@@ -48,19 +48,19 @@ final class RestoreCommand implements Callable<Integer> {
         Path stateDir = globals.stateDir();
         if (Files.notExists(stateDir)) {
             withdraw();
-            Terminal.tell("nothing to restore: " + stateDir + " does not exist");
+            Terminal.warn("nothing to restore: " + stateDir + " does not exist");
             return 0;
         }
         try (DirectoryLock lock = OwnedDirectory.take(stateDir, "--state-dir")) {
             Restorer.restore(
                     new Ledger(new StateDirectory(stateDir), System::nanoTime),
                     evict ? Restorer.Batch.EVICT : release ? Restorer.Batch.RELEASE : Restorer.Batch.REFUSE,
-                    Terminal::tell);
+                    Terminal::warn);
             EventLog.removeLeftovers(stateDir);
             removeLeftovers(globals.runDir(), stateDir);
         }
         withdraw();
-        Terminal.tell("restored");
+        Terminal.warn("restored");
         return 0;
     }
 
@@ -70,7 +70,7 @@ final class RestoreCommand implements Callable<Integer> {
         }
     }
 
-    /** The socket and table of an agent that was killed. A run folder that another agent owns is left alone. */
+    /** The socket and table of an agent that was killed. A run directory that another agent owns is left alone. */
     @SuppressWarnings("try")
     private static void removeLeftovers(Path runDir, Path stateDir) throws IOException {
         if (!Files.isWritable(runDir)) {
@@ -82,7 +82,7 @@ final class RestoreCommand implements Callable<Integer> {
             SampleTable.removeLeftovers(runDir);
             KubeletCompatSockets.removeLeftovers(runDir);
         } catch (Failure inUse) {
-            Terminal.tell("left as it is: " + inUse.getMessage());
+            Terminal.warn("left as it is: " + inUse.getMessage());
         }
     }
 }

@@ -22,11 +22,11 @@ final class RollOutCommand implements Callable<Integer> {
     private String patch;
 
     @Option(names = "--wait")
-    private Duration patience = Duration.ofMinutes(4);
+    private Duration timeout = Duration.ofMinutes(4);
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        Uninstall.rollOut(null, namespace, name, new ObjectMapper().readTree(patch), patience);
+        Uninstall.rollOut(null, namespace, name, new ObjectMapper().readTree(patch), timeout);
         return 0;
     }
 }

@@ -134,7 +134,7 @@ final class RunCommand implements Callable<Integer> {
     private Duration grace = Pod.DEFAULT_GRACE;
 
     @Option(names = "--wait", paramLabel = "D", description = "How long to wait for room, or for the agent.")
-    private Duration patience = Duration.ZERO;
+    private Duration timeout = Duration.ZERO;
 
     @Parameters(paramLabel = "CMD", arity = "1..*", description = "The command and its arguments.")
     private List<String> command;
@@ -161,7 +161,7 @@ final class RunCommand implements Callable<Integer> {
                         command,
                         status.hasCgroup() ? service : null,
                         status.getLevel().equals(Level.RECLAIMED.label()))
-                .forEach(Terminal::tell);
+                .forEach(Terminal::warn);
         Terminal.print("exec " + command.size() + " " + status.getPod().getUid() + "\n" + environment(container));
         return 0;
     }
@@ -220,23 +220,23 @@ final class RunCommand implements Callable<Integer> {
     private static void warn(AdmitResponse response, ContainerStatus container) {
         PodStatus status = response.getStatus();
         if (response.getObserving()) {
-            Terminal.tell("the agent only observes, so this command runs unconfined");
+            Terminal.warn("the agent only observes, so this command runs unconfined");
         } else if (!status.hasCgroup()
                 && status.getPod().getContainersList().stream()
                         .flatMap(each -> each.getLimitsList().stream())
                         .anyMatch(limit -> !limit.getResource().contains("/"))) {
-            Terminal.tell("the agent has no cgroups, so --cpu-limit and --memory-limit are not enforced");
+            Terminal.warn("the agent has no cgroups, so --cpu-limit and --memory-limit are not enforced");
         }
         if (container.hasBandwidth() && !container.getBandwidth().getEnforced()) {
-            Terminal.tell("its bandwidth on " + container.getBandwidth().getNic() + " is "
+            Terminal.warn("its bandwidth on " + container.getBandwidth().getNic() + " is "
                     + container.getBandwidth().getMessage());
         }
         if (!status.getMessage().isEmpty()) {
-            Terminal.tell(status.getMessage());
+            Terminal.warn(status.getMessage());
         }
         container.getDevicesList().stream()
                 .filter(device -> !device.getHealthy())
-                .forEach(device -> Terminal.tell(
+                .forEach(device -> Terminal.warn(
                         "its device " + device.getId() + " of " + device.getResource() + " is not healthy"));
     }
 
@@ -258,7 +258,7 @@ final class RunCommand implements Callable<Integer> {
                 }
                 lines.append('\n');
             } else {
-                Terminal.tell("a device plugin's variable '" + variable.getName()
+                Terminal.warn("a device plugin's variable '" + variable.getName()
                         + "' is left out, since a shell cannot set it");
             }
         }
@@ -268,31 +268,31 @@ final class RunCommand implements Callable<Integer> {
     private AdmitResponse admit(
             int pid, Function<AllocationServiceGrpc.AllocationServiceBlockingStub, AdmitResponse> request)
             throws InterruptedException {
-        long deadlineNs = System.nanoTime() + patience.toNanos();
+        long deadlineNs = System.nanoTime() + timeout.toNanos();
 
-        boolean told = false;
+        boolean logged = false;
         while (true) {
-            String obstacle;
+            String problem;
             try (var client = new AgentClient(globals.agentDir())) {
                 AdmitResponse response = client.allocations(request);
                 if (response.getStatus().getAdmitted()) {
                     return response;
                 }
-                obstacle = "refused (" + response.getStatus().getReason() + "): "
+                problem = "refused (" + response.getStatus().getReason() + "): "
                         + response.getStatus().getMessage();
             } catch (Failure e) {
                 if (e.kind() == Failure.Kind.BAD_INPUT) {
                     throw e;
                 }
-                obstacle = Failure.describe(e);
+                problem = Failure.describe(e);
             }
             long leftNs = deadlineNs - System.nanoTime();
             if (leftNs <= 0 || ProcessStat.ofLiving(pid).isEmpty()) {
-                throw Failure.failed(obstacle);
+                throw Failure.failed(problem);
             }
-            if (!told) {
-                told = true;
-                Terminal.tell("waiting: " + obstacle.replaceFirst(";.*", ""));
+            if (!logged) {
+                logged = true;
+                Terminal.warn("waiting: " + problem.replaceFirst(";.*", ""));
             }
             TimeUnit.NANOSECONDS.sleep(Math.min(leftNs, RETRY.toNanos()));
         }

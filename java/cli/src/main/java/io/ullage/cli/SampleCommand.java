@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
-@Command(description = "Run the agent's sampler over every cgroup below a folder.")
+@Command(description = "Run the agent's sampler over every cgroup below a directory.")
 final class SampleCommand implements Callable<Integer> {
     private static final long RESCAN_NS = TimeUnit.SECONDS.toNanos(1);
     private static final long BACKLOG_NS = TimeUnit.MILLISECONDS.toNanos(250);
@@ -46,7 +46,7 @@ final class SampleCommand implements Callable<Integer> {
 
     private final GlobalOptions globals;
 
-    @Option(names = "--cgroup", paramLabel = "DIR", required = true, description = "A folder in cgroupfs.")
+    @Option(names = "--cgroup", paramLabel = "DIR", required = true, description = "A directory in cgroupfs.")
     private Path root;
 
     @Option(
@@ -106,7 +106,7 @@ final class SampleCommand implements Callable<Integer> {
             }
         }
         if (failures > 0) {
-            Terminal.tell(failures + " of " + tree.sampler().fileCount()
+            Terminal.warn(failures + " of " + tree.sampler().fileCount()
                     + " files are missing or unreadable, so their figures are unknown");
         }
         Arrays.sort(cpuNs);

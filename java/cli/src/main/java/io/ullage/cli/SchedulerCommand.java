@@ -95,10 +95,10 @@ final class SchedulerCommand implements Callable<Integer> {
                 Pod.requireName("name", leaseName[1], 253));
         var status = new CompletableFuture<Integer>();
         PosixSignals.onStop(() -> status.complete(0));
-        var scheduler = new ExtenderApp(options, Terminal::tell, () -> status.complete(1));
+        var scheduler = new ExtenderApp(options, Terminal::warn, () -> status.complete(1));
         try (scheduler) {
             if (status.join() != 0) {
-                throw Failure.failed("the Lease was lost, so the books can no longer be trusted; start it again");
+                throw Failure.failed("the Lease was lost, so the cache can no longer be trusted; start it again");
             }
         }
         return 0;

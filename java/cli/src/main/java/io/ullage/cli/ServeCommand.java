@@ -65,7 +65,7 @@ final class ServeCommand implements Callable<Integer> {
             description = "Serve Katalyst's sockets: any of eviction, resources and advisors (default: the first two).")
     private @Nullable String katalyst;
 
-    @Option(names = "--katalyst-dir", paramLabel = "DIR", description = "One folder for all of those sockets.")
+    @Option(names = "--katalyst-dir", paramLabel = "DIR", description = "One directory for all of those sockets.")
     private @Nullable Path katalystDir;
 
     /** So that an agent started by the demo or a test cannot outlive it. */
@@ -97,7 +97,7 @@ final class ServeCommand implements Callable<Integer> {
         try (NodeAgent agent = NodeAgent.start(
                 options,
                 settings(),
-                Terminal::tell,
+                Terminal::warn,
                 event -> echo.print(EventView.of(event).line()))) {
             started.complete(agent);
             if (untilStdinCloses) {

@@ -7,8 +7,8 @@ import io.ullage.cli.output.Output;
 import io.ullage.cli.output.Table;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.nodesample.Pool;
 import io.ullage.core.quantity.Amounts;
+import io.ullage.core.topology.IdSet;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
@@ -41,8 +41,10 @@ final class TopCommand implements Callable<Integer> {
             long strandedMemoryBytes,
             boolean frozen,
             boolean paused,
-            List<Pool> pools,
+            List<PoolView> pools,
             List<Row> rows) {}
+
+    record PoolView(String name, IdSet cpus, long estimateMillis) {}
 
     record Row(
             String name,
@@ -90,12 +92,12 @@ final class TopCommand implements Callable<Integer> {
         // The totals first, then the busiest.
         List<Row> rows = frame.rows().stream()
                 .sorted(Comparator.comparingLong(
-                        usage -> usage.name().contains("/") ? -usage.meanCpuMillis() : Long.MIN_VALUE))
+                        usage -> usage.name().contains("/") ? -usage.meanMillicores() : Long.MIN_VALUE))
                 .map(usage -> new Row(
                         usage.name(),
                         usage.level() == null ? null : usage.level().label(),
-                        Output.known(usage.cpuMillis()),
-                        Output.known(usage.meanCpuMillis()),
+                        Output.known(usage.millicores()),
+                        Output.known(usage.meanMillicores()),
                         Output.known(usage.throttledPermille()),
                         Output.known(usage.cpuStallPermille()),
                         Output.known(usage.stalledSweeps()),
@@ -112,15 +114,17 @@ final class TopCommand implements Callable<Integer> {
                 all.backend().label(),
                 all.observing(),
                 TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - all.sweptNs()),
-                all.capacityCpuMillis(),
+                all.capacityMillicores(),
                 all.capacityMemoryBytes(),
-                all.cpuLoanMillis(),
+                all.loanMillicores(),
                 all.memoryLoanBytes(),
                 all.diskBytesPerSecond() == Long.MAX_VALUE ? null : all.diskBytesPerSecond(),
                 all.strandedBytes(),
                 all.frozen(),
                 all.paused(),
-                all.pools(),
+                all.pools().stream()
+                        .map(pool -> new PoolView(pool.name(), pool.cpus(), pool.estimateMillicores()))
+                        .toList(),
                 rows);
     }
 
@@ -201,8 +205,8 @@ final class TopCommand implements Callable<Integer> {
         return bytes == null ? null : Amounts.bytes(bytes);
     }
 
-    private static @Nullable String cpus(@Nullable Long millis) {
-        return millis == null ? null : String.format(Locale.ROOT, "%.2f", millis / 1000.0);
+    private static @Nullable String cpus(@Nullable Long millicores) {
+        return millicores == null ? null : String.format(Locale.ROOT, "%.2f", millicores / 1000.0);
     }
 
     private static @Nullable String percent(@Nullable Long permille) {

@@ -34,7 +34,7 @@ final class TopologyCommand implements Callable<Integer> {
 
     private final GlobalOptions globals;
 
-    @Option(names = "--root", paramLabel = "DIR", description = "A recorded machine: a folder that holds sys/.")
+    @Option(names = "--root", paramLabel = "DIR", description = "A recorded machine: a directory that holds sys/.")
     private Path root = Path.of("/");
 
     TopologyCommand(GlobalOptions globals) {

@@ -56,7 +56,7 @@ public final class LibC {
 
     public static native int fanotifyInit(int flags, int eventFlags) throws LastErrorException;
 
-    public static native int fanotifyMark(int fd, int flags, long mask, int folderFd, String path)
+    public static native int fanotifyMark(int fd, int flags, long mask, int directoryFd, String path)
             throws LastErrorException;
 
     public static native int flock(int fd, int operation) throws LastErrorException;

@@ -234,7 +234,7 @@ class ParsersFuzzTest {
         json(bytes).flatMap(object -> unlessRefused(() -> ApiPod.read(object))).ifPresent(pod -> {
             pod.placement().ifPresent(placement -> {
                 placement.byZone(pod.pod().demand());
-                placement.prescription(pod.pod());
+                placement.numaAssignment(pod.pod());
             });
             unlessRefused(pod::onNode);
         });

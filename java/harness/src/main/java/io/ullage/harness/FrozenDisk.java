@@ -13,27 +13,27 @@ public final class FrozenDisk implements AutoCloseable {
     /** The thaw comes with the end of its input, or after a minute, so that a dead test leaves nothing stuck. */
     private static final String HOLD = "fsfreeze -f \"$0\" || exit; echo frozen; timeout 60 cat; fsfreeze -u \"$0\"";
 
-    private final Path folder;
+    private final Path directory;
     private @Nullable Process hold;
 
-    public FrozenDisk(Path folder) throws IOException {
-        this.folder = folder;
-        Path image = Files.createTempFile(folder.getParent(), "disk", ".img");
+    public FrozenDisk(Path directory) throws IOException {
+        this.directory = directory;
+        Path image = Files.createTempFile(directory.getParent(), "disk", ".img");
         try (var file = new RandomAccessFile(image.toFile(), "rw")) {
             file.setLength(32 << 20);
         }
-        Files.createDirectories(folder);
+        Files.createDirectories(directory);
         Tools.run("mkfs.ext4", "-q", image.toString());
-        Tools.run("mount", "-o", "loop", image.toString(), folder.toString());
+        Tools.run("mount", "-o", "loop", image.toString(), directory.toString());
     }
 
     public void freeze() throws IOException {
-        hold = new ProcessBuilder("sh", "-c", HOLD, folder.toString())
+        hold = new ProcessBuilder("sh", "-c", HOLD, directory.toString())
                 .redirectErrorStream(true)
                 .start();
         String said = hold.inputReader(UTF_8).readLine();
         if (!"frozen".equals(said)) {
-            throw new IOException("cannot freeze " + folder + ": " + said);
+            throw new IOException("cannot freeze " + directory + ": " + said);
         }
     }
 
@@ -43,6 +43,6 @@ public final class FrozenDisk implements AutoCloseable {
             hold.getOutputStream().close();
             hold.onExit().join();
         }
-        Tools.run("umount", "--lazy", folder.toString());
+        Tools.run("umount", "--lazy", directory.toString());
     }
 }

@@ -28,7 +28,7 @@ public final class MemoryLoad {
         ProcessBuilder command =
                 box.command(Sandbox.CHECKOUT.resolve("target/memory_load").toString(), BOUND_SECONDS);
         command.command().addAll(0, prefix);
-        errorLog = box.folder.resolve("loads.log");
+        errorLog = box.directory.resolve("loads.log");
         process = box.start(command.redirectError(ProcessBuilder.Redirect.appendTo(errorLog.toFile())));
         orders = new PrintStream(process.getOutputStream(), true, UTF_8);
         answers = process.inputReader(UTF_8);

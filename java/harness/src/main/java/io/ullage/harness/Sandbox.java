@@ -44,12 +44,12 @@ import java.util.stream.Stream;
 import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
-/** A folder, and perhaps a cgroup, in which the built product runs as a user would run it. Nothing outlives it. */
+/** A directory, and perhaps a cgroup, in which the built product runs as a user would run it. Nothing outlives it. */
 public final class Sandbox implements AutoCloseable {
     public static final Path CHECKOUT = Path.of(System.getProperty("ullage.checkout"));
     public static final Path INSTALLED = CHECKOUT.resolve("target/ullage");
     public static final String LAUNCHER = INSTALLED.resolve("bin/ullage").toString();
-    private static final Duration PATIENCE = Duration.ofMinutes(1);
+    private static final Duration TIMEOUT = Duration.ofMinutes(1);
 
     /** How a command ended. */
     public record Outcome(int status, String out, String err) {
@@ -61,7 +61,7 @@ public final class Sandbox implements AutoCloseable {
         }
     }
 
-    public final Path folder;
+    public final Path directory;
     private final @Nullable ScratchCgroup scratch;
     private final List<Process> processes = new CopyOnWriteArrayList<>();
     private final List<LoadProcess> loads = new ArrayList<>();
@@ -70,7 +70,7 @@ public final class Sandbox implements AutoCloseable {
     /** @param scratch where the agent puts its trees; null for the process back end */
     public Sandbox(@Nullable ScratchCgroup scratch) throws IOException {
         this.scratch = scratch;
-        folder = Files.createTempDirectory(Path.of("/var/tmp"), "ullage-test-");
+        directory = Files.createTempDirectory(Path.of("/var/tmp"), "ullage-test-");
         configure("");
     }
 
@@ -79,14 +79,14 @@ public final class Sandbox implements AutoCloseable {
     }
 
     public Path runDir() {
-        return folder.resolve("run");
+        return directory.resolve("run");
     }
 
     public Path stateDir() {
-        return folder.resolve("state");
+        return directory.resolve("state");
     }
 
-    /** Puts the state folder on a disk of its own, until the sandbox is closed. */
+    /** Puts the state directory on a disk of its own, until the sandbox is closed. */
     public StateDisk mountStateDisk() throws IOException {
         StateDisk mounted = StateDisk.mount(stateDir());
         disk = mounted;
@@ -95,7 +95,7 @@ public final class Sandbox implements AutoCloseable {
 
     public void configure(String yaml) throws IOException {
         Files.writeString(
-                folder.resolve("config.yaml"), "backend: " + (scratch == null ? "process" : "cgroup") + "\n" + yaml);
+                directory.resolve("config.yaml"), "backend: " + (scratch == null ? "process" : "cgroup") + "\n" + yaml);
     }
 
     /** Starts an agent, and returns once its socket is up. */
@@ -116,12 +116,12 @@ public final class Sandbox implements AutoCloseable {
 
     /** Waits for the agent's socket, or for its end. */
     public boolean comesUp(Process agent) {
-        return Polling.until(PATIENCE, () -> Files.exists(AgentSocket.in(runDir())) || !agent.isAlive())
+        return Polling.until(TIMEOUT, () -> Files.exists(AgentSocket.in(runDir())) || !agent.isAlive())
                 && agent.isAlive();
     }
 
     public Path agentLog() {
-        return folder.resolve("agent.log");
+        return directory.resolve("agent.log");
     }
 
     public String[] serveCommand(String... options) {
@@ -139,11 +139,11 @@ public final class Sandbox implements AutoCloseable {
     }
 
     public ProcessBuilder command(String... words) {
-        var builder = new ProcessBuilder(words).directory(folder.toFile());
+        var builder = new ProcessBuilder(words).directory(directory.toFile());
         builder.environment()
                 .putAll(Map.of(
                         "ULLAGE_CONFIG",
-                        folder.resolve("config.yaml").toString(),
+                        directory.resolve("config.yaml").toString(),
                         "ULLAGE_STATE_DIR",
                         stateDir().toString(),
                         "ULLAGE_RUN_DIR",
@@ -169,8 +169,8 @@ public final class Sandbox implements AutoCloseable {
     }
 
     public Outcome finish(String... words) throws IOException {
-        Path out = Files.createTempFile(folder, "out", "");
-        Path err = Files.createTempFile(folder, "err", "");
+        Path out = Files.createTempFile(directory, "out", "");
+        Path err = Files.createTempFile(directory, "err", "");
         Process process = start(command(words).redirectOutput(out.toFile()).redirectError(err.toFile()));
         process.getOutputStream().close();
         int status = process.onExit().orTimeout(30, TimeUnit.MINUTES).join().exitValue();
@@ -192,7 +192,7 @@ public final class Sandbox implements AutoCloseable {
 
     /** Any of the demo's loads, started through a command such as nsenter. */
     public LoadProcess load(List<String> prefix, Class<?> kind) {
-        LoadProcess load = LoadProcess.ofLoad(prefix, kind, INSTALLED.resolve("lib"), folder.resolve("loads.log"));
+        LoadProcess load = LoadProcess.ofLoad(prefix, kind, INSTALLED.resolve("lib"), directory.resolve("loads.log"));
         loads.add(load);
         load.answer();
         return load;
@@ -271,7 +271,7 @@ public final class Sandbox implements AutoCloseable {
     public static String fetch(int loopbackPort, String path) throws IOException {
         URLConnection connection =
                 URI.create("http://127.0.0.1:" + loopbackPort + path).toURL().openConnection();
-        connection.setReadTimeout((int) PATIENCE.toMillis());
+        connection.setReadTimeout((int) TIMEOUT.toMillis());
         try (InputStream body = connection.getInputStream()) {
             return new String(body.readAllBytes(), UTF_8);
         }
@@ -289,8 +289,8 @@ public final class Sandbox implements AutoCloseable {
     /** What a restore or a clean stop should have removed: cgroups, and any file but the decision log. */
     public List<Path> leftovers() {
         return Stream.concat(
-                        scratch().cgroup().distinctFolders().stream()
-                                .flatMap(top -> KernelFiles.subfolders(top).stream()),
+                        scratch().cgroup().distinctDirectories().stream()
+                                .flatMap(top -> KernelFiles.subdirectories(top).stream()),
                         Stream.of(runDir(), stateDir())
                                 .flatMap(top -> KernelFiles.list(top).stream().map(top::resolve)))
                 .filter(path -> !path.equals(stateDir().resolve("events.log")))
@@ -298,14 +298,14 @@ public final class Sandbox implements AutoCloseable {
     }
 
     /** All that Ullage changes about a process. */
-    public static List<Object> standing(long pid) {
+    public static List<Object> estimate(long pid) {
         return List.of(CgroupMounts.read().of((int) pid), ProcessPriorities.of((int) pid));
     }
 
     @Override
     public void close() {
         loads.forEach(load -> load.signal(Signal.KILL));
-        // The pid of one that has ended may be a stranger's by now, and so would its descendants be.
+        // The pid of one that has ended may be another program's by now, and so would its descendants be.
         processes.removeIf(process -> !process.isAlive());
         for (Process process : processes) {
             List<ProcessHandle> descendants = process.descendants().toList();
@@ -318,6 +318,6 @@ public final class Sandbox implements AutoCloseable {
                 () -> processes.forEach(process -> process.onExit().join()),
                 () -> loads.forEach(LoadProcess::close),
                 disk,
-                () -> MoreFiles.deleteRecursively(folder));
+                () -> MoreFiles.deleteRecursively(directory));
     }
 }

@@ -23,7 +23,7 @@ public record ScratchCgroup(String name, Cgroup cgroup) implements AutoCloseable
         return !own.isV2()
                 && Arrays.stream(Controller.values())
                         .allMatch(controller -> controller == Controller.HUGETLB || own.has(controller))
-                && BackendFactory.obstacleIn(own).isEmpty();
+                && BackendFactory.problemIn(own).isEmpty();
     }
 
     public static ScratchCgroup create() {
@@ -36,7 +36,7 @@ public record ScratchCgroup(String name, Cgroup cgroup) implements AutoCloseable
 
     public Cgroup child(String path) {
         Cgroup child = cgroup.resolve(path);
-        child.makeFolders();
+        child.makeDirectories();
         CgroupFiles.of(child).initialise(child);
         return child;
     }
@@ -52,8 +52,8 @@ public record ScratchCgroup(String name, Cgroup cgroup) implements AutoCloseable
 
     @Override
     public void close() {
-        KernelFiles.walk(cgroup.folder(Controller.FREEZER))
-                .forEach(folder -> KernelFiles.write(folder.resolve("freezer.state"), "THAWED"));
+        KernelFiles.walk(cgroup.directory(Controller.FREEZER))
+                .forEach(directory -> KernelFiles.write(directory.resolve("freezer.state"), "THAWED"));
         Polling.until(Duration.ofSeconds(10), () -> {
             cgroup.pids().forEach(pid -> ProcessHandle.of(pid).ifPresent(ProcessHandle::destroyForcibly));
             return cgroup.pids().isEmpty();

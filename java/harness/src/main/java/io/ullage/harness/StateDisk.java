@@ -11,18 +11,18 @@ import java.time.Duration;
 public final class StateDisk implements AutoCloseable {
     private static final int BYTES = 8 << 20;
 
-    private final Path folder;
+    private final Path directory;
     private final Path filler;
 
-    private StateDisk(Path folder) {
-        this.folder = folder;
-        filler = folder.resolve("filler");
+    private StateDisk(Path directory) {
+        this.directory = directory;
+        filler = directory.resolve("filler");
     }
 
-    static StateDisk mount(Path folder) throws IOException {
-        Files.createDirectories(folder);
-        Tools.run("mount", "-t", "tmpfs", "-o", "mode=700,size=" + BYTES, "ullage-test", folder.toString());
-        return new StateDisk(folder);
+    static StateDisk mount(Path directory) throws IOException {
+        Files.createDirectories(directory);
+        Tools.run("mount", "-t", "tmpfs", "-o", "mode=700,size=" + BYTES, "ullage-test", directory.toString());
+        return new StateDisk(directory);
     }
 
     /** A file can still grow to the end of its last page, so the write that fails is usually torn. */
@@ -42,7 +42,7 @@ public final class StateDisk implements AutoCloseable {
 
     /** The kernel says that it is busy while a file is open for writing, which is never for long. */
     public void setReadOnly(boolean readOnly) throws IOException {
-        String[] remount = {"mount", "-o", readOnly ? "remount,ro" : "remount,rw", folder.toString()};
+        String[] remount = {"mount", "-o", readOnly ? "remount,ro" : "remount,rw", directory.toString()};
         if (!Polling.until(Duration.ofSeconds(2), () -> succeeds(remount))) {
             Tools.run(remount);
         }
@@ -59,6 +59,6 @@ public final class StateDisk implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
-        Tools.run("umount", folder.toString());
+        Tools.run("umount", directory.toString());
     }
 }

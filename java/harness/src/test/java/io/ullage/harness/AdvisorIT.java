@@ -97,12 +97,12 @@ class AdvisorIT {
             box.configure("guard: {memoryReserve: 96Mi}");
             box.serve();
             LoadProcess service = box.workload("service", Level.SHARED);
-            LoadProcess dear = box.workload("dear", Level.RECLAIMED);
+            LoadProcess expensive = box.workload("expensive", Level.RECLAIMED);
             LoadProcess cheap = box.load(null);
             AdmitRequest.Builder request = Sandbox.request("cheap", Level.RECLAIMED, cheap.pid()).toBuilder();
             request.getPodBuilder().setPriority(-1);
             client.allocations(stub -> stub.admit(request.build()));
-            dear.ask("hold", 120 * Amounts.MIB);
+            expensive.ask("hold", 120 * Amounts.MIB);
             cheap.ask("hold", 150 * Amounts.MIB);
 
             for (int leak = 0; leak < 50 && cheap.isAlive(); leak++) {
@@ -112,7 +112,7 @@ class AdvisorIT {
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("released default/cheap")));
             assertThat(box.ullage("explain", "cheap").out())
                     .contains("to free", "The ranking: default/cheap (priority -1");
-            assertThat(List.of(service, dear)).allMatch(LoadProcess::isAlive);
+            assertThat(List.of(service, expensive)).allMatch(LoadProcess::isAlive);
         }
     }
 
@@ -184,7 +184,7 @@ class AdvisorIT {
                     "sh",
                     "-c",
                     "dd if=/dev/zero of=file bs=1M count=200 conv=fsync && touch written && sleep 60");
-            eventually(() -> assertThat(box.folder.resolve("written")).exists());
+            eventually(() -> assertThat(box.directory.resolve("written")).exists());
             eventually(() -> assertThat(
                             Long.parseLong(box.scratch().readBatch(Controller.MEMORY, "memory.usage_in_bytes")))
                     .isLessThan(50 * Amounts.MIB));
@@ -199,7 +199,7 @@ class AdvisorIT {
             box.serve("--observe");
             LoadProcess job = box.workload("job", Level.RECLAIMED);
             LoadProcess service = box.workload("service", Level.SHARED);
-            Path file = box.folder.resolve("day.rec");
+            Path file = box.directory.resolve("day.rec");
             Process recorder = box.startUllage("record", "--out", "day.rec");
             eventually(() -> assertThat(
                             Files.exists(file) && Files.readString(file).contains("default/job"))
@@ -230,7 +230,7 @@ class AdvisorIT {
                             .out())
                     .contains("0 scenes", "--max-size");
             assertThat(box.ullage("record", "--out", "config.yaml").status()).isEqualTo(2);
-            assertThat(box.folder.resolve("config.yaml")).content().endsWith("katalyst");
+            assertThat(box.directory.resolve("config.yaml")).content().endsWith("katalyst");
         }
     }
 
@@ -241,7 +241,7 @@ class AdvisorIT {
         try (var box = Assume.sandbox("process")) {
             Function<NodeSample, String> writer = Recordings.writer();
             Files.writeString(
-                    box.folder.resolve("day.rec"),
+                    box.directory.resolve("day.rec"),
                     Recordings.FORMAT.header("boot")
                             + IntStream.range(0, 20)
                                     .mapToObj(second -> writer.apply(overloaded(name, second)))

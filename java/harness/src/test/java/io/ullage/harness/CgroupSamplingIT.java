@@ -74,12 +74,12 @@ class CgroupSamplingIT {
     void cgroupsMayComeAndGoInTheMiddleOfASweep() throws Exception {
         try (var scratch = Assume.scratchCgroup()) {
             Cgroup unified = scratch.cgroup().select(Controller.UNIFIED::equals);
-            unified.resolve("steady").makeFolders();
+            unified.resolve("steady").makeDirectories();
             var churn = CompletableFuture.runAsync(() -> IntStream.range(0, 200).forEach(i -> {
-                unified.resolve("c" + i % 7 + "/inner").makeFolders();
+                unified.resolve("c" + i % 7 + "/inner").makeDirectories();
                 unified.resolve("c" + (i + 3) % 7).remove();
             }));
-            try (var tree = new SubtreeSampler(unified.folder(Controller.UNIFIED), List.of("cpu.stat"))) {
+            try (var tree = new SubtreeSampler(unified.directory(Controller.UNIFIED), List.of("cpu.stat"))) {
                 do {
                     tree.rescan();
                     tree.sampler().sweep(true);

@@ -24,8 +24,8 @@ class ConformanceTest {
     }
 
     @Test
-    void aWrongValueAnUnknownKindAndAnUnexpectedRefusalAllFail(@TempDir Path folder) throws IOException {
-        Path file = Files.writeString(folder.resolve("cases.json"), """
+    void aWrongValueAnUnknownKindAndAnUnexpectedRefusalAllFail(@TempDir Path directory) throws IOException {
+        Path file = Files.writeString(directory.resolve("cases.json"), """
                 {"cases": [
                   {"id": "right", "kind": "milliCpuToShares",
                    "input": {"milliCpu": 1000}, "expected": {"shares": 1024}},

@@ -25,7 +25,11 @@ class DemoIT {
             "mount -t tmpfs -o noexec none /tmp && for m in $(findmnt -rno TARGET -t cgroup,cgroup2); do mount -o remount,bind,ro $m; done && exec \"$@\"";
 
     private static List<Path> demoCgroups(Process demo) {
-        return CgroupMounts.read().of(Procfs.ownPid()).resolve("ullage-demo-" + demo.pid()).distinctFolders().stream()
+        return CgroupMounts.read()
+                .of(Procfs.ownPid())
+                .resolve("ullage-demo-" + demo.pid())
+                .distinctDirectories()
+                .stream()
                 .filter(Files::exists)
                 .toList();
     }
@@ -104,7 +108,7 @@ class DemoIT {
             Process demo = box.startUllage("demo");
             eventually(() -> assertThat(demo.children().count()).isGreaterThan(5));
             List<ProcessHandle> children = demo.children().toList();
-            Path folder = children.stream()
+            Path directory = children.stream()
                     .flatMap(child ->
                             KernelFiles.read(Procfs.of((int) child.pid()).resolve("cmdline")).stream())
                     .flatMap(line -> Arrays.stream(line.split("\0")))
@@ -119,7 +123,7 @@ class DemoIT {
             demo.waitFor();
             assertThat(children).noneMatch(ProcessHandle::isAlive);
             assertThat(demoCgroups(demo)).isEmpty();
-            assertThat(folder).doesNotExist();
+            assertThat(directory).doesNotExist();
         }
     }
 }

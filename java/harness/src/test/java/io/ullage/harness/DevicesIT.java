@@ -19,8 +19,8 @@ import org.junit.jupiter.api.Timeout;
 class DevicesIT {
     private static final String TWO = "limits: {" + FakeDevicePlugin.RESOURCE + ": 2}";
 
-    private static FakeDevicePlugin plugin(Sandbox box, String folder) throws IOException {
-        return new FakeDevicePlugin(box.runDir().resolve(folder).resolve("gadget.sock"), 0, 0, 0);
+    private static FakeDevicePlugin plugin(Sandbox box, String directory) throws IOException {
+        return new FakeDevicePlugin(box.runDir().resolve(directory).resolve("gadget.sock"), 0, 0, 0);
     }
 
     private static void awaitHealthy(Sandbox box, int count) {
@@ -129,11 +129,12 @@ class DevicesIT {
     @Test
     void aSocketThatSomeoneElseServesIsLeftToThem() throws Exception {
         try (var box = Assume.sandbox("process");
-                var kubelet = new FakeDevicePlugin(box.folder.resolve("kubelet.sock"))) {
-            box.configure("devicePlugins: {dir: " + box.folder + "}");
+                var kubelet = new FakeDevicePlugin(box.directory.resolve("kubelet.sock"))) {
+            box.configure("devicePlugins: {dir: " + box.directory + "}");
 
             assertThat(box.finish(box.serveCommand()).err()).contains("another program, such as a kubelet, serves");
-            assertThat(AgentSocket.isServed(box.folder.resolve("kubelet.sock"))).isTrue();
+            assertThat(AgentSocket.isServed(box.directory.resolve("kubelet.sock")))
+                    .isTrue();
             assertThat(kubelet.calls).isEmpty();
         }
     }

@@ -123,7 +123,7 @@ class DurabilityIT {
 
             callers.shutdown();
             assertThat(names(box)).hasSize(40);
-            assertThat(Files.readAllLines(box.folder.resolve("trace")))
+            assertThat(Files.readAllLines(box.directory.resolve("trace")))
                     .filteredOn(line -> line.contains("fdatasync("))
                     .hasSizeBetween(2, 20);
         }

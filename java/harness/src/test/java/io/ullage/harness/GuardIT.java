@@ -46,12 +46,12 @@ class GuardIT {
             box.serve();
             LoadProcess batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("compress", 1, BOUND_NS);
-            LoadProcess stranger =
+            LoadProcess unmanaged =
                     box.load(backend.equals("cgroup") ? box.scratch().cgroup() : null);
-            stranger.ask("compress", 3 * cpus.size(), BOUND_NS);
+            unmanaged.ask("compress", 3 * cpus.size(), BOUND_NS);
             eventually(() ->
                     assertThat(ProcessPriorities.affinity(batch.pid()).size()).isOne());
-            stranger.ask("rest");
+            unmanaged.ask("rest");
             eventually(() ->
                     assertThat(ProcessPriorities.affinity(batch.pid()).size()).isGreaterThan(1));
             eventually(() -> assertThat(box.events())
@@ -126,13 +126,16 @@ class GuardIT {
             writer.getOutputStream().close();
             assertThat(writer.waitFor()).isZero();
             eventually(() -> assertThat(memoryCap(box)).isGreaterThan(450 * MIB));
-            Files.delete(box.folder.resolve("cold"));
+            Files.delete(box.directory.resolve("cold"));
 
             try (LoadProcess server = LoadProcess.ofLoad(
-                    List.of(), ServerLoad.class, Sandbox.INSTALLED.resolve("lib"), box.folder.resolve("loads.log"))) {
+                    List.of(),
+                    ServerLoad.class,
+                    Sandbox.INSTALLED.resolve("lib"),
+                    box.directory.resolve("loads.log"))) {
                 server.answer();
                 service.attach(server.pid());
-                server.ask("listen", 1, 160 * MIB, box.folder.resolve("socket"));
+                server.ask("listen", 1, 160 * MIB, box.directory.resolve("socket"));
                 eventually(() -> assertThat(memoryCap(box)).isBetween(300 * MIB, 340 * MIB));
             }
             assertThat(batch.isAlive()).isTrue();
@@ -185,7 +188,7 @@ class GuardIT {
                     .anyMatch(event -> event.startsWith("spared default/batch it would be evicted")));
             assertThat(batch.ask("rest")).isEqualTo("done");
             assertThat(ProcessPriorities.of(batch.pid())).isEqualTo(ProcessPriorities.of(Procfs.ownPid()));
-            assertThat(KernelFiles.subfolders(box.scratch().cgroup().folder(Controller.CPU)))
+            assertThat(KernelFiles.subdirectories(box.scratch().cgroup().directory(Controller.CPU)))
                     .isEmpty();
         }
     }

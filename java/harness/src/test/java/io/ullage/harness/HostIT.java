@@ -41,7 +41,7 @@ class HostIT {
     void socketsThatAreRemovedComeBackAndOpenStreamsGoOn() throws Exception {
         try (var box = Assume.sandbox("process");
                 var reader = new AgentClient(box.runDir())) {
-            String group = Files.readAttributes(box.folder, PosixFileAttributes.class)
+            String group = Files.readAttributes(box.directory, PosixFileAttributes.class)
                     .group()
                     .getName();
             box.configure("access: {batchGroup: '" + group + "'}");
@@ -52,7 +52,7 @@ class HostIT {
             Files.delete(AgentSocket.in(box.runDir()));
             assertThat(box.ullage("run", "--wait", "30s", "--", "true").status())
                     .isZero();
-            Path away = Files.move(box.runDir(), box.folder.resolve("away"));
+            Path away = Files.move(box.runDir(), box.directory.resolve("away"));
             MoreFiles.deleteRecursively(away);
 
             eventually(() -> assertThat(Stream.of(
@@ -83,12 +83,12 @@ class HostIT {
                     .isTrue();
             box.workload("job", Level.RECLAIMED);
 
-            List<Path> made = box.scratch().cgroup().distinctFolders().stream()
+            List<Path> made = box.scratch().cgroup().distinctDirectories().stream()
                     .flatMap(top -> KernelFiles.walk(top).stream().skip(1))
                     .toList();
             assertThat(made)
-                    .anyMatch(folder -> folder.endsWith("ctr-main"))
-                    .allSatisfy(folder -> assertThat(modeOf(folder)).isEqualTo("rwxr-xr-x"));
+                    .anyMatch(directory -> directory.endsWith("ctr-main"))
+                    .allSatisfy(directory -> assertThat(modeOf(directory)).isEqualTo("rwxr-xr-x"));
             assertThat(modeOf(box.stateDir().resolve("journal.log"))).matches("rw-.--.--");
         }
     }
@@ -140,7 +140,7 @@ class HostIT {
     @Test
     void aReaderOfSampleThatKeepsUpMissesNothing() throws Exception {
         try (var box = Assume.sandbox("process")) {
-            Files.createDirectories(box.folder.resolve("tree/a"));
+            Files.createDirectories(box.directory.resolve("tree/a"));
 
             assertThat(box.ullage("sample --cgroup tree --files cpu.stat --follow --count 20 --interval 10ms"
                                     .split(" "))

@@ -99,12 +99,12 @@ class InputsIT {
             assertRefused(
                     client, PodSpec.newBuilder().addAllContainers(Collections.nCopies(99_000, main)), "64 containers");
 
-            String pinned = "00000000 {\"origin\":{\"pinned\":{" + many(100_000, "\"#\":\"65535\"") + "}}}";
+            String assigned = "00000000 {\"origin\":{\"pinned\":{" + many(100_000, "\"#\":\"65535\"") + "}}}";
             for (String text : List.of(
                     "x".repeat(8_000_000),
                     FORMAT.header("b") + "x\n".repeat(2_000_000),
                     FORMAT.header("b")
-                            + "%08x %s".formatted(LogFormat.computedChecksum(pinned), LogFormat.payload(pinned)),
+                            + "%08x %s".formatted(LogFormat.computedChecksum(assigned), LogFormat.payload(assigned)),
                     "{'defaultCpuSet':[" + many(1_000_000, "{}") + "]}",
                     "{'defaultCpuSet':'','entries':{'u':{" + many(20_000, "'#':'65535'") + "}}}",
                     "{'machineState':{},'pod_entries':{'u':{" + many(200, "'#':{'numa_node':'0-65535'}") + "}}}")) {
@@ -170,7 +170,7 @@ class InputsIT {
                     .hasLineCount(1)
                     .contains("'a?forged?[2J??'");
             assertThat(box.ullage("explain", name).out()).contains("%s\\?[2J??");
-            assertThat(box.folder.resolve("agent.log")).content().contains("%s\\?[2J??");
+            assertThat(box.directory.resolve("agent.log")).content().contains("%s\\?[2J??");
             Sandbox.Outcome json = box.ullage("explain", name, "-o", "json");
             assertThat(json.out()).doesNotContain("\033", "\r", "\177");
             assertThat(json.json().at("/events/0/reason").asText()).contains(controls);

@@ -180,7 +180,7 @@ class KubernetesIT {
         }
         assertThat(cpusOf(db)).isEqualTo(ProcessPriorities.affinity(0));
 
-        Files.readAllLines(Files.move(pipe, box.folder.resolve("pipe")));
+        Files.readAllLines(Files.move(pipe, box.directory.resolve("pipe")));
         assertTimeoutPreemptively(Duration.ofSeconds(30), runtime::accept);
         eventually(() -> {
             runtime.call("Synchronize", FakeContainerd.sync(List.of(db), false));
@@ -243,7 +243,7 @@ class KubernetesIT {
                 .contains("Evicted", "EvictionRefused"));
         agent.destroyForcibly().waitFor();
         service.ask("rest");
-        assertThat(box.folder.resolve("agent.log")).content().doesNotContain("frozen");
+        assertThat(box.directory.resolve("agent.log")).content().doesNotContain("frozen");
         assertThat(plane.api
                         .get(ApiServer.podPath("default", "guarded"))
                         .body()

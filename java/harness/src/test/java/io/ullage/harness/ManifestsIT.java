@@ -54,7 +54,7 @@ class ManifestsIT {
             for (Manifest manifest : accepted) {
                 yaml.append(new YAMLMapper().writeValueAsString(manifest.object()));
             }
-            Files.writeString(box.folder.resolve("all.yaml"), yaml);
+            Files.writeString(box.directory.resolve("all.yaml"), yaml);
             Sandbox.Outcome plan = box.ullage("plan", "-f", "all.yaml", "-o", "json");
 
             assertThat(plan.status()).as(plan.err()).isOne();

@@ -16,9 +16,9 @@ import org.junit.jupiter.api.Test;
 
 /** The manual, the dashboard and the alerts, against the code. */
 class ManualTest {
-    private static Set<String> found(String pattern, String folder) throws IOException {
+    private static Set<String> found(String pattern, String directory) throws IOException {
         Set<String> names = new TreeSet<>();
-        try (Stream<Path> files = Files.walk(Sandbox.CHECKOUT.resolve(folder))) {
+        try (Stream<Path> files = Files.walk(Sandbox.CHECKOUT.resolve(directory))) {
             for (Path file : files.filter(Files::isRegularFile).toList()) {
                 Pattern.compile(pattern)
                         .matcher(Files.readString(file))
@@ -26,7 +26,7 @@ class ManualTest {
                         .forEach(match -> names.add(match.group(1)));
             }
         }
-        assertThat(names).as(folder).isNotEmpty();
+        assertThat(names).as(directory).isNotEmpty();
         return names;
     }
 
@@ -88,9 +88,9 @@ class ManualTest {
     @Test
     void everyPageThatIsLinkedToExists() throws IOException {
         for (String from : List.of("docs", "README.md", "CONTRIBUTING.md")) {
-            Path folder = from.equals("docs") ? Sandbox.CHECKOUT.resolve(from) : Sandbox.CHECKOUT;
+            Path directory = from.equals("docs") ? Sandbox.CHECKOUT.resolve(from) : Sandbox.CHECKOUT;
             assertThat(found("]\\(([^):#]+)[)#]", from))
-                    .allSatisfy(link -> assertThat(folder.resolve(link)).exists());
+                    .allSatisfy(link -> assertThat(directory.resolve(link)).exists());
         }
     }
 }

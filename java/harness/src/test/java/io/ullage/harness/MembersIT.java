@@ -86,7 +86,7 @@ class MembersIT {
     void aMemberWhoAsksTooOftenIsRefusedAloneAndRunWaitsForItsTurn() throws Exception {
         box.serve();
         // Through this link root's commands are a member's.
-        Path linked = Files.createDirectory(box.folder.resolve("linked"));
+        Path linked = Files.createDirectory(box.directory.resolve("linked"));
         Files.createSymbolicLink(AgentSocket.in(linked), AgentSocket.forMembersIn(box.runDir()));
         var refusal = new CompletableFuture<Failure>();
         var flooding = new AtomicBoolean(true);
@@ -125,13 +125,13 @@ class MembersIT {
     void noCallReachesAnotherUsersProcessOrWorkload() throws Exception {
         box.serve();
         LoadProcess roots = box.workload("roots", Level.RECLAIMED);
-        Process strangers = box.start(box.command("setpriv", "--reuid", "" + MEMBER, "sleep", "120"));
-        eventually(() -> assertThat(Procfs.isWhollyOwnedBy((int) strangers.pid(), MEMBER))
+        Process unmanaged = box.start(box.command("setpriv", "--reuid", "" + MEMBER, "sleep", "120"));
+        eventually(() -> assertThat(Procfs.isWhollyOwnedBy((int) unmanaged.pid(), MEMBER))
                 .isTrue());
         try (var transport = new UnixTransport()) {
             var stub = AllocationServiceGrpc.newBlockingStub(
                     transport.channel(AgentSocket.forMembersIn(box.runDir())).build());
-            for (int pid : new int[] {(int) strangers.pid(), 0}) {
+            for (int pid : new int[] {(int) unmanaged.pid(), 0}) {
                 assertThatThrownBy(() -> stub.admit(Sandbox.request("theft", Level.RECLAIMED, pid)))
                         .hasMessageContaining("process");
             }

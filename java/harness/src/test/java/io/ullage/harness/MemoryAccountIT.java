@@ -118,7 +118,7 @@ class MemoryAccountIT {
     }
 
     private static Sandbox.Outcome limitPod(Sandbox box, String limit) throws IOException {
-        Files.writeString(box.folder.resolve("pod.yaml"), """
+        Files.writeString(box.directory.resolve("pod.yaml"), """
                 kind: Pod
                 metadata: {name: web}
                 spec: {containers: [{name: main, resources: {requests: {memory: 16Mi}, limits: {memory: %s}}}]}
@@ -171,7 +171,7 @@ class MemoryAccountIT {
                             spec:
                               containers: [{name: main, resources: {limits: {ullage.io/reclaimed-memory: 12Gi}}}]"""));
             for (var file : files.entrySet()) {
-                Path path = box.folder.resolve(file.getKey());
+                Path path = box.directory.resolve(file.getKey());
                 Files.createDirectories(path.getParent());
                 Files.writeString(path, file.getValue() + "\n");
             }
@@ -230,7 +230,7 @@ class MemoryAccountIT {
             assumeTrue(box.finish("unshare", "-m", "true").status() == 0, "needs mount namespaces");
             MemoryLoad.in(box, box.scratch().child("service")).ask("heap 150");
             Path real = box.scratch().cgroup().file(Controller.MEMORY, "memory.stat");
-            Path forged = Files.writeString(box.folder.resolve("forged"), Files.readString(real));
+            Path forged = Files.writeString(box.directory.resolve("forged"), Files.readString(real));
             // Only the agent sees the forged file.
             Process agent = box.launch(
                     "unshare",
@@ -257,12 +257,12 @@ class MemoryAccountIT {
             Process agent = box.serve();
             MemoryLoad job = MemoryLoad.job(box, "job").after("heap 100");
             for (String line : List.of("protect: {db.service: {memory: 400Gi}}", "guard: {memoryReserve: 400Gi}")) {
-                int told = Files.readAllLines(box.agentLog()).size();
+                int logged = Files.readAllLines(box.agentLog()).size();
                 box.configure(SLICE + line);
                 assertThat(box.finish("sh", "-c", "kill -HUP " + agent.pid()).status())
                         .isZero();
                 eventually(() -> assertThat(
-                                Files.readAllLines(box.agentLog()).stream().skip(told))
+                                Files.readAllLines(box.agentLog()).stream().skip(logged))
                         .anyMatch(said -> said.matches(".*400[.0]*Gi.*")));
             }
             assertSpared(box, job);

@@ -161,7 +161,7 @@ class MemoryEvictionIT {
             MemoryLoad job = MemoryLoad.job(box, "job").after("save saved", "heap 300");
             service.send("heap 60 5");
             assertEvicted(box, "job", job);
-            assertThat(box.folder.resolve("saved")).exists();
+            assertThat(box.directory.resolve("saved")).exists();
         }
     }
 
@@ -175,7 +175,7 @@ class MemoryEvictionIT {
             eventually(() -> assertThat(state(job)).isEqualTo("T"));
             assertThat(box.ullage("delete", "job").status()).isZero();
             eventually(() -> assertThat(job.isAlive()).isFalse());
-            assertThat(box.folder.resolve("saved")).exists();
+            assertThat(box.directory.resolve("saved")).exists();
         }
     }
 
@@ -184,13 +184,13 @@ class MemoryEvictionIT {
                 .get(0);
     }
 
-    private static FrozenDisk disk(Sandbox box, Path folder) throws IOException {
+    private static FrozenDisk disk(Sandbox box, Path directory) throws IOException {
         assumeTrue(
                 box.finish("sh", "-c", "command -v mkfs.ext4 && command -v fsfreeze && losetup -f")
                                 .status()
                         == 0,
                 "needs e2fsprogs, fsfreeze and a loop device");
-        return new FrozenDisk(folder);
+        return new FrozenDisk(directory);
     }
 
     @Test
@@ -208,10 +208,10 @@ class MemoryEvictionIT {
 
             box.startUllage("delete", "deleted");
             service.ask("heap 300 300");
-            Path told = box.folder.resolve("told");
-            eventually(() -> assertThat(told).exists());
+            Path logged = box.directory.resolve("told");
+            eventually(() -> assertThat(logged).exists());
             eventually(() -> assertThat(deleted.isAlive()).isFalse());
-            assertThat(Files.getLastModifiedTime(told).toInstant())
+            assertThat(Files.getLastModifiedTime(logged).toInstant())
                     .isBefore(Instant.now().minusSeconds(2));
             eventually(() -> assertThat(large.isAlive()).isFalse());
         }
@@ -220,7 +220,7 @@ class MemoryEvictionIT {
     @Test
     void aVictimThatCannotDieHoldsUpNoOther() throws Exception {
         try (var box = slice("cgroup");
-                var disk = disk(box, box.folder.resolve("dead"))) {
+                var disk = disk(box, box.directory.resolve("dead"))) {
             box.serve();
             MemoryLoad stuck = MemoryLoad.job(box, "stuck").after("heap 60");
             List<MemoryLoad> others = new ArrayList<>();
@@ -278,23 +278,23 @@ class MemoryEvictionIT {
         try (var box = slice("cgroup")) {
             Process agent = box.serve();
             MemoryLoad unit = MemoryLoad.in(box, box.scratch().child("outside"));
-            List<String> usual = standing(box, unit);
+            List<String> usual = estimate(box, unit);
             box.scratch().child("ullage-reclaimed/backup.service").attach(unit.pid());
-            eventually(() -> assertThat(standing(box, unit)).containsExactly("1000", "19", "idle"));
+            eventually(() -> assertThat(estimate(box, unit)).containsExactly("1000", "19", "idle"));
 
             MemoryLoad service = MemoryLoad.run(box, "--name service --memory 16Mi");
-            assertThat(Integer.parseInt(standing(box, service).get(0)))
+            assertThat(Integer.parseInt(estimate(box, service).get(0)))
                     .isLessThanOrEqualTo(Integer.parseInt(usual.get(0)));
 
             Sandbox.signal(agent, Signal.TERM);
             agent.waitFor();
             assertThat(box.ullage("restore", "--release").status()).isZero();
-            assertThat(standing(box, unit)).isEqualTo(usual);
+            assertThat(estimate(box, unit)).isEqualTo(usual);
         }
     }
 
     /** Its OOM score, nice value and I/O class. */
-    private static List<String> standing(Sandbox box, MemoryLoad load) throws IOException {
+    private static List<String> estimate(Sandbox box, MemoryLoad load) throws IOException {
         String script = "cat /proc/$0/oom_score_adj; cut -d' ' -f19 /proc/$0/stat; ionice -p $0";
         return box.finish("sh", "-c", script, "" + load.pid()).out().lines().toList();
     }

@@ -28,9 +28,9 @@ class NetworkIT {
     private static final String FAR = Link.farAddress(Link.MANAGED);
 
     private static Link connect(Sandbox box) throws IOException {
-        assumeTrue(Link.obstacle().isEmpty(), () -> Link.obstacle().orElseThrow());
-        box.configure("cpuManagerReconcilePeriod: 500ms\n" + Link.settings(box.folder.resolve("namespaces")));
-        return new Link(box.folder.resolve("namespaces"));
+        assumeTrue(Link.problem().isEmpty(), () -> Link.problem().orElseThrow());
+        box.configure("cpuManagerReconcilePeriod: 500ms\n" + Link.settings(box.directory.resolve("namespaces")));
+        return new Link(box.directory.resolve("namespaces"));
     }
 
     private static String manifest(String name, String annotations, int mbps) {
@@ -173,7 +173,7 @@ class NetworkIT {
     void katalystsStateIsImportedAndExportedByteForByte() throws Exception {
         Path file = Assume.shared("katalyst-checkpoints/two-nics-three-pods.json");
         try (var box = Assume.sandbox("process")) {
-            assumeTrue(Link.obstacle().isEmpty(), () -> Link.obstacle().orElseThrow());
+            assumeTrue(Link.problem().isEmpty(), () -> Link.problem().orElseThrow());
             box.configure("network: {reservedMbps: 4000, nics: {eth0: {speedMbps: 25000}, eth2: {speedMbps: 25000}}}");
             String setUp =
                     "mount -t sysfs sysfs /sys && ip link add eth0 type veth peer name eth2 && for n in 0 2; do ip address add 192.0.2.1$n/24 dev eth$n; ip link set eth$n up; done; exec \"$@\"";
@@ -203,7 +203,7 @@ class NetworkIT {
 
     @Test
     void theDemoComparesThreeArmsOnItsOwnLink() throws Exception {
-        assumeTrue(ScratchCgroup.isAvailable() && Link.obstacle().isEmpty(), "needs root, cgroups, tc and nft");
+        assumeTrue(ScratchCgroup.isAvailable() && Link.problem().isEmpty(), "needs root, cgroups, tc and nft");
         try (var box = Assume.sandbox("process")) {
             JsonNode result = box.ullage(
                             "demo", "--config", "/dev/null", "--scenario", "network", "--seconds", "1", "-o", "json")

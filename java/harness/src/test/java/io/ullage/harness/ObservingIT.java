@@ -36,8 +36,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ObservingIT {
     private static String manyCgroups(Sandbox box, int count) {
         Cgroup unified = box.scratch().cgroup().select(Controller.UNIFIED::equals);
-        IntStream.range(0, count).forEach(i -> unified.resolve("a/b" + i).makeFolders());
-        return unified.folder(Controller.UNIFIED).toString();
+        IntStream.range(0, count).forEach(i -> unified.resolve("a/b" + i).makeDirectories());
+        return unified.directory(Controller.UNIFIED).toString();
     }
 
     @Test

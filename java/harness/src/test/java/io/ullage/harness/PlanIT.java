@@ -22,7 +22,7 @@ class PlanIT {
     private static final String STRICT = "topologyManagerPolicy: single-numa-node\nmemoryManagerPolicy: Static\n";
 
     private static Path unpack(Sandbox box, String machine) throws IOException {
-        return RecordedMachines.unpack(machine, Files.createDirectory(box.folder.resolve("machine")));
+        return RecordedMachines.unpack(machine, Files.createDirectory(box.directory.resolve("machine")));
     }
 
     @ParameterizedTest
@@ -32,7 +32,7 @@ class PlanIT {
             Topology topology = new SysfsTopology(unpack(box, machine)).read();
             box.configure(STRICT);
             Files.writeString(
-                    box.folder.resolve("pods.yaml"),
+                    box.directory.resolve("pods.yaml"),
                     IntStream.range(0, topology.onlineCpus().size())
                             .mapToObj(i -> PodsIT.manifest("p" + i, "limits: {cpu: 1, memory: 8Mi}"))
                             .collect(Collectors.joining()));
@@ -70,9 +70,10 @@ class PlanIT {
         try (var box = Assume.sandbox("process")) {
             unpack(box, "intel-2s-smt");
             Files.writeString(
-                    box.folder.resolve("kubelet.yaml"),
+                    box.directory.resolve("kubelet.yaml"),
                     "kind: KubeletConfiguration\nport: 10250\ncpuManagerPolicy: static\nkubeReserved: {cpu: 1500m}\n");
-            Files.writeString(box.folder.resolve("pods.yaml"), PodsIT.manifest("db", "limits: {cpu: 4, memory: 1Gi}"));
+            Files.writeString(
+                    box.directory.resolve("pods.yaml"), PodsIT.manifest("db", "limits: {cpu: 4, memory: 1Gi}"));
 
             Sandbox.Outcome plan =
                     box.ullage("plan", "--root", "machine", "--kubelet-config", "kubelet.yaml", "-f", "pods.yaml");

@@ -35,7 +35,7 @@ class PodsIT {
     }
 
     static Sandbox.Outcome apply(Sandbox box, String manifests) throws IOException {
-        Files.writeString(box.folder.resolve("pods.yaml"), manifests);
+        Files.writeString(box.directory.resolve("pods.yaml"), manifests);
         return box.ullage("apply", "-f", "pods.yaml", "-o", "json");
     }
 
@@ -147,7 +147,7 @@ class PodsIT {
             assertThat(pod.file(Controller.CPU, "cpu.shares")).hasContent("102");
 
             assertThat(box.ullage("delete", "-f", "pods.yaml").out()).isEqualTo("deleted default/web\n");
-            assertThat(pod.distinctFolders()).noneMatch(Files::exists);
+            assertThat(pod.distinctDirectories()).noneMatch(Files::exists);
             assertThat(box.ullage("explain", "web").out())
                     .contains("not here now", "admitted", "resized", "it was told to end");
         }
@@ -219,7 +219,7 @@ class PodsIT {
 
             pod.remove();
             eventually(() -> assertThat(shares).hasContent("1024"));
-            eventually(() -> assertThat(orphan.distinctFolders()).noneMatch(Files::exists));
+            eventually(() -> assertThat(orphan.distinctDirectories()).noneMatch(Files::exists));
             for (int round = 0; round < 2; round++) {
                 KernelFiles.write(shares, 7);
                 eventually(() -> assertThat(shares).hasContent("1024"));
@@ -279,8 +279,9 @@ class PodsIT {
             box.serve();
             String state =
                     "{\"policyName\":\"static\",\"defaultCpuSet\":\"\",\"entries\":{\"a\":{\"main\":\"%d\"}%s},\"checksum\":0}";
-            Files.writeString(box.folder.resolve("clash"), state.formatted(cpu, ",\"b\":{\"main\":\"" + cpu + "\"}"));
-            Files.writeString(box.folder.resolve("state.json"), state.formatted(cpu, ""));
+            Files.writeString(
+                    box.directory.resolve("clash"), state.formatted(cpu, ",\"b\":{\"main\":\"" + cpu + "\"}"));
+            Files.writeString(box.directory.resolve("state.json"), state.formatted(cpu, ""));
 
             assertThat(box.ullage("checkpoint", "import", "clash").err())
                     .contains("nothing was imported", "another pod's");

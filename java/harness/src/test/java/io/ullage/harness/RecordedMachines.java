@@ -20,10 +20,10 @@ final class RecordedMachines {
                 "power9-gpu-memory-nodes");
     }
 
-    /** Returns the folder, which then stands for the machine's root. */
-    static Path unpack(String name, Path folder) throws IOException {
+    /** Returns the directory, which then stands for the machine's root. */
+    static Path unpack(String name, Path directory) throws IOException {
         Path archive = Assume.shared("machines/" + name + "/machine.tar.gz");
-        Tools.run("tar", "-xzf", archive.toString(), "-C", folder.toString());
-        return folder;
+        Tools.run("tar", "-xzf", archive.toString(), "-C", directory.toString());
+        return directory;
     }
 }

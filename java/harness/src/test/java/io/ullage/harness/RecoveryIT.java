@@ -1,7 +1,7 @@
 package io.ullage.harness;
 
 import static io.ullage.harness.Await.eventually;
-import static io.ullage.harness.Sandbox.standing;
+import static io.ullage.harness.Sandbox.estimate;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -94,7 +94,7 @@ class RecoveryIT {
             Sandbox.Outcome restored = box.ullage("restore", "--release");
             assertThat(restored.status()).as(restored.err()).isZero();
             assertThat(box.leftovers()).isEmpty();
-            jobs.forEach(job -> assertThat(standing(job.pid())).isEqualTo(standing(Procfs.ownPid())));
+            jobs.forEach(job -> assertThat(estimate(job.pid())).isEqualTo(estimate(Procfs.ownPid())));
         }
     }
 
@@ -121,7 +121,7 @@ class RecoveryIT {
 
             assertThat(box.ullage("restore", "--evict").status()).isZero();
             assertThat(batch.waitFor()).isEqualTo(128 + 15);
-            assertThat(standing(service.pid())).isEqualTo(standing(Procfs.ownPid()));
+            assertThat(estimate(service.pid())).isEqualTo(estimate(Procfs.ownPid()));
             assertThat(box.ullage("restore").status()).as("a second time").isZero();
         }
     }
@@ -136,7 +136,7 @@ class RecoveryIT {
             Files.writeString(box.stateDir().resolve("allocations.log"), "\0\0garbage\n");
             if (backend.equals("cgroup") && namespace.equals("recovered")) {
                 Files.setAttribute(
-                        KernelFiles.subfolders(box.scratch().batch().folder(Controller.CPU))
+                        KernelFiles.subdirectories(box.scratch().batch().directory(Controller.CPU))
                                 .get(0),
                         "user:ullage",
                         new byte[1]);
@@ -165,7 +165,7 @@ class RecoveryIT {
             assertThat(web.inputReader().readLine()).isEqualTo("up");
             Path pod = CgroupMounts.read()
                     .of((int) web.pid())
-                    .folder(Controller.CPU)
+                    .directory(Controller.CPU)
                     .getParent();
             agent.destroyForcibly().waitFor();
             assertThat(pod.resolve("cpu.shares")).hasContent("716");
@@ -203,15 +203,15 @@ class RecoveryIT {
         try (var box = Assume.sandbox("cgroup")) {
             box.serve();
             Files.delete(box.stateDir().resolve("allocations.log"));
-            Path obstacle = Files.createDirectory(box.stateDir().resolve("allocations.log.new"));
+            Path problem = Files.createDirectory(box.stateDir().resolve("allocations.log.new"));
             Sandbox.Outcome outcome = box.ullage("run", "--qos", "reclaimed", "touch", "ran");
             assertThat(outcome.status()).isEqualTo(125);
             assertThat(outcome.err()).contains("cannot write");
             assertThat(box.names()).isEmpty();
-            assertThat(KernelFiles.subfolders(box.scratch().batch().folder(Controller.CPU)))
+            assertThat(KernelFiles.subdirectories(box.scratch().batch().directory(Controller.CPU)))
                     .isEmpty();
 
-            Files.delete(obstacle);
+            Files.delete(problem);
             assertThat(box.ullage("run", "true").status()).isZero();
         }
     }
@@ -231,7 +231,7 @@ class RecoveryIT {
             assertThat(healthOf(client)).isEqualTo(ServingStatus.SERVING);
             box.admitIdlePods(1);
             Files.delete(box.stateDir().resolve("allocations.log"));
-            Path obstacle = Files.createDirectory(box.stateDir().resolve("allocations.log.new"));
+            Path problem = Files.createDirectory(box.stateDir().resolve("allocations.log.new"));
 
             Process deletion = box.startUllage("delete", "pod-0");
             eventually(() ->
@@ -242,7 +242,7 @@ class RecoveryIT {
                     .as("it is not acknowledged")
                     .isTrue();
 
-            Files.delete(obstacle);
+            Files.delete(problem);
             eventually(() -> assertThat(box.names()).isEmpty());
             assertThat(Sandbox.fetch(port, "/healthz")).isEqualTo("ok\n");
             eventually(() -> assertThat(healthOf(client)).isEqualTo(ServingStatus.SERVING));

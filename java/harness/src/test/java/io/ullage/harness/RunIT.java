@@ -112,7 +112,7 @@ class RunIT {
                 assertThat(outcome.status()).isEqualTo(125);
                 assertThat(outcome.err()).contains(entry.getValue()).doesNotContain("Exception");
             }
-            assertThat(box.folder.resolve("ran")).doesNotExist();
+            assertThat(box.directory.resolve("ran")).doesNotExist();
             assertThat(box.ullage("run", "--help").out()).contains("--qos");
         }
     }

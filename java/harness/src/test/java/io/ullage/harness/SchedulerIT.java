@@ -73,7 +73,7 @@ class SchedulerIT {
     void servesOnlyClientsWithACertificateAndAnswersBadRequestsPlainly() throws Exception {
         try (var box = new Sandbox(null)) {
             Files.writeString(
-                    box.folder.resolve("nowhere.conf"),
+                    box.directory.resolve("nowhere.conf"),
                     "current-context: a\ncontexts: [{name: a, context: {cluster: a}}]\n"
                             + "clusters: [{name: a, cluster: {server: 'http://127.0.0.1:"
                             + Sandbox.freePort() + "'}}]");
@@ -107,7 +107,7 @@ class SchedulerIT {
                     .ignoreExceptions()
                     .untilAsserted(() ->
                             assertThat(Sandbox.fetch(probes, "/metrics")).contains("ullage_scheduler_active 0.0"));
-            Files.write(box.folder.resolve("big"), new byte[9 << 20]);
+            Files.write(box.directory.resolve("big"), new byte[9 << 20]);
 
             assertThat(post(box, "ours", "https://127.0.0.1:" + port + "/bind", "{}"))
                     .contains("not the active one")

@@ -119,14 +119,14 @@ class ServersIT {
                     !Disks.OF_THIS_MACHINE.all().isEmpty()
                             && new BlockIo(box.scratch().cgroup()).canCap(),
                     "needs a disk that can be throttled");
-            box.configure("disk: {stallPercent: 2, caps: {" + box.folder + ": {bytesPerSecond: 64Mi}}}");
+            box.configure("disk: {stallPercent: 2, caps: {" + box.directory + ": {bytesPerSecond: 64Mi}}}");
             box.serve();
             box.finish("dd", "if=/dev/urandom", "of=data", "bs=1M", "count=32", "conv=fsync");
             LoadProcess batch = box.load(List.of(), DiskLoad.class);
             LoadProcess service = box.load(List.of(), DiskLoad.class);
             box.scratch().child("service").attach(service.pid());
             box.admit("batch", Level.RECLAIMED, batch.pid());
-            Stream.of(batch, service).forEach(load -> load.ask("open", box.folder.resolve("data")));
+            Stream.of(batch, service).forEach(load -> load.ask("open", box.directory.resolve("data")));
             Supplier<String> cap = () -> box.scratch().readBatch(Controller.BLKIO, "blkio.throttle.read_bps_device");
             batch.ask("stream", 2, BOUND_NS);
             eventually(() -> assertThat(cap.get()).endsWith(" " + 64 * Amounts.MIB));

@@ -89,13 +89,13 @@ class ZoneCachesTest {
                 ZoneFit.Verdict verdict = book.reserve(pod.uid(), pod);
                 if (verdict.fits()) {
                     onTheirWay.add(pod.from(
-                            Origin.ofKubelet(Map.of(), verdict.placement().prescription(pod))));
+                            Origin.ofKubelet(Map.of(), verdict.placement().numaAssignment(pod))));
                 }
                 if (!onTheirWay.isEmpty() && random.nextInt(4) == 0) {
                     Allocation next = placed(onTheirWay.remove(random.nextInt(onTheirWay.size())), held);
                     assertThat(next.grant().of(pod.mainContainer()).memoryNodes())
                             .as("seed %d", seed)
-                            .isEqualTo(next.pod().origin().prescription().nodesOf(pod.demand()));
+                            .isEqualTo(next.pod().origin().numaAssignment().nodesOf(pod.demand()));
                     held.add(next);
                     reports.add(zones(held.toArray(Allocation[]::new)));
                 }

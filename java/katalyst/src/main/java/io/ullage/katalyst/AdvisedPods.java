@@ -37,7 +37,7 @@ final class AdvisedPods {
     private final Map<Resource, Map<String, Map<String, ReportedContainer>>> byPlugin =
             Map.of(Resource.CPU, new ConcurrentHashMap<>(), Resource.MEMORY, new ConcurrentHashMap<>());
     private final Set<String> changedUids = new HashSet<>();
-    private Map<String, Map<String, IdSet>> pinned = Map.of();
+    private Map<String, Map<String, IdSet>> assigned = Map.of();
 
     AdvisedPods(KatalystPodReconciler reconciler) {
         this.reconciler = reconciler;
@@ -93,9 +93,9 @@ final class AdvisedPods {
     }
 
     private void pin(Map<String, Map<String, IdSet>> cpus) {
-        if (!cpus.equals(pinned)) {
-            changedUids.addAll(Sets.union(pinned.keySet(), cpus.keySet()));
-            pinned = cpus;
+        if (!cpus.equals(assigned)) {
+            changedUids.addAll(Sets.union(assigned.keySet(), cpus.keySet()));
+            assigned = cpus;
         }
     }
 
@@ -125,7 +125,7 @@ final class AdvisedPods {
             changedUids.addAll(Sets.difference(of(plugin).keySet(), listed));
             of(plugin).keySet().retainAll(listed);
             containers.forEach(metadata -> put(plugin, metadata));
-            pin(Objects.requireNonNullElse(cpus, pinned));
+            pin(Objects.requireNonNullElse(cpus, assigned));
             reconcile(Set.of());
         });
     }
@@ -176,7 +176,7 @@ final class AdvisedPods {
                                     .next()
                                     .metadata(),
                             containers))
-                    .from(Origin.ofKubelet(pinned.getOrDefault(uid, Map.of()), NumaAssignment.NONE));
+                    .from(Origin.ofKubelet(assigned.getOrDefault(uid, Map.of()), NumaAssignment.NONE));
             return Optional.of(reconciler
                     .allocations()
                     .find(uid)

@@ -49,7 +49,7 @@ final class ResourceRequests {
                         || (resource == Resource.CPU && fresh.askedLevel() == Level.DEDICATED))) {
             asked = Resources.NONE;
         } else if (resource == Resource.CPU && fresh.askedLevel() == Level.DEDICATED) {
-            asked = asked.with(Resources.CPU, Quantity.ofMillis((asked.cpuMillis() + 999) / 1000 * 1000));
+            asked = asked.with(Resources.CPU, Quantity.ofMillis((asked.millicores() + 999) / 1000 * 1000));
         }
         List<Container> containers = new ArrayList<>(present == null ? List.of() : present.containers());
         Optional<Container> earlier = containers.stream()
@@ -90,7 +90,7 @@ final class ResourceRequests {
     private static NumaAssignment numaAssignment(
             ResourceWire.ResourceRequest request, Pod pod, @Nullable Pod present, Node node) {
         Map<String, Map<Integer, Integer>> nodes = new HashMap<>(
-                present == null ? Map.of() : present.origin().prescription().cpus());
+                present == null ? Map.of() : present.origin().numaAssignment().cpus());
         for (long id : request.getHint().getNodesList()) {
             if (id < 0
                     || id > Short.MAX_VALUE

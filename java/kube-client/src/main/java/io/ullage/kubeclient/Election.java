@@ -46,8 +46,8 @@ public final class Election implements AutoCloseable {
     }
 
     /**
-     * Whether no rival can have it yet. The elector looks at the clock only between its calls, so after one that hung,
-     * or a pause of the process, it reports the loss too late.
+     * Whether no other replica can have it yet. The elector looks at the clock only between its calls, so after one
+     * that hung, or a pause of the process, it reports the loss too late.
      */
     public boolean isHeld() {
         return heldUntilNs - nanoClock.getAsLong() > 0;

@@ -103,7 +103,7 @@ public final class ExtenderApp implements AutoCloseable {
                 Watch.Kind.ofCluster(NrtCodec.GROUP, onlyOld ? "v1alpha1" : "v1alpha2", NrtCodec.PLURAL, Map.of()),
                 cluster.topologies());
         hasCache = true;
-        log.accept("active, with the books of " + Amounts.count(cluster.count(any -> true), "node"));
+        log.accept("active, with a cache of " + Amounts.count(cluster.count(any -> true), "node"));
         chores.scheduleWithFixedDelay(
                 logged(cluster::resync), resync.toMillis(), resync.toMillis(), TimeUnit.MILLISECONDS);
         chores.scheduleWithFixedDelay(

@@ -23,7 +23,10 @@ final class SchedulerMetrics {
             .register(registry);
 
     SchedulerMetrics(ClusterCache cluster, UnschedulablePods waiting, Binder binder, BooleanSupplier active) {
-        gauge("active", "1 while this replica holds the Lease and has its books.", () -> active.getAsBoolean() ? 1 : 0);
+        gauge(
+                "active",
+                "1 while this replica holds the Lease and has filled its cache.",
+                () -> active.getAsBoolean() ? 1 : 0);
         gauge("nodes", "The nodes that have a report or a pod.", () -> cluster.count(any -> true));
         gauge(
                 "unusable_reports",

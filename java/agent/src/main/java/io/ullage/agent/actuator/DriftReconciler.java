@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the cgroups back, a few at a time, and repairs what something else has changed. A file that keeps being changed
- * has a rival owner: it is named, and the file is left to it for a while. For the actuator's thread.
+ * has another writer: it is named, and the file is left to it for a while. For the actuator's thread.
  */
 final class DriftReconciler implements AutoCloseable {
     private static final int REPAIRS_BEFORE_YIELDING = 2;
@@ -78,8 +78,8 @@ final class DriftReconciler implements AutoCloseable {
     private final Consumer<JournalEntry> journal;
     private final LongSupplier clockNs;
     private final EventSink events;
-    private final Map<Path, Conflict> disputes = new HashMap<>();
-    private final Map<String, LastRead> readings = new HashMap<>();
+    private final Map<Path, Conflict> conflicts = new HashMap<>();
+    private final Map<String, LastRead> lastReads = new HashMap<>();
     private final DirectoryWatch writes = new DirectoryWatch();
     private long scannedNs;
 
@@ -111,7 +111,7 @@ final class DriftReconciler implements AutoCloseable {
             return false;
         }
         scannedNs = nowNs;
-        forgetConflicts(dispute -> nowNs - dispute.sinceNs > MEMORY_NS);
+        forgetConflicts(conflict -> nowNs - conflict.sinceNs > MEMORY_NS);
         events.attempt(() -> verify(backend.knobs().classKnobs(layout), null, nowNs));
         events.attempt(() -> verify(backend.knobs().reservationKnobs(layout, journal), null, nowNs));
         return true;
@@ -120,10 +120,10 @@ final class DriftReconciler implements AutoCloseable {
     private void verifyPods(DesiredCgroups layout, List<Allocation> staying, long nowNs, long periodNs) {
         int newcomers = 0;
         for (Allocation allocation : staying) {
-            LastRead last = readings.get(allocation.uid());
+            LastRead last = lastReads.get(allocation.uid());
             if (last == null) {
                 last = new LastRead(nowNs - STEP_NS - newcomers++ * periodNs / TURNS);
-                readings.put(allocation.uid(), last);
+                lastReads.put(allocation.uid(), last);
             }
             if (nowNs + STEP_NS - last.soundAtNs > periodNs) {
                 last.soundAtNs = nowNs;
@@ -163,7 +163,7 @@ final class DriftReconciler implements AutoCloseable {
 
     /** Drops what is remembered of a workload that has gone. */
     void forget(String uid) {
-        readings.remove(uid);
+        lastReads.remove(uid);
         writes.forget(uid);
     }
 
@@ -176,19 +176,19 @@ final class DriftReconciler implements AutoCloseable {
     }
 
     private void answer(Knob knob, String found, @Nullable Pod pod, long nowNs) {
-        Conflict dispute = disputes.computeIfAbsent(knob.file(), this::open);
-        if (dispute.drifts > REPAIRS_BEFORE_YIELDING) {
+        Conflict conflict = conflicts.computeIfAbsent(knob.file(), this::open);
+        if (conflict.drifts > REPAIRS_BEFORE_YIELDING) {
             return;
         }
-        dispute.sinceNs = nowNs;
-        if (++dispute.drifts > REPAIRS_BEFORE_YIELDING) {
+        conflict.sinceNs = nowNs;
+        if (++conflict.drifts > REPAIRS_BEFORE_YIELDING) {
             events.add(
                     Event.Kind.FAILED,
                     pod,
                     "%s has a rival writer: %s keeps setting it to %s, where %s is due. It is left alone for 10 minutes; stop that program from managing this cgroup"
                             .formatted(
                                     knob.file(),
-                                    writer(dispute),
+                                    writer(conflict),
                                     found,
                                     knob.accepted().get(0)));
         } else {
@@ -202,15 +202,15 @@ final class DriftReconciler implements AutoCloseable {
     }
 
     private Conflict open(Path file) {
-        var dispute = new Conflict();
-        if (disputes.values().stream().filter(other -> other.watch != null).count() < MAX_WATCHES) {
-            dispute.watch = WriterWatch.of(file).orElse(null);
+        var conflict = new Conflict();
+        if (conflicts.values().stream().filter(other -> other.watch != null).count() < MAX_WATCHES) {
+            conflict.watch = WriterWatch.of(file).orElse(null);
         }
-        return dispute;
+        return conflict;
     }
 
-    private static String writer(Conflict dispute) {
-        int pid = dispute.watch == null ? 0 : dispute.watch.lastWriter();
+    private static String writer(Conflict conflict) {
+        int pid = conflict.watch == null ? 0 : conflict.watch.lastWriter();
         return pid == 0
                 ? "another program, such as a kubelet, systemd or tuned,"
                 : ProcessStat.of(pid).map(ProcessStat::name).orElse("a process that has since ended") + " (pid " + pid
@@ -218,8 +218,8 @@ final class DriftReconciler implements AutoCloseable {
     }
 
     private void forgetConflicts(Predicate<Conflict> which) {
-        disputes.values().stream().filter(which).forEach(dispute -> CloseHelper.close(dispute.watch));
-        disputes.values().removeIf(which);
+        conflicts.values().stream().filter(which).forEach(conflict -> CloseHelper.close(conflict.watch));
+        conflicts.values().removeIf(which);
     }
 
     @Override

@@ -51,17 +51,17 @@ public final class Restorer {
     /** Says what it does to {@code progress}, a sentence at a time. */
     public static void restore(Ledger ledger, Batch batch, Consumer<String> progress) {
         ledger.damage().forEach(progress);
-        Optional<JournalEntry.CgroupLocation> site = ledger.site().filter(Restorer::stillExists);
-        if (ledger.site().isEmpty() && !ledger.damage().isEmpty()) {
+        Optional<JournalEntry.CgroupLocation> location = ledger.location().filter(Restorer::stillExists);
+        if (ledger.location().isEmpty() && !ledger.damage().isEmpty()) {
             throw Failure.failed(
                     "the journal no longer says where the cgroups are; start 'ullage serve' as before, which finds them again, stop it, and then restore");
         }
         if (batch == Batch.EVICT
-                && site.filter(known -> known.kubeletDir() != null).isPresent()) {
+                && location.filter(known -> known.kubeletDir() != null).isPresent()) {
             throw Failure.badInput(
                     "a kubelet's pods are not Ullage's to end; delete them with kubectl, or use --release");
         }
-        site.ifPresent(known -> {
+        location.ifPresent(known -> {
             try (Backend backend = BackendFactory.open(known, true)) {
                 trackAll(ledger, backend);
                 ledger.admit(backend.tracker().adoptable(ledger::allocations));
@@ -97,9 +97,9 @@ public final class Restorer {
     }
 
     /** Tidies up a site where nothing is left. If something is, it only thaws and records it, and returns false. */
-    public static boolean tidyIfVacant(Ledger ledger, JournalEntry.CgroupLocation site) {
-        if (stillExists(site)) {
-            try (Backend backend = BackendFactory.open(site, true)) {
+    public static boolean tidyIfVacant(Ledger ledger, JournalEntry.CgroupLocation location) {
+        if (stillExists(location)) {
+            try (Backend backend = BackendFactory.open(location, true)) {
                 trackAll(ledger, backend);
                 if (backend.tracker().hasAdopted()
                         || ledger.allocations().stream()
@@ -117,8 +117,8 @@ public final class Restorer {
         return true;
     }
 
-    private static boolean stillExists(JournalEntry.CgroupLocation site) {
-        return site.enclosure().values().stream().map(Path::of).allMatch(Files::isDirectory);
+    private static boolean stillExists(JournalEntry.CgroupLocation location) {
+        return location.parentCgroup().values().stream().map(Path::of).allMatch(Files::isDirectory);
     }
 
     /** Has the back end follow every workload, and thaws them. Those that had no record get one. */
@@ -127,16 +127,16 @@ public final class Restorer {
         boolean damaged = !ledger.damage().isEmpty();
         WorkloadRecovery.Labels labels = (label, hasProcesses) ->
                 Ledger.readLabel(label).filter(copy -> hasProcesses || (damaged && copy.process() == null));
-        for (Allocation stray : backend.tracker()
+        for (Allocation unrecorded : backend.tracker()
                 .unrecorded(
                         damaged ? Set.of() : ledger.uids(),
                         ledger.changes(JournalEntry.ProcessAdopted.class),
                         labels)) {
-            boolean isGuess = stray.pod().origin().source() == Origin.Source.RECOVERY;
-            if (ledger.find(stray.uid())
-                    .filter(known -> isGuess || known.equals(stray))
+            boolean isGuess = unrecorded.pod().origin().source() == Origin.Source.RECOVERY;
+            if (ledger.find(unrecorded.uid())
+                    .filter(known -> isGuess || known.equals(unrecorded))
                     .isEmpty()) {
-                ledger.admitRecovered(stray);
+                ledger.admitRecovered(unrecorded);
             }
         }
         ledger.allocations().forEach(backend.tracker()::track);
@@ -145,7 +145,7 @@ public final class Restorer {
     }
 
     /** Returns those that did not die. */
-    @SuppressWarnings("FutureReturnValueIgnored") // The listener is told who has exited.
+    @SuppressWarnings("FutureReturnValueIgnored") // The listener learns who has exited.
     private static List<Allocation> evict(List<Allocation> jobs, Backend backend, Consumer<String> progress) {
         var log = new EventSink() {
             @Override

@@ -46,7 +46,7 @@ final class TrafficShaper {
     private final EventSink events;
     private final Map<String, Integer> minors = new HashMap<>();
     private final Map<String, Attempt> attempts = new HashMap<>();
-    private final Map<String, String> obstacles = new TreeMap<>();
+    private final Map<String, String> problems = new TreeMap<>();
     private volatile ShapingStatus inForce = ShapingStatus.AS_CONFIGURED;
 
     TrafficShaper(Ledger ledger, Backend backend, LongSupplier clockNs, EventSink events) {
@@ -89,9 +89,9 @@ final class TrafficShaper {
         }
         attempts.keySet()
                 .retainAll(wanted.stream().map(account -> account.nic().id()).toList());
-        obstacles.keySet().retainAll(attempts.keySet());
+        problems.keySet().retainAll(attempts.keySet());
         wanted.forEach(account -> enforce(account, booked));
-        inForce = new ShapingStatus(Map.copyOf(obstacles));
+        inForce = new ShapingStatus(Map.copyOf(problems));
     }
 
     private static JournalEntry.NicShaped changeFor(Nic nic) {
@@ -119,11 +119,11 @@ final class TrafficShaper {
                     || clockNs.getAsLong() - last.atNs() > REFRESH_NS) {
                 attempts.put(nic.id(), new Attempt(shares, rules, clockNs.getAsLong()));
                 install(nic, shares, rules);
-                obstacles.remove(nic.id());
+                problems.remove(nic.id());
             }
         } catch (RuntimeException e) {
             attempts.putIfAbsent(nic.id(), new Attempt(EgressRates.of(account, List.of()), "", clockNs.getAsLong()));
-            if (!Failure.describe(e).equals(obstacles.put(nic.id(), Failure.describe(e)))) {
+            if (!Failure.describe(e).equals(problems.put(nic.id(), Failure.describe(e)))) {
                 events.add(
                         Event.Kind.FAILED,
                         null,
@@ -155,7 +155,9 @@ final class TrafficShaper {
             throw Failure.machineLacks(
                     "packets are told apart by their v2 cgroup, and the agent has none; see 'ullage doctor'");
         }
-        return cgroups.stream().map(cgroup -> cgroup.folder(Controller.UNIFIED)).toList();
+        return cgroups.stream()
+                .map(cgroup -> cgroup.directory(Controller.UNIFIED))
+                .toList();
     }
 
     /** A queue without its rules would only slow the link, so it goes again if they are refused. */

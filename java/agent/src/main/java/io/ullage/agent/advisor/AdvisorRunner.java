@@ -30,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Shows each second's sample to the policies, on the sampler's thread, and hands what they decide to those who act. */
 public final class AdvisorRunner implements AutoCloseable {
-    private static final long SCENE_PERIOD_MS = 1000;
+    private static final long SAMPLE_PERIOD_MS = 1000;
 
     private final AgentRuntime runtime;
     private final Conductor conductor;
@@ -39,7 +39,7 @@ public final class AdvisorRunner implements AutoCloseable {
     private final EventLog events;
     private final Queue<WorkloadInfo> refused = new ConcurrentLinkedQueue<>();
     private final boolean observing;
-    private final NodeSampleBuilder observer;
+    private final NodeSampleBuilder builder;
     private final AdvisorCycle cycle;
     private final PeriodGate gate = new PeriodGate();
     private final Listeners<NodeSample> samples = new Listeners<>();
@@ -59,7 +59,7 @@ public final class AdvisorRunner implements AutoCloseable {
         this.backend = backend;
         this.events = events;
         this.observing = observing;
-        observer = new NodeSampleBuilder(backend, runtime::now);
+        builder = new NodeSampleBuilder(backend, runtime::now);
         cycle = new AdvisorCycle(events.recent().stream()
                 .filter(event -> event.kind() == Event.Kind.EVICTED)
                 .map(event -> event.time().toEpochMilli())
@@ -83,32 +83,31 @@ public final class AdvisorRunner implements AutoCloseable {
         return observing;
     }
 
-    public void take(SweepRates measures) {
-        if (hasRates && gate.isDue(TimeUnit.NANOSECONDS.toMillis(measures.atNs()), SCENE_PERIOD_MS)) {
-            NodeSampleBuilder.SampleWithAllocations sighting = observer.see(measures);
-            samples.publish(sighting.sample());
+    public void take(SweepRates rates) {
+        if (hasRates && gate.isDue(TimeUnit.NANOSECONDS.toMillis(rates.atNs()), SAMPLE_PERIOD_MS)) {
+            NodeSampleBuilder.SampleWithAllocations sampled = builder.build(rates);
+            samples.publish(sampled.sample());
             // An agent that was held still between the sweep and now has nothing to go by.
-            Settings settings = measures.snapshot().settings();
-            if (TimeUnit.NANOSECONDS.toMillis(runtime.nowNs() - sighting.atNs()) < AdvisorCycle.patienceMs(settings)) {
+            Settings settings = rates.snapshot().settings();
+            if (TimeUnit.NANOSECONDS.toMillis(runtime.nowNs() - sampled.atNs()) < AdvisorCycle.maxAgeMs(settings)) {
                 Stream.generate(refused::poll).takeWhile(Objects::nonNull).forEach(cycle::refused);
-                cycle.next(sighting.sample(), settings)
-                        .ifPresent(round ->
-                                act(round, sighting, measures.snapshot().node()));
+                cycle.next(sampled.sample(), settings)
+                        .ifPresent(round -> act(round, sampled, rates.snapshot().node()));
             }
         }
         hasRates = true;
     }
 
     @SuppressWarnings("FutureReturnValueIgnored") // A failure is logged, and counts as a refusal.
-    private void act(CycleResult round, NodeSampleBuilder.SampleWithAllocations sighting, Node node) {
+    private void act(CycleResult round, NodeSampleBuilder.SampleWithAllocations sampled, Node node) {
         latest = round;
-        round.notes().forEach(note -> events.add(observing ? note.unapplied() : note));
+        round.events().forEach(note -> events.add(observing ? note.unapplied() : note));
         conductor.follow(round.advice());
         EvictionDecision.Victim victim = round.decision().victim();
         if (victim != null) {
 
             conductor
-                    .evict(victim.toEviction(sighting.of(victim.workload())))
+                    .evict(victim.toEviction(sampled.of(victim.workload())))
                     .exceptionally(error -> {
                         events.addFailure(error);
                         return false;
@@ -119,12 +118,12 @@ public final class AdvisorRunner implements AutoCloseable {
                         }
                     });
         }
-        adviseMemory(round.advice().memory(), sighting, node);
+        adviseMemory(round.advice().memory(), sampled, node);
         rounds.publish(round);
     }
 
     /** Reclaim can block for long. Advice that comes meanwhile is dropped, since more will follow. */
-    private void adviseMemory(MemoryAdvice advice, NodeSampleBuilder.SampleWithAllocations sighting, Node node) {
+    private void adviseMemory(MemoryAdvice advice, NodeSampleBuilder.SampleWithAllocations sampled, Node node) {
         boolean binds = node.settings().advisor().memory().bindBatch();
         if ((binds || unbound != null || !advice.reclaims().isEmpty()) && isReclaiming.compareAndSet(false, true)) {
             reclaiming.execute(() -> {
@@ -135,7 +134,7 @@ public final class AdvisorRunner implements AutoCloseable {
                 }
                 advice.reclaims()
                         .forEach(reclaim -> events.attempt(() -> backend.workloads()
-                                .cgroup(sighting.of(reclaim.workload()))
+                                .cgroup(sampled.of(reclaim.workload()))
                                 .filter(unused -> backend.limitsCgroups())
                                 .ifPresent(cgroup -> CgroupFiles.reclaim(cgroup, reclaim.bytes(), reclaim.cold()))));
                 isReclaiming.set(false);

@@ -40,7 +40,7 @@ final class NodeSampleBuilder {
     private static final long CROWDED_STALL_PERMILLE = 500;
 
     /** Stands in for that where there is no PSI. */
-    private static final long BUSY_MILLIS = 500;
+    private static final long BUSY_MILLICORES = 500;
 
     /** @param known by uid */
     record SampleWithAllocations(NodeSample sample, Map<String, Generation> known, long atNs) {
@@ -67,15 +67,15 @@ final class NodeSampleBuilder {
     }
 
     @SuppressWarnings("ReferenceEquality") // A snapshot is replaced only when it has changed.
-    SampleWithAllocations see(SweepRates measures) {
-        List<Allocation> allocations = measures.snapshot().allocations();
-        if (inventory == null || measures.snapshot() != inventoryFrom) {
-            inventoryFrom = measures.snapshot();
+    SampleWithAllocations build(SweepRates rates) {
+        List<Allocation> allocations = rates.snapshot().allocations();
+        if (inventory == null || rates.snapshot() != inventoryFrom) {
+            inventoryFrom = rates.snapshot();
             inventory = new NodeInventory(NodeResources.of(inventoryFrom.layout()), workloadsOf(allocations));
         }
         List<WorkloadUsage> uses = new ArrayList<>(allocations.size());
         for (WorkloadInfo workload : inventory.workloads()) {
-            MutableUsageRow row = requireNonNull(measures.rows().get(workload.name()));
+            MutableUsageRow row = requireNonNull(rates.rows().get(workload.name()));
             uses.add(useOf(row.usage(), row.meter()));
         }
         // Batch waits by design. Its threads matter only when a service's do.
@@ -84,17 +84,17 @@ final class NodeSampleBuilder {
             countThreads(census, true, allocations, uses);
         }
         var sample = new NodeSample(
-                TimeUnit.NANOSECONDS.toMillis(measures.atNs()),
+                TimeUnit.NANOSECONDS.toMillis(rates.atNs()),
                 clock.millis(),
                 inventory,
                 uses,
-                strangersMillis(measures, uses),
-                nodeUses(measures, inventory.resources()),
+                unmanagedMillicores(rates, uses),
+                nodeUses(rates, inventory.resources()),
                 new NodeSample.Lent(
-                        measures.loans().cpu().millis(),
-                        measures.loans().memory().bytes(),
-                        measures.loans().diskBytesPerSecond()));
-        return new SampleWithAllocations(sample, known, measures.atNs());
+                        rates.loans().cpu().millicores(),
+                        rates.loans().memory().bytes(),
+                        rates.loans().diskBytesPerSecond()));
+        return new SampleWithAllocations(sample, known, rates.atNs());
     }
 
     private List<WorkloadInfo> workloadsOf(List<Allocation> allocations) {
@@ -120,10 +120,10 @@ final class NodeSampleBuilder {
         }
         MemoryAccount memory = meter.memory();
         return new WorkloadUsage(
-                usage.cpuMillis(),
-                usage.cpuMillis() == Field.UNKNOWN
+                usage.millicores(),
+                usage.millicores() == Field.UNKNOWN
                         ? Field.UNKNOWN
-                        : usage.cpuMillis() + Math.max(0, usage.cpuStallPermille()),
+                        : usage.millicores() + Math.max(0, usage.cpuStallPermille()),
                 usage.cpuStallPermille(),
                 memory == null ? Field.UNKNOWN : memory.owned(),
                 memory == null ? Field.UNKNOWN : memory.cache(),
@@ -137,13 +137,13 @@ final class NodeSampleBuilder {
         for (int i = 0; i < uses.size() && !census.isSpent(); i++) {
             WorkloadUsage use = uses.get(i);
             boolean crowded = use.stallPermille() == Field.UNKNOWN
-                    ? use.cpuMillis() >= (batch ? 0 : BUSY_MILLIS)
+                    ? use.millicores() >= (batch ? 0 : BUSY_MILLICORES)
                     : use.stallPermille() >= CROWDED_STALL_PERMILLE;
             if (crowded && allocations.get(i).isBatch() == batch) {
                 uses.set(
                         i,
                         use.withLoad(Math.max(
-                                use.cpuMillis(),
+                                use.millicores(),
                                 1000L * census.countActive(backend.workloads().processes(allocations.get(i))))));
                 counted = true;
             }
@@ -152,33 +152,33 @@ final class NodeSampleBuilder {
     }
 
     /** Against a slice or a quota, what the CPUs do besides does not count. */
-    private static long strangersMillis(SweepRates measures, List<WorkloadUsage> uses) {
-        Snapshot snapshot = measures.snapshot();
-        if (snapshot.settings().capacity().cpuMillis() != null
-                || snapshot.capacity().isCpuRationed()) {
+    private static long unmanagedMillicores(SweepRates rates, List<WorkloadUsage> uses) {
+        Snapshot snapshot = rates.snapshot();
+        if (snapshot.settings().capacity().millicores() != null
+                || snapshot.capacity().isQuotaLimited()) {
             return 0;
         }
-        long busy = sum(snapshot.capacity().cpus(), measures.busyMillisOfCpu());
+        long busy = sum(snapshot.capacity().cpus(), rates.busyMillicoresOfCpu());
         return busy == Field.UNKNOWN
                 ? busy
                 : Math.max(
                         0,
                         busy
                                 - uses.stream()
-                                        .mapToLong(use -> Math.max(0, use.cpuMillis()))
+                                        .mapToLong(use -> Math.max(0, use.millicores()))
                                         .sum());
     }
 
-    private static SortedMap<Integer, NodeSample.NodeUse> nodeUses(SweepRates measures, NodeResources resources) {
+    private static SortedMap<Integer, NodeSample.NodeUse> nodeUses(SweepRates rates, NodeResources resources) {
         SortedMap<Integer, NodeSample.NodeUse> nodes = new TreeMap<>();
         resources.nodes().forEach((node, all) -> {
             IdSet cpus = all.intersect(resources.shared());
-            long busy = sum(cpus, measures.busyMillisOfCpu());
+            long busy = sum(cpus, rates.busyMillicoresOfCpu());
             List<String> meminfo = KernelFiles.readWords(NUMA_NODES.resolve("node" + node + "/meminfo"));
             nodes.put(
                     node,
                     new NodeSample.NodeUse(
-                            busy == Field.UNKNOWN ? busy : Math.max(0, busy - sum(cpus, measures.niceMillisOfCpu())),
+                            busy == Field.UNKNOWN ? busy : Math.max(0, busy - sum(cpus, rates.niceMillicoresOfCpu())),
                             bytesAfter("MemTotal:", meminfo),
                             bytesAfter("MemFree:", meminfo)));
         });
@@ -189,7 +189,7 @@ final class NodeSampleBuilder {
         return words.contains(key) ? 1024 * Long.parseLong(words.get(words.indexOf(key) + 1)) : Field.UNKNOWN;
     }
 
-    private static long sum(IdSet cpus, IntToLongFunction millis) {
-        return cpus.stream().mapToLong(millis).reduce(Field.UNKNOWN, Field::sum);
+    private static long sum(IdSet cpus, IntToLongFunction millicores) {
+        return cpus.stream().mapToLong(millicores).reduce(Field.UNKNOWN, Field::sum);
     }
 }

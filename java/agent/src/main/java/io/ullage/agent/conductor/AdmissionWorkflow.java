@@ -131,7 +131,7 @@ final class AdmissionWorkflow {
             return refuseOrRetry(attempt, reconciled, refused.refusal());
         }
         var granted = new Allocation(attempt.pod(), ((Decision.Granted) decision).grant(), attempt.process());
-        return PodFootprints.obstacleTo(attempt.pod(), table::allocations)
+        return PodFootprints.problemWith(attempt.pod(), table::allocations)
                 .map(tooLarge -> refuse(attempt.pod(), tooLarge))
                 .orElseGet(() -> commit(granted, present));
     }
@@ -195,7 +195,7 @@ final class AdmissionWorkflow {
                         .map(row ->
                                 "its uid is that of " + row.allocation().pod().fullName()
                                         + "; delete that, and import all of a kubelet's files in one command")
-                        .or(() -> trial.obstacleTo(allocation).map(Refusal::message));
+                        .or(() -> trial.problemWith(allocation).map(Refusal::message));
                 if (problem.isPresent()) {
                     throw Failure.failed("nothing was imported, because of "
                             + allocation.pod().fullName() + ": " + problem.get());

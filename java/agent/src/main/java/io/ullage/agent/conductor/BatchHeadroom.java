@@ -33,9 +33,9 @@ final class BatchHeadroom {
     /** The guard's loan is the fresher figure, and is all that there is until the first advice. */
     Headroom current(Settings settings) {
         boolean stale = TimeUnit.NANOSECONDS.toMillis(context.clockNs().getAsLong() - advisedNs)
-                > AdvisorCycle.patienceMs(settings);
+                > AdvisorCycle.maxAgeMs(settings);
         return new Headroom(
-                stale ? 0 : advised.cpuMillis(),
+                stale ? 0 : advised.millicores(),
                 Math.min(advised.memoryBytes(), context.loan().get().bytes()));
     }
 

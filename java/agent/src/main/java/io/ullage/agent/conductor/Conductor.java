@@ -67,7 +67,7 @@ public final class Conductor implements Executor, AutoCloseable {
     private final EvictionCoordinator evictions;
     private final ShortageHandler shortages;
 
-    /** @param protectedMillisByCpu how much protected work each CPU does, for the guard's choice of CPUs */
+    /** @param protectedMillicoresByCpu how much protected work each CPU does, for the guard's choice of CPUs */
     public Conductor(
             AgentRuntime runtime,
             WorkloadTable table,
@@ -76,7 +76,7 @@ public final class Conductor implements Executor, AutoCloseable {
             Guard guard,
             DevicePlugins plugins,
             EventSink events,
-            Supplier<long[]> protectedMillisByCpu) {
+            Supplier<long[]> protectedMillicoresByCpu) {
         this.table = table;
         this.guard = guard;
         this.plugins = plugins;
@@ -84,7 +84,7 @@ public final class Conductor implements Executor, AutoCloseable {
         thread = runtime.dutyCycle("conductor", this::step, events::addFailure);
         actuating = runtime.worker("actuator");
         this.actuator = new ActuatorProxy(actuator, actuating, this, table.layout(), guard::awaitBatchOff);
-        publisher = new StatePublisher(table, this.actuator, guard, protectedMillisByCpu);
+        publisher = new StatePublisher(table, this.actuator, guard, protectedMillicoresByCpu);
         var memory = new MemoryContext(
                 parts.memory(), table::jobs, () -> guard.loans().memory(), runtime::nowNs, this, events);
         var commits = new CommitWorkflow(table, this.actuator, publisher, plugins, this);

@@ -24,7 +24,7 @@ final class PodFootprints {
     private PodFootprints() {}
 
     /** @param present asked for only if the pod is large */
-    static Optional<Refusal> obstacleTo(Pod pod, Supplier<Collection<Allocation>> present) {
+    static Optional<Refusal> problemWith(Pod pod, Supplier<Collection<Allocation>> present) {
         long own = bytesOf(pod);
         if (own <= ORDINARY_BYTES || !pod.origin().isOwn()) {
             return Optional.empty();

@@ -20,7 +20,7 @@ public record Snapshot(
         DesiredCgroups layout,
         List<RunningWorkload> workloads,
         Map<Level, SampleFiles> levels,
-        ShapingStatus enforcement,
+        ShapingStatus shaping,
         boolean hasBatch,
         boolean paused) {
     public Node node() {

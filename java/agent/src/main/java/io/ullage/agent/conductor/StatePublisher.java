@@ -12,16 +12,17 @@ final class StatePublisher {
     private final WorkloadTable table;
     private final ActuatorProxy actuator;
     private final Guard guard;
-    private final Supplier<long[]> protectedMillisByCpu;
+    private final Supplier<long[]> protectedMillicoresByCpu;
     private final Listeners<Snapshot> changes = new Listeners<>();
     private volatile Snapshot snapshot;
     private CpuBoost boost = CpuBoost.NONE;
 
-    StatePublisher(WorkloadTable table, ActuatorProxy actuator, Guard guard, Supplier<long[]> protectedMillisByCpu) {
+    StatePublisher(
+            WorkloadTable table, ActuatorProxy actuator, Guard guard, Supplier<long[]> protectedMillicoresByCpu) {
         this.table = table;
         this.actuator = actuator;
         this.guard = guard;
-        this.protectedMillisByCpu = protectedMillisByCpu;
+        this.protectedMillicoresByCpu = protectedMillicoresByCpu;
         snapshot = table.snapshot(actuator.shaping(), actuator.isPaused());
     }
 
@@ -44,7 +45,7 @@ final class StatePublisher {
     void publish() {
         Snapshot next = table.snapshot(actuator.shaping(), actuator.isPaused());
         actuator.setLayout(next.layout());
-        guard.allow(table.budget(protectedMillisByCpu.get(), next.paused(), boost));
+        guard.allow(table.budget(protectedMillicoresByCpu.get(), next.paused(), boost));
         if (!next.equals(snapshot)) {
             snapshot = next;
             changes.publish(next);

@@ -211,7 +211,7 @@ public final class WorkloadTable implements EvictionCoordinator.Listener {
         return new Snapshot(layout(), running(), host.levels(), shaping, totals.hasBatch(), paused);
     }
 
-    public Budget budget(long[] protectedMillisByCpu, boolean paused, CpuBoost boost) {
-        return Budget.of(layout(), host.guardSources(), protectedMillisByCpu, totals.hasBatch(), paused, boost);
+    public Budget budget(long[] protectedMillicoresByCpu, boolean paused, CpuBoost boost) {
+        return Budget.of(layout(), host.guardSources(), protectedMillicoresByCpu, totals.hasBatch(), paused, boost);
     }
 }

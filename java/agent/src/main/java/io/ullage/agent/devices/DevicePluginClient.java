@@ -23,7 +23,7 @@ import java.util.function.Consumer;
 
 /** A connection to one device plugin. No call blocks, and none is waited for without end. */
 final class DevicePluginClient implements AutoCloseable {
-    private static final Duration PATIENCE = Duration.ofSeconds(30);
+    private static final Duration TIMEOUT = Duration.ofSeconds(30);
 
     final String resource;
     final Path socket;
@@ -128,7 +128,7 @@ final class DevicePluginClient implements AutoCloseable {
     private <T> CompletableFuture<T> call(
             String method, BiConsumer<DevicePluginGrpc.DevicePluginStub, StreamObserver<T>> call) {
         return Replies.<T>awaited(
-                        reply -> call.accept(DevicePluginGrpc.newStub(channel).withDeadlineAfter(PATIENCE), reply))
+                        reply -> call.accept(DevicePluginGrpc.newStub(channel).withDeadlineAfter(TIMEOUT), reply))
                 .exceptionally(error -> {
                     throw new DevicePlugins.Unanswered("the plugin of %s on %s failed %s (%s); see its log"
                             .formatted(resource, socket, method, Failure.describe(error)));

@@ -87,7 +87,7 @@ public final class DevicePlugins implements AutoCloseable {
         }
     }
 
-    /** The end of an old stream says nothing of its successor. */
+    /** The end of an old stream says nothing about the next one. */
     private synchronized void drop(DevicePluginClient plugin) {
         plugin.close();
         if (plugins.remove(plugin.resource, plugin)) {
@@ -122,7 +122,7 @@ public final class DevicePlugins implements AutoCloseable {
 
     /**
      * The same allocations, with an answer for every lease that had none. The plugins are asked one call at a time, and
-     * told if a command is about to start.
+     * notified if a command is about to start.
      */
     public CompletableFuture<List<Allocation>> allocate(List<Allocation> allocations) {
         Map<Grant.Lease, Grant.Lease> answered = new ConcurrentHashMap<>();

@@ -30,10 +30,10 @@ import org.jspecify.annotations.Nullable;
 public final class PluginWatcher implements AutoCloseable {
     private static final long PERIOD_NS = TimeUnit.SECONDS.toNanos(1);
     private static final long LONGEST_RETRY_NS = TimeUnit.MINUTES.toNanos(2);
-    private static final Duration PATIENCE = Duration.ofSeconds(10);
+    private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
     /** A socket that is made anew under the same name is a new plugin. */
-    private record Socket(Path path, Object file, long madeMillis) {}
+    private record Socket(Path path, Object file, long madeMs) {}
 
     /** How far a socket has got. */
     private static final class Entry {
@@ -43,15 +43,15 @@ public final class PluginWatcher implements AutoCloseable {
         long pauseNs = PERIOD_NS / 2;
     }
 
-    private final Path folder;
+    private final Path directory;
     private final DevicePlugins plugins;
     private final UnixTransport transport;
     private final EventLog events;
     private final Map<Socket, Entry> entries = new HashMap<>();
     private final DutyCycle thread;
 
-    public PluginWatcher(Path folder, DevicePlugins plugins, UnixTransport transport, EventLog events) {
-        this.folder = folder;
+    public PluginWatcher(Path directory, DevicePlugins plugins, UnixTransport transport, EventLog events) {
+        this.directory = directory;
         this.plugins = plugins;
         this.transport = transport;
         this.events = events;
@@ -63,7 +63,7 @@ public final class PluginWatcher implements AutoCloseable {
     }
 
     private long step(long nowNs) {
-        Set<Socket> present = socketsIn(folder).collect(Collectors.toSet());
+        Set<Socket> present = socketsIn(directory).collect(Collectors.toSet());
         entries.entrySet().stream()
                 .filter(entry -> !present.contains(entry.getKey()))
                 .forEach(entry -> entry.getValue().deregister.run());
@@ -99,7 +99,7 @@ public final class PluginWatcher implements AutoCloseable {
                 });
     }
 
-    /** An entry stays busy once its plugin has been told how it went. Before that, a failure is tried again. */
+    /** An entry stays busy once its plugin has been sent the result. Before that, a failure is tried again. */
     @SuppressWarnings("FutureReturnValueIgnored") // The entry gets both outcomes.
     private void register(Path socket, Entry entry) {
         entry.busy = true;
@@ -108,7 +108,7 @@ public final class PluginWatcher implements AutoCloseable {
         ManagedChannel channel =
                 transport.channel(socket).overrideAuthority("localhost").build();
         Supplier<RegistrationGrpc.RegistrationStub> stub =
-                () -> RegistrationGrpc.newStub(channel).withDeadlineAfter(PATIENCE);
+                () -> RegistrationGrpc.newStub(channel).withDeadlineAfter(TIMEOUT);
         Replies.<RegistryWire.PluginInfo>awaited(
                         reply -> stub.get().getInfo(RegistryWire.InfoRequest.getDefaultInstance(), reply))
                 .thenCompose(info -> CompletableFuture.completedFuture(info)

@@ -9,11 +9,11 @@ import java.nio.file.Path;
 
 /** {@code v1beta1.Registration}, on {@code kubelet.sock}. */
 public final class RegistrationHandler extends RegistrationGrpc.RegistrationImplBase {
-    private final Path folder;
+    private final Path directory;
     private final DevicePlugins plugins;
 
-    public RegistrationHandler(Path folder, DevicePlugins plugins) {
-        this.folder = folder;
+    public RegistrationHandler(Path directory, DevicePlugins plugins) {
+        this.directory = directory;
         this.plugins = plugins;
     }
 
@@ -24,9 +24,9 @@ public final class RegistrationHandler extends RegistrationGrpc.RegistrationImpl
                 throw Failure.badInput(
                         "the version '" + request.getVersion() + "' is not served; use " + DevicePlugins.VERSION);
             }
-            Path socket = Path.of(folder.toString(), request.getEndpoint()).normalize();
-            if (!socket.startsWith(folder.normalize()) || socket.equals(folder.normalize())) {
-                throw Failure.badInput("the endpoint '" + request.getEndpoint() + "' is not in " + folder
+            Path socket = Path.of(directory.toString(), request.getEndpoint()).normalize();
+            if (!socket.startsWith(directory.normalize()) || socket.equals(directory.normalize())) {
+                throw Failure.badInput("the endpoint '" + request.getEndpoint() + "' is not in " + directory
                         + "; give the name of a socket there");
             }
             return plugins.connect(request.getResourceName(), socket)

@@ -92,7 +92,7 @@ final class Departure {
         return returning ? eviction.freedBytes() : 0;
     }
 
-    /** No signal is left on its way that could hit a successor with the same uid. */
+    /** No signal is left on its way that could hit a later workload with the same uid. */
     boolean isFinished(long nowNs) {
         return released && (!local || (callsPending == 0 && (hasExited() || nowNs - sinceNs > STUCK_NS)));
     }

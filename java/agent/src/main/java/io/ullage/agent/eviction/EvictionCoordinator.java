@@ -212,22 +212,22 @@ public final class EvictionCoordinator {
     public void onRelease(Release release, boolean oomKillsEndJobs) {
         Allocation allocation = release.allocation();
         Departure departure = departures.get(allocation.uid());
-        boolean wasTold = departure != null && departure.local;
-        if (release.oomKilled() && oomKillsEndJobs && allocation.isBatch() && !wasTold) {
+        boolean wasTerminated = departure != null && departure.local;
+        if (release.oomKilled() && oomKillsEndJobs && allocation.isBatch() && !wasTerminated) {
             Eviction oomKill = Eviction.afterOomKill(allocation);
             add(Event.Kind.EVICTED, oomKill, oomKill.reason());
         }
-        log.add(new PendingEvent(Event.Kind.RELEASED, allocation.pod().fullName(), describe(release, wasTold)));
+        log.add(new PendingEvent(Event.Kind.RELEASED, allocation.pod().fullName(), describe(release, wasTerminated)));
         refusedNs.remove(allocation.uid());
         if (departure != null) {
             departure.released = true;
         }
     }
 
-    private static String describe(Release release, boolean wasTold) {
+    private static String describe(Release release, boolean wasTerminated) {
         if (release.allocation().pod().origin().kind() == Origin.Kind.KUBELET) {
             return "the pod has gone";
-        } else if (wasTold) {
+        } else if (wasTerminated) {
             return "it was told to end";
         }
         return release.oomKilled()

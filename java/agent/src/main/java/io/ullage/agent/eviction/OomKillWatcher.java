@@ -27,14 +27,14 @@ import org.agrona.CloseHelper;
  * that for Ullage's own jobs, and systemd decides for its units. This is for v1, and for other managers' cgroups.
  */
 public final class OomKillWatcher implements AutoCloseable {
-    private static final int LAP_MS = 500;
+    private static final int SCAN_MS = 500;
     private static final int IDLE_MS = 60_000;
 
     /** The kernel notifies before it kills, so its count of kills is watched closely for this long. */
     private static final long ALERT_MS = 300;
 
     /** @param killsBefore those of earlier jobs in the same cgroup */
-    private record Watched(Allocation job, long killsBefore, Set<Path> folders) {}
+    private record Watched(Allocation job, long killsBefore, Set<Path> directories) {}
 
     private final Backend backend;
     private final AgentRuntime runtime;
@@ -74,7 +74,7 @@ public final class OomKillWatcher implements AutoCloseable {
     @SuppressWarnings("ReferenceEquality") // The list is replaced whenever the jobs change.
     private long step(long nowNs) {
         List<Allocation> present = jobs;
-        if (present != followed || TimeUnit.NANOSECONDS.toMillis(nowNs - followedNs) >= LAP_MS) {
+        if (present != followed || TimeUnit.NANOSECONDS.toMillis(nowNs - followedNs) >= SCAN_MS) {
             follow(present);
             followed = present;
             followedNs = nowNs;
@@ -90,7 +90,7 @@ public final class OomKillWatcher implements AutoCloseable {
             }
         }
         long alertMs = TimeUnit.NANOSECONDS.toMillis(nowNs - notifiedNs);
-        int waitMs = watched.isEmpty() ? IDLE_MS : alertMs < ALERT_MS ? (int) (1 + alertMs / 4) : LAP_MS;
+        int waitMs = watched.isEmpty() ? IDLE_MS : alertMs < ALERT_MS ? (int) (1 + alertMs / 4) : SCAN_MS;
         if (!isClosed() && notifier.await(waitMs)) {
             notifiedNs = runtime.nowNs();
         }
@@ -108,11 +108,11 @@ public final class OomKillWatcher implements AutoCloseable {
                 known = new Watched(job, before, new HashSet<>());
             }
             // An applied pod gets a cgroup for each container only when something is started in it.
-            if (known.folders().isEmpty()
+            if (known.directories().isEmpty()
                     || (job.process() == null && job.pod().origin().isOwn())) {
                 backend.workloads().cgroup(job).stream()
-                        .flatMap(cgroup -> KernelFiles.walk(cgroup.folder(Controller.MEMORY)).stream())
-                        .filter(known.folders()::add)
+                        .flatMap(cgroup -> KernelFiles.walk(cgroup.directory(Controller.MEMORY)).stream())
+                        .filter(known.directories()::add)
                         .forEach(notifier::watch);
             }
             next.put(job.uid(), known);

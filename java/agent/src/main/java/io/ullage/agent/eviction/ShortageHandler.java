@@ -24,7 +24,7 @@ public final class ShortageHandler {
     /** How long a probe is waited for, if even its best result would leave an urgent shortage, and otherwise. */
     private static final long HURRIED_PROBE_NS = TimeUnit.MILLISECONDS.toNanos(50);
 
-    private static final long PATIENT_PROBE_NS = TimeUnit.SECONDS.toNanos(2);
+    private static final long USUAL_PROBE_NS = TimeUnit.SECONDS.toNanos(2);
     private static final long EXIT_WAIT_NS = TimeUnit.SECONDS.toNanos(1);
     private static final long VAIN_NS = TimeUnit.SECONDS.toNanos(1);
 
@@ -69,7 +69,7 @@ public final class ShortageHandler {
         long sinceProbeNs = context.nowNs() - probedNs;
         if (!probing && sinceProbeNs > PROBE_HOLDS_NS && isInDoubt(loan)) {
             probe(loan);
-        } else if (!probing || sinceProbeNs > patienceNs(loan)) {
+        } else if (!probing || sinceProbeNs > probeTimeoutNs(loan)) {
             measure();
         }
     }
@@ -93,8 +93,8 @@ public final class ShortageHandler {
                 && Math.max(loan.doubtfulBytes(), loan.batch().shared()) > loan.reserveBytes() / 8;
     }
 
-    private static long patienceNs(MemoryLoan loan) {
-        return loan.isUrgent() && loan.shortageBytes() > loan.doubtfulBytes() ? HURRIED_PROBE_NS : PATIENT_PROBE_NS;
+    private static long probeTimeoutNs(MemoryLoan loan) {
+        return loan.isUrgent() && loan.shortageBytes() > loan.doubtfulBytes() ? HURRIED_PROBE_NS : USUAL_PROBE_NS;
     }
 
     /** Where there is swap, a reclaim would push out jobs that are running. Holding one reclaims from it anyway. */

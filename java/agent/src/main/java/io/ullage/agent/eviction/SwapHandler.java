@@ -24,7 +24,7 @@ final class SwapHandler {
     private static final long WINDOW_NS = TimeUnit.MILLISECONDS.toNanos(200);
 
     /** For how many windows a shortage may fail to shrink while there is reserve left. */
-    private static final int PATIENT_WINDOWS = 25;
+    private static final int MAX_LOSING_WINDOWS = 25;
 
     /** Room must last this long, so that a job is not brought in only to go out again. */
     private static final long STEADY_NS = TimeUnit.SECONDS.toNanos(2);
@@ -104,7 +104,7 @@ final class SwapHandler {
 
     /** Whether swap is relieving the shortage fast enough for no job to have to end. */
     boolean keepsUp(MemoryLoan loan) {
-        return isAtWork() && loan.callsForSwap() && losingWindows < (loan.isReserveSpent() ? 1 : PATIENT_WINDOWS);
+        return isAtWork() && loan.callsForSwap() && losingWindows < (loan.isReserveSpent() ? 1 : MAX_LOSING_WINDOWS);
     }
 
     /** Returns whether one of them could be held. */

@@ -15,14 +15,14 @@ import java.util.List;
  * What the conductor allows the guard, which may only go below it.
  *
  * @param unadvised what batch is left with when the agent stops
- * @param protectedMillisByCpu by CPU id; never changed once it is here
+ * @param protectedMillicoresByCpu by CPU id; never changed once it is here
  */
 @SuppressWarnings("ArrayRecordComponent") // Budgets are never compared.
 public record Budget(
         Capacity capacity,
         Capacity unadvised,
         List<IdSet> cores,
-        long[] protectedMillisByCpu,
+        long[] protectedMillicoresByCpu,
         Settings.GuardSettings settings,
         DiskSettings disk,
         GuardSources sources,
@@ -32,7 +32,7 @@ public record Budget(
     public static Budget of(
             DesiredCgroups layout,
             GuardSources whole,
-            long[] protectedMillisByCpu,
+            long[] protectedMillicoresByCpu,
             boolean batchRuns,
             boolean paused,
             CpuBoost boost) {
@@ -47,7 +47,7 @@ public record Budget(
                 paused ? lendable.atFloor() : lendable,
                 paused ? layout.spare().atFloor() : layout.spare(),
                 node.cpus().cores(),
-                protectedMillisByCpu,
+                protectedMillicoresByCpu,
                 impossible ? settings.withDefaultMemory() : settings,
                 node.settings().disk(),
                 impossible ? sources.withoutFloors() : sources,

@@ -11,9 +11,9 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Keeps systemd told of batch's limits, on a thread of its own, so that a daemon-reload puts no older ones back.
+ * Copies batch's limits to systemd, on a thread of its own, so that a daemon-reload puts no older ones back.
  *
- * <p>For memory it is told capacity, and never the cap. systemd writes what it is told some time later, and a cap that
+ * <p>For memory it is sent capacity, and never the cap. systemd writes what it is sent some time later, and a cap that
  * is out of date by then would have it reclaim and kill.
  */
 final class SystemdLimitSync implements AutoCloseable {
@@ -24,8 +24,8 @@ final class SystemdLimitSync implements AutoCloseable {
     private final LongSupplier capacityBytes;
     private final Runnable onRewrite;
     private final DutyCycle thread;
-    private @Nullable CpuLimits toldCpu;
-    private long toldBytes;
+    private @Nullable CpuLimits sentCpu;
+    private long sentBytes;
 
     /** @param onRewrite is run after systemd has written every limit, perhaps a moment out of date */
     SystemdLimitSync(
@@ -42,28 +42,28 @@ final class SystemdLimitSync implements AutoCloseable {
         thread = runtime.dutyCycle("systemd-limits", this::step, events::addFailure);
     }
 
-    /** Tells the first limits in the caller. Where there is nobody to tell, no thread starts. */
+    /** Sends the first limits in the caller. Where there is no systemd, no thread starts. */
     void start() {
-        if (tell()) {
+        if (send()) {
             thread.start();
         }
     }
 
     private long step(long nowNs) {
-        if (!loans.get().cpuLimits().equals(toldCpu) || capacityBytes.getAsLong() != toldBytes) {
-            tell();
+        if (!loans.get().cpuLimits().equals(sentCpu) || capacityBytes.getAsLong() != sentBytes) {
+            send();
             onRewrite.run();
         }
         return nowNs + SPACING_NS;
     }
 
-    private boolean tell() {
+    private boolean send() {
         CpuLimits cpu = loans.get().cpuLimits();
         long bytes = capacityBytes.getAsLong();
-        boolean heard = controls.persist(cpu, bytes);
-        toldCpu = cpu;
-        toldBytes = bytes;
-        return heard;
+        boolean received = controls.persist(cpu, bytes);
+        sentCpu = cpu;
+        sentBytes = bytes;
+        return received;
     }
 
     @Override

@@ -22,7 +22,7 @@ final class AdviceMetrics {
         metrics.gauge(
                 "ullage_headroom_cpu_cores",
                 "The CPUs that batch can be promised.",
-                (round, out) -> out.call(round.advice().headroom().cpuMillis() / 1e3));
+                (round, out) -> out.call(round.advice().headroom().millicores() / 1e3));
         metrics.gauge(
                 "ullage_headroom_memory_bytes",
                 "The memory that batch can be promised.",

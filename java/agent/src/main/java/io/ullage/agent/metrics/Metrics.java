@@ -79,7 +79,7 @@ public final class Metrics implements SqueezeLatencyRecorder {
         gauge(
                 "ullage_capacity_cpu_cores",
                 "The CPUs that Ullage may hand out.",
-                () -> conductor.snapshot().capacity().cpuMillis() / 1e3);
+                () -> conductor.snapshot().capacity().millicores() / 1e3);
         gauge("ullage_capacity_memory_bytes", "The memory that Ullage may hand out.", () ->
                 (double) conductor.snapshot().capacity().memoryBytes());
         gauge(
@@ -89,7 +89,7 @@ public final class Metrics implements SqueezeLatencyRecorder {
         gauge(
                 "ullage_loan_cpu_cores",
                 "The CPUs that batch may use.",
-                () -> guard.loans().cpu().millis() / 1e3);
+                () -> guard.loans().cpu().millicores() / 1e3);
         gauge("ullage_loan_memory_bytes", "The memory that batch may hold.", () ->
                 (double) guard.loans().memory().bytes());
         gauge(
@@ -126,7 +126,7 @@ public final class Metrics implements SqueezeLatencyRecorder {
     }
 
     private void describeSampling(SamplingLoop sampling) {
-        usage("ullage_usage_cpu_cores", "CPU use in the last sweep.", sampling, UsageRow::cpuMillis, 1e3);
+        usage("ullage_usage_cpu_cores", "CPU use in the last sweep.", sampling, UsageRow::millicores, 1e3);
         usage(
                 "ullage_usage_cpu_stall_ratio",
                 "The share of the last sweep in which something waited for a CPU.",

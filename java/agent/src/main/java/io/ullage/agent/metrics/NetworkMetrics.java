@@ -13,7 +13,7 @@ import java.util.function.Supplier;
 import java.util.function.ToLongFunction;
 import java.util.stream.Collectors;
 
-/** The books of each NIC, in bytes as Prometheus expects. */
+/** The account of each NIC, in bytes as Prometheus expects. */
 final class NetworkMetrics {
     private static final double BYTES_PER_MEGABIT = 125_000;
 
@@ -32,7 +32,7 @@ final class NetworkMetrics {
         metrics.figure("allocatable", NicAccount.Direction::allocatable);
         metrics.figure("allocated", NicAccount.Direction::allocated);
         metrics.figure("free", NicAccount.Direction::free);
-        metrics.enforcement();
+        metrics.shaping();
         metrics.bookings();
     }
 
@@ -51,7 +51,7 @@ final class NetworkMetrics {
                 .register(registry);
     }
 
-    private void enforcement() {
+    private void shaping() {
         GaugeWithCallback.builder()
                 .name("ullage_nic_enforced")
                 .help("1 while a NIC's egress is shaped, and 0 while it is booked, not enforced.")
@@ -59,7 +59,7 @@ final class NetworkMetrics {
                 .callback(out -> {
                     Snapshot snapshot = snapshots.get();
                     for (Nic nic : snapshot.node().machine().nics()) {
-                        Optional<String> whyNot = snapshot.enforcement().whyNot(nic.id(), snapshot.node());
+                        Optional<String> whyNot = snapshot.shaping().whyNot(nic.id(), snapshot.node());
                         out.call(whyNot.isEmpty() ? 1 : 0, nic.id());
                     }
                 })

@@ -19,7 +19,7 @@ import java.util.function.Function;
 
 /** {@code ullage.v1.AdviceService}. */
 public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase {
-    private static final int SCENES_KEPT = 10;
+    private static final int SAMPLES_KEPT = 10;
 
     private final AdvisorRunner advisor;
 
@@ -40,7 +40,7 @@ public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase
         Function<NodeSample, String> writer = Recordings.writer();
         BufferedStream<NodeSample, RecordedLines> outbox = new BufferedStream<>(
                 observer,
-                SCENES_KEPT,
+                SAMPLES_KEPT,
                 (sample, dropped) ->
                         RecordedLines.newBuilder().setText(writer.apply(sample)).build());
         Replies.guarded(observer, () -> outbox.onCancel(advisor.samples().subscribe(outbox::add)));
@@ -55,7 +55,7 @@ public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase
                 .forEach(pool -> message.addPools(PoolAdvice.newBuilder()
                         .setName(pool.name())
                         .setCpus(pool.cpus().toString())
-                        .setEstimateMillis(pool.estimateMillis())));
+                        .setEstimateMillis(pool.estimateMillicores())));
         advice.headroomByNode()
                 .forEach((node, headroom) ->
                         message.addNumaHeadroom(message(headroom).setNumaNode(node)));
@@ -63,6 +63,6 @@ public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase
     }
 
     private static HeadroomAdvice.Builder message(Headroom headroom) {
-        return HeadroomAdvice.newBuilder().setCpuMillis(headroom.cpuMillis()).setMemoryBytes(headroom.memoryBytes());
+        return HeadroomAdvice.newBuilder().setCpuMillis(headroom.millicores()).setMemoryBytes(headroom.memoryBytes());
     }
 }

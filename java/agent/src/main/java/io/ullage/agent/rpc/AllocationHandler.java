@@ -67,10 +67,10 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
         requireStandalone();
         return conductor
                 .admit(pod, process)
-                .thenApply(verdict -> response(
-                        verdict instanceof AdmissionResult.Admitted admitted
+                .thenApply(result -> response(
+                        result instanceof AdmissionResult.Admitted admitted
                                 ? statuses().admitted(admitted.workload())
-                                : PodStatusMapper.refused(pod, ((AdmissionResult.Refused) verdict).refusal()),
+                                : PodStatusMapper.refused(pod, ((AdmissionResult.Refused) result).refusal()),
                         pod.mainContainer()));
     }
 

@@ -45,7 +45,7 @@ public final class BatchGroupHandler extends AllocationServiceGrpc.AllocationSer
         int user = caller();
         Replies.reply(observer, () -> {
             Pod pod = PodSpecMapper.pod(request.getPod());
-            BatchGroupPolicy.obstacleTo(pod, user).ifPresent(rule -> {
+            BatchGroupPolicy.problemWith(pod, user).ifPresent(rule -> {
                 throw denied(rule);
             });
             ProcessId process = PodSpecMapper.process(request.getPid());

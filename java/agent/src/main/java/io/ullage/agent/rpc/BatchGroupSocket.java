@@ -29,7 +29,7 @@ public final class BatchGroupSocket {
     public static GroupPrincipal requireGroup(String name, Path runDir, Path stateDir) throws IOException {
         if (Files.isSameFile(runDir, stateDir)) {
             throw Failure.badInput(
-                    "access.batchGroup opens the run folder to others; give --run-dir and --state-dir different folders");
+                    "access.batchGroup opens the run directory to others; give --run-dir and --state-dir different directories");
         }
         try {
             return runDir.getFileSystem().getUserPrincipalLookupService().lookupPrincipalByGroupName(name);

@@ -59,13 +59,13 @@ public final class CheckpointHandler extends CheckpointServiceGrpc.CheckpointSer
     public void verify(CheckpointFile file, StreamObserver<CheckpointVerdict> observer) {
         Replies.answer(observer, () -> {
             Checkpoint checkpoint = parse(file, ParseBudget.ofAgent());
-            CheckpointVerdict.Builder verdict = CheckpointVerdict.newBuilder()
+            CheckpointVerdict.Builder result = CheckpointVerdict.newBuilder()
                     .setFormat(checkpoint.format())
                     .setValid(checkpoint.problem() == null);
-            Optional.ofNullable(checkpoint.storedChecksum()).ifPresent(verdict::setStoredChecksum);
-            Optional.ofNullable(checkpoint.computedChecksum()).ifPresent(verdict::setComputedChecksum);
-            Optional.ofNullable(checkpoint.problem()).ifPresent(verdict::setMessage);
-            return verdict.build();
+            Optional.ofNullable(checkpoint.storedChecksum()).ifPresent(result::setStoredChecksum);
+            Optional.ofNullable(checkpoint.computedChecksum()).ifPresent(result::setComputedChecksum);
+            Optional.ofNullable(checkpoint.problem()).ifPresent(result::setMessage);
+            return result.build();
         });
     }
 

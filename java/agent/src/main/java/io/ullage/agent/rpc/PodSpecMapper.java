@@ -56,14 +56,14 @@ public final class PodSpecMapper {
                         resources(spec.getRequestsList()),
                         resources(spec.getLimitsList()),
                         resources(spec.getOverheadList())),
-                wishes(spec.getNetwork()),
+                options(spec.getNetwork()),
                 new ColocationOptions(
                         spec.getPool().isEmpty() ? ColocationOptions.DEFAULT_POOL : spec.getPool(),
                         spec.getNumaBound(),
                         spec.hasSuppressionTolerance() ? spec.getSuppressionTolerance() : null));
     }
 
-    private static NetworkOptions wishes(NetworkSpec network) {
+    private static NetworkOptions options(NetworkSpec network) {
         return new NetworkOptions(
                 network.getNamespaceType().isEmpty()
                         ? NetworkOptions.Namespace.ANY
@@ -103,12 +103,12 @@ public final class PodSpecMapper {
                 .addAllOverhead(amounts(pod.demand().overhead()));
         spec.setPool(pod.colocation().pool()).setNumaBound(pod.colocation().numaBound());
         Optional.ofNullable(pod.colocation().tolerance()).ifPresent(spec::setSuppressionTolerance);
-        NetworkOptions wishes = pod.network();
+        NetworkOptions options = pod.network();
         spec.getNetworkBuilder()
-                .setNamespaceType(wishes.namespace().label())
-                .setMustAlign(wishes.mustAlign())
-                .addAllAddresses(wishes.addresses());
-        Optional.ofNullable(wishes.classId()).map(Long::intValue).ifPresent(spec.getNetworkBuilder()::setClassId);
+                .setNamespaceType(options.namespace().label())
+                .setMustAlign(options.mustAlign())
+                .addAllAddresses(options.addresses());
+        Optional.ofNullable(options.classId()).map(Long::intValue).ifPresent(spec.getNetworkBuilder()::setClassId);
         for (Container container : pod.containers()) {
             spec.addContainers(ContainerSpec.newBuilder()
                     .setName(container.name())

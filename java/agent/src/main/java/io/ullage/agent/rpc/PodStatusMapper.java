@@ -42,9 +42,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What became of pods, as the wire has it. */
-public record PodStatusMapper(DesiredCgroups layout, Devices devices, ShapingStatus enforcement) {
+public record PodStatusMapper(DesiredCgroups layout, Devices devices, ShapingStatus shaping) {
     static PodStatusMapper of(Snapshot snapshot, DevicePlugins plugins) {
-        return new PodStatusMapper(snapshot.layout(), plugins.devices(), snapshot.enforcement());
+        return new PodStatusMapper(snapshot.layout(), plugins.devices(), snapshot.shaping());
     }
 
     public PodList list(Stream<PodStatus> pods, List<NicAccount> nics) {
@@ -84,7 +84,7 @@ public record PodStatusMapper(DesiredCgroups layout, Devices devices, ShapingSta
     }
 
     private Optional<String> notEnforced(String nic) {
-        return enforcement.whyNot(nic, layout.node()).map(why -> "booked, not enforced: " + why);
+        return shaping.whyNot(nic, layout.node()).map(why -> "booked, not enforced: " + why);
     }
 
     private BandwidthStatus.Builder bandwidth(Allocation allocation, Booking booking) {

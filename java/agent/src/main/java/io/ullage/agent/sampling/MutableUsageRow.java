@@ -21,8 +21,8 @@ public final class MutableUsageRow {
     @Nullable
     Level level;
 
-    long cpuMillis = Field.UNKNOWN;
-    long meanCpuMillis = Field.UNKNOWN;
+    long millicores = Field.UNKNOWN;
+    long meanMillicores = Field.UNKNOWN;
     long throttledPermille = Field.UNKNOWN;
     long cpuStallPermille = Field.UNKNOWN;
     long stalledSweeps = Field.UNKNOWN;
@@ -53,8 +53,8 @@ public final class MutableUsageRow {
         return new UsageRow(
                 label,
                 level,
-                cpuMillis,
-                meanCpuMillis,
+                millicores,
+                meanMillicores,
                 throttledPermille,
                 cpuStallPermille,
                 stalledSweeps,
@@ -73,7 +73,7 @@ public final class MutableUsageRow {
     }
 
     void measure(SampleRing ring, long elapsedNs) {
-        cpuMillis = rate(Field.CPU_USAGE_USEC, elapsedNs);
+        millicores = rate(Field.CPU_USAGE_USEC, elapsedNs);
         throttledPermille = rate(Field.CPU_THROTTLED_USEC, elapsedNs);
         cpuStallPermille = rate(Field.CPU_SOME_STALL_USEC, elapsedNs);
         long available = meter.value(Field.MEMORY_AVAILABLE_BYTES);
@@ -81,13 +81,13 @@ public final class MutableUsageRow {
                 ? meter.value(Field.MEMORY_USAGE_BYTES)
                 : meter.value(Field.MEMORY_TOTAL_BYTES) - available;
         takeAccount();
-        ring.put(cpuSeries(), cpuMillis);
+        ring.put(cpuSeries(), millicores);
         ring.put(stallSeries(), cpuStallPermille);
     }
 
     /**
-     * An account is an object, so one is made only when memory has moved. What has changed since the dear files were
-     * read is taken to be held, as most growth is.
+     * An account is an object, so one is made only when memory has moved. What has changed since the expensive files
+     * were read is taken to be held, as most growth is.
      */
     private void takeAccount() {
         long figures = memoryBytes
@@ -105,13 +105,13 @@ public final class MutableUsageRow {
                 : account.sorted().frees(0);
     }
 
-    void measureDear(long elapsedNs) {
+    void measureExpensive(long elapsedNs) {
         memoryStallPermille = rate(Field.MEMORY_SOME_STALL_USEC, elapsedNs);
         ioStallPermille = rate(Field.IO_SOME_STALL_USEC, elapsedNs);
     }
 
     void takeSummary(SampleRing ring) {
-        meanCpuMillis = ring.mean(cpuSeries());
+        meanMillicores = ring.mean(cpuSeries());
         stalledSweeps = ring.countAbove(stallSeries());
     }
 

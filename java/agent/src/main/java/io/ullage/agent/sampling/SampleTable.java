@@ -32,7 +32,7 @@ public final class SampleTable implements AutoCloseable {
     private static final int OVERVIEW = -1;
     private static final int MAX_ROWS = 4096;
     private static final int STUCK_AFTER_SWEEPS = 3;
-    private static final Duration READ_PATIENCE = Duration.ofMillis(200);
+    private static final Duration READ_TIMEOUT = Duration.ofMillis(200);
 
     /** @param rows those that could be read without waiting */
     public record Frame(AgentSummary overview, List<UsageRow> rows) {}
@@ -130,7 +130,7 @@ public final class SampleTable implements AutoCloseable {
             return Optional.empty();
         }
         try (ChronicleMap<Integer, byte[]> map = builder().createPersistedTo(file.toFile())) {
-            long deadlineNs = System.nanoTime() + READ_PATIENCE.toNanos();
+            long deadlineNs = System.nanoTime() + READ_TIMEOUT.toNanos();
             return load(map, OVERVIEW, deadlineNs)
                     .map(TableCodec::decodeOverview)
                     .filter(overview -> ProcessStat.isAlive(overview.agent()))

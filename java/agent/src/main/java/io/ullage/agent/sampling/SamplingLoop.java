@@ -35,11 +35,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sweeps the machine, both levels and every workload, on a thread of its own. Cheap files every time, dear ones rarely.
+ * Sweeps the machine, both levels and every workload, on a thread of its own. Cheap files every time, expensive ones
+ * rarely.
  */
 public final class SamplingLoop implements AutoCloseable {
     public static final int WINDOW = 10;
-    private static final long DEAR_PERIOD_NS = TimeUnit.SECONDS.toNanos(5);
+    private static final long EXPENSIVE_PERIOD_NS = TimeUnit.SECONDS.toNanos(5);
     /** The kernel ages and writes back the pages of a cgroup that sleeps. */
     private static final long WHOLE_PERIOD_NS = TimeUnit.SECONDS.toNanos(30);
 
@@ -65,17 +66,17 @@ public final class SamplingLoop implements AutoCloseable {
     private final Sampler sampler = Sampler.withSpareDescriptors();
     private final UsageTable rows;
     private final Listeners<RawSweep> sweeps = new Listeners<>();
-    private final Listeners<SweepRates> measures = new Listeners<>();
-    private final AtomicReference<long[]> protectedMillisByCpu;
+    private final Listeners<SweepRates> rates = new Listeners<>();
+    private final AtomicReference<long[]> protectedMillicoresByCpu;
     private final DutyCycle thread;
     private @Nullable Snapshot followed;
     private long sweptNs;
-    private long dearSweptNs;
+    private long expensiveSweptNs;
     private long wholeSweptNs;
     private volatile List<Pool> pools = List.of();
     private volatile Cost cost = new Cost(0, 0, 0, 0);
 
-    /** @param protectedMillisByCpu where to publish how much protected work each CPU does */
+    /** @param protectedMillicoresByCpu where to publish how much protected work each CPU does */
     public SamplingLoop(
             AgentRuntime runtime,
             Conductor conductor,
@@ -83,16 +84,16 @@ public final class SamplingLoop implements AutoCloseable {
             SampleTable table,
             BackendKind backend,
             boolean observing,
-            AtomicReference<long[]> protectedMillisByCpu,
+            AtomicReference<long[]> protectedMillicoresByCpu,
             EventLog events) {
         this.runtime = runtime;
         sweptNs = runtime.nowNs();
-        dearSweptNs = sweptNs;
+        expensiveSweptNs = sweptNs;
         wholeSweptNs = sweptNs;
         this.table = table;
         this.backend = backend;
         this.observing = observing;
-        this.protectedMillisByCpu = protectedMillisByCpu;
+        this.protectedMillicoresByCpu = protectedMillicoresByCpu;
         rows = new UsageTable(sampler, table);
         snapshots = conductor::snapshot;
         loans = guard::loans;
@@ -112,8 +113,8 @@ public final class SamplingLoop implements AutoCloseable {
     }
 
     /** Each sweep again, once its rates have been worked out. */
-    public Listeners<SweepRates> measures() {
-        return measures;
+    public Listeners<SweepRates> rates() {
+        return rates;
     }
 
     public List<UsageRow> latest() {
@@ -144,12 +145,12 @@ public final class SamplingLoop implements AutoCloseable {
             rows.follow(subjectsOf(snapshot), snapshot.settings().guard().stallPercent() * 10L);
         }
         long elapsedNs = nowNs - sweptNs;
-        boolean dear = rows.hasNewFiles() || nowNs - dearSweptNs >= DEAR_PERIOD_NS;
+        boolean expensive = rows.hasNewFiles() || nowNs - expensiveSweptNs >= EXPENSIVE_PERIOD_NS;
         sweptNs = nowNs;
         long startNs = runtime.nowNs();
-        boolean whole = dear && nowNs - wholeSweptNs >= WHOLE_PERIOD_NS;
+        boolean whole = expensive && nowNs - wholeSweptNs >= WHOLE_PERIOD_NS;
         wholeSweptNs = whole ? nowNs : wholeSweptNs;
-        int failures = dear && !whole ? sampler.sweepChanged() : sampler.sweep(dear);
+        int failures = expensive && !whole ? sampler.sweepChanged() : sampler.sweep(expensive);
         long endNs = runtime.nowNs();
         cost = new Cost(
                 cost.sweeps() + 1,
@@ -158,8 +159,8 @@ public final class SamplingLoop implements AutoCloseable {
                 sampler.fileCount());
         sweeps.publish(new RawSweep(cost.sweeps(), endNs, rows.meters()));
 
-        rows.measure(elapsedNs, dear ? nowNs - dearSweptNs : 0);
-        dearSweptNs = dear ? nowNs : dearSweptNs;
+        rows.measure(elapsedNs, expensive ? nowNs - expensiveSweptNs : 0);
+        expensiveSweptNs = expensive ? nowNs : expensiveSweptNs;
         publish(snapshot, elapsedNs);
     }
 
@@ -173,20 +174,20 @@ public final class SamplingLoop implements AutoCloseable {
                 rows.bound(),
                 backend,
                 observing,
-                capacity.cpuMillis(),
+                capacity.millicores(),
                 capacity.memoryBytes(),
-                lent.cpu().millis(),
+                lent.cpu().millicores(),
                 lent.memory().bytes(),
                 lent.diskBytesPerSecond(),
                 strandedBytes.getAsLong(),
                 lent.cpu().frozen(),
                 snapshot.paused(),
                 pools));
-        protectedMillisByCpu.set(IntStream.range(0, capacity.cpus().bound())
+        protectedMillicoresByCpu.set(IntStream.range(0, capacity.cpus().bound())
                 .mapToLong(cpu ->
                         Field.perMille(Math.max(0, sampler.cpuBusyUsec(cpu) - sampler.cpuNiceUsec(cpu)), elapsedNs))
                 .toArray());
-        measures.publish(new SweepRates(
+        rates.publish(new SweepRates(
                 snapshot,
                 sweptNs,
                 rows.byName(),
@@ -209,7 +210,7 @@ public final class SamplingLoop implements AutoCloseable {
                     allocation.level(),
                     workload.sources(),
                     allocation.grant().bookings().mapToLong(Booking::egressMbps).sum(),
-                    snapshot.enforcement().covers(allocation, snapshot.node())));
+                    snapshot.shaping().covers(allocation, snapshot.node())));
         }
         return subjects;
     }

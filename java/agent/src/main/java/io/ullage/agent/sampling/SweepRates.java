@@ -15,5 +15,5 @@ public record SweepRates(
         long atNs,
         Map<String, MutableUsageRow> rows,
         Loans loans,
-        IntToLongFunction busyMillisOfCpu,
-        IntToLongFunction niceMillisOfCpu) {}
+        IntToLongFunction busyMillicoresOfCpu,
+        IntToLongFunction niceMillicoresOfCpu) {}

@@ -26,8 +26,8 @@ final class TableCodec {
                 .putShort((short) row.name.length)
                 .put(row.name)
                 .put(code(row.level))
-                .putLong(row.cpuMillis)
-                .putLong(row.meanCpuMillis)
+                .putLong(row.millicores)
+                .putLong(row.meanMillicores)
                 .putLong(row.throttledPermille)
                 .putLong(row.cpuStallPermille)
                 .putLong(row.stalledSweeps)
@@ -70,9 +70,9 @@ final class TableCodec {
                 .putInt(overview.rows())
                 .put(code(overview.backend()))
                 .put((byte) (overview.observing() ? 1 : 0))
-                .putLong(overview.capacityCpuMillis())
+                .putLong(overview.capacityMillicores())
                 .putLong(overview.capacityMemoryBytes())
-                .putLong(overview.cpuLoanMillis())
+                .putLong(overview.loanMillicores())
                 .putLong(overview.memoryLoanBytes())
                 .putLong(overview.diskBytesPerSecond())
                 .putLong(overview.strandedBytes())
@@ -82,7 +82,7 @@ final class TableCodec {
         for (Pool pool : overview.pools()) {
             byte[] text = (pool.name() + " " + pool.cpus()).getBytes(UTF_8);
             if (bytes.remaining() >= text.length + Long.BYTES + 2 * Short.BYTES) {
-                bytes.putShort((short) text.length).put(text).putLong(pool.estimateMillis());
+                bytes.putShort((short) text.length).put(text).putLong(pool.estimateMillicores());
             }
         }
         bytes.putShort((short) 0);
@@ -92,9 +92,9 @@ final class TableCodec {
         List<Pool> pools = new ArrayList<>();
         for (int length = bytes.getShort(); length > 0; length = bytes.getShort()) {
             byte[] text = new byte[length];
-            long estimateMillis = bytes.get(text).getLong();
+            long estimateMillicores = bytes.get(text).getLong();
             String[] parts = new String(text, UTF_8).split(" ", -1);
-            pools.add(new Pool(parts[0], IdSet.parse(parts[1]), estimateMillis));
+            pools.add(new Pool(parts[0], IdSet.parse(parts[1]), estimateMillicores));
         }
         return pools;
     }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * What a workload, a level or the machine has been doing. A figure may be {@link Field#UNKNOWN}.
  *
  * @param level null for the machine
- * @param meanCpuMillis over the last {@link SamplingLoop#WINDOW} sweeps
+ * @param meanMillicores over the last {@link SamplingLoop#WINDOW} sweeps
  * @param stalledSweeps how many of them saw a CPU stall above the guard's threshold
  * @param neededBytes the memory that it holds, and its cache in use
  * @param freedBytes what ending it is sure to free
@@ -16,8 +16,8 @@ import org.jspecify.annotations.Nullable;
 public record UsageRow(
         String name,
         @Nullable Level level,
-        long cpuMillis,
-        long meanCpuMillis,
+        long millicores,
+        long meanMillicores,
         long throttledPermille,
         long cpuStallPermille,
         long stalledSweeps,

@@ -95,16 +95,16 @@ final class UsageTable {
     /**
      * Works out the rates of the sweep that has just been made, and puts them in the table.
      *
-     * @param dearElapsedNs since the dear files were read before; 0 if this sweep left them out
+     * @param expensiveElapsedNs since the expensive files were read before; 0 if this sweep left them out
      */
-    synchronized void measure(long elapsedNs, long dearElapsedNs) {
+    synchronized void measure(long elapsedNs, long expensiveElapsedNs) {
         hasNewFiles = false;
         usages = null;
         ring.advance();
         for (MutableUsageRow row : inOrder) {
             row.measure(ring, elapsedNs);
-            if (dearElapsedNs > 0) {
-                row.measureDear(dearElapsedNs);
+            if (expensiveElapsedNs > 0) {
+                row.measureExpensive(expensiveElapsedNs);
             }
         }
         ring.summarise(SamplingLoop.WINDOW);

@@ -46,12 +46,12 @@ public final class EventLog implements EventSink, AutoCloseable {
     private final Map<Event.Kind, Long> counts = new EnumMap<>(Event.Kind.class);
 
     /** @param echo gets each event on a thread of its own. It may block, and then misses events */
-    public EventLog(AgentRuntime runtime, Path folder, Consumer<Event> echo) {
+    public EventLog(AgentRuntime runtime, Path directory, Consumer<Event> echo) {
         this.runtime = runtime;
         this.echo = echo;
         writer = runtime.worker("events");
         echoer = runtime.worker("event-echo");
-        file = new RecordFile<>(folder.resolve(FILE_NAME), new EventFormat(), false);
+        file = new RecordFile<>(directory.resolve(FILE_NAME), new EventFormat(), false);
         LogFormat.Contents<Event> contents = file.read();
         contents.records().forEach(event -> keep(recent, event));
         written.addAll(recent);
@@ -61,8 +61,8 @@ public final class EventLog implements EventSink, AutoCloseable {
     }
 
     /** The log itself stays. */
-    public static void removeLeftovers(Path folder) throws IOException {
-        Files.deleteIfExists(RecordFile.draftOf(folder.resolve(FILE_NAME)));
+    public static void removeLeftovers(Path directory) throws IOException {
+        Files.deleteIfExists(RecordFile.draftOf(directory.resolve(FILE_NAME)));
     }
 
     @Override

@@ -110,7 +110,7 @@ public final class Ledger {
         return journal.stream().filter(kind::isInstance).map(kind::cast).toList();
     }
 
-    public Optional<JournalEntry.CgroupLocation> site() {
+    public Optional<JournalEntry.CgroupLocation> location() {
         return changes(JournalEntry.CgroupLocation.class).stream().findFirst();
     }
 

@@ -8,26 +8,26 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 
-/** A folder that one agent at a time may use, made private to its user if it is new. */
+/** A directory that one agent at a time may use, made private to its user if it is new. */
 public final class OwnedDirectory {
     private OwnedDirectory() {}
 
-    /** @param option the one that chooses the folder, for the error message */
-    public static DirectoryLock take(Path folder, String option) {
+    /** @param option the one that chooses the directory, for the error message */
+    public static DirectoryLock take(Path directory, String option) {
         try {
-            makePrivate(folder);
-            if (!Files.isWritable(folder)) {
-                throw new AccessDeniedException(folder.toString());
+            makePrivate(directory);
+            if (!Files.isWritable(directory)) {
+                throw new AccessDeniedException(directory.toString());
             }
         } catch (IOException e) {
-            throw Failure.machineLacks("cannot use " + folder + " (" + Failure.describe(e)
+            throw Failure.machineLacks("cannot use " + directory + " (" + Failure.describe(e)
                     + "); run as its owner, or choose another with " + option);
         }
-        return DirectoryLock.take(folder);
+        return DirectoryLock.take(directory);
     }
 
-    public static void makePrivate(Path folder) throws IOException {
+    public static void makePrivate(Path directory) throws IOException {
         Files.createDirectories(
-                folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+                directory, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
     }
 }

@@ -99,7 +99,7 @@ final class RecordFile<T> implements StateStore.Log<T> {
                 write(channel, format.text(Procfs.bootId(), records), true);
             }
             Files.move(next, file, StandardCopyOption.ATOMIC_MOVE);
-            syncFolderOf(file);
+            syncDirectoryOf(file);
         } catch (IOException e) {
             throw cannotWrite(file, e);
         }
@@ -111,9 +111,10 @@ final class RecordFile<T> implements StateStore.Log<T> {
         return file.resolveSibling(file.getFileName() + ".new");
     }
 
-    private static void syncFolderOf(Path file) throws IOException {
-        try (var folder = FileChannel.open(requireNonNull(file.toAbsolutePath().getParent()))) {
-            folder.force(true);
+    private static void syncDirectoryOf(Path file) throws IOException {
+        try (var directory =
+                FileChannel.open(requireNonNull(file.toAbsolutePath().getParent()))) {
+            directory.force(true);
         }
     }
 
@@ -125,7 +126,7 @@ final class RecordFile<T> implements StateStore.Log<T> {
             } else {
                 Files.deleteIfExists(file);
             }
-            syncFolderOf(file);
+            syncDirectoryOf(file);
         } catch (IOException e) {
             throw cannotWrite(file, e);
         }

@@ -1,4 +1,4 @@
-/** The state folder: allocations, the undo journal and the event log. */
+/** The state directory: allocations, the undo journal and the event log. */
 @NullMarked
 package io.ullage.agent.state;
 

@@ -30,7 +30,7 @@ public final class AgentSocket {
         return in(runDir).resolveSibling("batch.sock");
     }
 
-    /** The one that this user may connect to. The folder's owner is no member, even while its own socket is away. */
+    /** The one that this user may connect to. The directory's owner is no member, even while its own socket is away. */
     public static Path openToCallerIn(Path runDir) {
         return !Files.isWritable(runDir) && !Files.isWritable(in(runDir)) && Files.isWritable(forMembersIn(runDir))
                 ? forMembersIn(runDir)
@@ -46,7 +46,7 @@ public final class AgentSocket {
     /** For a socket whose name another program may claim too. */
     public static void requireFree(Path socket) {
         whyTooLong(socket).ifPresent(cause -> {
-            throw Failure.badInput(cause + "; choose a shorter folder");
+            throw Failure.badInput(cause + "; choose a shorter directory");
         });
         if (isServed(socket)) {
             throw Failure.failed(

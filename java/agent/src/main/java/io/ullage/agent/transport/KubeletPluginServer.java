@@ -16,8 +16,8 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A socket in a folder that a kubelet or Katalyst watches for plugins. One that restarts looks at the folder again, so
- * the socket has to be made anew only if it has been removed or refused.
+ * A socket in a directory that a kubelet or Katalyst watches for plugins. One that restarts looks at the directory
+ * again, so the socket has to be made anew only if it has been removed or refused.
  */
 public final class KubeletPluginServer implements AutoCloseable {
     private static final long CHECK_NS = TimeUnit.SECONDS.toNanos(2);

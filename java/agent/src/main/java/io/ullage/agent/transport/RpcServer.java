@@ -74,7 +74,7 @@ public final class RpcServer implements AutoCloseable {
     }
 
     private Server listen(Consumer<ManagedChannel> warmUp) throws IOException {
-        Path hidden = hiddenFolderOf(socket);
+        Path hidden = hiddenDirectoryOf(socket);
         Path unready = hidden.resolve("s");
         OwnedDirectory.makePrivate(hidden);
         Files.deleteIfExists(unready);
@@ -132,7 +132,7 @@ public final class RpcServer implements AutoCloseable {
                 healthy ? ServingStatus.SERVING : ServingStatus.NOT_SERVING);
     }
 
-    private static Path hiddenFolderOf(Path socket) {
+    private static Path hiddenDirectoryOf(Path socket) {
         return socket.resolveSibling(
                 "." + Integer.toString(String.valueOf(socket.getFileName()).hashCode() >>> 12, 36));
     }
@@ -140,8 +140,8 @@ public final class RpcServer implements AutoCloseable {
     /** The socket of a server that was killed, ready or not. */
     public static void removeLeftovers(Path socket) throws IOException {
         Files.deleteIfExists(socket);
-        Files.deleteIfExists(hiddenFolderOf(socket).resolve("s"));
-        Files.deleteIfExists(hiddenFolderOf(socket));
+        Files.deleteIfExists(hiddenDirectoryOf(socket).resolve("s"));
+        Files.deleteIfExists(hiddenDirectoryOf(socket));
     }
 
     @Override

@@ -39,7 +39,7 @@ public final class VersionHeader {
         };
     }
 
-    /** @param listener hears of each reply. It gets nothing for an agent of a release that sends no version */
+    /** @param listener is called for each reply. It gets nothing for an agent of a release that sends no version */
     public static ClientInterceptor reader(Consumer<Optional<String>> listener) {
         return new ClientInterceptor() {
             @Override

@@ -40,11 +40,11 @@ class GuardTest {
     @Test
     void aStallSqueezesBatchAtTheNextTickAndCalmGivesItBack() {
         pass(100);
-        web.cpuMillis = 20_000;
+        web.millicores = 20_000;
         pass(25);
         assertThat(host.kernel.batchCpu.cpus().size()).isEqualTo(1);
 
-        web.cpuMillis = 0;
+        web.millicores = 0;
         pass(3000);
         assertThat(host.kernel.batchCpu).isEqualTo(new CpuLimits(IdSet.below(8), null, false));
         assertThat(agent.events).endsWith("squeezed", "relaxed");
@@ -62,8 +62,8 @@ class GuardTest {
                 .isEqualTo(open);
         assertThat(blind.decide(open, null, new Tick(agent.guard.budget(), startNs + 1_000_000_000, startNs))
                         .limits()
-                        .quotaMillis())
-                .isEqualTo(CpuLending.FLOOR_MILLIS);
+                        .quotaMillicores())
+                .isEqualTo(CpuLending.FLOOR_MILLICORES);
     }
 
     @ParameterizedTest
@@ -85,7 +85,7 @@ class GuardTest {
         pass(100);
         host.faults.failing.add(Faults.Call.READ_MEMORY);
         long readNs = agent.guard.loans().atNs();
-        web.cpuMillis = 20_000;
+        web.millicores = 20_000;
         web.bytes = FakeHost.MEMORY_BYTES;
         pass(100);
 
@@ -115,7 +115,7 @@ class GuardTest {
         pass(300);
         agent.guard.close();
 
-        assertThat(host.kernel.batchCpu.quotaMillis()).isEqualTo(CpuLending.FLOOR_MILLIS);
+        assertThat(host.kernel.batchCpu.quotaMillicores()).isEqualTo(CpuLending.FLOOR_MILLICORES);
         assertThat(host.diskCap).isEqualTo(DiskLending.FLOOR);
     }
 
@@ -134,7 +134,7 @@ class GuardTest {
     void aStopLiftsEverySqueezeButTheMemoryCap() {
         job.usesDisk = true;
         web.usesDisk = true;
-        web.cpuMillis = 20_000;
+        web.millicores = 20_000;
         web.bytes = FakeHost.MEMORY_BYTES / 2;
         pass(300);
         agent.guard.close();

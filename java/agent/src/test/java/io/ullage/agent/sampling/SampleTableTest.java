@@ -55,8 +55,8 @@ class SampleTableTest {
     private static MutableUsageRow longestName(int slot) {
         var row = new MutableUsageRow(slot, LONGEST_NAME.name(), null);
         row.level = Level.RECLAIMED;
-        row.cpuMillis = 1;
-        row.meanCpuMillis = 2;
+        row.millicores = 1;
+        row.meanMillicores = 2;
         row.throttledPermille = 3;
         row.cpuStallPermille = 4;
         row.stalledSweeps = 5;

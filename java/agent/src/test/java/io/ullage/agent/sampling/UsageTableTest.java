@@ -18,11 +18,11 @@ class UsageTableTest {
     private static final long SECOND_NS = 1_000_000_000;
 
     @Test
-    void samplingManyWorkloadsAllocatesNothing(@TempDir Path folder) throws IOException {
-        Path usage = Files.writeString(folder.resolve("cpu.stat"), "usage_usec 0\n");
+    void samplingManyWorkloadsAllocatesNothing(@TempDir Path directory) throws IOException {
+        Path usage = Files.writeString(directory.resolve("cpu.stat"), "usage_usec 0\n");
         var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
         try (var sampler = new Sampler(1000);
-                var table = new SampleTable(folder)) {
+                var table = new SampleTable(directory)) {
             var rows = new UsageTable(sampler, table);
             rows.follow(
                     IntStream.range(0, 250)
@@ -41,7 +41,7 @@ class UsageTableTest {
             assertThat(least).isZero();
             assertThat(rows.usages())
                     .hasSize(250)
-                    .allMatch(row -> row.cpuMillis() == 250 && row.meanCpuMillis() == 250);
+                    .allMatch(row -> row.millicores() == 250 && row.meanMillicores() == 250);
         }
     }
 }

@@ -120,8 +120,8 @@ public final class FakeHost implements HostProbe, BatchMemory, DiskGuard.Io {
 
     CpuLending.Reading readCpu(Tick tick) {
         faults.before(Faults.Call.READ_CPU);
-        long wanted = kernel.total(false, process -> process.cpuMillis);
-        long all = capacity().cpuMillis();
+        long wanted = kernel.total(false, process -> process.millicores);
+        long all = capacity().millicores();
         return new CpuLending.Reading(
                 Math.min(wanted, all), 0, wanted > all ? List.of(new CpuLending.Stall("services", 1000)) : List.of());
     }

@@ -17,7 +17,7 @@ public final class FakeProcess {
     /** Whether it outlives SIGKILL, as one in state D does. */
     public boolean undying;
 
-    public long cpuMillis;
+    public long millicores;
     public long bytes = USUAL_BYTES;
     public boolean usesDisk;
 

@@ -144,7 +144,7 @@ final class Invariants {
                         && lendable.cpus().containsAll(host.kernel.batchCpu.cpus()),
                 "batch's CPUs did not recover");
         require(
-                !snapshot.hasBatch() || agent.guard.loans().cpu().millis() >= lendable.cpuMillis() / 2,
+                !snapshot.hasBatch() || agent.guard.loans().cpu().millicores() >= lendable.millicores() / 2,
                 "batch's CPU loan did not recover");
         require(host.diskCap.equals(DiskRate.UNLIMITED), "batch's disk did not recover");
     }

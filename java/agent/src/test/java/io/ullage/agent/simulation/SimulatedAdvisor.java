@@ -51,17 +51,17 @@ final class SimulatedAdvisor {
     }
 
     private NodeSample sample(SimulatedAgent agent, List<Allocation> allocations) {
-        long all = host.capacity().cpuMillis();
-        long wanted = host.kernel.total(false, process -> process.cpuMillis);
+        long all = host.capacity().millicores();
+        long wanted = host.kernel.total(false, process -> process.millicores);
         long served = Math.min(wanted, all);
-        long batchWanted = host.kernel.total(true, process -> process.cpuMillis);
+        long batchWanted = host.kernel.total(true, process -> process.millicores);
         Loans loans = agent.guard.loans();
-        long batchServed = Math.min(batchWanted, Math.min(loans.cpu().millis(), all - served));
+        long batchServed = Math.min(batchWanted, Math.min(loans.cpu().millicores(), all - served));
         List<WorkloadUsage> uses = new ArrayList<>();
         for (Allocation allocation : allocations) {
             List<FakeProcess> processes = host.kernel.in(allocation);
             long load =
-                    processes.stream().mapToLong(process -> process.cpuMillis).sum();
+                    processes.stream().mapToLong(process -> process.millicores).sum();
             long got = allocation.isBatch()
                     ? load * batchServed / Math.max(1, batchWanted)
                     : load * served / Math.max(1, wanted);
@@ -90,6 +90,6 @@ final class SimulatedAdvisor {
                 uses,
                 0,
                 new TreeMap<>(Map.of(0, use, 1, use)),
-                new NodeSample.Lent(loans.cpu().millis(), loans.memory().bytes(), loans.diskBytesPerSecond()));
+                new NodeSample.Lent(loans.cpu().millicores(), loans.memory().bytes(), loans.diskBytesPerSecond()));
     }
 }

@@ -125,7 +125,7 @@ final class Simulation {
             process.alive = process.killedNs == null;
             process.undying = false;
             process.usesDisk = false;
-            process.cpuMillis = 50;
+            process.millicores = 50;
             process.bytes = FakeProcess.USUAL_BYTES;
         }
     }
@@ -196,7 +196,7 @@ final class Simulation {
 
     private FakeProcess start(Pod pod) {
         FakeProcess process = host.kernel.start(pod);
-        process.cpuMillis = random.nextLong(pod.isBatch() ? host.capacity().cpuMillis() : 100);
+        process.millicores = random.nextLong(pod.isBatch() ? host.capacity().millicores() : 100);
         process.ignoresTerm = random.nextBoolean();
         process.undying = random.nextInt(20) == 0;
         return process;
@@ -211,7 +211,7 @@ final class Simulation {
             invariants.condemned.add(process);
         }
         CompletableFuture<AdmissionResult> answer = agent.conductor.admit(pod, process.id);
-        answer.whenComplete((verdict, error) -> process.alive &= verdict instanceof AdmissionResult.Admitted);
+        answer.whenComplete((result, error) -> process.alive &= result instanceof AdmissionResult.Admitted);
         requests.add(answer);
     }
 
@@ -241,9 +241,9 @@ final class Simulation {
         FakeProcess process = living.get(random.nextInt(living.size()));
         switch (random.nextInt(10)) {
             case 0, 1, 2 ->
-                process.cpuMillis = process.cpuMillis > host.capacity().cpuMillis()
+                process.millicores = process.millicores > host.capacity().millicores()
                         ? 50
-                        : 3 * host.capacity().cpuMillis();
+                        : 3 * host.capacity().millicores();
             case 3, 4, 5 -> process.bytes += random.nextLong(FakeHost.MEMORY_BYTES / 3);
             case 6, 7 -> process.usesDisk = !process.usesDisk;
             default -> process.alive = false;

@@ -13,20 +13,20 @@ import org.junit.jupiter.api.io.TempDir;
 
 class EventLogTest {
     @Test
-    void aLongReasonIsCutInMemoryAndOnDisk(@TempDir Path folder) {
+    void aLongReasonIsCutInMemoryAndOnDisk(@TempDir Path directory) {
         String longest = "x".repeat(EventLog.MAX_REASON_CHARS);
-        try (var log = new EventLog(ThreadedRuntime.INSTANCE, folder, event -> {})) {
+        try (var log = new EventLog(ThreadedRuntime.INSTANCE, directory, event -> {})) {
             log.add(Event.Kind.REFUSED, null, longest);
             log.add(Event.Kind.REFUSED, null, longest + "y".repeat(1 << 20));
 
             assertThat(log.recent()).map(Event::reason).containsExactly(longest, longest + "...");
         }
-        assertThat(folder.resolve("events.log")).content().hasSizeLessThan(3 * longest.length());
+        assertThat(directory.resolve("events.log")).content().hasSizeLessThan(3 * longest.length());
     }
 
     @Test
-    void anEvictionOutlastsRoutineEventsAndARestart(@TempDir Path folder) {
-        try (var log = new EventLog(ThreadedRuntime.INSTANCE, folder, event -> {})) {
+    void anEvictionOutlastsRoutineEventsAndARestart(@TempDir Path directory) {
+        try (var log = new EventLog(ThreadedRuntime.INSTANCE, directory, event -> {})) {
             log.add(new PendingEvent(Event.Kind.EVICTED, "default/job", "memory"));
             IntStream.range(0, EventLog.KEPT + 10).forEach(i -> log.add(Event.Kind.ADMITTED, null, "routine " + i));
             assertThat(log.recent())
@@ -35,19 +35,19 @@ class EventLogTest {
                     .extracting(Event::kind)
                     .isEqualTo(Event.Kind.EVICTED);
         }
-        try (var log = new EventLog(ThreadedRuntime.INSTANCE, folder, event -> {})) {
+        try (var log = new EventLog(ThreadedRuntime.INSTANCE, directory, event -> {})) {
             assertThat(log.recent().get(0).kind()).isEqualTo(Event.Kind.EVICTED);
         }
     }
 
     @Test
-    void aStuckEchoHoldsUpNeitherTheFileNorTheEnd(@TempDir Path folder) {
+    void aStuckEchoHoldsUpNeitherTheFileNorTheEnd(@TempDir Path directory) {
         var stuck = new Semaphore(0);
-        try (var log = new EventLog(ThreadedRuntime.INSTANCE, folder, event -> stuck.acquireUninterruptibly())) {
+        try (var log = new EventLog(ThreadedRuntime.INSTANCE, directory, event -> stuck.acquireUninterruptibly())) {
             log.add(Event.Kind.ADMITTED, null, "first");
             log.add(Event.Kind.ADMITTED, null, "second");
         }
-        try (var log = new EventLog(ThreadedRuntime.INSTANCE, folder, event -> {})) {
+        try (var log = new EventLog(ThreadedRuntime.INSTANCE, directory, event -> {})) {
             assertThat(log.recent()).map(Event::reason).containsExactly("first", "second");
         } finally {
             stuck.release(2);

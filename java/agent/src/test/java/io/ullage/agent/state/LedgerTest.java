@@ -12,15 +12,15 @@ import org.junit.jupiter.api.io.TempDir;
 
 class LedgerTest {
     @Test
-    void oneFileThatCanBeWrittenDoesNotHideAnotherThatCannot(@TempDir Path folder) throws IOException {
-        Ledger ledger = new Ledger(new StateDirectory(folder), () -> 0);
-        Path obstacle = Files.createDirectory(folder.resolve("allocations.log.new"));
+    void oneFileThatCanBeWrittenDoesNotHideAnotherThatCannot(@TempDir Path directory) throws IOException {
+        Ledger ledger = new Ledger(new StateDirectory(directory), () -> 0);
+        Path problem = Files.createDirectory(directory.resolve("allocations.log.new"));
         assertThatThrownBy(ledger::rewrite).hasMessageContaining("cannot write");
 
         ledger.record(new JournalEntry.FileWritten("/sys/knob", "1"));
         assertThat(ledger.isWritable()).isFalse();
 
-        Files.delete(obstacle);
+        Files.delete(problem);
         ledger.rewrite();
         assertThat(ledger.isWritable()).isTrue();
     }

@@ -14,15 +14,15 @@ import org.junit.jupiter.api.Test;
 class DutyCycleTest {
     @Test
     void anErrorCostsOneStepAndNotTheThread() throws InterruptedException {
-        BlockingQueue<Throwable> heard = new LinkedBlockingQueue<>();
+        BlockingQueue<Throwable> received = new LinkedBlockingQueue<>();
         DutyCycle.Step failing = nowNs -> {
             throw new UnsatisfiedLinkError("Too many open files");
         };
-        try (var cycle = ThreadedRuntime.INSTANCE.dutyCycle("failing", failing, heard::add)) {
+        try (var cycle = ThreadedRuntime.INSTANCE.dutyCycle("failing", failing, received::add)) {
             cycle.start();
 
             for (int step = 0; step < 2; step++) {
-                assertThat(heard.poll(10, TimeUnit.SECONDS)).isInstanceOf(UnsatisfiedLinkError.class);
+                assertThat(received.poll(10, TimeUnit.SECONDS)).isInstanceOf(UnsatisfiedLinkError.class);
             }
         }
     }

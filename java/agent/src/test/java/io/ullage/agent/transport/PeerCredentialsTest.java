@@ -25,7 +25,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 class PeerCredentialsTest {
     @TempDir
-    Path folder;
+    Path directory;
 
     private final UnixTransport transport = new UnixTransport();
     private final PeerCredentials peers = new PeerCredentials();
@@ -34,7 +34,7 @@ class PeerCredentialsTest {
     private Server server;
 
     private NettyServerBuilder builder() {
-        return transport.server(folder.resolve("s")).intercept(peers).addService(new HealthGrpc.HealthImplBase() {
+        return transport.server(directory.resolve("s")).intercept(peers).addService(new HealthGrpc.HealthImplBase() {
             @Override
             public void check(HealthCheckRequest request, StreamObserver<HealthCheckResponse> reply) {
                 callers.add(PeerCredentials.USER.get());
@@ -45,7 +45,7 @@ class PeerCredentialsTest {
     }
 
     private Status.Code callOnANewConnection() {
-        ManagedChannel channel = transport.channel(folder.resolve("s")).build();
+        ManagedChannel channel = transport.channel(directory.resolve("s")).build();
         channels.add(channel);
         try {
             HealthGrpc.newBlockingStub(channel)
@@ -73,7 +73,7 @@ class PeerCredentialsTest {
             assertThat(callOnANewConnection()).isEqualTo(Status.Code.OK);
         }
         assertThat(callOnANewConnection()).isNotEqualTo(Status.Code.OK);
-        assertThat(callers).hasSize(32).containsOnly((Integer) Files.getAttribute(folder, "unix:uid"));
+        assertThat(callers).hasSize(32).containsOnly((Integer) Files.getAttribute(directory, "unix:uid"));
 
         channels.get(0).shutdownNow();
         await().until(() -> callOnANewConnection() == Status.Code.OK);

@@ -33,10 +33,10 @@ import java.util.function.Function;
 
 /** A connection to the agent, whose failures become messages for people. */
 public final class AgentClient implements AutoCloseable {
-    public static final Duration PATIENCE = Duration.ofMinutes(2);
+    public static final Duration TIMEOUT = Duration.ofMinutes(2);
 
     private static final int RELEASES_AT_ONCE = 256;
-    private static final AtomicBoolean TOLD_OF_VERSION = new AtomicBoolean();
+    private static final AtomicBoolean WARNED_OF_VERSION = new AtomicBoolean();
 
     private final Path socket;
     private final UnixTransport transport = new UnixTransport();
@@ -52,8 +52,10 @@ public final class AgentClient implements AutoCloseable {
     }
 
     private static void compareVersion(Optional<String> agents) {
-        if (Version.isKnown() && !agents.equals(Optional.of(Version.describe())) && !TOLD_OF_VERSION.getAndSet(true)) {
-            Terminal.tell("this command is %s, and the agent is %s; after an upgrade, restart the agent"
+        if (Version.isKnown()
+                && !agents.equals(Optional.of(Version.describe()))
+                && !WARNED_OF_VERSION.getAndSet(true)) {
+            Terminal.warn("this command is %s, and the agent is %s; after an upgrade, restart the agent"
                     .formatted(Version.describe(), agents.orElse("of an earlier release")));
         }
     }
@@ -94,7 +96,7 @@ public final class AgentClient implements AutoCloseable {
 
     public <T> T allocations(Function<AllocationServiceGrpc.AllocationServiceBlockingStub, T> call) {
         return call(
-                open -> call.apply(AllocationServiceGrpc.newBlockingStub(open).withDeadlineAfter(PATIENCE)));
+                open -> call.apply(AllocationServiceGrpc.newBlockingStub(open).withDeadlineAfter(TIMEOUT)));
     }
 
     public <T> T call(Function<ManagedChannel, T> call) {

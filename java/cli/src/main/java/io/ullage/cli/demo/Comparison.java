@@ -91,7 +91,7 @@ public final class Comparison {
             Subject wanted, Set<Arm> rivals, Settings settings, Duration total, @Nullable Integer wantedRounds)
             throws IOException {
         BackendFactory.Choice where = BackendFactory.choose("self", settings.backend(), null);
-        var slice = new DemoCgroups(where.site(), settings.guard().cpuIdle());
+        var slice = new DemoCgroups(where.location(), settings.guard().cpuIdle());
         List<String> skipped = new ArrayList<>();
         Subject subject = feasible(wanted, where, skipped);
         List<Arm> arms = arms(subject, rivals, slice, skipped);
@@ -112,7 +112,7 @@ public final class Comparison {
             Map<Arm, List<TrialResult>> turns = playAll(stage, subject, settings, arms, rounds, length);
             return new Result(
                     subject.name().toLowerCase(Locale.ROOT),
-                    where.site().backend().label(),
+                    where.location().backend().label(),
                     skipped,
                     slice.cpus(),
                     rounds,
@@ -123,18 +123,18 @@ public final class Comparison {
 
     /** The cpu scenario runs anywhere, and stands in for one that cannot. */
     private static Subject feasible(Subject wanted, BackendFactory.Choice where, List<String> skipped) {
-        if (where.site().backend() == BackendKind.PROCESS) {
+        if (where.location().backend() == BackendKind.PROCESS) {
             skipped.add("the cgroup back end and the "
                     + (wanted == Subject.CPU ? "memory" : wanted.name().toLowerCase(Locale.ROOT)) + " scenario: "
                     + Objects.requireNonNullElse(
                             where.whyNoCgroups(), "the configuration asks for per-process controls"));
             return Subject.CPU;
         }
-        Optional<String> obstacle = wanted == Subject.NETWORK
-                ? Link.obstacle()
-                : wanted == Subject.DISK ? DiskScenario.obstacle(ON_DISK) : Optional.empty();
-        obstacle.ifPresent(why -> skipped.add("the " + wanted.name().toLowerCase(Locale.ROOT) + " scenario: " + why));
-        return obstacle.isPresent() ? Subject.CPU : wanted;
+        Optional<String> problem = wanted == Subject.NETWORK
+                ? Link.problem()
+                : wanted == Subject.DISK ? DiskScenario.problem(ON_DISK) : Optional.empty();
+        problem.ifPresent(why -> skipped.add("the " + wanted.name().toLowerCase(Locale.ROOT) + " scenario: " + why));
+        return problem.isPresent() ? Subject.CPU : wanted;
     }
 
     /** A CPU partition and a CPU priority do nothing for a link. */
@@ -156,7 +156,7 @@ public final class Comparison {
             DemoEnvironment stage, Subject subject, Settings settings, List<Arm> arms, int rounds, Duration length)
             throws IOException {
         Map<Arm, List<TrialResult>> turns = new EnumMap<>(Arm.class);
-        Terminal.tell("comparing %d arrangements in %s, on CPUs %s"
+        Terminal.warn("comparing %d arrangements in %s, on CPUs %s"
                 .formatted(arms.size(), Amounts.count(rounds, "round"), stage.slice.cpus()));
         try (var progress = new ProgressBar(rounds * arms.size())) {
             Link link = subject == Subject.NETWORK ? stage.connect() : null;

@@ -29,10 +29,10 @@ final class DemoCgroups implements AutoCloseable {
     private final String name = "ullage-demo-" + Procfs.ownPid();
     private final List<String> handedDown = new ArrayList<>();
 
-    /** @param site where this process may make cgroups, if it may */
-    DemoCgroups(JournalEntry.CgroupLocation site, boolean useIdle) {
+    /** @param location where this process may make cgroups, if it may */
+    DemoCgroups(JournalEntry.CgroupLocation location, boolean useIdle) {
         this.useIdle = useIdle;
-        own = site.backend() == BackendKind.PROCESS ? null : Cgroup.fromText(site.enclosure());
+        own = location.backend() == BackendKind.PROCESS ? null : Cgroup.fromText(location.parentCgroup());
         IdSet allowed = ProcessPriorities.affinity(0);
         // On two cores if it can, or the partition would be no partition.
         List<IdSet> cores = SysfsTopology.ofThisMachine().cores().stream()
@@ -82,8 +82,8 @@ final class DemoCgroups implements AutoCloseable {
         return "/"
                 + CgroupMounts.read()
                         .root()
-                        .folder(Controller.UNIFIED)
-                        .relativize(child("").folder(Controller.UNIFIED));
+                        .directory(Controller.UNIFIED)
+                        .relativize(child("").directory(Controller.UNIFIED));
     }
 
     /** Ullage does not start the service, and is not told of it. */
@@ -123,7 +123,7 @@ final class DemoCgroups implements AutoCloseable {
 
     private Cgroup create(String path) {
         Cgroup cgroup = child(path);
-        cgroup.makeFolders();
+        cgroup.makeDirectories();
         files().initialise(cgroup);
         return cgroup;
     }

@@ -37,38 +37,38 @@ import org.jspecify.annotations.Nullable;
 final class DemoEnvironment implements AutoCloseable {
     private static final Path LIB = Path.of(System.getProperty("ullage.lib"));
     private static final String NAMESPACES = "namespaces";
-    private static final Duration AGENT_PATIENCE = Duration.ofMinutes(3);
+    private static final Duration AGENT_TIMEOUT = Duration.ofMinutes(3);
 
     final DemoCgroups slice;
-    final Path folder;
+    final Path directory;
     private final List<LoadProcess> children = new ArrayList<>();
     private @Nullable LoadProcess agent;
     private @Nullable AgentClient client;
     private @Nullable Link link;
     private boolean closed;
 
-    DemoEnvironment(DemoCgroups slice, Path tempFolder) throws IOException {
+    DemoEnvironment(DemoCgroups slice, Path tempDirectory) throws IOException {
         this.slice = slice;
-        folder = Files.createTempDirectory(tempFolder, "ullage-demo-");
+        directory = Files.createTempDirectory(tempDirectory, "ullage-demo-");
         Runtime.getRuntime().addShutdownHook(new Thread(this::close));
     }
 
     /** Makes the namespaces of the network scenario, before {@link #open}. */
     synchronized Link connect() throws IOException {
         requireOpen();
-        link = new Link(folder.resolve(NAMESPACES));
+        link = new Link(directory.resolve(NAMESPACES));
         return link;
     }
 
     /** Makes the slice and starts the agent in it, which is then held still except in its own turns. */
     void open(long memoryBytes, Settings settings) throws IOException {
         LoadProcess started = launchAgent(memoryBytes, settings);
-        if (!Polling.until(AGENT_PATIENCE, () -> Files.exists(AgentSocket.in(folder)) || !started.isAlive())
+        if (!Polling.until(AGENT_TIMEOUT, () -> Files.exists(AgentSocket.in(directory)) || !started.isAlive())
                 || !started.isAlive()) {
             throw Failure.failed("the agent did not start: "
-                    + Files.readString(folder.resolve("agent.log")).strip());
+                    + Files.readString(directory.resolve("agent.log")).strip());
         }
-        client = new AgentClient(folder);
+        client = new AgentClient(directory);
         started.signal(Signal.STOP);
     }
 
@@ -77,7 +77,7 @@ final class DemoEnvironment implements AutoCloseable {
         slice.make(memoryBytes);
         Settings.GuardSettings guard = settings.guard();
         Path config = Files.writeString(
-                folder.resolve("config.yaml"),
+                directory.resolve("config.yaml"),
                 "backend: %s\nguard: {interval: %dus, maxFreeze: %dms, cpuIdle: %s, stallPercent: %d, memoryReserve: %s}\n"
                                 .formatted(
                                         slice.hasCgroups() ? "cgroup" : "process",
@@ -86,7 +86,7 @@ final class DemoEnvironment implements AutoCloseable {
                                         guard.cpuIdle(),
                                         guard.stallPercent(),
                                         guard.memoryReserveBytes())
-                        + (link == null ? "" : Link.settings(folder.resolve(NAMESPACES))));
+                        + (link == null ? "" : Link.settings(directory.resolve(NAMESPACES))));
         // Without cgroups, its own affinity is how the agent learns of the slice.
         ProcessPriorities.setAffinity(Procfs.ownPid(), slice.cpus());
         agent = new LoadProcess(
@@ -97,15 +97,15 @@ final class DemoEnvironment implements AutoCloseable {
                                 "--config",
                                 config.toString(),
                                 "--state-dir",
-                                folder.toString(),
+                                directory.toString(),
                                 "--run-dir",
-                                folder.toString(),
+                                directory.toString(),
                                 "--cgroup-root",
                                 slice.cgroupRoot(),
                                 "--metrics",
                                 "off",
                                 "--until-stdin-closes")
-                        .redirectError(folder.resolve("agent.log").toFile())
+                        .redirectError(directory.resolve("agent.log").toFile())
                         .start());
         return agent;
     }
@@ -117,7 +117,7 @@ final class DemoEnvironment implements AutoCloseable {
 
     synchronized LoadProcess start(List<String> prefix, Class<?> load) {
         requireOpen();
-        LoadProcess child = LoadProcess.ofLoad(prefix, load, LIB, folder.resolve("loads.log"));
+        LoadProcess child = LoadProcess.ofLoad(prefix, load, LIB, directory.resolve("loads.log"));
         children.removeIf(earlier -> !earlier.isAlive());
         children.add(child);
         return child;
@@ -210,6 +210,6 @@ final class DemoEnvironment implements AutoCloseable {
                 () -> children.forEach(LoadProcess::close),
                 link,
                 slice,
-                () -> MoreFiles.deleteRecursively(folder));
+                () -> MoreFiles.deleteRecursively(directory));
     }
 }

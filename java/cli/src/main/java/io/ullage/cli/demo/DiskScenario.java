@@ -29,7 +29,7 @@ final class DiskScenario implements Scenario {
     private final Map<Arm, LoadProcess> jobs = new EnumMap<>(Arm.class);
 
     DiskScenario(DemoEnvironment stage, List<Arm> arms) throws IOException {
-        Path file = write(stage.folder.resolve("data"));
+        Path file = write(stage.directory.resolve("data"));
         service = stage.start(DiskLoad.class);
         service.answer();
         stage.slice.placeService(service.pid());
@@ -45,13 +45,13 @@ final class DiskScenario implements Scenario {
         }
     }
 
-    /** Why it cannot run in this folder, if it cannot. */
-    static Optional<String> obstacle(Path folder) {
+    /** Why it cannot run in this directory, if it cannot. */
+    static Optional<String> problem(Path directory) {
         try {
-            Disks.OF_THIS_MACHINE.behind(folder);
+            Disks.OF_THIS_MACHINE.behind(directory);
             return Optional.empty();
         } catch (Failure e) {
-            return Optional.of(folder + " is not on a disk");
+            return Optional.of(directory + " is not on a disk");
         }
     }
 

@@ -27,13 +27,14 @@ public final class Link implements AutoCloseable {
 
     private final List<LoadProcess> holders = new ArrayList<>();
 
-    /** @param folder gets an entry for the near namespace, for {@code network.namespaceDir} */
-    public Link(Path folder) throws IOException {
+    /** @param directory gets an entry for the near namespace, for {@code network.namespaceDir} */
+    public Link(Path directory) throws IOException {
         try {
             near = hold();
             far = hold();
             Files.createSymbolicLink(
-                    Files.createDirectories(folder).resolve(NAMESPACE), Path.of(requireNonNull(near.namespaceFile())));
+                    Files.createDirectories(directory).resolve(NAMESPACE),
+                    Path.of(requireNonNull(near.namespaceFile())));
             join(MANAGED);
             join(PLAIN);
         } catch (IOException | RuntimeException e) {
@@ -43,7 +44,7 @@ public final class Link implements AutoCloseable {
     }
 
     /** Why there can be none here, if there cannot. */
-    public static Optional<String> obstacle() {
+    public static Optional<String> problem() {
         return Procfs.isRoot()
                 ? Stream.of("ip", "tc", "nft", "unshare", "nsenter")
                         .filter(tool -> NetTools.find(tool).isEmpty())
@@ -88,9 +89,9 @@ public final class Link implements AutoCloseable {
     }
 
     /** The settings under which an agent books and enforces on the managed link. */
-    public static String settings(Path folder) {
+    public static String settings(Path directory) {
         return "network: {namespaceDir: '%s', nics: {%s/%s: {speedMbps: %d, enforce: true}}}\n"
-                .formatted(folder.toString().replace("'", "''"), NAMESPACE, MANAGED, MBPS);
+                .formatted(directory.toString().replace("'", "''"), NAMESPACE, MANAGED, MBPS);
     }
 
     @Override

@@ -105,10 +105,10 @@ public final class LoadProcess implements AutoCloseable {
     }
 
     /** Lets it end by itself, for a while. */
-    void finish(Duration patience) {
+    void finish(Duration timeout) {
         signal(Signal.CONT);
         commands.close();
-        Polling.until(patience, () -> !isAlive());
+        Polling.until(timeout, () -> !isAlive());
     }
 
     @Override

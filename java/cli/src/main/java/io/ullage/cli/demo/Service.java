@@ -32,7 +32,7 @@ final class Service {
             child.answer();
             stage.slice.placeService(child.pid());
         }
-        Path socket = stage.folder.resolve("s" + server.pid());
+        Path socket = stage.directory.resolve("s" + server.pid());
         server.ask("listen", workUsec, hotBytes, socket);
         client.ask("connect", socket);
     }

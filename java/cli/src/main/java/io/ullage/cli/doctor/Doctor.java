@@ -43,7 +43,7 @@ public final class Doctor {
         this.settings = settings;
         whyNoCgroups = settings.backend() == Settings.BackendChoice.PROCESS
                 ? Optional.of("the configuration asks for per-process controls; remove 'backend: process'")
-                : BackendFactory.obstacleIn(root);
+                : BackendFactory.problemIn(root);
     }
 
     public BackendKind backend() {
@@ -159,7 +159,7 @@ public final class Doctor {
                 .map(floor -> working("protect " + floor.getKey(), Amounts.bytes(floor.getValue()) + " is never lent")
                         .onlyIf(
                                 root.has(Controller.MEMORY)
-                                        && UnitCgroups.folderOf(floor.getKey(), root.folder(Controller.MEMORY))
+                                        && UnitCgroups.directoryOf(floor.getKey(), root.directory(Controller.MEMORY))
                                                 .isPresent(),
                                 DEGRADED,
                                 "it has no cgroup, so all of its floor is kept on top of whatever runs",
@@ -222,13 +222,13 @@ public final class Doctor {
         if (!root.has(Controller.CPU)) {
             return false;
         }
-        Path top = root.folder(Controller.CPU);
-        List<Path> witnesses = Stream.concat(Stream.of(top), KernelFiles.subfolders(top).stream())
-                .filter(folder -> !root.isV2() || Files.exists(folder.resolve("cpu.weight")))
+        Path top = root.directory(Controller.CPU);
+        List<Path> witnesses = Stream.concat(Stream.of(top), KernelFiles.subdirectories(top).stream())
+                .filter(directory -> !root.isV2() || Files.exists(directory.resolve("cpu.weight")))
                 .toList();
         return witnesses.isEmpty()
                 ? isKernelAtLeast(5, 15)
-                : witnesses.stream().anyMatch(folder -> Files.exists(folder.resolve(name)));
+                : witnesses.stream().anyMatch(directory -> Files.exists(directory.resolve(name)));
     }
 
     private static boolean hasDiskThatHonoursPriority() {

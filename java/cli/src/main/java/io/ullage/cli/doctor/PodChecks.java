@@ -208,7 +208,7 @@ final class PodChecks {
     }
 
     private Finding allocatable() {
-        List<String> misfits = SettingsValidator.of(node);
+        List<String> problems = SettingsValidator.of(node);
         return Finding.working(
                         "allocatable",
                         node.capacity().keySet().stream()
@@ -217,9 +217,9 @@ final class PodChecks {
                                         + " of " + Resources.print(resource, node.capacity(resource)))
                                 .collect(Collectors.joining(", ")))
                 .onlyIf(
-                        misfits.isEmpty(),
+                        problems.isEmpty(),
                         Finding.Status.ABSENT,
                         "the configuration does not fit this machine",
-                        String.join(". ", misfits));
+                        String.join(". ", problems));
     }
 }

@@ -14,7 +14,7 @@ public final class Terminal {
         return !System.out.checkError();
     }
 
-    public static void tell(String message) {
+    public static void warn(String message) {
         System.err.println("ullage: " + harmless(message));
     }
 

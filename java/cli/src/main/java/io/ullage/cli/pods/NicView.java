@@ -6,7 +6,7 @@ import io.ullage.cli.output.Table;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** A NIC's books, as JSON has them. */
+/** A NIC's account, as JSON has them. */
 public record NicView(
         String name,
         String numaNodes,

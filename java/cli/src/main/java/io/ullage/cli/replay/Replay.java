@@ -81,30 +81,30 @@ public final class Replay {
 
     public void take(NodeSample sample) {
         long elapsedMs = sample.atMs() - lastMs;
-        boolean follows = round != null && elapsedMs > 0 && elapsedMs <= AdvisorCycle.patienceMs(settings);
+        boolean follows = round != null && elapsedMs > 0 && elapsedMs <= AdvisorCycle.maxAgeMs(settings);
         lastMs = sample.atMs();
         scenes++;
         cycle.next(sample, settings).ifPresent(this::note);
         Headroom headroom = requireNonNull(round).advice().headroom();
         double span = follows ? elapsedMs / HOUR_MS : 0;
         hours += span;
-        capacityCoreHours += span * sample.resources().cpuMillis() / 1000;
-        lendableCoreHours += span * headroom.cpuMillis() / 1000;
-        batchCoreHours += span * sample.total(true, WorkloadUsage::cpuMillis) / 1000;
+        capacityCoreHours += span * sample.resources().millicores() / 1000;
+        lendableCoreHours += span * headroom.millicores() / 1000;
+        batchCoreHours += span * sample.total(true, WorkloadUsage::millicores) / 1000;
         diskCappedHours += sample.lent().capsDisk() ? span : 0;
         timeline.add(sample, headroom);
     }
 
     private void note(CycleResult next) {
         round = next;
-        List<PendingEvent> notes = new ArrayList<>(next.notes());
+        List<PendingEvent> events = new ArrayList<>(next.events());
         EvictionDecision.Victim victim = next.decision().victim();
         if (victim != null) {
             evictions++;
-            notes.add(new PendingEvent(Event.Kind.EVICTED, victim.workload().name(), victim.reason())
+            events.add(new PendingEvent(Event.Kind.EVICTED, victim.workload().name(), victim.reason())
                     .with(victim.ranking()));
         }
-        notes.stream()
+        events.stream()
                 .limit(MAX_DECISIONS - decisions.size())
                 .forEach(each -> decisions.add(
                         EventView.of(each.at(Instant.ofEpochMilli(next.sample().unixMs())))));

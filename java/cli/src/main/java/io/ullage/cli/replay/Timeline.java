@@ -21,7 +21,7 @@ public final class Timeline {
     private static final List<String> SERIES = List.of(
             "time",
             "services",
-            "strangers",
+            "unmanaged",
             "batch",
             "loan",
             "headroom",
@@ -35,25 +35,25 @@ public final class Timeline {
     /** Each is sums, and then how many samples are in them. */
     private List<double[]> points = new ArrayList<>();
 
-    private int scenesPerPoint = 1;
+    private int samplesPerPoint = 1;
 
     void add(NodeSample sample, Headroom headroom) {
         double[] values = {
             sample.unixMs() / 1e3,
-            sample.total(false, WorkloadUsage::cpuMillis) / 1e3,
-            Math.max(0, sample.strangersMillis()) / 1e3,
-            sample.total(true, WorkloadUsage::cpuMillis) / 1e3,
-            sample.lent().cpuMillis() / 1e3,
-            headroom.cpuMillis() / 1e3,
+            sample.total(false, WorkloadUsage::millicores) / 1e3,
+            Math.max(0, sample.unmanagedMillicores()) / 1e3,
+            sample.total(true, WorkloadUsage::millicores) / 1e3,
+            sample.lent().millicores() / 1e3,
+            headroom.millicores() / 1e3,
             sample.worst(false, WorkloadUsage::stallPermille) / 10.0,
             sample.worst(false, WorkloadUsage::memoryStallPermille) / 10.0,
-            sample.total(false, WorkloadUsage::pinnedBytes) / GIB,
-            sample.total(true, WorkloadUsage::pinnedBytes) / GIB,
+            sample.total(false, WorkloadUsage::unreclaimableBytes) / GIB,
+            sample.total(true, WorkloadUsage::unreclaimableBytes) / GIB,
             sample.lent().memoryBytes() / GIB,
             headroom.memoryBytes() / GIB,
             1
         };
-        if (!points.isEmpty() && points.get(points.size() - 1)[SERIES.size()] < scenesPerPoint) {
+        if (!points.isEmpty() && points.get(points.size() - 1)[SERIES.size()] < samplesPerPoint) {
             merge(points.get(points.size() - 1), values);
             return;
         }
@@ -63,7 +63,7 @@ public final class Timeline {
             for (int i = 0; i < fine.size(); i += 2) {
                 points.add(merge(fine.get(i), fine.get(i + 1)));
             }
-            scenesPerPoint *= 2;
+            samplesPerPoint *= 2;
         }
         points.add(values);
     }

@@ -46,7 +46,7 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
         }
         totals.remove(present);
         try {
-            return ResizeRules.obstacle(present, pod, process)
+            return ResizeRules.problem(present, pod, process)
                     .<Decision>map(Decision.Refused::new)
                     .orElseGet(() -> decide(pod, present.grant()));
         } finally {
@@ -56,7 +56,7 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
 
     private Decision decide(Pod pod, Grant prior) {
         Optional<Refusal> refusal =
-                ruleBroken(pod).or(() -> unknownDevice(pod, prior)).or(() -> pinnedClash(pod));
+                ruleBroken(pod).or(() -> unknownDevice(pod, prior)).or(() -> assignedClash(pod));
         if (refusal.isPresent()) {
             return new Decision.Refused(refusal.get());
         }
@@ -67,24 +67,24 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
     }
 
     /** Pods may share what another owner gave them, but nothing that was granted here. */
-    private Optional<Refusal> pinnedClash(Pod pod) {
-        IdSet pinned = pod.origin().pinnedCpus();
-        return pinned.isEmpty()
+    private Optional<Refusal> assignedClash(Pod pod) {
+        IdSet assigned = pod.origin().assignedCpus();
+        return assigned.isEmpty()
                 ? Optional.empty()
                 : totals.placed().stream()
-                        .filter(other -> other.grant().cpus().intersects(pinned))
+                        .filter(other -> other.grant().cpus().intersects(assigned))
                         .findFirst()
                         .map(other -> new Refusal(
                                 Refusal.UNEXPECTED,
                                 "it was given CPUs %s, and %s holds %s; it can start when that has gone"
                                         .formatted(
-                                                pinned,
+                                                assigned,
                                                 other.pod().fullName(),
                                                 other.grant().cpus())));
     }
 
     /** For a pod that comes with its grant: why it cannot have exactly that. */
-    public Optional<Refusal> obstacleTo(Allocation allocation) {
+    public Optional<Refusal> problemWith(Allocation allocation) {
         return ruleBroken(allocation.pod())
                 .or(() -> PlacementRepair.clash(allocation, node, totals)
                         .map(clash -> new Refusal(Refusal.UNEXPECTED, clash)))
@@ -202,18 +202,17 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
 
     /** A job that asks for nothing still needs something, or it would be admitted only to be killed. */
     private Optional<Refusal> borrowing(PodResources demand) {
-        Optional<String> misfit = SettingsValidator.ofLending(node);
-        if (misfit.isPresent()) {
-            return misfit.map(
-                    problem -> Refusal.outOf(Resources.RECLAIMED_MEMORY, "nothing is lent, since " + problem));
+        Optional<String> problem = SettingsValidator.ofLending(node);
+        if (problem.isPresent()) {
+            return problem.map(cause -> Refusal.outOf(Resources.RECLAIMED_MEMORY, "nothing is lent, since " + cause));
         }
         return shortfall(
                         Resources.RECLAIMED_CPU,
                         demand.request(Resources.CPU),
                         totals.requested(Resources.CPU, AllocationTotals.Account.BATCH),
                         Math.min(
-                                headroom.cpuMillis(),
-                                totals.layout(node).spare().cpuMillis()))
+                                headroom.millicores(),
+                                totals.layout(node).spare().millicores()))
                 .or(() -> shortfall(
                         Resources.RECLAIMED_MEMORY,
                         Math.max(demand.request(Resources.MEMORY), Amounts.MIB),

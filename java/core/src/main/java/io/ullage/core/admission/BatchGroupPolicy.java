@@ -15,7 +15,7 @@ public final class BatchGroupPolicy {
         return "user-" + Integer.toUnsignedString(user);
     }
 
-    public static Optional<String> obstacleTo(Pod pod, int user) {
+    public static Optional<String> problemWith(Pod pod, int user) {
         if (!pod.isBatch()) {
             return Optional.of("start only batch work; add --qos reclaimed");
         }

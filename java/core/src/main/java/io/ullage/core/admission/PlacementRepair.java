@@ -138,7 +138,7 @@ public final class PlacementRepair {
                 return Optional.of(
                         "container " + container.name() + " is due " + Amounts.count(due, "CPU") + " of its own");
             }
-            if (share.memoryNodes().isEmpty() && node.pinsMemory(allocation.pod(), container)) {
+            if (share.memoryNodes().isEmpty() && node.bindsMemory(allocation.pod(), container)) {
                 return Optional.of("the memory of container " + container.name() + " is due to be placed");
             }
         }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class ResizeRules {
     private ResizeRules() {}
 
-    static Optional<Refusal> obstacle(Allocation present, Pod next, @Nullable ProcessId process) {
+    static Optional<Refusal> problem(Allocation present, Pod next, @Nullable ProcessId process) {
         Pod pod = present.pod();
         boolean standsIn = pod.origin().source() == Origin.Source.IMPORT;
         if (!Objects.equals(present.process(), process)

@@ -18,7 +18,7 @@ import java.util.Map;
 /** Sizes the pools, and once eviction has said what to take from batch, works out the rest. */
 public final class Advisor {
     /** @param pools the services', by name */
-    public record Plan(List<WorkloadEstimate> standings, Map<String, Pool> pools, IdSet reclaim) {}
+    public record Plan(List<WorkloadEstimate> estimates, Map<String, Pool> pools, IdSet reclaim) {}
 
     private final LoadEstimator loadEstimator = new LoadEstimator();
     private final PoolPlanner planner = new PoolPlanner();
@@ -26,11 +26,11 @@ public final class Advisor {
     private final MemoryAdvisor memory = new MemoryAdvisor();
 
     public Plan plan(NodeSample sample, long elapsedMs, AdvisorSettings settings) {
-        List<WorkloadEstimate> standings = loadEstimator.next(sample, elapsedMs, settings);
+        List<WorkloadEstimate> estimates = loadEstimator.next(sample, elapsedMs, settings);
         Map<String, Pool> pools = new LinkedHashMap<>();
-        planner.next(sample, standings, settings).forEach(pool -> pools.put(pool.name(), pool));
+        planner.next(sample, estimates, settings).forEach(pool -> pools.put(pool.name(), pool));
         return new Plan(
-                standings,
+                estimates,
                 pools,
                 requireNonNull(pools.remove(PoolSizes.RECLAIM)).cpus());
     }
@@ -49,18 +49,18 @@ public final class Advisor {
         NodeResources resources = sample.resources();
         IdSet lent = plan.reclaim().minus(takenCpus);
         List<Pool> pools = new ArrayList<>(plan.pools().values());
-        HeadroomEstimator.Reading headroom = gauge.next(sample, plan.standings(), pools, lent, elapsedMs, settings);
+        HeadroomEstimator.Reading headroom = gauge.next(sample, plan.estimates(), pools, lent, elapsedMs, settings);
         pools.add(new Pool(PoolSizes.RECLAIM, lent, 0));
         if (!resources.reserved().isEmpty()) {
             pools.add(new Pool("reserve", resources.reserved(), 0));
         }
         Map<String, IdSet> cpusByUid = new HashMap<>();
-        for (WorkloadEstimate standing : plan.standings()) {
-            if (standing.region() != null && !standing.rampingUp()) {
-                IdSet cpus = requireNonNull(plan.pools().get(standing.region().name()))
+        for (WorkloadEstimate estimate : plan.estimates()) {
+            if (estimate.region() != null && !estimate.rampingUp()) {
+                IdSet cpus = requireNonNull(plan.pools().get(estimate.region().name()))
                         .cpus();
                 if (!cpus.equals(resources.shared())) {
-                    cpusByUid.put(standing.workload().uid(), cpus);
+                    cpusByUid.put(estimate.workload().uid(), cpus);
                 }
             }
         }
@@ -69,6 +69,6 @@ public final class Advisor {
                 new PoolAssignment(cpusByUid, resources.lendable().minus(lent)),
                 headroom.whole(),
                 headroom.byNode(),
-                memory.next(sample, plan.standings(), takeCache, settings.memory()));
+                memory.next(sample, plan.estimates(), takeCache, settings.memory()));
     }
 }

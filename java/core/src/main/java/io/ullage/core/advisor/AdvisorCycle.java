@@ -30,7 +30,7 @@ public final class AdvisorCycle {
     private final PeriodGate gate = new PeriodGate();
     private final List<Long> pastEvictionsUnixMs;
     private @Nullable CycleResult last;
-    private List<Pool> told = List.of();
+    private List<Pool> logged = List.of();
 
     /** @param pastEvictionsUnixMs oldest first */
     public AdvisorCycle(List<Long> pastEvictionsUnixMs) {
@@ -38,7 +38,7 @@ public final class AdvisorCycle {
     }
 
     /** How old a sample may be, or how far from the one before, and still be acted on. */
-    public static long patienceMs(Settings settings) {
+    public static long maxAgeMs(Settings settings) {
         return GAP_PERIODS
                 * Math.max(
                         settings.advisor().period().toMillis(),
@@ -59,27 +59,27 @@ public final class AdvisorCycle {
         if (last == null) {
             pastEvictionsUnixMs.forEach(
                     unixMs -> manager.recall(sample.atMs() - Math.max(0, sample.unixMs() - unixMs)));
-        } else if (elapsedMs < 0 || elapsedMs > patienceMs(settings)) {
+        } else if (elapsedMs < 0 || elapsedMs > maxAgeMs(settings)) {
             manager.forgetReadings(sample.atMs());
             elapsedMs = settings.advisor().period().toMillis();
         }
         Advisor.Plan plan = advisor.plan(sample, elapsedMs, settings.advisor());
         EvictionDecision decision = manager.next(
-                new EvictionInput(sample, plan.standings(), plan.pools(), plan.reclaim()), settings.eviction());
+                new EvictionInput(sample, plan.estimates(), plan.pools(), plan.reclaim()), settings.eviction());
         Advice advice = advisor.advise(
                 sample, plan, decision.squeeze().cpus(), decision.squeeze().pageCache(), elapsedMs, settings.advisor());
 
-        List<PendingEvent> notes = new ArrayList<>(decision.notes());
-        tellOfPools(plan, sample.resources()).ifPresent(notes::add);
+        List<PendingEvent> events = new ArrayList<>(decision.events());
+        describePools(plan, sample.resources()).ifPresent(events::add);
         advice.memory().reclaims().stream()
                 .filter(reclaim -> !reclaim.cold())
-                .forEach(reclaim -> notes.add(new PendingEvent(
+                .forEach(reclaim -> events.add(new PendingEvent(
                         Event.Kind.SQUEEZED,
                         reclaim.workload().name(),
                         "it gives up " + Amounts.bytes(reclaim.bytes()) + " of page cache: " + reclaim.reason())));
         IdSet avoided = advice.memory().avoidedNodes();
         if (!avoided.equals(last == null ? IdSet.EMPTY : last.advice().memory().avoidedNodes())) {
-            notes.add(
+            events.add(
                     avoided.isEmpty()
                             ? new PendingEvent(Event.Kind.RELAXED, null, "batch may take memory from any NUMA node")
                             : new PendingEvent(
@@ -87,22 +87,22 @@ public final class AdvisorCycle {
                                     null,
                                     "batch is kept off NUMA node " + avoided + ", which is short of memory"));
         }
-        last = new CycleResult(sample, advice, decision, notes);
+        last = new CycleResult(sample, advice, decision, events);
         return Optional.of(last);
     }
 
-    /** One pool that has all the shared CPUs is nothing to tell of. */
-    private Optional<PendingEvent> tellOfPools(Advisor.Plan plan, NodeResources resources) {
+    /** One pool that has all the shared CPUs is not worth an event. */
+    private Optional<PendingEvent> describePools(Advisor.Plan plan, NodeResources resources) {
         List<Pool> divided = plan.pools().values().stream()
                 .filter(pool -> !pool.cpus().equals(resources.shared()))
                 .toList();
         List<Pool> places = divided.stream()
                 .map(pool -> new Pool(pool.name(), pool.cpus(), 0))
                 .toList();
-        if (places.equals(told)) {
+        if (places.equals(logged)) {
             return Optional.empty();
         }
-        told = places;
+        logged = places;
         return Optional.of(new PendingEvent(
                 Event.Kind.ADVISED,
                 null,
@@ -110,7 +110,7 @@ public final class AdvisorCycle {
                         ? "services share all their CPUs again"
                         : divided.stream()
                                 .map(pool -> "pool %s has CPUs %s for a demand of %s"
-                                        .formatted(pool.name(), pool.cpus(), Amounts.cpu(pool.estimateMillis())))
+                                        .formatted(pool.name(), pool.cpus(), Amounts.cpu(pool.estimateMillicores())))
                                 .collect(Collectors.joining("; "))));
     }
 }

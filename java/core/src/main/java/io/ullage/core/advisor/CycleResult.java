@@ -6,4 +6,4 @@ import io.ullage.core.workload.PendingEvent;
 import java.util.List;
 
 /** One sample, and all that was decided on it. */
-public record CycleResult(NodeSample sample, Advice advice, EvictionDecision decision, List<PendingEvent> notes) {}
+public record CycleResult(NodeSample sample, Advice advice, EvictionDecision decision, List<PendingEvent> events) {}

@@ -19,25 +19,25 @@ import org.jspecify.annotations.Nullable;
 
 /** Works out headroom for the machine and for each NUMA node. It falls at once and rises slowly. */
 final class HeadroomEstimator {
-    private static final int STRANGER_ROUNDS = 3;
+    private static final int UNMANAGED_ROUNDS = 3;
 
     record Reading(Headroom whole, SortedMap<Integer, Headroom> byNode) {}
 
-    private final Deque<Long> strangers = new ArrayDeque<>();
+    private final Deque<Long> unmanaged = new ArrayDeque<>();
     private @Nullable Reading last;
 
     Reading next(
             NodeSample sample,
-            List<WorkloadEstimate> standings,
+            List<WorkloadEstimate> estimates,
             List<Pool> pools,
             IdSet lent,
             long elapsedMs,
             AdvisorSettings settings) {
         NodeResources resources = sample.resources();
-        long spreadMillis = strangersEstimate(sample) + settings.cpuMargin(resources.cpuMillis());
-        long wantedMillis =
-                spreadMillis + pools.stream().mapToLong(Pool::estimateMillis).sum();
-        long memoryBytes = memory(sample, standings, settings.memory());
+        long spreadMillicores = unmanagedEstimate(sample) + settings.cpuMargin(resources.millicores());
+        long wantedMillicores = spreadMillicores
+                + pools.stream().mapToLong(Pool::estimateMillicores).sum();
+        long memoryBytes = memory(sample, estimates, settings.memory());
         long freeBytes = sample.nodes().values().stream()
                 .mapToLong(node -> Math.max(1, node.freeBytes()))
                 .sum();
@@ -46,9 +46,9 @@ final class HeadroomEstimator {
         resources.nodes().forEach((node, all) -> {
             IdSet cpus = all.intersect(resources.shared());
             long spare = cpus.size() * 1000L
-                    - spreadMillis * cpus.size() / resources.shared().size();
+                    - spreadMillicores * cpus.size() / resources.shared().size();
             for (Pool pool : pools) {
-                spare -= pool.estimateMillis()
+                spare -= pool.estimateMillicores()
                         * pool.cpus().intersect(cpus).size()
                         / pool.cpus().size();
             }
@@ -60,7 +60,7 @@ final class HeadroomEstimator {
                             Math.max(
                                     0,
                                     Math.min(
-                                            Math.min(spare, resources.cpuMillis() - wantedMillis),
+                                            Math.min(spare, resources.millicores() - wantedMillicores),
                                             lent.intersect(cpus).size() * 1000L)),
                             (long) (share * memoryBytes)));
         });
@@ -68,9 +68,9 @@ final class HeadroomEstimator {
                 Math.max(
                         0,
                         Math.min(
-                                resources.cpuMillis() - wantedMillis,
+                                resources.millicores() - wantedMillicores,
                                 byNode.values().stream()
-                                        .mapToLong(Headroom::cpuMillis)
+                                        .mapToLong(Headroom::millicores)
                                         .sum())),
                 memoryBytes);
 
@@ -78,7 +78,7 @@ final class HeadroomEstimator {
         if (before != null) {
             double rise = Math.min(
                     1, elapsedMs / (double) Math.max(1, settings.recovery().toMillis()));
-            var step = new Headroom((long) (rise * resources.cpuMillis()), (long) (rise * resources.memoryBytes()));
+            var step = new Headroom((long) (rise * resources.millicores()), (long) (rise * resources.memoryBytes()));
             whole = before.whole().towards(whole, step);
             byNode.replaceAll(
                     (node, now) -> before.byNode().getOrDefault(node, now).towards(now, step));
@@ -88,26 +88,28 @@ final class HeadroomEstimator {
     }
 
     /** A median, since a command that runs for a moment, such as the one that asks for admission, is not demand. */
-    private long strangersEstimate(NodeSample sample) {
-        if (strangers.size() == STRANGER_ROUNDS) {
-            strangers.removeFirst();
+    private long unmanagedEstimate(NodeSample sample) {
+        if (unmanaged.size() == UNMANAGED_ROUNDS) {
+            unmanaged.removeFirst();
         }
-        strangers.addLast(
-                sample.strangersMillis() == Field.UNKNOWN ? sample.resources().cpuMillis() : sample.strangersMillis());
-        return strangers.size() < STRANGER_ROUNDS ? 0 : Medians.of(strangers).orElseThrow() * 5 / 4;
+        unmanaged.addLast(
+                sample.unmanagedMillicores() == Field.UNKNOWN
+                        ? sample.resources().millicores()
+                        : sample.unmanagedMillicores());
+        return unmanaged.size() < UNMANAGED_ROUNDS ? 0 : Medians.of(unmanaged).orElseThrow() * 5 / 4;
     }
 
-    /** The guard's loan already allows for strangers and for hot page cache. */
-    private static long memory(NodeSample sample, List<WorkloadEstimate> standings, AdvisorSettings.Memory settings) {
+    /** The guard's loan already allows for unmanaged processes and for hot page cache. */
+    private static long memory(NodeSample sample, List<WorkloadEstimate> estimates, AdvisorSettings.Memory settings) {
         long wanted = settings.marginBytes();
-        for (WorkloadEstimate standing : standings) {
-            WorkloadUsage use = standing.use();
-            if (!standing.workload().isBatch()) {
-                long held =
-                        Math.max(0, use.pinnedBytes()) + (settings.countCache() ? Math.max(0, use.cacheBytes()) : 0);
-                boolean believed = standing.rampingUp() || use.pinnedBytes() == Field.UNKNOWN;
+        for (WorkloadEstimate estimate : estimates) {
+            WorkloadUsage use = estimate.use();
+            if (!estimate.workload().isBatch()) {
+                long held = Math.max(0, use.unreclaimableBytes())
+                        + (settings.countCache() ? Math.max(0, use.cacheBytes()) : 0);
+                boolean believed = estimate.rampingUp() || use.unreclaimableBytes() == Field.UNKNOWN;
                 wanted += Math.max(
-                        held + held / 10, believed ? standing.workload().requestBytes() : 0);
+                        held + held / 10, believed ? estimate.workload().requestBytes() : 0);
             }
         }
         long lent = sample.lent().memoryBytes() > MemoryLending.FLOOR_BYTES

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What is remembered of each workload from round to round: its age, its average load and its region. */
 final class LoadEstimator {
-    private static final long UNKNOWN_REQUEST_MILLIS = 4000;
+    private static final long UNKNOWN_REQUEST_MILLICORES = 4000;
     private static final int NOISY_ROUNDS = 3;
     private static final long CALM_MS = 120_000;
 
@@ -42,7 +42,7 @@ final class LoadEstimator {
 
     /** What a pool may still lose to isolation. */
     private static final class Allowance {
-        double millis;
+        double millicores;
         double pods;
     }
 
@@ -75,30 +75,30 @@ final class LoadEstimator {
         double windowMs = (double) settings.loadAverage().toMillis();
         double weight = windowMs == 0 ? 1 : 1 - Math.exp(-elapsedMs / windowMs);
         double longWeight = windowMs == 0 ? 1 : 1 - Math.exp(-elapsedMs / (5 * windowMs));
-        List<WorkloadEstimate> standings = new ArrayList<>(workloads.size());
+        List<WorkloadEstimate> estimates = new ArrayList<>(workloads.size());
         for (int i = 0; i < workloads.size(); i++) {
             WorkloadInfo workload = workloads.get(i);
             WorkloadUsage use = uses.get(i);
             History history = historyOf(workload);
-            if (use.loadMillis() != Field.UNKNOWN) {
+            if (use.loadMillicores() != Field.UNKNOWN) {
                 // Threads that wait at their own quota ask nothing of the pool.
-                long load = workload.limitMillis() > 0
-                        ? Math.min(use.loadMillis(), workload.limitMillis())
-                        : use.loadMillis();
+                long load = workload.limitMillicores() > 0
+                        ? Math.min(use.loadMillicores(), workload.limitMillicores())
+                        : use.loadMillicores();
                 history.load += weight * (load - history.load);
                 history.longLoad += longWeight * (load - history.longLoad);
             }
             boolean rampingUp =
                     sample.atMs() - history.bornMs < settings.rampUp().toMillis();
-            standings.add(new WorkloadEstimate(
+            estimates.add(new WorkloadEstimate(
                     workload,
                     use,
-                    use.loadMillis() == Field.UNKNOWN ? Field.UNKNOWN : Math.round(history.load),
+                    use.loadMillicores() == Field.UNKNOWN ? Field.UNKNOWN : Math.round(history.load),
                     estimate(workload, use, history, rampingUp),
                     rampingUp,
                     regionOf(workload, history, sample.resources())));
         }
-        return standings;
+        return estimates;
     }
 
     private History historyOf(WorkloadInfo workload) {
@@ -107,11 +107,13 @@ final class LoadEstimator {
 
     /** The canonical estimate. A new workload is believed when it asks for more than it has used so far. */
     private static long estimate(WorkloadInfo workload, WorkloadUsage use, History history, boolean rampingUp) {
-        if (use.cpuMillis() == Field.UNKNOWN) {
-            return workload.requestMillis() > 0 || rampingUp ? workload.requestMillis() : UNKNOWN_REQUEST_MILLIS;
+        if (use.millicores() == Field.UNKNOWN) {
+            return workload.requestMillicores() > 0 || rampingUp
+                    ? workload.requestMillicores()
+                    : UNKNOWN_REQUEST_MILLICORES;
         }
-        long measured = Math.round(Math.max(1.25 * use.cpuMillis(), Math.max(history.load, history.longLoad)));
-        return rampingUp ? Math.max(measured, workload.requestMillis()) : measured;
+        long measured = Math.round(Math.max(1.25 * use.millicores(), Math.max(history.load, history.longLoad)));
+        return rampingUp ? Math.max(measured, workload.requestMillicores()) : measured;
     }
 
     private static @Nullable Region regionOf(WorkloadInfo workload, History history, NodeResources resources) {
@@ -120,7 +122,7 @@ final class LoadEstimator {
         }
         boolean shares = workload.level() == Level.SHARED
                 || (workload.level() == Level.SYSTEM && resources.reserved().isEmpty());
-        return shares ? Region.share(workload.wishes().pool(), history.node) : null;
+        return shares ? Region.share(workload.options().pool(), history.node) : null;
     }
 
     /** A pod stays on its node, and a new one takes the least requested. The first node is left to unbound pools. */
@@ -133,9 +135,9 @@ final class LoadEstimator {
         List<WorkloadInfo> newcomers = new ArrayList<>();
         for (WorkloadInfo workload : workloads) {
             if (workload.level() == Level.SHARED
-                    && workload.wishes().numaBound()
+                    && workload.options().numaBound()
                     && requested.computeIfPresent(
-                                    historyOf(workload).node, (node, sum) -> sum + 1 + workload.requestMillis())
+                                    historyOf(workload).node, (node, sum) -> sum + 1 + workload.requestMillicores())
                             == null) {
                 newcomers.add(workload);
             }
@@ -146,7 +148,7 @@ final class LoadEstimator {
                     .map(Map.Entry::getKey)
                     .orElse(Region.ANY_NODE);
             historyOf(workload).node = node;
-            requested.computeIfPresent(node, (unused, sum) -> sum + 1 + workload.requestMillis());
+            requested.computeIfPresent(node, (unused, sum) -> sum + 1 + workload.requestMillicores());
         }
     }
 
@@ -162,8 +164,8 @@ final class LoadEstimator {
             WorkloadInfo workload = workloads.get(i);
             if (workload.level() == Level.SHARED) {
                 Allowance allowance =
-                        allowances.computeIfAbsent(workload.wishes().pool(), unused -> new Allowance());
-                allowance.millis += quota(workload) / 5.0;
+                        allowances.computeIfAbsent(workload.options().pool(), unused -> new Allowance());
+                allowance.millicores += quota(workload) / 5.0;
                 allowance.pods += 0.5;
                 if (isNoisy(workload, uses.get(i), nowMs)) {
                     noisy.add(workload);
@@ -174,10 +176,10 @@ final class LoadEstimator {
         loadEstimator.values().forEach(history -> history.isolated = false);
         for (WorkloadInfo workload : noisy) {
             Allowance allowance =
-                    requireNonNull(allowances.get(workload.wishes().pool()));
-            if (allowance.pods >= 1 && allowance.millis >= quota(workload)) {
+                    requireNonNull(allowances.get(workload.options().pool()));
+            if (allowance.pods >= 1 && allowance.millicores >= quota(workload)) {
                 allowance.pods--;
-                allowance.millis -= quota(workload);
+                allowance.millicores -= quota(workload);
                 historyOf(workload).isolated = true;
             }
         }
@@ -186,13 +188,13 @@ final class LoadEstimator {
     private boolean isNoisy(WorkloadInfo workload, WorkloadUsage use, long nowMs) {
         History history = historyOf(workload);
         long quota = quota(workload);
-        boolean over = quota > 0 && use.loadMillis() > Math.min(quota * 3 / 2, quota + 2000);
+        boolean over = quota > 0 && use.loadMillicores() > Math.min(quota * 3 / 2, quota + 2000);
         history.noisyRounds = over ? history.noisyRounds + 1 : 0;
         history.noisyMs = over ? nowMs : history.noisyMs;
         return history.isolated ? nowMs - history.noisyMs < CALM_MS : history.noisyRounds >= NOISY_ROUNDS;
     }
 
     private static long quota(WorkloadInfo workload) {
-        return Math.max(workload.limitMillis(), workload.requestMillis());
+        return Math.max(workload.limitMillicores(), workload.requestMillicores());
     }
 }

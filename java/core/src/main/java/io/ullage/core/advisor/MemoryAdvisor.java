@@ -27,7 +27,7 @@ final class MemoryAdvisor {
      */
     MemoryAdvice next(
             NodeSample sample,
-            List<WorkloadEstimate> standings,
+            List<WorkloadEstimate> estimates,
             boolean servicesStall,
             AdvisorSettings.Memory settings) {
         long missingBytes = 0;
@@ -41,8 +41,8 @@ final class MemoryAdvisor {
                 missingBytes += use.freeBytes() < watermark ? 2 * watermark - use.freeBytes() : 0;
             }
         }
-        List<WorkloadEstimate> batch = standings.stream()
-                .filter(standing -> standing.workload().isBatch())
+        List<WorkloadEstimate> batch = estimates.stream()
+                .filter(estimate -> estimate.workload().isBatch())
                 .toList();
         List<MemoryAdvice.Reclaim> reclaims = new ArrayList<>();
         if ((servicesStall || (settings.reapCache() && missingBytes > 0))
@@ -86,7 +86,7 @@ final class MemoryAdvisor {
     private static MemoryAdvice.Reclaim offload(WorkloadEstimate job) {
         WorkloadUsage use = job.use();
         long ease = use.memoryStallPermille() == Field.UNKNOWN ? 0 : OFFLOAD_STALL_PERMILLE - use.memoryStallPermille();
-        long held = Math.max(0, use.pinnedBytes() + use.cacheBytes());
+        long held = Math.max(0, use.unreclaimableBytes() + use.cacheBytes());
         return new MemoryAdvice.Reclaim(job.workload(), held / 100 * ease / OFFLOAD_STALL_PERMILLE, true, "it is cold");
     }
 }

@@ -30,17 +30,17 @@ final class PoolPlanner {
     private List<Integer> order = List.of();
 
     /** The regions' pools by name, and then batch's. */
-    List<Pool> next(NodeSample sample, List<WorkloadEstimate> standings, AdvisorSettings settings) {
+    List<Pool> next(NodeSample sample, List<WorkloadEstimate> estimates, AdvisorSettings settings) {
         NodeResources resources = sample.resources();
         if (!resources.equals(orderedFor)) {
             order = PoolCpuAssigner.order(resources);
             orderedFor = resources;
         }
         Map<Region, List<WorkloadEstimate>> members = new TreeMap<>(Comparator.comparing(Region::name));
-        for (WorkloadEstimate standing : standings) {
-            if (standing.region() != null) {
-                members.computeIfAbsent(standing.region(), unused -> new ArrayList<>())
-                        .add(standing);
+        for (WorkloadEstimate estimate : estimates) {
+            if (estimate.region() != null) {
+                members.computeIfAbsent(estimate.region(), unused -> new ArrayList<>())
+                        .add(estimate);
             }
         }
         if (members.keySet().stream().allMatch(region -> region.isIsolated() || region.node() != Region.ANY_NODE)) {
@@ -66,7 +66,7 @@ final class PoolPlanner {
         members.forEach((region, own) -> pools.add(new Pool(
                 region.name(),
                 requireNonNull(next.get(region.name())),
-                own.stream().mapToLong(WorkloadEstimate::estimateMillis).sum())));
+                own.stream().mapToLong(WorkloadEstimate::estimateMillicores).sum())));
         IdSet reclaim = next.getOrDefault(PoolSizes.RECLAIM, IdSet.EMPTY).intersect(resources.lendable());
         pools.add(new Pool(PoolSizes.RECLAIM, reclaim.isEmpty() ? resources.lendable() : reclaim, 0));
         return pools;
@@ -82,7 +82,7 @@ final class PoolPlanner {
         List<Region> regions = members.keySet().stream()
                 .filter(region -> region.node() == node)
                 .toList();
-        long margin = settings.cpuMargin(resources.cpuMillis())
+        long margin = settings.cpuMargin(resources.millicores())
                 * cpus.size()
                 / resources.shared().size()
                 / regions.size();

@@ -17,24 +17,24 @@ final class Provision {
     int next(
             List<WorkloadEstimate> members,
             int presentCpus,
-            long marginMillis,
+            long marginMillicores,
             int mostCpus,
             long nowMs,
             AdvisorSettings settings) {
-        long millis =
-                members.stream().mapToLong(WorkloadEstimate::estimateMillis).sum();
+        long millicores =
+                members.stream().mapToLong(WorkloadEstimate::estimateMillicores).sum();
         boolean measured =
-                members.stream().noneMatch(member -> member.loadMillis() == Field.UNKNOWN || member.rampingUp());
+                members.stream().noneMatch(member -> member.loadMillicores() == Field.UNKNOWN || member.rampingUp());
         if (settings.feedback() && measured && cpus > 0 && presentCpus > 0) {
-            millis = corrected(millis, members, presentCpus);
+            millicores = corrected(millicores, members, presentCpus);
         }
-        return regulate(millis + marginMillis, mostCpus, nowMs, settings.regulation());
+        return regulate(millicores + marginMillicores, mostCpus, nowMs, settings.regulation());
     }
 
-    private long corrected(long estimateMillis, List<WorkloadEstimate> members, int presentCpus) {
+    private long corrected(long estimateMillicores, List<WorkloadEstimate> members, int presentCpus) {
         long used =
-                members.stream().mapToLong(member -> member.use().cpuMillis()).sum();
-        long load = members.stream().mapToLong(WorkloadEstimate::loadMillis).sum();
+                members.stream().mapToLong(member -> member.use().millicores()).sum();
+        long load = members.stream().mapToLong(WorkloadEstimate::loadMillicores).sum();
         long worstStall = members.stream()
                 .mapToLong(member -> member.use().stallPermille())
                 .max()
@@ -43,19 +43,21 @@ final class Provision {
                 * Math.max(
                         usage.next(cpus, used / cpus),
                         Math.max(stall.next(cpus, worstStall), wait.next(cpus, (load - used) / presentCpus)));
-        double least = Math.min(estimateMillis - 20e3, 0.7 * estimateMillis);
-        double most = Math.max(estimateMillis + 20e3, 1.3 * estimateMillis);
+        double least = Math.min(estimateMillicores - 20e3, 0.7 * estimateMillicores);
+        double most = Math.max(estimateMillicores + 20e3, 1.3 * estimateMillicores);
         return Math.round(Math.max(least, Math.min(most, wanted)));
     }
 
-    int regulate(long millis, int mostCpus, long nowMs, AdvisorSettings.Regulation rules) {
-        long wanted = roundUp(millis, rules.multiple());
+    int regulate(long millicores, int mostCpus, long nowMs, AdvisorSettings.Regulation rules) {
+        long wanted = roundUp(millicores, rules.multiple());
         if (cpus > 0 && wanted < cpus) {
             boolean calm = nowMs - changedMs >= rules.calm().toMillis() || nowMs < changedMs;
             wanted = calm
                     ? Math.min(
                             cpus,
-                            Math.max(cpus - rules.maxFall(), roundUp(millis + rules.slackMillis(), rules.multiple())))
+                            Math.max(
+                                    cpus - rules.maxFall(),
+                                    roundUp(millicores + rules.slackMillicores(), rules.multiple())))
                     : cpus;
         } else if (cpus > 0) {
             wanted = Math.min(wanted, (long) cpus + rules.maxRise());
@@ -66,7 +68,7 @@ final class Provision {
         return cpus;
     }
 
-    private static long roundUp(long millis, int multiple) {
-        return -Math.floorDiv(-millis, 1000L * multiple) * multiple;
+    private static long roundUp(long millicores, int multiple) {
+        return -Math.floorDiv(-millicores, 1000L * multiple) * multiple;
     }
 }

@@ -1,4 +1,4 @@
-/** The advisor: pools, headroom and memory advice. Each class is told the time, and is for one thread. */
+/** The advisor: pools, headroom and memory advice. Each class is given the time, and is for one thread. */
 @NullMarked
 package io.ullage.core.advisor;
 

@@ -13,11 +13,11 @@ public record CgroupHierarchy(String name) {
     private static final String POD_PREFIX = "pod";
 
     public CgroupName services() {
-        return CgroupName.ENCLOSURE.child(name);
+        return CgroupName.PARENT_CGROUP.child(name);
     }
 
     public CgroupName batch() {
-        return CgroupName.ENCLOSURE.child(name + "-reclaimed");
+        return CgroupName.PARENT_CGROUP.child(name + "-reclaimed");
     }
 
     public CgroupName parentOf(QosClass qosClass) {

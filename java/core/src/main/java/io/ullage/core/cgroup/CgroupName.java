@@ -7,10 +7,10 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** A cgroup's place below the enclosure, from its tree's root down. No component holds a slash. */
+/** A cgroup's place below the parent cgroup, from its tree's root down. No component holds a slash. */
 public record CgroupName(List<String> components) {
     /** The cgroup that Ullage's trees stand in. */
-    public static final CgroupName ENCLOSURE = new CgroupName(List.of());
+    public static final CgroupName PARENT_CGROUP = new CgroupName(List.of());
 
     public CgroupName {
         components = List.copyOf(components);
@@ -54,7 +54,7 @@ public record CgroupName(List<String> components) {
                 .collect(Collectors.joining("/"));
     }
 
-    /** The inverse of {@link #slicePath}. The last folder's name says it all. */
+    /** The inverse of {@link #slicePath}. The last directory's name says it all. */
     public static CgroupName ofSlicePath(String path) {
         String stem = path.substring(path.lastIndexOf('/') + 1).replaceFirst("\\.slice$", "");
         return new CgroupName(Arrays.stream(stem.split("-", -1))

@@ -14,15 +14,15 @@ public record CgroupValues(Map<CgroupSetting, Long> numbers, Map<Long, Long> hug
     public static final CgroupValues NONE = new CgroupValues(Map.of(), Map.of(), IdSet.EMPTY, IdSet.EMPTY);
 
     /** For a cgroup among the machine's own, where one CPU's worth must weigh what a default one does. */
-    public static CgroupValues weighing(long cpuMillis) {
-        long shares = CpuUnits.shares(cpuMillis);
+    public static CgroupValues weighing(long millicores) {
+        long shares = CpuUnits.shares(millicores);
         return NONE.with(CgroupSetting.CPU_SHARES, shares)
                 .with(CgroupSetting.CPU_WEIGHT, CpuUnits.curvedWeight(shares));
     }
 
     /** For a pod or a class, whose siblings are all Ullage's and are weighed in proportion. */
-    static CgroupValues sharing(long cpuMillis) {
-        long shares = CpuUnits.shares(cpuMillis);
+    static CgroupValues sharing(long millicores) {
+        long shares = CpuUnits.shares(millicores);
         return NONE.with(CgroupSetting.CPU_SHARES, shares)
                 .with(CgroupSetting.CPU_WEIGHT, CpuUnits.linearWeight(shares));
     }

@@ -11,16 +11,16 @@ public final class CpuUnits {
 
     private CpuUnits() {}
 
-    public static long shares(long cpuMillis) {
-        return Math.max(MIN_SHARES, Math.min(MAX_SHARES, cpuMillis * 1024 / 1000));
+    public static long shares(long millicores) {
+        return Math.max(MIN_SHARES, Math.min(MAX_SHARES, millicores * 1024 / 1000));
     }
 
     /** 0 for no limit. */
-    public static long quotaUsec(long cpuMillis, long periodUsec) {
-        return cpuMillis == 0 ? 0 : Math.max(MIN_QUOTA_USEC, cpuMillis * periodUsec / 1000);
+    public static long quotaUsec(long millicores, long periodUsec) {
+        return millicores == 0 ? 0 : Math.max(MIN_QUOTA_USEC, millicores * periodUsec / 1000);
     }
 
-    public static long millisOfQuota(long quotaUsec, long periodUsec) {
+    public static long millicoresOfQuota(long quotaUsec, long periodUsec) {
         return quotaUsec * 1000 / periodUsec;
     }
 

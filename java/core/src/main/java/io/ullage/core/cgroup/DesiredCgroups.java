@@ -144,7 +144,7 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
     }
 
     private CgroupValues lowerClass(boolean burstable, @Nullable Integer reservedPercent) {
-        CgroupValues values = CgroupValues.sharing(burstable ? classes.burstableMillis() : 0);
+        CgroupValues values = CgroupValues.sharing(burstable ? classes.burstableMillicores() : 0);
         if (reservedPercent == null) {
             return values;
         }
@@ -170,7 +170,7 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
                         : reservation.amounts();
                 cgroups.put(
                         reservation.cgroup(),
-                        (amounts.cpuMillis() > 0 ? CgroupValues.weighing(amounts.cpuMillis()) : CgroupValues.NONE)
+                        (amounts.millicores() > 0 ? CgroupValues.weighing(amounts.millicores()) : CgroupValues.NONE)
                                 .withPositive(CgroupSetting.MEMORY_MAX, amounts.memoryBytes())
                                 .withPositive(
                                         CgroupSetting.MEMORY_MIN,

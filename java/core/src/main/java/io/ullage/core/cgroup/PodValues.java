@@ -28,11 +28,11 @@ public final class PodValues {
     }
 
     private static CgroupValues withQuota(
-            CgroupValues values, long limitMillis, CgroupSettings settings, boolean exclusive) {
+            CgroupValues values, long limitMillicores, CgroupSettings settings, boolean exclusive) {
         long quota = settings.cpuQuota() && !exclusive
-                ? CpuUnits.quotaUsec(limitMillis, settings.cpuPeriodUsec())
+                ? CpuUnits.quotaUsec(limitMillicores, settings.cpuPeriodUsec())
                 : CgroupSetting.UNLIMITED;
-        return limitMillis == 0
+        return limitMillicores == 0
                 ? values
                 : values.with(CgroupSetting.CPU_QUOTA_USEC, quota)
                         .with(CgroupSetting.CPU_PERIOD_USEC, settings.cpuPeriodUsec());
@@ -43,8 +43,9 @@ public final class PodValues {
         Resources requests = container.requests();
         Resources limits = container.limits().orElse(pod.demand().limits());
         CgroupValues values = withQuota(
-                        CgroupValues.weighing(requests.has(Resources.CPU) ? requests.cpuMillis() : limits.cpuMillis()),
-                        limits.cpuMillis(),
+                        CgroupValues.weighing(
+                                requests.has(Resources.CPU) ? requests.millicores() : limits.millicores()),
+                        limits.millicores(),
                         settings,
                         exclusive)
                 .withPositive(CgroupSetting.MEMORY_MAX, limits.memoryBytes())

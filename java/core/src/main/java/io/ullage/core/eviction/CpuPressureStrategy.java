@@ -24,9 +24,9 @@ import java.util.function.Predicate;
 /** Services that want more of some CPUs than those can give: by the load of a pool, or the use of a NUMA node. */
 final class CpuPressureStrategy implements EvictionStrategy {
     /** @param members the services that are on these CPUs */
-    record Area(String what, IdSet cpus, long millis, Predicate<WorkloadEstimate> members) {
+    record Area(String what, IdSet cpus, long millicores, Predicate<WorkloadEstimate> members) {
         long percent() {
-            return millis / (10L * cpus.size());
+            return millicores / (10L * cpus.size());
         }
     }
 
@@ -44,14 +44,14 @@ final class CpuPressureStrategy implements EvictionStrategy {
     /** A pod that is ramping up runs on all the shared CPUs, and so counts only if its pool has them all. */
     static List<Area> poolLoads(EvictionInput input) {
         Map<String, Long> loads = new TreeMap<>();
-        for (WorkloadEstimate standing : input.standings()) {
-            Region region = standing.region();
+        for (WorkloadEstimate estimate : input.estimates()) {
+            Region region = estimate.region();
             if (region != null
                     && !region.isIsolated()
-                    && (!standing.rampingUp()
+                    && (!estimate.rampingUp()
                             || cpusOf(region.name(), input)
                                     .equals(input.sample().resources().shared()))) {
-                loads.merge(region.name(), standing.loadMillis(), Field::sum);
+                loads.merge(region.name(), estimate.loadMillicores(), Field::sum);
             }
         }
         return loads.entrySet().stream()
@@ -59,8 +59,8 @@ final class CpuPressureStrategy implements EvictionStrategy {
                         "the load of pool " + pool.getKey(),
                         cpusOf(pool.getKey(), input),
                         pool.getValue(),
-                        standing -> standing.region() != null
-                                && standing.region().name().equals(pool.getKey())))
+                        estimate -> estimate.region() != null
+                                && estimate.region().name().equals(pool.getKey())))
                 .toList();
     }
 
@@ -73,9 +73,9 @@ final class CpuPressureStrategy implements EvictionStrategy {
                 areas.add(new Area(
                         "the protected use of NUMA node " + node,
                         cpus,
-                        use.protectedMillis(),
-                        standing -> standing.region() != null
-                                && cpusOf(standing.region().name(), input).intersects(cpus)));
+                        use.protectedMillicores(),
+                        estimate -> estimate.region() != null
+                                && cpusOf(estimate.region().name(), input).intersects(cpus)));
             }
         });
         return areas;
@@ -94,7 +94,9 @@ final class CpuPressureStrategy implements EvictionStrategy {
             Threshold threshold = Objects.requireNonNullElseGet(before.get(area.what()), () -> new Threshold(bounds));
             thresholds.put(area.what(), threshold);
             Threshold.Outcome verdict = threshold.judge(
-                    area.millis(), area.cpus().size() * 1000L, input.sample().atMs());
+                    area.millicores(),
+                    area.cpus().size() * 1000L,
+                    input.sample().atMs());
             if (verdict.overHard() || verdict.pressure() != PressureLevel.NONE) {
                 troubled.add(new Judged(area, verdict));
             }
@@ -127,14 +129,14 @@ final class CpuPressureStrategy implements EvictionStrategy {
                                         ? batchInTheWay
                                         : area.members().test(each),
                                 CpuPressureStrategy::burden)
-                        .map(each ->
-                                new StrategyResult.Candidate(each.workload(), "load " + Amounts.cpu(each.loadMillis())))
+                        .map(each -> new StrategyResult.Candidate(
+                                each.workload(), "load " + Amounts.cpu(each.loadMillicores())))
                         .toList(),
                 area.percent() / 100.0);
     }
 
     /** A job that all but sleeps is in nobody's way. */
-    private static long burden(WorkloadEstimate standing) {
-        return standing.loadMillis() < CpuLending.FLOOR_MILLIS ? 0 : standing.loadMillis();
+    private static long burden(WorkloadEstimate estimate) {
+        return estimate.loadMillicores() < CpuLending.FLOOR_MILLICORES ? 0 : estimate.loadMillicores();
     }
 }

@@ -17,7 +17,7 @@ public record EvictionDecision(
         List<Report> reports,
         StrategyResult.Squeeze squeeze,
         @Nullable Victim victim,
-        List<PendingEvent> notes) {
+        List<PendingEvent> events) {
     /**
      * @param condition whether the node is held to be under this pressure, which outlasts the pressure itself
      * @param ranking those who may be evicted, the first to go first

@@ -18,11 +18,11 @@ import java.util.stream.Stream;
  * @param reclaim batch's pool, before any squeeze
  */
 public record EvictionInput(
-        NodeSample sample, List<WorkloadEstimate> standings, Map<String, Pool> pools, IdSet reclaim) {
+        NodeSample sample, List<WorkloadEstimate> estimates, Map<String, Pool> pools, IdSet reclaim) {
     /** Those of which a figure is above zero, the greatest first. */
     Stream<WorkloadEstimate> ranked(Predicate<WorkloadEstimate> among, ToLongFunction<WorkloadEstimate> figure) {
-        return standings.stream()
-                .filter(standing -> among.test(standing) && figure.applyAsLong(standing) > 0)
+        return estimates.stream()
+                .filter(estimate -> among.test(estimate) && figure.applyAsLong(estimate) > 0)
                 .sorted(Comparator.comparingLong(figure).reversed());
     }
 }

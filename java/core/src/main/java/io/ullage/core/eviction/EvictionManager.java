@@ -28,7 +28,7 @@ public final class EvictionManager {
 
     private static final long MINUTE_MS = 60_000;
 
-    /** How long after its grace a victim is waited for. One that was only evicted on paper never goes. */
+    /** How long after its grace a victim is waited for. One that was only evicted in a dry run never goes. */
     private static final long EXIT_MS = 5000;
 
     private static final class StrategyState {
@@ -46,15 +46,15 @@ public final class EvictionManager {
 
     private record LastVictim(WorkloadInfo workload, long atMs, StrategyResult.Squeeze squeeze) {}
 
-    private final Map<EvictionSettings.Kind, StrategyState> watches = new EnumMap<>(EvictionSettings.Kind.class);
+    private final Map<EvictionSettings.Kind, StrategyState> states = new EnumMap<>(EvictionSettings.Kind.class);
     private final Map<EvictionSettings.Kind, Long> conditionsMetMs = new EnumMap<>(EvictionSettings.Kind.class);
     private final Deque<Long> evictionsMs = new ArrayDeque<>();
     private final Set<Long> evicted = new HashSet<>();
     private final Map<Long, Long> refusedMs = new HashMap<>();
-    private @Nullable EvictionSettings watchedUnder;
+    private @Nullable EvictionSettings statesUnder;
     private @Nullable LastVictim departure;
-    private final PeriodGate telling = new PeriodGate();
-    private boolean told;
+    private final PeriodGate logGate = new PeriodGate();
+    private boolean logged;
 
     private StrategyResult.Squeeze squeezed = StrategyResult.Squeeze.NONE;
 
@@ -73,7 +73,7 @@ public final class EvictionManager {
 
     /** After a gap in the samples, what was seen before it says nothing of now. */
     public void forgetReadings(long nowMs) {
-        watches.clear();
+        states.clear();
         List<Long> past =
                 evictionsMs.stream().map(atMs -> Math.min(atMs, nowMs)).toList();
         evictionsMs.clear();
@@ -82,16 +82,16 @@ public final class EvictionManager {
     }
 
     public EvictionDecision next(EvictionInput input, EvictionSettings settings) {
-        if (!settings.equals(watchedUnder)) {
-            watches.clear();
-            watchedUnder = settings;
+        if (!settings.equals(statesUnder)) {
+            states.clear();
+            statesUnder = settings;
         }
         long nowMs = input.sample().atMs();
         refusedMs.values().removeIf(atMs -> Math.abs(nowMs - atMs) > MINUTE_MS);
         boolean settled = followDeparture(input.sample());
         StrategyResult.Squeeze squeeze = departure == null ? StrategyResult.Squeeze.NONE : departure.squeeze();
         List<EvictionDecision.Report> reports = new ArrayList<>();
-        List<PendingEvent> notes = new ArrayList<>();
+        List<PendingEvent> events = new ArrayList<>();
         EvictionDecision.Victim victim = null;
         for (EvictionSettings.Kind kind : EvictionSettings.Kind.values()) {
             EvictionSettings.Rule rule = settings.rule(kind);
@@ -99,53 +99,53 @@ public final class EvictionManager {
                 conditionsMetMs.remove(kind);
                 continue;
             }
-            StrategyState watch =
-                    watches.computeIfAbsent(kind, unused -> new StrategyState(EvictionStrategy.of(kind, settings)));
-            StrategyResult finding = watch.strategy.assess(input);
-            EvictionDecision.Report report = report(kind, watch, finding, nowMs, settings, notes);
+            StrategyState state =
+                    states.computeIfAbsent(kind, unused -> new StrategyState(EvictionStrategy.of(kind, settings)));
+            StrategyResult result = state.strategy.assess(input);
+            EvictionDecision.Report report = report(kind, state, result, nowMs, settings, events);
             reports.add(report);
             boolean wantsVictim =
                     report.pressure() == PressureLevel.HARD && !report.ranking().isEmpty();
             if (report.dryRun()) {
-                spare(watch, wantsVictim ? report : null, notes);
+                spare(state, wantsVictim ? report : null, events);
                 continue;
             }
-            squeeze = squeeze.and(finding.squeeze());
-            tell(finding, input, notes);
-            if (hasBeenTried(finding) && wantsVictim && victim == null && settled && mayEvict(rule, settings, nowMs)) {
+            squeeze = squeeze.and(result.squeeze());
+            logSqueeze(result, input, events);
+            if (hasBeenTried(result) && wantsVictim && victim == null && settled && mayEvict(rule, settings, nowMs)) {
                 victim = new EvictionDecision.Victim(
                         report.ranking().get(0).workload(), kind, report.reason(), report.describeRanking());
-                departure = new LastVictim(victim.workload(), nowMs, finding.squeeze());
+                departure = new LastVictim(victim.workload(), nowMs, result.squeeze());
                 evicted.add(victim.workload().serial());
                 evictionsMs.addLast(nowMs);
             }
         }
-        remember(squeeze, notes);
-        return new EvictionDecision(reports, squeeze, victim, notes);
+        remember(squeeze, events);
+        return new EvictionDecision(reports, squeeze, victim, events);
     }
 
-    /** Not every new squeeze is told of, or a spiky service would push all else out of the log. */
-    private void tell(StrategyResult finding, EvictionInput input, List<PendingEvent> notes) {
-        IdSet cpus = finding.squeeze().cpus();
+    /** Not every new squeeze is logged, or a spiky service would push all else out of the log. */
+    private void logSqueeze(StrategyResult result, EvictionInput input, List<PendingEvent> events) {
+        IdSet cpus = result.squeeze().cpus();
         if (!squeezed.cpus().containsAll(cpus)
-                && input.standings().stream()
-                        .anyMatch(standing -> standing.workload().isBatch())
-                && telling.isDue(input.sample().atMs(), MINUTE_MS)) {
-            notes.add(new PendingEvent(
-                    Event.Kind.SQUEEZED, null, "batch gives up CPUs " + cpus + ": " + finding.reason()));
-            told = true;
+                && input.estimates().stream()
+                        .anyMatch(estimate -> estimate.workload().isBatch())
+                && logGate.isDue(input.sample().atMs(), MINUTE_MS)) {
+            events.add(new PendingEvent(
+                    Event.Kind.SQUEEZED, null, "batch gives up CPUs " + cpus + ": " + result.reason()));
+            logged = true;
         }
     }
 
     /** A squeeze gets a round to work before anyone goes. */
-    private boolean hasBeenTried(StrategyResult finding) {
-        return squeezed.and(finding.squeeze()).equals(squeezed);
+    private boolean hasBeenTried(StrategyResult result) {
+        return squeezed.and(result.squeeze()).equals(squeezed);
     }
 
-    private void remember(StrategyResult.Squeeze squeeze, List<PendingEvent> notes) {
-        if (told && squeeze.cpus().isEmpty()) {
-            told = false;
-            notes.add(new PendingEvent(Event.Kind.RELAXED, null, "batch may return to CPUs " + squeezed.cpus()));
+    private void remember(StrategyResult.Squeeze squeeze, List<PendingEvent> events) {
+        if (logged && squeeze.cpus().isEmpty()) {
+            logged = false;
+            events.add(new PendingEvent(Event.Kind.RELAXED, null, "batch may return to CPUs " + squeezed.cpus()));
         }
         squeezed = squeeze;
     }
@@ -169,27 +169,27 @@ public final class EvictionManager {
 
     private EvictionDecision.Report report(
             EvictionSettings.Kind kind,
-            StrategyState watch,
-            StrategyResult finding,
+            StrategyState state,
+            StrategyResult result,
             long nowMs,
             EvictionSettings settings,
-            List<PendingEvent> notes) {
+            List<PendingEvent> events) {
         EvictionSettings.Rule rule = settings.rule(kind);
         PressureLevel pressure =
-                confirmed(watch, finding.pressure(), nowMs, rule.grace().toMillis());
+                confirmed(state, result.pressure(), nowMs, rule.grace().toMillis());
         boolean dryRun = rule.mode() == EvictionSettings.Mode.DRY_RUN;
         // Starved batch is no reason to keep services away from the node.
         if (pressure != PressureLevel.NONE && !dryRun && kind != EvictionSettings.Kind.SUPPRESSION) {
             if (conditionsMetMs.put(kind, nowMs) == null) {
-                notes.add(new PendingEvent(
-                        Event.Kind.ADVISED, null, kind.label() + " pressure begins: " + finding.reason()));
+                events.add(new PendingEvent(
+                        Event.Kind.ADVISED, null, kind.label() + " pressure begins: " + result.reason()));
             }
         } else if (nowMs - conditionsMetMs.getOrDefault(kind, nowMs)
                 > settings.transition().toMillis()) {
             conditionsMetMs.remove(kind);
-            notes.add(new PendingEvent(Event.Kind.ADVISED, null, kind.label() + " pressure has ended"));
+            events.add(new PendingEvent(Event.Kind.ADVISED, null, kind.label() + " pressure has ended"));
         }
-        List<StrategyResult.Candidate> ranking = finding.candidates().stream()
+        List<StrategyResult.Candidate> ranking = result.candidates().stream()
                 .filter(candidate -> !evicted.contains(candidate.workload().serial())
                         && !refusedMs.containsKey(candidate.workload().serial())
                         && !isExempt(candidate.workload(), settings))
@@ -198,12 +198,12 @@ public final class EvictionManager {
                         .thenComparing(each -> each.workload().priority()))
                 .toList();
         return new EvictionDecision.Report(
-                kind, dryRun, pressure, conditionsMetMs.containsKey(kind), finding.reason(), finding.figure(), ranking);
+                kind, dryRun, pressure, conditionsMetMs.containsKey(kind), result.reason(), result.figure(), ranking);
     }
 
-    private static PressureLevel confirmed(StrategyState watch, PressureLevel pressure, long nowMs, long graceMs) {
-        watch.metSinceMs = pressure == PressureLevel.NONE ? null : Objects.requireNonNullElse(watch.metSinceMs, nowMs);
-        return watch.metSinceMs == null || nowMs - watch.metSinceMs < graceMs ? PressureLevel.NONE : pressure;
+    private static PressureLevel confirmed(StrategyState state, PressureLevel pressure, long nowMs, long graceMs) {
+        state.metSinceMs = pressure == PressureLevel.NONE ? null : Objects.requireNonNullElse(state.metSinceMs, nowMs);
+        return state.metSinceMs == null || nowMs - state.metSinceMs < graceMs ? PressureLevel.NONE : pressure;
     }
 
     private static boolean isExempt(WorkloadInfo workload, EvictionSettings settings) {
@@ -223,14 +223,15 @@ public final class EvictionManager {
                                 || nowMs - evictionsMs.getFirst() >= MINUTE_MS));
     }
 
-    /** A dry run tells of each victim once, and spends no cool-down. */
+    /** A dry run logs each victim once, and spends no cool-down. */
     private static void spare(
-            StrategyState watch, EvictionDecision.@Nullable Report wanting, List<PendingEvent> notes) {
+            StrategyState state, EvictionDecision.@Nullable Report wanting, List<PendingEvent> events) {
         WorkloadInfo first = wanting == null ? null : wanting.ranking().get(0).workload();
-        if (wanting != null && first != null && first.serial() != watch.sparedSerial) {
-            notes.add(new PendingEvent(Event.Kind.SPARED, first.name(), "a dry run would evict it: " + wanting.reason())
-                    .with(wanting.describeRanking()));
+        if (wanting != null && first != null && first.serial() != state.sparedSerial) {
+            events.add(
+                    new PendingEvent(Event.Kind.SPARED, first.name(), "a dry run would evict it: " + wanting.reason())
+                            .with(wanting.describeRanking()));
         }
-        watch.sparedSerial = first == null ? -1 : first.serial();
+        state.sparedSerial = first == null ? -1 : first.serial();
     }
 }

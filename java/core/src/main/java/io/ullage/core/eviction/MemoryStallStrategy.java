@@ -25,7 +25,7 @@ final class MemoryStallStrategy implements EvictionStrategy {
                 .findFirst();
         // While the loan is not used up, a service that stalls is at a limit of its own.
         long unusedBytes = sample.lent().memoryBytes()
-                - sample.total(true, WorkloadUsage::pinnedBytes)
+                - sample.total(true, WorkloadUsage::unreclaimableBytes)
                 - sample.total(true, WorkloadUsage::cacheBytes);
         boolean full = unusedBytes < sample.resources().memoryBytes() / 20 + MemoryLending.FLOOR_BYTES;
         long stall = worst.filter(unused -> full)
@@ -41,18 +41,18 @@ final class MemoryStallStrategy implements EvictionStrategy {
                 "the memory stall of %s is %d%%%s".formatted(sufferer.workload().name(), stall / 10, verdict.history()),
                 new StrategyResult.Squeeze(IdSet.EMPTY, true),
                 input.ranked(
-                                each -> each.use().pinnedBytes() >= MemoryLending.FLOOR_BYTES,
+                                each -> each.use().unreclaimableBytes() >= MemoryLending.FLOOR_BYTES,
                                 MemoryStallStrategy::unrequestedBytes)
                         .map(each -> new StrategyResult.Candidate(
                                 each.workload(),
-                                "holds " + Amounts.bytes(each.use().pinnedBytes())))
+                                "holds " + Amounts.bytes(each.use().unreclaimableBytes())))
                         .toList(),
                 stall / 1000.0);
     }
 
     /** A service has a right to what it requested. */
-    private static long unrequestedBytes(WorkloadEstimate standing) {
-        return standing.use().pinnedBytes()
-                - (standing.workload().isBatch() ? 0 : standing.workload().requestBytes());
+    private static long unrequestedBytes(WorkloadEstimate estimate) {
+        return estimate.use().unreclaimableBytes()
+                - (estimate.workload().isBatch() ? 0 : estimate.workload().requestBytes());
     }
 }

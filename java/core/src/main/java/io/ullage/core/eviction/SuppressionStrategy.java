@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Batch that has long had much less than it requested, and would be better off elsewhere. */
 final class SuppressionStrategy implements EvictionStrategy {
-    private static final long STARVED_MILLIS = 100;
+    private static final long STARVED_MILLICORES = 100;
 
     private final @Nullable Double maxTolerance;
     private final long durationMs;
@@ -33,11 +33,11 @@ final class SuppressionStrategy implements EvictionStrategy {
         // A job that asks for much and then sleeps starves nobody, itself included.
         List<WorkloadEstimate> starved = input.ranked(
                         each -> each.workload().isBatch()
-                                && each.loadMillis() - each.use().cpuMillis() >= STARVED_MILLIS,
-                        each -> each.workload().requestMillis())
+                                && each.loadMillicores() - each.use().millicores() >= STARVED_MILLICORES,
+                        each -> each.workload().requestMillicores())
                 .toList();
         long requested = starved.stream()
-                .mapToLong(each -> each.workload().requestMillis())
+                .mapToLong(each -> each.workload().requestMillicores())
                 .sum();
         long supply = supply(input);
         Map<Long, Long> before = sinceMs;
@@ -53,8 +53,8 @@ final class SuppressionStrategy implements EvictionStrategy {
                 if (sample.atMs() - startMs > durationMs) {
                     picks.add(new StrategyResult.Candidate(
                             workload,
-                            "requests " + Amounts.cpu(workload.requestMillis()) + ", tolerates " + tolerance));
-                    left -= workload.requestMillis();
+                            "requests " + Amounts.cpu(workload.requestMillicores()) + ", tolerates " + tolerance));
+                    left -= workload.requestMillicores();
                 }
             }
         }
@@ -77,18 +77,18 @@ final class SuppressionStrategy implements EvictionStrategy {
                 input.sample().nodes().entrySet()) {
             IdSet cpus =
                     resources.nodes().getOrDefault(node.getKey(), IdSet.EMPTY).intersect(resources.shared());
-            left -= Math.max(0, node.getValue().protectedMillis())
+            left -= Math.max(0, node.getValue().protectedMillicores())
                     * cpus.intersect(input.reclaim()).size()
                     / Math.max(1, cpus.size());
         }
         return Math.max(
-                input.sample().total(true, WorkloadUsage::cpuMillis),
-                Math.min(left, input.sample().lent().cpuMillis()));
+                input.sample().total(true, WorkloadUsage::millicores),
+                Math.min(left, input.sample().lent().millicores()));
     }
 
     private double tolerance(WorkloadInfo workload) {
         return Math.min(
-                Objects.requireNonNullElse(workload.wishes().tolerance(), Double.POSITIVE_INFINITY),
+                Objects.requireNonNullElse(workload.options().tolerance(), Double.POSITIVE_INFINITY),
                 Objects.requireNonNullElse(maxTolerance, Double.POSITIVE_INFINITY));
     }
 }

@@ -1,4 +1,4 @@
-/** Who is ended when squeezing has not helped, and when. Each class is told the time, and is for one thread. */
+/** Who is ended when squeezing has not helped, and when. Each class is given the time, and is for one thread. */
 @NullMarked
 package io.ullage.core.eviction;
 

@@ -60,7 +60,7 @@ public final class Failure extends RuntimeException {
             return denied.getFile() + ": permission denied";
         }
         if (error instanceof NoSuchFileException missing) {
-            return missing.getFile() + ": no such file or folder";
+            return missing.getFile() + ": no such file or directory";
         }
         if (error instanceof FileAlreadyExistsException taken) {
             return taken.getFile() + ": a file is in the way";

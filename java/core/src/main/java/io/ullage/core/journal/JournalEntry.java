@@ -11,15 +11,15 @@ public sealed interface JournalEntry {
      * Where batch is confined.
      *
      * @param cgroupRoot the {@code --cgroup-root} that led here
-     * @param enclosure by controller, the folder that the trees stand in. Empty on the process back end
-     * @param kubeletDir the folder of the kubelet whose pods these are; null if the trees are Ullage's own
+     * @param parentCgroup by controller, the directory that the trees stand in. Empty on the process back end
+     * @param kubeletDir the directory of the kubelet whose pods these are; null if the trees are Ullage's own
      */
     record CgroupLocation(
             BackendKind backend,
             String cgroupRoot,
             String treeName,
             boolean viaSystemd,
-            Map<String, String> enclosure,
+            Map<String, String> parentCgroup,
             @Nullable String kubeletDir)
             implements JournalEntry {
         public CgroupLocation(
@@ -27,8 +27,8 @@ public sealed interface JournalEntry {
                 String cgroupRoot,
                 String treeName,
                 boolean viaSystemd,
-                Map<String, String> enclosure) {
-            this(backend, cgroupRoot, treeName, viaSystemd, enclosure, null);
+                Map<String, String> parentCgroup) {
+            this(backend, cgroupRoot, treeName, viaSystemd, parentCgroup, null);
         }
     }
 
@@ -39,7 +39,7 @@ public sealed interface JournalEntry {
      */
     record PodChanged(String uid, Map<String, String> earlier) implements JournalEntry {}
 
-    /** A v2 controller that was off in the enclosure's {@code cgroup.subtree_control}. */
+    /** A v2 controller that was off in the parent cgroup's {@code cgroup.subtree_control}. */
     record ControllerEnabled(String controller) implements JournalEntry {}
 
     /** A file of a cgroup that is someone else's, and what it held. */

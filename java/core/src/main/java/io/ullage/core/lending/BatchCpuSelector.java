@@ -17,19 +17,19 @@ public final class BatchCpuSelector {
     }
 
     /** The limits for a loan. The cores that protected work uses most are taken back first. */
-    public CpuLimits limits(CpuLending.Loan loan, IdSet allowed, long[] protectedMillisByCpu) {
-        int wanted = (int) ((loan.millis() + 999) / 1000);
-        IdSet lent = wanted >= allowed.size() ? allowed : shrink(allowed, wanted, protectedMillisByCpu);
-        return new CpuLimits(lent, loan.millis() < lent.size() * 1000L ? loan.millis() : null, loan.frozen());
+    public CpuLimits limits(CpuLending.Loan loan, IdSet allowed, long[] protectedMillicoresByCpu) {
+        int wanted = (int) ((loan.millicores() + 999) / 1000);
+        IdSet lent = wanted >= allowed.size() ? allowed : shrink(allowed, wanted, protectedMillicoresByCpu);
+        return new CpuLimits(lent, loan.millicores() < lent.size() * 1000L ? loan.millicores() : null, loan.frozen());
     }
 
-    private IdSet shrink(IdSet allowed, int wanted, long[] protectedMillisByCpu) {
+    private IdSet shrink(IdSet allowed, int wanted, long[] protectedMillicoresByCpu) {
         int[] sizes = table.overlaps(allowed);
         // In quarters of a CPU, so that noise does not reorder the cores.
         long[] load = cores.stream()
                 .mapToLong(core -> core.stream()
-                                .filter(cpu -> cpu < protectedMillisByCpu.length)
-                                .mapToLong(cpu -> protectedMillisByCpu[cpu])
+                                .filter(cpu -> cpu < protectedMillicoresByCpu.length)
+                                .mapToLong(cpu -> protectedMillicoresByCpu[cpu])
                                 .sum()
                         / 250)
                 .toArray();

@@ -6,31 +6,31 @@ import io.ullage.core.topology.IdSet;
 import org.jspecify.annotations.Nullable;
 
 /** What Ullage may hand out: the least of the machine, the cgroups around the agent, and the configured slice. */
-public record Capacity(IdSet cpus, long cpuMillis, long memoryBytes) {
+public record Capacity(IdSet cpus, long millicores, long memoryBytes) {
     public Capacity within(Settings.Slice slice) {
-        return new Capacity(cpus, lesser(cpuMillis, slice.cpuMillis()), lesser(memoryBytes, slice.memoryBytes()));
+        return new Capacity(cpus, lesser(millicores, slice.millicores()), lesser(memoryBytes, slice.memoryBytes()));
     }
 
     private static long lesser(long amount, @Nullable Long bound) {
         return bound == null ? amount : Math.min(amount, bound);
     }
 
-    /** Whether CPU time is rationed, so that batch can use up what a service needs without being in its way. */
-    public boolean isCpuRationed() {
-        return cpuMillis < cpus.size() * 1000L;
+    /** Whether a quota limits CPU time, so that batch can use up what a service needs without being in its way. */
+    public boolean isQuotaLimited() {
+        return millicores < cpus.size() * 1000L;
     }
 
     public String describe() {
-        return Amounts.cpu(cpuMillis) + " CPU (on " + cpus + ") and " + Amounts.bytes(memoryBytes);
+        return Amounts.cpu(millicores) + " CPU (on " + cpus + ") and " + Amounts.bytes(memoryBytes);
     }
 
     /** With the least CPU time that batch is ever left. */
     public Capacity atFloor() {
-        return new Capacity(cpus, CpuLending.FLOOR_MILLIS, memoryBytes);
+        return new Capacity(cpus, CpuLending.FLOOR_MILLICORES, memoryBytes);
     }
 
     /** The part that is on these CPUs. */
     public Capacity on(IdSet someCpus) {
-        return new Capacity(someCpus, Math.min(cpuMillis, someCpus.size() * 1000L), memoryBytes);
+        return new Capacity(someCpus, Math.min(millicores, someCpus.size() * 1000L), memoryBytes);
     }
 }

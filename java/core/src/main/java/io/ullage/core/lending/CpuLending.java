@@ -10,57 +10,57 @@ import org.jspecify.annotations.Nullable;
 /** Decides, once a tick, how much CPU batch may borrow. It shrinks the loan at once and grows it by steps. */
 public record CpuLending(Capacity capacity, long maxFreezeNs) {
     /** Enough for a job to leave a critical section. */
-    public static final long FLOOR_MILLIS = 50;
+    public static final long FLOOR_MILLICORES = 50;
 
     /** The calm that must follow a squeeze before the loan grows. */
     static final long HOLD_NS = TimeUnit.MILLISECONDS.toNanos(100);
     /** How long the floor, and then a freeze, get to end a stall. */
-    static final long PATIENCE_NS = TimeUnit.MILLISECONDS.toNanos(300);
+    static final long ESCALATION_NS = TimeUnit.MILLISECONDS.toNanos(300);
 
     static final long FREEZE_SPACING_NS = TimeUnit.SECONDS.toNanos(10);
-    static final long EXCUSE_NS = TimeUnit.SECONDS.toNanos(30);
+    static final long IGNORE_NS = TimeUnit.SECONDS.toNanos(30);
 
     /** A protected cgroup or thread that waited for a CPU for too much of the last tick. */
     public record Stall(String source, long permille) {}
 
     /** @param stalls the worst first */
-    public record Reading(long protectedMillis, long batchMillis, List<Stall> stalls) {}
+    public record Reading(long protectedMillicores, long batchMillicores, List<Stall> stalls) {}
 
     /**
      * The loan, and what the next decision needs to remember.
      *
      * @param sinceNs when the amount or the freeze last changed
      * @param troubleNs when there was last a reason not to grow
-     * @param excusedUntilNs the sources whose stall outlasted a full squeeze, and so is not batch's doing
+     * @param ignoredUntilNs the sources whose stall outlasted a full squeeze, and so is not batch's doing
      * @param cause why the amount or the freeze last changed
      */
     public record Loan(
-            long millis,
+            long millicores,
             boolean frozen,
             long sinceNs,
             long troubleNs,
             long mayFreezeNs,
-            Map<String, Long> excusedUntilNs,
+            Map<String, Long> ignoredUntilNs,
             String cause) {
-        private Loan changed(long newMillis, boolean newFrozen, long nowNs, String why) {
+        private Loan changed(long newMillicores, boolean newFrozen, long nowNs, String why) {
             long nextFreezeNs = frozen && !newFrozen ? nowNs + FREEZE_SPACING_NS : mayFreezeNs;
-            return new Loan(newMillis, newFrozen, nowNs, troubleNs, nextFreezeNs, excusedUntilNs, why);
+            return new Loan(newMillicores, newFrozen, nowNs, troubleNs, nextFreezeNs, ignoredUntilNs, why);
         }
 
         private Loan troubled(long nowNs) {
-            return new Loan(millis, frozen, sinceNs, nowNs, mayFreezeNs, excusedUntilNs, cause);
+            return new Loan(millicores, frozen, sinceNs, nowNs, mayFreezeNs, ignoredUntilNs, cause);
         }
 
-        private Loan excusing(Stall stall, long nowNs) {
-            Map<String, Long> excused = new HashMap<>(excusedUntilNs);
-            excused.values().removeIf(untilNs -> nowNs - untilNs >= 0);
-            excused.put(stall.source(), nowNs + EXCUSE_NS);
-            return new Loan(millis, frozen, sinceNs, troubleNs, mayFreezeNs, Map.copyOf(excused), cause);
+        private Loan ignoring(Stall stall, long nowNs) {
+            Map<String, Long> ignored = new HashMap<>(ignoredUntilNs);
+            ignored.values().removeIf(untilNs -> nowNs - untilNs >= 0);
+            ignored.put(stall.source(), nowNs + IGNORE_NS);
+            return new Loan(millicores, frozen, sinceNs, troubleNs, mayFreezeNs, Map.copyOf(ignored), cause);
         }
 
-        private @Nullable Stall worstUnexcused(List<Stall> stalls, long nowNs) {
+        private @Nullable Stall worstNotIgnored(List<Stall> stalls, long nowNs) {
             for (Stall stall : stalls) {
-                if (nowNs - excusedUntilNs.getOrDefault(stall.source(), nowNs) >= 0) {
+                if (nowNs - ignoredUntilNs.getOrDefault(stall.source(), nowNs) >= 0) {
                     return stall;
                 }
             }
@@ -70,91 +70,96 @@ public record CpuLending(Capacity capacity, long maxFreezeNs) {
 
     /** Everything there is: the kernel's idle class keeps batch out of the way until a reading says otherwise. */
     public Loan opening(long nowNs) {
-        return new Loan(capacity.cpuMillis(), false, nowNs, nowNs - HOLD_NS, nowNs, Map.of(), "nothing is squeezed");
+        return new Loan(capacity.millicores(), false, nowNs, nowNs - HOLD_NS, nowNs, Map.of(), "nothing is squeezed");
     }
 
-    /** All of a new budget. The last freeze and the excused stalls are remembered. */
+    /** All of a new budget. The last freeze and the ignored stalls are remembered. */
     public Loan reopened(Loan loan, long nowNs) {
-        return loan.changed(capacity.cpuMillis(), false, nowNs, "its budget changed");
+        return loan.changed(capacity.millicores(), false, nowNs, "its budget changed");
     }
 
     /** @param reading null when the samples are missing */
     public Loan next(Loan loan, @Nullable Reading reading, long nowNs) {
         if (reading == null) {
-            boolean settled = loan.millis() == FLOOR_MILLIS && !loan.frozen();
-            return (settled ? loan : loan.changed(FLOOR_MILLIS, false, nowNs, "CPU use could not be read"))
+            boolean settled = loan.millicores() == FLOOR_MILLICORES && !loan.frozen();
+            return (settled ? loan : loan.changed(FLOOR_MILLICORES, false, nowNs, "CPU use could not be read"))
                     .troubled(nowNs);
         }
-        Stall stall = loan.worstUnexcused(reading.stalls(), nowNs);
+        Stall stall = loan.worstNotIgnored(reading.stalls(), nowNs);
         if (loan.frozen()) {
             return whileFrozen(stall == null ? loan : loan.troubled(nowNs), stall, nowNs);
         }
         if (stall != null) {
             return onStall(loan.troubled(nowNs), reading, stall, nowNs);
         }
-        long spare = spare(reading.protectedMillis());
-        if (spare < loan.millis()) {
+        long spare = spare(reading.protectedMillicores());
+        if (spare < loan.millicores()) {
             return loan.changed(
                             spare,
                             false,
                             nowNs,
-                            "protected work uses " + Amounts.cpu(reading.protectedMillis()) + " of "
-                                    + Amounts.cpu(capacity.cpuMillis()) + " CPUs")
+                            "protected work uses " + Amounts.cpu(reading.protectedMillicores()) + " of "
+                                    + Amounts.cpu(capacity.millicores()) + " CPUs")
                     .troubled(nowNs);
         }
-        if (spare == loan.millis()) {
-            return spare < capacity.cpuMillis() ? loan.troubled(nowNs) : loan;
+        if (spare == loan.millicores()) {
+            return spare < capacity.millicores() ? loan.troubled(nowNs) : loan;
         }
         return nowNs - loan.troubleNs() < HOLD_NS
                 ? loan
-                : loan.changed(Math.min(spare, stepUp(loan.millis())), false, nowNs, "protected work is calm");
+                : loan.changed(Math.min(spare, stepUp(loan.millicores())), false, nowNs, "protected work is calm");
     }
 
     private Loan onStall(Loan loan, Reading reading, Stall stall, long nowNs) {
         String cause = stall.source() + " waited for a CPU " + stall.permille() / 10 + "% of the time";
-        if (loan.millis() > FLOOR_MILLIS) {
+        if (loan.millicores() > FLOOR_MILLICORES) {
             return loan.changed(
-                    Math.min(spare(reading.protectedMillis()), stepDown(loan.millis())), false, nowNs, cause);
+                    Math.min(spare(reading.protectedMillicores()), stepDown(loan.millicores())), false, nowNs, cause);
         }
-        if (nowNs - loan.sinceNs() < PATIENCE_NS) {
+        if (nowNs - loan.sinceNs() < ESCALATION_NS) {
             return loan;
         }
         // A job that gets no CPU anyway is in nobody's way, and could not even reach the freezer.
-        boolean freezeMayHelp = reading.batchMillis() >= FLOOR_MILLIS / 2;
+        boolean freezeMayHelp = reading.batchMillicores() >= FLOOR_MILLICORES / 2;
         return maxFreezeNs > 0 && freezeMayHelp && nowNs - loan.mayFreezeNs() >= 0
-                ? loan.changed(FLOOR_MILLIS, true, nowNs, cause)
-                : loan.excusing(stall, nowNs);
+                ? loan.changed(FLOOR_MILLICORES, true, nowNs, cause)
+                : loan.ignoring(stall, nowNs);
     }
 
     private Loan whileFrozen(Loan loan, @Nullable Stall stall, long nowNs) {
         long frozenNs = nowNs - loan.sinceNs();
-        if (stall != null && frozenNs >= PATIENCE_NS) {
-            return loan.excusing(stall, nowNs)
-                    .changed(FLOOR_MILLIS, false, nowNs, "the stall of " + stall.source() + " outlasted the freeze");
+        if (stall != null && frozenNs >= ESCALATION_NS) {
+            return loan.ignoring(stall, nowNs)
+                    .changed(
+                            FLOOR_MILLICORES, false, nowNs, "the stall of " + stall.source() + " outlasted the freeze");
         }
         if (frozenNs >= maxFreezeNs) {
-            return loan.changed(FLOOR_MILLIS, false, nowNs, "the freeze reached guard.maxFreeze");
+            return loan.changed(FLOOR_MILLICORES, false, nowNs, "the freeze reached guard.maxFreeze");
         }
-        return nowNs - loan.troubleNs() < HOLD_NS ? loan : loan.changed(FLOOR_MILLIS, false, nowNs, "the stall ended");
+        return nowNs - loan.troubleNs() < HOLD_NS
+                ? loan
+                : loan.changed(FLOOR_MILLICORES, false, nowNs, "the stall ended");
     }
 
-    private long spare(long protectedMillis) {
-        if (capacity.isCpuRationed()) {
-            // Batch draws on the same ration, whatever its priority. Keep a tenth in hand, in steps of a twentieth.
-            long step = Math.max(1, capacity.cpuMillis() / 20);
-            return Math.max(FLOOR_MILLIS, (capacity.cpuMillis() - protectedMillis) / step * step - 2 * step);
+    private long spare(long protectedMillicores) {
+        if (capacity.isQuotaLimited()) {
+            // Batch draws on the same quota, whatever its priority. Keep a tenth in hand, in steps of a twentieth.
+            long step = Math.max(1, capacity.millicores() / 20);
+            return Math.max(FLOOR_MILLICORES, (capacity.millicores() - protectedMillicores) / step * step - 2 * step);
         }
         // The idle class fills the gaps on a shared CPU for free, so only take back CPUs that would be nearly full.
-        long wholeCpus = Math.max(0, protectedMillis - 900) / 1000;
-        return Math.max(FLOOR_MILLIS, capacity.cpuMillis() - wholeCpus * 1000);
+        long wholeCpus = Math.max(0, protectedMillicores - 900) / 1000;
+        return Math.max(FLOOR_MILLICORES, capacity.millicores() - wholeCpus * 1000);
     }
 
     /** Above one CPU a step is whole CPUs: a quota is a poor squeeze, and is kept for last. */
-    private static long stepDown(long millis) {
-        return millis >= 2000 ? millis / 2000 * 1000 : Math.max(FLOOR_MILLIS, millis / 2);
+    private static long stepDown(long millicores) {
+        return millicores >= 2000 ? millicores / 2000 * 1000 : Math.max(FLOOR_MILLICORES, millicores / 2);
     }
 
-    private long stepUp(long millis) {
-        return millis < 1000 ? Math.min(1000, millis * 2) : millis + Math.max(1, capacity.cpuMillis() / 8000) * 1000;
+    private long stepUp(long millicores) {
+        return millicores < 1000
+                ? Math.min(1000, millicores * 2)
+                : millicores + Math.max(1, capacity.millicores() / 8000) * 1000;
     }
 }

@@ -82,7 +82,7 @@ public record DiskLending(long stallPermille, double busyShare) {
                             .atLeast(FLOOR),
                     nowNs);
         }
-        return nowNs - loan.sinceNs() < CpuLending.PATIENCE_NS
+        return nowNs - loan.sinceNs() < CpuLending.ESCALATION_NS
                 ? loan
                 : new Loan(
                         FLOOR,
@@ -90,7 +90,7 @@ public record DiskLending(long stallPermille, double busyShare) {
                         nowNs,
                         loan.usedNs(),
                         reading.stallPermille(),
-                        nowNs + CpuLending.EXCUSE_NS);
+                        nowNs + CpuLending.IGNORE_NS);
     }
 
     private static Loan raised(Loan loan, int factor, long nowNs) {

@@ -1,7 +1,7 @@
 package io.ullage.core.lending;
 
 /**
- * A memory loan, as the kernel is told it.
+ * A memory loan, as it is written to the kernel.
  *
  * @param maxBytes the cap, at which the kernel kills. It is above the loan, so that Ullage chooses the victim
  * @param highBytes where the kernel is to start taking batch's own cache, and so leave that of the services alone

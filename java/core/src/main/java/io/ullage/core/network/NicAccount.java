@@ -9,7 +9,7 @@ import java.util.Collection;
 import java.util.Comparator;
 import java.util.List;
 
-/** The books of one NIC, in Mbps, with Katalyst's arithmetic. */
+/** The account of one NIC, in Mbps, with Katalyst's arithmetic. */
 public record NicAccount(Nic nic, Direction egress, Direction ingress) {
     /** Each direction stands alone. Katalyst lets an overdrawn ingress spoil the egress. */
     public record Direction(long capacity, long reservation, long allocated) {

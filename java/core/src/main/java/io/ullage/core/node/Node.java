@@ -53,7 +53,7 @@ public final class Node {
                 : reservations.systemCpus().intersect(cpus.all());
 
         capacity.putAll(machine.totals());
-        capacity.put(Resources.CPU, machine.capacity().cpuMillis());
+        capacity.put(Resources.CPU, machine.capacity().millicores());
         capacity.put(Resources.MEMORY, machine.capacity().memoryBytes());
         long unusable = 0;
         for (Topology.NumaNode node : machine.topology().numaNodes()) {
@@ -142,7 +142,7 @@ public final class Node {
     public Capacity usable() {
         Capacity all = machine.capacity();
         long ordinary = machine.totals().getOrDefault(Resources.MEMORY, all.memoryBytes()) - unusableMemoryBytes;
-        return new Capacity(all.cpus(), all.cpuMillis(), Math.max(0, Math.min(all.memoryBytes(), ordinary)));
+        return new Capacity(all.cpus(), all.millicores(), Math.max(0, Math.min(all.memoryBytes(), ordinary)));
     }
 
     /** What pods may request in all. */
@@ -194,9 +194,9 @@ public final class Node {
     }
 
     /** Whether a container's memory is due to be tied to NUMA nodes. */
-    public boolean pinsMemory(Pod pod, Container container) {
+    public boolean bindsMemory(Pod pod, Container container) {
         return settings.placement().staticMemory()
-                && pod.pinsMemory()
+                && pod.bindsMemory()
                 && container.requests().names().stream().anyMatch(Resources::isMemory);
     }
 }

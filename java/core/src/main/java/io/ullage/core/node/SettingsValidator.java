@@ -74,8 +74,8 @@ public final class SettingsValidator {
 
     /** Fails on the first. */
     public static void requireNone(Node node) {
-        of(node).stream().findFirst().ifPresent(misfit -> {
-            throw Failure.badInput(misfit);
+        of(node).stream().findFirst().ifPresent(problem -> {
+            throw Failure.badInput(problem);
         });
     }
 

@@ -6,7 +6,7 @@ import java.util.Map;
 import java.util.Optional;
 
 /** What stands in the way of enforcing bookings on the NICs where that is asked for, by their ids. */
-public record ShapingStatus(Map<String, String> obstacles) {
+public record ShapingStatus(Map<String, String> problems) {
     /** For a plan, which assumes that what is asked for can be done. */
     public static final ShapingStatus AS_CONFIGURED = new ShapingStatus(Map.of());
 
@@ -16,7 +16,7 @@ public record ShapingStatus(Map<String, String> obstacles) {
             return Optional.of("the NIC has gone, or its speed is unknown");
         }
         return node.settings().network().enforces(nicId)
-                ? Optional.ofNullable(obstacles.get(nicId))
+                ? Optional.ofNullable(problems.get(nicId))
                 : Optional.of("'enforce: true' is not set for it under network.nics");
     }
 

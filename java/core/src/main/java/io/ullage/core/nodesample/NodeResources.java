@@ -13,14 +13,14 @@ import java.util.TreeMap;
  *
  * @param shared the CPUs that are nobody's own
  * @param lendable those of them that batch may be given
- * @param cpuMillis the CPU time that there is on {@code shared}
+ * @param millicores the CPU time that there is on {@code shared}
  * @param nodes every usable CPU, by NUMA node
  */
 public record NodeResources(
         IdSet shared,
         IdSet lendable,
         IdSet reserved,
-        long cpuMillis,
+        long millicores,
         long memoryBytes,
         List<IdSet> cores,
         SortedMap<Integer, IdSet> nodes) {
@@ -40,7 +40,7 @@ public record NodeResources(
                 shared.cpus(),
                 layout.spare().cpus(),
                 node.reservedCpus(),
-                shared.cpuMillis(),
+                shared.millicores(),
                 shared.memoryBytes(),
                 node.cpus().cores(),
                 nodes);

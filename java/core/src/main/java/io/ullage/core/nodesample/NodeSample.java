@@ -10,7 +10,7 @@ import java.util.function.ToLongFunction;
  *
  * @param atMs on a clock that only intervals are taken from
  * @param uses in the order of the inventory's workloads
- * @param strangersMillis the CPU use of processes that Ullage did not start; may be unknown
+ * @param unmanagedMillicores the CPU use of processes that Ullage did not start; may be unknown
  * @param nodes by NUMA node
  */
 public record NodeSample(
@@ -18,20 +18,20 @@ public record NodeSample(
         long unixMs,
         NodeInventory inventory,
         List<WorkloadUsage> uses,
-        long strangersMillis,
+        long unmanagedMillicores,
         SortedMap<Integer, NodeUse> nodes,
         Lent lent) {
     /** Any figure may be unknown. */
-    public record NodeUse(long protectedMillis, long totalBytes, long freeBytes) {}
+    public record NodeUse(long protectedMillicores, long totalBytes, long freeBytes) {}
 
     /**
      * What the guard allowed batch.
      *
      * @param diskBytesPerSecond the lowest cap on any disk; {@link Long#MAX_VALUE} if there was none
      */
-    public record Lent(long cpuMillis, long memoryBytes, long diskBytesPerSecond) {
-        public Lent(long cpuMillis, long memoryBytes) {
-            this(cpuMillis, memoryBytes, Long.MAX_VALUE);
+    public record Lent(long millicores, long memoryBytes, long diskBytesPerSecond) {
+        public Lent(long millicores, long memoryBytes) {
+            this(millicores, memoryBytes, Long.MAX_VALUE);
         }
 
         public boolean capsDisk() {

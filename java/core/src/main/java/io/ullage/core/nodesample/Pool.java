@@ -5,6 +5,6 @@ import io.ullage.core.topology.IdSet;
 /**
  * Some CPUs, and what the services on them need.
  *
- * @param estimateMillis 0 for batch's pool and the reserve
+ * @param estimateMillicores 0 for batch's pool and the reserve
  */
-public record Pool(String name, IdSet cpus, long estimateMillis) {}
+public record Pool(String name, IdSet cpus, long estimateMillicores) {}

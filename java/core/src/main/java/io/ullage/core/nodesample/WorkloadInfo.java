@@ -8,10 +8,10 @@ import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 
 /**
- * One life of a workload.
+ * One version of a workload, as the advisor sees it.
  *
- * @param serial tells it from a successor with the same name and uid
- * @param limitMillis 0 for none
+ * @param serial tells it from a later one with the same name and uid
+ * @param limitMillicores 0 for none
  */
 public record WorkloadInfo(
         long serial,
@@ -20,9 +20,9 @@ public record WorkloadInfo(
         Level level,
         int priority,
         long graceMs,
-        ColocationOptions wishes,
-        long requestMillis,
-        long limitMillis,
+        ColocationOptions options,
+        long requestMillicores,
+        long limitMillicores,
         long requestBytes) {
     public static WorkloadInfo of(long serial, Allocation allocation) {
         Pod pod = allocation.pod();

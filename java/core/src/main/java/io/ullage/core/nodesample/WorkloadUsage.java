@@ -5,31 +5,32 @@ import io.ullage.core.sampling.Field;
 /**
  * What a workload did since the last sample. Any figure may be {@link Field#UNKNOWN}.
  *
- * @param loadMillis its threads that ran or wanted to, in thousandths
+ * @param loadMillicores its threads that ran or wanted to, in thousandths
  */
 public record WorkloadUsage(
-        long cpuMillis,
-        long loadMillis,
+        long millicores,
+        long loadMillicores,
         long stallPermille,
-        long pinnedBytes,
+        long unreclaimableBytes,
         long cacheBytes,
         long memoryStallPermille) {
     public static final WorkloadUsage UNKNOWN =
             new WorkloadUsage(Field.UNKNOWN, Field.UNKNOWN, Field.UNKNOWN, Field.UNKNOWN, Field.UNKNOWN, Field.UNKNOWN);
 
     /** A workload has at most as many threads as Linux has ids. */
-    private static final long MAX_LOAD_MILLIS = 1000L << 22;
+    private static final long MAX_LOAD_MILLICORES = 1000L << 22;
 
     /** A counter that wrapped or a clock that jumped gives figures that no machine could. The bounds are generous. */
     public boolean isPossibleOn(int cpus, long memoryBytes) {
-        return cpuMillis <= 2000L * cpus
-                && loadMillis <= MAX_LOAD_MILLIS
+        return millicores <= 2000L * cpus
+                && loadMillicores <= MAX_LOAD_MILLICORES
                 && stallPermille <= 2000
                 && memoryStallPermille <= 2000
-                && pinnedBytes <= 2 * memoryBytes;
+                && unreclaimableBytes <= 2 * memoryBytes;
     }
 
-    public WorkloadUsage withLoad(long millis) {
-        return new WorkloadUsage(cpuMillis, millis, stallPermille, pinnedBytes, cacheBytes, memoryStallPermille);
+    public WorkloadUsage withLoad(long millicores) {
+        return new WorkloadUsage(
+                millicores, millicores, stallPermille, unreclaimableBytes, cacheBytes, memoryStallPermille);
     }
 }

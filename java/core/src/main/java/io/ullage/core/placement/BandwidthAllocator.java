@@ -26,20 +26,20 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** The books of the NICs while one pod is placed. */
+/** Gives hints for bandwidth, and books it, while one pod is placed. */
 final class BandwidthAllocator {
     /** What a need for one is called. */
     static final String NIC = "NIC";
 
     private final Node node;
-    private final NetworkOptions wishes;
+    private final NetworkOptions options;
     private final Grant prior;
     private final List<Booking> bookings = new ArrayList<>();
 
     BandwidthAllocator(Node node, Collection<Allocation> others, Pod pod, Grant prior) {
         this.node = node;
         this.prior = prior;
-        wishes = pod.network();
+        options = pod.network();
         others.forEach(other -> other.grant().bookings().forEach(bookings::add));
         pod.containers().forEach(container -> unchanged(container).ifPresent(bookings::add));
     }
@@ -58,12 +58,12 @@ final class BandwidthAllocator {
     private List<NicAccount> candidates(long mbps) {
         return node.accounts(bookings).stream()
                 .filter(account ->
-                        account.free() >= mbps && (!wishes.namespace().isStrict() || isPreferred(account)))
+                        account.free() >= mbps && (!options.namespace().isStrict() || isPreferred(account)))
                 .toList();
     }
 
     private boolean isPreferred(NicAccount account) {
-        return wishes.namespace().prefers(account.nic().namespaceFile() == null);
+        return options.namespace().prefers(account.nic().namespaceFile() == null);
     }
 
     /** Any set of zones will do that touches the socket of a NIC with room, however narrow or wide it is. */
@@ -103,9 +103,9 @@ final class BandwidthAllocator {
                             .formatted(
                                     container.name(),
                                     asked(container),
-                                    wishes.namespace().isStrict()
+                                    options.namespace().isStrict()
                                             ? " of the type "
-                                                    + wishes.namespace().label()
+                                                    + options.namespace().label()
                                             : "",
                                     candidates(0).stream()
                                             .mapToLong(NicAccount::free)
@@ -142,7 +142,8 @@ final class BandwidthAllocator {
                         .thenComparing(account ->
                                 !node.zones().near(account.nic().numaNodes()).intersects(zones))
                         .thenComparingLong(NicAccount::free));
-        if (!isAligned.test(chosen) && (wishes.mustAlign() || wishes.namespace().isStrict())) {
+        if (!isAligned.test(chosen)
+                && (options.mustAlign() || options.namespace().isStrict())) {
             throw new NoFitException(
                     Refusal.TOPOLOGY_AFFINITY,
                     "container %s must have its %d Mbps beside NUMA node %s, and the nearest NIC with room is %s"

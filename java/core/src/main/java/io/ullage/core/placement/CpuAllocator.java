@@ -23,7 +23,7 @@ import java.util.TreeMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** The CPU manager's books while one pod is placed. */
+/** Gives hints for CPUs, and allocates them, while one pod is placed. */
 final class CpuAllocator {
     private final Node node;
     private final Pod pod;
@@ -160,7 +160,7 @@ final class CpuAllocator {
     private IdSet prescribed(Container container, IdSet start, IdSet available, int due, Hint hint) {
         IdSet cpus = start;
         for (Map.Entry<Integer, Integer> part :
-                new TreeMap<>(pod.origin().prescription().of(container)).entrySet()) {
+                new TreeMap<>(pod.origin().numaAssignment().of(container)).entrySet()) {
             IdSet there = node.zones()
                     .cpusOf(node.zones().near(IdSet.of(part.getKey())))
                     .intersect(near(hint));

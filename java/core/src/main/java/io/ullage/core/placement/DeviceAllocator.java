@@ -24,7 +24,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The device manager's books while one pod is placed. */
+/** Gives hints for devices, and allocates them, while one pod is placed. */
 final class DeviceAllocator {
     private final Zones zones;
     private final Devices devices;

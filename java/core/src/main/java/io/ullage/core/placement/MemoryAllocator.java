@@ -21,7 +21,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 
 /**
- * The memory manager's books: what is free in each zone, and which zones are tied together. A zone that holds anyone's
+ * Allocates memory. It knows what is free in each zone, and which zones are tied together. A zone that holds anyone's
  * memory belongs to exactly the set that they use.
  */
 public final class MemoryAllocator {

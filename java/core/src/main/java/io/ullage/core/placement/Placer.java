@@ -25,7 +25,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 
-/** The topology manager. It works on copies of the books, so a pod gets all that it asked for or changes nothing. */
+/**
+ * The topology manager. It works on copies of the allocations, so a pod gets all that it asked for or changes nothing.
+ */
 public final class Placer {
     private final Node node;
     private final PlacementSettings settings;
@@ -45,7 +47,7 @@ public final class Placer {
         this.prior = prior;
         settings = node.settings().placement();
         taken = IdSet.unionOf(others.stream().map(Allocation::exclusiveCpus))
-                .union(pod.origin().pinnedCpus());
+                .union(pod.origin().assignedCpus());
         cpus = new CpuAllocator(node, taken, pod, prior);
         memory = new MemoryAllocator(node, others);
         devices = new DeviceAllocator(node.zones(), offered, others, prior);
@@ -73,7 +75,7 @@ public final class Placer {
 
     private static boolean isDueAnything(Pod pod, Container container, Node node) {
         return node.exclusiveCpusDue(pod, container) > 0
-                || node.pinsMemory(pod, container)
+                || node.bindsMemory(pod, container)
                 || BandwidthAllocator.asked(container) > 0
                 || container.limits().names().stream().anyMatch(Resources::isDevice);
     }
@@ -85,7 +87,7 @@ public final class Placer {
             Hint hint = podHint != null ? podHint : align("container " + container.name(), PodResources.of(container));
             List<Grant.Lease> leases = devices.take(container, hint);
             cpus.take(container, hint);
-            IdSet nodes = node.pinsMemory(pod, container)
+            IdSet nodes = node.bindsMemory(pod, container)
                     ? memory.take(container, hint, prior.of(container).memoryNodes())
                     : IdSet.EMPTY;
             shares.put(container.name(), new Grant.Share(IdSet.EMPTY, nodes, leases, nics.take(container, hint)));
@@ -119,7 +121,7 @@ public final class Placer {
 
     private List<HintConstraint> needs(PodResources scope) {
         List<HintConstraint> needs = new ArrayList<>(cpus.needs(scope));
-        if (scope.containers().stream().anyMatch(container -> node.pinsMemory(pod, container))) {
+        if (scope.containers().stream().anyMatch(container -> node.bindsMemory(pod, container))) {
             needs.add(memory.need(
                     scope,
                     IdSet.unionOf(scope.containers().stream()
@@ -136,19 +138,19 @@ public final class Placer {
         if (needs.isEmpty()) {
             return Hint.NONE;
         }
-        NumaAssignment prescription = pod.origin().prescription();
-        IdSet nodes = prescription.nodesOf(scope);
+        NumaAssignment numaAssignment = pod.origin().numaAssignment();
+        IdSet nodes = numaAssignment.nodesOf(scope);
         if (nodes.isEmpty()) {
             return choose(subject, needs);
         }
         IdSet zones = node.zones().near(nodes);
         boolean fits = !zones.isEmpty() && needs.stream().allMatch(need -> need.accepts(zones));
-        if (prescription.binding() && !fits) {
+        if (numaAssignment.binding() && !fits) {
             throw new NoFitException(
                     Refusal.TOPOLOGY_AFFINITY,
                     subject + " " + PlacementMessages.describe(needs, node.zones(), "NUMA node " + nodes));
         }
-        Hint own = prescription.binding() ? Hint.NONE : choose(subject, needs);
+        Hint own = numaAssignment.binding() ? Hint.NONE : choose(subject, needs);
         if (!fits || (own.zones() != null && zones.size() > own.zones().size())) {
             reasons.add("node " + nodes + " was prescribed for " + subject + ", and "
                     + (fits ? "is wider than it needs" : "has no room"));

@@ -15,8 +15,8 @@ public final class Amounts {
         return bytes < 10_240 * MIB ? bytes / MIB + "Mi" : String.format(Locale.ROOT, "%.1fGi", bytes / (1024.0 * MIB));
     }
 
-    public static String cpu(long millis) {
-        return millis % 1000 == 0 ? Long.toString(millis / 1000) : millis + "m";
+    public static String cpu(long millicores) {
+        return millicores % 1000 == 0 ? Long.toString(millicores / 1000) : millicores + "m";
     }
 
     /** {@code 1 CPU}, {@code 2 CPUs}. */

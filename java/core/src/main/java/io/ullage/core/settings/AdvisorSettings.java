@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param loadAverage the time constant with which load is smoothed; zero takes each sample as it is
  * @param recovery how long headroom takes to rise from nothing to everything
- * @param cpuMarginMillis null to scale it with capacity
+ * @param marginMillicores null to scale it with capacity
  * @param reclaimReserveCpus what batch keeps when services want everything, unless it overlaps them wholly
  */
 public record AdvisorSettings(
@@ -20,7 +20,7 @@ public record AdvisorSettings(
         Overlap overlap,
         boolean feedback,
         boolean isolation,
-        @Nullable Long cpuMarginMillis,
+        @Nullable Long marginMillicores,
         int reclaimReserveCpus,
         Regulation regulation,
         Memory memory) {
@@ -61,9 +61,9 @@ public record AdvisorSettings(
      * How a pool's requirement may move, in CPUs.
      *
      * @param calm how long after a change it may not fall
-     * @param slackMillis how far demand must be below a size for it to fall to that
+     * @param slackMillicores how far demand must be below a size for it to fall to that
      */
-    public record Regulation(int least, int multiple, int maxRise, int maxFall, Duration calm, long slackMillis) {}
+    public record Regulation(int least, int multiple, int maxRise, int maxFall, Duration calm, long slackMillicores) {}
 
     /** @param watermarkBytes the least free memory that a NUMA node should have */
     public record Memory(
@@ -74,7 +74,7 @@ public record AdvisorSettings(
             boolean bindBatch,
             boolean offload) {}
 
-    public long cpuMargin(long capacityMillis) {
-        return cpuMarginMillis == null ? capacityMillis / 20 : cpuMarginMillis;
+    public long cpuMargin(long capacityMillicores) {
+        return marginMillicores == null ? capacityMillicores / 20 : marginMillicores;
     }
 }

@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  * How bandwidth is booked, and where it is enforced.
  *
  * @param egressRate the share of a NIC's speed that is its capacity, as {@code ingressRate} is
- * @param namespaceDir a folder of other network namespaces whose NICs count; null for none
+ * @param namespaceDir a directory of other network namespaces whose NICs count; null for none
  * @param nics by id. Naming a virtual interface here makes it count
  */
 public record NetworkSettings(

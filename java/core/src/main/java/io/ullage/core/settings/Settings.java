@@ -74,14 +74,14 @@ public record Settings(
                 kubernetes);
     }
 
-    /** Where the kubelet's services are offered. Null puts one in the run folder. */
+    /** Where the kubelet's services are offered. Null puts one in the run directory. */
     public record Sockets(
             @Nullable String devicePluginDir,
             @Nullable String pluginRegistryDir,
             @Nullable String podResources) {}
 
     /** A part of the machine, against which only Ullage's own workloads count. Null leaves a resource whole. */
-    public record Slice(@Nullable Long cpuMillis, @Nullable Long memoryBytes) {}
+    public record Slice(@Nullable Long millicores, @Nullable Long memoryBytes) {}
 
     public enum BackendChoice {
         AUTO,

@@ -34,18 +34,18 @@ public record Allocation(Pod pod, Grant grant, @Nullable ProcessId process, long
 
     /** Those that it was granted here, and those that another owner gave it. */
     public IdSet exclusiveCpus() {
-        return grant.cpus().union(pod.origin().pinnedCpus());
+        return grant.cpus().union(pod.origin().assignedCpus());
     }
 
     /** Empty if the container runs on a pool. */
     public IdSet ownCpus(Container container) {
         return pod.origin()
-                .pinned()
+                .assigned()
                 .getOrDefault(container.name(), grant.of(container).cpus());
     }
 
     public boolean holdsAnything() {
-        return !grant.shares().isEmpty() || !pod.origin().pinned().isEmpty();
+        return !grant.shares().isEmpty() || !pod.origin().assigned().isEmpty();
     }
 
     public Allocation with(Grant other) {
@@ -65,7 +65,7 @@ public record Allocation(Pod pod, Grant grant, @Nullable ProcessId process, long
         List<String> parts = new ArrayList<>(
                 List.of("as " + level().label() + (process == null ? "" : ", with pid " + process.pid())));
         grant.shares().forEach((container, share) -> parts.add(container + " has " + share.describe()));
-        new TreeMap<>(pod.origin().pinned())
+        new TreeMap<>(pod.origin().assigned())
                 .forEach((container, cpus) -> parts.add(container + " was given CPUs " + cpus));
         Optional.ofNullable(pod.origin().cgroup()).ifPresent(cgroup -> parts.add("adopted from the cgroup " + cgroup));
         Optional.ofNullable(grant.caveat()).ifPresent(parts::add);

@@ -70,6 +70,6 @@ public record Container(String name, Role role, Resources requests, Resources li
 
     /** The request, if it is a whole number of CPUs, and otherwise 0. */
     public int wholeCpus() {
-        return requests.cpuMillis() % 1000 == 0 ? (int) (requests.cpuMillis() / 1000) : 0;
+        return requests.millicores() % 1000 == 0 ? (int) (requests.millicores() / 1000) : 0;
     }
 }

@@ -11,14 +11,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param cgroup of an adopted workload, below batch's tree
  * @param user the member of the batch group who asked for it; null if it was the agent's own user
- * @param pinned by container, the CPUs that another owner has given it: a kubelet, Katalyst or a resource claim
+ * @param assigned by container, the CPUs that another owner has given it: a kubelet, Katalyst or a resource claim
  */
 public record Origin(
         Kind kind,
         @Nullable String cgroup,
         @Nullable Integer user,
-        Map<String, IdSet> pinned,
-        NumaAssignment prescription,
+        Map<String, IdSet> assigned,
+        NumaAssignment numaAssignment,
         Source source) {
     public static final Origin OWN = ownFrom(Source.REQUEST);
     public static final Origin KUBELET = ofKubelet(Map.of(), NumaAssignment.NONE);
@@ -40,7 +40,7 @@ public record Origin(
     }
 
     public Origin {
-        pinned = Map.copyOf(pinned);
+        assigned = Map.copyOf(assigned);
         // It can come from an imported file, and the processes there can be killed.
         if (cgroup != null && Stream.of("//", "/./", "/../", "\0").anyMatch(("/" + cgroup + "/")::contains)) {
             throw Failure.badInput("'" + cgroup + "' is not a cgroup below batch's tree");
@@ -59,15 +59,15 @@ public record Origin(
         return new Origin(Kind.OWN, null, user, Map.of(), NumaAssignment.NONE, Source.REQUEST);
     }
 
-    public static Origin ofKubelet(Map<String, IdSet> pinned, NumaAssignment prescription) {
-        return new Origin(Kind.KUBELET, null, null, pinned, prescription, Source.REQUEST);
+    public static Origin ofKubelet(Map<String, IdSet> assigned, NumaAssignment numaAssignment) {
+        return new Origin(Kind.KUBELET, null, null, assigned, numaAssignment, Source.REQUEST);
     }
 
     public boolean isOwn() {
         return kind == Kind.OWN;
     }
 
-    public IdSet pinnedCpus() {
-        return pinned.isEmpty() ? IdSet.EMPTY : IdSet.unionOf(pinned.values().stream());
+    public IdSet assignedCpus() {
+        return assigned.isEmpty() ? IdSet.EMPTY : IdSet.unionOf(assigned.values().stream());
     }
 }

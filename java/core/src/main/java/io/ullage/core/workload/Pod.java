@@ -116,11 +116,11 @@ public record Pod(
     /** How many CPUs of its own a container is due, on a node that hands them out. */
     public int exclusiveCpusOf(Container container) {
         boolean due = askedLevel == null ? isGuaranteedByContainer() : askedLevel == Level.DEDICATED;
-        return due && !origin.pinned().containsKey(container.name()) ? container.wholeCpus() : 0;
+        return due && !origin.assigned().containsKey(container.name()) ? container.wholeCpus() : 0;
     }
 
     /** Whether its memory is due to be tied to NUMA nodes, on a node that does that. */
-    public boolean pinsMemory() {
+    public boolean bindsMemory() {
         return !isBatch() && (askedLevel == Level.DEDICATED || isGuaranteedByContainer());
     }
 

@@ -186,7 +186,7 @@ public record Resources(Map<String, Quantity> amounts) {
                 : name.equals(CPU) ? Math.min(amount.millis(), 1L << 40) : Math.min(amount.value(), MOST);
     }
 
-    public long cpuMillis() {
+    public long millicores() {
         return amount(CPU);
     }
 

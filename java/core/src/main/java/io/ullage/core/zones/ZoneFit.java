@@ -101,7 +101,7 @@ public final class ZoneFit {
                         resource,
                         scope.peak(container -> resource.equals(Resources.CPU)
                                 ? 1000L * pod.exclusiveCpusOf(container)
-                                : !Resources.isMemory(resource) || (placesMemory && pod.pinsMemory())
+                                : !Resources.isMemory(resource) || (placesMemory && pod.bindsMemory())
                                         ? container.requests().amount(resource)
                                         : 0));
             }

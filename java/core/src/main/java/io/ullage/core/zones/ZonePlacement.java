@@ -51,7 +51,7 @@ public record ZonePlacement(Map<String, Map<Integer, Map<String, Long>>> amounts
                 (int) (zone.getValue().getOrDefault(Resources.CPU, 0L) / 1000)));
     }
 
-    public NumaAssignment prescription(Pod pod) {
+    public NumaAssignment numaAssignment(Pod pod) {
         return new NumaAssignment(
                 pod.containers().stream()
                         .filter(container -> !of(container).isEmpty())

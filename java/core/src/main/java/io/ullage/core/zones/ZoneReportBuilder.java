@@ -15,7 +15,7 @@ import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** A node's books, as it reports them to a scheduler. */
+/** Builds the report of a node's zones for a scheduler, from its allocations. */
 public final class ZoneReportBuilder {
     private ZoneReportBuilder() {}
 

@@ -212,7 +212,7 @@ class AdmissionTest {
         fixture.totals.follow(new PoolAssignment(Map.of(), IdSet.below(8)));
         Capacity lendable = fixture.totals.layout(fixture.node).lendable();
         assertThat(lendable.cpus()).hasToString("7");
-        assertThat(lendable.cpuMillis()).isEqualTo(CpuLending.FLOOR_MILLIS);
+        assertThat(lendable.millicores()).isEqualTo(CpuLending.FLOOR_MILLICORES);
     }
 
     @Test

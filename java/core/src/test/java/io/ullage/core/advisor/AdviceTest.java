@@ -22,23 +22,23 @@ class AdviceTest {
     @Test
     void headroomFallsAtOnceToZeroAndRisesByATenthASecond() {
         WorkloadInfo web = node.add("web", Level.SHARED, 0, AdvisorFixture.busy(4000, 4000));
-        assertThat(node.play(1).headroom().cpuMillis()).isEqualTo(14_000);
+        assertThat(node.play(1).headroom().millicores()).isEqualTo(14_000);
         assertThat(node.round.advice().headroomByNode().values())
-                .extracting(Headroom::cpuMillis)
+                .extracting(Headroom::millicores)
                 .containsExactly(7000L, 7000L);
         node.uses.put(web, AdvisorFixture.busy(19_000, 19_000));
         node.lentBytes = MemoryLending.FLOOR_BYTES;
         assertThat(node.play(1).headroom()).isEqualTo(new Headroom(0, 0));
         node.uses.put(web, AdvisorFixture.busy(0, 0));
-        assertThat(node.play(3).headroom().cpuMillis()).isEqualTo(6000);
+        assertThat(node.play(3).headroom().millicores()).isEqualTo(6000);
     }
 
     @Test
-    void strangersCountOnceTheyLast() {
+    void unmanagedProcessesCountOnceTheyLast() {
         node.play(3);
-        node.strangersMillis = 8000;
-        assertThat(node.play(1).headroom().cpuMillis()).isEqualTo(19_000);
-        assertThat(node.play(1).headroom().cpuMillis()).isEqualTo(9000);
+        node.unmanagedMillicores = 8000;
+        assertThat(node.play(1).headroom().millicores()).isEqualTo(19_000);
+        assertThat(node.play(1).headroom().millicores()).isEqualTo(9000);
     }
 
     @Test

@@ -27,15 +27,15 @@ final class AdvisorFixture {
 
     final Map<WorkloadInfo, WorkloadUsage> uses = new LinkedHashMap<>();
     final List<String> evictions = new ArrayList<>();
-    final List<PendingEvent> notes = new ArrayList<>();
+    final List<PendingEvent> events = new ArrayList<>();
     final SortedMap<Integer, NodeSample.NodeUse> nodes = new TreeMap<>(
             Map.of(0, new NodeSample.NodeUse(0, 8 * GIB, 4 * GIB), 1, new NodeSample.NodeUse(0, 8 * GIB, 4 * GIB)));
     AdvisorCycle cycle = new AdvisorCycle(List.of());
     AdvisorSettings advisor = AdvisorSettings.DEFAULTS;
     EvictionSettings eviction = EvictionSettings.DEFAULTS;
     long nowMs;
-    long strangersMillis;
-    long lentMillis;
+    long unmanagedMillicores;
+    long lentMillicores;
     long lentBytes = 12 * GIB;
     boolean victimsLeave = true;
     CycleResult round;
@@ -45,19 +45,19 @@ final class AdvisorFixture {
     AdvisorFixture(int cpus) {
         IdSet all = IdSet.below(cpus);
         IdSet first = IdSet.below(cpus / 2);
-        lentMillis = cpus * 1000L;
+        lentMillicores = cpus * 1000L;
         resources = new NodeResources(
                 all,
                 all,
                 IdSet.EMPTY,
-                lentMillis,
+                lentMillicores,
                 16 * GIB,
                 all.stream().mapToObj(IdSet::of).toList(),
                 new TreeMap<>(Map.of(0, first, 1, all.minus(first))));
     }
 
-    static WorkloadUsage busy(long cpuMillis, long loadMillis) {
-        return new WorkloadUsage(cpuMillis, loadMillis, 0, 100 * Amounts.MIB, 0, 0);
+    static WorkloadUsage busy(long millicores, long loadMillicores) {
+        return new WorkloadUsage(millicores, loadMillicores, 0, 100 * Amounts.MIB, 0, 0);
     }
 
     WorkloadInfo add(String name, Level level, int priority, WorkloadUsage use) {
@@ -68,12 +68,21 @@ final class AdvisorFixture {
             String name,
             Level level,
             int priority,
-            ColocationOptions wishes,
-            long requestMillis,
-            long limitMillis,
+            ColocationOptions options,
+            long requestMillicores,
+            long limitMillicores,
             WorkloadUsage use) {
         var workload = new WorkloadInfo(
-                serial++, name, "default/" + name, level, priority, 30_000, wishes, requestMillis, limitMillis, 0);
+                serial++,
+                name,
+                "default/" + name,
+                level,
+                priority,
+                30_000,
+                options,
+                requestMillicores,
+                limitMillicores,
+                0);
         uses.put(workload, use);
         return workload;
     }
@@ -105,7 +114,7 @@ final class AdvisorFixture {
                 was.overlap(),
                 feedback,
                 isolation,
-                was.cpuMarginMillis(),
+                was.marginMillicores(),
                 was.reclaimReserveCpus(),
                 was.regulation(),
                 memory);
@@ -137,9 +146,9 @@ final class AdvisorFixture {
                     nowMs,
                     new NodeInventory(resources, List.copyOf(uses.keySet())),
                     List.copyOf(uses.values()),
-                    strangersMillis,
+                    unmanagedMillicores,
                     new TreeMap<>(nodes),
-                    new NodeSample.Lent(lentMillis, lentBytes));
+                    new NodeSample.Lent(lentMillicores, lentBytes));
             cycle.next(sample, settings).ifPresent(this::take);
         }
         return round.advice();
@@ -147,7 +156,7 @@ final class AdvisorFixture {
 
     private void take(CycleResult next) {
         round = next;
-        notes.addAll(next.notes());
+        events.addAll(next.events());
         if (next.decision().victim() != null) {
             evictions.add(next.decision().victim().workload().uid() + "@" + nowMs / 1000);
             uses.keySet()

@@ -28,12 +28,12 @@ class EvictionTest {
 
     @Test
     void squeezesAtOnceAndThenTakesTheLeastImportantJobThatWantsACpu() {
-        node.add("dear", Level.RECLAIMED, 5, AdvisorFixture.busy(10, 4000));
+        node.add("expensive", Level.RECLAIMED, 5, AdvisorFixture.busy(10, 4000));
         node.add("asleep", Level.RECLAIMED, -5, AdvisorFixture.busy(0, 0));
         node.add("critical", Level.RECLAIMED, Pod.CLUSTER_CRITICAL, WAITING);
         assertThat(node.play(1).layout().withheld()).isEqualTo(IdSet.below(2));
         node.play(120);
-        assertThat(node.evictions).containsExactly("job@4", "dear@14");
+        assertThat(node.evictions).containsExactly("job@4", "expensive@14");
     }
 
     @Test
@@ -45,7 +45,7 @@ class EvictionTest {
             assertThat(node.play(1).layout()).isEqualTo(PoolAssignment.NONE);
         }
         assertThat(node.evictions).isEmpty();
-        assertThat(node.notes).as("a squeeze and its end, once a minute").hasSize(10);
+        assertThat(node.events).as("a squeeze and its end, once a minute").hasSize(10);
     }
 
     @Test
@@ -95,7 +95,7 @@ class EvictionTest {
     void aDryRunTellsOnceTakesNothingAndSpendsNoCoolDown() {
         node.rule(EvictionSettings.Kind.LOAD, EvictionSettings.Mode.DRY_RUN, false);
         assertThat(node.play(8).layout()).isEqualTo(PoolAssignment.NONE);
-        assertThat(node.notes)
+        assertThat(node.events)
                 .singleElement()
                 .satisfies(note -> assertThat(note.ranking().after(note.reason()))
                         .contains(
@@ -160,7 +160,7 @@ class EvictionTest {
     @Test
     void suppressionTakesOnlyStarvedJobsUntilTheRestFit() {
         node.uses.clear();
-        node.lentMillis = 1000;
+        node.lentMillicores = 1000;
         var tolerant = new ColocationOptions("share", false, 2.0);
         node.add("idle", Level.RECLAIMED, 0, tolerant, 9000, 0, AdvisorFixture.busy(0, 0));
         node.add("large", Level.RECLAIMED, 0, tolerant, 2000, 0, AdvisorFixture.busy(500, 2000));
@@ -174,7 +174,7 @@ class EvictionTest {
         node.uses.put(web, new WorkloadUsage(0, 0, 0, AdvisorFixture.GIB, 0, 400));
         node.uses.put(job, new WorkloadUsage(0, 0, 0, AdvisorFixture.GIB, AdvisorFixture.GIB, 0));
         node.play(20);
-        assertThat(node.notes).isEmpty();
+        assertThat(node.events).isEmpty();
         node.lentBytes = 2 * AdvisorFixture.GIB;
         assertThat(node.play(1).memory().reclaims())
                 .extracting(MemoryAdvice.Reclaim::workload)

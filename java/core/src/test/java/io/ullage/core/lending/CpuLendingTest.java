@@ -24,8 +24,8 @@ class CpuLendingTest {
     private static final List<Stall> STALL = List.of(new Stall("web", 600));
     private static final Reading CALM = new Reading(0, 1000, List.of());
 
-    private static CpuLending lending(long cpuMillis, long maxFreezeMs) {
-        return new CpuLending(new Capacity(IdSet.parse("0-7"), cpuMillis, 0), maxFreezeMs * 1_000_000);
+    private static CpuLending lending(long millicores, long maxFreezeMs) {
+        return new CpuLending(new Capacity(IdSet.parse("0-7"), millicores, 0), maxFreezeMs * 1_000_000);
     }
 
     /** The loan after each tick. The clock starts just before it wraps. */
@@ -44,7 +44,7 @@ class CpuLendingTest {
     @Test
     void aNewBudgetEndsAFreezeButNotTheWaitForTheNext() {
         Loan reopened = lending(4000, 1000).reopened(new Loan(50, true, 0, 0, 0, Map.of(), ""), TICK_NS);
-        assertThat(List.of(reopened.millis(), reopened.mayFreezeNs()))
+        assertThat(List.of(reopened.millicores(), reopened.mayFreezeNs()))
                 .containsExactly(4000L, TICK_NS + CpuLending.FREEZE_SPACING_NS);
         assertThat(reopened.frozen()).isFalse();
     }
@@ -61,14 +61,14 @@ class CpuLendingTest {
         """)
     void shrinksAtOnce(String behaviour, long capacity, long use, boolean stalled, long expected) {
         var reading = new Reading(use, 0, stalled ? STALL : List.of());
-        assertThat(run(lending(capacity, 0), 1, (tick, loan) -> reading).get(0).millis())
+        assertThat(run(lending(capacity, 0), 1, (tick, loan) -> reading).get(0).millicores())
                 .isEqualTo(expected);
     }
 
     @Test
     void stopsLendingWithoutSamplesThenGivesBackByStepsAfterAHold() {
         assertThat(run(lending(8000, 0), 12, (tick, loan) -> tick == 0 ? null : CALM))
-                .extracting(Loan::millis)
+                .extracting(Loan::millicores)
                 .containsExactly(50L, 50L, 50L, 50L, 50L, 100L, 200L, 400L, 800L, 1000L, 2000L, 3000L);
     }
 
@@ -78,8 +78,8 @@ class CpuLendingTest {
         List<Loan> loans = run(
                 lending(8000, maxFreezeMs),
                 5000,
-                (tick, loan) -> new Reading(500, loan.millis(), tick % 5 < 2 ? STALL : List.of()));
-        assertThat(loans.stream().mapToLong(Loan::millis).average().orElseThrow())
+                (tick, loan) -> new Reading(500, loan.millicores(), tick % 5 < 2 ? STALL : List.of()));
+        assertThat(loans.stream().mapToLong(Loan::millicores).average().orElseThrow())
                 .isGreaterThan(0.9 * 8000);
         assertThat(loans.stream().anyMatch(Loan::frozen)).isEqualTo(maxFreezeMs > 0);
     }
@@ -88,8 +88,8 @@ class CpuLendingTest {
     void excusingOneSourceDoesNotHideAnother() {
         var both = List.of(STALL.get(0), new Stall("db", 400));
         List<Loan> loans = run(lending(8000, 0), 101, (tick, loan) -> new Reading(0, 0, tick < 100 ? STALL : both));
-        assertThat(loans.get(99).millis()).isEqualTo(8000);
-        assertThat(loans.get(100).millis()).isEqualTo(4000);
+        assertThat(loans.get(99).millicores()).isEqualTo(8000);
+        assertThat(loans.get(100).millicores()).isEqualTo(4000);
         assertThat(loans.get(100).cause()).isEqualTo("db waited for a CPU 40% of the time");
     }
 
@@ -103,7 +103,7 @@ class CpuLendingTest {
                 300,
                 (tick, previous) -> new Reading(random.nextInt(9000), 50, random.nextInt(4) > 0 ? STALL : List.of()))) {
             frozenTicks = loan.frozen() ? frozenTicks + 1 : 0;
-            assertThat(loan.millis()).isBetween(CpuLending.FLOOR_MILLIS, 8000L);
+            assertThat(loan.millicores()).isBetween(CpuLending.FLOOR_MILLICORES, 8000L);
             assertThat(frozenTicks * 20L).isLessThanOrEqualTo(maxFreezeMs);
         }
     }
@@ -117,10 +117,10 @@ class CpuLendingTest {
         stays within the allowed CPUs    | 0-2     | 2000 | 0-1     |
         keeps one CPU, under a quota     | 0-7     | 50   | 3       | 50
         """)
-    void recallsWholeCores(String behaviour, String allowed, long millis, String cpus, Long quota) {
+    void recallsWholeCores(String behaviour, String allowed, long millicores, String cpus, Long quota) {
         var recall = new BatchCpuSelector(
                 Stream.of("0,4", "1,5", "2,6", "3,7").map(IdSet::parse).toList());
-        var loan = new Loan(millis, false, 0, 0, 0, Map.of(), "");
+        var loan = new Loan(millicores, false, 0, 0, 0, Map.of(), "");
         assertThat(recall.limits(loan, IdSet.parse(allowed), new long[] {0, 0, 0, 0, 0, 0, 900}))
                 .isEqualTo(new CpuLimits(IdSet.parse(cpus), quota, false));
     }

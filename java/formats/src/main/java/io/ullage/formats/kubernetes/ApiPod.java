@@ -205,7 +205,7 @@ public record ApiPod(
                         container.requests().only(isOurs),
                         ownLimits(container).only(isOurs)))
                 .toList();
-        NetworkOptions wishes = pod.network();
+        NetworkOptions options = pod.network();
         return new Pod(
                 pod.uid(),
                 pod.namespace(),
@@ -218,7 +218,7 @@ public record ApiPod(
                         demand.requests(),
                         demand.limits(),
                         demand.overhead().only(isOurs)),
-                new NetworkOptions(wishes.namespace(), wishes.mustAlign(), wishes.classId(), addresses),
+                new NetworkOptions(options.namespace(), options.mustAlign(), options.classId(), addresses),
                 pod.colocation(),
                 Origin.KUBELET);
     }

@@ -58,7 +58,7 @@ public final class PodTemplate {
         return objections
                 .attempt(() -> {
                     Level level = level(annotations).orElse(null);
-                    NetworkOptions network = wishes(annotations);
+                    NetworkOptions network = options(annotations);
                     ColocationOptions colocation = colocation(annotations);
                     annotations.refuseNearMisses();
                     PodResources demand =
@@ -108,12 +108,12 @@ public final class PodTemplate {
 
     /** A pod with what these annotations say of it. */
     public static Pod annotate(Pod pod, Map<String, String> given) {
-        Map<String, String> wishes = new HashMap<>(given);
-        wishes.keySet().removeIf(key -> !WISH.matcher(key).lookingAt());
-        if (wishes.isEmpty()) {
+        Map<String, String> options = new HashMap<>(given);
+        options.keySet().removeIf(key -> !WISH.matcher(key).lookingAt());
+        if (options.isEmpty()) {
             return pod;
         }
-        long chars = wishes.entrySet().stream()
+        long chars = options.entrySet().stream()
                 .mapToLong(
                         each -> (long) each.getKey().length() + each.getValue().length())
                 .sum();
@@ -121,7 +121,7 @@ public final class PodTemplate {
             throw Failure.badInput(
                     "its annotations are longer than " + Amounts.bytes(MAX_ANNOTATION_CHARS) + "; remove some");
         }
-        YamlMapping annotations = YamlMapping.of("its annotations", wishes);
+        YamlMapping annotations = YamlMapping.of("its annotations", options);
         return new Pod(
                 pod.uid(),
                 pod.namespace(),
@@ -130,7 +130,7 @@ public final class PodTemplate {
                 pod.priority(),
                 pod.grace(),
                 pod.demand(),
-                wishes(annotations),
+                options(annotations),
                 colocation(annotations),
                 pod.origin());
     }
@@ -148,7 +148,7 @@ public final class PodTemplate {
     }
 
     /** Katalyst packs two of them into JSON in one annotation. */
-    private static NetworkOptions wishes(YamlMapping annotations) {
+    private static NetworkOptions options(YamlMapping annotations) {
         YamlMapping packed = unpack(annotations, "network_enhancement");
         NetworkOptions.Namespace namespace = annotations
                 .get("ullage.io/namespace-type", NetworkOptions.Namespace::labelled)

@@ -30,7 +30,7 @@ final class AdvisorSettingsParser {
                         .orElse(preset.overlap()),
                 keys.get("feedback", Scalars::bool).orElse(preset.feedback()),
                 keys.get("isolation", Scalars::bool).orElse(preset.isolation()),
-                keys.get("cpuMargin", text -> Quantity.parseCpu(text).millis()).orElse(preset.cpuMarginMillis()),
+                keys.get("cpuMargin", text -> Quantity.parseCpu(text).millis()).orElse(preset.marginMillicores()),
                 keys.get("reclaimReserve", text -> Scalars.integer(text, 1, 4096))
                         .orElse(preset.reclaimReserveCpus()),
                 preset.regulation(),

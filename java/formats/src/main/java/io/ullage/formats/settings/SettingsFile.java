@@ -67,7 +67,7 @@ public final class SettingsFile {
                 .isPresent();
         var settings = new Settings(
                 new Slice(
-                        capacity.get("cpu", SettingsFile::cpuMillis).orElse(null),
+                        capacity.get("cpu", SettingsFile::millicores).orElse(null),
                         capacity.get("memory", text -> bytes(text, "64Mi")).orElse(null)),
                 top.get("backend", Scalars.oneOf(BackendChoice.values())).orElse(defaults.backend()),
                 keys.maxPods(defaults.maxPods()),
@@ -196,7 +196,7 @@ public final class SettingsFile {
                 nics);
     }
 
-    private static long cpuMillis(String text) {
+    private static long millicores(String text) {
         long millis = Quantity.parseCpu(text).millis();
         if (millis < 100) {
             throw Failure.badInput("'" + text + "' is too little; give at least 100m");

@@ -79,7 +79,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         writeAmounts(pod.demand().requests(), json, "requests");
         writeAmounts(pod.demand().limits(), json, "limits");
         writeAmounts(pod.demand().overhead(), json, "overhead");
-        writeWishes(pod.network(), json);
+        writeNetwork(pod.network(), json);
         writeOrigin(pod.origin(), json);
         if (!pod.colocation().equals(ColocationOptions.NONE)) {
             writeColocation(pod.colocation(), json);
@@ -101,13 +101,13 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 .forEach((resource, text) -> parent.withObjectProperty(name).put(resource, text));
     }
 
-    private static void writeWishes(NetworkOptions wishes, ObjectNode parent) {
-        if (!wishes.equals(NetworkOptions.NONE)) {
+    private static void writeNetwork(NetworkOptions options, ObjectNode parent) {
+        if (!options.equals(NetworkOptions.NONE)) {
             ObjectNode json = parent.putObject("network")
-                    .put("namespace", wishes.namespace().label())
-                    .put("mustAlign", wishes.mustAlign())
-                    .put("classId", wishes.classId());
-            wishes.addresses().forEach(json.putArray("addresses")::add);
+                    .put("namespace", options.namespace().label())
+                    .put("mustAlign", options.mustAlign())
+                    .put("classId", options.classId());
+            options.addresses().forEach(json.putArray("addresses")::add);
         }
     }
 
@@ -117,11 +117,11 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                     .put("kind", origin.kind().name().toLowerCase(Locale.ROOT))
                     .put("cgroup", origin.cgroup())
                     .put("user", origin.user())
-                    .put("binding", origin.prescription().binding());
-            origin.pinned()
+                    .put("binding", origin.numaAssignment().binding());
+            origin.assigned()
                     .forEach((container, cpus) ->
                             json.withObjectProperty("pinned").put(container, cpus.toString()));
-            origin.prescription().cpus().forEach((container, parts) -> {
+            origin.numaAssignment().cpus().forEach((container, parts) -> {
                 ObjectNode nodes = json.withObjectProperty("prescribed").putObject(container);
                 parts.forEach((node, cpus) -> nodes.put(node.toString(), cpus));
             });
@@ -137,7 +137,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                         .propertyStream()
                         .collect(Collectors.toMap(
                                 Map.Entry::getKey,
-                                pinned -> IdSet.parse(pinned.getValue().asText()))),
+                                assigned -> IdSet.parse(assigned.getValue().asText()))),
                 new NumaAssignment(
                         json.path("prescribed")
                                 .propertyStream()
@@ -163,7 +163,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         return Origin.Source.valueOf(json.path("source").asText(before).toUpperCase(Locale.ROOT));
     }
 
-    private static NetworkOptions readWishes(JsonNode json) {
+    private static NetworkOptions readNetwork(JsonNode json) {
         return new NetworkOptions(
                 NetworkOptions.Namespace.labelled(json.path("namespace").asText("any")),
                 json.path("mustAlign").asBoolean(),
@@ -224,7 +224,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 Duration.ofMillis(json.required("graceMillis").asLong()),
                 PodResources.of(
                         containers, amounts(json, "requests"), amounts(json, "limits"), amounts(json, "overhead")),
-                readWishes(json.path("network")),
+                readNetwork(json.path("network")),
                 readColocation(json),
                 readOrigin(json.path("origin"), readSource(json)));
         var grant = new Grant(

@@ -16,14 +16,14 @@ public final class JournalFormat extends LogFormat<JournalEntry> {
 
     @Override
     void write(JournalEntry change, ObjectNode json) {
-        if (change instanceof JournalEntry.CgroupLocation site) {
+        if (change instanceof JournalEntry.CgroupLocation location) {
             json.put("kind", "site")
-                    .put("backend", site.backend().label())
-                    .put("cgroupRoot", site.cgroupRoot())
-                    .put("treeName", site.treeName())
-                    .put("viaSystemd", site.viaSystemd())
-                    .put("kubeletDir", site.kubeletDir());
-            new TreeMap<>(site.enclosure()).forEach(json.putObject("enclosure")::put);
+                    .put("backend", location.backend().label())
+                    .put("cgroupRoot", location.cgroupRoot())
+                    .put("treeName", location.treeName())
+                    .put("viaSystemd", location.viaSystemd())
+                    .put("kubeletDir", location.kubeletDir());
+            new TreeMap<>(location.parentCgroup()).forEach(json.putObject("enclosure")::put);
         } else if (change instanceof JournalEntry.ControllerEnabled enabled) {
             json.put("kind", "controller").put("controller", enabled.controller());
         } else if (change instanceof JournalEntry.FileWritten written) {

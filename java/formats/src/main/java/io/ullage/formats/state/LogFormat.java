@@ -156,8 +156,8 @@ public abstract class LogFormat<T> {
         return strings;
     }
 
-    static void writeColocation(ColocationOptions wishes, ObjectNode parent) {
-        parent.put("pool", wishes.pool()).put("numaBound", wishes.numaBound()).put("tolerance", wishes.tolerance());
+    static void writeColocation(ColocationOptions options, ObjectNode parent) {
+        parent.put("pool", options.pool()).put("numaBound", options.numaBound()).put("tolerance", options.tolerance());
     }
 
     static ColocationOptions readColocation(JsonNode parent) {

@@ -35,7 +35,7 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
             long atMs,
             long unixMs,
             List<WorkloadUsage> uses,
-            long strangersMillis,
+            long unmanagedMillicores,
             SortedMap<Integer, NodeSample.NodeUse> nodes,
             NodeSample.Lent lent)
             implements Entry {
@@ -45,13 +45,13 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
                     sample.atMs(),
                     sample.unixMs(),
                     sample.uses(),
-                    sample.strangersMillis(),
+                    sample.unmanagedMillicores(),
                     sample.nodes(),
                     sample.lent());
         }
 
         public NodeSample with(NodeInventory its) {
-            return new NodeSample(atMs, unixMs, its, uses, strangersMillis, nodes, lent);
+            return new NodeSample(atMs, unixMs, its, uses, unmanagedMillicores, nodes, lent);
         }
     }
 
@@ -67,8 +67,8 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
             json.put("cast", frame.inventory())
                     .put("atMs", frame.atMs())
                     .put("unixMs", frame.unixMs())
-                    .put("strangersMillis", frame.strangersMillis())
-                    .put("lentMillis", frame.lent().cpuMillis())
+                    .put("strangersMillis", frame.unmanagedMillicores())
+                    .put("lentMillis", frame.lent().millicores())
                     .put("lentBytes", frame.lent().memoryBytes());
             if (frame.lent().capsDisk()) {
                 json.put("lentDiskBytesPerSecond", frame.lent().diskBytesPerSecond());
@@ -76,15 +76,15 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
             ObjectNode nodes = json.putObject("nodes");
             frame.nodes()
                     .forEach((node, use) -> nodes.putArray(node.toString())
-                            .add(use.protectedMillis())
+                            .add(use.protectedMillicores())
                             .add(use.totalBytes())
                             .add(use.freeBytes()));
             ArrayNode uses = json.putArray("uses");
             frame.uses()
-                    .forEach(use -> uses.add(use.cpuMillis())
-                            .add(use.loadMillis())
+                    .forEach(use -> uses.add(use.millicores())
+                            .add(use.loadMillicores())
                             .add(use.stallPermille())
-                            .add(use.pinnedBytes())
+                            .add(use.unreclaimableBytes())
                             .add(use.cacheBytes())
                             .add(use.memoryStallPermille()));
         }
@@ -95,7 +95,7 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
         json.put("shared", resources.shared().toString())
                 .put("lendable", resources.lendable().toString())
                 .put("reserved", resources.reserved().toString())
-                .put("cpuMillis", resources.cpuMillis())
+                .put("cpuMillis", resources.millicores())
                 .put("memoryBytes", resources.memoryBytes());
         resources.cores().stream().map(IdSet::toString).forEach(json.putArray("cores")::add);
         ObjectNode nodes = json.putObject("nodes");
@@ -103,7 +103,7 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
         ArrayNode workloads = json.putArray("workloads");
         for (WorkloadInfo workload : inventory.workloads()) {
             writeColocation(
-                    workload.wishes(),
+                    workload.options(),
                     workloads
                             .addObject()
                             .put("serial", workload.serial())
@@ -112,8 +112,8 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
                             .put("level", workload.level().label())
                             .put("priority", workload.priority())
                             .put("graceMs", workload.graceMs())
-                            .put("requestMillis", workload.requestMillis())
-                            .put("limitMillis", workload.limitMillis())
+                            .put("requestMillis", workload.requestMillicores())
+                            .put("limitMillis", workload.limitMillicores())
                             .put("requestBytes", workload.requestBytes()));
         }
     }

@@ -1,4 +1,4 @@
-/** The files in the state folder. Every later release must open them, so each member is spelled out here. */
+/** The files in the state directory. Every later release must open them, so each member is spelled out here. */
 @NullMarked
 package io.ullage.formats.state;
 

@@ -166,7 +166,7 @@ public final class YamlMapping {
     }
 
     /** Goes through a mapping whose keys are the user's to choose. */
-    public <T> T fold(T start, Folder<T> next) {
+    public <T> T fold(T start, Directory<T> next) {
         T result = start;
         for (String key : entries.keySet()) {
             T soFar = result;
@@ -176,7 +176,7 @@ public final class YamlMapping {
     }
 
     /** Takes in one entry. */
-    public interface Folder<T> {
+    public interface Directory<T> {
         T apply(T soFar, String key, String text);
     }
 

@@ -36,13 +36,13 @@ public final class ControlPlane implements AutoCloseable {
 
     public ControlPlane(Sandbox box) throws IOException {
         this.box = box;
-        Path folder = Files.createTempDirectory(box.folder, "plane");
-        kubeconfig = folder.resolve("admin.conf");
+        Path directory = Files.createTempDirectory(box.directory, "plane");
+        kubeconfig = directory.resolve("admin.conf");
         process = box.start(box.command(
                         Sandbox.CHECKOUT
                                 .resolve("scripts/test-node/control-plane.sh")
                                 .toString(),
-                        folder.toString(),
+                        directory.toString(),
                         "" + port,
                         "" + Sandbox.freePort(),
                         "" + Sandbox.freePort())
@@ -100,7 +100,7 @@ public final class ControlPlane implements AutoCloseable {
                                 "--kubeconfig",
                                 kubeconfig.toString(),
                                 "--cache-dir",
-                                box.folder.resolve("cache").toString()),
+                                box.directory.resolve("cache").toString()),
                         Arrays.stream(arguments))
                 .toArray(String[]::new));
         if (outcome.status() != 0) {
@@ -160,7 +160,7 @@ public final class ControlPlane implements AutoCloseable {
 
     /** Returns once it is the active one. */
     public Process startExtender(Path itsKubeconfig, int listenPort, String... options) throws IOException {
-        Path log = box.folder.resolve("extender.log");
+        Path log = box.directory.resolve("extender.log");
         Process extender = box.start(box.command(Stream.concat(
                                 Stream.of(
                                         Sandbox.LAUNCHER,

@@ -44,12 +44,13 @@ public final class FakeContainerd implements AutoCloseable {
     public FakeContainerd(Sandbox box) throws IOException {
         scratch = box.scratch();
         Stream.of("kubepods", "kubepods/burstable", "kubepods/besteffort").forEach(scratch::child);
-        server.bind(UnixDomainSocketAddress.of(box.folder.resolve("nri.sock")));
+        server.bind(UnixDomainSocketAddress.of(box.directory.resolve("nri.sock")));
     }
 
     /** The settings that lead an agent here. */
     public static String settings(Sandbox box) {
-        return "kubernetes: {kubeletDir: %1$s/kubelet, nriSocket: %1$s/nri.sock, taints: true}\n".formatted(box.folder);
+        return "kubernetes: {kubeletDir: %1$s/kubelet, nriSocket: %1$s/nri.sock, taints: true}\n"
+                .formatted(box.directory);
     }
 
     /** Waits for the plugin to connect and register, and returns the events that it asks for. */

@@ -34,7 +34,7 @@ public final class FakeKatalyst implements AutoCloseable {
     public FakeKatalyst(Sandbox box) throws IOException {
         this.box = box;
         Stream.of("kubepods", "kubepods/burstable", "kubepods/besteffort").forEach(box.scratch()::child);
-        Files.createDirectories(box.folder.resolve("k"));
+        Files.createDirectories(box.directory.resolve("k"));
         box.configure(FakeContainerd.settings(box) + "cpuManagerPolicy: static");
     }
 
@@ -43,7 +43,7 @@ public final class FakeKatalyst implements AutoCloseable {
     }
 
     public Path socket(String name) {
-        return box.folder.resolve("k/" + name + ".sock");
+        return box.directory.resolve("k/" + name + ".sock");
     }
 
     public ManagedChannel connect(String name) {

@@ -153,10 +153,10 @@ public final class FakeNodes implements AutoCloseable, Watch.Listener {
 
     private void admit(ApiPod given) {
         Map<String, Allocation> present = requireNonNull(admitted.get(given.node()));
-        NumaAssignment prescription = given.placement()
-                .map(placement -> placement.prescription(given.pod()))
+        NumaAssignment numaAssignment = given.placement()
+                .map(placement -> placement.numaAssignment(given.pod()))
                 .orElse(NumaAssignment.NONE);
-        Pod pod = given.onNode().from(Origin.ofKubelet(Map.of(), prescription));
+        Pod pod = given.onNode().from(Origin.ofKubelet(Map.of(), numaAssignment));
         Decision decision = new Admission(
                         requireNonNull(nodes.get(given.node())),
                         new AllocationTotals(present.values()),
@@ -166,11 +166,11 @@ public final class FakeNodes implements AutoCloseable, Watch.Listener {
                 .decide(pod, null, null);
         if (decision instanceof Decision.Granted granted) {
             present.put(pod.uid(), new Allocation(pod, granted.grant(), null));
-            if (!prescription.equals(NumaAssignment.NONE)
+            if (!numaAssignment.equals(NumaAssignment.NONE)
                     && !granted.grant()
                             .of(pod.mainContainer())
                             .memoryNodes()
-                            .equals(prescription.nodesOf(pod.demand()))) {
+                            .equals(numaAssignment.nodesOf(pod.demand()))) {
                 misplaced.add(pod.name());
             }
             reportLater(given.node());

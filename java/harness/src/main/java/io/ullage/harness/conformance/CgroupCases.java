@@ -34,10 +34,12 @@ final class CgroupCases {
         Map<String, Conformance.Kind> kinds = new HashMap<>();
         kinds.put(
                 "systemdPath",
-                input -> Map.of("path", "/" + name(CgroupName.ENCLOSURE, input).slicePath()));
+                input -> Map.of(
+                        "path", "/" + name(CgroupName.PARENT_CGROUP, input).slicePath()));
         kinds.put(
                 "cgroupfsPath",
-                input -> Map.of("path", "/" + name(CgroupName.ENCLOSURE, input).path()));
+                input -> Map.of(
+                        "path", "/" + name(CgroupName.PARENT_CGROUP, input).path()));
         kinds.put(
                 "parseSystemd",
                 input -> Map.of(
@@ -51,7 +53,8 @@ final class CgroupCases {
                 input -> Map.of("quota", CpuUnits.quotaUsec(number(input, "milliCpu"), number(input, "period"))));
         kinds.put(
                 "quotaToMilliCpu",
-                input -> Map.of("milliCpu", CpuUnits.millisOfQuota(number(input, "quota"), number(input, "period"))));
+                input -> Map.of(
+                        "milliCpu", CpuUnits.millicoresOfQuota(number(input, "quota"), number(input, "period"))));
         kinds.put("sharesToWeightLinear", input -> Map.of("weight", CpuUnits.linearWeight(number(input, "shares"))));
         kinds.put(
                 "weightToSharesLinear",

@@ -36,7 +36,7 @@ public final class Conformance {
             System.out.println(result.passed() + " passed, " + result.failures().size() + " failed");
             System.exit(result.failures().isEmpty() ? 0 : 1);
         } catch (IOException | IllegalArgumentException e) {
-            Terminal.tell("cannot read the cases: " + Failure.describe(e));
+            Terminal.warn("cannot read the cases: " + Failure.describe(e));
             System.exit(2);
         }
     }

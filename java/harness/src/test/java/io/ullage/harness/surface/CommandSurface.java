@@ -73,7 +73,7 @@ final class CommandSurface {
         addStatus("get with no agent", box.ullage("get"));
         addStatus("bad usage", box.ullage("get", "--no-such-option"));
         addStatus("bad input", box.ullage("plan", "-f", "no-such-file"));
-        addStatus("no Java on the machine", box.finish("env", "JAVA_HOME=" + box.folder, Sandbox.LAUNCHER, "get"));
+        addStatus("no Java on the machine", box.finish("env", "JAVA_HOME=" + box.directory, Sandbox.LAUNCHER, "get"));
         addStatus("run could not admit", box.ullage("run", "--", "true"));
     }
 
@@ -82,9 +82,9 @@ final class CommandSurface {
     }
 
     private void addOutputs() throws IOException {
-        Files.writeString(box.folder.resolve("pod.yaml"), POD);
-        Files.writeString(Files.createDirectory(box.folder.resolve("tree")).resolve("cpu.stat"), "usage_usec 1\n");
-        Files.writeString(box.folder.resolve("tree/cgroup.procs"), "");
+        Files.writeString(box.directory.resolve("pod.yaml"), POD);
+        Files.writeString(Files.createDirectory(box.directory.resolve("tree")).resolve("cpu.stat"), "usage_usec 1\n");
+        Files.writeString(box.directory.resolve("tree/cgroup.procs"), "");
         box.serve();
         addOutput("apply", "-f pod.yaml");
         Map.ofEntries(

@@ -79,9 +79,9 @@ public final class NodePatcher implements Watch.Listener {
      */
     void advertise(Headroom headroom, Headroom promised, long nowNs) {
         Map<String, Long> floors = Map.of(
-                Resources.RECLAIMED_CPU, promised.cpuMillis(), Resources.RECLAIMED_MEMORY, promised.memoryBytes());
+                Resources.RECLAIMED_CPU, promised.millicores(), Resources.RECLAIMED_MEMORY, promised.memoryBytes());
         Map<String, Long> wanted = Map.of(
-                Resources.RECLAIMED_CPU, Math.max(headroom.cpuMillis(), promised.cpuMillis()),
+                Resources.RECLAIMED_CPU, Math.max(headroom.millicores(), promised.millicores()),
                 Resources.RECLAIMED_MEMORY,
                         Math.max(headroom.memoryBytes() / Amounts.MIB * Amounts.MIB, promised.memoryBytes()));
         boolean due = wanted.entrySet().stream().anyMatch(amount -> {

@@ -142,7 +142,7 @@ public final class NodePublisher implements AutoCloseable {
         ToLongFunction<String> promised = resource ->
                 demands.stream().mapToLong(demand -> demand.request(resource)).sum();
         boolean isStale =
-                System.currentTimeMillis() - round.sample().unixMs() > 3 * AdvisorCycle.patienceMs(snapshot.settings());
+                System.currentTimeMillis() - round.sample().unixMs() > 3 * AdvisorCycle.maxAgeMs(snapshot.settings());
         node.advertise(
                 snapshot.paused() || isStale
                         ? new Headroom(0, 0)

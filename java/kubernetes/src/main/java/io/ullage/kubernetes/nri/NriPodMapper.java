@@ -44,7 +44,7 @@ final class NriPodMapper {
                 ? known.asking(known.askedLevel(), plain.demand())
                 : annotated(plain, sandbox.getAnnotationsMap());
         return PlacementAnnotation.read(sandbox.getAnnotationsMap().get(PlacementAnnotation.ANNOTATION), pod, node)
-                .map(placement -> pod.from(Origin.ofKubelet(pod.origin().pinned(), placement.prescription(pod))))
+                .map(placement -> pod.from(Origin.ofKubelet(pod.origin().assigned(), placement.numaAssignment(pod))))
                 .orElse(pod);
     }
 
@@ -64,7 +64,7 @@ final class NriPodMapper {
         if (cpu.getQuota().getValue() > 0 && cpu.getPeriod().getValue() > 0) {
             limits = limits.with(
                     Resources.CPU,
-                    Quantity.ofMillis(CpuUnits.millisOfQuota(
+                    Quantity.ofMillis(CpuUnits.millicoresOfQuota(
                             cpu.getQuota().getValue(), cpu.getPeriod().getValue())));
         }
         if (given.getMemory().getLimit().getValue() > 0) {

@@ -77,14 +77,14 @@ public final class PodEvents implements AutoCloseable {
                 .mapToLong(pod -> pod.demand().asBorrowed().request(Resources.CPU))
                 .sum();
         CpuLending.Loan loan = agent.loans().get().cpu();
-        if (loan.millis() >= Math.max(requested, 2 * CpuLending.FLOOR_MILLIS)) {
+        if (loan.millicores() >= Math.max(requested, 2 * CpuLending.FLOOR_MILLICORES)) {
             relaxedNs = nowNs;
         } else if (nowNs - relaxedNs > LONG_SQUEEZE_NS) {
             jobs.forEach(pod -> post(
                     pod,
                     "Squeezed",
                     "batch work on this node requests %s CPU, and has had less for 30 s; it now has %s"
-                            .formatted(Amounts.cpu(requested), Amounts.cpu(loan.millis()))));
+                            .formatted(Amounts.cpu(requested), Amounts.cpu(loan.millicores()))));
         }
     }
 

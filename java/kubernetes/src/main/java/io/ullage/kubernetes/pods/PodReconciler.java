@@ -49,7 +49,7 @@ public final class PodReconciler implements Watch.Listener {
     private static final class PodState {
         private @Nullable ApiPod fromApi;
         private @Nullable Pod fromRuntime;
-        private @Nullable Map<String, IdSet> pinned;
+        private @Nullable Map<String, IdSet> assigned;
         private boolean hasRun;
         private @Nullable Pod submitted;
         private long submittedNs;
@@ -139,7 +139,7 @@ public final class PodReconciler implements Watch.Listener {
     /** Records the CPUs that a claim or the kubelet has given to a pod's containers. */
     public synchronized CompletableFuture<Optional<Refusal>> pin(String uid, Map<String, IdSet> cpus) {
         PodState state = stateOf(uid);
-        state.pinned = cpus;
+        state.assigned = cpus;
         // The kubelet prepares a pod's claims before it calls the runtime, so this is the first step of its start.
         boolean isStarting = state.fromApi != null && !state.fromApi.claims().isEmpty();
         submit(uid, state, isStarting && state.wasTurnedDown(), isStarting);
@@ -161,7 +161,7 @@ public final class PodReconciler implements Watch.Listener {
     /** Returns the pods that use claims whose CPUs are not known yet. */
     public synchronized List<ApiPod> withOpenClaims() {
         return fromApi().stream()
-                .filter(pod -> !pod.claims().isEmpty() && stateOf(pod.pod().uid()).pinned == null)
+                .filter(pod -> !pod.claims().isEmpty() && stateOf(pod.pod().uid()).assigned == null)
                 .toList();
     }
 
@@ -199,13 +199,15 @@ public final class PodReconciler implements Watch.Listener {
         }
         boolean kubeletPins = cgroups.managers().cpus();
         boolean mayBePinned = kubeletPins || api == null || !api.claims().isEmpty();
-        Map<String, IdSet> pinned = state.pinned != null
-                ? state.pinned
-                : present == null ? Map.of() : present.origin().pinned();
-        NumaAssignment prescription = api == null
-                ? pod.origin().prescription()
-                : api.placement().map(placement -> placement.prescription(pod)).orElse(NumaAssignment.NONE);
-        return pod.from(Origin.ofKubelet(mayBePinned ? pinned : Map.of(), prescription))
+        Map<String, IdSet> assigned = state.assigned != null
+                ? state.assigned
+                : present == null ? Map.of() : present.origin().assigned();
+        NumaAssignment numaAssignment = api == null
+                ? pod.origin().numaAssignment()
+                : api.placement()
+                        .map(placement -> placement.numaAssignment(pod))
+                        .orElse(NumaAssignment.NONE);
+        return pod.from(Origin.ofKubelet(mayBePinned ? assigned : Map.of(), numaAssignment))
                 .asking(kubeletPins && pod.askedLevel() == Level.DEDICATED ? null : pod.askedLevel(), pod.demand());
     }
 

@@ -41,7 +41,7 @@ public final class PodSyncLoop implements DutyCycle.Step {
                 Map<String, Map<String, IdSet>> given = podResources.readExclusiveCpus();
                 for (Allocation allocation : agent.conductor().snapshot().allocations()) {
                     Map<String, IdSet> cpus = given.get(allocation.pod().fullName());
-                    if (cpus != null && !cpus.equals(allocation.pod().origin().pinned())) {
+                    if (cpus != null && !cpus.equals(allocation.pod().origin().assigned())) {
                         reconciler.pin(allocation.uid(), cpus);
                     }
                 }

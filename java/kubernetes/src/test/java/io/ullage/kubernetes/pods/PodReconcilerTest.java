@@ -48,11 +48,11 @@ class PodReconcilerTest {
     @BeforeEach
     void start() {
         events = new EventLog(ThreadedRuntime.INSTANCE, root, event -> {});
-        var site = new JournalEntry.CgroupLocation(
+        var location = new JournalEntry.CgroupLocation(
                 BackendKind.CGROUP_V1, "", "", false, Map.of("cpu", root.toString()), root.toString());
         reconciler = new PodReconciler(
                 new AllocationReconciler(() -> admitted.values().stream(), this::admit, this::release, error -> {}),
-                new KubeletBackend(site, false, true, events::addFailure),
+                new KubeletBackend(location, false, true, events::addFailure),
                 actuatorQueue::add,
                 events,
                 () -> nowNs);

@@ -40,7 +40,7 @@ public final class KernelProcesses implements Processes {
 
     @Override
     public JournalEntry.ProcessAdopted recordOf(String uid, ProcessId process) {
-        List<String> cgroups = mounts.of(process.pid()).distinctFolders().stream()
+        List<String> cgroups = mounts.of(process.pid()).distinctDirectories().stream()
                 .map(Path::toString)
                 .toList();
         return new JournalEntry.ProcessAdopted(uid, process, cgroups, ProcessPriorities.of(process.pid()));
@@ -48,7 +48,7 @@ public final class KernelProcesses implements Processes {
 
     @Override
     public boolean restore(ProcessId process, Priorities earlier, boolean demoted) {
-        ProcessPriorities.restoreStanding(process.pid(), earlier);
+        ProcessPriorities.restoreOomScoreAndAffinity(process.pid(), earlier);
         return !demoted || ProcessPriorities.restore(process.pid(), earlier);
     }
 }

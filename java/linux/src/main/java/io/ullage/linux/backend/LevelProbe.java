@@ -17,9 +17,9 @@ public interface LevelProbe {
     /**
      * Empty without PSI for cgroups.
      *
-     * @param sliced whether only Ullage's own workloads count
+     * @param capacityLimited whether only Ullage's own workloads count
      */
-    default Optional<ProtectedSet> protectedSet(boolean sliced) {
+    default Optional<ProtectedSet> protectedSet(boolean capacityLimited) {
         return Optional.empty();
     }
 

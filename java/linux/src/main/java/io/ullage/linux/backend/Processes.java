@@ -6,7 +6,7 @@ import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.process.Signal;
 import java.util.Collection;
 
-/** The calls on single processes that a workload's life takes. For any thread. Tests bring their own. */
+/** The calls on single processes that starting and ending a workload take. For any thread. Tests bring their own. */
 public interface Processes {
     boolean isAlive(ProcessId process);
 

@@ -20,13 +20,16 @@ public record ProtectedSet(List<Cgroup> cgroups, Collection<Integer> loosePids) 
                 .isPresent();
     }
 
-    /** The children of the enclosure, but for one. A child in the idle class has asked to wait, and is left out too. */
-    public static ProtectedSet in(Cgroup enclosure, Cgroup leftOut) {
-        Path top = enclosure.folder(Controller.UNIFIED);
+    /**
+     * The children of the parent cgroup, but for one. A child in the idle class has asked to wait, and is left out too.
+     */
+    public static ProtectedSet in(Cgroup parentCgroup, Cgroup leftOut) {
+        Path top = parentCgroup.directory(Controller.UNIFIED);
         return new ProtectedSet(
-                KernelFiles.subfolders(top).stream()
-                        .filter(folder -> !folder.equals(leftOut.folder(Controller.UNIFIED)))
-                        .map(folder -> enclosure.resolve(top.relativize(folder).toString()))
+                KernelFiles.subdirectories(top).stream()
+                        .filter(directory -> !directory.equals(leftOut.directory(Controller.UNIFIED)))
+                        .map(directory ->
+                                parentCgroup.resolve(top.relativize(directory).toString()))
                         .filter(child -> !KernelFiles.readWords(child.file(Controller.CPU, "cpu.idle"))
                                 .contains("1"))
                         .toList(),

@@ -46,45 +46,45 @@ public final class WorkloadRecovery {
     }
 
     public static void label(Cgroup pod, String label) {
-        KernelFiles.setAttribute(pod.folder(Controller.CPU), ATTRIBUTE, label);
+        KernelFiles.setAttribute(pod.directory(Controller.CPU), ATTRIBUTE, label);
     }
 
     /** Another manager's cgroup may be named like a pod's, as {@code podman} is. */
-    public static boolean isOurs(Path folder) {
-        return labelOf(folder).isPresent()
-                || KernelFiles.list(folder).stream().anyMatch(name -> name.matches("(.*-)?ctr[-_].*"));
+    public static boolean isOurs(Path directory) {
+        return labelOf(directory).isPresent()
+                || KernelFiles.list(directory).stream().anyMatch(name -> name.matches("(.*-)?ctr[-_].*"));
     }
 
-    private static Optional<String> labelOf(Path folder) {
-        return KernelFiles.attribute(folder, ATTRIBUTE);
+    private static Optional<String> labelOf(Path directory) {
+        return KernelFiles.attribute(directory, ATTRIBUTE);
     }
 
     /** The pods in the trees that are not among {@code knownUids}. An empty cgroup that is nobody's is removed. */
     public static List<Allocation> in(
             CgroupManager cgroups, CgroupHierarchy trees, Set<String> knownUids, Labels labels) {
-        List<Allocation> strays = new ArrayList<>();
+        List<Allocation> unrecorded = new ArrayList<>();
         for (CgroupName name : trees.podParents().stream()
                 .flatMap(parent -> cgroups.children(parent).stream())
                 .toList()) {
             trees.podUid(name)
                     .filter(uid -> !knownUids.contains(uid))
                     .filter(uid -> !name.isWithin(trees.batch())
-                            || isOurs(cgroups.locate(name).folder(Controller.CPU)))
+                            || isOurs(cgroups.locate(name).directory(Controller.CPU)))
                     .ifPresent(uid -> {
                         Cgroup cgroup = cgroups.locate(name);
                         Optional<ProcessId> process =
                                 cgroup.processes().stream().findFirst();
-                        Optional<Allocation> found = labelOf(cgroup.folder(Controller.CPU))
+                        Optional<Allocation> found = labelOf(cgroup.directory(Controller.CPU))
                                 .flatMap(label -> labels.read(label, process.isPresent()))
                                 .or(() -> process.filter(any -> Pod.isName(uid, 63))
                                         .map(first -> rebuild(cgroups, trees, name, uid, first)));
-                        found.ifPresent(strays::add);
+                        found.ifPresent(unrecorded::add);
                         if (found.isEmpty() && process.isEmpty()) {
                             cgroups.destroy(name);
                         }
                     });
         }
-        return strays;
+        return unrecorded;
     }
 
     /** Limits can be read back. Requests cannot, so it gets the least that keeps it in its class. */
@@ -93,10 +93,10 @@ public final class WorkloadRecovery {
         Cgroup cgroup = cgroups.locate(name);
         Map<String, Quantity> limits = new HashMap<>();
         cgroups.files()
-                .quotaMillis(cgroup.folder(Controller.CPU))
-                .ifPresent(millis -> limits.put(Resources.CPU, Quantity.ofMillis(millis)));
+                .quotaMillicores(cgroup.directory(Controller.CPU))
+                .ifPresent(millicores -> limits.put(Resources.CPU, Quantity.ofMillis(millicores)));
         cgroups.files()
-                .memoryLimit(cgroup.folder(Controller.MEMORY))
+                .memoryLimit(cgroup.directory(Controller.MEMORY))
                 .ifPresent(bytes -> limits.put(Resources.MEMORY, Quantity.ofBytes(bytes)));
         if (name.parent().equals(trees.services())) {
             // A Guaranteed pod with CPUs of its own has no quota.

@@ -26,108 +26,110 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** One cgroup: a folder in each hierarchy. On v2 they are all the same folder. */
-public record Cgroup(Map<Controller, Path> folders) {
+/** One cgroup: a directory in each hierarchy. On v2 they are all the same directory. */
+public record Cgroup(Map<Controller, Path> directories) {
     private static final Duration REMOVAL_WAIT = Duration.ofSeconds(3);
-    private static final Set<PosixFilePermission> FOLDER_MODE = PosixFilePermissions.fromString("rwxr-xr-x");
+    private static final Set<PosixFilePermission> DIRECTORY_MODE = PosixFilePermissions.fromString("rwxr-xr-x");
 
     public Cgroup {
-        folders = Map.copyOf(folders);
+        directories = Map.copyOf(directories);
     }
 
-    public static Cgroup fromText(Map<String, String> folders) {
-        return new Cgroup(folders.entrySet().stream()
+    public static Cgroup fromText(Map<String, String> directories) {
+        return new Cgroup(directories.entrySet().stream()
                 .collect(Collectors.toMap(
                         entry -> Controller.valueOf(entry.getKey().toUpperCase(Locale.ROOT)),
                         entry -> Path.of(entry.getValue()))));
     }
 
     public Map<String, String> toText() {
-        return folders.entrySet().stream()
+        return directories.entrySet().stream()
                 .collect(Collectors.toMap(
                         entry -> entry.getKey().label(),
                         entry -> entry.getValue().toString()));
     }
 
     public boolean has(Controller controller) {
-        return folders.containsKey(controller);
+        return directories.containsKey(controller);
     }
 
     public boolean isV2() {
-        return has(Controller.CPU) && folder(Controller.CPU).equals(folders.get(Controller.UNIFIED));
+        return has(Controller.CPU) && directory(Controller.CPU).equals(directories.get(Controller.UNIFIED));
     }
 
     public BackendKind backendKind() {
         return isV2() ? BackendKind.CGROUP_V2 : BackendKind.CGROUP_V1;
     }
 
-    public Path folder(Controller controller) {
-        return requireNonNull(folders.get(controller), controller.label());
+    public Path directory(Controller controller) {
+        return requireNonNull(directories.get(controller), controller.label());
     }
 
     public Path file(Controller controller, String name) {
-        return folder(controller).resolve(name);
+        return directory(controller).resolve(name);
     }
 
     /** The file, if this kernel has it here. */
     public Optional<Path> optionalFile(Controller controller, String name) {
-        return Optional.ofNullable(folders.get(controller))
-                .map(folder -> folder.resolve(name))
+        return Optional.ofNullable(directories.get(controller))
+                .map(directory -> directory.resolve(name))
                 .filter(Files::exists);
     }
 
-    public List<Path> distinctFolders() {
-        return folders.values().stream().distinct().sorted().toList();
+    public List<Path> distinctDirectories() {
+        return directories.values().stream().distinct().sorted().toList();
     }
 
     public Cgroup resolve(String relativePath) {
         Map<Controller, Path> below = new EnumMap<>(Controller.class);
-        folders.forEach((controller, folder) -> below.put(controller, folder.resolve(relativePath)));
+        directories.forEach((controller, directory) -> below.put(controller, directory.resolve(relativePath)));
         return new Cgroup(below);
     }
 
     public Cgroup select(Predicate<Controller> wanted) {
-        Map<Controller, Path> selected = new HashMap<>(folders);
+        Map<Controller, Path> selected = new HashMap<>(directories);
         selected.keySet().removeIf(wanted.negate());
         return new Cgroup(selected);
     }
 
     /** In every hierarchy. */
     public boolean exists() {
-        return folders.values().stream().allMatch(Files::isDirectory);
+        return directories.values().stream().allMatch(Files::isDirectory);
     }
 
-    public void makeFolders() {
-        for (Path folder : distinctFolders()) {
+    public void makeDirectories() {
+        for (Path directory : distinctDirectories()) {
             try {
-                makeFolder(folder);
+                makeDirectory(directory);
             } catch (IOException e) {
                 throw Failure.failed("cannot make a cgroup: " + Failure.describe(e));
             }
         }
     }
 
-    /** The umask has no say, since a workload of any user reads its own limits. A folder that exists keeps its mode. */
-    private static void makeFolder(Path folder) throws IOException {
-        if (!Files.isDirectory(folder)) {
-            makeFolder(requireNonNull(folder.getParent()));
-            Files.createDirectories(folder, PosixFilePermissions.asFileAttribute(FOLDER_MODE));
-            Files.setPosixFilePermissions(folder, FOLDER_MODE);
+    /**
+     * The umask has no say, since a workload of any user reads its own limits. A directory that exists keeps its mode.
+     */
+    private static void makeDirectory(Path directory) throws IOException {
+        if (!Files.isDirectory(directory)) {
+            makeDirectory(requireNonNull(directory.getParent()));
+            Files.createDirectories(directory, PosixFilePermissions.asFileAttribute(DIRECTORY_MODE));
+            Files.setPosixFilePermissions(directory, DIRECTORY_MODE);
         }
     }
 
     /** Moves a process here, with all its threads. */
     public void attach(int pid) {
-        distinctFolders().forEach(folder -> attach(folder, pid));
+        distinctDirectories().forEach(directory -> attach(directory, pid));
     }
 
-    public static void attach(Path folder, int pid) {
-        KernelFiles.write(folder.resolve("cgroup.procs"), pid);
+    public static void attach(Path directory, int pid) {
+        KernelFiles.write(directory.resolve("cgroup.procs"), pid);
     }
 
-    /** The processes in one folder. Those of another pid namespace show as 0, and are left out. */
-    public static List<Integer> pidsIn(Path folder) {
-        return KernelFiles.readWords(folder.resolve("cgroup.procs")).stream()
+    /** The processes in one directory. Those of another pid namespace show as 0, and are left out. */
+    public static List<Integer> pidsIn(Path directory) {
+        return KernelFiles.readWords(directory.resolve("cgroup.procs")).stream()
                 .map(Integer::valueOf)
                 .filter(pid -> pid > 0)
                 .toList();
@@ -135,9 +137,9 @@ public record Cgroup(Map<Controller, Path> folders) {
 
     /** The processes here and below, in any hierarchy: a move that was cut short leaves one in only some. */
     public Set<Integer> pids() {
-        return distinctFolders().stream()
-                .flatMap(folder -> KernelFiles.walk(folder).stream())
-                .flatMap(folder -> pidsIn(folder).stream())
+        return distinctDirectories().stream()
+                .flatMap(directory -> KernelFiles.walk(directory).stream())
+                .flatMap(directory -> pidsIn(directory).stream())
                 .collect(Collectors.toSet());
     }
 
@@ -150,13 +152,13 @@ public record Cgroup(Map<Controller, Path> folders) {
     }
 
     public boolean isPopulated() {
-        return KernelFiles.walk(folder(Controller.CPU)).stream()
-                .anyMatch(folder -> !pidsIn(folder).isEmpty());
+        return KernelFiles.walk(directory(Controller.CPU)).stream()
+                .anyMatch(directory -> !pidsIn(directory).isEmpty());
     }
 
     /** Removes it and all below it. A task that is still exiting keeps a cgroup busy for a moment. */
     public void remove() {
-        for (Path root : distinctFolders()) {
+        for (Path root : distinctDirectories()) {
             if (!Polling.until(REMOVAL_WAIT, () -> tryToRemove(root))) {
                 throw Failure.failed("cannot remove " + root + "; processes in it: " + pids());
             }
@@ -166,18 +168,18 @@ public record Cgroup(Map<Controller, Path> folders) {
     private static boolean tryToRemove(Path root) {
         List<Path> tree = KernelFiles.walk(root);
         Collections.reverse(tree);
-        return tree.stream().allMatch(folder -> folder.toFile().delete() || !Files.exists(folder));
+        return tree.stream().allMatch(directory -> directory.toFile().delete() || !Files.exists(directory));
     }
 
-    /** The folder and those above it, as far as its mount shows them. */
-    public static List<Path> lineage(Path folder) {
-        return Stream.iterate(folder, at -> at != null && Files.exists(at.resolve("cgroup.procs")), Path::getParent)
+    /** The directory and those above it, as far as its mount shows them. */
+    public static List<Path> lineage(Path directory) {
+        return Stream.iterate(directory, at -> at != null && Files.exists(at.resolve("cgroup.procs")), Path::getParent)
                 .toList();
     }
 
-    /** The folder that is {@code levels} above, or the top of the mount if that comes first. */
-    public static Path above(Path folder, int levels) {
-        List<Path> lineage = lineage(folder);
-        return lineage.isEmpty() ? folder : lineage.get(Math.min(levels, lineage.size() - 1));
+    /** The directory that is {@code levels} above, or the top of the mount if that comes first. */
+    public static Path above(Path directory, int levels) {
+        List<Path> lineage = lineage(directory);
+        return lineage.isEmpty() ? directory : lineage.get(Math.min(levels, lineage.size() - 1));
     }
 }

@@ -34,7 +34,7 @@ public interface CgroupFiles {
     /** The files that these values go to, in an order that the kernel accepts. */
     List<Knob> knobs(Cgroup cgroup, CgroupValues values);
 
-    boolean setWeight(Cgroup cgroup, long cpuMillis);
+    boolean setWeight(Cgroup cgroup, long millicores);
 
     /** @param usec in each default period; null for no cap */
     boolean setQuota(Cgroup cgroup, @Nullable Long usec);
@@ -57,12 +57,12 @@ public interface CgroupFiles {
     /** Does nothing where there is no freezer. */
     boolean setFrozen(Cgroup cgroup, boolean frozen);
 
-    Optional<Long> quotaMillis(Path cpuFolder);
+    Optional<Long> quotaMillicores(Path cpuDirectory);
 
-    Optional<Long> memoryLimit(Path memoryFolder);
+    Optional<Long> memoryLimit(Path memoryDirectory);
 
     /** An empty account for a cgroup that is not there. */
-    MemoryAccount memoryOf(Path memoryFolder);
+    MemoryAccount memoryOf(Path memoryDirectory);
 
     Optional<IdSet> effectiveCpus(Cgroup cgroup);
 
@@ -72,10 +72,10 @@ public interface CgroupFiles {
     Path cpuUsageFile(Cgroup cgroup, int levelsUp);
 
     /** The files from which a {@link MemoryAccount} is read, the one with the usage first. */
-    List<Path> memoryUseFiles(Path memoryFolder);
+    List<Path> memoryUseFiles(Path memoryDirectory);
 
-    default Optional<Long> memoryUsage(Path memoryFolder) {
-        return KernelFiles.readNumber(memoryUseFiles(memoryFolder).get(0));
+    default Optional<Long> memoryUsage(Path memoryDirectory) {
+        return KernelFiles.readNumber(memoryUseFiles(memoryDirectory).get(0));
     }
 
     /** Every file that the sampler reads, less PSI. */
@@ -90,7 +90,8 @@ public interface CgroupFiles {
     /** The few that give CPU time and memory. */
     default List<Path> useFiles(Cgroup cgroup) {
         return Stream.concat(
-                        Stream.of(cpuUsageFile(cgroup, 0)), memoryUseFiles(cgroup.folder(Controller.MEMORY)).stream())
+                        Stream.of(cpuUsageFile(cgroup, 0)),
+                        memoryUseFiles(cgroup.directory(Controller.MEMORY)).stream())
                 .toList();
     }
 
@@ -99,18 +100,19 @@ public interface CgroupFiles {
     }
 
     /** Fails if the cgroup holds more than this cap even if all its doubtful memory can be dropped. */
-    default void requireRoomUnder(Path memoryFolder, long cap) {
-        MemoryAccount account = cap == CgroupSetting.UNLIMITED ? MemoryAccount.NONE : memoryOf(memoryFolder);
+    default void requireRoomUnder(Path memoryDirectory, long cap) {
+        MemoryAccount account = cap == CgroupSetting.UNLIMITED ? MemoryAccount.NONE : memoryOf(memoryDirectory);
         if (account.heldAtLeast() - account.doubtful() > Math.max(0, cap)) {
-            throw noRoomUnder(memoryFolder, cap);
+            throw noRoomUnder(memoryDirectory, cap);
         }
     }
 
-    default Failure noRoomUnder(Path memoryFolder, long cap) {
-        MemoryAccount account = memoryOf(memoryFolder);
+    default Failure noRoomUnder(Path memoryDirectory, long cap) {
+        MemoryAccount account = memoryOf(memoryDirectory);
         return Failure.failed(
                 "cannot cap %s at %s, since it holds %s that cannot be reclaimed; free some first, or allow more"
-                        .formatted(memoryFolder, Amounts.bytes(cap), Amounts.bytes(account.held() + account.dirty())));
+                        .formatted(
+                                memoryDirectory, Amounts.bytes(cap), Amounts.bytes(account.held() + account.dirty())));
     }
 
     /**
@@ -161,8 +163,8 @@ public interface CgroupFiles {
                         cgroup.optionalFile(Controller.BLKIO, name).ifPresent(file -> KernelFiles.update(file, usual)));
     }
 
-    /** Keeps squeezes above the quotas in and below these folders, where the kernel would have those lowered. */
-    default void respectQuotasIn(List<Path> cpuFolders) {}
+    /** Keeps squeezes above the quotas in and below these directories, where the kernel would have those lowered. */
+    default void respectQuotasIn(List<Path> cpuDirectories) {}
 
     /** @param exactly false if all its page cache may go where the kernel cannot take an amount */
     static void reclaim(Cgroup cgroup, long bytes, boolean exactly) {

@@ -11,9 +11,9 @@ import java.nio.file.Files;
 import java.time.Duration;
 import java.util.List;
 
-/** Makes, fills and removes the cgroups below one enclosure, on either version and with either driver. */
+/** Makes, fills and removes the cgroups below one parent cgroup, on either version and with either driver. */
 public final class CgroupManager implements AutoCloseable {
-    private final Cgroup enclosure;
+    private final Cgroup parentCgroup;
     private final CgroupDriver driver;
     private final CgroupFiles files;
     private final CgroupName batch;
@@ -21,11 +21,11 @@ public final class CgroupManager implements AutoCloseable {
     /**
      * @param batch all below this cgroup share its cpuset, so that a squeeze is one write however many jobs there are
      */
-    public CgroupManager(Cgroup enclosure, CgroupDriver driver, CgroupName batch) {
-        this.enclosure = enclosure;
+    public CgroupManager(Cgroup parentCgroup, CgroupDriver driver, CgroupName batch) {
+        this.parentCgroup = parentCgroup;
         this.driver = driver;
         this.batch = batch;
-        files = CgroupFiles.of(enclosure);
+        files = CgroupFiles.of(parentCgroup);
     }
 
     public CgroupFiles files() {
@@ -45,7 +45,7 @@ public final class CgroupManager implements AutoCloseable {
     }
 
     private Cgroup at(String path, CgroupName name) {
-        Cgroup cgroup = enclosure.resolve(path);
+        Cgroup cgroup = parentCgroup.resolve(path);
         return name.isWithin(batch) && !name.equals(batch)
                 ? cgroup.select(controller -> !isSharedByBatch(controller))
                 : cgroup;
@@ -74,18 +74,18 @@ public final class CgroupManager implements AutoCloseable {
         Cgroup leaf = ready(locateLeaf(name));
         files.setValues(leaf, values);
         leaf.attach(pid);
-        if (!enclosure.isV2() && name.isWithin(batch)) {
+        if (!parentCgroup.isV2() && name.isWithin(batch)) {
             locate(batch).select(CgroupManager::isSharedByBatch).attach(pid);
         }
     }
 
     /** Brings a leaf up to date, if it exists. */
     public void updateLeaf(CgroupName name, CgroupValues values) {
-        if (!Files.isDirectory(locateLeaf(name).folder(Controller.CPU))) {
+        if (!Files.isDirectory(locateLeaf(name).directory(Controller.CPU))) {
             return;
         }
         KernelError.unlessGone(() -> {
-            Cgroup leaf = enclosure.isV2() ? locateLeaf(name) : ready(locateLeaf(name));
+            Cgroup leaf = parentCgroup.isV2() ? locateLeaf(name) : ready(locateLeaf(name));
             files.setValues(leaf, values);
             driver.rememberLeaf(name, values);
             gatherIntoCpuset(leaf);
@@ -96,22 +96,22 @@ public final class CgroupManager implements AutoCloseable {
     private static void gatherIntoCpuset(Cgroup leaf) {
         if (!leaf.isV2()
                 && leaf.has(Controller.CPUSET)
-                && Cgroup.pidsIn(leaf.folder(Controller.CPUSET)).isEmpty()) {
+                && Cgroup.pidsIn(leaf.directory(Controller.CPUSET)).isEmpty()) {
             UntilStable.overAll(
-                    () -> Cgroup.pidsIn(leaf.folder(Controller.CPU)),
-                    pid -> KernelError.unlessGone(() -> Cgroup.attach(leaf.folder(Controller.CPUSET), pid)));
+                    () -> Cgroup.pidsIn(leaf.directory(Controller.CPU)),
+                    pid -> KernelError.unlessGone(() -> Cgroup.attach(leaf.directory(Controller.CPUSET), pid)));
         }
     }
 
     private Cgroup ready(Cgroup cgroup) {
-        cgroup.makeFolders();
+        cgroup.makeDirectories();
         files.initialise(cgroup);
         return cgroup;
     }
 
     /** By their names alone, so a file may be among them. */
     public List<CgroupName> children(CgroupName name) {
-        return KernelFiles.list(locate(name).folder(Controller.CPU)).stream()
+        return KernelFiles.list(locate(name).directory(Controller.CPU)).stream()
                 .flatMap(entry -> driver.nameOf(name, entry).stream())
                 .toList();
     }
@@ -121,7 +121,7 @@ public final class CgroupManager implements AutoCloseable {
         Cgroup cgroup = locate(name);
         if (!Polling.until(Duration.ofSeconds(1), () -> !cgroup.isPopulated())) {
             throw Failure.failed(
-                    "cannot remove " + cgroup.folder(Controller.CPU) + "; processes in it: " + cgroup.pids());
+                    "cannot remove " + cgroup.directory(Controller.CPU) + "; processes in it: " + cgroup.pids());
         }
         driver.withdraw(name);
         cgroup.remove();

@@ -71,13 +71,13 @@ public final class CgroupMounts {
             String[] parts = line.split(":", 3);
             Arrays.stream(parts[1].split(",", -1)).forEach(name -> paths.put(name, Path.of(parts[2])));
         }
-        Map<Controller, Path> folders = new EnumMap<>(Controller.class);
+        Map<Controller, Path> directories = new EnumMap<>(Controller.class);
         mounts.forEach((controller, mount) -> {
             Path path = paths.get(pureV2 || controller == Controller.UNIFIED ? "" : controller.label());
             if (path != null && path.startsWith(mount.top()) && !path.startsWith("/..")) {
-                folders.put(controller, mount.point().resolve(mount.top().relativize(path)));
+                directories.put(controller, mount.point().resolve(mount.top().relativize(path)));
             }
         });
-        return new Cgroup(folders);
+        return new Cgroup(directories);
     }
 }

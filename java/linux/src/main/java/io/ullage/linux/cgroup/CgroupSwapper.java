@@ -48,15 +48,15 @@ public final class CgroupSwapper {
         if (!job.has(Controller.FREEZER)) {
             return false;
         }
-        Path folder = job.folder(Controller.FREEZER);
-        boolean frozenByOwner = !isHeld(folder)
-                && KernelFiles.readNumber(folder.resolve(job.isV2() ? "cgroup.freeze" : "freezer.self_freezing"))
+        Path directory = job.directory(Controller.FREEZER);
+        boolean frozenByOwner = !isHeld(directory)
+                && KernelFiles.readNumber(directory.resolve(job.isV2() ? "cgroup.freeze" : "freezer.self_freezing"))
                                 .orElse(0L)
                         == 1;
-        if (frozenByOwner || !KernelFiles.setAttribute(folder, HELD, "1")) {
+        if (frozenByOwner || !KernelFiles.setAttribute(directory, HELD, "1")) {
             return false;
         }
-        setFrozen(folder, true);
+        setFrozen(directory, true);
         return true;
     }
 
@@ -88,33 +88,33 @@ public final class CgroupSwapper {
 
     /** Its pages come back as it touches them. */
     public static void resume(Cgroup job) {
-        resume(job.folder(Controller.FREEZER));
+        resume(job.directory(Controller.FREEZER));
     }
 
     public static void resumeAllBelow(Cgroup tree) {
         if (tree.has(Controller.FREEZER)) {
-            KernelFiles.walk(tree.folder(Controller.FREEZER)).forEach(CgroupSwapper::resume);
+            KernelFiles.walk(tree.directory(Controller.FREEZER)).forEach(CgroupSwapper::resume);
         }
     }
 
-    private static void resume(Path folder) {
-        if (isHeld(folder)) {
-            KernelError.unlessGone(() -> setFrozen(folder, false));
-            KernelFiles.setAttribute(folder, HELD, "0");
+    private static void resume(Path directory) {
+        if (isHeld(directory)) {
+            KernelError.unlessGone(() -> setFrozen(directory, false));
+            KernelFiles.setAttribute(directory, HELD, "0");
         }
     }
 
-    private static boolean isHeld(Path folder) {
-        return KernelFiles.attribute(folder, HELD).equals(Optional.of("1"));
+    private static boolean isHeld(Path directory) {
+        return KernelFiles.attribute(directory, HELD).equals(Optional.of("1"));
     }
 
     /** Written whatever the state reads, since on v1 that may be the tree's freeze and not the job's own. */
-    private static void setFrozen(Path folder, boolean frozen) {
-        Path v1 = folder.resolve("freezer.state");
+    private static void setFrozen(Path directory, boolean frozen) {
+        Path v1 = directory.resolve("freezer.state");
         if (Files.exists(v1)) {
             KernelFiles.write(v1, frozen ? "FROZEN" : "THAWED");
         } else {
-            KernelFiles.write(folder.resolve("cgroup.freeze"), frozen ? 1 : 0);
+            KernelFiles.write(directory.resolve("cgroup.freeze"), frozen ? 1 : 0);
         }
     }
 }

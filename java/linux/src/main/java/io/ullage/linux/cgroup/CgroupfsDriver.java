@@ -5,7 +5,7 @@ import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.lending.CpuLimits;
 import java.util.Optional;
 
-/** For a subtree that is Ullage's own: there is nobody to ask or tell. */
+/** For a subtree that is Ullage's own: there is nobody to ask or notify. */
 public final class CgroupfsDriver implements CgroupDriver {
     @Override
     public String pathOf(CgroupName name) {

@@ -16,28 +16,28 @@ public final class MemoryStatFlusher {
     private static final int MAX_REMEMBERED = 16_384;
 
     private final CgroupFiles files;
-    private final Map<Path, Long> usageByFolder = new HashMap<>();
+    private final Map<Path, Long> usageByDirectory = new HashMap<>();
 
     public MemoryStatFlusher(CgroupFiles files) {
         this.files = files;
     }
 
     /** Reads the cgroups below this one whose usage has moved, each after those below it. */
-    public void flushBelow(Path memoryFolder) {
-        if (usageByFolder.size() > MAX_REMEMBERED) {
-            usageByFolder.clear();
+    public void flushBelow(Path memoryDirectory) {
+        if (usageByDirectory.size() > MAX_REMEMBERED) {
+            usageByDirectory.clear();
         }
-        flushBelow(memoryFolder, 1);
+        flushBelow(memoryDirectory, 1);
     }
 
-    private void flushBelow(Path folder, int depth) {
-        if (depth > MAX_DEPTH || KernelFiles.countSubfolders(folder) <= 0) {
+    private void flushBelow(Path directory, int depth) {
+        if (depth > MAX_DEPTH || KernelFiles.countSubdirectories(directory) <= 0) {
             return;
         }
-        for (Path child : KernelFiles.subfolders(folder)) {
+        for (Path child : KernelFiles.subdirectories(directory)) {
             long usage = files.memoryUsage(child).orElse(0L);
-            if (Math.abs(usage - usageByFolder.getOrDefault(child, 0L)) >= LEAST_CHANGE_BYTES) {
-                usageByFolder.put(child, usage);
+            if (Math.abs(usage - usageByDirectory.getOrDefault(child, 0L)) >= LEAST_CHANGE_BYTES) {
+                usageByDirectory.put(child, usage);
                 flushBelow(child, depth + 1);
                 KernelFiles.read(child.resolve("memory.stat"));
             }

@@ -18,9 +18,9 @@ public final class OomNotifier implements AutoCloseable {
     private final int events = LibC.eventfd(0, LibC.O_CLOEXEC | LibC.O_NONBLOCK);
 
     /** It lasts until the cgroup is removed, which is notified too. Does nothing on v2, or for one that has gone. */
-    public void watch(Path memoryFolder) {
+    public void watch(Path memoryDirectory) {
         KernelError.unlessGone(() -> {
-            Path file = memoryFolder.resolve("memory.oom_control");
+            Path file = memoryDirectory.resolve("memory.oom_control");
             int control;
             try {
                 control = LibC.open(file.toString(), LibC.O_RDONLY | LibC.O_CLOEXEC);
@@ -28,7 +28,7 @@ public final class OomNotifier implements AutoCloseable {
                 throw new KernelError("open " + file, e.getErrorCode());
             }
             try {
-                KernelFiles.write(memoryFolder.resolve("cgroup.event_control"), events + " " + control);
+                KernelFiles.write(memoryDirectory.resolve("cgroup.event_control"), events + " " + control);
             } finally {
                 LibC.close(control);
             }

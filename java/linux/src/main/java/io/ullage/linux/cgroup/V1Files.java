@@ -56,7 +56,7 @@ final class V1Files implements CgroupFiles {
                     .filter(file -> KernelFiles.readWords(file).isEmpty())
                     .ifPresent(file -> KernelFiles.write(
                             file,
-                            KernelFiles.read(cgroup.folder(CPUSET).resolveSibling(name))
+                            KernelFiles.read(cgroup.directory(CPUSET).resolveSibling(name))
                                     .orElse("")));
         }
     }
@@ -80,7 +80,7 @@ final class V1Files implements CgroupFiles {
                 QUOTA,
                 (file, quota) -> Knob.of(
                         file,
-                        quota == CgroupSetting.UNLIMITED ? NO_QUOTA : withinAncestors(cgroup.folder(CPU), quota),
+                        quota == CgroupSetting.UNLIMITED ? NO_QUOTA : withinAncestors(cgroup.directory(CPU), quota),
                         () -> setQuota(cgroup, quota == CgroupSetting.UNLIMITED ? null : quota)));
         knobs.add(
                 CgroupSetting.MEMORY_MAX,
@@ -88,7 +88,7 @@ final class V1Files implements CgroupFiles {
                 LIMIT,
                 (file, cap) -> Knob.of(file, readBack(cap), () -> setCap(file, cap))
                         .after(() -> {
-                            requireRoomUnder(cgroup.folder(MEMORY), cap);
+                            requireRoomUnder(cgroup.directory(MEMORY), cap);
                             cgroup.optionalFile(MEMORY, LIMIT_WITH_SWAP)
                                     .filter(withSwap ->
                                             KernelFiles.readNumber(withSwap).orElse(0L) < readBack(cap))
@@ -144,19 +144,20 @@ final class V1Files implements CgroupFiles {
     }
 
     @Override
-    public boolean setWeight(Cgroup cgroup, long cpuMillis) {
-        return KernelFiles.update(cgroup.file(CPU, "cpu.shares"), CpuUnits.shares(cpuMillis));
+    public boolean setWeight(Cgroup cgroup, long millicores) {
+        return KernelFiles.update(cgroup.file(CPU, "cpu.shares"), CpuUnits.shares(millicores));
     }
 
     @Override
     public synchronized boolean setQuota(Cgroup cgroup, @Nullable Long usec) {
-        Path folder = cgroup.folder(CPU);
-        long quota = usec == null ? NO_QUOTA : withinAncestors(folder, Math.max(usec, greatestRespectedBelow(folder)));
-        wantedQuotas.compute(folder.toString(), (unused, earlier) -> usec);
-        if (KernelFiles.readNumber(folder.resolve(QUOTA)).equals(Optional.of(quota))) {
+        Path directory = cgroup.directory(CPU);
+        long quota =
+                usec == null ? NO_QUOTA : withinAncestors(directory, Math.max(usec, greatestRespectedBelow(directory)));
+        wantedQuotas.compute(directory.toString(), (unused, earlier) -> usec);
+        if (KernelFiles.readNumber(directory.resolve(QUOTA)).equals(Optional.of(quota))) {
             return false;
         }
-        List<String> below = List.copyOf(quotasBelow(folder).keySet());
+        List<String> below = List.copyOf(quotasBelow(directory).keySet());
         // Lower from the bottom up, then raise from the top down.
         for (int i = below.size() - 1; i >= 0 && quota != NO_QUOTA; i--) {
             Path file = Path.of(below.get(i), QUOTA);
@@ -164,44 +165,45 @@ final class V1Files implements CgroupFiles {
                 KernelError.unlessGone(() -> KernelFiles.write(file, quota));
             }
         }
-        KernelFiles.write(folder.resolve(QUOTA), quota);
-        quotasBelow(folder)
+        KernelFiles.write(directory.resolve(QUOTA), quota);
+        quotasBelow(directory)
                 .forEach((child, wanted) -> KernelError.unlessGone(
                         () -> KernelFiles.update(Path.of(child, QUOTA), withinAncestors(Path.of(child), wanted))));
         return true;
     }
 
     @Override
-    public void respectQuotasIn(List<Path> cpuFolders) {
-        respected = cpuFolders;
+    public void respectQuotasIn(List<Path> cpuDirectories) {
+        respected = cpuDirectories;
     }
 
-    private long greatestRespectedBelow(Path folder) {
+    private long greatestRespectedBelow(Path directory) {
         return respected.stream()
-                .filter(top -> top.startsWith(folder))
+                .filter(top -> top.startsWith(directory))
                 .flatMap(top -> KernelFiles.walk(top).stream())
-                .flatMap(below -> quotaMillis(below).stream())
-                .mapToLong(millis -> CpuUnits.quotaUsec(millis + 1, CpuUnits.DEFAULT_PERIOD_USEC))
+                .flatMap(below -> quotaMillicores(below).stream())
+                .mapToLong(millicores -> CpuUnits.quotaUsec(millicores + 1, CpuUnits.DEFAULT_PERIOD_USEC))
                 .max()
                 .orElse(0);
     }
 
-    private SortedMap<String, Long> quotasBelow(Path folder) {
-        return wantedQuotas.subMap(folder + "/", folder + "/" + Character.MAX_VALUE);
+    private SortedMap<String, Long> quotasBelow(Path directory) {
+        return wantedQuotas.subMap(directory + "/", directory + "/" + Character.MAX_VALUE);
     }
 
     @Override
     public synchronized void forget(Cgroup removed) {
-        wantedQuotas.remove(removed.folder(CPU).toString());
-        quotasBelow(removed.folder(CPU)).clear();
+        wantedQuotas.remove(removed.directory(CPU).toString());
+        quotasBelow(removed.directory(CPU)).clear();
     }
 
-    private long withinAncestors(Path folder, long usec) {
-        return Cgroup.lineage(folder).stream()
+    private long withinAncestors(Path directory, long usec) {
+        return Cgroup.lineage(directory).stream()
                 .skip(1)
-                .flatMap(above -> quotaMillis(above).stream())
-                .map(millis -> CpuUnits.quotaUsec(
-                        millis, KernelFiles.readNumber(folder.resolve(PERIOD)).orElse(CpuUnits.DEFAULT_PERIOD_USEC)))
+                .flatMap(above -> quotaMillicores(above).stream())
+                .map(millicores -> CpuUnits.quotaUsec(
+                        millicores,
+                        KernelFiles.readNumber(directory.resolve(PERIOD)).orElse(CpuUnits.DEFAULT_PERIOD_USEC)))
                 .reduce(usec, Math::min);
     }
 
@@ -217,7 +219,7 @@ final class V1Files implements CgroupFiles {
 
     @Override
     public boolean setCpus(Cgroup cgroup, IdSet cpus) {
-        return cgroup.has(CPUSET) && setIds(cgroup.folder(CPUSET), CPUS, cpus);
+        return cgroup.has(CPUSET) && setIds(cgroup.directory(CPUSET), CPUS, cpus);
     }
 
     private static boolean setIds(Path top, String name, IdSet ids) {
@@ -227,11 +229,11 @@ final class V1Files implements CgroupFiles {
         // Through the union: grow from the top down, then shrink from the bottom up. Children may be anyone's.
         List<Path> tree = KernelFiles.walk(top);
         if (tree.size() > 1) {
-            tree.forEach(folder -> KernelError.unlessGone(() -> KernelFiles.update(
-                    folder.resolve(name), idsIn(folder.resolve(name)).union(ids))));
+            tree.forEach(directory -> KernelError.unlessGone(() -> KernelFiles.update(
+                    directory.resolve(name), idsIn(directory.resolve(name)).union(ids))));
         }
         Collections.reverse(tree);
-        tree.forEach(folder -> KernelError.unlessGone(() -> KernelFiles.write(folder.resolve(name), ids)));
+        tree.forEach(directory -> KernelError.unlessGone(() -> KernelFiles.write(directory.resolve(name), ids)));
         return true;
     }
 
@@ -249,16 +251,16 @@ final class V1Files implements CgroupFiles {
     }
 
     @Override
-    public Optional<Long> quotaMillis(Path cpuFolder) {
-        return KernelFiles.readNumber(cpuFolder.resolve(QUOTA))
+    public Optional<Long> quotaMillicores(Path cpuDirectory) {
+        return KernelFiles.readNumber(cpuDirectory.resolve(QUOTA))
                 .filter(quota -> quota > 0)
-                .flatMap(quota -> KernelFiles.readNumber(cpuFolder.resolve(PERIOD))
-                        .map(period -> CpuUnits.millisOfQuota(quota, period)));
+                .flatMap(quota -> KernelFiles.readNumber(cpuDirectory.resolve(PERIOD))
+                        .map(period -> CpuUnits.millicoresOfQuota(quota, period)));
     }
 
     @Override
-    public Optional<Long> memoryLimit(Path memoryFolder) {
-        return KernelFiles.readNumber(memoryFolder.resolve(LIMIT)).filter(bytes -> bytes < 1L << 62);
+    public Optional<Long> memoryLimit(Path memoryDirectory) {
+        return KernelFiles.readNumber(memoryDirectory.resolve(LIMIT)).filter(bytes -> bytes < 1L << 62);
     }
 
     @Override
@@ -274,19 +276,19 @@ final class V1Files implements CgroupFiles {
     }
 
     @Override
-    public MemoryAccount memoryOf(Path memoryFolder) {
-        return memory.read(SampleFiles.row(memoryUseFiles(memoryFolder))).account();
+    public MemoryAccount memoryOf(Path memoryDirectory) {
+        return memory.read(SampleFiles.row(memoryUseFiles(memoryDirectory))).account();
     }
 
     @Override
     public Path cpuUsageFile(Cgroup cgroup, int levelsUp) {
-        return Cgroup.above(cgroup.folder(CPUACCT), levelsUp).resolve("cpuacct.usage");
+        return Cgroup.above(cgroup.directory(CPUACCT), levelsUp).resolve("cpuacct.usage");
     }
 
     @Override
-    public List<Path> memoryUseFiles(Path memoryFolder) {
+    public List<Path> memoryUseFiles(Path memoryDirectory) {
         return Stream.of("usage_in_bytes", "stat", "kmem.usage_in_bytes", "kmem.tcp.usage_in_bytes")
-                .map(name -> memoryFolder.resolve("memory." + name))
+                .map(name -> memoryDirectory.resolve("memory." + name))
                 .toList();
     }
 
@@ -297,7 +299,7 @@ final class V1Files implements CgroupFiles {
                                 cgroup.file(CPU, "cpu.stat"),
                                 cgroup.file(CPUACCT, "cpuacct.usage"),
                                 cgroup.file(MEMORY, "memory.oom_control")),
-                        memoryUseFiles(cgroup.folder(MEMORY)).stream())
+                        memoryUseFiles(cgroup.directory(MEMORY)).stream())
                 .toList();
     }
 }

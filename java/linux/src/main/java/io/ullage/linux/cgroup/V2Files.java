@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Cgroup v2, where a controller's files exist only once every ancestor hands it down. */
 public final class V2Files implements CgroupFiles {
-    /** What the enclosure hands to the trees, if it has them. */
+    /** What the parent cgroup hands to the trees, if it has them. */
     private static final List<String> CONTROLLERS = List.of("cpu", "memory", "cpuset", "io", "pids", "hugetlb");
 
     private static final String UNLIMITED = "max";
@@ -57,7 +57,7 @@ public final class V2Files implements CgroupFiles {
 
     @Override
     public void initialise(Cgroup cgroup) {
-        Path parent = requireNonNull(cgroup.folder(UNIFIED).getParent());
+        Path parent = requireNonNull(cgroup.directory(UNIFIED).getParent());
         List<String> present = available(cgroup);
         String missing = KernelFiles.readWords(parent.resolve("cgroup.controllers")).stream()
                 .filter(name -> CONTROLLERS.contains(name) && !present.contains(name) && !name.equals("io"))
@@ -109,9 +109,9 @@ public final class V2Files implements CgroupFiles {
     }
 
     @Override
-    public boolean setWeight(Cgroup cgroup, long cpuMillis) {
+    public boolean setWeight(Cgroup cgroup, long millicores) {
         return KernelFiles.update(
-                cgroup.file(UNIFIED, "cpu.weight"), CpuUnits.curvedWeight(CpuUnits.shares(cpuMillis)));
+                cgroup.file(UNIFIED, "cpu.weight"), CpuUnits.curvedWeight(CpuUnits.shares(millicores)));
     }
 
     @Override
@@ -153,12 +153,12 @@ public final class V2Files implements CgroupFiles {
         if (cap == CgroupSetting.UNLIMITED || usageOf(cgroup) <= cap) {
             return;
         }
-        requireRoomUnder(cgroup.folder(UNIFIED), cap);
+        requireRoomUnder(cgroup.directory(UNIFIED), cap);
         if (!Polling.until(WRITEBACK_WAIT, () -> {
             pressTo(cgroup, cap - cap / 32);
             return usageOf(cgroup) <= cap;
         })) {
-            throw noRoomUnder(cgroup.folder(UNIFIED), cap);
+            throw noRoomUnder(cgroup.directory(UNIFIED), cap);
         }
     }
 
@@ -188,22 +188,22 @@ public final class V2Files implements CgroupFiles {
     }
 
     @Override
-    public Optional<Long> quotaMillis(Path cpuFolder) {
-        List<String> quotaAndPeriod = KernelFiles.readWords(cpuFolder.resolve("cpu.max"));
+    public Optional<Long> quotaMillicores(Path cpuDirectory) {
+        List<String> quotaAndPeriod = KernelFiles.readWords(cpuDirectory.resolve("cpu.max"));
         return quotaAndPeriod.stream()
                 .findFirst()
                 .flatMap(KernelFiles::number)
-                .map(quota -> CpuUnits.millisOfQuota(quota, Long.parseLong(quotaAndPeriod.get(1))));
+                .map(quota -> CpuUnits.millicoresOfQuota(quota, Long.parseLong(quotaAndPeriod.get(1))));
     }
 
     @Override
-    public Optional<Long> memoryLimit(Path memoryFolder) {
-        return KernelFiles.readNumber(memoryFolder.resolve("memory.max"));
+    public Optional<Long> memoryLimit(Path memoryDirectory) {
+        return KernelFiles.readNumber(memoryDirectory.resolve("memory.max"));
     }
 
     @Override
-    public MemoryAccount memoryOf(Path memoryFolder) {
-        return memory.read(SampleFiles.row(memoryUseFiles(memoryFolder))).account();
+    public MemoryAccount memoryOf(Path memoryDirectory) {
+        return memory.read(SampleFiles.row(memoryUseFiles(memoryDirectory))).account();
     }
 
     @Override
@@ -217,21 +217,21 @@ public final class V2Files implements CgroupFiles {
     }
 
     private static Optional<IdSet> nearest(Cgroup cgroup, String name) {
-        return Cgroup.lineage(cgroup.folder(UNIFIED)).stream()
-                .flatMap(folder -> KernelFiles.read(folder.resolve(name)).stream())
+        return Cgroup.lineage(cgroup.directory(UNIFIED)).stream()
+                .flatMap(directory -> KernelFiles.read(directory.resolve(name)).stream())
                 .findFirst()
                 .map(IdSet::parse);
     }
 
     @Override
     public Path cpuUsageFile(Cgroup cgroup, int levelsUp) {
-        return Cgroup.above(cgroup.folder(UNIFIED), levelsUp).resolve("cpu.stat");
+        return Cgroup.above(cgroup.directory(UNIFIED), levelsUp).resolve("cpu.stat");
     }
 
     @Override
-    public List<Path> memoryUseFiles(Path memoryFolder) {
+    public List<Path> memoryUseFiles(Path memoryDirectory) {
         return Stream.of("memory.current", "memory.stat", "memory.swap.current")
-                .map(memoryFolder::resolve)
+                .map(memoryDirectory::resolve)
                 .toList();
     }
 
@@ -239,7 +239,7 @@ public final class V2Files implements CgroupFiles {
     public List<Path> statisticsFiles(Cgroup cgroup) {
         return Stream.concat(
                         Stream.of("cpu.stat", "memory.events").map(name -> cgroup.file(UNIFIED, name)),
-                        memoryUseFiles(cgroup.folder(UNIFIED)).stream())
+                        memoryUseFiles(cgroup.directory(UNIFIED)).stream())
                 .toList();
     }
 }

@@ -21,8 +21,8 @@ public record Disks(Path sys) {
     public List<Disk> all() {
         return KernelFiles.list(sys.resolve("block")).stream()
                 .map(sys.resolve("block")::resolve)
-                .filter(folder -> Files.exists(folder.resolve("device"))
-                        && !KernelFiles.readWords(folder.resolve("hidden")).contains("1"))
+                .filter(directory -> Files.exists(directory.resolve("device"))
+                        && !KernelFiles.readWords(directory.resolve("hidden")).contains("1"))
                 .map(Disks::diskAt)
                 .toList();
     }
@@ -30,7 +30,7 @@ public record Disks(Path sys) {
     /** Those that a device, or the file system of any other path, is stored on. */
     public List<Disk> behind(Path path) {
         try {
-            List<Disk> disks = behind(folderOf(path), MAX_LAYERS);
+            List<Disk> disks = behind(directoryOf(path), MAX_LAYERS);
             return disks.stream().distinct().toList();
         } catch (IOException e) {
             throw Failure.badInput("no disk was found behind " + path + " (" + Failure.describe(e)
@@ -38,38 +38,38 @@ public record Disks(Path sys) {
         }
     }
 
-    private Path folderOf(Path path) throws IOException {
+    private Path directoryOf(Path path) throws IOException {
         boolean isDevice = (int) Files.getAttribute(path, "unix:mode") >> 12 == BLOCK_DEVICE;
         long id = (long) Files.getAttribute(path, isDevice ? "unix:rdev" : "unix:dev");
         return sys.resolve("dev/block").resolve((id >> 8 & 0xfff) + ":" + ((id & 0xff) | (id >> 12 & 0xf_ff00)));
     }
 
     private List<Disk> behind(Path link, int layersLeft) throws IOException {
-        Path folder = link.toRealPath();
+        Path directory = link.toRealPath();
         if (layersLeft == 0) {
             throw new IOException("its layers do not end");
         }
         List<Path> below = new ArrayList<>();
-        if (Files.exists(folder.resolve("partition"))) {
-            below.add(requireNonNull(folder.getParent()));
+        if (Files.exists(directory.resolve("partition"))) {
+            below.add(requireNonNull(directory.getParent()));
         }
-        KernelFiles.list(folder.resolve("slaves"))
-                .forEach(name -> below.add(folder.resolve("slaves").resolve(name)));
-        Optional<String> backing = KernelFiles.read(folder.resolve("loop/backing_file"));
+        KernelFiles.list(directory.resolve("slaves"))
+                .forEach(name -> below.add(directory.resolve("slaves").resolve(name)));
+        Optional<String> backing = KernelFiles.read(directory.resolve("loop/backing_file"));
         if (backing.isPresent()) {
-            below.add(folderOf(Path.of(backing.get())));
+            below.add(directoryOf(Path.of(backing.get())));
         }
-        List<Disk> disks = new ArrayList<>(below.isEmpty() ? List.of(diskAt(folder)) : List.of());
+        List<Disk> disks = new ArrayList<>(below.isEmpty() ? List.of(diskAt(directory)) : List.of());
         for (Path next : below) {
             disks.addAll(behind(next, layersLeft - 1));
         }
         return disks;
     }
 
-    private static Disk diskAt(Path folder) {
+    private static Disk diskAt(Path directory) {
         return new Disk(
-                String.valueOf(folder.getFileName()),
-                KernelFiles.read(folder.resolve("dev")).orElse(""));
+                String.valueOf(directory.getFileName()),
+                KernelFiles.read(directory.resolve("dev")).orElse(""));
     }
 
     /** The I/O scheduler that is in use, or {@code none}. */

@@ -30,7 +30,7 @@ public final class BackendFactory {
 
     /** @param whyNoCgroups why the process back end had to be taken, if it had */
     public record Choice(
-            JournalEntry.CgroupLocation site, @Nullable String whyNoCgroups) {}
+            JournalEntry.CgroupLocation location, @Nullable String whyNoCgroups) {}
 
     private BackendFactory() {}
 
@@ -46,54 +46,56 @@ public final class BackendFactory {
     /** On v2, {@code self} moves this process. */
     public static Choice choose(String cgroupRoot, Settings.BackendChoice wanted, @Nullable Boolean viaSystemd) {
         if (wanted == Settings.BackendChoice.PROCESS) {
-            return new Choice(processSite(cgroupRoot), null);
+            return new Choice(processLocation(cgroupRoot), null);
         }
         try {
-            return new Choice(cgroupSite(cgroupRoot, viaSystemd), null);
+            return new Choice(cgroupLocation(cgroupRoot, viaSystemd), null);
         } catch (Failure e) {
             if (wanted == Settings.BackendChoice.CGROUP || e.kind() != Failure.Kind.MACHINE_LACKS) {
                 throw e;
             }
-            return new Choice(processSite(cgroupRoot), e.getMessage());
+            return new Choice(processLocation(cgroupRoot), e.getMessage());
         }
     }
 
     /** The kubelet's tree is looked for at the root, unless a path or {@code self} says where. */
-    public static JournalEntry.CgroupLocation kubeletSite(String cgroupRoot, String kubeletDir, boolean writes) {
+    public static JournalEntry.CgroupLocation kubeletLocation(String cgroupRoot, String kubeletDir, boolean writes) {
         boolean isName = !cgroupRoot.equals(SELF) && !cgroupRoot.contains("/");
-        Cgroup enclosure = CgroupMounts.cgroupAt(isName ? "/" : cgroupRoot + "/");
-        if (!enclosure.has(Controller.CPU) || !enclosure.has(Controller.MEMORY) || (writes && !isWritable(enclosure))) {
+        Cgroup parentCgroup = CgroupMounts.cgroupAt(isName ? "/" : cgroupRoot + "/");
+        if (!parentCgroup.has(Controller.CPU)
+                || !parentCgroup.has(Controller.MEMORY)
+                || (writes && !isWritable(parentCgroup))) {
             throw Failure.machineLacks("the node's cgroups cannot be " + (writes ? "written" : "read")
                     + "; run as root, with /sys/fs/cgroup mounted from the host");
         }
         return new JournalEntry.CgroupLocation(
-                enclosure.backendKind(),
+                parentCgroup.backendKind(),
                 cgroupRoot,
                 "kubepods",
                 isName && Systemd.isRunning(),
-                enclosure.toText(),
+                parentCgroup.toText(),
                 kubeletDir);
     }
 
-    public static Backend open(JournalEntry.CgroupLocation site, boolean useIdle) {
-        if (site.kubeletDir() != null) {
+    public static Backend open(JournalEntry.CgroupLocation location, boolean useIdle) {
+        if (location.kubeletDir() != null) {
             return new KubeletBackend(
-                            site,
+                            location,
                             useIdle,
                             true,
                             error -> System.err.println("ullage: " + WorkloadNames.harmless(Failure.describe(error))))
                     .parts();
         }
-        return site.backend() == BackendKind.PROCESS
+        return location.backend() == BackendKind.PROCESS
                 ? ProcessConfinement.open()
-                : CgroupConfinement.open(site, useIdle);
+                : CgroupConfinement.open(location, useIdle);
     }
 
-    public static JournalEntry.CgroupLocation processSite(String cgroupRoot) {
+    public static JournalEntry.CgroupLocation processLocation(String cgroupRoot) {
         return new JournalEntry.CgroupLocation(BackendKind.PROCESS, cgroupRoot, DEFAULT_ROOT, false, Map.of());
     }
 
-    private static JournalEntry.CgroupLocation cgroupSite(String cgroupRoot, @Nullable Boolean viaSystemd) {
+    private static JournalEntry.CgroupLocation cgroupLocation(String cgroupRoot, @Nullable Boolean viaSystemd) {
         CgroupMounts mounts = CgroupMounts.read();
         boolean isName = !cgroupRoot.equals(SELF) && !cgroupRoot.contains("/");
         boolean systemdCan = isName && Systemd.isRunning();
@@ -101,30 +103,30 @@ public final class BackendFactory {
             throw Failure.badInput(
                     "cgroupDriver is systemd, which needs a running systemd and a plain name for --cgroup-root; remove the setting to let Ullage choose");
         }
-        Cgroup enclosure;
+        Cgroup parentCgroup;
         if (isName) {
-            enclosure = mounts.root();
+            parentCgroup = mounts.root();
         } else if (cgroupRoot.equals(SELF)) {
-            enclosure = ownSubtree(mounts);
+            parentCgroup = ownSubtree(mounts);
         } else {
-            enclosure = CgroupMounts.cgroupAt(cgroupRoot);
-            enclosure.distinctFolders().stream()
-                    .filter(folder -> !Files.isDirectory(folder))
+            parentCgroup = CgroupMounts.cgroupAt(cgroupRoot);
+            parentCgroup.distinctDirectories().stream()
+                    .filter(directory -> !Files.isDirectory(directory))
                     .findFirst()
                     .ifPresent(missing -> {
                         throw Failure.badInput(
                                 "the cgroup " + missing + " does not exist; make it, or change --cgroup-root");
                     });
         }
-        obstacleIn(enclosure).ifPresent(obstacle -> {
-            throw Failure.machineLacks(obstacle);
+        problemIn(parentCgroup).ifPresent(problem -> {
+            throw Failure.machineLacks(problem);
         });
         return new JournalEntry.CgroupLocation(
-                enclosure.backendKind(),
+                parentCgroup.backendKind(),
                 cgroupRoot,
                 isName ? cgroupRoot : DEFAULT_ROOT,
                 Objects.requireNonNullElse(viaSystemd, systemdCan),
-                enclosure.toText());
+                parentCgroup.toText());
     }
 
     /** The cgroup below which this process may make its own. On v2 that has to be one with no process in it. */
@@ -142,42 +144,44 @@ public final class BackendFactory {
         }
         if (isWritable(own) && holdsProcesses(own) && own.pids().equals(Set.of(Procfs.ownPid()))) {
             Cgroup leaf = own.resolve("agent");
-            leaf.makeFolders();
+            leaf.makeDirectories();
             leaf.attach(Procfs.ownPid());
         }
         return own;
     }
 
     /** Why Ullage's trees cannot stand in this cgroup, if they cannot. Changes nothing. */
-    public static Optional<String> obstacleIn(Cgroup enclosure) {
-        List<String> present = enclosure.isV2()
-                ? V2Files.available(enclosure)
-                : enclosure.folders().keySet().stream().map(Controller::label).toList();
-        for (String needed : enclosure.isV2() ? List.of("cpu", "memory") : List.of("cpu", "cpuacct", "memory")) {
+    public static Optional<String> problemIn(Cgroup parentCgroup) {
+        List<String> present = parentCgroup.isV2()
+                ? V2Files.available(parentCgroup)
+                : parentCgroup.directories().keySet().stream()
+                        .map(Controller::label)
+                        .toList();
+        for (String needed : parentCgroup.isV2() ? List.of("cpu", "memory") : List.of("cpu", "cpuacct", "memory")) {
             if (!present.contains(needed)) {
                 return Optional.of("the " + needed + " cgroup controller is not available; mount or delegate it");
             }
         }
-        if (!isWritable(enclosure)) {
+        if (!isWritable(parentCgroup)) {
             return Optional.of(
                     Procfs.isRoot()
                             ? "cgroupfs is read-only; mount it writable"
                             : "cgroups can be written only by root; run as root");
         }
-        if (enclosure.isV2() && holdsProcesses(enclosure)) {
-            return Optional.of(enclosure.folder(Controller.UNIFIED)
+        if (parentCgroup.isV2() && holdsProcesses(parentCgroup)) {
+            return Optional.of(parentCgroup.directory(Controller.UNIFIED)
                     + " holds other processes, so it cannot hand down controllers; give --cgroup-root an empty cgroup");
         }
         return Optional.empty();
     }
 
     private static boolean isWritable(Cgroup cgroup) {
-        return cgroup.distinctFolders().stream().allMatch(Files::isWritable);
+        return cgroup.distinctDirectories().stream().allMatch(Files::isWritable);
     }
 
     /** The true root, which has no {@code cgroup.type}, is exempt from the rule. */
     private static boolean holdsProcesses(Cgroup cgroup) {
         return cgroup.optionalFile(Controller.UNIFIED, "cgroup.type").isPresent()
-                && !Cgroup.pidsIn(cgroup.folder(Controller.UNIFIED)).isEmpty();
+                && !Cgroup.pidsIn(cgroup.directory(Controller.UNIFIED)).isEmpty();
     }
 }

@@ -38,7 +38,7 @@ public final class KernelHostProbe implements HostProbe {
 
     private final LevelProbe levels;
     private final boolean hasCgroups;
-    private final Cgroup enclosure;
+    private final Cgroup parentCgroup;
     private final CgroupFiles files;
     private final List<Path> cpuLineage;
     private final List<Path> memoryLineage;
@@ -49,23 +49,23 @@ public final class KernelHostProbe implements HostProbe {
     private List<Nic> nics = List.of();
     private @Nullable NetworkSettings nicsFoundUnder;
 
-    /** A limit, and how many levels above the enclosure it is set. */
+    /** A limit, and how many levels above the parent cgroup it is set. */
     private record Bound(long amount, int levelsUp) {}
 
-    /** @param storage a folder on the disk that counts as ephemeral storage */
+    /** @param storage a directory on the disk that counts as ephemeral storage */
     public KernelHostProbe(
-            JournalEntry.CgroupLocation site, LevelProbe levels, Path storage, Consumer<String> problems) {
+            JournalEntry.CgroupLocation location, LevelProbe levels, Path storage, Consumer<String> problems) {
         this.problems = problems;
         this.storage = storage;
         this.levels = levels;
-        hasCgroups = site.backend() != BackendKind.PROCESS;
-        enclosure = hasCgroups
-                ? Cgroup.fromText(site.enclosure())
+        hasCgroups = location.backend() != BackendKind.PROCESS;
+        parentCgroup = hasCgroups
+                ? Cgroup.fromText(location.parentCgroup())
                 : CgroupMounts.read().of(Procfs.ownPid());
-        files = CgroupFiles.of(enclosure);
+        files = CgroupFiles.of(parentCgroup);
         cpuLineage = lineageIn(Controller.CPU);
         memoryLineage = lineageIn(Controller.MEMORY);
-        memorySources = new MemorySourceFinder(levels, site.backend(), files, memoryLineage);
+        memorySources = new MemorySourceFinder(levels, location.backend(), files, memoryLineage);
         whole = readMachine(SysfsTopology.ofThisMachine().read());
     }
 
@@ -73,11 +73,13 @@ public final class KernelHostProbe implements HostProbe {
         Machine machine = Machines.read(Path.of("/"), topology, storage);
         return machine.narrowedTo(
                 machine.capacity(),
-                files.effectiveMems(enclosure).filter(nodes -> !nodes.isEmpty()).orElse(null));
+                files.effectiveMems(parentCgroup)
+                        .filter(nodes -> !nodes.isEmpty())
+                        .orElse(null));
     }
 
     private List<Path> lineageIn(Controller controller) {
-        return enclosure.has(controller) ? Cgroup.lineage(enclosure.folder(controller)) : List.of();
+        return parentCgroup.has(controller) ? Cgroup.lineage(parentCgroup.directory(controller)) : List.of();
     }
 
     /** CPUs are looked at every time. The rest of the machine is when they have changed, or when asked. */
@@ -96,9 +98,9 @@ public final class KernelHostProbe implements HostProbe {
             whole = readMachine(whole.topology().withNodes(sysfs.numaNodes()));
         }
         IdSet cpus = online.intersect(
-                hasCgroups ? files.effectiveCpus(enclosure).orElse(online) : ProcessPriorities.affinity(0));
+                hasCgroups ? files.effectiveCpus(parentCgroup).orElse(online) : ProcessPriorities.affinity(0));
         long machineMemory = whole.capacity().memoryBytes();
-        Optional<Bound> quota = tightest(cpuLineage, files::quotaMillis, cpus.size() * 1000L);
+        Optional<Bound> quota = tightest(cpuLineage, files::quotaMillicores, cpus.size() * 1000L);
         Optional<Bound> memoryLimit = tightest(memoryLineage, files::memoryLimit, machineMemory);
         Capacity capacity = new Capacity(
                         cpus,
@@ -107,18 +109,19 @@ public final class KernelHostProbe implements HostProbe {
                 .within(slice);
 
         SampleFiles batch = levels.useOf(Level.RECLAIMED);
-        boolean cpuSliced = slice.cpuMillis() != null;
-        SampleFiles cpu = cpuSliced ? levels.useOf(Level.SHARED).plus(batch) : wholeCpu(quota, cpus.equals(online));
+        boolean capacityLimited = slice.millicores() != null;
+        SampleFiles cpu =
+                capacityLimited ? levels.useOf(Level.SHARED).plus(batch) : wholeCpu(quota, cpus.equals(online));
         MemorySources memory = memorySources.find(
                 settings,
                 whole,
                 memoryLimit.map(bound -> memoryLineage.get(bound.levelsUp())).orElse(null));
 
         // The root of v2 reports the same tick counts as /proc/stat.
-        boolean coarse = !hasCgroups || (enclosure.isV2() && !cpuSliced && quota.isEmpty());
+        boolean coarse = !hasCgroups || (parentCgroup.isV2() && !capacityLimited && quota.isEmpty());
         return new HostState(
                 whole.narrowedTo(capacity, whole.memoryNodes()).withNics(nics),
-                new GuardSources(cpu, coarse, memory, batch, cpuSliced, cpuSliced || quota.isPresent()));
+                new GuardSources(cpu, coarse, memory, batch, capacityLimited, capacityLimited || quota.isPresent()));
     }
 
     private static Optional<Bound> tightest(List<Path> lineage, Function<Path, Optional<Long>> limitOf, long machine) {
@@ -133,11 +136,11 @@ public final class KernelHostProbe implements HostProbe {
 
     private SampleFiles wholeCpu(Optional<Bound> quota, boolean onAllCpus) {
 
-        if (!enclosure.has(Controller.CPUACCT) || (quota.isEmpty() && !hasCgroups)) {
+        if (!parentCgroup.has(Controller.CPUACCT) || (quota.isEmpty() && !hasCgroups)) {
             return GuardSources.PER_CPU;
         }
         Path usage =
-                files.cpuUsageFile(enclosure, quota.map(Bound::levelsUp).orElse(onAllCpus ? Integer.MAX_VALUE : 0));
+                files.cpuUsageFile(parentCgroup, quota.map(Bound::levelsUp).orElse(onAllCpus ? Integer.MAX_VALUE : 0));
         return Files.exists(usage)
                 ? SampleFiles.row(List.of(usage))
                 : GuardSources.PER_CPU; // The root of v2 has none before Linux 5.8.

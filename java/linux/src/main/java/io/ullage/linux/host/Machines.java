@@ -31,8 +31,8 @@ public final class Machines {
     /**
      * The whole machine, but for its NICs.
      *
-     * @param root the folder that holds {@code sys/} and {@code proc/}
-     * @param storage a folder on the disk that counts as ephemeral storage, or one that would be; null if none does
+     * @param root the directory that holds {@code sys/} and {@code proc/}
+     * @param storage a directory on the disk that counts as ephemeral storage, or one that would be; null if none does
      */
     public static Machine read(Path root, Topology topology, @Nullable Path storage) {
         Path meminfo = root.resolve("proc/meminfo");
@@ -53,8 +53,8 @@ public final class Machines {
         Stream.iterate(storage, Objects::nonNull, Path::getParent)
                 .filter(Files::exists)
                 .findFirst()
-                .ifPresent(
-                        folder -> totals.put(Resources.STORAGE, folder.toFile().getTotalSpace()));
+                .ifPresent(directory ->
+                        totals.put(Resources.STORAGE, directory.toFile().getTotalSpace()));
         IdSet cpus = topology.onlineCpus();
         return new Machine(
                 topology,

@@ -37,22 +37,22 @@ final class MemorySourceFinder {
 
     /** @param limited the cgroup whose limit bounds capacity; null if the machine does */
     MemorySources find(Settings settings, Machine machine, @Nullable Path limited) {
-        boolean sliced = settings.capacity().memoryBytes() != null;
+        boolean capacityLimited = settings.capacity().memoryBytes() != null;
         long machineBytes = machine.capacity().memoryBytes();
 
-        SampleFiles counted = sliced
+        SampleFiles counted = capacityLimited
                 ? levels.useOf(Level.SHARED)
                 : SampleFiles.row(limited == null ? machineFiles() : files.memoryUseFiles(limited));
         return new MemorySources(
                 counted,
-                sliced,
-                sliced || limited != null ? SampleFiles.NONE : cpulessNodes(settings, machine),
+                capacityLimited,
+                capacityLimited || limited != null ? SampleFiles.NONE : cpulessNodes(settings, machine),
                 kind,
                 limited == null ? machineBytes : files.memoryLimit(limited).orElse(machineBytes),
                 kind == BackendKind.PROCESS
                         ? List.of()
-                        : sliced
-                                ? foldersOf(counted)
+                        : capacityLimited
+                                ? directoriesOf(counted)
                                 : Optional.ofNullable(limited).or(this::root).stream()
                                         .toList(),
                 floors(settings));
@@ -78,7 +78,7 @@ final class MemorySourceFinder {
         return lineage.stream().reduce((inner, outer) -> outer);
     }
 
-    private static List<Path> foldersOf(SampleFiles cgroups) {
+    private static List<Path> directoriesOf(SampleFiles cgroups) {
         return cgroups.rows().stream()
                 .flatMap(List::stream)
                 .filter(file -> file.endsWith("memory.stat"))
@@ -92,7 +92,7 @@ final class MemorySourceFinder {
                 .map(floor -> new MemorySources.Floor(
                         floor.getValue(),
                         Stream.concat(lineage.stream().limit(1), root().stream())
-                                .flatMap(top -> UnitCgroups.folderOf(floor.getKey(), top).stream())
+                                .flatMap(top -> UnitCgroups.directoryOf(floor.getKey(), top).stream())
                                 .findFirst()
                                 .map(unit -> SampleFiles.row(files.memoryUseFiles(unit)))
                                 .orElse(SampleFiles.NONE)))

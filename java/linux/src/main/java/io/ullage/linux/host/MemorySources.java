@@ -9,14 +9,14 @@ import java.util.List;
 /**
  * Where the guard reads what protected work needs.
  *
- * @param counted the services alone if {@code sliced}, and otherwise the whole, batch included
+ * @param counted the services alone if {@code capacityLimited}, and otherwise the whole, batch included
  * @param excluded the NUMA nodes whose memory is in the machine's figures, and is not Ullage's to lend
  * @param totalBytes more than this cannot be in use
  * @param tops the memory cgroups below which the services are
  */
 public record MemorySources(
         SampleFiles counted,
-        boolean sliced,
+        boolean capacityLimited,
         SampleFiles excluded,
         BackendKind backend,
         long totalBytes,
@@ -31,6 +31,6 @@ public record MemorySources(
     }
 
     public MemorySources withoutFloors() {
-        return new MemorySources(counted, sliced, excluded, backend, totalBytes, tops, List.of());
+        return new MemorySources(counted, capacityLimited, excluded, backend, totalBytes, tops, List.of());
     }
 }

@@ -35,7 +35,7 @@ public final class ServiceCacheScanner {
     private static final long LEAST_BYTES = 16 * Amounts.MIB;
     private static final double READ_DECAY_NS = 60e9;
 
-    /** @param totals by pid, what each process has read from the cache in its life */
+    /** @param totals by pid, what each process has read from the cache since it started */
     private record Reader(Map<Integer, Long> totals, double recentBytes) {}
 
     private final LevelProbe levels;
@@ -76,29 +76,29 @@ public final class ServiceCacheScanner {
 
     private List<Path> servicesBelow(List<Path> tops) {
         Set<Path> batch = levels.batchCgroups().stream()
-                .map(cgroup -> cgroup.folder(Controller.MEMORY))
+                .map(cgroup -> cgroup.directory(Controller.MEMORY))
                 .collect(Collectors.toSet());
-        Predicate<Path> matters =
-                folder -> !batch.contains(folder) && files.memoryUsage(folder).orElse(LEAST_BYTES) >= LEAST_BYTES;
+        Predicate<Path> matters = directory ->
+                !batch.contains(directory) && files.memoryUsage(directory).orElse(LEAST_BYTES) >= LEAST_BYTES;
         return tops.stream()
                 .flatMap(top -> leavesOf(top, matters, 0))
                 .limit(MAX_CGROUPS)
                 .toList();
     }
 
-    private static Stream<Path> leavesOf(Path folder, Predicate<Path> matters, int depth) {
-        if (!matters.test(folder)) {
+    private static Stream<Path> leavesOf(Path directory, Predicate<Path> matters, int depth) {
+        if (!matters.test(directory)) {
             return Stream.empty();
         }
-        return depth == MAX_DEPTH || KernelFiles.countSubfolders(folder) <= 0
-                ? Stream.of(folder)
-                : KernelFiles.subfolders(folder).stream().flatMap(child -> leavesOf(child, matters, depth + 1));
+        return depth == MAX_DEPTH || KernelFiles.countSubdirectories(directory) <= 0
+                ? Stream.of(directory)
+                : KernelFiles.subdirectories(directory).stream().flatMap(child -> leavesOf(child, matters, depth + 1));
     }
 
     /** What a process read before its service was first seen may be long past, and does not count. */
     private Reader follow(Path service, double decay) {
         Map<Integer, Long> totals = KernelFiles.walk(service).stream()
-                .flatMap(folder -> Cgroup.pidsIn(folder).stream())
+                .flatMap(directory -> Cgroup.pidsIn(directory).stream())
                 .limit(MAX_PROCESSES)
                 .collect(Collectors.toMap(pid -> pid, ServiceCacheScanner::cachedReadsOf, Math::max));
         Reader before = readers.get(service);

@@ -27,12 +27,12 @@ import java.util.stream.Collectors;
 public final class StallSourceScanner {
     private static final int MAX_CGROUPS = 32;
     private static final long STEP_NS = TimeUnit.MILLISECONDS.toNanos(25);
-    private static final long LAP_PAUSE_NS = TimeUnit.SECONDS.toNanos(1);
+    private static final long SCAN_PAUSE_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final LevelProbe levels;
     private final BusyThreadScanner busyThreads = new BusyThreadScanner();
     private Map<Cgroup, Long> usedUsec = Map.of();
-    private boolean inLap;
+    private boolean inScan;
     private volatile Map<String, Cgroup> cgroups = Map.of();
     private volatile Map<String, Path> sources = Map.of();
 
@@ -53,34 +53,34 @@ public final class StallSourceScanner {
     /**
      * Returns how long to wait before the next step. For one thread.
      *
-     * @param sliced whether only Ullage's own workloads count
+     * @param capacityLimited whether only Ullage's own workloads count
      */
-    public long step(boolean sliced, IdSet cpus) {
-        if (inLap) {
-            inLap = !busyThreads.step(cpus);
+    public long step(boolean capacityLimited, IdSet cpus) {
+        if (inScan) {
+            inScan = !busyThreads.step(cpus);
         } else {
-            ProtectedSet protectedSet =
-                    levels.protectedSet(sliced).orElseGet(() -> new ProtectedSet(List.of(), protectedPids(sliced)));
+            ProtectedSet protectedSet = levels.protectedSet(capacityLimited)
+                    .orElseGet(() -> new ProtectedSet(List.of(), protectedPids(capacityLimited)));
             cgroups = busiest(protectedSet.cgroups());
-            busyThreads.beginLap(protectedSet.loosePids());
-            inLap = true;
+            busyThreads.beginScan(protectedSet.loosePids());
+            inScan = true;
         }
         Map<String, Path> found = new HashMap<>(busyThreads.busiest());
         cgroups.forEach((name, cgroup) -> found.put(name, cgroup.file(Controller.UNIFIED, "cpu.pressure")));
         if (!found.equals(sources)) {
             sources = Map.copyOf(found);
         }
-        return inLap ? STEP_NS : LAP_PAUSE_NS;
+        return inScan ? STEP_NS : SCAN_PAUSE_NS;
     }
 
-    private Collection<Integer> protectedPids(boolean sliced) {
+    private Collection<Integer> protectedPids(boolean capacityLimited) {
         Set<Integer> batch = levels.pidsOf(Level.RECLAIMED);
-        return sliced
+        return capacityLimited
                 ? levels.pidsOf(Level.SHARED)
                 : Procfs.pids().stream().filter(pid -> !batch.contains(pid)).toList();
     }
 
-    /** If there are too many, those that have used the most CPU since the last lap. */
+    /** If there are too many, those that have used the most CPU since the last scan. */
     private Map<String, Cgroup> busiest(List<Cgroup> candidates) {
         Map<Cgroup, Long> before = usedUsec;
         usedUsec = candidates.size() <= MAX_CGROUPS
@@ -91,7 +91,8 @@ public final class StallSourceScanner {
                         cgroup -> before.getOrDefault(cgroup, 0L) - usedUsec.getOrDefault(cgroup, 0L)))
                 .limit(MAX_CGROUPS)
                 .collect(Collectors.toUnmodifiableMap(
-                        cgroup -> "cgroup " + cgroup.folder(Controller.UNIFIED).getFileName(),
+                        cgroup ->
+                                "cgroup " + cgroup.directory(Controller.UNIFIED).getFileName(),
                         cgroup -> cgroup,
                         (first, second) -> first));
     }

@@ -19,7 +19,7 @@ import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tells whether anything has been written, made or removed in some folders, so that their files need not be read to
+ * Tells whether anything has been written, made or removed in some directories, so that their files need not be read to
  * find out. For one thread.
  */
 public final class DirectoryWatch implements AutoCloseable {
@@ -32,18 +32,18 @@ public final class DirectoryWatch implements AutoCloseable {
     private @Nullable WatchService service;
     private int count;
 
-    /** In place of the owner's earlier folders. If one cannot be watched, the owner is never quiet. */
-    public void watch(String owner, Set<Path> folders) {
+    /** In place of the owner's earlier directories. If one cannot be watched, the owner is never quiet. */
+    public void watch(String owner, Set<Path> directories) {
         forget(owner);
-        if (folders.isEmpty() || count + folders.size() > most) {
+        if (directories.isEmpty() || count + directories.size() > most) {
             return;
         }
-        List<WatchKey> keys = new ArrayList<>(folders.size());
+        List<WatchKey> keys = new ArrayList<>(directories.size());
         keysByOwner.put(owner, keys);
         try {
             service = service == null ? FileSystems.getDefault().newWatchService() : service;
-            for (Path folder : folders) {
-                keys.add(folder.register(service, ENTRY_CREATE, ENTRY_DELETE, ENTRY_MODIFY));
+            for (Path directory : directories) {
+                keys.add(directory.register(service, ENTRY_CREATE, ENTRY_DELETE, ENTRY_MODIFY));
                 count++;
             }
         } catch (IOException goneOrTooMany) {

@@ -107,51 +107,53 @@ public final class KernelFiles {
         return differs;
     }
 
-    /** The names in a folder, sorted; none if it cannot be listed. */
-    public static List<String> list(Path folder) {
-        String[] names = folder.toFile().list();
+    /** The names in a directory, sorted; none if it cannot be listed. */
+    public static List<String> list(Path directory) {
+        String[] names = directory.toFile().list();
         if (names == null) {
-            return Files.isDirectory(folder) ? listAgain(folder) : List.of();
+            return Files.isDirectory(directory) ? listAgain(directory) : List.of();
         }
         return Arrays.stream(names).sorted().toList();
     }
 
     /** The slower way says why it fails. */
-    private static List<String> listAgain(Path folder) {
-        try (Stream<Path> entries = Files.list(folder)) {
+    private static List<String> listAgain(Path directory) {
+        try (Stream<Path> entries = Files.list(directory)) {
             return entries.map(entry -> String.valueOf(entry.getFileName()))
                     .sorted()
                     .toList();
         } catch (IOException unreadable) {
-            requireDescriptors(folder, unreadable);
+            requireDescriptors(directory, unreadable);
             return List.of();
         } catch (UncheckedIOException gone) {
             return List.of();
         }
     }
 
-    public static List<Path> subfolders(Path folder) {
-        return list(folder).stream()
-                .map(folder::resolve)
+    public static List<Path> subdirectories(Path directory) {
+        return list(directory).stream()
+                .map(directory::resolve)
                 .filter(path -> Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS))
                 .toList();
     }
 
-    /** The folder and all below it, each parent before its children. Those that vanish on the way are passed over. */
+    /**
+     * The directory and all below it, each parent before its children. Those that vanish on the way are passed over.
+     */
     public static List<Path> walk(Path root) {
-        List<Path> folders = new ArrayList<>(Files.isDirectory(root) ? List.of(root) : List.of());
-        for (int i = 0; i < folders.size(); i++) {
-            if (countSubfolders(folders.get(i)) != 0) {
-                folders.addAll(subfolders(folders.get(i)));
+        List<Path> directories = new ArrayList<>(Files.isDirectory(root) ? List.of(root) : List.of());
+        for (int i = 0; i < directories.size(); i++) {
+            if (countSubdirectories(directories.get(i)) != 0) {
+                directories.addAll(subdirectories(directories.get(i)));
             }
         }
-        return folders;
+        return directories;
     }
 
-    /** Each subfolder adds a link to its parent, which spares a stat of every file. */
-    public static int countSubfolders(Path folder) {
+    /** Each subdirectory adds a link to its parent, which spares a stat of every file. */
+    public static int countSubdirectories(Path directory) {
         try {
-            return (int) Files.getAttribute(folder, "unix:nlink") - 2;
+            return (int) Files.getAttribute(directory, "unix:nlink") - 2;
         } catch (IOException gone) {
             return 0;
         }

@@ -34,8 +34,8 @@ public final class Procfs {
         return numbered(of(pid).resolve("task"));
     }
 
-    private static List<Integer> numbered(Path folder) {
-        return KernelFiles.list(folder).stream()
+    private static List<Integer> numbered(Path directory) {
+        return KernelFiles.list(directory).stream()
                 .filter(name -> Character.isDigit(name.charAt(0)))
                 .map(Integer::valueOf)
                 .toList();

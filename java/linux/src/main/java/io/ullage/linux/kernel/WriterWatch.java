@@ -12,7 +12,7 @@ public final class WriterWatch implements AutoCloseable {
     private static final int CLOEXEC_AND_NONBLOCKING = 1 | 2;
     private static final int MARK_ADD = 1;
     private static final long MODIFY = 2;
-    private static final int NO_FOLDER = -1;
+    private static final int NO_DIRECTORY = -1;
 
     // struct fanotify_event_metadata
     private static final int EVENT_BYTES = 24;
@@ -32,7 +32,7 @@ public final class WriterWatch implements AutoCloseable {
         try {
             fd = LibC.fanotifyInit(CLOEXEC_AND_NONBLOCKING, LibC.O_RDONLY | LibC.O_CLOEXEC);
             LibC.fanotifyMark(
-                    fd, MARK_ADD, MODIFY, NO_FOLDER, file.toAbsolutePath().toString());
+                    fd, MARK_ADD, MODIFY, NO_DIRECTORY, file.toAbsolutePath().toString());
             return Optional.of(new WriterWatch(fd));
         } catch (LastErrorException refused) {
             LibC.close(fd);

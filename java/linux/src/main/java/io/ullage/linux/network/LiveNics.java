@@ -36,9 +36,9 @@ public final class LiveNics {
     /** A namespace that cannot be entered is reported, and the others still count. */
     public static List<Nic> find(NetworkSettings settings, Consumer<String> problems) {
         List<Nic> nics = new ArrayList<>(new SysfsNics(SYS, settings, null).read(LiveNics::addressesOf));
-        String folder = settings.namespaceDir();
-        for (String name : folder == null ? List.<String>of() : KernelFiles.list(Path.of(folder))) {
-            Path file = Path.of(folder, name);
+        String directory = settings.namespaceDir();
+        for (String name : directory == null ? List.<String>of() : KernelFiles.list(Path.of(directory))) {
+            Path file = Path.of(directory, name);
             try {
                 // A thread for each, since it cannot come back from there.
                 nics.addAll(CompletableFuture.supplyAsync(

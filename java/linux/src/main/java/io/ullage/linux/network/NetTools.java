@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs ip, tc and nft in one network namespace. Their input goes by standard input, and never through a shell. */
 public record NetTools(@Nullable String namespaceFile) {
-    private static final long PATIENCE_SECONDS = 30;
+    private static final long TIMEOUT_SECONDS = 30;
 
     /** Where the tools are, also when PATH is a service's or an ordinary user's. */
     public static Optional<String> find(String tool) {
@@ -25,8 +25,8 @@ public record NetTools(@Nullable String namespaceFile) {
                         Arrays.stream(
                                 Objects.toString(System.getenv("PATH"), "").split(":", -1)),
                         Stream.of("/usr/sbin", "/sbin"))
-                .filter(folder -> folder.startsWith("/"))
-                .map(folder -> Path.of(folder, tool))
+                .filter(directory -> directory.startsWith("/"))
+                .map(directory -> Path.of(directory, tool))
                 .filter(Files::isExecutable)
                 .map(Path::toString)
                 .findFirst();
@@ -49,7 +49,7 @@ public record NetTools(@Nullable String namespaceFile) {
                     .redirectErrorStream(true)
                     .start();
             CompletableFuture<?> deadline = process.onExit()
-                    .orTimeout(PATIENCE_SECONDS, TimeUnit.SECONDS)
+                    .orTimeout(TIMEOUT_SECONDS, TimeUnit.SECONDS)
                     .whenComplete(
                             (ended, late) -> Optional.ofNullable(late).ifPresent(any -> process.destroyForcibly()));
             try (var commands = process.getOutputStream()) {

@@ -52,14 +52,14 @@ public final class NftClassifier {
             throw Failure.failed(
                     "nft cannot be given the cgroup " + cgroup + "; choose a --cgroup-root without quotes");
         }
-        // The number tells one cgroup from a successor of the same name, which needs its rule made again.
+        // The number tells one cgroup from a later one of the same name, which needs its rule made again.
         local.append("socket cgroupv2 level %d \"%s\"%s# %s\n"
                 .formatted(Cgroup.lineage(cgroup).size() - 1, path, verdict, inode(cgroup)));
     }
 
-    private static Object inode(Path folder) {
+    private static Object inode(Path directory) {
         try {
-            return Files.getAttribute(folder, "unix:ino");
+            return Files.getAttribute(directory, "unix:ino");
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

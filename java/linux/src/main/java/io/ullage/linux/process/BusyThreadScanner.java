@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the threads worth watching among protected processes that have no cgroup of their own to report their stall.
- * Each step does bounded work, so on a crowded machine a lap takes several. For one thread.
+ * Each step does bounded work, so on a crowded machine a scan takes several. For one thread.
  */
 public final class BusyThreadScanner {
     private static final int READS_PER_STEP = 8;
@@ -27,21 +27,21 @@ public final class BusyThreadScanner {
     private record Busy(String label, Path schedstat, long ticks) {}
 
     /** @param processName null for a process, whose threads are visited only if it has run */
-    private record Visit(Path folder, @Nullable String processName) {}
+    private record Visit(Path directory, @Nullable String processName) {}
 
     private final Deque<Visit> pending = new ArrayDeque<>();
     private final List<Busy> found = new ArrayList<>();
     private final Set<Integer> ignored = new HashSet<>();
-    private Map<Path, Long> ticksLastLap = new HashMap<>();
-    private Map<Path, Long> ticksThisLap = new HashMap<>();
+    private Map<Path, Long> ticksLastScan = new HashMap<>();
+    private Map<Path, Long> ticksThisScan = new HashMap<>();
     private Map<String, Path> watched = Map.of();
 
-    /** The {@code schedstat} files of the last whole lap's busiest threads, by a name for people. */
+    /** The {@code schedstat} files of the last whole scan's busiest threads, by a name for people. */
     public Map<String, Path> busiest() {
         return watched;
     }
 
-    public void beginLap(Collection<Integer> candidates) {
+    public void beginScan(Collection<Integer> candidates) {
         ignored.retainAll(new HashSet<>(candidates));
         ignored.add(Procfs.ownPid());
         candidates.stream()
@@ -49,11 +49,11 @@ public final class BusyThreadScanner {
                 .forEach(pid -> pending.add(new Visit(Procfs.of(pid), null)));
     }
 
-    /** Returns whether that ended the lap. */
+    /** Returns whether that ended the scan. */
     public boolean step(IdSet cpus) {
         for (int reads = 0; reads < READS_PER_STEP && !pending.isEmpty(); reads++) {
             Visit visit = pending.removeFirst();
-            ProcessStat.read(visit.folder()).ifPresent(stat -> visit(visit, stat, cpus));
+            ProcessStat.read(visit.directory()).ifPresent(stat -> visit(visit, stat, cpus));
         }
         if (pending.isEmpty()) {
             watched = found.stream()
@@ -61,8 +61,8 @@ public final class BusyThreadScanner {
                     .limit(MAX_WATCHED)
                     .collect(Collectors.toUnmodifiableMap(Busy::label, Busy::schedstat, (first, second) -> first));
             found.clear();
-            ticksLastLap = ticksThisLap;
-            ticksThisLap = new HashMap<>();
+            ticksLastScan = ticksThisScan;
+            ticksThisScan = new HashMap<>();
         }
         return pending.isEmpty();
     }
@@ -73,18 +73,18 @@ public final class BusyThreadScanner {
             ignored.add(id); // It may be working for batch.
             return;
         }
-        ticksThisLap.put(visit.folder(), stat.cpuTicks());
-        long ticks = stat.cpuTicks() - ticksLastLap.getOrDefault(visit.folder(), 0L);
+        ticksThisScan.put(visit.directory(), stat.cpuTicks());
+        long ticks = stat.cpuTicks() - ticksLastScan.getOrDefault(visit.directory(), 0L);
         if (ticks <= 0 || stat.nice() > 0) { // What is nice has asked to wait.
             return;
         }
         if (visit.processName() == null) {
             Procfs.threadsOf(id)
-                    .forEach(tid -> pending.addFirst(new Visit(visit.folder().resolve("task/" + tid), stat.name())));
+                    .forEach(tid -> pending.addFirst(new Visit(visit.directory().resolve("task/" + tid), stat.name())));
         } else if (cpus.contains(stat.lastCpu())) {
             found.add(new Busy(
                     "thread " + id + " of " + visit.processName(),
-                    visit.folder().resolve("schedstat"),
+                    visit.directory().resolve("schedstat"),
                     ticks));
         }
     }

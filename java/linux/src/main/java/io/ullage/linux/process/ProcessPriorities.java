@@ -85,7 +85,7 @@ public final class ProcessPriorities {
     }
 
     /** Undoes what any workload is given: its CPUs, and its place in the OOM killer's order. */
-    public static void restoreStanding(int pid, Priorities earlier) {
+    public static void restoreOomScoreAndAffinity(int pid, Priorities earlier) {
         setAffinityIfPossible(pid, earlier.affinity());
         setOomScoreAdj(pid, earlier.oomScoreAdj());
     }

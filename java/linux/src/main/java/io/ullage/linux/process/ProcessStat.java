@@ -43,8 +43,8 @@ public record ProcessStat(
         return ofLiving(process.pid()).filter(stat -> stat.id().equals(process)).isPresent();
     }
 
-    public static Optional<ProcessStat> read(Path folder) {
-        return KernelFiles.read(folder.resolve("stat"))
+    public static Optional<ProcessStat> read(Path directory) {
+        return KernelFiles.read(directory.resolve("stat"))
                 .filter(text -> text.contains(") "))
                 .map(ProcessStat::parse);
     }

@@ -22,7 +22,7 @@ public final class ProcessTreeTracker {
 
     private final Set<String> uids = new HashSet<>();
     private final Map<Integer, Member> members = new ConcurrentHashMap<>();
-    private final Set<Integer> strangers = new HashSet<>();
+    private final Set<Integer> unmanaged = new HashSet<>();
 
     private record Member(String uid, ProcessId process) {}
 
@@ -46,18 +46,18 @@ public final class ProcessTreeTracker {
                 .toList();
     }
 
-    /** Reads the members and the processes that are new. Known strangers cost nothing. */
+    /** Reads the members and the processes that are new. Known unmanaged processes cost nothing. */
     public synchronized void refresh() {
         if (uids.isEmpty()) {
-            strangers.clear();
+            unmanaged.clear();
             return;
         }
         // The dead go first: a child that one of them left behind is then sure to be in the listing.
         members.values().removeIf(member -> !ProcessStat.isAlive(member.process()));
         Set<Integer> pids = new HashSet<>(Procfs.pids());
-        strangers.retainAll(pids);
+        unmanaged.retainAll(pids);
         pids.stream()
-                .filter(pid -> !strangers.contains(pid) && !members.containsKey(pid))
+                .filter(pid -> !unmanaged.contains(pid) && !members.containsKey(pid))
                 .map(ProcessStat::ofLiving)
                 .flatMap(Optional::stream)
                 // Parents before their children.
@@ -71,6 +71,6 @@ public final class ProcessTreeTracker {
         Optional<String> uid = Optional.ofNullable(members.get(stat.parentPid()))
                 .map(Member::uid)
                 .or(() -> Procfs.environmentVariable(pid, MARKER).filter(uids::contains));
-        uid.ifPresentOrElse(family -> members.put(pid, new Member(family, stat.id())), () -> strangers.add(pid));
+        uid.ifPresentOrElse(family -> members.put(pid, new Member(family, stat.id())), () -> unmanaged.add(pid));
     }
 }

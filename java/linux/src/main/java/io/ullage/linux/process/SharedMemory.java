@@ -43,9 +43,9 @@ public final class SharedMemory {
         processes.stream()
                 .limit(MAX_PROCESSES)
                 .map(process -> Procfs.of(process.pid()))
-                .forEach(folder -> {
-                    mappedIn(folder, marked).forEach((inode, bytes) -> bytesByInode.merge(inode, bytes, Math::max));
-                    openIn(folder, inMemory).forEach((inode, bytes) -> bytesByInode.merge(inode, bytes, Math::max));
+                .forEach(directory -> {
+                    mappedIn(directory, marked).forEach((inode, bytes) -> bytesByInode.merge(inode, bytes, Math::max));
+                    openIn(directory, inMemory).forEach((inode, bytes) -> bytesByInode.merge(inode, bytes, Math::max));
                 });
         return bytesByInode.values().stream().mapToLong(Long::longValue).sum();
     }

@@ -5,7 +5,7 @@ import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
 import io.ullage.linux.kernel.KernelError;
 
-/** Signals, sent to one process at a time and never to a successor with the same pid. */
+/** Signals, sent to one process at a time and never to a later process with the same pid. */
 public enum Signal {
     KILL(9),
     TERM(15),
@@ -23,7 +23,7 @@ public enum Signal {
         send(process, false);
     }
 
-    /** Whether anything that could be signalled has this id: perhaps a zombie, or a successor. It reads no file. */
+    /** Whether anything that could be signalled has this id: perhaps a zombie, or a later process. It reads no file. */
     public static boolean couldReach(int pid) {
         return LibC.kill(pid, 0) == 0;
     }

@@ -55,7 +55,7 @@ public enum FileFormat {
     }
 
     /** Whether the kernel works hard to render it, or its figures seldom matter. Such files are read less often. */
-    boolean isDear() {
+    boolean isExpensive() {
         return switch (this) {
             case CPU_STAT,
                     CPUACCT_USAGE,

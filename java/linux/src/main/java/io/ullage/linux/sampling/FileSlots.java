@@ -28,7 +28,7 @@ final class FileSlots {
     private static final int FLAGS = 22;
     private static final int SIZE = 24;
     private static final int HOLD = 1;
-    private static final int DEAR = 2;
+    private static final int EXPENSIVE = 2;
     private static final int REST = 4;
 
     private final BitSet used = new BitSet();
@@ -60,7 +60,7 @@ final class FileSlots {
         slots.putInt(at + ROW, row);
         slots.putInt(at + ERROR, 0);
         slots.putShort(at + FORMAT, format.code());
-        slots.putShort(at + FLAGS, (short) ((hold ? HOLD : 0) | (format.isDear() ? DEAR : 0)));
+        slots.putShort(at + FLAGS, (short) ((hold ? HOLD : 0) | (format.isExpensive() ? EXPENSIVE : 0)));
         used.set(slot);
         return slot;
     }
@@ -73,7 +73,7 @@ final class FileSlots {
         used.clear(slot);
     }
 
-    /** Sweeps leave out the dear files of these rows from now on, and of no others. */
+    /** Sweeps leave out the expensive files of these rows from now on, and of no others. */
     void rest(BitSet rows) {
         for (int slot = used.nextSetBit(0); slot >= 0; slot = used.nextSetBit(slot + 1)) {
             int at = slot * SIZE;

@@ -34,7 +34,7 @@ public final class Sampler implements AutoCloseable {
     private static final int FILE_COUNT = 32;
     private static final int CPU_COUNT = 36;
     private static final int SCRATCH_SIZE = 40;
-    private static final int WITH_DEAR = 44;
+    private static final int WITH_EXPENSIVE = 44;
 
     private final UnsafeBuffer request = OffHeap.allocate(48);
     private final UnsafeBuffer scratch = OffHeap.allocate(8192);
@@ -109,15 +109,15 @@ public final class Sampler implements AutoCloseable {
     /**
      * Reads the files, and returns how many could not be read.
      *
-     * @param withDear false to let dear files keep their last values, unless a row is new
+     * @param withExpensive false to let expensive files keep their last values, unless a row is new
      */
-    public int sweep(boolean withDear) {
+    public int sweep(boolean withExpensive) {
         earlierRows.putBytes(0, rows, 0, usedRows.length() * ROW_BYTES);
         earlierCpus.putBytes(0, cpus, 0, cpus.capacity());
         request.putLong(FILES, files.address());
         request.putInt(FILE_COUNT, files.bound());
         request.putLong(ROWS, rows.addressOffset());
-        request.putInt(WITH_DEAR, withDear || hasUnreadFiles ? 1 : 0);
+        request.putInt(WITH_EXPENSIVE, withExpensive || hasUnreadFiles ? 1 : 0);
         hasUnreadFiles = false;
         int failures = LibUllage.sweep(request.addressOffset());
         if (failures > 0) {
@@ -127,8 +127,8 @@ public final class Sampler implements AutoCloseable {
     }
 
     /**
-     * Like a sweep with the dear files, but leaves out those of rows that are asleep: no figure of theirs, their CPU
-     * time included, has moved since the call before last. A task has to run before it can stall or take memory.
+     * Like a sweep with the expensive files, but leaves out those of rows that are asleep: no figure of theirs, their
+     * CPU time included, has moved since the call before last. A task has to run before it can stall or take memory.
      */
     public int sweepChanged() {
         keepStill(stillRows);

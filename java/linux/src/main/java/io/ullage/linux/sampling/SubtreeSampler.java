@@ -13,7 +13,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/** Samples the same files in every cgroup below a folder. */
+/** Samples the same files in every cgroup below a directory. */
 public final class SubtreeSampler implements AutoCloseable {
     private final Path root;
     private final List<String> fileNames;
@@ -28,7 +28,7 @@ public final class SubtreeSampler implements AutoCloseable {
             }
         }
         if (!Files.isDirectory(root)) {
-            throw Failure.badInput(root + " is not a folder; give a cgroup's, such as /sys/fs/cgroup/system.slice");
+            throw Failure.badInput(root + " is not a directory; give a cgroup's, such as /sys/fs/cgroup/system.slice");
         }
         this.root = root;
         this.fileNames = fileNames.stream().distinct().toList();

@@ -1,6 +1,6 @@
 package io.ullage.linux.systemd;
 
-/** Tells systemd of the service that this process is, as sd_notify does. Outside one it does nothing. */
+/** Notifies systemd of the service that this process is, as sd_notify does. Outside one it does nothing. */
 public final class SdNotify {
 
     private SdNotify() {}

@@ -47,7 +47,7 @@ public final class Systemd implements AutoCloseable {
                             .toList());
         }
         CgroupMounts mounts = CgroupMounts.read();
-        awaitJob(unit, () -> mounts.of(pid).folder(Controller.UNIFIED).endsWith(unit));
+        awaitJob(unit, () -> mounts.of(pid).directory(Controller.UNIFIED).endsWith(unit));
         return mounts.of(pid);
     }
 

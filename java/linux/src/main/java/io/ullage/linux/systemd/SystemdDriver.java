@@ -50,7 +50,7 @@ public final class SystemdDriver implements CgroupDriver {
 
     private final Systemd systemd = new Systemd();
     private final Cgroup root;
-    private final Map<CgroupName, CgroupValues> told = new HashMap<>();
+    private final Map<CgroupName, CgroupValues> logged = new HashMap<>();
     private boolean knowsIdleWeight = true;
     private boolean knowsOomPolicy = true;
 
@@ -80,7 +80,7 @@ public final class SystemdDriver implements CgroupDriver {
         if (!exists(pathOf(name))) {
             systemd.start(slice(name), properties(values));
             Systemd.awaitJob(slice(name), () -> exists(pathOf(name)));
-            told.put(name, values);
+            logged.put(name, values);
         }
     }
 
@@ -93,11 +93,11 @@ public final class SystemdDriver implements CgroupDriver {
         properties.addAll(Systemd.scopeAround(pid));
         properties.add(Systemd.property("Slice", slice(name.parent())));
         startScope(scope(name), properties, values.get(CgroupSetting.OOM_GROUP).orElse(0L) == 1);
-        told.put(name, values);
-        Path folder = root.resolve(pathOfLeaf(name)).folder(Controller.CPU);
+        logged.put(name, values);
+        Path directory = root.resolve(pathOfLeaf(name)).directory(Controller.CPU);
         Systemd.awaitJob(
                 scope(name),
-                () -> Cgroup.pidsIn(folder).contains(pid)
+                () -> Cgroup.pidsIn(directory).contains(pid)
                         || ProcessStat.ofLiving(pid).isEmpty());
     }
 
@@ -139,15 +139,15 @@ public final class SystemdDriver implements CgroupDriver {
     }
 
     private void tell(String unit, CgroupName name, CgroupValues values) {
-        if (!values.equals(told.get(name))) {
+        if (!values.equals(logged.get(name))) {
             systemd.set(unit, properties(values));
-            told.put(name, values);
+            logged.put(name, values);
         }
     }
 
     @Override
     public synchronized boolean rememberBatchLimits(CgroupName name, boolean idle, CpuLimits cpu, long memoryBytes) {
-        Long quota = cpu.quotaMillis();
+        Long quota = cpu.quotaMillicores();
         LongFunction<List<Property>> properties = weight -> List.of(
                 Systemd.amount("CPUWeight", weight),
                 Systemd.amount("IOWeight", 1L),
@@ -180,9 +180,9 @@ public final class SystemdDriver implements CgroupDriver {
     }
 
     @Override
-    public Optional<String> unitIn(String folder) {
+    public Optional<String> unitIn(String directory) {
         // systemd puts an underscore before a name that could be mistaken for a file of the kernel's.
-        return Optional.of(folder.replaceFirst("^_", ""))
+        return Optional.of(directory.replaceFirst("^_", ""))
                 .filter(unit -> unit.endsWith(".service") || unit.endsWith(".scope"));
     }
 
@@ -194,7 +194,7 @@ public final class SystemdDriver implements CgroupDriver {
     @Override
     public void withdraw(CgroupName name) {
         systemd.stop(slice(name));
-        told.keySet().removeIf(known -> known.isWithin(name));
+        logged.keySet().removeIf(known -> known.isWithin(name));
     }
 
     private List<Property> properties(CgroupValues values) {
@@ -216,7 +216,7 @@ public final class SystemdDriver implements CgroupDriver {
     private Property quota(@Nullable Long usec, long periodUsec) {
         return root.isV2() || usec == null
                 ? Systemd.lastingQuota(usec, periodUsec)
-                : Systemd.amount("CPUQuotaPerSecUSec", CpuUnits.millisOfQuota(usec, periodUsec) * 1000);
+                : Systemd.amount("CPUQuotaPerSecUSec", CpuUnits.millicoresOfQuota(usec, periodUsec) * 1000);
     }
 
     static Property mask(String name, IdSet ids) {
@@ -224,7 +224,7 @@ public final class SystemdDriver implements CgroupDriver {
     }
 
     private boolean exists(String path) {
-        return Files.isDirectory(root.resolve(path).folder(Controller.CPU));
+        return Files.isDirectory(root.resolve(path).directory(Controller.CPU));
     }
 
     private static String slice(CgroupName name) {

@@ -12,12 +12,12 @@ public final class UnitCgroups {
     private UnitCgroups() {}
 
     /** Empty while the unit does not run. */
-    public static Optional<Path> folderOf(String unit, Path top) {
+    public static Optional<Path> directoryOf(String unit, Path top) {
         return Files.isDirectory(top.resolve(unit))
                 ? Optional.of(top.resolve(unit))
                 : KernelFiles.list(top).stream()
                         .filter(name -> name.endsWith(".slice"))
-                        .flatMap(slice -> folderOf(unit, top.resolve(slice)).stream())
+                        .flatMap(slice -> directoryOf(unit, top.resolve(slice)).stream())
                         .findFirst();
     }
 

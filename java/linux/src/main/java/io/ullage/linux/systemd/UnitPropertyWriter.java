@@ -19,7 +19,7 @@ import org.freedesktop.dbus.types.UInt64;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tells systemd the values of units that are somebody else's, so that a daemon-reload puts no older ones back. It has a
+ * Sends systemd the values of units that are somebody else's, so that a daemon-reload puts no older ones back. It has a
  * thread of its own, since systemd does not answer while it reloads. The latest values of a unit win.
  */
 public final class UnitPropertyWriter implements AutoCloseable {
@@ -32,7 +32,7 @@ public final class UnitPropertyWriter implements AutoCloseable {
     private final Consumer<Throwable> errors;
     private boolean knowsIdleWeight = true;
 
-    /** @param running false where there is no systemd to tell */
+    /** @param running false where there is no systemd */
     public UnitPropertyWriter(boolean running, Consumer<Throwable> errors) {
         this.running = running;
         this.errors = errors;
@@ -49,13 +49,17 @@ public final class UnitPropertyWriter implements AutoCloseable {
 
     /** @param weight null for the idle class and the least weight on disks */
     public void setPod(
-            String unit, @Nullable Long weight, @Nullable Long quotaMillis, @Nullable Long memoryBytes, IdSet cpus) {
+            String unit,
+            @Nullable Long weight,
+            @Nullable Long quotaMillicores,
+            @Nullable Long memoryBytes,
+            IdSet cpus) {
         send(
                 unit,
                 List.of(
                         Systemd.amount("CPUWeight", Objects.requireNonNullElse(weight, IDLE_WEIGHT)),
                         Systemd.amount("IOWeight", weight == null ? Long.valueOf(1) : null),
-                        Systemd.lastingQuota(quotaMillis == null ? null : quotaMillis * 1000, 1_000_000),
+                        Systemd.lastingQuota(quotaMillicores == null ? null : quotaMillicores * 1000, 1_000_000),
                         Systemd.amount("MemoryMax", memoryBytes),
                         SystemdDriver.mask("AllowedCPUs", cpus)));
     }
@@ -87,7 +91,7 @@ public final class UnitPropertyWriter implements AutoCloseable {
         return property.name.equals("CPUWeight") && property.value.getValue().equals(new UInt64(IDLE_WEIGHT));
     }
 
-    /** Returns once all has been told, or after a minute. */
+    /** Returns once all has been sent, or after a minute. */
     public void flush() {
         CompletableFuture<Void> last = CompletableFuture.runAsync(() -> {}, thread);
         Polling.until(Duration.ofMinutes(1), last::isDone);

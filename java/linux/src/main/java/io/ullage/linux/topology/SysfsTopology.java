@@ -23,7 +23,7 @@ public final class SysfsTopology {
     private final Path cpus;
     private final IdSet online;
 
-    /** @param root the folder that holds {@code sys/} */
+    /** @param root the directory that holds {@code sys/} */
     public SysfsTopology(Path root) {
         sys = root.resolve("sys");
         cpus = sys.resolve("devices/system/cpu");
@@ -33,7 +33,7 @@ public final class SysfsTopology {
                                 !KernelFiles.read(cpu(cpu).resolve("online")).equals(Optional.of("0")))
                         .toArray()));
         if (online.isEmpty()) {
-            throw Failure.badInput("no CPUs under " + cpus + "; the root must be a folder that holds sys/");
+            throw Failure.badInput("no CPUs under " + cpus + "; the root must be a directory that holds sys/");
         }
     }
 
@@ -74,7 +74,7 @@ public final class SysfsTopology {
     }
 
     private Optional<IdSet> l3Of(int cpu) {
-        return KernelFiles.subfolders(cpu(cpu).resolve("cache")).stream()
+        return KernelFiles.subdirectories(cpu(cpu).resolve("cache")).stream()
                 .filter(cache -> KernelFiles.read(cache.resolve("level")).equals(Optional.of("3")))
                 .findFirst()
                 .flatMap(cache -> readCpus(cache, "shared_cpu_list", "shared_cpu_map"))
@@ -168,9 +168,9 @@ public final class SysfsTopology {
         return KernelFiles.readNumber(nic.resolve("speed")).map(Long::intValue).filter(mbps -> mbps > 0);
     }
 
-    private Optional<IdSet> readCpus(Path folder, String list, String mask) {
-        return readList(folder.resolve(list))
-                .or(() -> KernelFiles.read(folder.resolve(mask))
+    private Optional<IdSet> readCpus(Path directory, String list, String mask) {
+        return readList(directory.resolve(list))
+                .or(() -> KernelFiles.read(directory.resolve(mask))
                         .filter(text -> text.matches("[0-9a-f][0-9a-f,]*"))
                         .map(IdSet::parseMask))
                 .map(online::intersect);
@@ -180,8 +180,8 @@ public final class SysfsTopology {
         return KernelFiles.read(file).filter(text -> !text.isEmpty()).map(IdSet::parse);
     }
 
-    private static IntStream numbered(Path folder, String prefix) {
-        return KernelFiles.list(folder).stream()
+    private static IntStream numbered(Path directory, String prefix) {
+        return KernelFiles.list(directory).stream()
                 .filter(name -> name.matches(prefix + "\\d{1,5}"))
                 .mapToInt(name -> Integer.parseInt(name.substring(prefix.length())))
                 .sorted();

@@ -13,9 +13,9 @@ import org.junit.jupiter.api.io.TempDir;
 
 class ProtectedSetTest {
     @Test
-    void aPressureFileThatCannotBeReadIsNoSourceOfStall(@TempDir Path folder) throws IOException {
-        var cgroup = new Cgroup(Map.of(Controller.UNIFIED, folder));
-        Path file = Files.writeString(folder.resolve("cpu.pressure"), "some total=0\n");
+    void aPressureFileThatCannotBeReadIsNoSourceOfStall(@TempDir Path directory) throws IOException {
+        var cgroup = new Cgroup(Map.of(Controller.UNIFIED, directory));
+        Path file = Files.writeString(directory.resolve("cpu.pressure"), "some total=0\n");
         assertThat(ProtectedSet.hasPsi(cgroup)).isTrue();
         Files.delete(file);
         Files.createDirectory(file);

@@ -33,7 +33,7 @@ class CgroupMountsTest {
         var mounts = new CgroupMounts(List.of("1 0 0:1 /docker/x /sys/fs/cgroup ro - cgroup2 cgroup2 rw"));
         Cgroup own = mounts.of(List.of("0::/docker/x/y"));
         assertThat(own.isV2()).isTrue();
-        assertThat(own.distinctFolders()).containsExactly(Path.of("/sys/fs/cgroup/y"));
-        assertThat(mounts.of(List.of("0::/elsewhere")).folders()).isEmpty();
+        assertThat(own.distinctDirectories()).containsExactly(Path.of("/sys/fs/cgroup/y"));
+        assertThat(mounts.of(List.of("0::/elsewhere")).directories()).isEmpty();
     }
 }

@@ -28,7 +28,7 @@ class V1FilesTest {
         var root = new Cgroup(Map.of(Controller.CPU, mount, Controller.CPUSET, mount, Controller.FREEZER, mount));
         batch = root.resolve("batch");
         pod = batch.resolve("pod");
-        pod.makeFolders();
+        pod.makeDirectories();
         for (Cgroup cgroup : List.of(root, batch, pod)) {
             put(cgroup, "cgroup.procs", "");
             put(cgroup, "cpu.cfs_period_us", 100_000);
@@ -77,7 +77,7 @@ class V1FilesTest {
     @Test
     void aSqueezeStopsAboveAQuotaThatSomeoneElseOwns() throws IOException {
         put(pod, QUOTA, 50_000);
-        files.respectQuotasIn(List.of(pod.folder(Controller.CPU)));
+        files.respectQuotasIn(List.of(pod.directory(Controller.CPU)));
         files.setQuota(batch, 10_000L);
         assertThat(written(batch, QUOTA)).isEqualTo("50100");
         assertThat(written(pod, QUOTA)).isEqualTo("50000");

@@ -29,27 +29,28 @@ class V2FilesTest {
     @TempDir
     Path mount;
 
-    private Path folder;
+    private Path directory;
     private Cgroup cgroup;
     private CgroupFiles files;
 
     @BeforeEach
     void makeTree() throws IOException {
-        folder = Files.createDirectories(mount.resolve("parent/job"));
+        directory = Files.createDirectories(mount.resolve("parent/job"));
         for (String level : new String[] {"", "../", "../../"}) {
             put(level + "cgroup.procs", "");
         }
-        cgroup = new Cgroup(Arrays.stream(Controller.values()).collect(Collectors.toMap(each -> each, each -> folder)));
+        cgroup = new Cgroup(
+                Arrays.stream(Controller.values()).collect(Collectors.toMap(each -> each, each -> directory)));
         files = CgroupFiles.of(cgroup);
     }
 
     private void put(String name, Object text) throws IOException {
-        Files.writeString(folder.resolve(name), text + "\n");
+        Files.writeString(directory.resolve(name), text + "\n");
     }
 
     /** A write does not truncate a plain file, so the rest of a longer, older value may follow this line. */
     private String written(String name) throws IOException {
-        return Files.readAllLines(folder.resolve(name)).get(0);
+        return Files.readAllLines(directory.resolve(name)).get(0);
     }
 
     private static CgroupValues quota(long usec) {
@@ -105,10 +106,10 @@ class V2FilesTest {
     void aQuotaIsWrittenOnceReadBackAndLifted() throws IOException {
         assertThat(files.setQuota(cgroup, 50_000L)).as("with no controller").isFalse();
         put("cpu.max", "max 100000");
-        assertThat(files.quotaMillis(folder)).isEmpty();
+        assertThat(files.quotaMillicores(directory)).isEmpty();
         assertThat(files.setQuota(cgroup, 50_000L)).isTrue();
         assertThat(files.setQuota(cgroup, 50_000L)).isFalse();
-        assertThat(files.quotaMillis(folder)).contains(500L);
+        assertThat(files.quotaMillicores(directory)).contains(500L);
         files.setQuota(cgroup, null);
         assertThat(written("cpu.max")).isEqualTo("max 100000");
     }
@@ -123,11 +124,11 @@ class V2FilesTest {
                 .isInstanceOfSatisfying(
                         KernelError.class, error -> assertThat(error.errno()).isEqualTo(LibC.EBUSY));
         assertThat(written("memory.high")).isEqualTo("" + 90 * MIB);
-        assertThat(files.memoryLimit(folder)).isEmpty();
+        assertThat(files.memoryLimit(directory)).isEmpty();
 
         put("memory.current", 100 * MIB);
         assertThat(files.setMemoryLimits(cgroup, limits)).isTrue();
-        assertThat(files.memoryLimit(folder)).contains(100 * MIB);
+        assertThat(files.memoryLimit(directory)).contains(100 * MIB);
         assertThat(files.setMemoryLimits(cgroup, limits)).isFalse();
     }
 
@@ -143,15 +144,15 @@ class V2FilesTest {
         assertThatThrownBy(() -> files.setValues(cgroup, CgroupValues.NONE.with(CgroupSetting.MEMORY_MAX, 100 * MIB)))
                 .isInstanceOf(Failure.class)
                 .hasMessageContaining("at 100Mi, since it holds 200Mi");
-        assertThat(folder.resolve("memory.max")).hasContent("max");
-        assertThat(folder.resolve("memory.high")).hasContent("max");
+        assertThat(directory.resolve("memory.max")).hasContent("max");
+        assertThat(directory.resolve("memory.high")).hasContent("max");
     }
 
     @Test
     void pressingPutsTheUsualLimitBack() throws IOException {
         put("memory.high", 90 * MIB);
         V2Files.pressTo(cgroup, 20 * MIB);
-        assertThat(folder.resolve("memory.high")).hasContent("" + 90 * MIB);
+        assertThat(directory.resolve("memory.high")).hasContent("" + 90 * MIB);
     }
 
     @Test

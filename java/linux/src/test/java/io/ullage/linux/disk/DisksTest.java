@@ -15,9 +15,9 @@ class DisksTest {
     Path sys;
 
     private Path device(String path, String number) throws IOException {
-        Path folder = Files.createDirectories(sys.resolve("devices").resolve(path));
-        Files.writeString(folder.resolve("dev"), number + "\n");
-        return folder;
+        Path directory = Files.createDirectories(sys.resolve("devices").resolve(path));
+        Files.writeString(directory.resolve("dev"), number + "\n");
+        return directory;
     }
 
     private void stack(Path upper, Path... lower) throws IOException {

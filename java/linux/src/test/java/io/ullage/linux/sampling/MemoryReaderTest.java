@@ -34,10 +34,10 @@ class MemoryReaderTest {
             """;
 
     @TempDir
-    Path folder;
+    Path directory;
 
     private Path write(String name, String text) throws IOException {
-        return Files.writeString(folder.resolve(name), text);
+        return Files.writeString(directory.resolve(name), text);
     }
 
     private static MemoryAccount read(List<Path> files) {
@@ -120,7 +120,7 @@ class MemoryReaderTest {
     void aCounterThatHasWrappedIsImpossible() throws IOException {
         List<Path> files = unpack("v2-redis");
         assertThat(read(files).isPossibleWithin(1024 * MIB, 0)).isTrue();
-        Path stat = folder.resolve("memory.stat");
+        Path stat = directory.resolve("memory.stat");
         Files.writeString(
                 stat, Files.readString(stat).replaceAll("(?m)^active_anon .*", "active_anon " + Long.MAX_VALUE));
         assertThat(read(files).isPossibleWithin(1024 * MIB, 0)).isFalse();
@@ -128,7 +128,7 @@ class MemoryReaderTest {
 
     @Test
     void whatHasGoneHoldsNothingAndWhatCannotBeReadIsAnError() throws IOException {
-        assertThat(read(List.of(folder.resolve("memory.stat")))).isEqualTo(MemoryAccount.NONE);
+        assertThat(read(List.of(directory.resolve("memory.stat")))).isEqualTo(MemoryAccount.NONE);
         List<Path> files = unpack("v2-redis");
         write("memory.stat", "");
         assertThatThrownBy(() -> read(files)).hasMessageContaining("cannot read memory use");

@@ -53,9 +53,9 @@ class SamplerTest {
     }
 
     @Test
-    void readsADearFileOnlyWhenAsked(@TempDir Path folder) throws IOException {
-        Path usage = Files.writeString(folder.resolve("memory.current"), "1\n");
-        Path stat = Files.writeString(folder.resolve("memory.stat"), "anon 1\n");
+    void readsAnExpensiveFileOnlyWhenAsked(@TempDir Path directory) throws IOException {
+        Path usage = Files.writeString(directory.resolve("memory.current"), "1\n");
+        Path stat = Files.writeString(directory.resolve("memory.stat"), "anon 1\n");
         try (var sampler = new Sampler(10)) {
             int row = sampler.add(List.of(usage, stat));
             sampler.sweep(true);
@@ -70,9 +70,9 @@ class SamplerTest {
     }
 
     @Test
-    void leavesOutTheDearFilesOfACgroupThatSleeps(@TempDir Path folder) throws IOException {
-        Path cpu = Files.writeString(folder.resolve("cpu.stat"), "usage_usec 1\n");
-        Path stall = folder.resolve("io.pressure");
+    void leavesOutTheDearFilesOfACgroupThatSleeps(@TempDir Path directory) throws IOException {
+        Path cpu = Files.writeString(directory.resolve("cpu.stat"), "usage_usec 1\n");
+        Path stall = directory.resolve("io.pressure");
         try (var sampler = new Sampler(10)) {
             int row = sampler.add(List.of(cpu, stall));
             for (int total : new int[] {1, 2, 3, 3}) {
@@ -100,10 +100,10 @@ class SamplerTest {
     }
 
     @Test
-    void aRowThatTakesASleepersPlaceIsReadWhole(@TempDir Path folder) throws IOException {
+    void aRowThatTakesASleepersPlaceIsReadWhole(@TempDir Path directory) throws IOException {
         List<Path> files = List.of(
-                Files.writeString(folder.resolve("cpu.stat"), "usage_usec 1\n"),
-                Files.writeString(folder.resolve("memory.stat"), "anon 7\n"));
+                Files.writeString(directory.resolve("cpu.stat"), "usage_usec 1\n"),
+                Files.writeString(directory.resolve("memory.stat"), "anon 7\n"));
         try (var sampler = new Sampler(10)) {
             int sleeper = sampler.add(files);
             sampler.sweepChanged();

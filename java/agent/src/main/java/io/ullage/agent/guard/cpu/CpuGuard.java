@@ -39,7 +39,7 @@ public final class CpuGuard implements ResourceGuard<CpuLending.Reading, CpuGuar
     private BatchCpuSelector selector = new BatchCpuSelector(List.of());
     private long readNs;
     private long verifiedNs;
-    private long loggedMillis = Long.MAX_VALUE;
+    private long loggedMillicores = Long.MAX_VALUE;
     private int unloggedSqueezes;
 
     public CpuGuard(GuardContext context, Sensor<CpuLending.Reading> sensor) {
@@ -56,7 +56,7 @@ public final class CpuGuard implements ResourceGuard<CpuLending.Reading, CpuGuar
     }
 
     private CpuLimits limitsFor(CpuLending.Loan loan, Budget budget) {
-        return selector.limits(loan, budget.capacity().cpus(), budget.protectedMillisByCpu());
+        return selector.limits(loan, budget.capacity().cpus(), budget.protectedMillicoresByCpu());
     }
 
     @Override
@@ -89,8 +89,8 @@ public final class CpuGuard implements ResourceGuard<CpuLending.Reading, CpuGuar
         CpuLending.Loan loan = state.loan();
         if (resized) {
             selector = new BatchCpuSelector(budget.cores());
-            boolean squeezed = loan.millis()
-                    < Math.min(state.enforced().cpuMillis(), budget.capacity().cpuMillis());
+            boolean squeezed = loan.millicores()
+                    < Math.min(state.enforced().millicores(), budget.capacity().millicores());
             loan = squeezed ? loan : policy(budget).reopened(loan, nowNs);
         }
         var next =
@@ -119,7 +119,7 @@ public final class CpuGuard implements ResourceGuard<CpuLending.Reading, CpuGuar
         CpuLending.Loan before = state.loan();
         CpuLending.Loan loan;
         if (!tick.budget().batchRuns()) {
-            boolean whole = before.millis() == tick.budget().capacity().cpuMillis() && !before.frozen();
+            boolean whole = before.millicores() == tick.budget().capacity().millicores() && !before.frozen();
             loan = whole ? before : policy(tick.budget()).opening(tick.nowNs());
         } else {
             boolean canWait = reading == null && tick.nowNs() - readNs < MAX_AGE_NS && !before.frozen();
@@ -133,7 +133,7 @@ public final class CpuGuard implements ResourceGuard<CpuLending.Reading, CpuGuar
     }
 
     private static boolean differ(CpuLending.Loan one, CpuLending.Loan other) {
-        return one.millis() != other.millis() || one.frozen() != other.frozen();
+        return one.millicores() != other.millicores() || one.frozen() != other.frozen();
     }
 
     @Override
@@ -145,7 +145,7 @@ public final class CpuGuard implements ResourceGuard<CpuLending.Reading, CpuGuar
         verifiedNs = tick.nowNs() - VERIFY_NS; // If the write fails, the next tick tries again.
         boolean wrote = context.controls().limitCpu(after.limits(), after.boost());
         verifiedNs = tick.nowNs();
-        if (after.loan().millis() < before.loan().millis()) {
+        if (after.loan().millicores() < before.loan().millicores()) {
             context.reactions().squeezed("cpu", context.runtime().nowNs() - tick.sinceNs());
         } else if (wrote && !expected) {
             context.log(
@@ -162,11 +162,11 @@ public final class CpuGuard implements ResourceGuard<CpuLending.Reading, CpuGuar
             context.log(
                     loan.frozen() ? Event.Kind.SQUEEZED : Event.Kind.RELAXED,
                     "batch is " + (loan.frozen() ? "frozen: " : "thawed: ") + loan.cause());
-        } else if (loan.millis() < before.loan().millis()) {
+        } else if (loan.millicores() < before.loan().millicores()) {
             describeSqueeze(after, tick.nowNs());
-        } else if (loan.millis() > loggedMillis && tick.nowNs() - loan.sinceNs() > SETTLED_NS) {
+        } else if (loan.millicores() > loggedMillicores && tick.nowNs() - loan.sinceNs() > SETTLED_NS) {
             context.log(Event.Kind.RELAXED, inWords(after));
-            loggedMillis = Long.MAX_VALUE;
+            loggedMillicores = Long.MAX_VALUE;
         }
     }
 
@@ -175,7 +175,7 @@ public final class CpuGuard implements ResourceGuard<CpuLending.Reading, CpuGuar
             context.log(
                     Event.Kind.SQUEEZED,
                     inWords(state) + (unloggedSqueezes == 0 ? "" : " (after " + unloggedSqueezes + " more squeezes)"));
-            loggedMillis = state.loan().millis();
+            loggedMillicores = state.loan().millicores();
             unloggedSqueezes = 0;
         } else {
             unloggedSqueezes++;
@@ -184,8 +184,8 @@ public final class CpuGuard implements ResourceGuard<CpuLending.Reading, CpuGuar
 
     private static String inWords(State state) {
         IdSet cpus = state.limits().cpus();
-        return "batch may use " + Amounts.cpu(Math.min(state.loan().millis(), cpus.size() * 1000L)) + " CPU, on " + cpus
-                + ": " + state.loan().cause();
+        return "batch may use " + Amounts.cpu(Math.min(state.loan().millicores(), cpus.size() * 1000L)) + " CPU, on "
+                + cpus + ": " + state.loan().cause();
     }
 
     @Override

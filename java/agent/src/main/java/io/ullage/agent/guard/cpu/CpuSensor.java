@@ -37,8 +37,8 @@ public final class CpuSensor implements Sensor<CpuLending.Reading> {
     private volatile @Nullable Budget budget;
     private Map<String, Path> stallFiles = Map.of();
     private boolean perCpu;
-    private double protectedMillis;
-    private double batchMillis;
+    private double protectedMillicores;
+    private double batchMillicores;
 
     public CpuSensor(GuardContext context, GuardSampler files, StallSourceScanner scanner) {
         this.files = files;
@@ -58,7 +58,7 @@ public final class CpuSensor implements Sensor<CpuLending.Reading> {
         return nowNs
                 + (current != null && current.batchRuns()
                         ? scanner.step(
-                                current.sources().cpuSliced(),
+                                current.sources().capacityLimited(),
                                 current.capacity().cpus())
                         : ResourceGuard.VERIFY_NS);
     }
@@ -109,11 +109,11 @@ public final class CpuSensor implements Sensor<CpuLending.Reading> {
         double smoothing = 1 - Math.exp(-elapsedNs / WINDOW_NS);
         double weight = tick.budget().sources().coarseCpu() ? smoothing : 1;
         long batchNow = Field.perMille(batchUsec, elapsedNs);
-        protectedMillis += weight * (Field.perMille(wholeUsec, elapsedNs) - batchNow - protectedMillis);
-        batchMillis += smoothing * (batchNow - batchMillis);
+        protectedMillicores += weight * (Field.perMille(wholeUsec, elapsedNs) - batchNow - protectedMillicores);
+        batchMillicores += smoothing * (batchNow - batchMillicores);
         return new CpuLending.Reading(
-                Math.max(0, Math.round(protectedMillis)),
-                Math.round(batchMillis),
+                Math.max(0, Math.round(protectedMillicores)),
+                Math.round(batchMillicores),
                 stallsAbove(tick.budget().settings().stallPercent() * 10L, elapsedNs));
     }
 

@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reads what the services need and what batch holds. */
 public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
-    /** While memory is plentiful and its use stands still, the dear files are read only this often. */
+    /** While memory is plentiful and its use stands still, the expensive files are read only this often. */
     private static final long QUIET_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
 
     private static final long LEAST_LAG_BYTES = Amounts.MIB;
@@ -49,8 +49,8 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
     private boolean countsMachine;
     private boolean quiet;
     private long flushedLag;
-    private long dearUsage;
-    private long dearAgeNs;
+    private long expensiveUsage;
+    private long expensiveAgeNs;
 
     public MemorySensor(GuardContext context, GuardSampler files, Backend backend) {
         this.files = files;
@@ -106,7 +106,7 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
     private MemoryLending.@Nullable Reading read(long capacityBytes, long reserveBytes, long elapsedNs) {
         MemorySources watched = requireNonNull(sources);
         // In a slice all services may have gone. The whole cannot.
-        MemoryAccount all = watched.sliced() ? accountOf(counted) : counted.memory();
+        MemoryAccount all = watched.capacityLimited() ? accountOf(counted) : counted.memory();
         MemoryAccount machine = countsMachine ? all : meminfo.memory();
         MemoryAccount borrowed = accountOf(batch);
         MemoryAccount foreign = accountOf(excluded);
@@ -116,7 +116,8 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
         }
         MemoryAccount whole =
                 countsMachine ? freePages.discount(all, MemoryCounters.listedBytes(counted::value), elapsedNs) : all;
-        MemoryAccount services = watched.sliced() ? whole : whole.minus(foreign).minus(borrowed.sorted());
+        MemoryAccount services =
+                watched.capacityLimited() ? whole : whole.minus(foreign).minus(borrowed.sorted());
         judgeQuiet(services.usage(), borrowed.usage(), capacityBytes, reserveBytes, elapsedNs);
         reportLag(Math.abs(all.unsorted()) + Math.abs(borrowed.unsorted()));
         var sample = new MemoryEstimator.Sample(
@@ -125,12 +126,14 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
                 machine,
                 all.statistics(),
                 monitor.cacheUse(),
-                watched.backend() == BackendKind.PROCESS && !watched.sliced() && !batch.isEmpty(),
+                watched.backend() == BackendKind.PROCESS && !watched.capacityLimited() && !batch.isEmpty(),
                 watched.backend() == BackendKind.CGROUP_V1
                         ? machine().value(Field.MEMORY_RECLAIMABLE_SLAB_BYTES)
                         : Field.UNKNOWN,
                 refaults(watched) * pageBytes,
-                watched.sliced() ? Field.perMille(counted.growth(Field.CPU_USAGE_USEC), elapsedNs) : Field.UNKNOWN,
+                watched.capacityLimited()
+                        ? Field.perMille(counted.growth(Field.CPU_USAGE_USEC), elapsedNs)
+                        : Field.UNKNOWN,
                 elapsedNs);
         var reading = new MemoryLending.Reading(
                 estimator.next(sample, capacityBytes, reserveBytes),
@@ -178,7 +181,7 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
 
     private long refaults(MemorySources watched) {
         long all = counted.growth(Field.MEMORY_REFAULTS);
-        long borrowed = watched.sliced() || batch.isEmpty() ? 0 : batch.growth(Field.MEMORY_REFAULTS);
+        long borrowed = watched.capacityLimited() || batch.isEmpty() ? 0 : batch.growth(Field.MEMORY_REFAULTS);
         return all == Field.UNKNOWN || borrowed == Field.UNKNOWN ? 0 : all - borrowed;
     }
 
@@ -186,10 +189,10 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
     private void judgeQuiet(
             long servicesBytes, long batchBytes, long capacityBytes, long reserveBytes, long elapsedNs) {
         long usage = servicesBytes + batchBytes;
-        dearUsage = quiet ? dearUsage : usage;
-        dearAgeNs = quiet ? dearAgeNs + elapsedNs : 0;
-        quiet = dearAgeNs < QUIET_PERIOD_NS
-                && Math.abs(usage - dearUsage) < reserveBytes / 64
+        expensiveUsage = quiet ? expensiveUsage : usage;
+        expensiveAgeNs = quiet ? expensiveAgeNs + elapsedNs : 0;
+        quiet = expensiveAgeNs < QUIET_PERIOD_NS
+                && Math.abs(usage - expensiveUsage) < reserveBytes / 64
                 && usage < capacityBytes - 4 * reserveBytes;
     }
 

@@ -77,7 +77,7 @@ final class MemoryStatMonitor implements AutoCloseable {
             return flushDueNs;
         }
         if (lags.getAndSet(false)) {
-            backend.levels().batchCgroups().forEach(cgroup -> flusher.flushBelow(cgroup.folder(Controller.MEMORY)));
+            backend.levels().batchCgroups().forEach(cgroup -> flusher.flushBelow(cgroup.directory(Controller.MEMORY)));
             if (!sources.get().countsMachine()) {
                 sources.get().tops().forEach(flusher::flushBelow);
             }

@@ -18,7 +18,7 @@ class DiskSamplerTest {
     private static final Disk DISK = new Disk("sda", "8:0");
 
     @TempDir
-    Path folder;
+    Path directory;
 
     private final DiskSampler readings = new DiskSampler();
     private long nowNs = System.nanoTime();
@@ -26,10 +26,11 @@ class DiskSamplerTest {
     private DiskLending.Reading after(long ms, long stallUsec, Long reads) throws IOException {
         nowNs += TimeUnit.MILLISECONDS.toNanos(ms);
         Files.writeString(
-                folder.resolve("io.pressure"), "some avg10=0.00 total=" + stallUsec + "\nfull avg10=0.00 total=0\n");
+                directory.resolve("io.pressure"), "some avg10=0.00 total=" + stallUsec + "\nfull avg10=0.00 total=0\n");
         Files.writeString(
-                folder.resolve("io.stat"), reads == null ? "" : "8:0 rbytes=" + 4096 * reads + " rios=" + reads);
-        var cgroup = new Cgroup(Map.of(Controller.CPU, folder, Controller.BLKIO, folder, Controller.UNIFIED, folder));
+                directory.resolve("io.stat"), reads == null ? "" : "8:0 rbytes=" + 4096 * reads + " rios=" + reads);
+        var cgroup = new Cgroup(
+                Map.of(Controller.CPU, directory, Controller.BLKIO, directory, Controller.UNIFIED, directory));
         readings.readNeighbours(Map.of("db", cgroup), nowNs);
         return readings.of(DISK);
     }

@@ -65,8 +65,8 @@ final class AdoptedCgroups {
 
     /** Their paths below the tree, whether anything runs there or not. */
     List<String> paths() {
-        Path top = batch.folder(Controller.CPU);
-        if (KernelFiles.countSubfolders(top) == ownUids.size()) {
+        Path top = batch.directory(Controller.CPU);
+        if (KernelFiles.countSubdirectories(top) == ownUids.size()) {
             return List.of();
         }
         return KernelFiles.list(top).stream()
@@ -78,15 +78,15 @@ final class AdoptedCgroups {
                 .map(top::resolve)
                 .filter(Files::isDirectory)
                 .flatMap(AdoptedCgroups::unitsIn)
-                .map(folder -> top.relativize(folder).toString())
+                .map(directory -> top.relativize(directory).toString())
                 .toList();
     }
 
     /** A slice only holds other units. */
-    private static Stream<Path> unitsIn(Path folder) {
-        return folder.toString().endsWith(".slice")
-                ? KernelFiles.subfolders(folder).stream().flatMap(AdoptedCgroups::unitsIn)
-                : Stream.of(folder);
+    private static Stream<Path> unitsIn(Path directory) {
+        return directory.toString().endsWith(".slice")
+                ? KernelFiles.subdirectories(directory).stream().flatMap(AdoptedCgroups::unitsIn)
+                : Stream.of(directory);
     }
 
     /** A workload for each that has a process and is not among those known. */
@@ -94,7 +94,7 @@ final class AdoptedCgroups {
         List<String> paths = paths();
         cgroups.files()
                 .respectQuotasIn(paths.stream()
-                        .map(batch.folder(Controller.CPU)::resolve)
+                        .map(batch.directory(Controller.CPU)::resolve)
                         .toList());
         if (paths.isEmpty()) {
             return List.of();
@@ -137,7 +137,7 @@ final class AdoptedCgroups {
             batch.optionalFile(Controller.MEMORY, limit).ifPresent(file -> KernelFiles.write(file, "max"));
         }
         batch.optionalFile(Controller.MEMORY, "memory.limit_in_bytes").ifPresent(file -> KernelFiles.write(file, -1));
-        files.effectiveCpus(cgroups.locate(CgroupName.ENCLOSURE)).ifPresent(cpus -> files.setCpus(batch, cpus));
+        files.effectiveCpus(cgroups.locate(CgroupName.PARENT_CGROUP)).ifPresent(cpus -> files.setCpus(batch, cpus));
         new BlockIo(batch).uncap();
     }
 

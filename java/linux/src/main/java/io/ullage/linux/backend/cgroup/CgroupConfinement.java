@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Confines workloads in two cgroup trees, on v1 or v2. */
 public final class CgroupConfinement implements Confinement {
-    private final Cgroup enclosure;
+    private final Cgroup parentCgroup;
     private final CgroupHierarchy trees;
     private final CgroupManager cgroups;
     private final Cgroup batch;
@@ -42,12 +42,14 @@ public final class CgroupConfinement implements Confinement {
     private final boolean useIdle;
     private @Nullable DirectoryLock lock;
 
-    private CgroupConfinement(JournalEntry.CgroupLocation site, boolean useIdle) {
+    private CgroupConfinement(JournalEntry.CgroupLocation location, boolean useIdle) {
         this.useIdle = useIdle;
-        enclosure = Cgroup.fromText(site.enclosure());
-        trees = new CgroupHierarchy(site.treeName());
+        parentCgroup = Cgroup.fromText(location.parentCgroup());
+        trees = new CgroupHierarchy(location.treeName());
         cgroups = new CgroupManager(
-                enclosure, site.viaSystemd() ? new SystemdDriver(enclosure) : new CgroupfsDriver(), trees.batch());
+                parentCgroup,
+                location.viaSystemd() ? new SystemdDriver(parentCgroup) : new CgroupfsDriver(),
+                trees.batch());
         batch = cgroups.locate(trees.batch());
         values = new CgroupWriter(cgroups, trees);
         adoptedCgroups = new AdoptedCgroups(cgroups, trees);
@@ -55,11 +57,11 @@ public final class CgroupConfinement implements Confinement {
     }
 
     /** Fails if another agent owns the trees. */
-    public static Backend open(JournalEntry.CgroupLocation site, boolean useIdle) {
-        var own = new CgroupConfinement(site, useIdle);
+    public static Backend open(JournalEntry.CgroupLocation location, boolean useIdle) {
+        var own = new CgroupConfinement(location, useIdle);
         var probe = new CgroupProbe(own.cgroups, own.trees, own.adoptedCgroups);
         return new Backend(
-                site.backend(),
+                location.backend(),
                 probe,
                 probe,
                 probe,
@@ -71,19 +73,19 @@ public final class CgroupConfinement implements Confinement {
     }
 
     private void lockTrees() {
-        Path folder = batch.folder(Controller.CPU);
-        if (lock == null && Files.isDirectory(folder)) {
-            lock = DirectoryLock.take(folder);
+        Path directory = batch.directory(Controller.CPU);
+        if (lock == null && Files.isDirectory(directory)) {
+            lock = DirectoryLock.take(directory);
         }
     }
 
     @Override
     public void prepare(Consumer<JournalEntry> journal) {
-        for (String controller : enclosure.isV2() ? V2Files.withheld(enclosure) : List.<String>of()) {
+        for (String controller : parentCgroup.isV2() ? V2Files.withheld(parentCgroup) : List.<String>of()) {
             // systemd hands down the others itself.
             if (cgroups.driver() instanceof CgroupfsDriver || controller.equals("hugetlb")) {
                 journal.accept(new JournalEntry.ControllerEnabled(controller));
-                V2Files.handDown(enclosure, controller, true);
+                V2Files.handDown(parentCgroup, controller, true);
             }
         }
         makeBatchTree();
@@ -98,7 +100,7 @@ public final class CgroupConfinement implements Confinement {
     @Override
     public void arrange(DesiredCgroups layout) {
         if (!batch.exists()) {
-            // Anyone may remove it while it is empty, and the lock is then on a folder that has gone.
+            // Anyone may remove it while it is empty, and the lock is then on a directory that has gone.
             Optional.ofNullable(lock).ifPresent(DirectoryLock::close);
             lock = null;
             makeBatchTree();
@@ -133,29 +135,29 @@ public final class CgroupConfinement implements Confinement {
 
     @Override
     public void moveOut(ProcessId process, List<String> origins) {
-        for (Path home : enclosure.distinctFolders()) {
+        for (Path home : parentCgroup.distinctDirectories()) {
             List<Path> lineage = Cgroup.lineage(home);
             Path mount = lineage.get(lineage.size() - 1);
             // The cgroup that it came from may have gone since, as a login session's does.
             Stream<Path> choices = Stream.concat(
                     origins.stream().map(Path::of).filter(origin -> origin.startsWith(mount) && !isOurs(origin)),
                     lineage.stream());
-            if (choices.noneMatch(folder -> takes(folder, process))) {
+            if (choices.noneMatch(directory -> takes(directory, process))) {
                 throw Failure.failed(
                         "no cgroup under " + mount + " takes process " + process.pid() + "; end it, and try again");
             }
         }
     }
 
-    private boolean isOurs(Path folder) {
+    private boolean isOurs(Path directory) {
         return Stream.of(batch, cgroups.locate(trees.services()))
-                .flatMap(tree -> tree.distinctFolders().stream())
-                .anyMatch(folder::startsWith);
+                .flatMap(tree -> tree.distinctDirectories().stream())
+                .anyMatch(directory::startsWith);
     }
 
-    private static boolean takes(Path folder, ProcessId process) {
+    private static boolean takes(Path directory, ProcessId process) {
         try {
-            Cgroup.attach(folder, process.pid());
+            Cgroup.attach(directory, process.pid());
             return true;
         } catch (KernelError e) {
             return e.errno() == LibC.ESRCH;
@@ -191,7 +193,7 @@ public final class CgroupConfinement implements Confinement {
     /** One that somebody else has come to use meanwhile stays on. */
     private void takeBack(String controller) {
         try {
-            V2Files.handDown(enclosure, controller, false);
+            V2Files.handDown(parentCgroup, controller, false);
         } catch (KernelError e) {
             if (!e.isGone() && e.errno() != LibC.EBUSY) {
                 throw e;

@@ -37,18 +37,18 @@ final class CgroupControls implements BatchControls {
     public boolean limitCpu(CpuLimits limits, CpuBoost boost) {
         // The freezer goes first, so that no failure below can keep a thaw from happening.
         boolean wrote = files.setFrozen(batch, limits.frozen() && boost == CpuBoost.NONE);
-        wrote |= setShare(limits.quotaMillis(), boost);
+        wrote |= setShare(limits.quotaMillicores(), boost);
         wrote |= files.setCpus(batch, limits.cpus());
         return wrote;
     }
 
     @Override
     public void boost(CpuBoost boost) {
-        KernelError.unlessGone(
-                () -> setShare(files.quotaMillis(batch.folder(Controller.CPU)).orElse(null), boost));
+        KernelError.unlessGone(() ->
+                setShare(files.quotaMillicores(batch.directory(Controller.CPU)).orElse(null), boost));
     }
 
-    private boolean setShare(@Nullable Long quotaMillis, CpuBoost boost) {
+    private boolean setShare(@Nullable Long quotaMillicores, CpuBoost boost) {
         boolean wrote;
         if (boost == CpuBoost.NONE) {
             wrote = files.setLowestPriority(batch, useIdle);
@@ -60,9 +60,10 @@ final class CgroupControls implements BatchControls {
         }
         wrote |= files.setQuota(
                 batch,
-                quotaMillis == null
+                quotaMillicores == null
                         ? null
-                        : CpuUnits.quotaUsec(Math.max(quotaMillis, boost.millicores()), CpuUnits.DEFAULT_PERIOD_USEC));
+                        : CpuUnits.quotaUsec(
+                                Math.max(quotaMillicores, boost.millicores()), CpuUnits.DEFAULT_PERIOD_USEC));
         return wrote;
     }
 

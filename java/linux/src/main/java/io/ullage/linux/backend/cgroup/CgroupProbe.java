@@ -25,7 +25,7 @@ import java.util.function.Supplier;
 
 /** Finds and reads the workloads in Ullage's two cgroup trees. */
 final class CgroupProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
-    private final Cgroup enclosure;
+    private final Cgroup parentCgroup;
     private final CgroupHierarchy trees;
     private final CgroupManager cgroups;
     private final Cgroup batch;
@@ -37,7 +37,7 @@ final class CgroupProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
         this.cgroups = cgroups;
         this.trees = trees;
         this.adoptedCgroups = adoptedCgroups;
-        enclosure = cgroups.locate(CgroupName.ENCLOSURE);
+        parentCgroup = cgroups.locate(CgroupName.PARENT_CGROUP);
         batch = cgroups.locate(trees.batch());
     }
 
@@ -55,7 +55,7 @@ final class CgroupProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
 
     @Override
     public List<Integer> loosePids() {
-        return Cgroup.pidsIn(batch.folder(Controller.CPU));
+        return Cgroup.pidsIn(batch.directory(Controller.CPU));
     }
 
     @Override
@@ -79,7 +79,7 @@ final class CgroupProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
         // One read settles the usual case, that the main container is still at work.
         Cgroup leaf =
                 cgroups.locateLeaf(trees.of(allocation.pod(), allocation.pod().mainContainer()));
-        return !Cgroup.pidsIn(leaf.folder(Controller.CPU)).isEmpty()
+        return !Cgroup.pidsIn(leaf.directory(Controller.CPU)).isEmpty()
                 || cgroupOf(allocation).isPopulated();
     }
 
@@ -112,12 +112,13 @@ final class CgroupProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
     }
 
     @Override
-    public Optional<ProtectedSet> protectedSet(boolean sliced) {
+    public Optional<ProtectedSet> protectedSet(boolean capacityLimited) {
         Cgroup services = treeOf(Level.SHARED);
         return Optional.of(services)
                 .filter(ProtectedSet::hasPsi)
-                .map(unused ->
-                        sliced ? new ProtectedSet(List.of(services), List.of()) : ProtectedSet.in(enclosure, batch));
+                .map(unused -> capacityLimited
+                        ? new ProtectedSet(List.of(services), List.of())
+                        : ProtectedSet.in(parentCgroup, batch));
     }
 
     @Override

@@ -36,10 +36,10 @@ final class CgroupTermination implements Termination {
     public void thaw(Allocation victim) {
         Cgroup job = cgroupOf.apply(victim);
         if (job.has(Controller.FREEZER)) {
-            Path top = job.folder(Controller.FREEZER);
+            Path top = job.directory(Controller.FREEZER);
             KernelFiles.walk(top)
-                    .forEach(folder -> KernelError.unlessGone(() -> cgroups.files()
-                            .setFrozen(job.resolve(top.relativize(folder).toString()), false)));
+                    .forEach(directory -> KernelError.unlessGone(() -> cgroups.files()
+                            .setFrozen(job.resolve(top.relativize(directory).toString()), false)));
         }
     }
 
@@ -76,7 +76,7 @@ final class CgroupTermination implements Termination {
     public void stopUnit(Allocation victim, @Nullable String failure) {
         unitOf(victim).ifPresent(unit -> {
             if (failure != null) {
-                UnitFailure.record(unit, cgroupOf.apply(victim).folder(Controller.CPU), failure);
+                UnitFailure.record(unit, cgroupOf.apply(victim).directory(Controller.CPU), failure);
             }
             cgroups.driver().stop(unit);
         });
@@ -95,8 +95,8 @@ final class CgroupTermination implements Termination {
         Cgroup job = cgroupOf.apply(allocation);
         Stream<Path> files = job.isV2()
                 ? Stream.of(job.file(Controller.MEMORY, "memory.events"))
-                : KernelFiles.walk(job.folder(Controller.MEMORY)).stream()
-                        .map(folder -> folder.resolve("memory.oom_control"));
+                : KernelFiles.walk(job.directory(Controller.MEMORY)).stream()
+                        .map(directory -> directory.resolve("memory.oom_control"));
         return files.flatMap(file -> KernelFiles.readAfter(file, "oom_kill ").stream())
                 .mapToLong(Long::parseLong)
                 .sum();

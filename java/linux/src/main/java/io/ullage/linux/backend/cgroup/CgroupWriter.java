@@ -61,17 +61,18 @@ final class CgroupWriter implements CgroupKnobs {
 
     /** A class's cap is never set below what it cannot give back. It waits just above, until that has shrunk. */
     private CgroupValues capAboveUse(CgroupName name, CgroupValues values, boolean lowering) {
-        Path folder = cgroups.locate(name).folder(Controller.MEMORY);
+        Path directory = cgroups.locate(name).directory(Controller.MEMORY);
         long cap = values.limit(CgroupSetting.MEMORY_MAX).orElse(Long.MAX_VALUE);
-        long present = cgroups.files().memoryLimit(folder).orElse(Long.MAX_VALUE);
+        long present = cgroups.files().memoryLimit(directory).orElse(Long.MAX_VALUE);
         if (CgroupFiles.wholePages(cap) >= present || cap == Long.MAX_VALUE) {
             return values;
         }
-        MemoryAccount account = cgroups.files().memoryOf(folder);
-        long pinned = account.heldAtMost() + account.dirty();
-        return pinned <= cap
+        MemoryAccount account = cgroups.files().memoryOf(directory);
+        long assigned = account.heldAtMost() + account.dirty();
+        return assigned <= cap
                 ? values
-                : values.with(CgroupSetting.MEMORY_MAX, lowering ? Math.min(present, pinned + pinned / 16) : present);
+                : values.with(
+                        CgroupSetting.MEMORY_MAX, lowering ? Math.min(present, assigned + assigned / 16) : present);
     }
 
     void setPod(Allocation allocation, DesiredCgroups layout) {
@@ -109,8 +110,8 @@ final class CgroupWriter implements CgroupKnobs {
         List<Knob> knobs = new ArrayList<>();
         layout.reservedCgroups().forEach((path, values) -> {
             Cgroup cgroup = CgroupMounts.cgroupAt(path).select(controller -> controller != Controller.CPUSET);
-            if (!Files.isDirectory(cgroup.folder(Controller.CPU))) {
-                throw Failure.failed("a reservation cannot be enforced, since " + cgroup.folder(Controller.CPU)
+            if (!Files.isDirectory(cgroup.directory(Controller.CPU))) {
+                throw Failure.failed("a reservation cannot be enforced, since " + cgroup.directory(Controller.CPU)
                         + " does not exist; make it, or change enforceNodeAllocatable");
             }
             cgroups.files()
@@ -132,7 +133,7 @@ final class CgroupWriter implements CgroupKnobs {
         List<Knob> knobs = new ArrayList<>(cgroups.files().knobs(cgroups.locate(trees.of(pod)), layout.of(allocation)));
         for (Container container : pod.containers()) {
             Cgroup leaf = cgroups.locateLeaf(trees.of(pod, container));
-            if (Files.isDirectory(leaf.folder(Controller.CPU))) {
+            if (Files.isDirectory(leaf.directory(Controller.CPU))) {
                 knobs.addAll(cgroups.files().knobs(leaf, layout.of(allocation, container)));
             }
         }

@@ -69,15 +69,15 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
 
     /** @param writes false to change nothing */
     public KubeletBackend(
-            JournalEntry.CgroupLocation site, boolean useIdle, boolean writes, Consumer<Throwable> errors) {
+            JournalEntry.CgroupLocation location, boolean useIdle, boolean writes, Consumer<Throwable> errors) {
         this.writes = writes;
         this.errors = errors;
-        parentCgroup = Cgroup.fromText(site.enclosure());
-        kubeletDir = Path.of(requireNonNull(site.kubeletDir()));
+        parentCgroup = Cgroup.fromText(location.parentCgroup());
+        kubeletDir = Path.of(requireNonNull(location.kubeletDir()));
         managers = KubeletManagers.of(kubeletDir);
         cgroups = new PodCgroups(parentCgroup);
         files = CgroupFiles.of(parentCgroup);
-        units = new UnitPropertyWriter(site.viaSystemd(), errors);
+        units = new UnitPropertyWriter(location.viaSystemd(), errors);
         limits = new PodLimits(files, useIdle, this::managers);
         cpusets = new Cpusets(units);
     }
@@ -179,7 +179,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
                 units.setPod(
                         PodCgroups.unitOf(pod),
                         null,
-                        job.quotaMillis(),
+                        job.quotaMillicores(),
                         job.memoryBytes(),
                         next.spare().cpus());
             }

@@ -38,14 +38,14 @@ public record PodCgroups(Cgroup parentCgroup) {
     private Optional<String> existing(Stream<CgroupName> names) {
         return names.flatMap(name -> Stream.of(name.slicePath(), name.path()))
                 .filter(path ->
-                        Files.isDirectory(parentCgroup.folder(Controller.CPU).resolve(path)))
+                        Files.isDirectory(parentCgroup.directory(Controller.CPU).resolve(path)))
                 .findFirst();
     }
 
     /** The cgroups of a pod's containers and its sandbox, each with the id in its name. */
     static Map<Cgroup, String> containersOf(Cgroup pod) {
         Map<Cgroup, String> containers = new HashMap<>();
-        for (String entry : KernelFiles.list(pod.folder(Controller.CPU))) {
+        for (String entry : KernelFiles.list(pod.directory(Controller.CPU))) {
             Matcher id = CONTAINER_ID.matcher(entry);
             if (id.find()) {
                 containers.put(pod.resolve(entry), id.group());
@@ -55,6 +55,6 @@ public record PodCgroups(Cgroup parentCgroup) {
     }
 
     static String unitOf(Cgroup cgroup) {
-        return String.valueOf(cgroup.folder(Controller.CPU).getFileName());
+        return String.valueOf(cgroup.directory(Controller.CPU).getFileName());
     }
 }

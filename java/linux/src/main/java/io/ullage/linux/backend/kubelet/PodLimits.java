@@ -27,13 +27,13 @@ import org.jspecify.annotations.Nullable;
  * so there the CPUs are set on the containers, and there is no squeeze by quota.
  */
 final class PodLimits implements BatchControls {
-    private static final long LEAST_MILLIS = 10;
+    private static final long LEAST_MILLICORES = 10;
     private static final long LEAST_ROOM_BYTES = 8 * Amounts.MIB;
 
     /** A batch pod's cgroup, with the limits that the pod asks for itself. */
     record Job(
             Cgroup cgroup,
-            @Nullable Long quotaMillis,
+            @Nullable Long quotaMillicores,
             @Nullable Long memoryBytes) {}
 
     private final Map<String, Job> jobs = new ConcurrentHashMap<>();
@@ -82,20 +82,20 @@ final class PodLimits implements BatchControls {
         CpuLimits limits = cpu;
         Cgroup pod = job.cgroup();
         files.setLowestPriority(pod, useIdle);
-        Long millis = job.quotaMillis();
+        Long millicores = job.quotaMillicores();
         if (limits != null && pod.isV2()) {
             files.setCpus(pod, limits.cpus());
-            if (limits.quotaMillis() != null) {
-                millis = Math.min(
-                        Objects.requireNonNullElse(millis, Long.MAX_VALUE),
-                        Math.max(LEAST_MILLIS, limits.quotaMillis() / podCount));
+            if (limits.quotaMillicores() != null) {
+                millicores = Math.min(
+                        Objects.requireNonNullElse(millicores, Long.MAX_VALUE),
+                        Math.max(LEAST_MILLICORES, limits.quotaMillicores() / podCount));
             }
         } else if (limits != null && !managers.get().cpus()) {
             PodCgroups.containersOf(pod)
                     .keySet()
                     .forEach(container -> KernelError.unlessGone(() -> files.setCpus(container, limits.cpus())));
         }
-        files.setQuota(pod, millis == null ? null : CpuUnits.quotaUsec(millis, CpuUnits.DEFAULT_PERIOD_USEC));
+        files.setQuota(pod, millicores == null ? null : CpuUnits.quotaUsec(millicores, CpuUnits.DEFAULT_PERIOD_USEC));
     }
 
     /**
@@ -110,7 +110,7 @@ final class PodLimits implements BatchControls {
         Map<Job, Long> unreclaimable = jobs.values().stream()
                 .collect(Collectors.toMap(
                         job -> job,
-                        job -> files.memoryOf(job.cgroup().folder(Controller.MEMORY))
+                        job -> files.memoryOf(job.cgroup().directory(Controller.MEMORY))
                                 .heldAtMost()));
         long room = bytes
                 - unreclaimable.values().stream().mapToLong(Long::longValue).sum();

@@ -51,8 +51,8 @@ final class PodUndo {
         units.setPod(
                 PodCgroups.unitOf(pod),
                 KernelFiles.readNumber(pod.file(Controller.CPU, "cpu.weight")).orElse(1L),
-                files.quotaMillis(pod.folder(Controller.CPU)).orElse(null),
-                files.memoryLimit(pod.folder(Controller.MEMORY)).orElse(null),
+                files.quotaMillicores(pod.directory(Controller.CPU)).orElse(null),
+                files.memoryLimit(pod.directory(Controller.MEMORY)).orElse(null),
                 IdSet.EMPTY);
     }
 

@@ -24,7 +24,7 @@ import java.util.Set;
 /** Confines workloads by their processes' priorities and affinity, where cgroups cannot be written. */
 public final class ProcessConfinement implements Confinement, Termination {
     private final ProcessProbe probe = new ProcessProbe();
-    private final Set<String> pinned = new HashSet<>();
+    private final Set<String> withAffinity = new HashSet<>();
 
     private ProcessConfinement() {}
 
@@ -66,9 +66,9 @@ public final class ProcessConfinement implements Confinement, Termination {
         if (allocation.pod().containers().stream()
                 .anyMatch(container -> !layout.cpusOf(allocation, container)
                         .equals(layout.node().cpus().all()))) {
-            pinned.add(allocation.uid());
+            withAffinity.add(allocation.uid());
         }
-        return !allocation.isBatch() && pinned.contains(allocation.uid());
+        return !allocation.isBatch() && withAffinity.contains(allocation.uid());
     }
 
     @Override
@@ -85,7 +85,7 @@ public final class ProcessConfinement implements Confinement, Termination {
 
     @Override
     public void remove(Allocation allocation) {
-        pinned.remove(allocation.uid());
+        withAffinity.remove(allocation.uid());
     }
 
     /** Without root a victim stays in the idle class, so the agent frees its memory for it. */

@@ -28,8 +28,8 @@ public final class ProcessMemory implements SampleFiles.Refinement {
     }
 
     private static List<Path> rowOf(ProcessId process) {
-        Path folder = Procfs.of(process.pid());
-        return List.of(folder.resolve("stat"), folder.resolve("statm"));
+        Path directory = Procfs.of(process.pid());
+        return List.of(directory.resolve("stat"), directory.resolve("statm"));
     }
 
     @Override
