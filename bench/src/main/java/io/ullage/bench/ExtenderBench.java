@@ -42,7 +42,7 @@ final class ExtenderBench {
                         "%.1f ms against %.1f",
                         Bench.median(largeNs) / 1e6,
                         Bench.median(smallNs) / 1e6),
-                Target.SCHEDULER_HEAP_MIB.measured(mib, "the books of %d nodes and %d pods", 10 * few, 300 * few));
+                Target.SCHEDULER_HEAP_MIB.measured(mib, "the cache of %d nodes and %d pods", 10 * few, 300 * few));
     }
 
     private static long usedHeap() {

@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 
-/** A node that admits pods on paper. */
+/** A node that admits pods, and runs none. */
 final class AdmissionFixture {
     final AllocationTotals totals = new AllocationTotals(List.of());
     final Map<String, Allocation> admitted = new LinkedHashMap<>();

@@ -107,9 +107,9 @@ class MemoryVictimSelectorTest {
     @Test
     void theReasonHasTheFiguresAndTheRanking() {
         List<JobFootprint> jobs = jobs("a:200:r250:w7 b:60");
-        assertThat(MemoryVictimSelector.select(loan(jobs, 10, 0, 0), 0, jobs)
-                        .get(0)
-                        .reason())
+        Eviction eviction =
+                MemoryVictimSelector.select(loan(jobs, 10, 0, 0), 0, jobs).get(0);
+        assertThat(eviction.ranking().after(eviction.reason()))
                 .startsWith("to free 60Mi: batch holds 260Mi and may hold 250Mi")
                 .endsWith(
                         "default/b (priority 0, frees 60Mi, 0s of work), default/a (priority 0, within its request, frees 200Mi, 7s of work)");
