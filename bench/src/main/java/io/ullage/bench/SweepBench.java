@@ -111,10 +111,8 @@ public class SweepBench {
     private static List<Figure> compare(Sandbox box, String version, boolean quick, Stream<Path> files)
             throws IOException, RunnerException {
         var ours = new SweepBench();
-        ours.list = Files.write(
-                        box.directory.resolve(version),
-                        files.map(Path::toString).toList())
-                .toString();
+        Path list = box.directory.resolve(version);
+        ours.list = Files.write(list, files.map(Path::toString).toList()).toString();
         ours.open();
         Process bare = box.start(box.command(BARE_LOOP.toString(), ours.list));
         Process runc = Files.exists(RUNC_READER) ? box.start(box.command(RUNC_READER.toString(), ours.list)) : null;
