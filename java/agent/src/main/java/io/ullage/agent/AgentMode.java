@@ -36,7 +36,7 @@ interface AgentMode {
         return options.observing() ? new ObservingMode(options.runDir()) : new StandaloneMode(options.runDir());
     }
 
-    /** Whether the workloads are a kubelet's pods, which callers can neither start nor delete here. */
+    /** Returns whether the workloads are a kubelet's pods, which callers can neither start nor delete here. */
     default boolean followsKubelet() {
         return false;
     }

@@ -8,7 +8,7 @@ import java.util.concurrent.Executor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 
-/** What the probes and the watchdog go by. For any thread. */
+/** Judges the agent's health for the probes and the watchdog. Any thread may call it. */
 final class HealthCheck {
     private static final long TIMEOUT_NS = TimeUnit.SECONDS.toNanos(5);
 
@@ -28,7 +28,10 @@ final class HealthCheck {
         this.sockets = new LivenessProbe(sockets);
     }
 
-    /** What a restart would cure. Only threads that never block are judged, so a slow disk does not count. */
+    /**
+     * Returns a fault that a restart would cure. Only threads that never block are judged, so a slow disk does not
+     * count.
+     */
     Optional<String> stuckThread() {
         long nowNs = clockNs.getAsLong();
         if (nowNs - guard.loans().atNs() > TIMEOUT_NS) {

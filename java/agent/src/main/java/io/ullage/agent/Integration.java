@@ -5,16 +5,17 @@ import io.ullage.core.settings.Settings;
 import java.io.IOException;
 import java.util.Optional;
 
-/** What joins the agent to a kubelet's node. With any of these, its workloads are that kubelet's pods. */
+/** Joins the agent to a kubelet's node. With any of these, its workloads are that kubelet's pods. */
 public interface Integration {
-    /** Whether it has Ullage write the pods' cgroups. */
+    /** Returns whether it has Ullage write the pods' cgroups. */
     boolean writesCgroups();
 
-    /** The settings, less what has another owner. */
+    /** Returns the settings, less what has another owner. */
     Settings adapt(Settings configured);
 
     /**
-     * How it has pods evicted, if it does. It may be asked before it has started. Of several, the last one's counts.
+     * Returns how it has pods evicted, if it does. It may be asked before it has started. Of several, the last one's
+     * counts.
      */
     Optional<Evictor> evictor();
 

@@ -23,7 +23,7 @@ import java.util.Optional;
 import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
-/** What is offered in a kubelet's place: the sockets that device plugins and readers of pod resources look for. */
+/** Serves, in a kubelet's place, the sockets that device plugins and readers of pod resources look for. */
 public final class KubeletCompatSockets implements AutoCloseable {
     private static final String SOCKET = "kubelet.sock";
     private static final String DEVICE_PLUGINS = "device-plugins";
@@ -75,7 +75,7 @@ public final class KubeletCompatSockets implements AutoCloseable {
         return configured == null ? runDir.resolve(usual) : Path.of(configured);
     }
 
-    /** A socket that was asked for must be had. One that was not is no reason to stay down. */
+    /** The start fails if a configured socket cannot be served. A default one is only logged. */
     private boolean isUsable(Path socket, @Nullable String configured, String setting) {
         Optional<String> problem = AgentSocket.whyTooLong(socket)
                 .or(() -> AgentSocket.isServed(socket)

@@ -325,7 +325,7 @@ public final class NodeAgent implements AutoCloseable {
         }
     }
 
-    /** Workloads stay confined when the agent goes. With none left, so does no trace of it. */
+    /** Workloads stay confined when the agent goes. If there are none, it removes its cgroups and state. */
     private void leave(Ledger ledger, JournalEntry.CgroupLocation location, Backend backend) {
         backend.close();
         if (!options.observing()) {

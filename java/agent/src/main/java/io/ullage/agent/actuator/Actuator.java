@@ -273,12 +273,12 @@ public final class Actuator implements AutoCloseable {
         inspector.forget(allocation.uid());
     }
 
-    /** For any thread. */
+    /** Any thread may call it. */
     public ShapingStatus shaping() {
         return shaper.inForce();
     }
 
-    /** For any thread. */
+    /** Any thread may call it. */
     public boolean isPaused() {
         return ledger.isPaused();
     }

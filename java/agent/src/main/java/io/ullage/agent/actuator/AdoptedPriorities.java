@@ -22,7 +22,7 @@ import java.util.function.Supplier;
 
 /**
  * Gives the processes that other managers start in batch's tree the priorities of batch, and so makes them the OOM
- * killer's first choice. What they had is journalled first. For the actuator's thread.
+ * killer's first choice. What they had is journalled first. Called only on the actuator's thread.
  */
 final class AdoptedPriorities {
     /** Stands in the journal for the processes in the root of the tree, which belong to no workload. */

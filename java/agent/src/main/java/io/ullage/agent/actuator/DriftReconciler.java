@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the cgroups back, a few at a time, and repairs what something else has changed. A file that keeps being changed
- * has another writer: it is named, and the file is left to it for a while. For the actuator's thread.
+ * has another writer: it is named, and the file is left to it for a while. Called only on the actuator's thread.
  */
 final class DriftReconciler implements AutoCloseable {
     private static final int REPAIRS_BEFORE_YIELDING = 2;

@@ -32,7 +32,7 @@ import java.util.stream.IntStream;
 
 /**
  * Makes bookings true on the NICs where that is asked for. It starts tc and nft only when something has changed, and
- * once a minute against drift. For the actuator's thread, but for {@link #inForce}.
+ * once a minute against drift. Called only on the actuator's thread, except for {@link #inForce}.
  */
 final class TrafficShaper {
     private static final long REFRESH_NS = TimeUnit.MINUTES.toNanos(1);

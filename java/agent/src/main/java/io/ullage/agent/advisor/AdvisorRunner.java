@@ -74,7 +74,7 @@ public final class AdvisorRunner implements AutoCloseable {
         return rounds;
     }
 
-    /** Empty in the agent's first second. */
+    /** Returns nothing in the agent's first second. */
     public Optional<CycleResult> latest() {
         return Optional.ofNullable(latest);
     }

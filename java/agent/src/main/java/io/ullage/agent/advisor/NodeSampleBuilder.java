@@ -31,7 +31,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.IntToLongFunction;
 import org.jspecify.annotations.Nullable;
 
-/** Builds a sample of the node from each sweep. For the sampler's thread. */
+/** Builds a sample of the node from each sweep. Called only on the sampler's thread. */
 final class NodeSampleBuilder {
     private static final Path NUMA_NODES = Path.of("/sys/devices/system/node");
     private static final int CENSUS_READS = 2048;

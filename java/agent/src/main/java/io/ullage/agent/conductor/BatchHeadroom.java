@@ -9,8 +9,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /**
- * What is left for a new batch job, by the advisor's estimate and the guard's loan. Called only on the conductor's
- * thread.
+ * Calculates what is left for a new batch job, by the advisor's estimate and the guard's loan. Called only on the
+ * conductor's thread.
  */
 final class BatchHeadroom {
     private final MemoryContext context;

@@ -38,7 +38,7 @@ record Workload(
         return running.allocation();
     }
 
-    /** Whether callers see it. */
+    /** Returns whether callers see it. */
     boolean isAdmitted() {
         return state != State.ADMITTING && state != State.REJECTED && state != State.RELEASED;
     }

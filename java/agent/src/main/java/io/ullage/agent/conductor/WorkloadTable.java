@@ -45,7 +45,7 @@ public final class WorkloadTable implements EvictionCoordinator.Listener {
         next.located().forEach(this::relocate);
     }
 
-    void relocate(RunningWorkload running) {
+    private void relocate(RunningWorkload running) {
         row(running.allocation().uid())
                 .filter(row -> row.allocation().equals(running.allocation()))
                 .ifPresent(row -> put(new Workload(running, row.state(), row.cause(), row.update())));
@@ -148,7 +148,7 @@ public final class WorkloadTable implements EvictionCoordinator.Listener {
         return Optional.ofNullable(workloads.get(uid));
     }
 
-    /** Empty if the uid belongs to another generation by now. */
+    /** Returns nothing if the uid belongs to another generation by now. */
     Optional<Workload> rowOf(Allocation allocation) {
         return row(allocation.uid()).filter(row -> row.allocation().generation() == allocation.generation());
     }

@@ -18,10 +18,10 @@ public interface BatchMemory {
      */
     CompletableFuture<?> probe(List<Allocation> jobs, boolean reclaim);
 
-    /** The largest pieces of shared memory on the machine that no process's end would free. */
+    /** Names the largest pieces of shared memory on the machine that no process's end would free. */
     CompletableFuture<List<String>> nameShared();
 
-    /** False where no job may be frozen. */
+    /** Returns false where no job may be frozen. */
     boolean canSwap();
 
     /** Holds the job, and moves about this much of it to swap. */

@@ -6,7 +6,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
-/** One workload on its way out, and how far it has got. For the coordinator's thread. */
+/** One workload on its way out, and how far it has got. Called only on the coordinator's thread. */
 final class Departure {
     /** Idle time is given this long to do, so that an exit costs the services nothing if it can. */
     private static final long UNBOOSTED_NS = TimeUnit.MILLISECONDS.toNanos(40);
@@ -82,7 +82,7 @@ final class Departure {
         return isKilled() ? CpuBoost.EXIT : CpuBoost.GRACE;
     }
 
-    /** The memory that can still be counted on to come back. */
+    /** Returns the memory that can still be counted on to come back. */
     long returningBytes(long nowNs) {
         long ageNs = nowNs - sinceNs;
         boolean returning = local

@@ -275,13 +275,13 @@ public final class EvictionCoordinator {
         return IDLE_NS;
     }
 
-    /** Whether this agent is ending it. */
+    /** Returns whether this agent is ending it. */
     boolean isLeaving(String uid) {
         Departure departure = departures.get(uid);
         return departure != null && departure.local;
     }
 
-    /** Whether evicting it for a shortage could bring back memory that is not on its way already. */
+    /** Returns whether evicting it for a shortage could bring back memory that is not on its way already. */
     boolean isCandidate(String uid) {
         Departure departure = departures.get(uid);
         return departure == null
@@ -296,7 +296,7 @@ public final class EvictionCoordinator {
                 .sum();
     }
 
-    /** When a victim was last seen to have exited. A reading from before then still counts its memory. */
+    /** Returns when a victim was last seen to have exited. A reading from before then still counts its memory. */
     long lastExitNs() {
         return lastExitNs;
     }

@@ -8,7 +8,7 @@ import java.util.concurrent.CompletableFuture;
 
 /** Whoever ends workloads: this agent, the API server, Katalyst's manager, or nobody. No call blocks or logs. */
 public interface Evictor {
-    /** For an agent that only says whom it would evict. */
+    /** Ends nothing, so that an agent only logs whom it would evict. */
     Evictor DRY_RUN = eviction -> completedFuture(new Outcome(Result.DRY_RUN, ""));
 
     /** How a request was taken. */

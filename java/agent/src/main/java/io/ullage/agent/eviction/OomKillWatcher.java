@@ -63,7 +63,7 @@ public final class OomKillWatcher implements AutoCloseable {
         thread.start();
     }
 
-    /** Takes the jobs that are to end whole. For any thread. */
+    /** Takes the jobs that are to end whole. Any thread may call it. */
     public synchronized void watch(List<Allocation> next) {
         if (!closed && !next.equals(jobs)) {
             jobs = next;

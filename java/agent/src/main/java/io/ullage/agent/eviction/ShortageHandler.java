@@ -16,7 +16,8 @@ import java.util.stream.Collectors;
 
 /**
  * Takes back the memory that a lower cap could not: by asking the kernel to drop what it can, then by swap, and last by
- * ending jobs. Each step rests on a reading that was taken after the step before. For the conductor's thread.
+ * ending jobs. Each step rests on a reading that was taken after the step before. Called only on the conductor's
+ * thread.
  */
 public final class ShortageHandler {
     private static final long PROBE_HOLDS_NS = TimeUnit.SECONDS.toNanos(2);
@@ -178,7 +179,7 @@ public final class ShortageHandler {
         }
     }
 
-    /** The shared memory that batch has left behind, or is known to be about to. For any thread. */
+    /** Returns the shared memory that batch has left behind, or is known to be about to. Any thread may call it. */
     public long strandedBytes() {
         return stranded.bytes();
     }

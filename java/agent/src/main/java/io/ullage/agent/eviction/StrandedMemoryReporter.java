@@ -12,8 +12,8 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Says once where memory outlives a job, and how to free it. Ullage deletes nobody's data. For the conductor's thread,
- * but for {@link #bytes}.
+ * Says once where memory outlives a job, and how to free it. Ullage deletes nobody's data. Called only on the
+ * conductor's thread, except for {@link #bytes}.
  */
 final class StrandedMemoryReporter {
     private static final long LEAST_BYTES = 8 * Amounts.MIB;
@@ -51,7 +51,7 @@ final class StrandedMemoryReporter {
         }
     }
 
-    /** For a shortage in which these jobs are left alone because their end would not free what they hold. */
+    /** Names the jobs that a shortage spares because their end would not free what they hold. */
     void nameHolders(List<JobFootprint> jobs) {
         for (JobFootprint job : jobs) {
             long outliving = job.outlivingBytes();

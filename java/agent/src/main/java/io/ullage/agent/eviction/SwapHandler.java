@@ -18,7 +18,8 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 
 /**
- * Holds jobs in swap while the services need their memory, and lets them run on afterwards. For the conductor's thread.
+ * Holds jobs in swap while the services need their memory, and lets them run on afterwards. Called only on the
+ * conductor's thread.
  */
 final class SwapHandler {
     private static final long WINDOW_NS = TimeUnit.MILLISECONDS.toNanos(200);
@@ -102,7 +103,7 @@ final class SwapHandler {
         return context.memory().canSwap() && loan.callsForSwap() && !isAtWork();
     }
 
-    /** Whether swap is relieving the shortage fast enough for no job to have to end. */
+    /** Returns whether swap is relieving the shortage fast enough for no job to have to end. */
     boolean keepsUp(MemoryLoan loan) {
         return isAtWork() && loan.callsForSwap() && losingWindows < (loan.isReserveSpent() ? 1 : MAX_LOSING_WINDOWS);
     }

@@ -19,7 +19,8 @@ import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
 
 /**
  * Takes resources back from batch within tens of milliseconds, without waiting for the conductor. It runs a
- * {@link ResourceGuard} for each resource, and nothing else writes batch's limits. For any thread, once it has started.
+ * {@link ResourceGuard} for each resource, and nothing else writes batch's limits. Any thread may call it once it has
+ * started.
  */
 public final class Guard implements AutoCloseable {
     private static final Duration CLEARING_TIMEOUT = Duration.ofSeconds(10);
@@ -105,7 +106,7 @@ public final class Guard implements AutoCloseable {
         }
     }
 
-    /** For one thread. */
+    /** Called only on one thread. */
     public void drainEvents(Consumer<PendingEvent> listener) {
         pending.drain(listener);
     }

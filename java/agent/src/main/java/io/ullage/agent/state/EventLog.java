@@ -128,7 +128,7 @@ public final class EventLog implements EventSink, AutoCloseable {
         return feed.subscribe(listener);
     }
 
-    /** How many there have been since the agent started. */
+    /** Returns how many events of a kind there have been since the agent started. */
     public synchronized long count(Event.Kind kind) {
         return counts.getOrDefault(kind, 0L);
     }

@@ -23,8 +23,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the agent has promised and what it has changed, in memory and on disk. A change that cannot be written does not
- * happen. For one thread, but for {@link #isWritable}.
+ * Records what the agent has promised and what it has changed, in memory and on disk. A change that cannot be written
+ * does not happen. Called only on one thread, except for {@link #isWritable}.
  */
 public final class Ledger {
     private static final AllocationFormat FORMAT = new AllocationFormat();
@@ -72,7 +72,7 @@ public final class Ledger {
         return contents.bootId() != null && !contents.bootId().equals(Procfs.bootId());
     }
 
-    /** A sentence for each file that was found damaged. */
+    /** Returns a sentence for each file that was found damaged. */
     public List<String> damage() {
         return List.copyOf(damage);
     }
@@ -89,7 +89,7 @@ public final class Ledger {
         return Optional.ofNullable(allocations.get(uid));
     }
 
-    /** A copy of a record, to be kept with the workload itself. */
+    /** Returns a copy of a record, to be kept with the workload itself. */
     public static String label(Allocation allocation) {
         return FORMAT.text("", List.of(AllocationFormat.Entry.of(allocation)));
     }
@@ -114,7 +114,7 @@ public final class Ledger {
         return changes(JournalEntry.CgroupLocation.class).stream().findFirst();
     }
 
-    /** How the process itself was found, or else the workload's first. */
+    /** Returns the journal's entry for this process, or else that for the workload's first. */
     public Optional<JournalEntry.ProcessAdopted> adoptionOf(String uid, ProcessId process) {
         return changes(JournalEntry.ProcessAdopted.class).stream()
                 .filter(adopted -> adopted.uid().equals(uid))
@@ -138,7 +138,7 @@ public final class Ledger {
         store(() -> journalLog.append(List.of(change), () -> journal), () -> journal.remove(change));
     }
 
-    /** All with one write and one fsync, or none. Each takes the place of any with its uid. */
+    /** Records all of them with one write and one fsync, or none. Each takes the place of any with its uid. */
     public void admit(List<Allocation> admitted) {
         if (admitted.isEmpty()) {
             return;
@@ -166,7 +166,7 @@ public final class Ledger {
         return allocation.equals(allocations.get(allocation.uid()));
     }
 
-    /** Those that were found running with no record since the ledger was opened. */
+    /** Returns the workloads that were found running with no record since the ledger was opened. */
     public List<Allocation> recovered() {
         return List.copyOf(recovered);
     }
@@ -235,14 +235,14 @@ public final class Ledger {
     }
 
     /**
-     * False from a failed write until a {@link #rewrite}: on a full disk, one file may still have room in its last
-     * block.
+     * Returns false from a failed write until a {@link #rewrite}: on a full disk, one file may still have room in its
+     * last block.
      */
     public boolean isWritable() {
         return writable;
     }
 
-    /** How long the present write has lasted; zero if there is none. For any thread. */
+    /** Returns how long the present write has lasted; zero if there is none. Any thread may call it. */
     public long writingNs(long nowNs) {
         Long sinceNs = writingSinceNs;
         return sinceNs == null ? 0 : nowNs - sinceNs;

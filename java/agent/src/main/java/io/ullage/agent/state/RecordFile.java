@@ -25,7 +25,10 @@ import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 
-/** A file of records that is appended to, and replaced whole when it has grown or is in doubt. For one thread. */
+/**
+ * A file of records that is appended to, and replaced whole when it has grown or is in doubt. Called only on one
+ * thread.
+ */
 final class RecordFile<T> implements StateStore.Log<T> {
     private static final int SPARE_LINES = 1000;
 

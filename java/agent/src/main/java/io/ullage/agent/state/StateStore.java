@@ -9,7 +9,7 @@ import java.util.function.Supplier;
 
 /** Where the ledger keeps its records. By default it keeps nothing. Any call may block or fail. */
 public interface StateStore {
-    /** For an agent that only observes. */
+    /** An agent that only observes uses this. */
     StateStore NONE = new StateStore() {};
 
     /** One list of records. */

@@ -32,7 +32,7 @@ public record Backend(
                 processes);
     }
 
-    /** Whether batch has cgroups, and this agent writes their limits. */
+    /** Returns whether batch has cgroups, and this agent writes their limits. */
     public boolean limitsCgroups() {
         return kind != BackendKind.PROCESS && !controls.equals(BatchControls.NONE);
     }

@@ -20,7 +20,7 @@ public interface BatchControls {
         return false;
     }
 
-    /** Whether batch is slowed at {@link MemoryLimits#highBytes}, and not killed. */
+    /** Returns whether batch is slowed at {@link MemoryLimits#highBytes}, and not killed. */
     default boolean throttlesMemory() {
         return false;
     }
@@ -33,7 +33,7 @@ public interface BatchControls {
     /** Has batch take its pages from these NUMA nodes. */
     default void bindTo(IdSet nodes) {}
 
-    /** Whether a job may be frozen while it is in swap. A frozen pod could not start its next container. */
+    /** Returns whether a job may be frozen while it is in swap. A frozen pod could not start its next container. */
     default boolean canHoldJobs() {
         return false;
     }

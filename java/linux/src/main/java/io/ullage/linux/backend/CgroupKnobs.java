@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 public interface CgroupKnobs {
     CgroupKnobs NONE = new CgroupKnobs() {};
 
-    /** Whether a workload's cgroup is still there, in every hierarchy. */
+    /** Returns whether a workload's cgroup is still there, in every hierarchy. */
     default boolean hasPlace(Allocation allocation) {
         return true;
     }

@@ -8,9 +8,9 @@ import io.ullage.core.workload.ProcessId;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Makes, changes and removes the places that workloads run in. For the actuator's thread. */
+/** Makes, changes and removes the places that workloads run in. Called only on the actuator's thread. */
 public interface Confinement {
-    /** For an agent that only observes. */
+    /** An agent that only observes uses this. */
     Confinement NONE = new Confinement() {};
 
     /** Makes what must exist before the first workload. It journals a change to anything that is not Ullage's first. */

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 
-/** Reads all batch work, or all services, and changes nothing. For any thread. */
+/** Reads all batch work, or all services, and changes nothing. Any thread may call it. */
 public interface LevelProbe {
     /** Returns the cgroups that hold all batch work and nothing else. */
     default List<Cgroup> batchCgroups() {

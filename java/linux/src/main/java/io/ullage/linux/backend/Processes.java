@@ -6,11 +6,14 @@ import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.process.Signal;
 import java.util.Collection;
 
-/** The calls on single processes that starting and ending a workload take. For any thread. Tests bring their own. */
+/**
+ * The calls on single processes that starting and ending a workload take. Any thread may call it. Tests bring their
+ * own.
+ */
 public interface Processes {
     boolean isAlive(ProcessId process);
 
-    /** Whether anything has this pid, be it a zombie or another process by now. It reads no file. */
+    /** Returns whether anything has this pid, be it a zombie or another process by now. It reads no file. */
     boolean exists(int pid);
 
     boolean anyRunnable(Collection<ProcessId> processes);

@@ -19,7 +19,7 @@ public interface Termination {
     /** Puts it ahead of the rest of batch for CPU. It may block. */
     default void favour(Allocation victim, Collection<ProcessId> processes, boolean killed) {}
 
-    /** Whether it is a unit of systemd's, which has its own way to stop. */
+    /** Returns whether it is a unit of systemd's, which has its own way to stop. */
     default boolean isUnit(Allocation victim) {
         return false;
     }
@@ -36,7 +36,7 @@ public interface Termination {
         return 0;
     }
 
-    /** How many of its processes the kernel's OOM killer has taken, as far as can be told. */
+    /** Returns how many of its processes the kernel's OOM killer has taken, as far as can be told. */
     default long oomKills(Allocation allocation) {
         return 0;
     }

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Reads one workload, and changes nothing. For any thread. */
+/** Reads one workload, and changes nothing. Any thread may call it. */
 public interface WorkloadProbe {
     boolean isRunning(Allocation allocation);
 

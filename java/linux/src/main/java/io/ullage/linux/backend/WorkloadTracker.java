@@ -7,7 +7,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.function.Supplier;
 
-/** Tells the probes which workloads there are, and finds those that have no record. For the actuator's thread. */
+/**
+ * Tells the probes which workloads there are, and finds those that have no record. Called only on the actuator's
+ * thread.
+ */
 public interface WorkloadTracker {
     /** Starts to follow a workload and the process that it names. The kernel is left as it is. */
     void track(Allocation allocation);
@@ -28,7 +31,7 @@ public interface WorkloadTracker {
         return List.of();
     }
 
-    /** Whether batch's tree holds cgroups of another manager's, and so must stay. */
+    /** Returns whether batch's tree holds cgroups of another manager's, and so must stay. */
     default boolean hasAdopted() {
         return false;
     }

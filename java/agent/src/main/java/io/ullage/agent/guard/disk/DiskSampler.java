@@ -25,7 +25,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** What batch and its neighbours do on the disks. For one thread. */
+/** Reads what batch and the protected cgroups do on the disks. Called only on one thread. */
 final class DiskSampler implements AutoCloseable {
     private static final int DESCRIPTORS = 32;
     private static final SampleFiles MACHINE_STALL = SampleFiles.row(List.of(Procfs.ROOT.resolve("pressure/io")));
@@ -64,7 +64,9 @@ final class DiskSampler implements AutoCloseable {
     private long batchReadNs;
     private long neighboursReadNs;
 
-    /** Whether anything on the machine has waited for I/O since the last call. It is far cheaper than the rest. */
+    /**
+     * Returns whether anything on the machine has waited for I/O since the last call. It is far cheaper than the rest.
+     */
     boolean anyoneHasWaited() {
         machine.watch(MACHINE_STALL);
         machineSampler.sweep(true);

@@ -17,7 +17,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Reads and caps this machine's disks through the I/O controller. For one thread. */
+/** Reads and caps this machine's disks through the I/O controller. Called only on one thread. */
 public final class KernelDiskIo implements DiskGuard.Io {
     private static final long SCAN_NS = TimeUnit.SECONDS.toNanos(30);
 

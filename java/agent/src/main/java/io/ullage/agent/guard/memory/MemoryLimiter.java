@@ -51,7 +51,7 @@ final class MemoryLimiter implements AutoCloseable {
         thread.wake();
     }
 
-    /** The last cap that the kernel took. For after {@link #close}. */
+    /** Returns the last cap that the kernel took. Call it only after {@link #close}. */
     long capInForce() {
         return written.maxBytes();
     }
