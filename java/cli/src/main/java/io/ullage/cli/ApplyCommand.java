@@ -6,7 +6,6 @@ import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodStatus;
-import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.core.workload.Pod;
@@ -14,7 +13,6 @@ import io.ullage.formats.manifest.Manifests;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -22,15 +20,9 @@ import picocli.CommandLine.Mixin;
 @Command(
         description =
                 "Admit the pods of manifests and make their cgroups, or resize those that are there. Starts nothing.")
-final class ApplyCommand implements Callable<Integer> {
-    private final GlobalOptions globals;
-
+final class ApplyCommand extends Subcommand {
     @Mixin
     private final ManifestFiles files = new ManifestFiles();
-
-    ApplyCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
 
     /** What has been answered is shown even if a later pod fails. */
     @Override
@@ -38,7 +30,7 @@ final class ApplyCommand implements Callable<Integer> {
         List<Manifests.Entry> entries = files.entries();
         List<PodStatus> answers = new ArrayList<>();
         PodList after = PodList.getDefaultInstance();
-        try (var client = new AgentClient(globals.agentDir())) {
+        try (var client = connect()) {
             boolean warned = false;
             for (Manifests.Entry entry : entries) {
                 Pod pod = entry.pod();
@@ -63,7 +55,7 @@ final class ApplyCommand implements Callable<Integer> {
                     answer.getAdmitted() ? latest.getOrDefault(answer.getPod().getUid(), answer) : answer);
         } finally {
             if (!answers.isEmpty() || entries.isEmpty()) {
-                PodTables.print(globals.output, answers, after.getNicsList(), () -> "");
+                PodTables.print(globals().output, answers, after.getNicsList(), () -> "");
             }
         }
         return answers.stream().allMatch(PodStatus::getAdmitted) ? 0 : 1;

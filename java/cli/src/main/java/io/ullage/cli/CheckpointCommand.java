@@ -115,15 +115,13 @@ final class CheckpointCommand {
                 checkpoint.storedChecksum(),
                 checkpoint.computedChecksum(),
                 checkpoint.problem());
-        globals.output.print(
-                verdict,
-                () -> new Table("FORMAT", "VALID", "STORED", "COMPUTED")
-                        .row(
-                                verdict.format(),
-                                verdict.valid() ? "yes" : "no",
-                                verdict.storedChecksum(),
-                                verdict.computedChecksum())
-                        .toString());
+        var table = new Table("FORMAT", "VALID", "STORED", "COMPUTED")
+                .row(
+                        verdict.format(),
+                        verdict.valid() ? "yes" : "no",
+                        verdict.storedChecksum(),
+                        verdict.computedChecksum());
+        globals.output.print(verdict, table::toString);
         return status(file, checkpoint);
     }
 

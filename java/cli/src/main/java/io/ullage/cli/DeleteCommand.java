@@ -1,14 +1,12 @@
 package io.ullage.cli;
 
 import io.ullage.api.v1.PodStatus;
-import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.pods.PodView;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.WorkloadNames;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import picocli.CommandLine.Command;
@@ -16,9 +14,7 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(description = "End workloads, with SIGTERM and after their grace SIGKILL, and release what they hold.")
-final class DeleteCommand implements Callable<Integer> {
-    private final GlobalOptions globals;
-
+final class DeleteCommand extends Subcommand {
     @Parameters(paramLabel = "NAME", arity = "0..*", description = "A name, or NAMESPACE/NAME.")
     private List<String> names = List.of();
 
@@ -28,10 +24,6 @@ final class DeleteCommand implements Callable<Integer> {
             description = "Those of a manifest, as for apply.")
     private List<String> files = List.of();
 
-    DeleteCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     public Integer call() {
         if (names.isEmpty() && files.isEmpty()) {
@@ -40,7 +32,7 @@ final class DeleteCommand implements Callable<Integer> {
         Stream<String> inFiles = files.isEmpty()
                 ? Stream.empty()
                 : InputFiles.manifests(files).pods().stream().map(Pod::fullName);
-        try (var client = new AgentClient(globals.agentDir())) {
+        try (var client = connect()) {
             List<PodStatus> present = client.pods().getPodsList();
             // Every name is found before any is deleted. Of a file's pods, some may have been refused.
             List<PodStatus> doomed = Stream.concat(
@@ -53,7 +45,7 @@ final class DeleteCommand implements Callable<Integer> {
                     .toList();
             client.releaseAll(doomed.stream().map(pod -> pod.getPod().getUid()).toList());
             List<String> deleted = doomed.stream().map(PodView::fullName).toList();
-            globals.output.print(
+            print(
                     Map.of("deleted", deleted),
                     () -> deleted.stream().map(name -> "deleted " + name + "\n").collect(Collectors.joining()));
         }

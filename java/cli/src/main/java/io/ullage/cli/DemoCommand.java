@@ -8,15 +8,12 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.EnumSet;
 import java.util.Set;
-import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(description = "Run a real service and real batch work under each arrangement, and compare them.")
-final class DemoCommand implements Callable<Integer> {
-    private final GlobalOptions globals;
-
+final class DemoCommand extends Subcommand {
     @Option(
             names = "--scenario",
             paramLabel = "NAME",
@@ -37,18 +34,14 @@ final class DemoCommand implements Callable<Integer> {
     @Option(names = "--rivals", split = ",", hidden = true)
     private Set<Arm> rivals = EnumSet.allOf(Arm.class);
 
-    DemoCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     public Integer call() throws IOException {
         if (seconds < 1 || seconds > 3600 || (rounds != null && (rounds < 1 || rounds > 1000))) {
             throw Failure.badInput("give 1 to 3600 for --seconds, and 1 to 1000 for --rounds");
         }
         Comparison.Result result =
-                Comparison.run(scenario, rivals, globals.settings(), Duration.ofSeconds(seconds), rounds);
-        globals.output.print(result, () -> DemoText.of(result));
+                Comparison.run(scenario, rivals, globals().settings(), Duration.ofSeconds(seconds), rounds);
+        print(result, () -> DemoText.of(result));
         return 0;
     }
 }

@@ -2,36 +2,28 @@ package io.ullage.cli;
 
 import io.ullage.api.v1.ExplainRequest;
 import io.ullage.api.v1.Explanation;
-import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.EventView;
 import io.ullage.cli.output.Terminal;
 import io.ullage.cli.pods.PodTables;
 import io.ullage.cli.pods.PodView;
 import java.util.List;
-import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
 @Command(description = "Say why a workload was placed, refused, squeezed or evicted, with the figures.")
-final class ExplainCommand implements Callable<Integer> {
+final class ExplainCommand extends Subcommand {
     /** @param pod null if it is not there now */
     record View(String name, @Nullable PodView pod, List<String> reasons, List<EventView> events) {}
-
-    private final GlobalOptions globals;
 
     @Parameters(paramLabel = "NAME", description = "A name, or NAMESPACE/NAME. It may have gone.")
     private String name;
 
-    ExplainCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     public Integer call() {
         Explanation answer;
-        try (var client = new AgentClient(globals.agentDir())) {
+        try (var client = connect()) {
             answer = client.allocations(stub ->
                     stub.explain(ExplainRequest.newBuilder().setName(name).build()));
         }
@@ -40,7 +32,7 @@ final class ExplainCommand implements Callable<Integer> {
                 answer.hasStatus() ? PodView.of(answer.getStatus()) : null,
                 answer.getStatus().getReasonsList(),
                 answer.getEventsList().stream().map(EventView::of).toList());
-        globals.output.print(view, () -> text(view));
+        print(view, () -> text(view));
         return 0;
     }
 

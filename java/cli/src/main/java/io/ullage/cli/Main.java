@@ -12,7 +12,6 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.Function;
 import picocli.CommandLine;
 import picocli.CommandLine.ParameterException;
 
@@ -69,7 +68,7 @@ public final class Main {
         (mentioned.isEmpty() || mentioned.contains("completion") ? COMMANDS : mentioned)
                 .forEach(name -> root.addSubcommand(name, command(name, globals)));
         root.setExpandAtFiles(false).setCaseInsensitiveEnumValuesAllowed(true).setUsageHelpWidth(100);
-        root.registerConverter(Duration.class, text -> converted(text, Durations::parse));
+        root.registerConverter(Duration.class, Main::duration);
         Optional.ofNullable(root.getSubcommands().get("run")).ifPresent(run -> run.setStopAtPositional(true));
         root.setParameterExceptionHandler((error, unused) -> usageError(error));
         root.setExecutionExceptionHandler((error, command, parsed) -> failure(error, globals.verbose));
@@ -86,36 +85,36 @@ public final class Main {
 
     private static Object command(String name, GlobalOptions globals) {
         return switch (name) {
-            case "demo" -> new DemoCommand(globals);
-            case "doctor" -> new DoctorCommand(globals);
-            case "serve" -> new ServeCommand(globals);
-            case "run" -> new RunCommand(globals);
-            case "apply" -> new ApplyCommand(globals);
-            case "delete" -> new DeleteCommand(globals);
-            case "explain" -> new ExplainCommand(globals);
-            case "plan" -> new PlanCommand(globals);
+            case "demo" -> new DemoCommand();
+            case "doctor" -> new DoctorCommand();
+            case "serve" -> new ServeCommand();
+            case "run" -> new RunCommand();
+            case "apply" -> new ApplyCommand();
+            case "delete" -> new DeleteCommand();
+            case "explain" -> new ExplainCommand();
+            case "plan" -> new PlanCommand();
             case "checkpoint" -> new CheckpointCommand(globals);
-            case "pressure" -> new PressureCommand(globals);
-            case "record" -> new RecordCommand(globals);
-            case "replay" -> new ReplayCommand(globals);
-            case "pause" -> new PauseCommand.Pause(globals);
-            case "resume" -> new PauseCommand.Resume(globals);
+            case "pressure" -> new PressureCommand();
+            case "record" -> new RecordCommand();
+            case "replay" -> new ReplayCommand();
+            case "pause" -> new PauseCommand.Pause();
+            case "resume" -> new PauseCommand.Resume();
             case "scheduler" -> new SchedulerCommand();
             case "roll-out" -> new RollOutCommand();
             case "completion" -> new CompletionCommand();
-            case "get" -> new GetCommand(globals);
-            case "top" -> new TopCommand(globals);
-            case "events" -> new EventsCommand(globals);
-            case "topology" -> new TopologyCommand(globals);
-            case "sample" -> new SampleCommand(globals);
-            case "restore" -> new RestoreCommand(globals);
+            case "get" -> new GetCommand();
+            case "top" -> new TopCommand();
+            case "events" -> new EventsCommand();
+            case "topology" -> new TopologyCommand();
+            case "sample" -> new SampleCommand();
+            case "restore" -> new RestoreCommand();
             default -> throw new IllegalArgumentException("no command is named " + name);
         };
     }
 
-    private static <T> T converted(String text, Function<String, T> parser) {
+    private static Duration duration(String text) {
         try {
-            return parser.apply(text);
+            return Durations.parse(text);
         } catch (Failure e) {
             throw new CommandLine.TypeConversionException(e.getMessage());
         }

@@ -31,12 +31,12 @@ import io.ullage.linux.host.Machines;
 import io.ullage.linux.systemd.Systemd;
 import io.ullage.linux.topology.SysfsTopology;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -44,9 +44,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(description = "Admit the pods of manifests, as a dry run, to an empty machine. Needs no agent and no root.")
-final class PlanCommand implements Callable<Integer> {
-    private final GlobalOptions globals;
-
+final class PlanCommand extends Subcommand {
     @Mixin
     private final ManifestFiles files = new ManifestFiles();
 
@@ -68,18 +66,12 @@ final class PlanCommand implements Callable<Integer> {
             description = "What a plugin would offer, as each device's NUMA node or 'any': example.com/gpu=0,0,1.")
     private Map<String, String> devices = Map.of();
 
-    PlanCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     public Integer call() {
         Node node = node();
-        var offered = new Devices(
-                devices.entrySet().stream()
-                        .collect(
-                                Collectors.toMap(Map.Entry::getKey, entry -> offers(entry.getKey(), entry.getValue()))),
-                Devices.NONE.preferred());
+        Map<String, List<Devices.Offer>> offers = new HashMap<>();
+        devices.forEach((resource, nodes) -> offers.put(resource, offers(resource, nodes)));
+        var offered = new Devices(offers, Devices.NONE.preferred());
         var totals = new AllocationTotals(List.of());
         long memoryBytes = node.usable().memoryBytes();
         long reserveBytes =
@@ -97,17 +89,14 @@ final class PlanCommand implements Callable<Integer> {
             }
         }
         var statuses = new PodStatusMapper(totals.layout(node), offered, ShapingStatus.AS_CONFIGURED);
-        PodList pods = statuses.list(
-                decisions.entrySet().stream()
-                        .map(entry -> entry.getValue() instanceof Decision.Granted granted
-                                ? statuses.admitted(
-                                        new Allocation(entry.getKey(), granted.grant(), null),
-                                        cgroupPath(entry.getKey(), node))
-                                : PodStatusMapper.refused(
-                                        entry.getKey(), ((Decision.Refused) entry.getValue()).refusal())),
-                node.accounts(totals.bookings()));
+        List<PodStatus> answers = new ArrayList<>();
+        decisions.forEach((pod, decision) -> answers.add(
+                decision instanceof Decision.Granted granted
+                        ? statuses.admitted(new Allocation(pod, granted.grant(), null), cgroupPath(pod, node))
+                        : PodStatusMapper.refused(pod, ((Decision.Refused) decision).refusal())));
+        PodList pods = statuses.list(answers.stream(), node.accounts(totals.bookings()));
         PodTables.print(
-                globals.output,
+                globals().output,
                 pods.getPodsList(),
                 pods.getNicsList(),
                 () -> CpuMap.draw(node.machine().topology(), pods));
@@ -118,8 +107,8 @@ final class PlanCommand implements Callable<Integer> {
         Path machine = Objects.requireNonNullElse(root, Path.of("/"));
         Node node = Machines.nodeOf(
                 machine,
-                kubeletConfig == null ? globals.settings() : kubeletSettings(kubeletConfig, machine),
-                root == null ? globals.stateDir() : null,
+                kubeletConfig == null ? globals().settings() : kubeletSettings(kubeletConfig, machine),
+                root == null ? globals().stateDir() : null,
                 Terminal::warn);
         SettingsValidator.requireNone(node);
         return node;

@@ -11,13 +11,12 @@ import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Table;
 import io.ullage.core.quantity.Amounts;
 import java.util.List;
-import java.util.concurrent.Callable;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 
 @Command(description = "Show the pools, the headroom, and whom each eviction strategy would take.")
-final class PressureCommand implements Callable<Integer> {
+final class PressureCommand extends Subcommand {
     record View(List<PoolView> pools, List<HeadroomView> headroom, List<StrategyView> strategies) {}
 
     record PoolView(String name, String cpus, long estimateMillis) {}
@@ -28,17 +27,11 @@ final class PressureCommand implements Callable<Integer> {
     record StrategyView(
             String name, boolean dryRun, String pressure, boolean condition, String reason, List<String> candidates) {}
 
-    private final GlobalOptions globals;
-
-    PressureCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     public Integer call() {
-        try (var client = new AgentClient(globals.agentDir())) {
+        try (var client = connect()) {
             View view = client.call(PressureCommand::ask);
-            globals.output.print(view, () -> text(view));
+            print(view, () -> text(view));
         }
         return 0;
     }
@@ -78,24 +71,23 @@ final class PressureCommand implements Callable<Integer> {
 
     private static String text(View view) {
         var pools = new Table("POOL", "CPUS", "DEMAND");
-        view.pools()
-                .forEach(pool -> pools.row(
-                        pool.name(),
-                        pool.cpus(),
-                        pool.estimateMillis() == 0 ? null : Amounts.cpu(pool.estimateMillis())));
+        for (PoolView pool : view.pools()) {
+            pools.row(pool.name(), pool.cpus(), pool.estimateMillis() == 0 ? null : Amounts.cpu(pool.estimateMillis()));
+        }
         var headroom = new Table("HEADROOM", "CPU", "MEMORY");
-        view.headroom()
-                .forEach(room -> headroom.row(
-                        room.numaNode() == null ? "machine" : "node " + room.numaNode(),
-                        Amounts.cpu(room.cpuMillis()),
-                        Amounts.bytes(room.memoryBytes())));
+        for (HeadroomView room : view.headroom()) {
+            String place = room.numaNode() == null ? "machine" : "node " + room.numaNode();
+            headroom.row(place, Amounts.cpu(room.cpuMillis()), Amounts.bytes(room.memoryBytes()));
+        }
         var strategies = new Table("STRATEGY", "PRESSURE", "FIRST-TO-GO", "REASON");
-        view.strategies()
-                .forEach(each -> strategies.row(
-                        each.name() + (each.dryRun() ? " (dry run)" : ""),
-                        each.pressure(),
-                        each.candidates().stream().findFirst().orElse(null),
-                        each.reason()));
+        for (StrategyView each : view.strategies()) {
+            String name = each.name() + (each.dryRun() ? " (dry run)" : "");
+            strategies.row(
+                    name,
+                    each.pressure(),
+                    each.candidates().stream().findFirst().orElse(null),
+                    each.reason());
+        }
         return pools + "\n" + headroom + "\n" + strategies;
     }
 }

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.ullage.api.v1.AdviceRequest;
 import io.ullage.api.v1.AdviceServiceGrpc;
 import io.ullage.api.v1.RecordedLines;
-import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
@@ -20,7 +19,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Duration;
 import java.util.Iterator;
-import java.util.concurrent.Callable;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -28,13 +27,11 @@ import picocli.CommandLine.Option;
 @Command(
         description =
                 "Save what the agent sees each second, for replay. It goes on until it is stopped or the file is full.")
-final class RecordCommand implements Callable<Integer> {
+final class RecordCommand extends Subcommand {
     private static final int LONGEST_HEADER = 256;
     private static final int SAMPLES_PER_SYNC = 10;
 
     record View(String file, long scenes, long bytes, boolean full) {}
-
-    private final GlobalOptions globals;
 
     @Option(
             names = "--out",
@@ -51,17 +48,13 @@ final class RecordCommand implements Callable<Integer> {
 
     private volatile boolean stopped;
 
-    RecordCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     public Integer call() throws IOException {
         long maxBytes = Quantity.parseMemory(maxSize).value();
         if (maxBytes < 1024) {
             throw Failure.badInput("--max-size " + maxSize + " is too little; give it with its unit, such as 100Mi");
         }
-        try (var client = new AgentClient(globals.agentDir())) {
+        try (var client = connect()) {
             client.pods(); // Without an agent, no file is made.
             PosixSignals.onStop(() -> stopped = true);
             try (FileChannel file = open()) {
@@ -70,13 +63,9 @@ final class RecordCommand implements Callable<Integer> {
                         file,
                         maxBytes));
                 file.force(false);
-                globals.output.print(
-                        view,
-                        () -> "Recorded %s in %s%s.\n"
-                                .formatted(
-                                        Amounts.count(view.scenes(), "scene"),
-                                        Terminal.harmless(view.file()),
-                                        view.full() ? ", which has reached --max-size" : ""));
+                String scenes = Amounts.count(view.scenes(), "scene");
+                String full = view.full() ? ", which has reached --max-size" : "";
+                print(view, () -> "Recorded %s in %s%s.\n".formatted(scenes, Terminal.harmless(view.file()), full));
             }
         }
         return 0;
@@ -93,13 +82,9 @@ final class RecordCommand implements Callable<Integer> {
             } else {
                 ByteBuffer start = ByteBuffer.allocate(LONGEST_HEADER);
                 file.read(start);
-                Recordings.requireHeader(
-                        out.toString(),
-                        UTF_8.decode(start.flip())
-                                .toString()
-                                .lines()
-                                .findFirst()
-                                .orElse(null));
+                Optional<String> firstLine =
+                        UTF_8.decode(start.flip()).toString().lines().findFirst();
+                Recordings.requireHeader(out.toString(), firstLine.orElse(null));
                 append(file.position(file.size()), new byte[] {'\n'}); // A crash may have left half a line.
             }
             return file;

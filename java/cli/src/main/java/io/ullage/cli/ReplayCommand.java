@@ -12,7 +12,6 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -20,22 +19,16 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 @Command(description = "Run a recording through the advisor and eviction, under any --config. Needs no agent.")
-final class ReplayCommand implements Callable<Integer> {
-    private final GlobalOptions globals;
-
+final class ReplayCommand extends Subcommand {
     @Parameters(paramLabel = "FILE", description = "What 'ullage record' wrote.")
     private Path recording;
 
     @Option(names = "--html", paramLabel = "FILE", description = "Write a page of charts and decisions too.")
     private @Nullable Path page;
 
-    ReplayCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     public Integer call() throws IOException {
-        var replay = new Replay(globals.settings());
+        var replay = new Replay(globals().settings());
         long lost;
         try (var lines = new BufferedReader(new InputStreamReader(Files.newInputStream(recording), UTF_8))) {
             lost = Recordings.read(recording.toString(), lines, replay::take);
@@ -52,13 +45,13 @@ final class ReplayCommand implements Callable<Integer> {
             }
             Files.writeString(page, ReplayPage.of(summary, replay.timeline()));
         }
-        globals.output.print(summary, () -> text(summary));
+        print(summary, () -> text(summary));
         return 0;
     }
 
     private static String text(Replay.Summary summary) {
         return summary.decisions().stream()
-                        .map(each -> new EventView(each.time(), each.kind(), each.workload(), each.reason()).line())
+                        .map(EventView::line)
                         .collect(Collectors.joining("", "", summary.decisions().isEmpty() ? "" : "\n"))
                 + String.join("\n", summary.inWords())
                 + "\n";

@@ -16,15 +16,12 @@ import io.ullage.linux.kernel.DirectoryLock;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(description = "Undo everything that Ullage did to this machine. The agent must have stopped.")
-final class RestoreCommand implements Callable<Integer> {
-    private final GlobalOptions globals;
-
+final class RestoreCommand extends Subcommand {
     @Option(names = "--evict", description = "End batch work that still runs: SIGTERM, its grace, then SIGKILL.")
     private boolean evict;
 
@@ -34,10 +31,6 @@ final class RestoreCommand implements Callable<Integer> {
     @Mixin
     private final ClusterOptions cluster = new ClusterOptions();
 
-    RestoreCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     @SuppressWarnings("try") // The lock only has to be held.
     public Integer call() throws IOException {
@@ -45,7 +38,7 @@ final class RestoreCommand implements Callable<Integer> {
             throw Failure.badInput("--evict and --release contradict each other; choose one");
         }
         cluster.requireConsistent();
-        Path stateDir = globals.stateDir();
+        Path stateDir = globals().stateDir();
         if (Files.notExists(stateDir)) {
             withdraw();
             Terminal.warn("nothing to restore: " + stateDir + " does not exist");
@@ -57,7 +50,7 @@ final class RestoreCommand implements Callable<Integer> {
                     evict ? Restorer.Batch.EVICT : release ? Restorer.Batch.RELEASE : Restorer.Batch.REFUSE,
                     Terminal::warn);
             EventLog.removeLeftovers(stateDir);
-            removeLeftovers(globals.runDir(), stateDir);
+            removeLeftovers(globals().runDir(), stateDir);
         }
         withdraw();
         Terminal.warn("restored");

@@ -4,14 +4,13 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import io.ullage.kubernetes.Uninstall;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** The Helm chart's hook, by which every node is restored before an uninstall takes the agents' rights away. */
 @Command(hidden = true, description = "Patch a DaemonSet, and wait until every node runs the new pod.")
-final class RollOutCommand implements Callable<Integer> {
+final class RollOutCommand extends Subcommand {
     @Parameters(index = "0")
     private String namespace;
 
@@ -26,7 +25,7 @@ final class RollOutCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        Uninstall.rollOut(null, namespace, name, new ObjectMapper().readTree(patch), timeout);
+        Uninstall.rollOut(namespace, name, new ObjectMapper().readTree(patch), timeout);
         return 0;
     }
 }

@@ -3,12 +3,11 @@ package io.ullage.cli;
 import io.ullage.agent.rpc.PodSpecMapper;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
-import io.ullage.api.v1.AllocationServiceGrpc;
+import io.ullage.api.v1.AllocationServiceGrpc.AllocationServiceBlockingStub;
 import io.ullage.api.v1.ContainerStatus;
 import io.ullage.api.v1.EnterRequest;
 import io.ullage.api.v1.PodStatus;
 import io.ullage.api.v1.Variable;
-import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Quantity;
@@ -31,21 +30,18 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.SplittableRandom;
 import java.util.UUID;
-import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
-import picocli.CommandLine.Spec;
 
 /** Admits the launcher's process, and then tells the launcher how many of its arguments to exec. */
 @Command(
         description = "Admit a command, then become it. Exits with its status, or 125 if it could not be admitted.",
         showEndOfOptionsDelimiterInUsageHelp = true)
-final class RunCommand implements Callable<Integer> {
+final class RunCommand extends Subcommand {
     private static final Duration RETRY = Duration.ofMillis(500);
 
     private static final List<String> OWN_POD_OPTIONS = List.of(
@@ -61,8 +57,6 @@ final class RunCommand implements Callable<Integer> {
             "--pool",
             "--priority",
             "--grace");
-
-    private final GlobalOptions globals;
 
     @Option(
             names = "--qos",
@@ -139,13 +133,6 @@ final class RunCommand implements Callable<Integer> {
     @Parameters(paramLabel = "CMD", arity = "1..*", description = "The command and its arguments.")
     private List<String> command;
 
-    @Spec
-    private CommandSpec spec;
-
-    RunCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     public Integer call() throws InterruptedException {
         int pid = Integer.getInteger("ullage.launcher.pid");
@@ -166,7 +153,7 @@ final class RunCommand implements Callable<Integer> {
         return 0;
     }
 
-    private Function<AllocationServiceGrpc.AllocationServiceBlockingStub, AdmitResponse> ownPod(int pid) {
+    private Function<AllocationServiceBlockingStub, AdmitResponse> ownPod(int pid) {
         if (!containerName.isEmpty()) {
             throw Failure.badInput("--container names a part of an applied pod; add --pod");
         }
@@ -193,8 +180,7 @@ final class RunCommand implements Callable<Integer> {
                 .build());
     }
 
-    private Function<AllocationServiceGrpc.AllocationServiceBlockingStub, AdmitResponse> appliedPod(
-            String pod, int pid) {
+    private Function<AllocationServiceBlockingStub, AdmitResponse> appliedPod(String pod, int pid) {
         OWN_POD_OPTIONS.stream()
                 .filter(spec.commandLine().getParseResult()::hasMatchedOption)
                 .findFirst()
@@ -265,15 +251,14 @@ final class RunCommand implements Callable<Integer> {
         return lines.toString();
     }
 
-    private AdmitResponse admit(
-            int pid, Function<AllocationServiceGrpc.AllocationServiceBlockingStub, AdmitResponse> request)
+    private AdmitResponse admit(int pid, Function<AllocationServiceBlockingStub, AdmitResponse> request)
             throws InterruptedException {
         long deadlineNs = System.nanoTime() + timeout.toNanos();
 
         boolean logged = false;
         while (true) {
             String problem;
-            try (var client = new AgentClient(globals.agentDir())) {
+            try (var client = connect()) {
                 AdmitResponse response = client.allocations(request);
                 if (response.getStatus().getAdmitted()) {
                     return response;

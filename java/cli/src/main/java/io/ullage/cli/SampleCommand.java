@@ -17,7 +17,6 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +24,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(description = "Run the agent's sampler over every cgroup below a directory.")
-final class SampleCommand implements Callable<Integer> {
+final class SampleCommand extends Subcommand {
     private static final long RESCAN_NS = TimeUnit.SECONDS.toNanos(1);
     private static final long BACKLOG_NS = TimeUnit.MILLISECONDS.toNanos(250);
     private static final long MAX_BACKLOG_ROWS = 50_000;
@@ -43,8 +42,6 @@ final class SampleCommand implements Callable<Integer> {
 
     /** A line with its text, which holds as long as nothing is dropped before it. */
     private record Rendered(Line line, String text) {}
-
-    private final GlobalOptions globals;
 
     @Option(names = "--cgroup", paramLabel = "DIR", required = true, description = "A directory in cgroupfs.")
     private Path root;
@@ -67,10 +64,6 @@ final class SampleCommand implements Callable<Integer> {
     private boolean follow;
 
     private volatile boolean hasReader = true;
-
-    SampleCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
 
     @Override
     public Integer call() throws InterruptedException {
@@ -118,17 +111,15 @@ final class SampleCommand implements Callable<Integer> {
                 cpuNs[sweeps / 2],
                 allocated[sweeps / 2],
                 rows(tree, fields));
-        globals.output.print(summary, () -> text(summary, fields));
+        print(summary, () -> text(summary, fields));
     }
 
     /** The sweeping thread renders each line, so that only the reader can make the printer fall behind. */
     private void follow(SubtreeSampler tree, List<Field> fields) throws InterruptedException {
         // It has room for a moment in which the printer or the reader gets no CPU.
-        var backlog = new DropOldestQueue<Rendered>((int) Math.max(
-                2,
-                Math.min(
-                        BACKLOG_NS / Math.max(1, interval.toNanos()),
-                        MAX_BACKLOG_ROWS / Math.max(1, tree.rows().size()))));
+        long sweepsInTime = BACKLOG_NS / Math.max(1, interval.toNanos());
+        long sweepsInRows = MAX_BACKLOG_ROWS / Math.max(1, tree.rows().size());
+        var backlog = new DropOldestQueue<Rendered>((int) Math.max(2, Math.min(sweepsInTime, sweepsInRows)));
         render(new Line(0, 0, 0, rows(tree, fields))); // The first takes far longer than an interval may.
         Thread printer = Worker.startDaemon(() -> printAll(backlog));
         long scannedNs = System.nanoTime();
@@ -151,7 +142,7 @@ final class SampleCommand implements Callable<Integer> {
     }
 
     private String render(Line line) {
-        return globals.output.structured().item(line, String::new);
+        return globals().output.structured().item(line, String::new);
     }
 
     private void printAll(DropOldestQueue<Rendered> backlog) {

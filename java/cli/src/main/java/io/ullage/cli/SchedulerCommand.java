@@ -10,14 +10,13 @@ import io.ullage.scheduler.ExtenderServer;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.nio.file.Path;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(description = "Run the NUMA-aware extender for a stock kube-scheduler.")
-final class SchedulerCommand implements Callable<Integer> {
+final class SchedulerCommand extends Subcommand {
     @Option(
             names = "--kubeconfig",
             paramLabel = "FILE",

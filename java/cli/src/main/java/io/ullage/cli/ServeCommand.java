@@ -23,7 +23,6 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -33,10 +32,8 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
 @Command(description = "Run the agent. Its socket appears when it is ready; SIGHUP reloads the configuration.")
-final class ServeCommand implements Callable<Integer> {
+final class ServeCommand extends Subcommand {
     private static final String DEFAULT_METRICS = "127.0.0.1:9877";
-
-    private final GlobalOptions globals;
 
     @Option(
             names = "--cgroup-root",
@@ -72,10 +69,6 @@ final class ServeCommand implements Callable<Integer> {
     @Option(names = "--until-stdin-closes", hidden = true)
     private boolean untilStdinCloses;
 
-    ServeCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     public Integer call() throws IOException, InterruptedException {
         var stop = new CountDownLatch(1);
@@ -85,8 +78,8 @@ final class ServeCommand implements Callable<Integer> {
         BackendFactory.requireValid(cgroupRoot);
         LibraryLog.install();
         var options = new NodeAgent.Options(
-                globals.stateDir(),
-                globals.runDir(),
+                globals().stateDir(),
+                globals().runDir(),
                 cgroupRoot,
                 observe,
                 Addresses.ofMetrics(Objects.requireNonNullElse(metrics, DEFAULT_METRICS)),
@@ -117,7 +110,7 @@ final class ServeCommand implements Callable<Integer> {
     }
 
     private Settings settings() {
-        return cluster.enabled ? globals.settingsBesideKubelet() : globals.settings();
+        return cluster.enabled ? globals().settingsBesideKubelet() : globals().settings();
     }
 
     private List<Integration> integrations() {

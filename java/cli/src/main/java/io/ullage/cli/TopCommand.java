@@ -15,7 +15,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +22,7 @@ import picocli.CommandLine.Command;
 
 /** Reads the sample table and not the socket, so it costs the agent nothing. */
 @Command(description = "Show use, stall and loans, live on a terminal and otherwise once.")
-final class TopCommand implements Callable<Integer> {
+final class TopCommand extends Subcommand {
     private static final String HOME_AND_CLEAR = "\033[H\033[J";
     private static final int STALE_AFTER_SWEEPS = 5;
     private static final int LIVE_ROWS = 40;
@@ -62,18 +61,12 @@ final class TopCommand implements Callable<Integer> {
             @Nullable Long bookedMbps,
             @Nullable Boolean bandwidthEnforced) {}
 
-    private final GlobalOptions globals;
-
-    TopCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
-
     @Override
     public Integer call() throws IOException, InterruptedException {
         SampleTable.Frame first = read().orElseThrow(() -> Failure.failed("no running agent has a sample table in "
-                + globals.runDir() + "; start one with 'ullage serve', as this user and with the same --run-dir"));
-        if (globals.output != Output.TABLE || !Terminal.isLive(1)) {
-            globals.output.print(view(first), () -> text(first, Integer.MAX_VALUE));
+                + globals().runDir() + "; start one with 'ullage serve', as this user and with the same --run-dir"));
+        if (globals().output != Output.TABLE || !Terminal.isLive(1)) {
+            print(view(first), () -> text(first, Integer.MAX_VALUE));
             return 0;
         }
         while (Terminal.print(
@@ -84,7 +77,7 @@ final class TopCommand implements Callable<Integer> {
     }
 
     private Optional<SampleTable.Frame> read() throws IOException {
-        return SampleTable.read(globals.runDir());
+        return SampleTable.read(globals().runDir());
     }
 
     private static View view(SampleTable.Frame frame) {

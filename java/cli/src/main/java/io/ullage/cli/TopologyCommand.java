@@ -2,7 +2,6 @@ package io.ullage.cli;
 
 import io.ullage.agent.transport.AgentSocket;
 import io.ullage.api.v1.PodList;
-import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.output.Table;
 import io.ullage.cli.pods.CpuMap;
 import io.ullage.core.quantity.Amounts;
@@ -13,7 +12,6 @@ import io.ullage.linux.topology.SysfsTopology;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.List;
-import java.util.concurrent.Callable;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -21,7 +19,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(description = "Show sockets, NUMA nodes, caches, cores and NICs, and who holds which CPU.")
-final class TopologyCommand implements Callable<Integer> {
+final class TopologyCommand extends Subcommand {
     record View(
             IdSet onlineCpus,
             List<IdSet> sockets,
@@ -32,19 +30,13 @@ final class TopologyCommand implements Callable<Integer> {
             List<Topology.NumaNode> numaNodes,
             List<Topology.Nic> nics) {}
 
-    private final GlobalOptions globals;
-
     @Option(names = "--root", paramLabel = "DIR", description = "A recorded machine: a directory that holds sys/.")
     private Path root = Path.of("/");
-
-    TopologyCommand(GlobalOptions globals) {
-        this.globals = globals;
-    }
 
     @Override
     public Integer call() {
         Topology found = new SysfsTopology(root).read();
-        globals.output.print(
+        print(
                 new View(
                         found.onlineCpus(),
                         found.sockets(),
@@ -60,10 +52,11 @@ final class TopologyCommand implements Callable<Integer> {
 
     /** Only for this machine, and only while an agent answers. */
     private @Nullable PodList holders() {
-        if (!root.equals(Path.of("/")) || !AgentSocket.isServed(AgentSocket.in(globals.runDir()))) {
+        if (!root.equals(Path.of("/"))
+                || !AgentSocket.isServed(AgentSocket.in(globals().runDir()))) {
             return null;
         }
-        try (var client = new AgentClient(globals.agentDir())) {
+        try (var client = connect()) {
             return client.pods();
         }
     }
@@ -80,12 +73,10 @@ final class TopologyCommand implements Callable<Integer> {
         };
         add.accept("online", topology.onlineCpus());
         topology.sockets().forEach(socket -> add.accept("socket", socket));
-        topology.numaNodes()
-                .forEach(node -> parts.row(
-                        "node " + node.id(),
-                        node.cpus(),
-                        coresIn.apply(node.cpus()),
-                        node.memoryBytes() == null ? null : Amounts.bytes(node.memoryBytes())));
+        for (Topology.NumaNode node : topology.numaNodes()) {
+            String memory = node.memoryBytes() == null ? null : Amounts.bytes(node.memoryBytes());
+            parts.row("node " + node.id(), node.cpus(), coresIn.apply(node.cpus()), memory);
+        }
         add.accept("no node", topology.cpusWithoutNumaNode());
         topology.l3Groups().forEach(cache -> add.accept("L3 cache", cache));
         add.accept("efficiency", topology.efficiencyCpus());

@@ -32,16 +32,14 @@ public final class Uninstall {
     }
 
     /** Patches a DaemonSet, and returns once the new pod is ready on every node. */
-    public static void rollOut(
-            @Nullable Path kubeconfig, String namespace, String name, JsonNode patch, Duration timeout)
+    public static void rollOut(String namespace, String name, JsonNode patch, Duration timeout)
             throws InterruptedException {
         String path = "/apis/apps/v1/namespaces/" + namespace + "/daemonsets/" + name;
         long deadlineNs = System.nanoTime() + timeout.toNanos();
-        try (var api = new ApiServer(kubeconfig)) {
+        try (var api = new ApiServer(null)) {
             long generation = api.mergeByName(path, patch)
                     .require("patch the DaemonSet")
-                    .path("metadata")
-                    .path("generation")
+                    .at("/metadata/generation")
                     .asLong();
             while (true) {
                 JsonNode status = api.get(path).body().path("status");

@@ -52,15 +52,13 @@ final class DiskChecks {
                 + (fixed == null ? "" : "; never above " + fixed.describe());
         boolean canCap = root.isV2() ? V2Files.available(root).contains("io") : new BlockIo(root).canCap();
         return Finding.working("disk " + disk.name(), priority + caps)
-                .onlyIf(cgroups, Finding.Status.DEGRADED, priority + "; no cap", Doctor.GET_CGROUPS)
-                .onlyIf(
+                .degradedUnless(cgroups, priority + "; no cap", Doctor.GET_CGROUPS)
+                .degradedUnless(
                         canCap,
-                        Finding.Status.DEGRADED,
                         priority + "; no cap",
                         "use a kernel with CONFIG_BLK_DEV_THROTTLING, and enable the I/O controller")
-                .onlyIf(
+                .degradedUnless(
                         root.isV2(),
-                        Finding.Status.DEGRADED,
                         priority + caps + "; v1 cannot attribute buffered writes, and caps no adopted cgroup",
                         "boot with cgroup v2");
     }

@@ -1,7 +1,5 @@
 package io.ullage.cli.doctor;
 
-import static io.ullage.cli.doctor.Finding.Status.ABSENT;
-import static io.ullage.cli.doctor.Finding.Status.DEGRADED;
 import static io.ullage.cli.doctor.Finding.working;
 
 import io.ullage.core.journal.BackendKind;
@@ -25,6 +23,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import jnr.constants.platform.RLIMIT;
 import jnr.posix.POSIXFactory;
+import jnr.posix.RLimit;
 
 /** Looks, without writing, at what an agent started by this user with its default options would find. */
 public final class Doctor {
@@ -37,6 +36,7 @@ public final class Doctor {
     private final Path stateDir;
     private final Cgroup root = CgroupMounts.read().root();
     private final Optional<String> whyNoCgroups;
+    private final boolean cgroups;
 
     public Doctor(Settings settings, Path stateDir) {
         this.stateDir = stateDir;
@@ -44,10 +44,11 @@ public final class Doctor {
         whyNoCgroups = settings.backend() == Settings.BackendChoice.PROCESS
                 ? Optional.of("the configuration asks for per-process controls; remove 'backend: process'")
                 : BackendFactory.problemIn(root);
+        cgroups = whyNoCgroups.isEmpty();
     }
 
     public BackendKind backend() {
-        return whyNoCgroups.isPresent() ? BackendKind.PROCESS : root.backendKind();
+        return cgroups ? root.backendKind() : BackendKind.PROCESS;
     }
 
     public List<Finding> findings() {
@@ -55,8 +56,8 @@ public final class Doctor {
                         cpuControls(),
                         otherControls(),
                         signals(),
-                        new PodChecks(settings, root, whyNoCgroups.isEmpty(), stateDir).findings(),
-                        new DiskChecks(settings, root, whyNoCgroups.isEmpty()).findings(),
+                        new PodChecks(settings, root, cgroups, stateDir).findings(),
+                        new DiskChecks(settings, root, cgroups).findings(),
                         floors(),
                         KubeletChecks.of(settings.kubernetes(), root),
                         machine())
@@ -65,91 +66,70 @@ public final class Doctor {
     }
 
     private List<Finding> cpuControls() {
-        boolean cgroups = whyNoCgroups.isEmpty();
         boolean autogroup = KernelFiles.readNumber(Procfs.ROOT.resolve("sys/kernel/sched_autogroup_enabled"))
                         .orElse(0L)
                 == 1;
+        String standIn = "the least weight and SCHED_IDLE stand in for cpu.idle";
         return List.of(
                 working("cgroups", "batch is confined in a cgroup tree of its own")
-                        .onlyIf(cgroups, ABSENT, "batch is confined process by process", whyNoCgroups.orElse("")),
+                        .absentUnless(cgroups, "batch is confined process by process", whyNoCgroups.orElse("")),
                 working("cpu-priority", "cpu.idle puts batch behind all other work")
-                        .onlyIf(
+                        .degradedUnless(
                                 cgroups,
-                                DEGRADED,
                                 "SCHED_IDLE yields only to work in the same cgroup"
                                         + (autogroup ? " and, with autogroups on, the same session" : ""),
                                 GET_CGROUPS)
-                        .onlyIf(
-                                settings.guard().cpuIdle(),
-                                DEGRADED,
-                                "the least weight and SCHED_IDLE stand in for cpu.idle",
-                                "remove guard.cpuIdle from the configuration")
-                        .onlyIf(
-                                hasCpuFile("cpu.idle"),
-                                DEGRADED,
-                                "the least weight and SCHED_IDLE stand in for cpu.idle",
-                                "use Linux 5.15 or later"),
+                        .degradedUnless(
+                                settings.guard().cpuIdle(), standIn, "remove guard.cpuIdle from the configuration")
+                        .degradedUnless(hasCpuFile("cpu.idle"), standIn, "use Linux 5.15 or later"),
                 working("cpuset", "whole cores can be taken back from batch")
-                        .onlyIf(cgroups, DEGRADED, "affinity stands in, which a job can change", GET_CGROUPS)
-                        .onlyIf(
+                        .degradedUnless(cgroups, "affinity stands in, which a job can change", GET_CGROUPS)
+                        .absentUnless(
                                 root.isV2() ? V2Files.available(root).contains("cpuset") : root.has(Controller.CPUSET),
-                                ABSENT,
                                 "batch is squeezed by quota alone",
                                 "enable the cpuset controller"),
                 working("cpu-quota", "batch can be squeezed below one CPU")
-                        .onlyIf(
+                        .absentUnless(
                                 cgroups,
-                                ABSENT,
                                 "batch keeps one CPU unless it is frozen, and --cpu-limit does nothing",
                                 GET_CGROUPS)
-                        .onlyIf(
+                        .absentUnless(
                                 hasCpuFile(root.isV2() ? "cpu.max" : "cpu.cfs_quota_us"),
-                                ABSENT,
                                 "batch keeps one CPU unless it is frozen",
                                 "use a kernel with CONFIG_CFS_BANDWIDTH"));
     }
 
     private List<Finding> otherControls() {
-        boolean cgroups = whyNoCgroups.isEmpty();
         return List.of(
                 working("memory-cap", "batch stays under a cap, even while the agent is down")
-                        .onlyIf(
+                        .absentUnless(
                                 cgroups,
-                                ABSENT,
                                 "only the running agent takes memory back, by killing; --memory-limit does nothing",
                                 GET_CGROUPS),
                 working("freezer", "batch can be paused for up to guard.maxFreeze")
-                        .onlyIf(
-                                cgroups,
-                                DEGRADED,
-                                "SIGSTOP stands in, but not for a terminal's foreground job",
-                                GET_CGROUPS)
-                        .onlyIf(
+                        .degradedUnless(
+                                cgroups, "SIGSTOP stands in, but not for a terminal's foreground job", GET_CGROUPS)
+                        .absentUnless(
                                 root.isV2() ? hasCpuFile("cgroup.freeze") : root.has(Controller.FREEZER),
-                                ABSENT,
                                 "batch is never paused",
                                 "mount the freezer controller, or use v2 on Linux 5.2 or later"),
                 working("fast-kill", "a killed job's memory comes back at once, even on busy CPUs")
-                        .onlyIf(
+                        .degradedUnless(
                                 Procfs.isRoot() || isKernelAtLeast(5, 15) || mayRaisePriority(),
-                                DEGRADED,
                                 "a killed job keeps its memory until it gets a CPU",
                                 "run as root, or use Linux 5.15 or later"),
                 working("release", "restore --release gives a job its CPU priority back")
-                        .onlyIf(
+                        .degradedUnless(
                                 Procfs.isRoot() || mayRaisePriority(),
-                                DEGRADED,
                                 "a job that is set free keeps the lowest CPU priority",
                                 "run as root, or raise RLIMIT_NICE to 20"),
                 working("disk-priority", "batch is in the idle I/O class")
-                        .onlyIf(
+                        .absentUnless(
                                 LibUllage.ioPriority(0) >= 0,
-                                ABSENT,
                                 "batch competes for the disk as an equal",
                                 "allow the ioprio_set system call")
-                        .onlyIf(
+                        .degradedUnless(
                                 hasDiskThatHonoursPriority(),
-                                DEGRADED,
                                 "batch is in the idle I/O class, but no disk's scheduler honours it",
                                 "choose bfq or mq-deadline in /sys/block/DISK/queue/scheduler"));
     }
@@ -157,59 +137,48 @@ public final class Doctor {
     private List<Finding> floors() {
         return settings.guard().memoryFloors().entrySet().stream()
                 .map(floor -> working("protect " + floor.getKey(), Amounts.bytes(floor.getValue()) + " is never lent")
-                        .onlyIf(
+                        .degradedUnless(
                                 root.has(Controller.MEMORY)
                                         && UnitCgroups.directoryOf(floor.getKey(), root.directory(Controller.MEMORY))
                                                 .isPresent(),
-                                DEGRADED,
                                 "it has no cgroup, so all of its floor is kept on top of whatever runs",
                                 "name the unit that 'systemctl status PID' shows"))
                 .toList();
     }
 
     private List<Finding> signals() {
+        String onThreads = "the guard watches the busiest threads instead";
         boolean psi = KernelFiles.read(Procfs.ROOT.resolve("pressure/cpu")).isPresent();
+        String schedstat =
+                KernelFiles.read(Procfs.ROOT.resolve("self/schedstat")).orElse("0 ");
         return List.of(
                 working("psi", "the guard sees the stall of whole cgroups")
-                        .onlyIf(psi, ABSENT, "the guard watches the busiest threads instead", "boot with psi=1")
-                        .onlyIf(
-                                whyNoCgroups.isEmpty(),
-                                DEGRADED,
-                                "the guard watches the busiest threads instead",
-                                GET_CGROUPS)
-                        .onlyIf(
-                                root.has(Controller.UNIFIED),
-                                DEGRADED,
-                                "the guard watches the busiest threads instead",
-                                "mount cgroup2, beside v1 if need be"),
+                        .absentUnless(psi, onThreads, "boot with psi=1")
+                        .degradedUnless(cgroups, onThreads, GET_CGROUPS)
+                        .degradedUnless(root.has(Controller.UNIFIED), onThreads, "mount cgroup2, beside v1 if need be"),
                 working("schedstat", "the guard sees the stall of threads that have no cgroup of their own")
-                        .onlyIf(
-                                !KernelFiles.read(Procfs.ROOT.resolve("self/schedstat"))
-                                        .orElse("0 ")
-                                        .startsWith("0 "),
-                                ABSENT,
+                        .absentUnless(
+                                !schedstat.startsWith("0 "),
                                 "such threads are protected by their CPU use alone",
                                 "use a kernel with CONFIG_SCHED_INFO"));
     }
 
     private List<Finding> machine() {
         int needed = settings.maxPods() * DESCRIPTORS_PER_POD + 1024;
-        boolean systemd = Systemd.isRunning() && whyNoCgroups.isEmpty();
+        boolean systemd = Systemd.isRunning() && cgroups;
         return List.of(
                 working(
                                 "systemd",
                                 systemd
                                         ? "Ullage's slices come from systemd, and outlast a daemon-reload"
                                         : "not involved")
-                        .onlyIf(
+                        .absentUnless(
                                 !systemd || Files.exists(Path.of("/run/dbus/system_bus_socket")),
-                                ABSENT,
                                 "the agent cannot get its slices, and will not start",
                                 "install and start dbus"),
                 working("descriptors", "every sampled file can be held open")
-                        .onlyIf(
+                        .degradedUnless(
                                 Procfs.descriptorLimit() >= needed,
-                                DEGRADED,
                                 "some files are reopened in each sweep, at several times the cost",
                                 "raise the hard limit on open files to " + needed),
                 working("libullage", "loaded, with " + LibUllage.instructions() + " set kernels"));
@@ -240,12 +209,8 @@ public final class Doctor {
     }
 
     private static boolean mayRaisePriority() {
-        return Long.compareUnsigned(
-                        POSIXFactory.getNativePOSIX()
-                                .getrlimit(RLIMIT.RLIMIT_NICE.intValue())
-                                .rlimCur(),
-                        MAY_RETURN_TO_NORMAL)
-                >= 0;
+        RLimit nice = POSIXFactory.getNativePOSIX().getrlimit(RLIMIT.RLIMIT_NICE.intValue());
+        return Long.compareUnsigned(nice.rlimCur(), MAY_RETURN_TO_NORMAL) >= 0;
     }
 
     private static boolean isKernelAtLeast(int major, int minor) {

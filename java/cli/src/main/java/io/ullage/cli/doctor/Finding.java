@@ -1,6 +1,8 @@
 package io.ullage.cli.doctor;
 
+import com.fasterxml.jackson.annotation.JsonValue;
 import io.ullage.core.failure.Failure;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** The state of one feature. */
@@ -12,15 +14,28 @@ public record Finding(
     public enum Status {
         WORKING,
         DEGRADED,
-        ABSENT
+        ABSENT;
+
+        @JsonValue
+        public String label() {
+            return name().toLowerCase(Locale.ROOT);
+        }
     }
 
     static Finding working(String feature, String effect) {
         return new Finding(feature, Status.WORKING, effect, null);
     }
 
+    Finding absentUnless(boolean condition, String loss, String remedy) {
+        return onlyIf(condition, Status.ABSENT, loss, remedy);
+    }
+
+    Finding degradedUnless(boolean condition, String loss, String remedy) {
+        return onlyIf(condition, Status.DEGRADED, loss, remedy);
+    }
+
     /** This finding if the condition holds, and otherwise what is lost and how to get it. */
-    Finding onlyIf(boolean condition, Status otherwise, String loss, String remedy) {
+    private Finding onlyIf(boolean condition, Status otherwise, String loss, String remedy) {
         return condition || status != Status.WORKING ? this : new Finding(feature, otherwise, loss, remedy);
     }
 

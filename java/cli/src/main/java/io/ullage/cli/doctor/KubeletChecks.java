@@ -20,21 +20,18 @@ final class KubeletChecks {
             return List.of();
         }
         KubeletManagers kubelets = KubeletManagers.of(Path.of(settings.kubeletDir()));
+        String hasDriver = "it has the " + driver.get() + " driver, and ";
         return List.of(
-                Finding.working(
-                                "kubelet",
-                                "it has the " + driver.get() + " driver, and leaves CPUs and memory nodes to Ullage")
-                        .onlyIf(
+                Finding.working("kubelet", hasDriver + "leaves CPUs and memory nodes to Ullage")
+                        .degradedUnless(
                                 !kubelets.cpus() && !kubelets.memory(),
-                                Finding.Status.DEGRADED,
-                                "it has the " + driver.get() + " driver, and hands out "
+                                hasDriver + "hands out "
                                         + (kubelets.cpus() ? "CPUs" : "memory nodes")
                                         + " itself; Ullage leaves those to it, and still lends",
                                 "to have Ullage place pods, set the kubelet's cpuManagerPolicy and memoryManagerPolicy to none"),
                 Finding.working("nri", "containers have their CPUs and limits from their first instruction")
-                        .onlyIf(
+                        .absentUnless(
                                 AgentSocket.isSocket(Path.of(settings.nriSocket())),
-                                Finding.Status.ABSENT,
                                 "containers get their CPUs only after they have started, a pod with no place starts anyway, and batch has limits only as a whole pod",
                                 "enable NRI in the runtime, or set kubernetes.nriSocket"));
     }

@@ -77,15 +77,13 @@ final class PodChecks {
                         "a pod's huge pages are limited to its request",
                         "huge pages are booked, but not limited"),
                 Finding.working("memory-qos", memory.qos() ? "requests are protected by memory.min" : "not asked for")
-                        .onlyIf(
+                        .absentUnless(
                                 !(memory.qos() || memory.limitedSwap()) || (cgroups && root.isV2()),
-                                Finding.Status.ABSENT,
                                 "MemoryQoS and LimitedSwap do nothing",
                                 "use cgroup v2"),
                 Finding.working("oom-score", "the kernel kills a Guaranteed pod last")
-                        .onlyIf(
+                        .degradedUnless(
                                 mayLowerScores(),
-                                Finding.Status.DEGRADED,
                                 "a pod's oom_score_adj can be raised, but not lowered",
                                 "run with CAP_SYS_RESOURCE"),
                 swap(),
@@ -97,10 +95,9 @@ final class PodChecks {
 
     private Finding controller(String name, Controller controller, String effect, String loss) {
         return Finding.working(name, effect)
-                .onlyIf(cgroups, Finding.Status.ABSENT, loss, Doctor.GET_CGROUPS)
-                .onlyIf(
+                .absentUnless(cgroups, loss, Doctor.GET_CGROUPS)
+                .absentUnless(
                         root.isV2() ? V2Files.available(root).contains(name) : root.has(controller),
-                        Finding.Status.ABSENT,
                         loss,
                         "enable the " + name + " controller");
     }
@@ -121,9 +118,8 @@ final class PodChecks {
         // Only a kubelet objects to swap.
         boolean kubelet = Files.exists(Path.of(settings.kubernetes().kubeletDir(), "cpu_manager_state"));
         return Finding.working("swap", effect)
-                .onlyIf(
+                .degradedUnless(
                         swapBytes == 0 || !kubelet || !settings.cgroups().failSwapOn(),
-                        Finding.Status.DEGRADED,
                         "it is on, so a kubelet would not start",
                         "turn swap off, or accept it with 'failSwapOn: false'");
     }
@@ -140,9 +136,8 @@ final class PodChecks {
                         differing.isEmpty()
                                 ? "they are as a kubelet wants them"
                                 : "they are left as they are, where a kubelet would set " + differing)
-                .onlyIf(
+                .degradedUnless(
                         differing.isEmpty() || !settings.cgroups().protectKernelDefaults(),
-                        Finding.Status.DEGRADED,
                         "protectKernelDefaults is on, and they are not as a kubelet wants them",
                         "sysctl -w " + differing);
     }
@@ -155,22 +150,19 @@ final class PodChecks {
                 .filter(id -> node.nic(id).isEmpty())
                 .toList();
         return Finding.working("bandwidth", nics)
-                .onlyIf(
+                .degradedUnless(
                         absent.isEmpty(),
-                        Finding.Status.DEGRADED,
                         "network.nics names " + absent + ", which is not there or is in a bond",
                         "correct the name")
-                .onlyIf(
+                .absentUnless(
                         !accounts.isEmpty(),
-                        Finding.Status.ABSENT,
                         "there is no NIC to book on",
                         "name a virtual interface under network.nics")
-                .onlyIf(
+                .degradedUnless(
                         unreachable.isEmpty()
                                 && accounts.stream()
                                         .noneMatch(account -> account.nic().up()
                                                 && account.nic().speedMbps() == null),
-                        Finding.Status.DEGRADED,
                         nics,
                         "set network.nics.NAME.speedMbps, or mend what is named");
     }
@@ -181,45 +173,33 @@ final class PodChecks {
         List<Nic> enforced = node.machine().nics().stream()
                 .filter(nic -> settings.network().enforces(nic.id()))
                 .toList();
-        Finding finding = Finding.working(
-                "shaping",
-                enforced.isEmpty()
-                        ? "not asked for, so " + loss
-                        : "egress is shaped on "
-                                + enforced.stream().map(Nic::id).toList());
-        return enforced.isEmpty()
-                ? finding
-                : finding.onlyIf(
-                                cgroups && root.has(Controller.UNIFIED),
-                                Finding.Status.ABSENT,
-                                loss,
-                                "run as root, with cgroup2 mounted")
-                        .onlyIf(
-                                NetTools.find("tc").isPresent()
-                                        && NetTools.find("nft").isPresent(),
-                                Finding.Status.ABSENT,
-                                loss,
-                                "install iproute2 and nftables")
-                        .unless(
-                                () -> enforced.forEach(nic ->
-                                        new HtbQdisc(new NetTools(nic.namespaceFile()), nic.name()).requireFree()),
-                                Finding.Status.DEGRADED,
-                                loss);
+        if (enforced.isEmpty()) {
+            return Finding.working("shaping", "not asked for, so " + loss);
+        }
+        return Finding.working(
+                        "shaping",
+                        "egress is shaped on " + enforced.stream().map(Nic::id).toList())
+                .absentUnless(cgroups && root.has(Controller.UNIFIED), loss, "run as root, with cgroup2 mounted")
+                .absentUnless(
+                        NetTools.find("tc").isPresent() && NetTools.find("nft").isPresent(),
+                        loss,
+                        "install iproute2 and nftables")
+                .unless(
+                        () -> enforced.forEach(
+                                nic -> new HtbQdisc(new NetTools(nic.namespaceFile()), nic.name()).requireFree()),
+                        Finding.Status.DEGRADED,
+                        loss);
     }
 
     private Finding allocatable() {
         List<String> problems = SettingsValidator.of(node);
-        return Finding.working(
-                        "allocatable",
-                        node.capacity().keySet().stream()
-                                .filter(resource -> node.capacity(resource) > 0 && !resource.equals(Reservations.PIDS))
-                                .map(resource -> resource + " " + Resources.print(resource, node.allocatable(resource))
-                                        + " of " + Resources.print(resource, node.capacity(resource)))
-                                .collect(Collectors.joining(", ")))
-                .onlyIf(
-                        problems.isEmpty(),
-                        Finding.Status.ABSENT,
-                        "the configuration does not fit this machine",
-                        String.join(". ", problems));
+        String amounts = node.capacity().keySet().stream()
+                .filter(resource -> node.capacity(resource) > 0 && !resource.equals(Reservations.PIDS))
+                .map(resource -> resource + " " + Resources.print(resource, node.allocatable(resource)) + " of "
+                        + Resources.print(resource, node.capacity(resource)))
+                .collect(Collectors.joining(", "));
+        return Finding.working("allocatable", amounts)
+                .absentUnless(
+                        problems.isEmpty(), "the configuration does not fit this machine", String.join(". ", problems));
     }
 }
