@@ -9,7 +9,6 @@ import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -67,40 +66,22 @@ public final class PodTables {
         var paths = new Table("NAME", "CONTAINER", "KIND", "ON THE HOST", "IN A CONTAINER", "ACCESS");
         for (PodView pod : pods) {
             for (PodView.ContainerView container : pod.containers()) {
-                container
-                        .devices()
-                        .forEach(device -> devices.row(
-                                pod.fullName(),
-                                container.name(),
-                                device.resource(),
-                                device.id(),
-                                device.numaNodes(),
-                                device.healthy() ? "healthy" : "unhealthy"));
-                Optional.ofNullable(container.bandwidth())
-                        .ifPresent(booked -> bookings.row(
-                                pod.fullName(),
-                                container.name(),
-                                container.nic(),
-                                booked.egressMbps(),
-                                booked.enforced() ? "enforced" : booked.message()));
-                container
-                        .deviceNodes()
-                        .forEach(path -> paths.row(
-                                pod.fullName(),
-                                container.name(),
-                                "device",
-                                path.hostPath(),
-                                path.containerPath(),
-                                path.access()));
-                container
-                        .mounts()
-                        .forEach(path -> paths.row(
-                                pod.fullName(),
-                                container.name(),
-                                "mount",
-                                path.hostPath(),
-                                path.containerPath(),
-                                path.access()));
+                String name = pod.fullName();
+                for (PodView.DeviceView device : container.devices()) {
+                    String health = device.healthy() ? "healthy" : "unhealthy";
+                    devices.row(name, container.name(), device.resource(), device.id(), device.numaNodes(), health);
+                }
+                PodView.BandwidthView booked = container.bandwidth();
+                if (booked != null) {
+                    String egress = booked.enforced() ? "enforced" : booked.message();
+                    bookings.row(name, container.name(), container.nic(), booked.egressMbps(), egress);
+                }
+                for (PodView.PathView path : container.deviceNodes()) {
+                    paths.row(name, container.name(), "device", path.hostPath(), path.containerPath(), path.access());
+                }
+                for (PodView.PathView path : container.mounts()) {
+                    paths.row(name, container.name(), "mount", path.hostPath(), path.containerPath(), path.access());
+                }
             }
         }
         return Stream.of(devices, paths, bookings)

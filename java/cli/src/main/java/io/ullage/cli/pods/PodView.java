@@ -1,5 +1,7 @@
 package io.ullage.cli.pods;
 
+import static com.google.common.base.Strings.emptyToNull;
+
 import io.ullage.agent.rpc.PodSpecMapper;
 import io.ullage.api.v1.BandwidthStatus;
 import io.ullage.api.v1.CgroupStatus;
@@ -41,7 +43,7 @@ public record PodView(
             @Nullable Long pidsLimit) {
         static CgroupView of(CgroupStatus cgroup) {
             return new CgroupView(
-                    orNull(cgroup.getPath()),
+                    emptyToNull(cgroup.getPath()),
                     cgroup.getCpuShares(),
                     cgroup.getCpuWeight(),
                     cgroup.hasCpuQuotaUsec() ? cgroup.getCpuQuotaUsec() : null,
@@ -74,9 +76,9 @@ public record PodView(
                     spec.getName(),
                     spec.getRole(),
                     status.getExclusive(),
-                    orNull(status.getCpus()),
-                    orNull(status.getMems()),
-                    orNull(status.getBandwidth().getNic()),
+                    emptyToNull(status.getCpus()),
+                    emptyToNull(status.getMems()),
+                    emptyToNull(status.getBandwidth().getNic()),
                     status.hasBandwidth() ? BandwidthView.of(status.getBandwidth()) : null,
                     PodSpecMapper.byResource(spec.getRequestsList()),
                     PodSpecMapper.byResource(spec.getLimitsList()),
@@ -113,9 +115,9 @@ public record PodView(
                     booked.getEgressMbps(),
                     booked.getIngressMbps(),
                     booked.getClassId(),
-                    orNull(booked.getNamespaceFile()),
+                    emptyToNull(booked.getNamespaceFile()),
                     booked.getEnforced(),
-                    orNull(booked.getMessage()));
+                    emptyToNull(booked.getMessage()));
         }
     }
 
@@ -130,8 +132,8 @@ public record PodView(
                 pod.getName(),
                 pod.getUid(),
                 status.getAdmitted(),
-                orNull(status.getReason()),
-                orNull(status.getMessage()),
+                emptyToNull(status.getReason()),
+                emptyToNull(status.getMessage()),
                 status.getLevel(),
                 status.getQosClass(),
                 pod.getPriority(),
@@ -150,9 +152,5 @@ public record PodView(
 
     String fullName() {
         return namespace + "/" + name;
-    }
-
-    private static @Nullable String orNull(String text) {
-        return text.isEmpty() ? null : text;
     }
 }

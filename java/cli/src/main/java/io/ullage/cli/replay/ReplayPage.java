@@ -1,12 +1,11 @@
 package io.ullage.cli.replay;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
+import com.google.common.io.Resources;
 import io.ullage.cli.output.EventView;
 import io.ullage.cli.output.Output;
 import java.io.IOException;
-import java.io.InputStream;
 import java.util.List;
 import java.util.Map;
 
@@ -27,8 +26,6 @@ public final class ReplayPage {
     }
 
     private static String resource(String name) throws IOException {
-        try (InputStream bytes = requireNonNull(ReplayPage.class.getResourceAsStream("/" + name), name)) {
-            return new String(bytes.readAllBytes(), UTF_8);
-        }
+        return Resources.toString(Resources.getResource(name), UTF_8);
     }
 }
