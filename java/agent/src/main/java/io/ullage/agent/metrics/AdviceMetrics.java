@@ -1,40 +1,30 @@
 package io.ullage.agent.metrics;
 
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
-import io.prometheus.metrics.model.registry.PrometheusRegistry;
 import io.ullage.core.advisor.CycleResult;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Supplier;
 
 /** Headroom, pools and pressure, as of the last round. Before the first there are none. */
-final class AdviceMetrics {
-    private final PrometheusRegistry registry;
-    private final Supplier<Optional<CycleResult>> latest;
-
-    private AdviceMetrics(PrometheusRegistry registry, Supplier<Optional<CycleResult>> latest) {
-        this.registry = registry;
-        this.latest = latest;
-    }
-
-    static void describe(PrometheusRegistry registry, Supplier<Optional<CycleResult>> latest) {
-        var metrics = new AdviceMetrics(registry, latest);
-        metrics.gauge(
+record AdviceMetrics(Metrics metrics, Supplier<Optional<CycleResult>> latest) {
+    void describe() {
+        gauge(
                 "ullage_headroom_cpu_cores",
                 "The CPUs that batch can be promised.",
                 (round, out) -> out.call(round.advice().headroom().millicores() / 1e3));
-        metrics.gauge(
+        gauge(
                 "ullage_headroom_memory_bytes",
                 "The memory that batch can be promised.",
                 (round, out) -> out.call((double) round.advice().headroom().memoryBytes()));
-        metrics.gauge(
+        gauge(
                 "ullage_pool_cpus",
                 "The size of each pool.",
                 (round, out) -> round.advice()
                         .pools()
                         .forEach(pool -> out.call(pool.cpus().size(), pool.name())),
                 "pool");
-        metrics.gauge(
+        gauge(
                 "ullage_pressure",
                 "1 while a strategy's condition holds.",
                 (round, out) -> round.decision()
@@ -46,11 +36,6 @@ final class AdviceMetrics {
 
     private void gauge(
             String name, String help, BiConsumer<CycleResult, GaugeWithCallback.Callback> values, String... labels) {
-        GaugeWithCallback.builder()
-                .name(name)
-                .help(help)
-                .labelNames(labels)
-                .callback(out -> latest.get().ifPresent(round -> values.accept(round, out)))
-                .register(registry);
+        metrics.gauge(name, help, out -> latest.get().ifPresent(round -> values.accept(round, out)), labels);
     }
 }

@@ -19,6 +19,7 @@ import io.ullage.core.workload.Level;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessStat;
 import java.util.Arrays;
+import java.util.function.Consumer;
 import java.util.function.DoubleSupplier;
 import java.util.function.ToLongFunction;
 
@@ -56,23 +57,22 @@ public final class Metrics implements SqueezeLatencyRecorder {
     }
 
     private void describeDisks(Guard guard) {
-        GaugeWithCallback.builder()
-                .name("ullage_disk_cap_bytes_per_second")
-                .help("What batch may read, and write, on a disk where that is capped.")
-                .labelNames("disk")
-                .callback(out -> guard.loans().diskCaps().entrySet().stream()
+        gauge(
+                "ullage_disk_cap_bytes_per_second",
+                "What batch may read, and write, on a disk where that is capped.",
+                out -> guard.loans().diskCaps().entrySet().stream()
                         .filter(cap -> cap.getValue().bytes() != Long.MAX_VALUE)
-                        .forEach(cap -> out.call((double) cap.getValue().bytes(), cap.getKey())))
-                .register(registry);
+                        .forEach(cap -> out.call((double) cap.getValue().bytes(), cap.getKey())),
+                "disk");
     }
 
     public void describe(
             Conductor conductor, Guard guard, SamplingLoop sampling, AdvisorRunner advisor, EventLog events) {
         describeLending(conductor, guard, events);
         describeDisks(guard);
-        AdviceMetrics.describe(registry, advisor::latest);
+        new AdviceMetrics(this, advisor::latest).describe();
         describeSampling(sampling);
-        NetworkMetrics.describe(registry, conductor::snapshot);
+        new NetworkMetrics(this, conductor::snapshot).describe();
     }
 
     private void describeLending(Conductor conductor, Guard guard, EventLog events) {
@@ -104,18 +104,7 @@ public final class Metrics implements SqueezeLatencyRecorder {
                 "ullage_paused",
                 "1 while lending is paused.",
                 () -> conductor.snapshot().paused() ? 1 : 0);
-        GaugeWithCallback.builder()
-                .name("ullage_workloads")
-                .help("Admitted workloads.")
-                .labelNames("level")
-                .callback(out -> Arrays.stream(Level.values())
-                        .forEach(level -> out.call(
-                                (double) conductor.snapshot().workloads().stream()
-                                        .filter(workload ->
-                                                workload.allocation().level() == level)
-                                        .count(),
-                                level.label())))
-                .register(registry);
+        gauge("ullage_workloads", "Admitted workloads.", out -> countByLevel(conductor, out), "level");
         CounterWithCallback.builder()
                 .name("ullage_events_total")
                 .help("Entries in the decision log.")
@@ -123,6 +112,15 @@ public final class Metrics implements SqueezeLatencyRecorder {
                 .callback(out -> Arrays.stream(Event.Kind.values())
                         .forEach(kind -> out.call((double) events.count(kind), kind.label())))
                 .register(registry);
+    }
+
+    private static void countByLevel(Conductor conductor, GaugeWithCallback.Callback out) {
+        for (Level level : Level.values()) {
+            long count = conductor.snapshot().workloads().stream()
+                    .filter(workload -> workload.allocation().level() == level)
+                    .count();
+            out.call((double) count, level.label());
+        }
     }
 
     private void describeSampling(SamplingLoop sampling) {
@@ -158,21 +156,25 @@ public final class Metrics implements SqueezeLatencyRecorder {
     /** A figure that is unknown is left out, not exported as zero. */
     private void usage(
             String name, String help, SamplingLoop sampling, ToLongFunction<UsageRow> figure, double perUnit) {
-        GaugeWithCallback.builder()
-                .name(name)
-                .help(help)
-                .labelNames("name")
-                .callback(out -> sampling.latest().stream()
+        gauge(
+                name,
+                help,
+                out -> sampling.latest().stream()
                         .filter(usage -> figure.applyAsLong(usage) != Field.UNKNOWN)
-                        .forEach(usage -> out.call(figure.applyAsLong(usage) / perUnit, usage.name())))
-                .register(registry);
+                        .forEach(usage -> out.call(figure.applyAsLong(usage) / perUnit, usage.name())),
+                "name");
     }
 
     private void gauge(String name, String help, DoubleSupplier value) {
+        gauge(name, help, out -> out.call(value.getAsDouble()));
+    }
+
+    void gauge(String name, String help, Consumer<GaugeWithCallback.Callback> values, String... labels) {
         GaugeWithCallback.builder()
                 .name(name)
                 .help(help)
-                .callback(out -> out.call(value.getAsDouble()))
+                .labelNames(labels)
+                .callback(values)
                 .register(registry);
     }
 
