@@ -105,12 +105,11 @@ final class DevicePluginClient implements AutoCloseable {
                         throw new DevicePlugins.Unanswered(
                                 "the plugin of " + resource + " answered Allocate with nothing; see its log");
                     }
+                    byte[] bytes = answer.getContainerResponses(0).toByteArray();
                     return new Grant.Lease(
                             lease.resource(),
                             lease.devices(),
-                            Base64.getEncoder()
-                                    .encodeToString(
-                                            answer.getContainerResponses(0).toByteArray()));
+                            Base64.getEncoder().encodeToString(bytes));
                 });
     }
 

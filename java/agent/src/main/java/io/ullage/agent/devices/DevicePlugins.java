@@ -76,14 +76,10 @@ public final class DevicePlugins implements AutoCloseable {
 
     private synchronized void onList(DevicePluginClient plugin, List<Devices.Offer> list) {
         if (plugin.equals(plugins.get(plugin.resource)) && !list.equals(offers.put(plugin.resource, list))) {
-            events.add(
-                    Event.Kind.OFFERED,
-                    null,
-                    "%s has %s, %d of them healthy"
-                            .formatted(
-                                    plugin.resource,
-                                    Amounts.count(list.size(), "device"),
-                                    list.stream().filter(Devices.Offer::healthy).count()));
+            long healthy = list.stream().filter(Devices.Offer::healthy).count();
+            String text = "%s has %s, %d of them healthy"
+                    .formatted(plugin.resource, Amounts.count(list.size(), "device"), healthy);
+            events.add(Event.Kind.OFFERED, null, text);
         }
     }
 

@@ -139,15 +139,12 @@ public final class PluginWatcher implements AutoCloseable {
     }
 
     private RegistryWire.RegistrationStatus status(Path socket, @Nullable Throwable error) {
-        if (error == null) {
-            return RegistryWire.RegistrationStatus.newBuilder()
-                    .setPluginRegistered(true)
-                    .build();
+        var status = RegistryWire.RegistrationStatus.newBuilder().setPluginRegistered(error == null);
+        if (error != null) {
+            events.addFailure(Failure.failed("the plugin on " + socket + " was refused: " + Failure.describe(error)));
+            status.setError(Failure.describe(error));
         }
-        events.addFailure(Failure.failed("the plugin on " + socket + " was refused: " + Failure.describe(error)));
-        return RegistryWire.RegistrationStatus.newBuilder()
-                .setError(Failure.describe(error))
-                .build();
+        return status.build();
     }
 
     @Override

@@ -95,18 +95,16 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
             }
             Container container = request.getContainer().isEmpty()
                     ? pod.mainContainer()
-                    : pod.container(request.getContainer())
-                            .orElseThrow(() -> Failure.badInput("%s has no container '%s'; choose from %s"
-                                    .formatted(
-                                            pod.fullName(),
-                                            request.getContainer(),
-                                            pod.containers().stream()
-                                                    .map(Container::name)
-                                                    .toList())));
+                    : pod.container(request.getContainer()).orElseThrow(() -> noContainer(pod, request.getContainer()));
             return conductor
                     .enter(allocation, container, PodSpecMapper.process(request.getPid()))
                     .thenApply(placed -> response(statuses().admitted(placed), container));
         });
+    }
+
+    private static Failure noContainer(Pod pod, String name) {
+        List<String> names = pod.containers().stream().map(Container::name).toList();
+        return Failure.badInput("%s has no container '%s'; choose from %s".formatted(pod.fullName(), name, names));
     }
 
     private AdmitResponse response(PodStatus status, Container container) {

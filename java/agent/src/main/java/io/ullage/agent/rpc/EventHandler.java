@@ -31,7 +31,7 @@ public final class EventHandler extends EventServiceGrpc.EventServiceImplBase {
         Replies.guarded(observer, () -> outbox.onCancel(events.replayAndSubscribe(outbox::add)));
     }
 
-    private static BufferedStream<Event, EventRecord> outbox(StreamObserver<EventRecord> observer) {
+    static BufferedStream<Event, EventRecord> outbox(StreamObserver<EventRecord> observer) {
         return new BufferedStream<>(observer, EventLog.KEPT, EventHandler::record);
     }
 

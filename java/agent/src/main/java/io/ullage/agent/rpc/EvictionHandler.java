@@ -31,11 +31,9 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
 
     private final AdvisorRunner advisor;
     private final Conductor conductor;
-
     private final EventLog events;
 
     public EvictionHandler(AdvisorRunner advisor, Conductor conductor, EventLog events) {
-
         this.advisor = advisor;
         this.conductor = conductor;
         this.events = events;
@@ -94,21 +92,17 @@ public final class EvictionHandler extends EvictionServiceGrpc.EvictionServiceIm
         if (reason.length() > MAX_REASON) {
             throw Failure.badInput("the reason is too long; keep it to " + MAX_REASON + " characters");
         }
-        return conductor
-                .evict(Eviction.of(
-                        victim,
-                        Eviction.Cause.REQUEST,
-                        "a caller asked for it" + (reason.isEmpty() ? "" : ": " + reason)))
-                .thenAccept(goes -> {
-                    if (!goes) {
-                        throw Failure.failed(victim.pod().fullName() + " was not evicted; 'ullage explain' says why");
-                    }
-                });
+        String why = "a caller asked for it" + (reason.isEmpty() ? "" : ": " + reason);
+        return conductor.evict(Eviction.of(victim, Eviction.Cause.REQUEST, why)).thenAccept(goes -> {
+            if (!goes) {
+                throw Failure.failed(victim.pod().fullName() + " was not evicted; 'ullage explain' says why");
+            }
+        });
     }
 
     @Override
     public void watch(EventsRequest request, StreamObserver<EventRecord> observer) {
-        BufferedStream<Event, EventRecord> outbox = new BufferedStream<>(observer, EventLog.KEPT, EventHandler::record);
+        BufferedStream<Event, EventRecord> outbox = EventHandler.outbox(observer);
         Replies.guarded(
                 observer,
                 () -> outbox.onCancel(events.replayAndSubscribe(event -> {

@@ -28,8 +28,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.LongSupplier;
-import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -55,9 +53,8 @@ public final class SamplingLoop implements AutoCloseable {
     /** What sampling has cost so far. */
     public record Cost(long sweeps, long sweepNs, long failedReads, int files) {}
 
-    private final Supplier<Snapshot> snapshots;
-    private final Supplier<Loans> loans;
-    private final LongSupplier strandedBytes;
+    private final Conductor conductor;
+    private final Guard guard;
     private final AgentRuntime runtime;
     private final SampleTable table;
     private final BackendKind backend;
@@ -95,16 +92,15 @@ public final class SamplingLoop implements AutoCloseable {
         this.observing = observing;
         this.protectedMillicoresByCpu = protectedMillicoresByCpu;
         rows = new UsageTable(sampler, table);
-        snapshots = conductor::snapshot;
-        loans = guard::loans;
-        strandedBytes = conductor::strandedBytes;
+        this.conductor = conductor;
+        this.guard = guard;
         thread = runtime.dutyCycle("sampler", this::step, events::addFailure);
         conductor.changes().subscribe(changed -> thread.wake());
     }
 
     /** The first sweep is the caller's, so that the table is never empty. */
     public void start() {
-        sweep(snapshots.get(), runtime.nowNs());
+        sweep(conductor.snapshot(), runtime.nowNs());
         thread.start();
     }
 
@@ -131,7 +127,7 @@ public final class SamplingLoop implements AutoCloseable {
     }
 
     private long step(long nowNs) {
-        Snapshot snapshot = snapshots.get();
+        Snapshot snapshot = conductor.snapshot();
         long intervalNs = snapshot.settings().sampleInterval().toNanos();
         if (nowNs - sweptNs >= intervalNs) {
             sweep(snapshot, nowNs);
@@ -165,7 +161,7 @@ public final class SamplingLoop implements AutoCloseable {
     }
 
     private void publish(Snapshot snapshot, long elapsedNs) {
-        Loans lent = loans.get();
+        Loans lent = guard.loans();
         Capacity capacity = snapshot.capacity();
         table.put(new AgentSummary(
                 self,
@@ -179,7 +175,7 @@ public final class SamplingLoop implements AutoCloseable {
                 lent.cpu().millicores(),
                 lent.memory().bytes(),
                 lent.diskBytesPerSecond(),
-                strandedBytes.getAsLong(),
+                conductor.strandedBytes(),
                 lent.cpu().frozen(),
                 snapshot.paused(),
                 pools));
