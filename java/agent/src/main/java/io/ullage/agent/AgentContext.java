@@ -2,6 +2,7 @@ package io.ullage.agent;
 
 import io.ullage.agent.advisor.AdvisorRunner;
 import io.ullage.agent.conductor.Conductor;
+import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.guard.Loans;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.AgentRuntime;
@@ -23,4 +24,8 @@ public record AgentContext(
         EventLog events,
         UnixTransport transport,
         Runnable readapt,
-        boolean observing) {}
+        boolean observing) {
+    public Snapshot snapshot() {
+        return conductor.snapshot();
+    }
+}

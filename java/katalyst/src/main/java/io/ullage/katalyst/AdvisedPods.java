@@ -12,6 +12,7 @@ import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -161,21 +162,14 @@ final class AdvisedPods {
         Map<String, ReportedContainer> cpu = of(Resource.CPU).getOrDefault(uid, Map.of());
         Map<String, ReportedContainer> memory = of(Resource.MEMORY).getOrDefault(uid, Map.of());
         try {
-            List<Container> containers = new TreeSet<>(Sets.union(cpu.keySet(), memory.keySet()))
-                    .stream()
-                            .map(name -> new Container(
-                                    name,
-                                    Container.Role.APP,
-                                    requests(cpu.get(name), memory.get(name)),
-                                    Resources.NONE))
-                            .toList();
-            Pod pod = KatalystPods.withoutClaims(podOf(
-                            (cpu.isEmpty() ? memory : cpu)
-                                    .values()
-                                    .iterator()
-                                    .next()
-                                    .metadata(),
-                            containers))
+            List<Container> containers = new ArrayList<>();
+            for (String name : new TreeSet<>(Sets.union(cpu.keySet(), memory.keySet()))) {
+                Resources requests = requests(cpu.get(name), memory.get(name));
+                containers.add(new Container(name, Container.Role.APP, requests, Resources.NONE));
+            }
+            ReportedContainer first =
+                    (cpu.isEmpty() ? memory : cpu).values().iterator().next();
+            Pod pod = KatalystPods.withoutClaims(podOf(first.metadata(), containers))
                     .from(Origin.ofKubelet(assigned.getOrDefault(uid, Map.of()), NumaAssignment.NONE));
             return Optional.of(reconciler
                     .allocations()

@@ -91,8 +91,8 @@ final class CpuAdvisorService extends CPUAdvisorGrpc.CPUAdvisorImplBase implemen
                 .latest()
                 .map(round -> CpuBlocks.of(
                         holders, round.sample().resources(), round.advice().pools()))
-                .orElseGet(() -> CpuBlocks.of(
-                        holders, NodeResources.of(agent.conductor().snapshot().layout()), List.of()));
+                .orElseGet(() ->
+                        CpuBlocks.of(holders, NodeResources.of(agent.snapshot().layout()), List.of()));
     }
 
     @Override

@@ -142,16 +142,13 @@ final class CpuBlocks {
                 .get()
                 .map(metadata -> AdvisedPods.podOf(metadata, List.of()))
                 .filter(pod -> pod.askedLevel() == Level.SHARED || pod.isBatch())
-                .map(pod -> pod.isBatch()
-                        ? RECLAIM
-                        : pod.colocation().pool()
-                                + (pod.colocation().numaBound()
-                                                && holder.allocation().getTopologyAwareAssignmentsCount() > 0
-                                        ? BOUND
-                                                + holder.allocation()
-                                                        .getTopologyAwareAssignments(0)
-                                                        .getNode()
-                                        : ""));
+                .map(pod -> pod.isBatch() ? RECLAIM : sharePoolOf(pod.colocation(), holder.allocation()));
+    }
+
+    private static String sharePoolOf(ColocationOptions options, CpuWire.AllocationInfo allocation) {
+        boolean isBound = options.numaBound() && allocation.getTopologyAwareAssignmentsCount() > 0;
+        return options.pool()
+                + (isBound ? BOUND + allocation.getTopologyAwareAssignments(0).getNode() : "");
     }
 
     /** The plugin has chosen the node of a bound pool, and that pool gets all that is shared there. */
@@ -161,16 +158,13 @@ final class CpuBlocks {
         IdSet free = all.minus(IdSet.unionOf(owners.stream().map(Owner::cpus)));
         poolNames.removeAll(Set.of(RESERVE, RECLAIM));
         Map<String, IdSet> bound = new HashMap<>();
-        poolNames.stream()
-                .filter(name -> name.matches(".*" + BOUND + "\\d{1,4}"))
-                .forEach(name -> bound.put(
-                        name,
-                        resources
-                                .nodes()
-                                .getOrDefault(
-                                        Integer.parseInt(name.substring(name.lastIndexOf(BOUND) + BOUND.length())),
-                                        IdSet.EMPTY)
-                                .intersect(free)));
+        for (String name : poolNames) {
+            if (name.matches(".*" + BOUND + "\\d{1,4}")) {
+                int node = Integer.parseInt(name.substring(name.lastIndexOf(BOUND) + BOUND.length()));
+                bound.put(
+                        name, resources.nodes().getOrDefault(node, IdSet.EMPTY).intersect(free));
+            }
+        }
         bound.values().removeIf(IdSet::isEmpty);
         IdSet unbound = free.minus(IdSet.unionOf(bound.values().stream()));
         IdSet last = Stream.of(unbound, free, reserve)
@@ -192,15 +186,8 @@ final class CpuBlocks {
         Map<Group, Integer> sizes = new LinkedHashMap<>();
         resources
                 .nodes()
-                .forEach((node, cpus) -> cpus.stream().forEach(cpu -> {
-                    List<Owner> holding = owners.stream()
-                            .filter(owner -> owner.cpus().contains(cpu))
-                            .toList();
-                    sizes.merge(
-                            new Group(holding.stream().anyMatch(Owner::isBound) ? node : ANY_NODE, holding),
-                            1,
-                            Integer::sum);
-                }));
+                .forEach((node, cpus) ->
+                        cpus.stream().forEach(cpu -> sizes.merge(groupOf(node, cpu), 1, Integer::sum)));
         List<Group> groups = List.copyOf(sizes.keySet());
         for (Owner owner : owners) {
             Map<Long, CpuWire.NumaCalculationResult.Builder> byNode = new TreeMap<>();
@@ -230,6 +217,12 @@ final class CpuBlocks {
         entries.forEach((key, value) -> advice.addEntries(
                 CpuWire.AdviceEntry.newBuilder().setKey(key).setValue(value).build()));
         return advice.build();
+    }
+
+    private Group groupOf(int node, int cpu) {
+        List<Owner> holding =
+                owners.stream().filter(owner -> owner.cpus().contains(cpu)).toList();
+        return new Group(holding.stream().anyMatch(Owner::isBound) ? node : ANY_NODE, holding);
     }
 
     private static CpuWire.OverlapTarget target(Owner owner) {

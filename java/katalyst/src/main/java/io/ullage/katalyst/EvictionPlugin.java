@@ -53,8 +53,7 @@ final class EvictionPlugin extends EvictionPluginGrpc.EvictionPluginImplBase {
         if (!hard && report.pressure() == PressureLevel.NONE) {
             return EvictionWire.ThresholdMetResponse.getDefaultInstance();
         }
-        EvictionSettings.Bounds bounds =
-                agent.conductor().snapshot().settings().eviction().bounds(EvictionSettings.Kind.LOAD);
+        EvictionSettings.Bounds bounds = agent.snapshot().settings().eviction().bounds(EvictionSettings.Kind.LOAD);
         return EvictionWire.ThresholdMetResponse.newBuilder()
                 .setMetType(hard ? EvictionWire.ThresholdMetType.HARD_MET : EvictionWire.ThresholdMetType.SOFT_MET)
                 .setThresholdValue(hard ? bounds.hard() : bounds.soft())

@@ -111,8 +111,7 @@ public final class KatalystIntegration implements Integration {
                 }
             }
             for (Resource resource : pieces.contains(Piece.RESOURCES) ? Resource.values() : new Resource[0]) {
-                Path registry = Path.of(
-                        agent.conductor().snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
+                Path registry = Path.of(agent.snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
                 parts.push(new KubeletPluginServer(
                         agent.transport(),
                         in(registry, resource.socket),

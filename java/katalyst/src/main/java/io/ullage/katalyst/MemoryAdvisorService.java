@@ -14,6 +14,7 @@ import io.ullage.core.advisor.MemoryAdvice;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Pod;
 import java.util.HashMap;
 import java.util.List;
@@ -94,7 +95,7 @@ final class MemoryAdvisorService extends AdvisorServiceGrpc.AdvisorServiceImplBa
     }
 
     private AdvisorWire.Advice advice() {
-        Snapshot snapshot = agent.conductor().snapshot();
+        Snapshot snapshot = agent.snapshot();
         MemoryAdvice memory = agent.advisor()
                 .latest()
                 .map(round -> round.advice().memory())
@@ -107,35 +108,29 @@ final class MemoryAdvisorService extends AdvisorServiceGrpc.AdvisorServiceImplBa
                                 reclaim.cold() ? Long.toString(reclaim.bytes()) : "true"));
         if (snapshot.settings().advisor().memory().bindBatch()) {
             IdSet left = snapshot.node().memoryNodes().minus(memory.avoidedNodes());
+            String mems = (left.isEmpty() ? snapshot.node().memoryNodes() : left).toString();
             snapshot.allocations().stream()
                     .filter(Allocation::isBatch)
                     .forEach(job -> knobs.computeIfAbsent(job.uid(), unused -> new HashMap<>())
-                            .put(
-                                    "cpuset_mems",
-                                    (left.isEmpty() ? snapshot.node().memoryNodes() : left).toString()));
+                            .put("cpuset_mems", mems));
         }
         var advice = AdvisorWire.Advice.newBuilder();
         knobs.forEach((uid, values) -> snapshot.withUid(uid)
                 .ifPresent(allocation -> advice.putPodEntries(uid, entries(allocation.pod(), values))));
-        return advice.addExtraEntries(info(Map.of(
-                                "memory_limit_in_bytes",
-                                Long.toString(
-                                        agent.loans().get().memory().limits().maxBytes())))
-                        .setCgroupPath(RECLAIM_ROOT))
-                .build();
+        long maxBytes = agent.loans().get().memory().limits().maxBytes();
+        var limit =
+                info(Map.of("memory_limit_in_bytes", Long.toString(maxBytes))).setCgroupPath(RECLAIM_ROOT);
+        return advice.addExtraEntries(limit).build();
     }
 
     /** An amount to offload is the whole pod's, so only one container is given it. */
     private static AdvisorWire.CalculationEntries entries(Pod pod, Map<String, String> knobs) {
         var entries = AdvisorWire.CalculationEntries.newBuilder();
-        pod.containers()
-                .forEach(container -> entries.putContainerEntries(
-                        container.name(),
-                        info(Maps.filterKeys(
-                                        knobs,
-                                        knob -> container.equals(pod.mainContainer())
-                                                || !"memory_offloading".equals(knob)))
-                                .build()));
+        Map<String, String> shared = Maps.filterKeys(knobs, knob -> !"memory_offloading".equals(knob));
+        for (Container container : pod.containers()) {
+            var info = info(container.equals(pod.mainContainer()) ? knobs : shared);
+            entries.putContainerEntries(container.name(), info.build());
+        }
         return entries.build();
     }
 

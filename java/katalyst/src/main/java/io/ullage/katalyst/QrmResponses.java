@@ -69,10 +69,9 @@ record QrmResponses(Resource resource, Snapshot snapshot, IdSet lent) {
     }
 
     private IdSet cpusOf(Allocation allocation, Container container) {
-        IdSet cpus = snapshot.layout()
-                .cpusOf(
-                        allocation,
-                        allocation.level() == Level.DEDICATED ? allocation.pod().mainContainer() : container);
+        Container holder =
+                allocation.level() == Level.DEDICATED ? allocation.pod().mainContainer() : container;
+        IdSet cpus = snapshot.layout().cpusOf(allocation, holder);
         return allocation.isBatch() && cpus.intersects(lent) ? cpus.intersect(lent) : cpus;
     }
 
@@ -93,13 +92,9 @@ record QrmResponses(Resource resource, Snapshot snapshot, IdSet lent) {
                             .filter(address -> address.contains(":") == v6)
                             .sorted()
                             .collect(Collectors.joining(","));
+            boolean preferred = allocation.pod().network().namespace().prefers(nic.namespaceFile() == null);
             info.setAllocationResult(node().zones().nodesOf(beside).toString())
-                    .setResourceHints(hints(
-                            List.of(new Hint(
-                                    beside,
-                                    allocation.pod().network().namespace().prefers(nic.namespaceFile() == null),
-                                    false)),
-                            node()))
+                    .setResourceHints(hints(List.of(new Hint(beside, preferred, false)), node()))
                     .putAnnotations(ANNOTATION + "nic_name", nic.name())
                     .putAnnotations(ANNOTATION + "inet_addr", addresses.apply(false))
                     .putAnnotations(ANNOTATION + "inet_addr_ipv6", addresses.apply(true));
@@ -113,11 +108,9 @@ record QrmResponses(Resource resource, Snapshot snapshot, IdSet lent) {
         var reply = ResourceWire.GetResourcesAllocationResponse.newBuilder();
         for (Allocation allocation : resource == Resource.BANDWIDTH ? List.<Allocation>of() : snapshot.allocations()) {
             var containers = ResourceWire.ContainerResources.newBuilder();
-            allocation
-                    .pod()
-                    .containers()
-                    .forEach(
-                            container -> containers.putContainerResources(container.name(), of(allocation, container)));
+            for (Container container : allocation.pod().containers()) {
+                containers.putContainerResources(container.name(), of(allocation, container));
+            }
             reply.putPodResources(allocation.uid(), containers.build());
         }
         return reply.build();

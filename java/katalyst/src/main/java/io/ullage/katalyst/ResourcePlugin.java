@@ -12,6 +12,7 @@ import io.ullage.core.hints.HintList;
 import io.ullage.core.node.Node;
 import io.ullage.core.placement.Placer;
 import io.ullage.core.workload.Allocation;
+import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Refusal;
@@ -33,9 +34,7 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
 
     private QrmResponses responses() {
         return new QrmResponses(
-                resource,
-                agent.conductor().snapshot(),
-                agent.loans().get().cpuLimits().cpus());
+                resource, agent.snapshot(), agent.loans().get().cpuLimits().cpus());
     }
 
     @Override
@@ -74,7 +73,7 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
 
     /** Empty for no preference. A list with nothing in it means that it cannot fit. */
     private Optional<ResourceWire.ListOfTopologyHints> hints(ResourceWire.ResourceRequest request) {
-        Snapshot snapshot = agent.conductor().snapshot();
+        Snapshot snapshot = agent.snapshot();
         Node node = snapshot.node();
         Allocation present = null;
         List<Allocation> others = new ArrayList<>();
@@ -126,14 +125,12 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
                             request,
                             resource,
                             reconciler.allocations().find(request.getPodUid()).orElse(null),
-                            agent.conductor().snapshot().node());
+                            agent.snapshot().node());
                     if (!ResourceRequests.getsNothing(request)) {
                         Allocation allocation = admit(pod);
-                        reply.setAllocationResult(responses()
-                                .of(
-                                        allocation,
-                                        pod.container(request.getContainerName())
-                                                .orElseThrow()));
+                        Container container =
+                                pod.container(request.getContainerName()).orElseThrow();
+                        reply.setAllocationResult(responses().of(allocation, container));
                     }
                     return reply.build();
                 }));
@@ -145,7 +142,7 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
                     refusal.reason().equals(Refusal.FORBIDDEN) ? Status.PERMISSION_DENIED : Status.RESOURCE_EXHAUSTED,
                     refusal.reason() + ": " + refusal.message());
         });
-        return agent.conductor().snapshot().withUid(pod.uid()).orElseThrow();
+        return agent.snapshot().withUid(pod.uid()).orElseThrow();
     }
 
     /** The pod is one thing here, so the first plugin that is called releases all of it. */
@@ -154,10 +151,8 @@ final class ResourcePlugin extends ResourcePluginGrpc.ResourcePluginImplBase {
         Replies.reply(
                 observer,
                 () -> reconciler.change(() -> {
-                    reconciler
-                            .allocations()
-                            .release(Pod.requireName("uid", request.getPodUid(), 63))
-                            .join();
+                    String uid = Pod.requireName("uid", request.getPodUid(), 63);
+                    reconciler.allocations().release(uid).join();
                     return ResourceWire.Empty.getDefaultInstance();
                 }));
     }

@@ -72,7 +72,7 @@ public final class KubernetesIntegration implements Integration {
     @Override
     public AutoCloseable start(AgentContext agent) {
         Deque<AutoCloseable> parts = new ArrayDeque<>(List.of(api));
-        KubernetesSettings settings = agent.conductor().snapshot().settings().kubernetes();
+        KubernetesSettings settings = agent.snapshot().settings().kubernetes();
         var reconciler = new PodReconciler(
                 AllocationReconciler.of(agent.conductor(), agent.events()::addFailure),
                 agent.pods(),
@@ -99,8 +99,7 @@ public final class KubernetesIntegration implements Integration {
                     node,
                     pods.synced()::isDone,
                     own -> agent.pods().managers().cpus()
-                            ? podResources.overlay(
-                                    own, agent.conductor().snapshot().node())
+                            ? podResources.overlay(own, agent.snapshot().node())
                             : own));
             long startNs = System.nanoTime();
             CompletableFuture<Void> placed = pods.synced().thenCompose(unused -> reconciler.answered());

@@ -66,15 +66,14 @@ public final class CpuDraDriver extends DRAPluginGrpc.DRAPluginImplBase implemen
         var prepared = DraWire.Prepared.newBuilder();
         try {
             JsonNode claim = read(asked.getNamespace(), asked.getName());
-            Set<String> users = claim.path("status")
-                    .path("reservedFor")
+            Set<String> users = claim.at("/status/reservedFor")
                     .valueStream()
                     .map(user -> user.path("uid").asText())
                     .collect(Collectors.toSet());
             List<ApiPod> pods = reconciler.fromApi().stream()
                     .filter(pod -> users.contains(pod.pod().uid()))
                     .toList();
-            if (!claim.path("metadata").path("uid").asText().equals(asked.getUid()) || pods.isEmpty()) {
+            if (!claim.at("/metadata/uid").asText().equals(asked.getUid()) || pods.isEmpty()) {
                 throw Failure.failed("the claim has been replaced, or its pod has not been seen yet");
             }
             pods.forEach(pod -> pin(pod).ifPresent(refusal -> {
@@ -97,10 +96,7 @@ public final class CpuDraDriver extends DRAPluginGrpc.DRAPluginImplBase implemen
     }
 
     private static Stream<JsonNode> results(JsonNode claim) {
-        return claim.path("status")
-                .path("allocation")
-                .path("devices")
-                .path("results")
+        return claim.at("/status/allocation/devices/results")
                 .valueStream()
                 .filter(result -> result.path("driver").asText().equals(CpuResourceSlices.DRIVER));
     }

@@ -74,16 +74,9 @@ public final class CpuResourceSlices implements Watch.Listener {
             List<List<IdSet>> parts = Lists.partition(machine.cpus().cores(), MAX_DEVICES);
             long generation = System.currentTimeMillis();
             for (int i = 0; i < parts.size(); i++) {
-                api.keep(
-                                PATH,
-                                slice(
-                                        i,
-                                        parts.size(),
-                                        generation,
-                                        parts.get(i).stream()
-                                                .filter(cores::contains)
-                                                .toList(),
-                                        machine))
+                List<IdSet> listed =
+                        parts.get(i).stream().filter(cores::contains).toList();
+                api.keep(PATH, slice(i, parts.size(), generation, listed, machine))
                         .require("publish the ResourceSlices");
             }
         } catch (Failure e) {
@@ -95,11 +88,8 @@ public final class CpuResourceSlices implements Watch.Listener {
     private ObjectNode slice(int index, int count, long generation, List<IdSet> cores, Node machine) {
         ObjectNode slice =
                 ApiServer.object().put("apiVersion", "resource.k8s.io/v1").put("kind", "ResourceSlice");
-        slice.putObject("metadata")
-                .put(
-                        "name",
-                        node.substring(0, Math.min(200, node.length())).replaceFirst("[-.]+$", "") + "-" + DRIVER + "-"
-                                + index);
+        String stem = node.substring(0, Math.min(200, node.length())).replaceFirst("[-.]+$", "");
+        slice.putObject("metadata").put("name", stem + "-" + DRIVER + "-" + index);
         ObjectNode spec = slice.putObject("spec").put("driver", DRIVER).put("nodeName", node);
         spec.putObject("pool").put("name", node).put("generation", generation).put("resourceSliceCount", count);
         ArrayNode devices = spec.putArray("devices");

@@ -68,7 +68,7 @@ public final class NodePatcher implements Watch.Listener {
                 .put("apiVersion", "v1")
                 .put("kind", "Node")
                 .put("name", name)
-                .put("uid", seen.path("metadata").path("uid").asText());
+                .put("uid", seen.at("/metadata/uid").asText());
         return object;
     }
 
@@ -85,7 +85,7 @@ public final class NodePatcher implements Watch.Listener {
                 Resources.RECLAIMED_MEMORY,
                         Math.max(headroom.memoryBytes() / Amounts.MIB * Amounts.MIB, promised.memoryBytes()));
         boolean due = wanted.entrySet().stream().anyMatch(amount -> {
-            JsonNode text = seen.path("status").path("capacity").path(amount.getKey());
+            JsonNode text = seen.at("/status/capacity").path(amount.getKey());
             long shown =
                     text.isMissingNode() ? -1 : Quantity.parse(text.asText()).value();
             return isDue(shown, amount.getValue(), requireNonNull(floors.get(amount.getKey())), nowNs - patchedNs);
@@ -124,20 +124,17 @@ public final class NodePatcher implements Watch.Listener {
                 .map(kind -> TAINT_PREFIX + kind.label() + "-pressure")
                 .collect(Collectors.toCollection(TreeSet::new));
         JsonNode node = seen;
-        Map<Boolean, List<JsonNode>> byOwner = node.path("spec")
-                .path("taints")
+        Map<Boolean, List<JsonNode>> byOwner = node.at("/spec/taints")
                 .valueStream()
                 .collect(Collectors.partitioningBy(
                         taint -> taint.path("key").asText().matches(TAINT_PREFIX + "\\w+-pressure")));
-        if (!requireNonNull(byOwner.get(true)).stream()
+        Set<String> present = requireNonNull(byOwner.get(true)).stream()
                 .map(taint -> taint.path("key").asText())
-                .collect(Collectors.toSet())
-                .equals(wanted)) {
+                .collect(Collectors.toSet());
+        if (!present.equals(wanted)) {
             ObjectNode patch = ApiServer.object();
-            patch.putObject("metadata")
-                    .put(
-                            "resourceVersion",
-                            node.path("metadata").path("resourceVersion").asText());
+            String version = node.at("/metadata/resourceVersion").asText();
+            patch.putObject("metadata").put("resourceVersion", version);
             ArrayNode taints = patch.putObject("spec").putArray("taints").addAll(requireNonNull(byOwner.get(false)));
             wanted.forEach(key -> taints.addObject().put("key", key).put("effect", "NoSchedule"));
             ApiServer.Reply reply = api.merge(path, patch);

@@ -74,7 +74,7 @@ public final class NodePublisher implements AutoCloseable {
         this.reconciler = reconciler;
         this.knowsPods = knowsPods;
         this.withKubeletAllocations = withKubeletAllocations;
-        registry = Path.of(agent.conductor().snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
+        registry = Path.of(agent.snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
         node = new NodePatcher(api, name);
         report = new TopologyReport(api, node, name);
         slices = new CpuResourceSlices(api, node::own, name);
@@ -94,16 +94,14 @@ public final class NodePublisher implements AutoCloseable {
     }
 
     private long step(long nowNs) {
-        Snapshot snapshot = agent.conductor().snapshot();
+        Snapshot snapshot = agent.snapshot();
         attempt("plugins", nowNs, () -> register(snapshot));
         // Until the pods are known, any amount could be wrong.
         if (node.isKnown() && knowsPods.getAsBoolean()) {
-            attempt(
-                    "topology",
-                    nowNs,
-                    () -> report.publish(
-                            withKubeletAllocations.apply(NrtCodec.describe(snapshot.node(), snapshot.allocations())),
-                            nowNs));
+            attempt("topology", nowNs, () -> {
+                ZoneReport own = NrtCodec.describe(snapshot.node(), snapshot.allocations());
+                report.publish(withKubeletAllocations.apply(own), nowNs);
+            });
             if (registered.contains(CpuResourceSlices.DRIVER)) {
                 attempt("claims", nowNs, () -> reconciler.withOpenClaims().forEach(driver::pin));
                 attempt("slices", nowNs, () -> slices.publish(snapshot));

@@ -28,10 +28,8 @@ final class TopologyReport {
 
     void publish(ZoneReport topology, long nowNs) {
         if (!topology.equals(published) || nowNs - publishedNs > RENEWAL_NS) {
-            api.keep(
-                            NrtCodec.PATH,
-                            node.own(NrtCodec.write(
-                                    name, topology, Instant.now().plus(VALIDITY).truncatedTo(ChronoUnit.SECONDS))))
+            Instant expiry = Instant.now().plus(VALIDITY).truncatedTo(ChronoUnit.SECONDS);
+            api.keep(NrtCodec.PATH, node.own(NrtCodec.write(name, topology, expiry)))
                     .require("publish the NodeResourceTopology");
             published = topology;
             publishedNs = nowNs;

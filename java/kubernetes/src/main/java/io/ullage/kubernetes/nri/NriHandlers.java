@@ -78,7 +78,7 @@ final class NriHandlers {
                 .putAnnotations("ullage.io/qos", "dedicated")
                 .build();
         Pod partial = NriPodMapper.with(null, pod, container.build(), node);
-        Placer.place(partial, Grant.NONE, agent.conductor().snapshot().node(), List.of(), Devices.NONE);
+        Placer.place(partial, Grant.NONE, agent.snapshot().node(), List.of(), Devices.NONE);
         var allocation = new Allocation(partial, Grant.NONE, null);
         Ledger.label(allocation);
         NriWire.SynchronizeResponse.newBuilder()
@@ -120,11 +120,8 @@ final class NriHandlers {
     private Message configure(NriWire.ConfigureRequest runtime) {
         syncedPods.clear();
         syncedContainers.clear();
-        agent.events()
-                .add(
-                        Event.Kind.OFFERED,
-                        null,
-                        "NRI is connected to " + runtime.getRuntimeName() + " " + runtime.getRuntimeVersion());
+        String name = runtime.getRuntimeName() + " " + runtime.getRuntimeVersion();
+        agent.events().add(Event.Kind.OFFERED, null, "NRI is connected to " + name);
         return NriWire.ConfigureResponse.newBuilder()
                 .setEvents(IntStream.of(RUN_POD, CREATE_CONTAINER, START_CONTAINER, UPDATE_CONTAINER)
                         .map(event -> 1 << (event - 1))
@@ -184,8 +181,7 @@ final class NriHandlers {
         });
         var reply = NriWire.CreateContainerResponse.newBuilder();
         wanted(pod, container, false).ifPresent(reply.getAdjustBuilder().getLinuxBuilder()::setResources);
-        agent.conductor()
-                .snapshot()
+        agent.snapshot()
                 .withUid(pod.getUid())
                 .map(allocation -> allocation.grant().shares().get(container.getName()))
                 .map(Grant.Share::booking)
@@ -219,8 +215,7 @@ final class NriHandlers {
 
     private Optional<NriWire.LinuxResources> wanted(
             NriWire.PodSandbox pod, NriWire.Container container, boolean evenIfAll) {
-        return agent.conductor()
-                .snapshot()
+        return agent.snapshot()
                 .withUid(pod.getUid())
                 .flatMap(allocation -> allocation
                         .pod()
@@ -231,7 +226,7 @@ final class NriHandlers {
 
     /** @param evenIfAll whether to name the CPUs and nodes when they are all that there are */
     private NriWire.LinuxResources resources(Allocation allocation, Container container, boolean evenIfAll) {
-        DesiredCgroups layout = agent.conductor().snapshot().layout();
+        DesiredCgroups layout = agent.snapshot().layout();
         var resources = NriWire.LinuxResources.newBuilder();
         if (allocation.isBatch()) {
             CgroupValues own = layout.of(allocation, container);

@@ -66,29 +66,21 @@ public final class NriPlugin implements AutoCloseable {
     }
 
     private void serve(NriSocket open) throws IOException {
+        var plugin = NriWire.RegisterPluginRequest.newBuilder()
+                .setPluginName("ullage")
+                .setPluginIdx("10");
+        var registration = Ttrpc.Request.newBuilder()
+                .setService("nri.pkg.api.v1alpha1.Runtime")
+                .setMethod("RegisterPlugin")
+                .setPayload(plugin.build().toByteString());
         open.write(new NriSocket.Frame(
-                NriSocket.RUNTIME,
-                1,
-                true,
-                Ttrpc.Request.newBuilder()
-                        .setService("nri.pkg.api.v1alpha1.Runtime")
-                        .setMethod("RegisterPlugin")
-                        .setPayload(NriWire.RegisterPluginRequest.newBuilder()
-                                .setPluginName("ullage")
-                                .setPluginIdx("10")
-                                .build()
-                                .toByteString())
-                        .build()
-                        .toByteString()));
+                NriSocket.RUNTIME, 1, true, registration.build().toByteString()));
         while (!closed) {
             NriSocket.Frame frame = open.read();
             if (frame.isRequest()) {
                 loggedAbsence = false;
-                open.write(new NriSocket.Frame(
-                        frame.connection(),
-                        frame.stream(),
-                        false,
-                        answer(Ttrpc.Request.parseFrom(frame.envelope())).toByteString()));
+                Ttrpc.Response response = answer(Ttrpc.Request.parseFrom(frame.envelope()));
+                open.write(new NriSocket.Frame(frame.connection(), frame.stream(), false, response.toByteString()));
             } else if (Ttrpc.Response.parseFrom(frame.envelope()).getStatus().getCode() != 0) {
                 throw new IOException("the runtime refused the plugin");
             }

@@ -61,16 +61,14 @@ final class NriPodMapper {
         NriWire.LinuxResources given = container.getLinux().getResources();
         NriWire.LinuxCpu cpu = given.getCpu();
         Resources limits = Resources.NONE;
-        if (cpu.getQuota().getValue() > 0 && cpu.getPeriod().getValue() > 0) {
-            limits = limits.with(
-                    Resources.CPU,
-                    Quantity.ofMillis(CpuUnits.millicoresOfQuota(
-                            cpu.getQuota().getValue(), cpu.getPeriod().getValue())));
+        long quota = cpu.getQuota().getValue();
+        long period = cpu.getPeriod().getValue();
+        if (quota > 0 && period > 0) {
+            limits = limits.with(Resources.CPU, Quantity.ofMillis(CpuUnits.millicoresOfQuota(quota, period)));
         }
-        if (given.getMemory().getLimit().getValue() > 0) {
-            limits = limits.with(
-                    Resources.MEMORY,
-                    Quantity.ofBytes(given.getMemory().getLimit().getValue()));
+        long memoryBytes = given.getMemory().getLimit().getValue();
+        if (memoryBytes > 0) {
+            limits = limits.with(Resources.MEMORY, Quantity.ofBytes(memoryBytes));
         }
         long shares = cpu.getShares().getValue();
         return new Container(

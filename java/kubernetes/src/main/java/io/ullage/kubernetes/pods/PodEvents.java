@@ -50,8 +50,7 @@ public final class PodEvents implements AutoCloseable {
         this.node = node;
         unsubscribe = agent.events().subscribe(event -> {
             if (event.workload() != null && REASONS.containsKey(event.kind())) {
-                Optional<Pod> present = agent.conductor()
-                        .snapshot()
+                Optional<Pod> present = agent.snapshot()
                         .find(event.workload())
                         .map(placed -> placed.allocation().pod());
                 thread.runUnlessBusy(() -> present.or(() -> named(event.workload()))
@@ -69,7 +68,7 @@ public final class PodEvents implements AutoCloseable {
 
     /** Batch is squeezed while it may have less than its pods request. For one thread. */
     public void watchSqueeze(long nowNs) {
-        List<Pod> jobs = agent.conductor().snapshot().allocations().stream()
+        List<Pod> jobs = agent.snapshot().allocations().stream()
                 .filter(Allocation::isBatch)
                 .map(Allocation::pod)
                 .toList();

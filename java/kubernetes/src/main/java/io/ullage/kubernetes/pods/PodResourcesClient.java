@@ -17,7 +17,6 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.Collectors;
@@ -75,60 +74,46 @@ public final class PodResourcesClient implements AutoCloseable {
                 stub.getAllocatableResources(PodResourcesWire.AllocatableResourcesRequest.getDefaultInstance()));
         Table<Integer, String, Long> allocatable = HashBasedTable.create();
         Table<Integer, String, Long> taken = HashBasedTable.create();
-        count(allocatable, all.getCpuIdsList(), all.getDevicesList(), node);
-        all.getMemoryList()
-                .forEach(memory -> zonesOf(memory.getTopology())
-                        .forEach(zone -> add(allocatable, zone, memory.getMemoryType(), memory.getSize())));
+        count(allocatable, all.getCpuIdsList(), all.getDevicesList(), all.getMemoryList(), node);
         List<PodResourcesWire.PodResources> listed = pods;
-        listed.stream().flatMap(pod -> pod.getContainersList().stream()).forEach(container -> {
-            count(taken, container.getCpuIdsList(), container.getDevicesList(), node);
-            // How memory is divided among several nodes is not reported, so each is charged with all of it.
-            container
-                    .getMemoryList()
-                    .forEach(memory -> zonesOf(memory.getTopology())
-                            .forEach(zone -> add(taken, zone, memory.getMemoryType(), memory.getSize())));
-        });
+        listed.stream()
+                .flatMap(pod -> pod.getContainersList().stream())
+                .forEach(each -> count(taken, each.getCpuIdsList(), each.getDevicesList(), each.getMemoryList(), node));
         List<ZoneReport.Zone> zones = own.zones().stream()
-                .map(zone -> {
-                    Map<String, ZoneReport.Stock> stocks = new HashMap<>(zone.resources());
-                    allocatable
-                            .row(zone.id())
-                            .forEach((resource, amount) -> stocks.put(
-                                    resource,
-                                    new ZoneReport.Stock(
-                                            Optional.ofNullable(stocks.get(resource))
-                                                    .map(ZoneReport.Stock::capacity)
-                                                    .orElse(amount),
-                                            amount,
-                                            Math.max(
-                                                    0,
-                                                    amount
-                                                            - taken.row(zone.id())
-                                                                    .getOrDefault(resource, 0L)))));
-                    return new ZoneReport.Zone(zone.id(), stocks, zone.costs());
-                })
+                .map(zone -> overlay(zone, allocatable.row(zone.id()), taken.row(zone.id())))
                 .toList();
-        return new ZoneReport(
-                KubeletTopologyConfig.rules(),
-                zones,
-                new ZoneReport.Fingerprint(
-                        PodFingerprints.of(listed.stream()
-                                .map(pod -> PodFingerprints.hash(pod.getNamespace(), pod.getName()))
-                                .toList()),
-                        false),
-                null);
+        var hashes = listed.stream()
+                .map(pod -> PodFingerprints.hash(pod.getNamespace(), pod.getName()))
+                .toList();
+        var fingerprint = new ZoneReport.Fingerprint(PodFingerprints.of(hashes), false);
+        return new ZoneReport(KubeletTopologyConfig.rules(), zones, fingerprint, null);
+    }
+
+    private static ZoneReport.Zone overlay(
+            ZoneReport.Zone zone, Map<String, Long> allocatable, Map<String, Long> taken) {
+        Map<String, ZoneReport.Stock> stocks = new HashMap<>(zone.resources());
+        allocatable.forEach((resource, amount) -> {
+            ZoneReport.Stock own = stocks.get(resource);
+            long free = Math.max(0, amount - taken.getOrDefault(resource, 0L));
+            stocks.put(resource, new ZoneReport.Stock(own == null ? amount : own.capacity(), amount, free));
+        });
+        return new ZoneReport.Zone(zone.id(), stocks, zone.costs());
     }
 
     private static void count(
             Table<Integer, String, Long> sums,
             List<Long> cpus,
             List<PodResourcesWire.ContainerDevices> devices,
+            List<PodResourcesWire.ContainerMemory> memory,
             Node node) {
         int[] byZone = node.zones().countByZone(ids(cpus));
         IntStream.range(0, byZone.length)
                 .forEach(zone -> add(sums, node.zones().node(zone).id(), Resources.CPU, 1000L * byZone[zone]));
         devices.forEach(some -> zonesOf(some.getTopology())
                 .forEach(zone -> add(sums, zone, some.getResourceName(), some.getDeviceIdsCount())));
+        // How memory is divided among several nodes is not reported, so each is charged with all of it.
+        memory.forEach(some ->
+                zonesOf(some.getTopology()).forEach(zone -> add(sums, zone, some.getMemoryType(), some.getSize())));
     }
 
     private static Stream<Integer> zonesOf(PodResourcesWire.TopologyInfo topology) {

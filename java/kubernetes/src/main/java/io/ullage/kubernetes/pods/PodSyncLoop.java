@@ -39,7 +39,7 @@ public final class PodSyncLoop implements DutyCycle.Step {
         if (managers.cpus()) {
             agent.events().attempt(() -> {
                 Map<String, Map<String, IdSet>> given = podResources.readExclusiveCpus();
-                for (Allocation allocation : agent.conductor().snapshot().allocations()) {
+                for (Allocation allocation : agent.snapshot().allocations()) {
                     Map<String, IdSet> cpus = given.get(allocation.pod().fullName());
                     if (cpus != null && !cpus.equals(allocation.pod().origin().assigned())) {
                         reconciler.pin(allocation.uid(), cpus);
