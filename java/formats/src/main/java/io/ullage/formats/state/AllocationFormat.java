@@ -3,7 +3,6 @@ package io.ullage.formats.state;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ArrayNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
 import io.ullage.core.workload.ColocationOptions;
@@ -25,7 +24,6 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,6 +58,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
             return;
         }
         Pod pod = allocation.pod();
+        Grant grant = allocation.grant();
         json.put("namespace", pod.namespace())
                 .put("name", pod.name())
                 .put("level", pod.askedLevel() == null ? null : pod.askedLevel().label())
@@ -74,7 +73,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                     .put("role", container.role().label());
             writeAmounts(container.requests(), item, "requests");
             writeAmounts(container.limits(), item, "limits");
-            writeShare(allocation.grant().of(container), item);
+            writeShare(grant.of(container), item);
         }
         writeAmounts(pod.demand().requests(), json, "requests");
         writeAmounts(pod.demand().limits(), json, "limits");
@@ -84,13 +83,10 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         if (!pod.colocation().equals(ColocationOptions.NONE)) {
             writeColocation(pod.colocation(), json);
         }
-        allocation
-                .grant()
-                .reasons()
-                .forEach(reason -> json.withArrayProperty("reasons").add(reason));
-        Optional.ofNullable(allocation.grant().caveat())
-                .ifPresent(caveat -> json.put("caveat", caveat)
-                        .put("waiting", allocation.grant().waiting()));
+        grant.reasons().forEach(reason -> json.withArrayProperty("reasons").add(reason));
+        if (grant.caveat() != null) {
+            json.put("caveat", grant.caveat()).put("waiting", grant.waiting());
+        }
         if (allocation.process() != null) {
             writeProcess(allocation.process(), json);
         }
@@ -129,27 +125,14 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     }
 
     private static Origin readOrigin(JsonNode json, Origin.Source source) {
+        Map<String, Map<Integer, Integer>> prescribed =
+                map(json.path("prescribed"), name -> name, parts -> map(parts, Integer::valueOf, JsonNode::asInt));
         return new Origin(
                 Origin.Kind.valueOf(json.path("kind").asText("own").toUpperCase(Locale.ROOT)),
                 json.path("cgroup").textValue(),
                 json.hasNonNull("user") ? json.get("user").asInt() : null,
-                json.path("pinned")
-                        .propertyStream()
-                        .collect(Collectors.toMap(
-                                Map.Entry::getKey,
-                                assigned -> IdSet.parse(assigned.getValue().asText()))),
-                new NumaAssignment(
-                        json.path("prescribed")
-                                .propertyStream()
-                                .collect(Collectors.toMap(
-                                        Map.Entry::getKey,
-                                        container -> container
-                                                .getValue()
-                                                .propertyStream()
-                                                .collect(Collectors.toMap(
-                                                        part -> Integer.valueOf(part.getKey()),
-                                                        part -> part.getValue().asInt())))),
-                        json.path("binding").asBoolean()),
+                map(json.path("pinned"), name -> name, LogFormat::ids),
+                new NumaAssignment(prescribed, json.path("binding").asBoolean()),
                 source);
     }
 
@@ -168,7 +151,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 NetworkOptions.Namespace.labelled(json.path("namespace").asText("any")),
                 json.path("mustAlign").asBoolean(),
                 json.hasNonNull("classId") ? json.get("classId").asLong() : null,
-                json.path("addresses").valueStream().map(JsonNode::asText).toList());
+                list(json.path("addresses"), JsonNode::asText));
     }
 
     private static void writeShare(Grant.Share share, ObjectNode json) {
@@ -198,14 +181,14 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
 
     @Override
     Entry read(JsonNode json) {
-        String uid = json.required("uid").asText();
-        if (json.required("kind").asText().equals("released")) {
+        String uid = string(json, "uid");
+        if (string(json, "kind").equals("released")) {
             return new Entry(uid, null);
         }
         List<Container> containers = new ArrayList<>();
         Map<String, Grant.Share> shares = new HashMap<>();
         for (JsonNode item : json.required("containers")) {
-            String name = item.required("name").asText();
+            String name = string(item, "name");
             containers.add(new Container(
                     name,
                     Container.Role.labelled(item.path("role").asText("app")),
@@ -215,13 +198,11 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
         }
         var pod = new Pod(
                 uid,
-                json.required("namespace").asText(),
-                json.required("name").asText(),
-                json.required("level").isNull()
-                        ? null
-                        : Level.labelled(json.required("level").asText()),
+                string(json, "namespace"),
+                string(json, "name"),
+                json.required("level").isNull() ? null : Level.labelled(string(json, "level")),
                 json.required("priority").asInt(),
-                Duration.ofMillis(json.required("graceMillis").asLong()),
+                Duration.ofMillis(number(json, "graceMillis")),
                 PodResources.of(
                         containers, amounts(json, "requests"), amounts(json, "limits"), amounts(json, "overhead")),
                 readNetwork(json.path("network")),
@@ -229,7 +210,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 readOrigin(json.path("origin"), readSource(json)));
         var grant = new Grant(
                 shares,
-                json.path("reasons").valueStream().map(JsonNode::asText).toList(),
+                list(json.path("reasons"), JsonNode::asText),
                 json.path("caveat").textValue(),
                 json.path("waiting")
                         .asBoolean(json.path("caveat").asText().startsWith("it runs on the shared pool until")));
@@ -241,29 +222,22 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     }
 
     private static Grant.Share readShare(JsonNode json) {
-        JsonNode booking = json.path("booking");
         return new Grant.Share(
-                IdSet.parse(json.path("cpus").asText()),
-                IdSet.parse(json.path("memoryNodes").asText()),
-                json.path("leases")
-                        .valueStream()
-                        .map(lease -> new Grant.Lease(
-                                lease.required("resource").asText(),
-                                lease.required("devices")
-                                        .valueStream()
-                                        .map(device -> new Device(
-                                                device.required("id").asText(),
-                                                IdSet.parse(
-                                                        device.required("nodes").asText())))
-                                        .toList(),
-                                lease.path("answer").textValue()))
-                        .toList(),
-                booking.isObject()
-                        ? new Booking(
-                                booking.required("nic").asText(),
-                                booking.required("egressMbps").asLong(),
-                                booking.required("ingressMbps").asLong(),
-                                booking.path("origin").textValue())
-                        : null);
+                ids(json.path("cpus")),
+                ids(json.path("memoryNodes")),
+                list(json.path("leases"), AllocationFormat::readLease),
+                json.path("booking").isObject() ? readBooking(json.get("booking")) : null);
+    }
+
+    private static Grant.Lease readLease(JsonNode json) {
+        List<Device> devices =
+                list(json.required("devices"), each -> new Device(string(each, "id"), ids(each.required("nodes"))));
+        return new Grant.Lease(
+                string(json, "resource"), devices, json.path("answer").textValue());
+    }
+
+    private static Booking readBooking(JsonNode json) {
+        String origin = json.path("origin").textValue();
+        return new Booking(string(json, "nic"), number(json, "egressMbps"), number(json, "ingressMbps"), origin);
     }
 }

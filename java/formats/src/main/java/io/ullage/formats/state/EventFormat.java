@@ -37,12 +37,12 @@ public final class EventFormat extends LogFormat<Event> {
     @Override
     Event read(JsonNode json) {
         var event = new Event(
-                Instant.parse(json.required("time").asText()),
-                Event.Kind.valueOf(json.required("kind").asText().toUpperCase(Locale.ROOT)),
+                Instant.parse(string(json, "time")),
+                Event.Kind.valueOf(string(json, "kind").toUpperCase(Locale.ROOT)),
                 json.required("workload").textValue(),
-                json.required("reason").asText(),
+                string(json, "reason"),
                 new Ranking(
-                        json.path("ranking").valueStream().map(JsonNode::asText).toList(),
+                        list(json.path("ranking"), JsonNode::asText),
                         json.path("others").asInt()),
                 json.path("batch").asBoolean());
         return json.has("batch") ? event : migrate(event);
@@ -50,17 +50,12 @@ public final class EventFormat extends LogFormat<Event> {
 
     private static Event migrate(Event old) {
         Matcher parts = WORDED_RANKING.matcher(old.reason());
-        boolean ranked = parts.matches();
-        return new Event(
-                old.time(),
-                old.kind(),
-                old.workload(),
-                ranked ? parts.group(1) : old.reason(),
-                ranked
-                        ? new Ranking(
-                                List.of(parts.group(2).split("(?<=\\)), ")),
-                                Integer.parseInt(Objects.requireNonNullElse(parts.group(3), "0")))
-                        : Ranking.NONE,
-                old.kind() == Event.Kind.ADMITTED && old.reason().contains("as reclaimed"));
+        boolean batch = old.kind() == Event.Kind.ADMITTED && old.reason().contains("as reclaimed");
+        if (!parts.matches()) {
+            return new Event(old.time(), old.kind(), old.workload(), old.reason(), Ranking.NONE, batch);
+        }
+        int others = Integer.parseInt(Objects.requireNonNullElse(parts.group(3), "0"));
+        var ranking = new Ranking(List.of(parts.group(2).split("(?<=\\)), ")), others);
+        return new Event(old.time(), old.kind(), old.workload(), parts.group(1), ranking, batch);
     }
 }

@@ -5,7 +5,6 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.journal.Priorities;
-import io.ullage.core.topology.IdSet;
 import java.util.TreeMap;
 
 /** The undo journal. */
@@ -48,39 +47,32 @@ public final class JournalFormat extends LogFormat<JournalEntry> {
 
     @Override
     JournalEntry read(JsonNode json) {
-        return switch (json.required("kind").asText()) {
+        return switch (string(json, "kind")) {
             case "site" ->
                 new JournalEntry.CgroupLocation(
-                        BackendKind.labelled(json.required("backend").asText()),
-                        json.required("cgroupRoot").asText(),
-                        json.required("treeName").asText(),
+                        BackendKind.labelled(string(json, "backend")),
+                        string(json, "cgroupRoot"),
+                        string(json, "treeName"),
                         json.required("viaSystemd").asBoolean(),
                         strings(json.required("enclosure")),
                         json.path("kubeletDir").textValue());
-            case "pod" -> new JournalEntry.PodChanged(json.required("uid").asText(), strings(json.required("earlier")));
-            case "controller" ->
-                new JournalEntry.ControllerEnabled(json.required("controller").asText());
-            case "file" ->
-                new JournalEntry.FileWritten(
-                        json.required("path").asText(), json.required("earlier").asText());
+            case "pod" -> new JournalEntry.PodChanged(string(json, "uid"), strings(json.required("earlier")));
+            case "controller" -> new JournalEntry.ControllerEnabled(string(json, "controller"));
+            case "file" -> new JournalEntry.FileWritten(string(json, "path"), string(json, "earlier"));
             case "nic" ->
                 new JournalEntry.NicShaped(
-                        json.required("nic").asText(),
-                        json.path("namespaceFile").textValue());
+                        string(json, "nic"), json.path("namespaceFile").textValue());
             case "process" ->
                 new JournalEntry.ProcessAdopted(
-                        json.required("uid").asText(),
+                        string(json, "uid"),
                         readProcess(json),
-                        json.required("cgroups")
-                                .valueStream()
-                                .map(JsonNode::asText)
-                                .toList(),
+                        list(json.required("cgroups"), JsonNode::asText),
                         new Priorities(
                                 json.required("schedulerPolicy").asInt(),
                                 json.required("nice").asInt(),
                                 json.required("ioPriority").asInt(),
                                 json.required("oomScoreAdj").asInt(),
-                                IdSet.parse(json.required("affinity").asText())));
+                                ids(json.required("affinity"))));
             default -> throw new IllegalArgumentException("unknown change: " + json);
         };
     }

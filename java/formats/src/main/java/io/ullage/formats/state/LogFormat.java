@@ -4,18 +4,20 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.ProcessId;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
@@ -50,15 +52,14 @@ public abstract class LogFormat<T> {
     abstract T read(JsonNode json);
 
     public String header(String bootId) {
-        return seal(JsonNodeFactory.instance
-                .objectNode()
+        return seal(JSON.createObjectNode()
                 .put("format", name)
                 .put("version", version)
                 .put("bootId", bootId));
     }
 
     public String line(T record) {
-        ObjectNode json = JsonNodeFactory.instance.objectNode();
+        ObjectNode json = JSON.createObjectNode();
         write(record, json);
         return seal(json);
     }
@@ -148,12 +149,30 @@ public abstract class LogFormat<T> {
         return HexFormat.of().toHexDigits((int) crc.getValue());
     }
 
+    static String string(JsonNode json, String name) {
+        return json.required(name).asText();
+    }
+
+    static long number(JsonNode json, String name) {
+        return json.required(name).asLong();
+    }
+
+    static <T> List<T> list(JsonNode array, Function<JsonNode, T> read) {
+        return array.valueStream().map(read).toList();
+    }
+
+    static <K, V> Map<K, V> map(JsonNode object, Function<String, K> key, Function<JsonNode, V> value) {
+        Map<K, V> map = new HashMap<>();
+        object.forEachEntry((name, member) -> map.put(key.apply(name), value.apply(member)));
+        return map;
+    }
+
     static Map<String, String> strings(JsonNode object) {
-        Map<String, String> strings = new TreeMap<>();
-        object.properties()
-                .forEach(
-                        member -> strings.put(member.getKey(), member.getValue().asText()));
-        return strings;
+        return new TreeMap<>(map(object, name -> name, JsonNode::asText));
+    }
+
+    static IdSet ids(JsonNode list) {
+        return IdSet.parse(list.asText());
     }
 
     static void writeColocation(ColocationOptions options, ObjectNode parent) {
@@ -173,7 +192,6 @@ public abstract class LogFormat<T> {
 
     static ProcessId readProcess(JsonNode parent) {
         JsonNode process = parent.required("process");
-        return new ProcessId(
-                process.required("pid").asInt(), process.required("startTicks").asLong());
+        return new ProcessId(process.required("pid").asInt(), number(process, "startTicks"));
     }
 }

@@ -102,19 +102,18 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
         resources.nodes().forEach((node, cpus) -> nodes.put(node.toString(), cpus.toString()));
         ArrayNode workloads = json.putArray("workloads");
         for (WorkloadInfo workload : inventory.workloads()) {
-            writeColocation(
-                    workload.options(),
-                    workloads
-                            .addObject()
-                            .put("serial", workload.serial())
-                            .put("uid", workload.uid())
-                            .put("name", workload.name())
-                            .put("level", workload.level().label())
-                            .put("priority", workload.priority())
-                            .put("graceMs", workload.graceMs())
-                            .put("requestMillis", workload.requestMillicores())
-                            .put("limitMillis", workload.limitMillicores())
-                            .put("requestBytes", workload.requestBytes()));
+            ObjectNode item = workloads
+                    .addObject()
+                    .put("serial", workload.serial())
+                    .put("uid", workload.uid())
+                    .put("name", workload.name())
+                    .put("level", workload.level().label())
+                    .put("priority", workload.priority())
+                    .put("graceMs", workload.graceMs())
+                    .put("requestMillis", workload.requestMillicores())
+                    .put("limitMillis", workload.limitMillicores())
+                    .put("requestBytes", workload.requestBytes());
+            writeColocation(workload.options(), item);
         }
     }
 
@@ -122,14 +121,8 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
     Entry read(JsonNode json) {
         long inventory = number(json, "cast");
         if (json.has("workloads")) {
-            return new InventoryEntry(
-                    inventory,
-                    new NodeInventory(
-                            readResources(json),
-                            json.get("workloads")
-                                    .valueStream()
-                                    .map(RecordingFormat::readWorkload)
-                                    .toList()));
+            List<WorkloadInfo> workloads = list(json.get("workloads"), RecordingFormat::readWorkload);
+            return new InventoryEntry(inventory, new NodeInventory(readResources(json), workloads));
         }
         JsonNode figures = json.required("uses");
         List<WorkloadUsage> uses = new ArrayList<>(figures.size() / USE_FIGURES);
@@ -161,23 +154,23 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
     }
 
     private static NodeResources readResources(JsonNode json) {
-        Function<JsonNode, IdSet> cpus = list -> IdSet.parse(list.asText());
+
         return new NodeResources(
-                cpus.apply(json.required("shared")),
-                cpus.apply(json.required("lendable")),
-                cpus.apply(json.required("reserved")),
+                ids(json.required("shared")),
+                ids(json.required("lendable")),
+                ids(json.required("reserved")),
                 number(json, "cpuMillis"),
                 number(json, "memoryBytes"),
-                json.required("cores").valueStream().map(cpus).toList(),
-                byNode(json, cpus));
+                list(json.required("cores"), LogFormat::ids),
+                byNode(json, LogFormat::ids));
     }
 
     private static WorkloadInfo readWorkload(JsonNode json) {
         return new WorkloadInfo(
                 number(json, "serial"),
-                json.required("uid").asText(),
-                json.required("name").asText(),
-                Level.labelled(json.required("level").asText()),
+                string(json, "uid"),
+                string(json, "name"),
+                Level.labelled(string(json, "level")),
                 json.required("priority").asInt(),
                 number(json, "graceMs"),
                 readColocation(json),
@@ -187,14 +180,6 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
     }
 
     private static <T> SortedMap<Integer, T> byNode(JsonNode json, Function<JsonNode, T> read) {
-        SortedMap<Integer, T> nodes = new TreeMap<>();
-        json.required("nodes")
-                .properties()
-                .forEach(node -> nodes.put(Integer.valueOf(node.getKey()), read.apply(node.getValue())));
-        return nodes;
-    }
-
-    private static long number(JsonNode json, String name) {
-        return json.required(name).asLong();
+        return new TreeMap<>(map(json.required("nodes"), Integer::valueOf, read));
     }
 }
