@@ -74,10 +74,11 @@ public final class CheckpointImporter {
                 .sorted(Comparator.comparingLong(each -> -each.memory().memoryBytes()))
                 .toList()) {
             Grant.Share share = holding.share();
-            Resources amounts = share.cpus().isEmpty()
-                    ? holding.memory()
-                    : holding.memory()
-                            .with(Resources.CPU, Quantity.ofMillis(share.cpus().size() * 1000L));
+            Resources amounts = holding.memory();
+            if (!share.cpus().isEmpty()) {
+                amounts = amounts.with(
+                        Resources.CPU, Quantity.ofMillis(share.cpus().size() * 1000L));
+            }
             for (Grant.Lease lease : share.leases()) {
                 amounts = amounts.withParsed(
                         lease.resource(), Integer.toString(lease.devices().size()));
@@ -93,18 +94,9 @@ public final class CheckpointImporter {
         }
         var grant = new Grant(shares, List.of("it was imported from another agent's state"), null);
         PodResources demand = PodResources.of(containers, Resources.NONE, Resources.NONE, Resources.NONE);
-        return new Allocation(
-                new Pod(
-                                uid,
-                                "imported",
-                                uid,
-                                grant.cpus().isEmpty() ? Level.SHARED : Level.DEDICATED,
-                                0,
-                                Pod.DEFAULT_GRACE,
-                                demand)
-                        .from(Origin.ownFrom(Origin.Source.IMPORT)),
-                grant,
-                null);
+        Level level = grant.cpus().isEmpty() ? Level.SHARED : Level.DEDICATED;
+        var pod = new Pod(uid, "imported", uid, level, 0, Pod.DEFAULT_GRACE, demand);
+        return new Allocation(pod.from(Origin.ownFrom(Origin.Source.IMPORT)), grant, null);
     }
 
     private static boolean overlaps(Grant.Share one, Grant.Share other) {

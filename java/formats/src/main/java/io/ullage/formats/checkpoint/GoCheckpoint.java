@@ -75,15 +75,8 @@ interface GoCheckpoint {
             return new Checkpoint(
                     format, state.checksum(), fnv1a(state.dump()), problem, state.facts(), state.holdings(), List.of());
         } catch (IOException | RuntimeException e) {
-            return new Checkpoint(
-                    format,
-                    null,
-                    null,
-                    "it cannot be read: "
-                            + Failure.describe(e).lines().findFirst().orElse(""),
-                    Map.of(),
-                    List.of(),
-                    List.of());
+            String cause = Failure.describe(e).lines().findFirst().orElse("");
+            return new Checkpoint(format, null, null, "it cannot be read: " + cause, Map.of(), List.of(), List.of());
         }
     }
 

@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -83,52 +84,43 @@ enum KatalystEntry {
 
     private static String dump(JsonNode entry, List<Member> members) {
         return members.stream()
-                .map(member -> {
-                    JsonNode value = entry.path(member.json());
-                    return member.go() + ":(" + member.type() + ")"
-                            + switch (member.type()) {
-                                case MAP -> dumpMap(value, text -> text.asText(""));
-                                case SET ->
-                                    value.asText("nil").equals("nil")
-                                            ? "{Initialed:(bool)false elems:(map[int]struct {})<nil>}"
-                                            : IdSet.parse(value.asText()).stream()
-                                                    .mapToObj(id -> id + ":{}")
-                                                    .collect(Collectors.joining(
-                                                            " ",
-                                                            "{Initialed:(bool)true elems:(map[int]struct {})map[",
-                                                            "]}"));
-                                default -> scalar(value, member.type());
-                            };
-                })
+                .map(member ->
+                        member.go() + ":(" + member.type() + ")" + dump(entry.path(member.json()), member.type()))
                 .collect(Collectors.joining(" "));
     }
 
-    private static String scalar(JsonNode value, String type) {
-        return type.equals(TEXT)
-                ? value.asText("")
-                : type.equals("bool")
-                        ? Boolean.toString(value.asBoolean())
-                        : value.bigIntegerValue().toString();
+    private static String dump(JsonNode value, String type) {
+        return switch (type) {
+            case MAP -> dumpMap(value, text -> text.asText(""));
+            case SET ->
+                value.asText("nil").equals("nil")
+                        ? "{Initialed:(bool)false elems:(map[int]struct {})<nil>}"
+                        : IdSet.parse(value.asText()).stream()
+                                .mapToObj(id -> id + ":{}")
+                                .collect(Collectors.joining(
+                                        " ", "{Initialed:(bool)true elems:(map[int]struct {})map[", "]}"));
+            case TEXT -> value.asText("");
+            case "bool" -> Boolean.toString(value.asBoolean());
+            default -> value.bigIntegerValue().toString();
+        };
     }
 
     /** As Go's encoder writes it. */
     String json(JsonNode entry) {
-        return (this == OLD ? OLD_MEMBERS : join(List.of(NEW_META, NEW_REST)))
-                .stream()
-                        .flatMap(member -> {
-                            JsonNode value = entry.path(member.json());
-                            String text = switch (member.type()) {
-                                case MAP -> jsonMap(value, each -> quote(each.asText("")));
-                                case SET -> quote(value.asText("nil"));
-                                case TEXT -> quote(value.asText(""));
-                                default -> scalar(value, member.type());
-                            };
-                            return member.optional()
-                                            && List.of("\"\"", "0", "false").contains(text)
-                                    ? Stream.empty()
-                                    : Stream.of(quote(member.json()) + ":" + text);
-                        })
-                        .collect(Collectors.joining(",", "{", "}"));
+        var json = new StringJoiner(",", "{", "}");
+        for (Member member : this == OLD ? OLD_MEMBERS : join(List.of(NEW_META, NEW_REST))) {
+            JsonNode value = entry.path(member.json());
+            String text = switch (member.type()) {
+                case MAP -> jsonMap(value, each -> quote(each.asText("")));
+                case SET -> quote(value.asText("nil"));
+                case TEXT -> quote(value.asText(""));
+                default -> dump(value, member.type());
+            };
+            if (!member.optional() || !List.of("\"\"", "0", "false").contains(text)) {
+                json.add(quote(member.json()) + ":" + text);
+            }
+        }
+        return json.toString();
     }
 
     static String dumpMap(JsonNode map, Function<JsonNode, String> value) {

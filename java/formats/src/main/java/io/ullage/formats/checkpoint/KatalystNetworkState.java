@@ -1,7 +1,6 @@
 package io.ullage.formats.checkpoint;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.network.NicAccount;
@@ -45,12 +44,8 @@ record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements GoCh
         if (root.required("machineState").valueStream().anyMatch(nic -> !nic.has("egress_state"))) {
             throw Failure.badInput("it is the state of another of Katalyst's plugins");
         }
-        return new KatalystNetworkState(
-                root,
-                entries(root.path(ENTRIES))
-                        .map(KatalystEntry::layoutOf)
-                        .findFirst()
-                        .orElse(KatalystEntry.NEW));
+        Optional<JsonNode> first = entries(root.path(ENTRIES)).findFirst();
+        return new KatalystNetworkState(root, first.map(KatalystEntry::layoutOf).orElse(KatalystEntry.NEW));
     }
 
     private static Stream<JsonNode> entries(JsonNode pods) {
@@ -59,12 +54,12 @@ record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements GoCh
 
     /** @param layout null for the one that the bookings were imported from, or else the newest */
     static KatalystNetworkState of(List<Allocation> allocations, Node node, @Nullable KatalystEntry layout) {
-        ObjectNode root = JsonNodeFactory.instance.objectNode().put("policyName", "static");
+        ObjectNode root = JSON.createObjectNode().put("policyName", "static");
         ObjectNode nics = root.putObject("machineState");
         ObjectNode pods = root.putObject(ENTRIES);
-        for (NicAccount account : node.accounts(allocations.stream()
-                .flatMap(allocation -> allocation.grant().bookings())
-                .toList())) {
+        List<Booking> bookings =
+                allocations.stream().flatMap(each -> each.grant().bookings()).toList();
+        for (NicAccount account : node.accounts(bookings)) {
             if (account.nic().defect().isEmpty()) {
                 ObjectNode nic = nics.putObject(identifier(account.nic().id()));
                 writeFigures(account.egress(), nic.putObject("egress_state"));
@@ -73,21 +68,18 @@ record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements GoCh
             }
         }
         for (Allocation allocation : allocations) {
-            allocation
-                    .grant()
-                    .shares()
-                    .forEach((container, share) -> Optional.ofNullable(share.booking())
-                            .ifPresent(booking -> {
-                                JsonNode entry = booking.origin() == null
-                                        ? entryOf(allocation, container, booking, node)
-                                        : parse(booking.origin());
-                                pods.withObjectProperty(allocation.uid()).set(container, entry);
-                                if (nics.get(identifier(booking.nic())) instanceof ObjectNode nic) {
-                                    nic.withObjectProperty(ENTRIES)
-                                            .withObjectProperty(allocation.uid())
-                                            .set(container, entry);
-                                }
-                            }));
+            allocation.grant().shares().forEach((container, share) -> {
+                Booking booking = share.booking();
+                if (booking != null) {
+                    JsonNode entry = booking.origin() == null
+                            ? entryOf(allocation, container, booking, node)
+                            : parse(booking.origin());
+                    pods.withObjectProperty(allocation.uid()).set(container, entry);
+                    if (nics.path(identifier(booking.nic())).get(ENTRIES) instanceof ObjectNode onNic) {
+                        onNic.withObjectProperty(allocation.uid()).set(container, entry);
+                    }
+                }
+            });
         }
         return of(root).in(layout);
     }
@@ -120,8 +112,8 @@ record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements GoCh
         Pod pod = allocation.pod();
         String level = allocation.level().label() + "_cores";
         int slash = booking.nic().indexOf('/');
-        ObjectNode entry = JsonNodeFactory.instance
-                .objectNode()
+        Optional<IdSet> zones = node.nic(booking.nic()).map(node::zonesBeside);
+        ObjectNode entry = JSON.createObjectNode()
                 .put("pod_uid", pod.uid())
                 .put("pod_namespace", pod.namespace())
                 .put("pod_name", pod.name())
@@ -135,11 +127,7 @@ record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements GoCh
                 .put("if_name", booking.nic().substring(slash + 1))
                 .put(
                         "numa_node",
-                        node.nic(booking.nic())
-                                .map(node::zonesBeside)
-                                .map(node.zones()::nodesOf)
-                                .orElse(IdSet.EMPTY)
-                                .toString())
+                        node.zones().nodesOf(zones.orElse(IdSet.EMPTY)).toString())
                 .put("net_class_id", Long.toString(node.settings().network().classIdOf(allocation)));
         Stream.of("labels", "annotations").forEach(map -> entry.putObject(map).put(KatalystEntry.LEVEL_KEY, level));
         return entry;
@@ -150,15 +138,14 @@ record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements GoCh
         JsonNode copy = root.deepCopy();
         KatalystEntry wanted = Objects.requireNonNullElse(other, layout);
         for (JsonNode pods : copy.findValues(ENTRIES)) {
-            entries(pods)
-                    .filter(entry -> KatalystEntry.layoutOf(entry) != wanted && wanted == KatalystEntry.NEW)
-                    .forEach(entry -> ((ObjectNode) entry)
-                            .put(
-                                    "qosLevel",
-                                    entry.path("annotations")
-                                            .path(KatalystEntry.LEVEL_KEY)
-                                            .asText("shared_cores"))
-                            .put("identifier", entry.path("if_name").asText()));
+            for (JsonNode entry : entries(pods).toList()) {
+                if (wanted == KatalystEntry.NEW && KatalystEntry.layoutOf(entry) != wanted) {
+                    JsonNode level = entry.path("annotations").path(KatalystEntry.LEVEL_KEY);
+                    ((ObjectNode) entry)
+                            .put("qosLevel", level.asText("shared_cores"))
+                            .put("identifier", entry.path("if_name").asText());
+                }
+            }
         }
         return new KatalystNetworkState(copy, wanted);
     }
@@ -214,15 +201,14 @@ record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements GoCh
         Map<String, String> facts =
                 new HashMap<>(Map.of("policyName", root.path("policyName").asText(), "layout", layout.format));
         root.path("machineState")
-                .properties()
-                .forEach(nic -> facts.put(
-                        nic.getKey(),
+                .forEachEntry((id, nic) -> facts.put(
+                        id,
                         "%s of %s Mbps free out, %s of %s in"
                                 .formatted(
-                                        nic.getValue().at("/egress_state/Free"),
-                                        nic.getValue().at("/egress_state/Allocatable"),
-                                        nic.getValue().at("/ingress_state/Free"),
-                                        nic.getValue().at("/ingress_state/Allocatable"))));
+                                        nic.at("/egress_state/Free"),
+                                        nic.at("/egress_state/Allocatable"),
+                                        nic.at("/ingress_state/Free"),
+                                        nic.at("/ingress_state/Allocatable"))));
         return facts;
     }
 
@@ -230,27 +216,21 @@ record KatalystNetworkState(JsonNode root, KatalystEntry layout) implements GoCh
     public List<Checkpoint.Holding> holdings() {
         List<Checkpoint.Holding> holdings = new ArrayList<>();
         root.path(ENTRIES)
-                .properties()
-                .forEach(pod -> pod.getValue().properties().forEach(container -> {
-                    JsonNode entry = container.getValue();
-                    String namespace = entry.path("ns_name").asText("");
-                    var booking = new Booking(
-                            (namespace.isEmpty() ? "" : namespace + "/")
-                                    + entry.path("if_name").asText(),
-                            entry.path("egress").asLong(),
-                            entry.path("ingress").asLong(),
-                            entry.toString());
-                    String name = entry.has("pod_name")
-                            ? entry.path("pod_namespace").asText() + "/"
-                                    + entry.get("pod_name").asText()
-                            : null;
-                    holdings.add(new Checkpoint.Holding(
-                            pod.getKey(),
-                            name,
-                            container.getKey(),
-                            Grant.Share.NONE.withBooking(booking),
-                            Resources.NONE));
-                }));
+                .forEachEntry((uid, pod) ->
+                        pod.forEachEntry((container, entry) -> holdings.add(holding(uid, container, entry))));
         return holdings;
+    }
+
+    private static Checkpoint.Holding holding(String uid, String container, JsonNode entry) {
+        String namespace = entry.path("ns_name").asText("");
+        String nic = (namespace.isEmpty() ? "" : namespace + "/")
+                + entry.path("if_name").asText();
+        var booking = new Booking(
+                nic, entry.path("egress").asLong(), entry.path("ingress").asLong(), entry.toString());
+        String name = entry.has("pod_name")
+                ? entry.path("pod_namespace").asText() + "/"
+                        + entry.get("pod_name").asText()
+                : null;
+        return new Checkpoint.Holding(uid, name, container, Grant.Share.NONE.withBooking(booking), Resources.NONE);
     }
 }

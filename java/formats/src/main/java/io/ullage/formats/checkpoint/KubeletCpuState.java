@@ -22,21 +22,14 @@ record KubeletCpuState(String policyName, String defaultCpuSet, Map<String, Map<
 
     static KubeletCpuState of(List<Allocation> allocations, Node node) {
         boolean isStatic = node.settings().placement().staticCpus();
-        var unsealed = new KubeletCpuState(
-                isStatic ? "static" : "none",
-                isStatic
-                        ? new AllocationTotals(allocations)
-                                .layout(node)
-                                .sharedPool()
-                                .toString()
-                        : "",
-                GoCheckpoint.byContainer(
-                        allocations,
-                        holding -> !holding.share().cpus().isEmpty(),
-                        holding -> holding.share().cpus().toString()),
-                0);
-        return new KubeletCpuState(
-                unsealed.policyName, unsealed.defaultCpuSet, unsealed.entries, GoCheckpoint.fnv1a(unsealed.dump()));
+        String policy = isStatic ? "static" : "none";
+        IdSet shared = isStatic ? new AllocationTotals(allocations).layout(node).sharedPool() : IdSet.EMPTY;
+        Map<String, Map<String, String>> entries = GoCheckpoint.byContainer(
+                allocations,
+                holding -> !holding.share().cpus().isEmpty(),
+                holding -> holding.share().cpus().toString());
+        var unsealed = new KubeletCpuState(policy, shared.toString(), entries, 0);
+        return new KubeletCpuState(policy, shared.toString(), entries, GoCheckpoint.fnv1a(unsealed.dump()));
     }
 
     /** The kubelet skips the check of this file when the checksum is 0. */
@@ -60,8 +53,12 @@ record KubeletCpuState(String policyName, String defaultCpuSet, Map<String, Map<
     public List<Checkpoint.Holding> holdings() {
         List<Checkpoint.Holding> holdings = new ArrayList<>();
         entries.forEach((uid, containers) ->
-                containers.forEach((container, cpus) -> holdings.add(new Checkpoint.Holding(
-                        uid, null, container, Grant.Share.NONE.withCpus(IdSet.parse(cpus)), Resources.NONE))));
+                containers.forEach((container, cpus) -> holdings.add(holding(uid, container, cpus))));
         return holdings;
+    }
+
+    static Checkpoint.Holding holding(String uid, String container, String cpus) {
+        return new Checkpoint.Holding(
+                uid, null, container, Grant.Share.NONE.withCpus(IdSet.parse(cpus)), Resources.NONE);
     }
 }

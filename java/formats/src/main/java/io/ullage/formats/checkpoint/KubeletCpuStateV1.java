@@ -1,9 +1,7 @@
 package io.ullage.formats.checkpoint;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.Grant;
-import io.ullage.core.workload.Resources;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -57,14 +55,9 @@ record KubeletCpuStateV1(String policyName, String defaultCpuSet, Map<String, St
     /** Only the runtime knows a container's pod, so each stands for a pod of its own. */
     @Override
     public List<Checkpoint.Holding> holdings() {
-        return entries.entrySet().stream()
-                .map(entry -> new Checkpoint.Holding(
-                        uidOf(entry.getKey()),
-                        null,
-                        "main",
-                        Grant.Share.NONE.withCpus(IdSet.parse(entry.getValue())),
-                        Resources.NONE))
-                .toList();
+        List<Checkpoint.Holding> holdings = new ArrayList<>();
+        entries.forEach((id, cpus) -> holdings.add(KubeletCpuState.holding(uidOf(id), "main", cpus)));
+        return holdings;
     }
 
     private static String uidOf(String containerId) {

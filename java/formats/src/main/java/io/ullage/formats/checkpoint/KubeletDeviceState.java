@@ -66,28 +66,18 @@ record KubeletDeviceState(
                 }
                 ids.forEach(id -> nodesById.merge(id, node < 0 ? IdSet.EMPTY : IdSet.of(node), IdSet::union));
             });
-            var lease = new Grant.Lease(
-                    resource,
-                    nodesById.entrySet().stream()
-                            .map(entry -> new Device(entry.getKey(), entry.getValue()))
-                            .toList(),
-                    answer);
+            List<Device> devices = new ArrayList<>();
+            nodesById.forEach((id, nodes) -> devices.add(new Device(id, nodes)));
+            var lease = new Grant.Lease(resource, List.copyOf(devices), answer);
             return new Checkpoint.Holding(
                     podUid, null, container, Grant.Share.NONE.withLeases(List.of(lease)), Resources.NONE);
         }
 
         @Override
         public String toString() {
+            String bytes = answer == null ? null : print(Base64.getDecoder().decode(answer));
             return "{PodUID:(string)%s ContainerName:(string)%s ResourceName:(string)%s DeviceIDs:(checkpoint.DevicesPerNUMA)%s AllocResp:([]uint8)%s}"
-                    .formatted(
-                            podUid,
-                            container,
-                            resource,
-                            GoCheckpoint.print(idsByNode),
-                            GoCheckpoint.print(
-                                    answer == null
-                                            ? null
-                                            : print(Base64.getDecoder().decode(answer))));
+                    .formatted(podUid, container, resource, GoCheckpoint.print(idsByNode), GoCheckpoint.print(bytes));
         }
 
         private static String print(byte[] bytes) {

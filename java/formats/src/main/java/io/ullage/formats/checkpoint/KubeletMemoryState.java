@@ -76,16 +76,16 @@ record KubeletMemoryState(
         Map<Integer, NumaNode> nodes = new TreeMap<>();
         for (int zone = 0; isStatic && zone < node.zones().count(); zone++) {
             int id = node.zones().node(zone).id();
+            long assignments = blocks.stream()
+                    .filter(block -> block.numaAffinity().contains(id))
+                    .count();
+            IdSet cells = node.zones().nodesOf(book.groupOf(zone).union(IdSet.of(zone)));
             nodes.put(
                     id,
                     new NumaNode(
-                            (int) blocks.stream()
-                                    .filter(block -> block.numaAffinity().contains(id))
-                                    .count(),
+                            (int) assignments,
                             tables(node, book, zone),
-                            node.zones().nodesOf(book.groupOf(zone).union(IdSet.of(zone))).stream()
-                                    .boxed()
-                                    .toList()));
+                            cells.stream().boxed().toList()));
         }
         var unsealed = new KubeletMemoryState(isStatic ? "Static" : "None", nodes, entries, 0);
         return new KubeletMemoryState(unsealed.policyName, nodes, entries, GoCheckpoint.fnv1a(unsealed.dump()));
@@ -100,14 +100,8 @@ record KubeletMemoryState(
         Map<String, Table> tables = new TreeMap<>();
         totals.forEach((type, total) -> {
             long allocatable = node.allocatableByZone(type)[zone];
-            tables.put(
-                    type,
-                    new Table(
-                            total,
-                            reserved.amount(type),
-                            allocatable,
-                            allocatable - book.free(type, zone),
-                            book.free(type, zone)));
+            long free = book.free(type, zone);
+            tables.put(type, new Table(total, reserved.amount(type), allocatable, allocatable - free, free));
         });
         return tables;
     }
@@ -126,18 +120,15 @@ record KubeletMemoryState(
     @Override
     public List<Checkpoint.Holding> holdings() {
         List<Checkpoint.Holding> holdings = new ArrayList<>();
-        entries.forEach((uid, containers) ->
-                containers.forEach((container, blocks) -> holdings.add(new Checkpoint.Holding(
-                        uid,
-                        null,
-                        container,
-                        Grant.Share.NONE.withMemory(IdSet.of(blocks.stream()
-                                .flatMap(block -> block.numaAffinity().stream())
-                                .mapToInt(Integer::intValue))),
-                        Resources.parse(blocks.stream()
-                                .collect(Collectors.toMap(
-                                        Block::type,
-                                        block -> Quantity.ofBytes(block.size()).toString())))))));
+        entries.forEach((uid, containers) -> containers.forEach((container, blocks) -> {
+            IdSet nodes = IdSet.of(blocks.stream()
+                    .flatMap(block -> block.numaAffinity().stream())
+                    .mapToInt(Integer::intValue));
+            Resources memory = Resources.parse(blocks.stream()
+                    .collect(Collectors.toMap(
+                            Block::type, block -> Quantity.ofBytes(block.size()).toString())));
+            holdings.add(new Checkpoint.Holding(uid, null, container, Grant.Share.NONE.withMemory(nodes), memory));
+        }));
         return holdings;
     }
 }
