@@ -39,31 +39,39 @@ public record Settings(
             KubernetesSettings.DEFAULTS);
 
     public Settings withoutFreezing() {
-        return with(
-                new GuardSettings(
-                        guard.interval(),
-                        Duration.ZERO,
-                        guard.cpuIdle(),
-                        guard.stallPercent(),
-                        guard.memoryReserveBytes(),
-                        guard.memoryFloors()),
-                placement,
-                reservations);
+        var neverFreezing = new GuardSettings(
+                guard.interval,
+                Duration.ZERO,
+                guard.cpuIdle,
+                guard.stallPercent,
+                guard.memoryReserveBytes,
+                guard.memoryFloors);
+        return with(neverFreezing, maxPods, placement, reservations, cgroups);
     }
 
     public Settings with(PlacementSettings otherPlacement, Reservations otherReservations) {
-        return with(guard, otherPlacement, otherReservations);
+        return with(maxPods, otherPlacement, otherReservations, cgroups);
     }
 
-    private Settings with(GuardSettings otherGuard, PlacementSettings otherPlacement, Reservations otherReservations) {
+    /** With other values for all that a kubelet's configuration can set. */
+    public Settings with(int maxPods, PlacementSettings placement, Reservations reservations, CgroupSettings cgroups) {
+        return with(guard, maxPods, placement, reservations, cgroups);
+    }
+
+    private Settings with(
+            GuardSettings guard,
+            int maxPods,
+            PlacementSettings placement,
+            Reservations reservations,
+            CgroupSettings cgroups) {
         return new Settings(
                 capacity,
                 backend,
                 maxPods,
-                otherGuard,
+                guard,
                 sampleInterval,
-                otherPlacement,
-                otherReservations,
+                placement,
+                reservations,
                 cgroups,
                 network,
                 sockets,

@@ -91,6 +91,11 @@ public record Pod(
         return new Pod(uid, namespace, name, level, priority, grace, other, network, colocation, origin);
     }
 
+    public Pod with(NetworkOptions otherNetwork, ColocationOptions otherColocation) {
+        return new Pod(
+                uid, namespace, name, askedLevel, priority, grace, demand, otherNetwork, otherColocation, origin);
+    }
+
     public static boolean isName(String name, int maxLength) {
         return name.length() <= maxLength && NAME.matcher(name).matches();
     }

@@ -65,6 +65,7 @@ public record ApiPod(
                         each.getKey().contains("ullage.io/") || each.getKey().startsWith("katalyst."))
                 .collect(Collectors.toMap(
                         Map.Entry::getKey, each -> each.getValue().asText()));
+        long graceSeconds = spec.path("terminationGracePeriodSeconds").asLong(30);
         var plain = new Pod(
                 metadata.path("annotations")
                         .path("kubernetes.io/config.mirror")
@@ -73,11 +74,7 @@ public record ApiPod(
                 metadata.path("name").asText(),
                 null,
                 spec.path("priority").asInt(),
-                Duration.ofSeconds(Math.max(
-                        0,
-                        Math.min(
-                                300_000_000,
-                                spec.path("terminationGracePeriodSeconds").asLong(30)))),
+                Duration.ofSeconds(Math.max(0, Math.min(300_000_000, graceSeconds))),
                 demand(spec));
         Pod pod = plain;
         String problem = null;
@@ -114,21 +111,13 @@ public record ApiPod(
                 problem);
     }
 
-    private static Stream<JsonNode> containers(JsonNode spec) {
-        return Stream.concat(
-                spec.path("initContainers").valueStream(),
-                spec.path("containers").valueStream());
-    }
-
     /** Requests, limits and overhead, with every resource that they name. */
     public static PodResources demand(JsonNode spec) {
         List<Container> containers = new ArrayList<>();
-        spec.path("initContainers")
-                .forEach(init -> containers.add(container(
-                        init,
-                        init.path("restartPolicy").asText().equals("Always")
-                                ? Container.Role.SIDECAR
-                                : Container.Role.INIT)));
+        for (JsonNode init : spec.path("initContainers")) {
+            boolean stays = init.path("restartPolicy").asText().equals("Always");
+            containers.add(container(init, stays ? Container.Role.SIDECAR : Container.Role.INIT));
+        }
         spec.path("containers").forEach(app -> containers.add(container(app, Container.Role.APP)));
         if (spec.path("containers").isEmpty()) {
             throw Failure.badInput("the pod has no containers");
@@ -143,11 +132,8 @@ public record ApiPod(
 
     private static Container container(JsonNode json, Container.Role role) {
         Resources limits = amounts(json.path("resources").path("limits"));
-        return new Container(
-                json.path("name").asText(),
-                role,
-                amounts(json.path("resources").path("requests")).orElse(limits),
-                limits);
+        Resources requests = amounts(json.path("resources").path("requests"));
+        return new Container(json.path("name").asText(), role, requests.orElse(limits), limits);
     }
 
     private static Resources amounts(JsonNode json) {
@@ -172,16 +158,17 @@ public record ApiPod(
                         claim.path("name").asText(),
                         claim.get("resourceClaimName").asText()));
         Map<String, List<ClaimUse>> uses = new HashMap<>();
-        containers(spec)
-                .forEach(container -> container
-                        .path("resources")
-                        .path("claims")
-                        .forEach(use -> Optional.ofNullable(
-                                        names.get(use.path("name").asText()))
-                                .ifPresent(claim -> uses.computeIfAbsent(
-                                                container.path("name").asText(), unused -> new ArrayList<>())
-                                        .add(new ClaimUse(
-                                                claim, use.path("request").asText())))));
+        for (String list : List.of("initContainers", "containers")) {
+            for (JsonNode container : spec.path(list)) {
+                for (JsonNode use : container.path("resources").path("claims")) {
+                    String claim = names.get(use.path("name").asText());
+                    if (claim != null) {
+                        uses.computeIfAbsent(container.path("name").asText(), unused -> new ArrayList<>())
+                                .add(new ClaimUse(claim, use.path("request").asText()));
+                    }
+                }
+            }
+        }
         return uses;
     }
 
@@ -206,21 +193,10 @@ public record ApiPod(
                         ownLimits(container).only(isOurs)))
                 .toList();
         NetworkOptions options = pod.network();
-        return new Pod(
-                pod.uid(),
-                pod.namespace(),
-                pod.name(),
-                pod.askedLevel(),
-                pod.priority(),
-                pod.grace(),
-                PodResources.of(
-                        containers,
-                        demand.requests(),
-                        demand.limits(),
-                        demand.overhead().only(isOurs)),
-                new NetworkOptions(options.namespace(), options.mustAlign(), options.classId(), addresses),
-                pod.colocation(),
-                Origin.KUBELET);
+        Resources overhead = demand.overhead().only(isOurs);
+        PodResources ours = PodResources.of(containers, demand.requests(), demand.limits(), overhead);
+        var network = new NetworkOptions(options.namespace(), options.mustAlign(), options.classId(), addresses);
+        return pod.from(Origin.KUBELET).with(network, pod.colocation()).asking(pod.askedLevel(), ours);
     }
 
     /** An extended resource's limit has to equal its request, so a rule keeps the real ones in an annotation. */

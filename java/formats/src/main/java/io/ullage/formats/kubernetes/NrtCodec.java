@@ -28,7 +28,6 @@ import java.util.TreeSet;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.function.ToLongFunction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -114,14 +113,10 @@ public final class NrtCodec {
         Map<String, ZoneReport.Stock> stocks = new HashMap<>();
         for (JsonNode resource : zone.path("resources")) {
             String name = resource.path("name").asText().intern();
-            ToLongFunction<String> amount =
-                    field -> amount(name, resource.path(field).asText("0"));
-            stocks.put(
-                    name,
-                    new ZoneReport.Stock(
-                            amount.applyAsLong("capacity"),
-                            amount.applyAsLong("allocatable"),
-                            amount.applyAsLong("available")));
+            long capacity = amount(name, resource.path("capacity").asText("0"));
+            long allocatable = amount(name, resource.path("allocatable").asText("0"));
+            long available = amount(name, resource.path("available").asText("0"));
+            stocks.put(name, new ZoneReport.Stock(capacity, allocatable, available));
         }
         Map<Integer, Long> costs = new HashMap<>();
         zone.path("costs")

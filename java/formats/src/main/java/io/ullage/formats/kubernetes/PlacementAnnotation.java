@@ -12,7 +12,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.TreeMap;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** The annotation in which the scheduler prescribes zones to the agent. */
@@ -47,17 +46,18 @@ public final class PlacementAnnotation {
             }
             Map<String, Map<Integer, Map<String, Long>>> containers = new HashMap<>();
             json.path("containers")
-                    .forEachEntry((container, zones) -> zones.forEachEntry((zone, amounts) -> containers
-                            .computeIfAbsent(container, unused -> new TreeMap<>())
-                            .put(
-                                    Optional.ofNullable(NrtCodec.zoneId(zone))
-                                            .orElseThrow(() -> Failure.badInput("there is no zone " + zone)),
-                                    amounts.propertyStream()
-                                            .collect(Collectors.toMap(
-                                                    Map.Entry::getKey,
-                                                    amount -> NrtCodec.amount(
-                                                            amount.getKey(),
-                                                            amount.getValue().asText()))))));
+                    .forEachEntry((container, zones) -> zones.forEachEntry((zone, given) -> {
+                        Integer id = NrtCodec.zoneId(zone);
+                        if (id == null) {
+                            throw Failure.badInput("there is no zone " + zone);
+                        }
+                        Map<String, Long> amounts = new HashMap<>();
+                        given.forEachEntry((resource, amount) ->
+                                amounts.put(resource, NrtCodec.amount(resource, amount.asText())));
+                        containers
+                                .computeIfAbsent(container, unused -> new TreeMap<>())
+                                .put(id, amounts);
+                    }));
             return Optional.of(new ZonePlacement(containers)).filter(placement -> placement.suits(pod));
         } catch (IOException | Failure unsound) {
             return Optional.empty();

@@ -63,12 +63,12 @@ record ManifestWorkload(
     }
 
     private static ManifestWorkload read(WorkloadKind kind, YamlMapping object, int maxPods, Objections objections) {
-        if (!object.get("kind", kind.label::equals).orElse(true)) {
+        if (!object.get("kind", kind.label::equals, true)) {
             throw object.error("kind", "kinds are written with capitals, as in " + kind.label);
         }
         YamlMapping metadata = object.section("metadata");
         String namespace = namespaceOf(metadata);
-        Optional<String> prefix = metadata.get("name", String::isEmpty).orElse(true)
+        Optional<String> prefix = metadata.get("name", String::isEmpty, true)
                 ? metadata.unchecked().get("generateName", ManifestWorkload::prefixOf)
                 : Optional.empty();
         String name =
@@ -131,20 +131,18 @@ record ManifestWorkload(
 
     private static String namespaceOf(YamlMapping metadata) {
         return metadata.get(
-                        "namespace",
-                        text -> text.isEmpty() ? Pod.DEFAULT_NAMESPACE : Pod.requireName("namespace", text, 63))
-                .orElse(Pod.DEFAULT_NAMESPACE);
+                "namespace",
+                text -> text.isEmpty() ? Pod.DEFAULT_NAMESPACE : Pod.requireName("namespace", text, 63),
+                Pod.DEFAULT_NAMESPACE);
     }
 
     private static Optional<String> ownerOf(YamlMapping metadata, String namespace) {
         return metadata.sections("ownerReferences").stream()
-                .filter(owner ->
-                        owner.get("controller", "true"::equalsIgnoreCase).orElse(false)
-                                && owner.get("apiVersion", Manifests::isBuiltIn).orElse(true))
+                .filter(owner -> owner.get("controller", "true"::equalsIgnoreCase, false)
+                        && owner.get("apiVersion", Manifests::isBuiltIn, true))
                 .findFirst()
                 .map(owner -> key(
-                        owner.get("kind", text -> text).orElse(""),
-                        namespace + "/" + owner.get("name", text -> text).orElse("")));
+                        owner.get("kind", text -> text, ""), namespace + "/" + owner.get("name", text -> text, "")));
     }
 
     private static String key(String kind, String fullName) {

@@ -59,8 +59,8 @@ public final class Manifests {
     private void addObject(YamlMapping object, @Nullable String kindOfList) {
         String kind = kindOfList == null
                 ? object.require("kind", Manifests::kindOf)
-                : object.get("kind", Manifests::kindOf).orElse(kindOfList);
-        String apiVersion = object.unchecked().get("apiVersion", text -> text).orElse("");
+                : object.get("kind", Manifests::kindOf, kindOfList);
+        String apiVersion = object.unchecked().get("apiVersion", text -> text, "");
         boolean builtIn = isBuiltIn(apiVersion);
         if ((kind.equals("List") || (builtIn && kind.endsWith("List"))) && object.has("items")) {
             object.unchecked()

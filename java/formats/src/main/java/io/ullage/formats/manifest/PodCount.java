@@ -75,15 +75,12 @@ record PodCount(int first, int pods, String whyNone) {
     }
 
     private static boolean saysFinished(YamlMapping condition) {
-        return condition.get("status", "True"::equalsIgnoreCase).orElse(false)
-                && condition
-                        .get("type", type -> type.equals("Complete") || type.equals("Failed"))
-                        .orElse(false);
+        return condition.get("status", "True"::equalsIgnoreCase, false)
+                && condition.get("type", type -> type.equals("Complete") || type.equals("Failed"), false);
     }
 
     private static boolean isSet(YamlMapping spec, String key) {
-        return spec.get(key, text -> text.matches("(?i)[yn]") ? text.equalsIgnoreCase("y") : Scalars.bool(text))
-                .orElse(false);
+        return spec.get(key, text -> text.matches("(?i)[yn]") ? text.equalsIgnoreCase("y") : Scalars.bool(text), false);
     }
 
     private static Optional<Integer> count(YamlMapping mapping, String key) {

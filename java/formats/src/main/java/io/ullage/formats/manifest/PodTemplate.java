@@ -51,10 +51,8 @@ public final class PodTemplate {
         Resources overhead = ResourceLists.overhead(spec, objections);
         ResourceLists whole = ResourceLists.read(spec, objections);
         int priority = spec.get("priority", PodTemplate::priority)
-                .orElse(spec.get("priorityClassName", text -> PRIORITY_CLASSES.getOrDefault(text, 0))
-                        .orElse(0));
-        Duration grace =
-                spec.get("terminationGracePeriodSeconds", PodTemplate::grace).orElse(Pod.DEFAULT_GRACE);
+                .orElse(spec.get("priorityClassName", text -> PRIORITY_CLASSES.getOrDefault(text, 0), 0));
+        Duration grace = spec.get("terminationGracePeriodSeconds", PodTemplate::grace, Pod.DEFAULT_GRACE);
         return objections
                 .attempt(() -> {
                     Level level = level(annotations).orElse(null);
@@ -122,17 +120,8 @@ public final class PodTemplate {
                     "its annotations are longer than " + Amounts.bytes(MAX_ANNOTATION_CHARS) + "; remove some");
         }
         YamlMapping annotations = YamlMapping.of("its annotations", options);
-        return new Pod(
-                pod.uid(),
-                pod.namespace(),
-                pod.name(),
-                level(annotations).orElse(pod.askedLevel()),
-                pod.priority(),
-                pod.grace(),
-                pod.demand(),
-                options(annotations),
-                colocation(annotations),
-                pod.origin());
+        Level level = level(annotations).orElse(pod.askedLevel());
+        return pod.with(options(annotations), colocation(annotations)).asking(level, pod.demand());
     }
 
     private static Optional<Level> level(YamlMapping annotations) {

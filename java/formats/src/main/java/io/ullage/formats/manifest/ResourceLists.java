@@ -120,8 +120,7 @@ record ResourceLists(Resources requests, Resources limits) {
     private static void objectToUnoffered(YamlMapping list, Set<String> overridden, Objections objections) {
         list.keys().stream()
                 .filter(name -> isUnoffered(name) && !overridden.contains(name))
-                .filter(name ->
-                        list.get(name, text -> text.matches("\\+?[0.]*[1-9].*")).orElse(false))
+                .filter(name -> list.get(name, text -> text.matches("\\+?[0.]*[1-9].*"), false))
                 .findFirst()
                 .ifPresent(name -> objections.add(Refusal.outOf(
                         name, Failure.describe(list.error(name, "this node offers none of it; remove it")))));

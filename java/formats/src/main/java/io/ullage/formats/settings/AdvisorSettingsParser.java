@@ -22,25 +22,23 @@ final class AdvisorSettingsParser {
         AdvisorSettings.Memory memory = preset.memory();
         Function<String, Long> bytes = text -> Quantity.parseSize(text).value();
         return new AdvisorSettings(
-                keys.get("period", text -> Scalars.duration(text, "1s", "1m")).orElse(preset.period()),
-                keys.get("rampUp", AdvisorSettingsParser::upToAnHour).orElse(preset.rampUp()),
-                keys.get("loadAverage", AdvisorSettingsParser::upToAnHour).orElse(preset.loadAverage()),
-                keys.get("recovery", AdvisorSettingsParser::upToAnHour).orElse(preset.recovery()),
-                keys.get("overlap", Scalars.oneOf(AdvisorSettings.Overlap.values()))
-                        .orElse(preset.overlap()),
-                keys.get("feedback", Scalars::bool).orElse(preset.feedback()),
-                keys.get("isolation", Scalars::bool).orElse(preset.isolation()),
+                keys.get("period", text -> Scalars.duration(text, "1s", "1m"), preset.period()),
+                keys.get("rampUp", AdvisorSettingsParser::upToAnHour, preset.rampUp()),
+                keys.get("loadAverage", AdvisorSettingsParser::upToAnHour, preset.loadAverage()),
+                keys.get("recovery", AdvisorSettingsParser::upToAnHour, preset.recovery()),
+                keys.get("overlap", Scalars.oneOf(AdvisorSettings.Overlap.values()), preset.overlap()),
+                keys.get("feedback", Scalars::bool, preset.feedback()),
+                keys.get("isolation", Scalars::bool, preset.isolation()),
                 keys.get("cpuMargin", text -> Quantity.parseCpu(text).millis()).orElse(preset.marginMillicores()),
-                keys.get("reclaimReserve", text -> Scalars.integer(text, 1, 4096))
-                        .orElse(preset.reclaimReserveCpus()),
+                keys.get("reclaimReserve", text -> Scalars.integer(text, 1, 4096), preset.reclaimReserveCpus()),
                 preset.regulation(),
                 new AdvisorSettings.Memory(
-                        keys.get("memoryMargin", bytes).orElse(memory.marginBytes()),
+                        keys.get("memoryMargin", bytes, memory.marginBytes()),
                         memory.countCache(),
-                        keys.get("memoryWatermark", bytes).orElse(memory.watermarkBytes()),
-                        keys.get("reapCache", Scalars::bool).orElse(memory.reapCache()),
-                        keys.get("bindBatch", Scalars::bool).orElse(memory.bindBatch()),
-                        keys.get("offload", Scalars::bool).orElse(memory.offload())));
+                        keys.get("memoryWatermark", bytes, memory.watermarkBytes()),
+                        keys.get("reapCache", Scalars::bool, memory.reapCache()),
+                        keys.get("bindBatch", Scalars::bool, memory.bindBatch()),
+                        keys.get("offload", Scalars::bool, memory.offload())));
     }
 
     static EvictionSettings eviction(YamlMapping keys, EvictionSettings preset) {
@@ -62,19 +60,19 @@ final class AdvisorSettingsParser {
                 suppression
                         .get("maxTolerance", text -> positive(text, 1_000_000))
                         .orElse(preset.maxTolerance()),
-                suppression.get("duration", AdvisorSettingsParser::upToAnHour).orElse(preset.toleranceDuration()),
-                keys.get("evictServices", Scalars::bool).orElse(preset.evictServices()),
-                keys.get("maxPerMinute", text -> Scalars.integer(text, 1, 60)).orElse(preset.maxPerMinute()),
-                keys.get("transition", AdvisorSettingsParser::upToAnHour).orElse(preset.transition()),
+                suppression.get("duration", AdvisorSettingsParser::upToAnHour, preset.toleranceDuration()),
+                keys.get("evictServices", Scalars::bool, preset.evictServices()),
+                keys.get("maxPerMinute", text -> Scalars.integer(text, 1, 60), preset.maxPerMinute()),
+                keys.get("transition", AdvisorSettingsParser::upToAnHour, preset.transition()),
                 keys.getList("exemptNamespaces", text -> Pod.requireName("namespace", text, 63))
                         .orElse(preset.exemptNamespaces()));
     }
 
     private static EvictionSettings.Rule rule(YamlMapping keys, EvictionSettings.Rule preset) {
         return new EvictionSettings.Rule(
-                keys.get("mode", AdvisorSettingsParser::mode).orElse(preset.mode()),
-                keys.get("grace", AdvisorSettingsParser::upToAnHour).orElse(preset.grace()),
-                keys.get("coolDown", AdvisorSettingsParser::upToAnHour).orElse(preset.coolDown()));
+                keys.get("mode", AdvisorSettingsParser::mode, preset.mode()),
+                keys.get("grace", AdvisorSettingsParser::upToAnHour, preset.grace()),
+                keys.get("coolDown", AdvisorSettingsParser::upToAnHour, preset.coolDown()));
     }
 
     /** A tool that reads YAML 1.1 and writes it back turns on and off into true and false. */
@@ -85,11 +83,11 @@ final class AdvisorSettingsParser {
 
     private static EvictionSettings.Bounds bounds(YamlMapping keys, EvictionSettings.Bounds preset) {
         var bounds = new EvictionSettings.Bounds(
-                keys.get("period", text -> Scalars.duration(text, "1s", "1h")).orElse(preset.period()),
-                keys.get("samples", text -> Scalars.integer(text, 1, 1000)).orElse(preset.samples()),
-                keys.get("share", text -> positive(text, 1)).orElse(preset.share()),
-                keys.get("soft", text -> positive(text, 1000)).orElse(preset.soft()),
-                keys.get("hard", text -> positive(text, 1000)).orElse(preset.hard()));
+                keys.get("period", text -> Scalars.duration(text, "1s", "1h"), preset.period()),
+                keys.get("samples", text -> Scalars.integer(text, 1, 1000), preset.samples()),
+                keys.get("share", text -> positive(text, 1), preset.share()),
+                keys.get("soft", text -> positive(text, 1000), preset.soft()),
+                keys.get("hard", text -> positive(text, 1000), preset.hard()));
         if (bounds.soft() > bounds.hard()) {
             throw keys.error("soft (%s) is above hard (%s); lower the one or raise the other"
                     .formatted(bounds.soft(), bounds.hard()));

@@ -74,30 +74,12 @@ public record KubeletFile(Settings settings, List<String> notes) {
         documents.forEach(document -> notes.addAll(ignoredOverrides(document.unchecked())));
         var keys = new KubeletSettingsParser(top, true);
         int maxPods = keys.maxPods(DEFAULT_MAX_PODS);
-        long byCpus = (long) cpus
-                * top.get("podsPerCore", text -> Scalars.integer(text, 0, Integer.MAX_VALUE))
-                        .orElse(0);
+        long byCpus = (long) cpus * top.get("podsPerCore", text -> Scalars.integer(text, 0, Integer.MAX_VALUE), 0);
         if (byCpus > 0 && byCpus < maxPods) {
             maxPods = (int) byCpus;
             notes.add(remark(top, "podsPerCore", "on " + cpus + " CPUs it lowers maxPods to " + maxPods));
         }
-        Settings defaults = Settings.DEFAULTS;
-        var settings = new Settings(
-                defaults.capacity(),
-                defaults.backend(),
-                maxPods,
-                defaults.guard(),
-                defaults.sampleInterval(),
-                keys.placement(false),
-                keys.reservations(),
-                keys.cgroups(),
-                defaults.network(),
-                defaults.sockets(),
-                defaults.access(),
-                defaults.advisor(),
-                defaults.eviction(),
-                defaults.disk(),
-                defaults.kubernetes());
+        Settings settings = Settings.DEFAULTS.with(maxPods, keys.placement(false), keys.reservations(), keys.cgroups());
         top.refuseNearMisses();
         return new KubeletFile(settings, notes);
     }
@@ -105,7 +87,7 @@ public record KubeletFile(Settings settings, List<String> notes) {
     /** A document that is alone need not say what it is. */
     private static YamlMapping configurationAmong(List<YamlMapping> documents) {
         List<YamlMapping> found = documents.stream()
-                .filter(document -> document.get("kind", KIND::equals).orElse(documents.size() == 1))
+                .filter(document -> document.get("kind", KIND::equals, documents.size() == 1))
                 .toList();
         if (found.isEmpty()) {
             throw documents
@@ -126,12 +108,12 @@ public record KubeletFile(Settings settings, List<String> notes) {
                 .filter(key -> top.isFilled(key.getKey()))
                 .forEach(key -> notes.add(ignored(top, key.getKey(), key.getValue())));
         IGNORED_IF_FALSE.stream()
-                .filter(key -> !top.get(key.getKey(), Scalars::bool).orElse(true))
+                .filter(key -> !top.get(key.getKey(), Scalars::bool, true))
                 .forEach(key -> notes.add(ignored(top, key.getKey(), key.getValue())));
         YamlMapping gates = top.section("featureGates");
         for (String gate : gates.keys()) {
             Boolean usual = GATE_DEFAULTS.get(gate);
-            if (usual != null && !gates.get(gate, Scalars::bool).orElse(usual).equals(usual)) {
+            if (usual != null && !gates.get(gate, Scalars::bool, usual).equals(usual)) {
                 notes.add(ignored(gates, gate, "it is taken to be " + usual));
             }
         }
@@ -144,8 +126,7 @@ public record KubeletFile(Settings settings, List<String> notes) {
 
     /** Kubeadm's other documents can give the kubelet flags and patches, which beat its file. */
     private static List<String> ignoredOverrides(YamlMapping document) {
-        if (!document.get("kind", Set.of("InitConfiguration", "JoinConfiguration")::contains)
-                .orElse(false)) {
+        if (!document.get("kind", Set.of("InitConfiguration", "JoinConfiguration")::contains, false)) {
             return List.of();
         }
         return Stream.of(

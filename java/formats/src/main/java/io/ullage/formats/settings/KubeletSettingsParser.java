@@ -75,7 +75,7 @@ final class KubeletSettingsParser {
     }
 
     private boolean flag(String key, boolean otherwise) {
-        return top.get(key, Scalars::bool).orElse(otherwise);
+        return top.get(key, Scalars::bool, otherwise);
     }
 
     int maxPods(int otherwise) {
@@ -120,8 +120,7 @@ final class KubeletSettingsParser {
 
     private static <E extends Enum<E>> Set<E> switchedOn(YamlMapping options, E[] known) {
         return Arrays.stream(known)
-                .filter(option -> options.get(PlacementSettings.label(option), Scalars::bool)
-                        .orElse(false))
+                .filter(option -> options.get(PlacementSettings.label(option), Scalars::bool, false))
                 .collect(Collectors.toUnmodifiableSet());
     }
 
@@ -143,28 +142,23 @@ final class KubeletSettingsParser {
         Map<Integer, Resources> memoryByNode = new TreeMap<>();
         for (YamlMapping item : top.sections("reservedMemory")) {
             int node = item.require("numaNode", text -> Scalars.integer(text, 0, 65_535));
-            memoryByNode.put(
-                    node,
-                    item.section("limits")
-                            .fold(memoryByNode.getOrDefault(node, Resources.NONE), (soFar, type, text) -> {
-                                if (!Resources.isMemory(type)) {
-                                    throw Failure.badInput(
-                                            "only memory and huge pages can be reserved on a node; remove it");
-                                }
-                                return soFar.withParsed(
-                                        type,
-                                        type.equals(Resources.MEMORY)
-                                                ? size(text).toString()
-                                                : text);
-                            }));
+            Resources earlier = memoryByNode.getOrDefault(node, Resources.NONE);
+            memoryByNode.put(node, item.section("limits").fold(earlier, this::withReservedMemory));
         }
         return new Reservations(
                 reservation("kube", enforced),
                 reservation("system", enforced),
-                top.get("reservedSystemCPUs", IdSet::parse).orElse(IdSet.EMPTY),
+                top.get("reservedSystemCPUs", IdSet::parse, IdSet.EMPTY),
                 memoryByNode,
                 thresholds(),
                 enforced.contains("pods"));
+    }
+
+    private Resources withReservedMemory(Resources soFar, String type, String text) {
+        if (!Resources.isMemory(type)) {
+            throw Failure.badInput("only memory and huge pages can be reserved on a node; remove it");
+        }
+        return soFar.withParsed(type, type.equals(Resources.MEMORY) ? size(text).toString() : text);
     }
 
     private Reservation reservation(String whose, List<String> enforced) {
@@ -223,7 +217,7 @@ final class KubeletSettingsParser {
         OPEN_GATES.forEach(gate -> gates.get(gate, Scalars::bool));
         int qosPercent =
                 top.section("qosReserved").fold(-1, (none, resource, text) -> Reservations.qosPercent(resource, text));
-        boolean reservesByClass = gates.get("QOSReserved", Scalars::bool).orElse(!kubelets) && qosPercent >= 0;
+        boolean reservesByClass = gates.get("QOSReserved", Scalars::bool, !kubelets) && qosPercent >= 0;
         return new CgroupSettings(
                 get("cgroupDriver", Scalars.oneOf("cgroupfs", "systemd"))
                         .map("systemd"::equals)
@@ -233,23 +227,18 @@ final class KubeletSettingsParser {
                                 "cpuCFSQuotaPeriod",
                                 text -> Scalars.duration(text, "1ms", "1s").toNanos() / 1000)
                         .orElse(defaults.cpuPeriodUsec()),
-                top.get("podPidsLimit", text ->
-                                (long) Scalars.integer(text, -1, kubelets ? Integer.MAX_VALUE : 1 << 22))
-                        .orElse(defaults.podPidsLimit()),
+                top.get(
+                        "podPidsLimit",
+                        text -> (long) Scalars.integer(text, -1, kubelets ? Integer.MAX_VALUE : 1 << 22),
+                        defaults.podPidsLimit()),
                 reservesByClass ? qosPercent : null,
                 new CgroupSettings.Memory(
-                        gates.get("MemoryQoS", Scalars::bool).orElse(false),
-                        top.get("memoryThrottlingFactor", text -> Scalars.decimal(text, 1))
-                                .orElse(defaults.memory().throttlingFactor()),
-                        top.section("memorySwap")
-                                .get(
-                                        "swapBehavior",
-                                        text -> text.isEmpty()
-                                                ? text
-                                                : Scalars.oneOf("NoSwap", "LimitedSwap")
-                                                        .apply(text))
-                                .filter("LimitedSwap"::equals)
-                                .isPresent(),
+                        gates.get("MemoryQoS", Scalars::bool, false),
+                        top.get(
+                                "memoryThrottlingFactor",
+                                text -> Scalars.decimal(text, 1),
+                                defaults.memory().throttlingFactor()),
+                        top.section("memorySwap").get("swapBehavior", KubeletSettingsParser::isLimitedSwap, false),
                         flag("singleProcessOOMKill", false)),
                 get(
                                 "cpuManagerReconcilePeriod",
@@ -257,5 +246,10 @@ final class KubeletSettingsParser {
                         .orElse(defaults.reconcilePeriod()),
                 flag("failSwapOn", true),
                 flag("protectKernelDefaults", false));
+    }
+
+    private static boolean isLimitedSwap(String text) {
+        return !text.isEmpty()
+                && Scalars.oneOf("NoSwap", "LimitedSwap").apply(text).equals("LimitedSwap");
     }
 }

@@ -24,6 +24,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -69,12 +70,11 @@ public final class SettingsFile {
                 new Slice(
                         capacity.get("cpu", SettingsFile::millicores).orElse(null),
                         capacity.get("memory", text -> bytes(text, "64Mi")).orElse(null)),
-                top.get("backend", Scalars.oneOf(BackendChoice.values())).orElse(defaults.backend()),
+                top.get("backend", Scalars.oneOf(BackendChoice.values()), defaults.backend()),
                 keys.maxPods(defaults.maxPods()),
                 guard(top.section("guard"), floors(top.section("protect")), defaults.guard()),
                 top.section("sampler")
-                        .get("interval", text -> Scalars.duration(text, "10ms", "1m"))
-                        .orElse(defaults.sampleInterval()),
+                        .get("interval", text -> Scalars.duration(text, "10ms", "1m"), defaults.sampleInterval()),
                 keys.placement(staticByDefault),
                 keys.reservations(),
                 keys.cgroups(),
@@ -103,8 +103,8 @@ public final class SettingsFile {
                 access.get("batchGroup", text -> text)
                         .filter(name -> !name.isEmpty())
                         .orElse(null),
-                access.get("maxWorkloadsPerUser", text -> Scalars.integer(text, 1, 2000))
-                        .orElse(defaults.maxWorkloadsPerUser()));
+                access.get(
+                        "maxWorkloadsPerUser", text -> Scalars.integer(text, 1, 2000), defaults.maxWorkloadsPerUser()));
     }
 
     private static DiskSettings disk(YamlMapping disk, DiskSettings defaults) {
@@ -112,29 +112,25 @@ public final class SettingsFile {
         Map<String, DiskRate> caps = new TreeMap<>();
         for (String path : named.keys()) {
             YamlMapping keys = named.section(named.checked(() -> Scalars.absolutePath(path)));
-            caps.put(
-                    path,
-                    new DiskRate(
-                            keys.get("bytesPerSecond", text -> bytes(text, "64Ki"))
-                                    .orElse(Long.MAX_VALUE),
-                            keys.get("iops", text -> (long) Scalars.integer(text, 2, 100_000_000))
-                                    .orElse(Long.MAX_VALUE)));
+            long bytes = keys.get("bytesPerSecond", text -> bytes(text, "64Ki"), Long.MAX_VALUE);
+            long iops = keys.get("iops", text -> (long) Scalars.integer(text, 2, 100_000_000), Long.MAX_VALUE);
+            caps.put(path, new DiskRate(bytes, iops));
             if (keys.keys().isEmpty()) {
                 throw named.error(path, "it caps nothing; add bytesPerSecond or iops");
             }
         }
         return new DiskSettings(
-                disk.get("guard", Scalars::bool).orElse(defaults.guard()),
-                disk.get("stallPercent", text -> Scalars.integer(text, 1, 100)).orElse(defaults.stallPercent()),
-                disk.get("busyPercent", text -> Scalars.integer(text, 1, 100)).orElse(defaults.busyPercent()),
+                disk.get("guard", Scalars::bool, defaults.guard()),
+                disk.get("stallPercent", text -> Scalars.integer(text, 1, 100), defaults.stallPercent()),
+                disk.get("busyPercent", text -> Scalars.integer(text, 1, 100), defaults.busyPercent()),
                 caps);
     }
 
     private static KubernetesSettings kubernetes(YamlMapping keys, KubernetesSettings defaults) {
         return new KubernetesSettings(
-                keys.get("kubeletDir", Scalars::absolutePath).orElse(defaults.kubeletDir()),
-                keys.get("nriSocket", Scalars::absolutePath).orElse(defaults.nriSocket()),
-                keys.get("taints", Scalars::bool).orElse(defaults.taints()));
+                keys.get("kubeletDir", Scalars::absolutePath, defaults.kubeletDir()),
+                keys.get("nriSocket", Scalars::absolutePath, defaults.nriSocket()),
+                keys.get("taints", Scalars::bool, defaults.taints()));
     }
 
     /** As with systemctl, a name without a suffix is a service's. */
@@ -154,12 +150,10 @@ public final class SettingsFile {
 
     private static GuardSettings guard(YamlMapping guard, Map<String, Long> floors, GuardSettings defaults) {
         return new GuardSettings(
-                guard.get("interval", text -> Scalars.duration(text, "5ms", "100ms"))
-                        .orElse(defaults.interval()),
-                guard.get("maxFreeze", text -> Scalars.duration(text, "0", "1m"))
-                        .orElse(defaults.maxFreeze()),
-                guard.get("cpuIdle", Scalars::bool).orElse(defaults.cpuIdle()),
-                guard.get("stallPercent", text -> Scalars.integer(text, 1, 100)).orElse(defaults.stallPercent()),
+                guard.get("interval", text -> Scalars.duration(text, "5ms", "100ms"), defaults.interval()),
+                guard.get("maxFreeze", text -> Scalars.duration(text, "0", "1m"), defaults.maxFreeze()),
+                guard.get("cpuIdle", Scalars::bool, defaults.cpuIdle()),
+                guard.get("stallPercent", text -> Scalars.integer(text, 1, 100), defaults.stallPercent()),
                 guard.get("memoryReserve", text -> bytes(text, "8Mi")).orElse(defaults.memoryReserveBytes()),
                 floors);
     }
@@ -179,18 +173,13 @@ public final class SettingsFile {
                 throw named.error(id, "that is not a NIC; give its name, as in eth0, or NAMESPACE/NAME");
             }
             YamlMapping nic = named.section(id);
-            nics.put(
-                    id,
-                    new NetworkSettings.PerNic(
-                            nic.get("speedMbps", text -> Scalars.integer(text, 1, 10_000_000))
-                                    .orElse(null),
-                            nic.get("enforce", Scalars::bool).orElse(false)));
+            Optional<Integer> speedMbps = nic.get("speedMbps", text -> Scalars.integer(text, 1, 10_000_000));
+            nics.put(id, new NetworkSettings.PerNic(speedMbps.orElse(null), nic.get("enforce", Scalars::bool, false)));
         }
         return new NetworkSettings(
-                network.get("egressCapacityRate", rate).orElse(defaults.egressRate()),
-                network.get("ingressCapacityRate", rate).orElse(defaults.ingressRate()),
-                network.get("reservedMbps", text -> Scalars.integer(text, 0, 10_000_000))
-                        .orElse(0),
+                network.get("egressCapacityRate", rate, defaults.egressRate()),
+                network.get("ingressCapacityRate", rate, defaults.ingressRate()),
+                network.get("reservedMbps", text -> Scalars.integer(text, 0, 10_000_000), 0),
                 network.get("namespaceDir", Scalars::absolutePath).orElse(null),
                 classIds,
                 nics);

@@ -194,6 +194,10 @@ public final class YamlMapping {
         return Optional.ofNullable(find(key)).map(node -> parse(node, key, parser));
     }
 
+    public <T> T get(String key, Function<String, T> parser, T otherwise) {
+        return get(key, parser).orElse(otherwise);
+    }
+
     public <T> T require(String key, Function<String, T> parser) {
         return get(key, parser).orElseThrow(() -> error(key, "it is missing; add it"));
     }
