@@ -70,7 +70,7 @@ public final class Watch implements AutoCloseable {
                             "cannot watch " + kind.plural() + ": " + Failure.describe(Throwables.getRootCause(error))));
                     return true;
                 })
-                .addEventHandler(new Handler(listener, errors));
+                .addEventHandler(new Handler(listener, errors, synced));
         informer.start();
     }
 
@@ -79,14 +79,8 @@ public final class Watch implements AutoCloseable {
         return synced;
     }
 
-    private final class Handler implements ResourceEventHandler<GenericKubernetesResource> {
-        private final Listener listener;
-        private final Consumer<Throwable> errors;
-
-        Handler(Listener listener, Consumer<Throwable> errors) {
-            this.listener = listener;
-            this.errors = errors;
-        }
+    private record Handler(Listener listener, Consumer<Throwable> errors, CompletableFuture<Void> synced)
+            implements ResourceEventHandler<GenericKubernetesResource> {
 
         @Override
         public void onList(String resourceVersion, boolean remainedEmpty) {

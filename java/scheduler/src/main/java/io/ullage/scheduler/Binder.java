@@ -74,12 +74,9 @@ final class Binder {
                 .put("resourceVersion", known.resourceVersion());
         // One that its author wrote is overwritten, since the node would honour it.
         if (!placement.equals(ZonePlacement.NONE) || known.annotations().containsKey(PlacementAnnotation.ANNOTATION)) {
-            metadata.putObject("annotations")
-                    .put(
-                            PlacementAnnotation.ANNOTATION,
-                            placement.equals(ZonePlacement.NONE)
-                                    ? ""
-                                    : PlacementAnnotation.write(placement, pod.uid(), node));
+            String text =
+                    placement.equals(ZonePlacement.NONE) ? "" : PlacementAnnotation.write(placement, pod.uid(), node);
+            metadata.putObject("annotations").put(PlacementAnnotation.ANNOTATION, text);
         }
         ApiServer.Reply reply = api.post(path + "/binding", binding);
         for (int attempt = 1; reply.status() == 409 && attempt < ATTEMPTS; attempt++) {

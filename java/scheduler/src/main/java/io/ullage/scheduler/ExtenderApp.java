@@ -64,17 +64,15 @@ public final class ExtenderApp implements AutoCloseable {
         assumed = new AssumedPods(api, cluster, Duration.ofSeconds(30));
         binder = new Binder(api, cluster, assumed);
         election = new Election(api, options.leaseNamespace(), options.leaseName(), System::nanoTime);
-        server = new ExtenderServer(
-                options.server(),
-                Map.of(
-                        "filter",
-                        whileActive(extender::filter),
-                        "prioritize",
-                        extender::prioritize,
-                        "bind",
-                        whileActive(request -> extender.bind(request, binder, api))),
-                this::isActive,
-                new SchedulerMetrics(cluster, extender.waiting(), binder, this::isActive));
+        Map<String, UnaryOperator<JsonNode>> verbs = Map.of(
+                "filter",
+                whileActive(extender::filter),
+                "prioritize",
+                extender::prioritize,
+                "bind",
+                whileActive(request -> extender.bind(request, binder, api)));
+        var metrics = new SchedulerMetrics(cluster, extender.waiting(), binder, this::isActive);
+        server = new ExtenderServer(options.server(), verbs, this::isActive, metrics);
         log.accept("listening on " + options.server().listen() + ", and waiting for the Lease "
                 + options.leaseNamespace() + "/" + options.leaseName());
         election.stand(() -> chores.execute(() -> takeOver(options.resync())), () -> {
@@ -94,7 +92,6 @@ public final class ExtenderApp implements AutoCloseable {
     }
 
     /** The pods come first, so that a node's first report is checked against all of them. */
-    @SuppressWarnings("FutureReturnValueIgnored") // The chores log their own failures.
     private void takeOver(Duration resync) {
         follow(BOUND_PODS, cluster.pods());
         boolean onlyOld = api.get(NrtCodec.PATH + "?limit=1").isGone()
@@ -104,17 +101,12 @@ public final class ExtenderApp implements AutoCloseable {
                 cluster.topologies());
         hasCache = true;
         log.accept("active, with a cache of " + Amounts.count(cluster.count(any -> true), "node"));
-        chores.scheduleWithFixedDelay(
-                logged(cluster::resync), resync.toMillis(), resync.toMillis(), TimeUnit.MILLISECONDS);
-        chores.scheduleWithFixedDelay(
-                logged(() -> {
-                    binder.settleUnconfirmed();
-                    assumed.check();
-                    extender.waiting().wake(cluster.takeRoomier(), api);
-                }),
-                250,
-                250,
-                TimeUnit.MILLISECONDS);
+        repeat(resync, cluster::resync);
+        repeat(Duration.ofMillis(250), () -> {
+            binder.settleUnconfirmed();
+            assumed.check();
+            extender.waiting().wake(cluster.takeRoomier(), api);
+        });
     }
 
     private void follow(Watch.Kind kind, Watch.Listener listener) {
@@ -123,14 +115,16 @@ public final class ExtenderApp implements AutoCloseable {
         watch.synced().join();
     }
 
-    private Runnable logged(Runnable chore) {
-        return () -> {
+    @SuppressWarnings("FutureReturnValueIgnored") // The chores log their own failures.
+    private void repeat(Duration period, Runnable chore) {
+        Runnable logged = () -> {
             try {
                 chore.run();
             } catch (RuntimeException e) {
                 log.accept(Failure.describe(e));
             }
         };
+        chores.scheduleWithFixedDelay(logged, period.toMillis(), period.toMillis(), TimeUnit.MILLISECONDS);
     }
 
     @Override
