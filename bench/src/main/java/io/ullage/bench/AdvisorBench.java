@@ -151,6 +151,6 @@ final class AdvisorBench {
                 uses,
                 1000,
                 nodes,
-                new NodeSample.Lent(CPUS * 1000L, 1L << 39));
+                new NodeSample.Lent(CPUS * 1000L, 1L << 39, Long.MAX_VALUE));
     }
 }

@@ -281,6 +281,6 @@ class AdvisorIT {
                 List.of(new WorkloadUsage(990, 4000, 1000, 0, 0, 0), new WorkloadUsage(10, 1000, 1000, 0, 0, 0)),
                 0,
                 new TreeMap<>(),
-                new NodeSample.Lent(50, 0));
+                new NodeSample.Lent(50, 0, Long.MAX_VALUE));
     }
 }

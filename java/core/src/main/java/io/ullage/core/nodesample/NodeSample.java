@@ -30,9 +30,6 @@ public record NodeSample(
      * @param diskBytesPerSecond the lowest cap on any disk; {@link Long#MAX_VALUE} if there was none
      */
     public record Lent(long millicores, long memoryBytes, long diskBytesPerSecond) {
-        public Lent(long millicores, long memoryBytes) {
-            this(millicores, memoryBytes, Long.MAX_VALUE);
-        }
 
         public boolean capsDisk() {
             return diskBytesPerSecond != Long.MAX_VALUE;

@@ -11,9 +11,6 @@ import org.jspecify.annotations.Nullable;
  * @param batch whether it admits a workload as batch
  */
 public record Event(Instant time, Kind kind, @Nullable String workload, String reason, Ranking ranking, boolean batch) {
-    public Event(Instant time, Kind kind, @Nullable String workload, String reason) {
-        this(time, kind, workload, reason, Ranking.NONE, false);
-    }
 
     /** Returns the reason and the ranking, for a reader who may see everyone's work. */
     public String fullReason() {

@@ -148,7 +148,7 @@ final class AdvisorFixture {
                     List.copyOf(uses.values()),
                     unmanagedMillicores,
                     new TreeMap<>(nodes),
-                    new NodeSample.Lent(lentMillicores, lentBytes));
+                    new NodeSample.Lent(lentMillicores, lentBytes, Long.MAX_VALUE));
             cycle.next(sample, settings).ifPresent(this::take);
         }
         return round.advice();

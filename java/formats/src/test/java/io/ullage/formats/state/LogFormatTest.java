@@ -68,8 +68,20 @@ class LogFormatTest {
                     List.of("/sys/fs/cgroup/user.slice"),
                     new Priorities(0, 5, 16_388, 200, IdSet.parse("0-3,72"))));
     static final List<Event> EVENTS = List.of(
-            new Event(Instant.parse("2026-01-01T00:00:00.123Z"), Event.Kind.SQUEEZED, null, "two\nlines, née"),
-            new Event(Instant.parse("2026-01-01T00:00:01Z"), Event.Kind.EVICTED, "default/encode", "memory"));
+            new Event(
+                    Instant.parse("2026-01-01T00:00:00.123Z"),
+                    Event.Kind.SQUEEZED,
+                    null,
+                    "two\nlines, née",
+                    Ranking.NONE,
+                    false),
+            new Event(
+                    Instant.parse("2026-01-01T00:00:01Z"),
+                    Event.Kind.EVICTED,
+                    "default/encode",
+                    "memory",
+                    Ranking.NONE,
+                    false));
 
     private static final Allocation PLACED = new Allocation(
             new Pod(
@@ -149,7 +161,8 @@ class LogFormatTest {
 
     @Test
     void wordsThatOnlyLookLikeAFieldStayWords() {
-        var event = new Event(Instant.EPOCH, Event.Kind.ADMITTED, "a/b", "as reclaimed. The ranking: mine");
+        var event = new Event(
+                Instant.EPOCH, Event.Kind.ADMITTED, "a/b", "as reclaimed. The ranking: mine", Ranking.NONE, false);
         var entry = AllocationFormat.Entry.of(
                 new Allocation(namedByUid("imported", Origin.Source.REQUEST), Grant.NONE, null));
 
@@ -218,12 +231,14 @@ class LogFormatTest {
                 Arguments.of(
                         "version-2/events.log",
                         new EventFormat(),
-                        List.of(new Event(Instant.EPOCH, Event.Kind.RESIZED, "shop/db", "as dedicated"))),
+                        List.of(new Event(
+                                Instant.EPOCH, Event.Kind.RESIZED, "shop/db", "as dedicated", Ranking.NONE, false))),
                 Arguments.of(
                         "version-3/events.log",
                         new EventFormat(),
                         Stream.of(Event.Kind.SWAPPED, Event.Kind.RESUMED, Event.Kind.STRANDED)
-                                .map(kind -> new Event(Instant.EPOCH, kind, "default/encode", "memory"))
+                                .map(kind ->
+                                        new Event(Instant.EPOCH, kind, "default/encode", "memory", Ranking.NONE, false))
                                 .toList()));
     }
 

@@ -51,7 +51,7 @@ class RecordingsTest {
             List.of(new WorkloadUsage(1, 2, 3, 4, 5, Field.UNKNOWN)),
             13,
             new TreeMap<>(Map.of(8, new NodeSample.NodeUse(21, 22, 23))),
-            new NodeSample.Lent(14, 15));
+            new NodeSample.Lent(14, 15, Long.MAX_VALUE));
 
     private final List<NodeSample> samples = new ArrayList<>();
 
