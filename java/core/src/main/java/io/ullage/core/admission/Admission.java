@@ -69,18 +69,16 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
     /** Pods may share what another owner gave them, but nothing that was granted here. */
     private Optional<Refusal> assignedClash(Pod pod) {
         IdSet assigned = pod.origin().assignedCpus();
-        return assigned.isEmpty()
-                ? Optional.empty()
-                : totals.placed().stream()
-                        .filter(other -> other.grant().cpus().intersects(assigned))
-                        .findFirst()
-                        .map(other -> new Refusal(
-                                Refusal.UNEXPECTED,
-                                "it was given CPUs %s, and %s holds %s; it can start when that has gone"
-                                        .formatted(
-                                                assigned,
-                                                other.pod().fullName(),
-                                                other.grant().cpus())));
+        if (assigned.isEmpty()) {
+            return Optional.empty();
+        }
+        return totals.placed().stream()
+                .filter(other -> other.grant().cpus().intersects(assigned))
+                .findFirst()
+                .map(other -> "it was given CPUs %s, and %s holds %s; it can start when that has gone"
+                        .formatted(
+                                assigned, other.pod().fullName(), other.grant().cpus()))
+                .map(message -> new Refusal(Refusal.UNEXPECTED, message));
     }
 
     /** For a pod that comes with its grant: why it cannot have exactly that. */

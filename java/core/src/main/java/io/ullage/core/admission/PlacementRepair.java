@@ -69,15 +69,12 @@ public final class PlacementRepair {
 
     private static Allocation placeAgain(Allocation allocation, Node node, AllocationTotals totals, Devices devices) {
         Decision decision = Placer.place(allocation.pod(), allocation.grant(), node, totals.placed(), devices);
-        return allocation.with(
-                decision instanceof Decision.Refused refused
-                        ? new Grant(
-                                allocation.grant().immovable().shares(),
-                                List.of(),
-                                "it runs on the shared pool until there is room: "
-                                        + refused.refusal().message(),
-                                true)
-                        : ((Decision.Granted) decision).grant());
+        if (decision instanceof Decision.Refused refused) {
+            String caveat = "it runs on the shared pool until there is room: "
+                    + refused.refusal().message();
+            return allocation.with(new Grant(allocation.grant().immovable().shares(), List.of(), caveat, true));
+        }
+        return allocation.with(((Decision.Granted) decision).grant());
     }
 
     /** Why it cannot hold what it has, beside the pods in {@code totals}. */

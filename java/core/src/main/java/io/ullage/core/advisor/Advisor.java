@@ -29,10 +29,8 @@ public final class Advisor {
         List<WorkloadEstimate> estimates = loadEstimator.next(sample, elapsedMs, settings);
         Map<String, Pool> pools = new LinkedHashMap<>();
         planner.next(sample, estimates, settings).forEach(pool -> pools.put(pool.name(), pool));
-        return new Plan(
-                estimates,
-                pools,
-                requireNonNull(pools.remove(PoolSizes.RECLAIM)).cpus());
+        Pool reclaim = requireNonNull(pools.remove(PoolSizes.RECLAIM));
+        return new Plan(estimates, pools, reclaim.cpus());
     }
 
     /**

@@ -79,13 +79,11 @@ public final class AdvisorCycle {
                         "it gives up " + Amounts.bytes(reclaim.bytes()) + " of page cache: " + reclaim.reason())));
         IdSet avoided = advice.memory().avoidedNodes();
         if (!avoided.equals(last == null ? IdSet.EMPTY : last.advice().memory().avoidedNodes())) {
+            String keptOff = "batch is kept off NUMA node " + avoided + ", which is short of memory";
             events.add(
                     avoided.isEmpty()
                             ? new PendingEvent(Event.Kind.RELAXED, null, "batch may take memory from any NUMA node")
-                            : new PendingEvent(
-                                    Event.Kind.SQUEEZED,
-                                    null,
-                                    "batch is kept off NUMA node " + avoided + ", which is short of memory"));
+                            : new PendingEvent(Event.Kind.SQUEEZED, null, keptOff));
         }
         last = new CycleResult(sample, advice, decision, events);
         return Optional.of(last);
@@ -103,14 +101,12 @@ public final class AdvisorCycle {
             return Optional.empty();
         }
         logged = places;
-        return Optional.of(new PendingEvent(
-                Event.Kind.ADVISED,
-                null,
-                divided.isEmpty()
-                        ? "services share all their CPUs again"
-                        : divided.stream()
-                                .map(pool -> "pool %s has CPUs %s for a demand of %s"
-                                        .formatted(pool.name(), pool.cpus(), Amounts.cpu(pool.estimateMillicores())))
-                                .collect(Collectors.joining("; "))));
+        String reason = divided.isEmpty()
+                ? "services share all their CPUs again"
+                : divided.stream()
+                        .map(pool -> "pool %s has CPUs %s for a demand of %s"
+                                .formatted(pool.name(), pool.cpus(), Amounts.cpu(pool.estimateMillicores())))
+                        .collect(Collectors.joining("; "));
+        return Optional.of(new PendingEvent(Event.Kind.ADVISED, null, reason));
     }
 }

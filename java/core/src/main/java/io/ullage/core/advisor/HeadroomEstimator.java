@@ -37,6 +37,7 @@ final class HeadroomEstimator {
         long spreadMillicores = unmanagedEstimate(sample) + settings.cpuMargin(resources.millicores());
         long wantedMillicores = spreadMillicores
                 + pools.stream().mapToLong(Pool::estimateMillicores).sum();
+        long unwantedMillicores = resources.millicores() - wantedMillicores;
         long memoryBytes = memory(sample, estimates, settings.memory());
         long freeBytes = sample.nodes().values().stream()
                 .mapToLong(node -> Math.max(1, node.freeBytes()))
@@ -54,25 +55,11 @@ final class HeadroomEstimator {
             }
             NodeSample.NodeUse use = sample.nodes().get(node);
             double share = use == null ? 0 : Math.max(1, use.freeBytes()) / (double) freeBytes;
-            byNode.put(
-                    node,
-                    new Headroom(
-                            Math.max(
-                                    0,
-                                    Math.min(
-                                            Math.min(spare, resources.millicores() - wantedMillicores),
-                                            lent.intersect(cpus).size() * 1000L)),
-                            (long) (share * memoryBytes)));
+            long most = Math.min(unwantedMillicores, lent.intersect(cpus).size() * 1000L);
+            byNode.put(node, new Headroom(Math.max(0, Math.min(spare, most)), (long) (share * memoryBytes)));
         });
-        var whole = new Headroom(
-                Math.max(
-                        0,
-                        Math.min(
-                                resources.millicores() - wantedMillicores,
-                                byNode.values().stream()
-                                        .mapToLong(Headroom::millicores)
-                                        .sum())),
-                memoryBytes);
+        long onNodes = byNode.values().stream().mapToLong(Headroom::millicores).sum();
+        var whole = new Headroom(Math.max(0, Math.min(unwantedMillicores, onNodes)), memoryBytes);
 
         Reading before = last;
         if (before != null) {

@@ -46,15 +46,15 @@ final class LoadEstimator {
         double pods;
     }
 
-    private Map<Long, History> loadEstimator = new HashMap<>();
+    private Map<Long, History> histories = new HashMap<>();
 
     List<WorkloadEstimate> next(NodeSample sample, long elapsedMs, AdvisorSettings settings) {
-        Map<Long, History> before = loadEstimator;
-        loadEstimator = new HashMap<>(2 * sample.uses().size());
+        Map<Long, History> before = histories;
+        histories = new HashMap<>(2 * sample.uses().size());
         List<WorkloadInfo> workloads = sample.inventory().workloads();
         for (WorkloadInfo workload : workloads) {
             History known = before.get(workload.serial());
-            loadEstimator.put(
+            histories.put(
                     workload.serial(),
                     known == null || known.bornMs > sample.atMs() ? new History(sample.atMs()) : known);
         }
@@ -102,7 +102,7 @@ final class LoadEstimator {
     }
 
     private History historyOf(WorkloadInfo workload) {
-        return requireNonNull(loadEstimator.get(workload.serial()));
+        return requireNonNull(histories.get(workload.serial()));
     }
 
     /** The canonical estimate. A new workload is believed when it asks for more than it has used so far. */
@@ -155,7 +155,7 @@ final class LoadEstimator {
     /** A fifth of a pool's CPU and half of its pods may be isolated, and those that are already come first. */
     private void isolate(List<WorkloadInfo> workloads, List<WorkloadUsage> uses, long nowMs, boolean enabled) {
         if (!enabled) {
-            loadEstimator.values().forEach(history -> history.isolated = false);
+            histories.values().forEach(history -> history.isolated = false);
             return;
         }
         Map<String, Allowance> allowances = new HashMap<>();
@@ -173,7 +173,7 @@ final class LoadEstimator {
             }
         }
         noisy.sort(Comparator.comparing(workload -> !historyOf(workload).isolated));
-        loadEstimator.values().forEach(history -> history.isolated = false);
+        histories.values().forEach(history -> history.isolated = false);
         for (WorkloadInfo workload : noisy) {
             Allowance allowance =
                     requireNonNull(allowances.get(workload.options().pool()));

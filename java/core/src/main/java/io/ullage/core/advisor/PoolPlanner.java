@@ -49,13 +49,7 @@ final class PoolPlanner {
         provisions.keySet().retainAll(members.keySet());
 
         Map<Integer, IdSet> domains = new TreeMap<>();
-        members.keySet()
-                .forEach(region -> domains.put(
-                        region.node(),
-                        resources
-                                .nodes()
-                                .getOrDefault(region.node(), IdSet.EMPTY)
-                                .intersect(resources.shared())));
+        members.keySet().forEach(region -> domains.put(region.node(), resources.sharedOn(region.node())));
         domains.put(Region.ANY_NODE, resources.shared().minus(IdSet.unionOf(domains.values().stream())));
         Map<String, IdSet> next = new HashMap<>();
         domains.forEach((node, cpus) -> divide(node, cpus, members, sample, settings)
@@ -90,20 +84,14 @@ final class PoolPlanner {
         int most = settings.overlap() == AdvisorSettings.Overlap.NONE ? cpus.size() - reserve : cpus.size();
         Map<Region, Integer> required = new LinkedHashMap<>();
         for (Region region : regions) {
-            required.put(
-                    region,
-                    region.isIsolated()
-                            ? region.fixedCpus()
-                            : provisions
-                                    .computeIfAbsent(region, unused -> new Provision())
-                                    .next(
-                                            requireNonNull(members.get(region)),
-                                            placed.getOrDefault(region.name(), IdSet.EMPTY)
-                                                    .size(),
-                                            margin,
-                                            most,
-                                            sample.atMs(),
-                                            settings));
+            if (region.isIsolated()) {
+                required.put(region, region.fixedCpus());
+            } else {
+                Provision provision = provisions.computeIfAbsent(region, unused -> new Provision());
+                List<WorkloadEstimate> own = requireNonNull(members.get(region));
+                int present = placed.getOrDefault(region.name(), IdSet.EMPTY).size();
+                required.put(region, provision.next(own, present, margin, most, sample.atMs(), settings));
+            }
         }
         return PoolSizes.of(required, node, cpus.size(), reserve, settings.overlap())
                 .map(blocks -> PoolCpuAssigner.place(

@@ -52,13 +52,8 @@ final class Provision {
         long wanted = roundUp(millicores, rules.multiple());
         if (cpus > 0 && wanted < cpus) {
             boolean calm = nowMs - changedMs >= rules.calm().toMillis() || nowMs < changedMs;
-            wanted = calm
-                    ? Math.min(
-                            cpus,
-                            Math.max(
-                                    cpus - rules.maxFall(),
-                                    roundUp(millicores + rules.slackMillicores(), rules.multiple())))
-                    : cpus;
+            long withSlack = roundUp(millicores + rules.slackMillicores(), rules.multiple());
+            wanted = calm ? Math.min(cpus, Math.max(cpus - rules.maxFall(), withSlack)) : cpus;
         } else if (cpus > 0) {
             wanted = Math.min(wanted, (long) cpus + rules.maxRise());
         }

@@ -79,10 +79,8 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
 
     public CgroupValues of(Allocation allocation) {
         PodResources demand = allocation.pod().demand().asBorrowed();
-        return PodValues.of(
-                        demand,
-                        PodValues.settingsFor(allocation.pod(), node),
-                        !allocation.grant().cpus().isEmpty())
+        boolean pinned = !allocation.grant().cpus().isEmpty();
+        return PodValues.of(demand, PodValues.settingsFor(allocation.pod(), node), pinned)
                 .withHugePages(hugePages(demand::request))
                 .completed();
     }
@@ -91,11 +89,8 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
     public CgroupValues of(Allocation allocation, Container container) {
         Pod pod = allocation.pod();
         Container valued = PodResources.of(container).asBorrowed().containers().get(0);
-        CgroupValues values = PodValues.of(
-                        pod,
-                        valued,
-                        node,
-                        !allocation.grant().of(container).cpus().isEmpty())
+        boolean pinned = !allocation.grant().of(container).cpus().isEmpty();
+        CgroupValues values = PodValues.of(pod, valued, node, pinned)
                 .withHugePages(hugePages(valued.limits().orElse(pod.demand().limits())::amount))
                 .completed();
         return allocation.isBatch() ? values : values.on(cpusOf(allocation, container), memsOf(allocation, container));

@@ -17,12 +17,9 @@ public final class PodValues {
 
     /** @param exclusive whether a container has CPUs of its own, on which a quota could only do harm */
     public static CgroupValues of(PodResources demand, CgroupSettings settings, boolean exclusive) {
-        CgroupValues values = withQuota(
-                CgroupValues.sharing(demand.qosClass() == QosClass.BEST_EFFORT ? 0 : demand.request(Resources.CPU)),
-                demand.limit(Resources.CPU),
-                settings,
-                exclusive);
-        return values.withPositive(CgroupSetting.MEMORY_MAX, demand.limit(Resources.MEMORY))
+        long millicores = demand.qosClass() == QosClass.BEST_EFFORT ? 0 : demand.request(Resources.CPU);
+        return withQuota(CgroupValues.sharing(millicores), demand.limit(Resources.CPU), settings, exclusive)
+                .withPositive(CgroupSetting.MEMORY_MAX, demand.limit(Resources.MEMORY))
                 .withPositive(CgroupSetting.MEMORY_MIN, settings.memory().qos() ? demand.request(Resources.MEMORY) : 0)
                 .withPositive(CgroupSetting.PIDS_MAX, settings.podPidsLimit());
     }
@@ -42,12 +39,8 @@ public final class PodValues {
         CgroupSettings settings = settingsFor(pod, node);
         Resources requests = container.requests();
         Resources limits = container.limits().orElse(pod.demand().limits());
-        CgroupValues values = withQuota(
-                        CgroupValues.weighing(
-                                requests.has(Resources.CPU) ? requests.millicores() : limits.millicores()),
-                        limits.millicores(),
-                        settings,
-                        exclusive)
+        long millicores = requests.has(Resources.CPU) ? requests.millicores() : limits.millicores();
+        CgroupValues values = withQuota(CgroupValues.weighing(millicores), limits.millicores(), settings, exclusive)
                 .withPositive(CgroupSetting.MEMORY_MAX, limits.memoryBytes())
                 .with(CgroupSetting.SWAP_MAX, swapBytes(pod, container, node))
                 .with(CgroupSetting.OOM_GROUP, settings.memory().singleProcessOomKill() ? 0 : 1);

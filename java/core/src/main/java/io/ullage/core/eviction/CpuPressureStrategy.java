@@ -3,7 +3,6 @@ package io.ullage.core.eviction;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.lending.CpuLending;
-import io.ullage.core.nodesample.NodeResources;
 import io.ullage.core.nodesample.Region;
 import io.ullage.core.nodesample.WorkloadEstimate;
 import io.ullage.core.quantity.Amounts;
@@ -67,8 +66,7 @@ final class CpuPressureStrategy implements EvictionStrategy {
     static List<Area> nodeUses(EvictionInput input) {
         List<Area> areas = new ArrayList<>();
         input.sample().nodes().forEach((node, use) -> {
-            NodeResources resources = input.sample().resources();
-            IdSet cpus = resources.nodes().getOrDefault(node, IdSet.EMPTY).intersect(resources.shared());
+            IdSet cpus = input.sample().resources().sharedOn(node);
             if (!cpus.isEmpty()) {
                 areas.add(new Area(
                         "the protected use of NUMA node " + node,
@@ -115,20 +113,19 @@ final class CpuPressureStrategy implements EvictionStrategy {
         // Batch that has other CPUs is squeezed onto those, and its going would then relieve nobody.
         boolean batchInTheWay =
                 pressed.containsAll(input.reclaim()) && area.cpus().intersects(input.reclaim());
+        String cpus = Amounts.count(area.cpus().size(), "CPU");
+        Predicate<WorkloadEstimate> inTheWay = each ->
+                each.workload().isBatch() ? batchInTheWay : area.members().test(each);
         return new StrategyResult(
                 worst.verdict().pressure(),
                 "%s is %d%% of its %s%s"
                         .formatted(
                                 area.what(),
                                 area.percent(),
-                                Amounts.count(area.cpus().size(), "CPU"),
+                                cpus,
                                 worst.verdict().history()),
                 new StrategyResult.Squeeze(pressed, false),
-                input.ranked(
-                                each -> each.workload().isBatch()
-                                        ? batchInTheWay
-                                        : area.members().test(each),
-                                CpuPressureStrategy::burden)
+                input.ranked(inTheWay, CpuPressureStrategy::burden)
                         .map(each -> new StrategyResult.Candidate(
                                 each.workload(), "load " + Amounts.cpu(each.loadMillicores())))
                         .toList(),

@@ -1,6 +1,5 @@
 package io.ullage.core.eviction;
 
-import io.ullage.core.nodesample.NodeResources;
 import io.ullage.core.nodesample.NodeSample;
 import io.ullage.core.nodesample.WorkloadEstimate;
 import io.ullage.core.nodesample.WorkloadInfo;
@@ -71,19 +70,17 @@ final class SuppressionStrategy implements EvictionStrategy {
 
     /** What batch uses, and what is idle of its pool, taking each node's protected work to be spread evenly. */
     private static long supply(EvictionInput input) {
-        NodeResources resources = input.sample().resources();
+        NodeSample sample = input.sample();
         long left = input.reclaim().size() * 1000L;
-        for (Map.Entry<Integer, NodeSample.NodeUse> node :
-                input.sample().nodes().entrySet()) {
-            IdSet cpus =
-                    resources.nodes().getOrDefault(node.getKey(), IdSet.EMPTY).intersect(resources.shared());
+        for (Map.Entry<Integer, NodeSample.NodeUse> node : sample.nodes().entrySet()) {
+            IdSet cpus = sample.resources().sharedOn(node.getKey());
             left -= Math.max(0, node.getValue().protectedMillicores())
                     * cpus.intersect(input.reclaim()).size()
                     / Math.max(1, cpus.size());
         }
         return Math.max(
-                input.sample().total(true, WorkloadUsage::millicores),
-                Math.min(left, input.sample().lent().millicores()));
+                sample.total(true, WorkloadUsage::millicores),
+                Math.min(left, sample.lent().millicores()));
     }
 
     private double tolerance(WorkloadInfo workload) {

@@ -49,11 +49,8 @@ public final class HintSearch {
             HintConstraint need = needs.get(i);
             widths[i] = width(need);
             least = Math.max(least, widths[i]);
-            most = Math.min(
-                    most,
-                    (need.sockets().isEmpty() && !need.anyWidth()) || widths[i] == TOO_WIDE
-                            ? widths[i]
-                            : need.widestPreferred(widths[i]));
+            boolean isFixed = (need.sockets().isEmpty() && !need.anyWidth()) || widths[i] == TOO_WIDE;
+            most = Math.min(most, isFixed ? widths[i] : need.widestPreferred(widths[i]));
         }
         if (mixedWidths) {
             most = Math.min(zoneCount, Math.max(most, least));
@@ -110,17 +107,11 @@ public final class HintSearch {
                 }
             }
         }
-        return open.size() < size
-                ? best
-                : ranking.better(
-                        best,
-                        new SetSearch(
-                                        open,
-                                        bounds,
-                                        ranking,
-                                        budget,
-                                        zones -> acceptAll(needs, zones, null) && also.test(zones))
-                                .best(size));
+        if (open.size() < size) {
+            return best;
+        }
+        Predicate<IdSet> accepts = zones -> acceptAll(needs, zones, null) && also.test(zones);
+        return ranking.better(best, new SetSearch(open, bounds, ranking, budget, accepts).best(size));
     }
 
     @SuppressWarnings("ReferenceEquality") // The very need whose group this is.

@@ -94,13 +94,9 @@ public record CpuLending(Capacity capacity, long maxFreezeNs) {
         }
         long spare = spare(reading.protectedMillicores());
         if (spare < loan.millicores()) {
-            return loan.changed(
-                            spare,
-                            false,
-                            nowNs,
-                            "protected work uses " + Amounts.cpu(reading.protectedMillicores()) + " of "
-                                    + Amounts.cpu(capacity.millicores()) + " CPUs")
-                    .troubled(nowNs);
+            String cause = "protected work uses " + Amounts.cpu(reading.protectedMillicores()) + " of "
+                    + Amounts.cpu(capacity.millicores()) + " CPUs";
+            return loan.changed(spare, false, nowNs, cause).troubled(nowNs);
         }
         if (spare == loan.millicores()) {
             return spare < capacity.millicores() ? loan.troubled(nowNs) : loan;

@@ -74,23 +74,14 @@ public record DiskLending(long stallPermille, double busyShare) {
             return loan; // Batch is in nobody's way.
         }
         if (!loan.cap().equals(FLOOR)) {
-            return loan.capped(
-                    loan.cap()
-                            .atMost(loan.peak())
-                            .times(1.0 / STEP_DOWN)
-                            .atMost(loan.peak().times(busyShare / 2))
-                            .atLeast(FLOOR),
-                    nowNs);
+            DiskRate lower = loan.cap().atMost(loan.peak()).times(1.0 / STEP_DOWN);
+            return loan.capped(lower.atMost(loan.peak().times(busyShare / 2)).atLeast(FLOOR), nowNs);
         }
-        return nowNs - loan.sinceNs() < CpuLending.ESCALATION_NS
-                ? loan
-                : new Loan(
-                        FLOOR,
-                        loan.peak(),
-                        nowNs,
-                        loan.usedNs(),
-                        reading.stallPermille(),
-                        nowNs + CpuLending.IGNORE_NS);
+        if (nowNs - loan.sinceNs() < CpuLending.ESCALATION_NS) {
+            return loan;
+        }
+        return new Loan(
+                FLOOR, loan.peak(), nowNs, loan.usedNs(), reading.stallPermille(), nowNs + CpuLending.IGNORE_NS);
     }
 
     private static Loan raised(Loan loan, int factor, long nowNs) {

@@ -1,6 +1,5 @@
 package io.ullage.core.lending;
 
-import io.ullage.core.memory.GrowthTrend;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.memory.MemoryEstimator;
 import io.ullage.core.quantity.Amounts;
@@ -44,19 +43,7 @@ public record MemoryLending(long capacityBytes, long reserveBytes, boolean throt
     /** @param reading null when it is missing or impossible: the loan stops growing, and nobody is killed */
     public MemoryLoan next(MemoryLoan loan, @Nullable Reading reading) {
         if (reading == null) {
-            return new MemoryLoan(
-                    loan.bytes(),
-                    loan.limits(),
-                    reserveBytes,
-                    loan.neededBytes(),
-                    loan.batch(),
-                    0,
-                    0,
-                    0,
-                    GrowthTrend.FLAT,
-                    GrowthTrend.FLAT,
-                    0,
-                    false);
+            return MemoryLoan.unread(loan.bytes(), loan.limits(), reserveBytes, loan.neededBytes(), loan.batch());
         }
         MemoryAccount services = reading.estimate().services();
         MemoryAccount batch = reading.estimate().batch();

@@ -32,19 +32,13 @@ public record MemoryLoan(
 
     /** Returns a loan that rests on no reading. */
     public static MemoryLoan unread(long bytes, long reserveBytes) {
+        return unread(bytes, MemoryLimits.capOf(bytes), reserveBytes, 0, MemoryAccount.NONE);
+    }
+
+    /** The same, with the figures of an earlier reading. */
+    static MemoryLoan unread(long bytes, MemoryLimits limits, long reserveBytes, long needed, MemoryAccount batch) {
         return new MemoryLoan(
-                bytes,
-                MemoryLimits.capOf(bytes),
-                reserveBytes,
-                0,
-                MemoryAccount.NONE,
-                0,
-                0,
-                0,
-                GrowthTrend.FLAT,
-                GrowthTrend.FLAT,
-                0,
-                false);
+                bytes, limits, reserveBytes, needed, batch, 0, 0, 0, GrowthTrend.FLAT, GrowthTrend.FLAT, 0, false);
     }
 
     /** What batch holds in memory and cannot give back. */

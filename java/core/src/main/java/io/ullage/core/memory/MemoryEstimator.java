@@ -37,20 +37,14 @@ public final class MemoryEstimator {
     private long activeBeforeBatch;
 
     public Estimate next(Sample sample, long capacityBytes, long reserveBytes) {
-        MemoryAccount services = withoutDentries(
-                servicesLag.next(
-                        sample.services(), sample.statistics(), sample.machine(), sample.batch(), sample.elapsedNs()),
-                servicesKernel,
-                sample);
-        MemoryAccount batch = withoutDentries(
-                batchLag.next(
-                        sample.batch(),
-                        sample.batch().statistics(),
-                        sample.machine(),
-                        sample.services(),
-                        sample.elapsedNs()),
-                batchKernel,
-                sample);
+        MemoryAccount machine = sample.machine();
+        long elapsedNs = sample.elapsedNs();
+        MemoryAccount services =
+                servicesLag.next(sample.services(), sample.statistics(), machine, sample.batch(), elapsedNs);
+        services = withoutDentries(services, servicesKernel, sample);
+        MemoryAccount batch =
+                batchLag.next(sample.batch(), sample.batch().statistics(), machine, sample.services(), elapsedNs);
+        batch = withoutDentries(batch, batchKernel, sample);
         activeBeforeBatch = sample.blended() ? Math.min(activeBeforeBatch, services.active()) : services.active();
         // Usage is exact, and so bounds statistics that are stale or wrong.
         long cache = Math.max(0, Math.min(services.cache(), services.usage() - services.heldAtLeast()));
@@ -70,11 +64,10 @@ public final class MemoryEstimator {
     }
 
     private static MemoryAccount withoutDentries(MemoryAccount account, KernelMemorySplit split, Sample sample) {
-        return sample.machineSlabBytes() == Field.UNKNOWN
-                ? account
-                : account.withHeld(Math.max(
-                        0,
-                        account.held()
-                                - split.next(account.doubtful(), sample.machineSlabBytes(), sample.elapsedNs())));
+        if (sample.machineSlabBytes() == Field.UNKNOWN) {
+            return account;
+        }
+        long droppable = split.next(account.doubtful(), sample.machineSlabBytes(), sample.elapsedNs());
+        return account.withHeld(Math.max(0, account.held() - droppable));
     }
 }

@@ -44,14 +44,8 @@ public record EgressRates(long ceiling, long unmanaged, long batch, List<Booked>
                 booked.add(new Booked(allocation, Math.max(8, (long) (mbps * scale))));
             }
         }
-        return new EgressRates(
-                ceiling,
-                Math.max(
-                        floor,
-                        ceiling
-                                - batch
-                                - booked.stream().mapToLong(Booked::rate).sum()),
-                batch,
-                booked);
+        long unbooked =
+                ceiling - batch - booked.stream().mapToLong(Booked::rate).sum();
+        return new EgressRates(ceiling, Math.max(floor, unbooked), batch, booked);
     }
 }

@@ -35,16 +35,11 @@ public record NicAccount(Nic nic, Direction egress, Direction ingress) {
             List<Booking> own = bookings.stream()
                     .filter(booking -> booking.nic().equals(nic.id()))
                     .toList();
-            accounts.add(new NicAccount(
-                    nic,
-                    new Direction(
-                            (long) (speed * settings.egressRate()),
-                            reserved,
-                            own.stream().mapToLong(Booking::egressMbps).sum()),
-                    new Direction(
-                            (long) (speed * settings.ingressRate()),
-                            reserved,
-                            own.stream().mapToLong(Booking::ingressMbps).sum())));
+            long out = own.stream().mapToLong(Booking::egressMbps).sum();
+            long in = own.stream().mapToLong(Booking::ingressMbps).sum();
+            var egress = new Direction((long) (speed * settings.egressRate()), reserved, out);
+            var ingress = new Direction((long) (speed * settings.ingressRate()), reserved, in);
+            accounts.add(new NicAccount(nic, egress, ingress));
         }
         return accounts;
     }

@@ -162,12 +162,7 @@ public final class Node {
                     : Objects.requireNonNullElse(node.memoryBytes(), capacity(Resources.MEMORY) / bytes.length)
                             - hugeBytes(node);
             bytes[zone] = Math.max(
-                    0,
-                    total
-                            - settings.reservations()
-                                    .memoryByNode()
-                                    .getOrDefault(node.id(), Resources.NONE)
-                                    .amount(memoryType));
+                    0, total - settings.reservations().memoryOn(node.id()).amount(memoryType));
         }
         return bytes;
     }

@@ -63,6 +63,10 @@ public final class Zones {
         return zones.size();
     }
 
+    public IdSet all() {
+        return IdSet.below(zones.size());
+    }
+
     public Topology.NumaNode node(int zone) {
         return zones.get(zone);
     }

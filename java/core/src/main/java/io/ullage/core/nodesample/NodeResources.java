@@ -4,6 +4,7 @@ import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.lending.Capacity;
 import io.ullage.core.node.Node;
 import io.ullage.core.topology.IdSet;
+import io.ullage.core.topology.Topology;
 import java.util.List;
 import java.util.SortedMap;
 import java.util.TreeMap;
@@ -24,14 +25,17 @@ public record NodeResources(
         long memoryBytes,
         List<IdSet> cores,
         SortedMap<Integer, IdSet> nodes) {
+    /** The shared CPUs of one NUMA node. */
+    public IdSet sharedOn(int node) {
+        return nodes.getOrDefault(node, IdSet.EMPTY).intersect(shared);
+    }
+
     public static NodeResources of(DesiredCgroups layout) {
         Node node = layout.node();
         SortedMap<Integer, IdSet> nodes = new TreeMap<>();
-        node.machine()
-                .topology()
-                .numaNodes()
-                .forEach(each ->
-                        nodes.put(each.id(), each.cpus().intersect(node.cpus().all())));
+        for (Topology.NumaNode each : node.machine().topology().numaNodes()) {
+            nodes.put(each.id(), each.cpus().intersect(node.cpus().all()));
+        }
         nodes.values().removeIf(IdSet::isEmpty);
         IdSet homeless = node.cpus().all().minus(IdSet.unionOf(nodes.values().stream()));
         nodes.merge(nodes.isEmpty() ? 0 : nodes.firstKey(), homeless, IdSet::union);

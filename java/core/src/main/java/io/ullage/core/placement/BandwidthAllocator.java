@@ -23,7 +23,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Predicate;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Gives hints for bandwidth, and books it, while one pod is placed. */
@@ -79,15 +78,13 @@ final class BandwidthAllocator {
             List<NicAccount> preferred =
                     fitting.stream().filter(this::isPreferred).toList();
             if (!fitting.isEmpty()) {
-                AmountsByZone supply = AmountsByZone.ofUnits(
-                        node.zones().count(),
-                        (preferred.isEmpty() ? fitting : preferred)
-                                .stream()
-                                        .map(account -> node.zonesBeside(account.nic()))
-                                        .toList());
+                List<NicAccount> best = preferred.isEmpty() ? fitting : preferred;
+                List<IdSet> places =
+                        best.stream().map(each -> node.zonesBeside(each.nic())).toList();
+                AmountsByZone supply = AmountsByZone.ofUnits(node.zones().count(), places);
                 needs.add(HintConstraint.ofAnyWidth(
                         new HintConstraint.ResourceAmounts(NIC, 1, supply, supply),
-                        IdSet.below(node.zones().count())));
+                        node.zones().all()));
             }
         }
         return needs;
@@ -96,26 +93,17 @@ final class BandwidthAllocator {
     private List<NicAccount> requireRoom(Container container) {
         List<NicAccount> candidates = candidates(asked(container));
         if (candidates.isEmpty()) {
-            List<NicAccount> all = node.accounts(bookings);
+            String type = options.namespace().isStrict()
+                    ? " of the type " + options.namespace().label()
+                    : "";
+            long most = candidates(0).stream().mapToLong(NicAccount::free).max().orElse(0);
+            List<String> all =
+                    node.accounts(bookings).stream().map(NicAccount::describe).toList();
+            String nics = all.isEmpty() ? "there is no NIC" : String.join("; ", all);
             throw new NoFitException(Refusal.outOf(
                     Resources.BANDWIDTH,
                     "container %s asks for %d Mbps on one NIC%s, and at most %d would fit (%s)"
-                            .formatted(
-                                    container.name(),
-                                    asked(container),
-                                    options.namespace().isStrict()
-                                            ? " of the type "
-                                                    + options.namespace().label()
-                                            : "",
-                                    candidates(0).stream()
-                                            .mapToLong(NicAccount::free)
-                                            .max()
-                                            .orElse(0),
-                                    all.isEmpty()
-                                            ? "there is no NIC"
-                                            : all.stream()
-                                                    .map(NicAccount::describe)
-                                                    .collect(Collectors.joining("; ")))));
+                            .formatted(container.name(), asked(container), type, most, nics)));
         }
         return candidates;
     }
@@ -127,8 +115,7 @@ final class BandwidthAllocator {
         if (mbps == 0 || unchanged(container).isPresent()) {
             return unchanged(container).orElse(null);
         }
-        IdSet zones = Objects.requireNonNullElse(
-                hint.zones(), IdSet.below(node.zones().count()));
+        IdSet zones = Objects.requireNonNullElse(hint.zones(), node.zones().all());
         Predicate<NicAccount> isAligned =
                 account -> node.zonesBeside(account.nic()).intersects(zones);
         Optional<String> earlier =
@@ -144,14 +131,12 @@ final class BandwidthAllocator {
                         .thenComparingLong(NicAccount::free));
         if (!isAligned.test(chosen)
                 && (options.mustAlign() || options.namespace().isStrict())) {
+            IdSet nodes = node.zones().nodesOf(zones);
             throw new NoFitException(
                     Refusal.TOPOLOGY_AFFINITY,
                     "container %s must have its %d Mbps beside NUMA node %s, and the nearest NIC with room is %s"
                             .formatted(
-                                    container.name(),
-                                    mbps,
-                                    node.zones().nodesOf(zones),
-                                    chosen.nic().id()));
+                                    container.name(), mbps, nodes, chosen.nic().id()));
         }
         var booking = new Booking(chosen.nic().id(), mbps, mbps, null);
         bookings.add(booking);

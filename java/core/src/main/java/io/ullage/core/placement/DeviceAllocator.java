@@ -97,7 +97,7 @@ final class DeviceAllocator {
                                 asked(scope, resource),
                                 AmountsByZone.ofUnits(zones.count(), available),
                                 AmountsByZone.ofUnits(zones.count(), all))),
-                        IdSet.below(zones.count()),
+                        zones.all(),
                         places(reusable(resource).stream()).stream().distinct().toList(),
                         List.of(),
                         List.of()));
@@ -140,19 +140,14 @@ final class DeviceAllocator {
     private List<Device> choose(Container container, String resource, Hint hint) {
         List<Device> free = free(resource);
         long asked = container.limits().amount(resource);
-        if (free.size() + reusable(resource).size() < asked) {
+        int most = free.size() + reusable(resource).size();
+        if (most < asked) {
+            List<Devices.Offer> offers = devices.of(resource);
+            long healthy = offers.stream().filter(Devices.Offer::healthy).count();
             throw new NoFitException(
                     Refusal.UNEXPECTED,
                     "container %s asks for %d of %s, and at most %d would fit: its plugin offers %d, of which %d are healthy"
-                            .formatted(
-                                    container.name(),
-                                    asked,
-                                    resource,
-                                    free.size() + reusable(resource).size(),
-                                    devices.of(resource).size(),
-                                    devices.of(resource).stream()
-                                            .filter(Devices.Offer::healthy)
-                                            .count()));
+                            .formatted(container.name(), asked, resource, most, offers.size(), healthy));
         }
         int count = (int) asked;
         IdSet near = Objects.requireNonNullElse(hint.zones(), IdSet.EMPTY);
@@ -166,12 +161,9 @@ final class DeviceAllocator {
         }
         fill(taken, aligned.stream(), count);
         fill(taken, preferredAmong(free, taken, resource, count), count);
-        fill(
-                taken,
-                free.stream()
-                        .sorted(Comparator.comparing(
-                                device -> near.isEmpty() || device.nodes().isEmpty())),
-                count);
+        Comparator<Device> nowhereLast =
+                Comparator.comparing(device -> near.isEmpty() || device.nodes().isEmpty());
+        fill(taken, free.stream().sorted(nowhereLast), count);
         return List.copyOf(taken);
     }
 
@@ -186,15 +178,12 @@ final class DeviceAllocator {
         if (taken.size() == count) {
             return Stream.empty();
         }
-        Set<String> answer = Set.copyOf(devices.preferred()
-                .apply(new Devices.Question(
-                        resource,
-                        Stream.concat(choice.stream(), taken.stream())
-                                .map(Device::id)
-                                .distinct()
-                                .toList(),
-                        taken.stream().map(Device::id).toList(),
-                        count)));
+        List<String> included = taken.stream().map(Device::id).toList();
+        List<String> available = Stream.concat(choice.stream().map(Device::id), included.stream())
+                .distinct()
+                .toList();
+        var question = new Devices.Question(resource, available, included, count);
+        Set<String> answer = Set.copyOf(devices.preferred().apply(question));
         return choice.stream().filter(device -> answer.contains(device.id()));
     }
 }

@@ -52,7 +52,7 @@ final class PlacementMessages {
     }
 
     static String perNode(List<HintConstraint> needs, Zones zones) {
-        return perNode(needs, zones, IdSet.below(zones.count()));
+        return perNode(needs, zones, zones.all());
     }
 
     static String perNode(List<HintConstraint> needs, Zones zones, IdSet which) {

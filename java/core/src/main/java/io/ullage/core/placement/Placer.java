@@ -177,8 +177,7 @@ public final class Placer {
                     subject + " " + PlacementMessages.describe(needs, node.zones(), demandOf(policy, needs))
                             + (cutShort ? "; the search was cut short, so a place may exist" : ""));
         }
-        IdSet zones = Objects.requireNonNullElse(
-                hint.zones(), IdSet.below(node.zones().count()));
+        IdSet zones = Objects.requireNonNullElse(hint.zones(), node.zones().all());
         reasons.add("%s asked for %s, and %s chose node %s, %s; %s"
                 .formatted(
                         subject,
@@ -212,17 +211,14 @@ public final class Placer {
     private ZoneSetOrder ranking(List<HintConstraint> needs) {
         boolean byDistance = settings.has(PlacementSettings.TopologyOption.PREFER_CLOSEST_NUMA_NODES)
                 && settings.policy() != PlacementSettings.TopologyPolicy.SINGLE_NUMA_NODE;
-        long[] loads = new long
-                [settings.has(PlacementSettings.TopologyOption.PREFER_LEAST_LOADED_NUMA_NODES)
-                        ? node.zones().count()
-                        : 0];
+        boolean byLoad = settings.has(PlacementSettings.TopologyOption.PREFER_LEAST_LOADED_NUMA_NODES);
+        long[] loads = new long[byLoad ? node.zones().count() : 0];
         for (HintConstraint.ResourceAmounts stock :
                 needs.stream().flatMap(need -> need.stocks().stream()).toList()) {
             for (int zone = 0; zone < loads.length; zone++) {
                 double total = (double) Math.max(1, stock.total().in(IdSet.of(zone)));
-                loads[zone] = Math.max(
-                        loads[zone],
-                        Math.round(1000 * (1 - (double) stock.free().in(IdSet.of(zone)) / total)));
+                double free = (double) stock.free().in(IdSet.of(zone));
+                loads[zone] = Math.max(loads[zone], Math.round(1000 * (1 - free / total)));
             }
         }
         return new ZoneSetOrder(byDistance ? node.zones().distances() : new long[0][], loads);

@@ -42,8 +42,8 @@ public record Reservations(
     /** An amount, or a share of capacity. */
     public record Threshold(long amount, double percent) {}
 
-    public Reservations withSystemCpus(IdSet cpus) {
-        return new Reservations(kube, system, cpus, memoryByNode, thresholds, enforcedOnPods);
+    public Resources memoryOn(int node) {
+        return memoryByNode.getOrDefault(node, Resources.NONE);
     }
 
     public long reserved(String resource) {

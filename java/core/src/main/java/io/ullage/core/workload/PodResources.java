@@ -8,6 +8,7 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.function.ToLongFunction;
+import java.util.function.UnaryOperator;
 
 /**
  * What a pod asks for, and what Kubernetes makes of that.
@@ -154,33 +155,19 @@ public record PodResources(List<Container> containers, Resources requests, Resou
 
     /** With only some of its containers' resources. */
     public PodResources only(Predicate<String> wanted) {
-        return new PodResources(
-                containers.stream()
-                        .map(each -> new Container(
-                                each.name(),
-                                each.role(),
-                                each.requests().only(wanted),
-                                each.limits().only(wanted)))
-                        .toList(),
-                requests,
-                limits,
-                overhead);
+        return withEach(amounts -> amounts.only(wanted));
     }
 
     /** With the reclaimed resources as the CPU and memory that they stand for. */
     public PodResources asBorrowed() {
-        return !borrows()
-                ? this
-                : new PodResources(
-                        containers.stream()
-                                .map(container -> new Container(
-                                        container.name(),
-                                        container.role(),
-                                        container.requests().asBorrowed(),
-                                        container.limits().asBorrowed()))
-                                .toList(),
-                        requests,
-                        limits,
-                        overhead);
+        return borrows() ? withEach(Resources::asBorrowed) : this;
+    }
+
+    private PodResources withEach(UnaryOperator<Resources> change) {
+        List<Container> changed = containers.stream()
+                .map(each -> new Container(
+                        each.name(), each.role(), change.apply(each.requests()), change.apply(each.limits())))
+                .toList();
+        return new PodResources(changed, requests, limits, overhead);
     }
 }

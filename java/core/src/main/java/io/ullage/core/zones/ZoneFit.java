@@ -134,11 +134,10 @@ public final class ZoneFit {
         for (Container container : pod.containers()) {
             IdSet zones = together ? podZones : choose(PodResources.of(container));
             if (zones == null) {
-                return refused(
-                        (container.role() == Container.Role.APP
-                                        ? ""
-                                        : container.role().label() + " ") + "container " + container.name(),
-                        PodResources.of(container));
+                String role = container.role() == Container.Role.APP
+                        ? ""
+                        : container.role().label() + " ";
+                return refused(role + "container " + container.name(), PodResources.of(container));
             }
             take(container, zones);
         }
@@ -167,14 +166,9 @@ public final class ZoneFit {
                 total[zone] = Math.max(
                         stock.available(), Resources.isMemory(resource) ? stock.allocatable() : stock.capacity());
             });
-            needs.add(new HintConstraint(
-                    List.of(new HintConstraint.ResourceAmounts(
-                            resource, amount, AmountsByZone.of(free), AmountsByZone.of(total))),
-                    listing,
-                    List.of(),
-                    List.of(),
-                    List.of(),
-                    amount == 0));
+            var wanted = new HintConstraint.ResourceAmounts(
+                    resource, amount, AmountsByZone.of(free), AmountsByZone.of(total));
+            needs.add(new HintConstraint(List.of(wanted), listing, List.of(), List.of(), List.of(), amount == 0));
         });
         if (needs.isEmpty() || zones.isEmpty()) {
             return needs.isEmpty() ? IdSet.EMPTY : null;

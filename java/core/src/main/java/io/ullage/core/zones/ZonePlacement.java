@@ -20,15 +20,13 @@ public record ZonePlacement(Map<String, Map<Integer, Map<String, Long>>> amounts
     /** The most that the pod holds at once, by zone and resource. */
     public Map<Integer, Map<String, Long>> byZone(PodResources demand) {
         Map<Integer, Map<String, Long>> held = new HashMap<>();
-        amounts.values()
-                .forEach(zones -> zones.forEach((zone, resources) -> resources
-                        .keySet()
-                        .forEach(resource -> held.computeIfAbsent(zone, unused -> new HashMap<>())
-                                .put(
-                                        resource,
-                                        demand.peak(container -> of(container)
-                                                .getOrDefault(zone, Map.of())
-                                                .getOrDefault(resource, 0L))))));
+        for (Map<Integer, Map<String, Long>> zones : amounts.values()) {
+            zones.forEach((zone, resources) -> resources.keySet().forEach(resource -> {
+                long peak = demand.peak(
+                        each -> of(each).getOrDefault(zone, Map.of()).getOrDefault(resource, 0L));
+                held.computeIfAbsent(zone, unused -> new HashMap<>()).put(resource, peak);
+            }));
+        }
         return held;
     }
 

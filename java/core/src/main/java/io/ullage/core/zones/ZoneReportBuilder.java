@@ -8,12 +8,12 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Resources;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 
 /** Builds the report of a node's zones for a scheduler, from its allocations. */
 public final class ZoneReportBuilder {
@@ -46,21 +46,15 @@ public final class ZoneReportBuilder {
                         ? Objects.requireNonNullElse(node.zones().node(index).memoryBytes(), allocatable)
                         : allocatable;
                 // A zone that is tied to others takes only pods as wide as they are, which a report cannot say.
-                stocks.put(
-                        type,
-                        new ZoneReport.Stock(
-                                capacity,
-                                allocatable,
-                                memory.groupOf(index).size() > 1 ? 0 : memory.free(type, index)));
+                long available = memory.groupOf(index).size() > 1 ? 0 : memory.free(type, index);
+                stocks.put(type, new ZoneReport.Stock(capacity, allocatable, available));
             }
             long[] distances = node.zones().distances()[index];
-            zones.add(new ZoneReport.Zone(
-                    node.zones().node(index).id(),
-                    stocks,
-                    IntStream.range(0, distances.length)
-                            .boxed()
-                            .collect(
-                                    Collectors.toMap(to -> node.zones().node(to).id(), to -> distances[to]))));
+            Map<Integer, Long> costs = new HashMap<>();
+            for (int to = 0; to < distances.length; to++) {
+                costs.put(node.zones().node(to).id(), distances[to]);
+            }
+            zones.add(new ZoneReport.Zone(node.zones().node(index).id(), stocks, costs));
         }
         var exact = new ZoneReport.Exact(
                 placed.stream()

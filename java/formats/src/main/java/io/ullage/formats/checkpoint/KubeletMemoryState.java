@@ -93,7 +93,7 @@ record KubeletMemoryState(
 
     private static Map<String, Table> tables(Node node, MemoryAllocator book, int zone) {
         Topology.NumaNode numa = node.zones().node(zone);
-        Resources reserved = node.settings().reservations().memoryByNode().getOrDefault(numa.id(), Resources.NONE);
+        Resources reserved = node.settings().reservations().memoryOn(numa.id());
         Map<String, Long> totals =
                 new HashMap<>(Map.of(Resources.MEMORY, Objects.requireNonNullElse(numa.memoryBytes(), 0L)));
         numa.hugePageBytes().forEach((page, bytes) -> totals.put(Resources.hugePages(page), bytes));

@@ -117,7 +117,13 @@ public final class FakeNodes implements AutoCloseable, Watch.Listener {
                                 PlacementSettings.TopologyPolicy.SINGLE_NUMA_NODE,
                                 false,
                                 Set.of()),
-                        Reservations.DEFAULTS.withSystemCpus(IdSet.of(0, zoneCpus + 1))));
+                        new Reservations(
+                                Reservations.Reservation.NONE,
+                                Reservations.Reservation.NONE,
+                                IdSet.of(0, zoneCpus + 1),
+                                Map.of(),
+                                Reservations.DEFAULTS.thresholds(),
+                                true)));
     }
 
     public static ObjectNode pinnedPod(String name) {
