@@ -1,14 +1,10 @@
 package io.ullage.core.eviction;
 
-import java.util.Locale;
+import io.ullage.core.workload.Labelled;
 
 /** Soft pressure is a condition of the node. Hard pressure takes victims too. */
-public enum PressureLevel {
+public enum PressureLevel implements Labelled {
     NONE,
     SOFT,
-    HARD;
-
-    public String label() {
-        return name().toLowerCase(Locale.ROOT);
-    }
+    HARD
 }

@@ -2,9 +2,9 @@ package io.ullage.core.settings;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.core.workload.Labelled;
 import java.time.Duration;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -68,16 +68,12 @@ public record EvictionSettings(
             List.of());
 
     /** The strategies, in the order in which they are asked for a victim. */
-    public enum Kind {
+    public enum Kind implements Labelled {
         MEMORY,
         LOAD,
         NUMA,
         SUPPRESSION,
-        DUMMY;
-
-        public String label() {
-            return name().toLowerCase(Locale.ROOT);
-        }
+        DUMMY
     }
 
     public enum Mode {

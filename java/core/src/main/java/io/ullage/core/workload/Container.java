@@ -3,21 +3,16 @@ package io.ullage.core.workload;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
 import java.util.Arrays;
-import java.util.Locale;
 import java.util.function.Predicate;
 
 /** One container of a pod. */
 public record Container(String name, Role role, Resources requests, Resources limits) {
     /** When it runs. */
-    public enum Role {
+    public enum Role implements Labelled {
         /** Alone with the sidecars before it, and to its end before the next starts. */
         INIT,
         SIDECAR,
         APP;
-
-        public String label() {
-            return name().toLowerCase(Locale.ROOT);
-        }
 
         public static Role labelled(String label) {
             return Arrays.stream(values())

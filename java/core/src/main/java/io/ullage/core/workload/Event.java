@@ -1,7 +1,6 @@
 package io.ullage.core.workload;
 
 import java.time.Instant;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,7 +16,7 @@ public record Event(Instant time, Kind kind, @Nullable String workload, String r
         return ranking.after(reason);
     }
 
-    public enum Kind {
+    public enum Kind implements Labelled {
         ADMITTED,
         REFUSED,
         RESIZED,
@@ -38,10 +37,6 @@ public record Event(Instant time, Kind kind, @Nullable String workload, String r
         /** Whether it explains the loss of a job's work, and so outlasts the routine events around it. */
         public boolean isKeptLong() {
             return this == EVICTED || this == STRANDED;
-        }
-
-        public String label() {
-            return name().toLowerCase(Locale.ROOT);
         }
     }
 }

@@ -1,18 +1,13 @@
 package io.ullage.core.workload;
 
 import io.ullage.core.failure.Failure;
-import java.util.Locale;
 
 /** How a workload is treated. Whatever is not {@link #RECLAIMED} is protected. */
-public enum Level {
+public enum Level implements Labelled {
     DEDICATED,
     SHARED,
     RECLAIMED,
     SYSTEM;
-
-    public String label() {
-        return name().toLowerCase(Locale.ROOT);
-    }
 
     public static Level labelled(String label) {
         for (Level level : values()) {

@@ -3,7 +3,6 @@ package io.ullage.core.workload;
 import io.ullage.core.failure.Failure;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,16 +21,12 @@ public record NetworkOptions(
     private static final String GROUPS = "(\\p{XDigit}{1,4}(:\\p{XDigit}{1,4})*)?";
 
     /** Which network namespaces its NIC may be in. The labels are Katalyst's. */
-    public enum Namespace {
+    public enum Namespace implements Labelled {
         ANY,
         HOST_NS,
         HOST_NS_PREFERRED,
         ANTI_HOST_NS,
         ANTI_HOST_NS_PREFERRED;
-
-        public String label() {
-            return name().toLowerCase(Locale.ROOT);
-        }
 
         public static Namespace labelled(String label) {
             return Arrays.stream(values())
