@@ -68,20 +68,8 @@ class LogFormatTest {
                     List.of("/sys/fs/cgroup/user.slice"),
                     new Priorities(0, 5, 16_388, 200, IdSet.parse("0-3,72"))));
     static final List<Event> EVENTS = List.of(
-            new Event(
-                    Instant.parse("2026-01-01T00:00:00.123Z"),
-                    Event.Kind.SQUEEZED,
-                    null,
-                    "two\nlines, née",
-                    Ranking.NONE,
-                    false),
-            new Event(
-                    Instant.parse("2026-01-01T00:00:01Z"),
-                    Event.Kind.EVICTED,
-                    "default/encode",
-                    "memory",
-                    Ranking.NONE,
-                    false));
+            event(Instant.parse("2026-01-01T00:00:00.123Z"), Event.Kind.SQUEEZED, null, "two\nlines, née"),
+            event(Instant.parse("2026-01-01T00:00:01Z"), Event.Kind.EVICTED, "default/encode", "memory"));
 
     private static final Allocation PLACED = new Allocation(
             new Pod(
@@ -161,8 +149,7 @@ class LogFormatTest {
 
     @Test
     void wordsThatOnlyLookLikeAFieldStayWords() {
-        var event = new Event(
-                Instant.EPOCH, Event.Kind.ADMITTED, "a/b", "as reclaimed. The ranking: mine", Ranking.NONE, false);
+        var event = event(Instant.EPOCH, Event.Kind.ADMITTED, "a/b", "as reclaimed. The ranking: mine");
         var entry = AllocationFormat.Entry.of(
                 new Allocation(namedByUid("imported", Origin.Source.REQUEST), Grant.NONE, null));
 
@@ -231,14 +218,12 @@ class LogFormatTest {
                 Arguments.of(
                         "version-2/events.log",
                         new EventFormat(),
-                        List.of(new Event(
-                                Instant.EPOCH, Event.Kind.RESIZED, "shop/db", "as dedicated", Ranking.NONE, false))),
+                        List.of(event(Instant.EPOCH, Event.Kind.RESIZED, "shop/db", "as dedicated"))),
                 Arguments.of(
                         "version-3/events.log",
                         new EventFormat(),
                         Stream.of(Event.Kind.SWAPPED, Event.Kind.RESUMED, Event.Kind.STRANDED)
-                                .map(kind ->
-                                        new Event(Instant.EPOCH, kind, "default/encode", "memory", Ranking.NONE, false))
+                                .map(kind -> event(Instant.EPOCH, kind, "default/encode", "memory"))
                                 .toList()));
     }
 
@@ -287,5 +272,9 @@ class LogFormatTest {
         assertThatThrownBy(
                         () -> new EventFormat().parse("f", newer.header("boot").getBytes(UTF_8)))
                 .hasMessageContaining("format version 99");
+    }
+
+    private static Event event(Instant time, Event.Kind kind, String workload, String reason) {
+        return new Event(time, kind, workload, reason, Ranking.NONE, false);
     }
 }
