@@ -204,13 +204,10 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
         if (problem.isPresent()) {
             return problem.map(cause -> Refusal.outOf(Resources.RECLAIMED_MEMORY, "nothing is lent, since " + cause));
         }
-        return shortfall(
-                        Resources.RECLAIMED_CPU,
-                        demand.request(Resources.CPU),
-                        totals.requested(Resources.CPU, AllocationTotals.Account.BATCH),
-                        Math.min(
-                                headroom.millicores(),
-                                totals.layout(node).spare().millicores()))
+        long spareCpu = totals.layout(node).spare().millicores();
+        long lentCpu = totals.requested(Resources.CPU, AllocationTotals.Account.BATCH);
+        long cpuTotal = Math.min(headroom.millicores(), spareCpu);
+        return shortfall(Resources.RECLAIMED_CPU, demand.request(Resources.CPU), lentCpu, cpuTotal)
                 .or(() -> shortfall(
                         Resources.RECLAIMED_MEMORY,
                         Math.max(demand.request(Resources.MEMORY), Amounts.MIB),

@@ -47,10 +47,14 @@ final class MemoryAdvisor {
         List<MemoryAdvice.Reclaim> reclaims = new ArrayList<>();
         if ((servicesStall || (settings.reapCache() && missingBytes > 0))
                 && reaping.isDue(sample.atMs(), REAP_PERIOD_MS)) {
-            String reason = servicesStall
-                    ? "services wait for memory"
-                    : "NUMA node " + pressed + " is short of " + Amounts.bytes(missingBytes);
-            reclaims.addAll(reap(batch, servicesStall ? Long.MAX_VALUE : missingBytes, sample, reason));
+            reclaims.addAll(
+                    servicesStall
+                            ? reap(batch, Long.MAX_VALUE, sample, "services wait for memory")
+                            : reap(
+                                    batch,
+                                    missingBytes,
+                                    sample,
+                                    "NUMA node " + pressed + " is short of " + Amounts.bytes(missingBytes)));
         }
         if (settings.offload() && offloading.isDue(sample.atMs(), OFFLOAD_PERIOD_MS)) {
             batch.stream()

@@ -110,26 +110,20 @@ final class CpuPressureStrategy implements EvictionStrategy {
                 Comparator.comparing((Judged each) -> each.verdict().pressure())
                         .thenComparing(each -> each.area().percent()));
         Area area = worst.area();
+        Threshold.Outcome verdict = worst.verdict();
         // Batch that has other CPUs is squeezed onto those, and its going would then relieve nobody.
         boolean batchInTheWay =
                 pressed.containsAll(input.reclaim()) && area.cpus().intersects(input.reclaim());
         String cpus = Amounts.count(area.cpus().size(), "CPU");
+        String reason = "%s is %d%% of its %s%s".formatted(area.what(), area.percent(), cpus, verdict.history());
         Predicate<WorkloadEstimate> inTheWay = each ->
                 each.workload().isBatch() ? batchInTheWay : area.members().test(each);
-        return new StrategyResult(
-                worst.verdict().pressure(),
-                "%s is %d%% of its %s%s"
-                        .formatted(
-                                area.what(),
-                                area.percent(),
-                                cpus,
-                                worst.verdict().history()),
-                new StrategyResult.Squeeze(pressed, false),
-                input.ranked(inTheWay, CpuPressureStrategy::burden)
-                        .map(each -> new StrategyResult.Candidate(
-                                each.workload(), "load " + Amounts.cpu(each.loadMillicores())))
-                        .toList(),
-                area.percent() / 100.0);
+        List<StrategyResult.Candidate> candidates = input.ranked(inTheWay, CpuPressureStrategy::burden)
+                .map(each ->
+                        new StrategyResult.Candidate(each.workload(), "load " + Amounts.cpu(each.loadMillicores())))
+                .toList();
+        var squeeze = new StrategyResult.Squeeze(pressed, false);
+        return new StrategyResult(verdict.pressure(), reason, squeeze, candidates, area.percent() / 100.0);
     }
 
     /** A job that all but sleeps is in nobody's way. */

@@ -91,16 +91,14 @@ final class DeviceAllocator {
                         kept.isEmpty()
                                 ? Stream.concat(free(resource).stream(), reusable(resource).stream())
                                 : kept.stream());
-                needs.add(new HintConstraint(
-                        List.of(new HintConstraint.ResourceAmounts(
-                                resource,
-                                asked(scope, resource),
-                                AmountsByZone.ofUnits(zones.count(), available),
-                                AmountsByZone.ofUnits(zones.count(), all))),
-                        zones.all(),
-                        places(reusable(resource).stream()).stream().distinct().toList(),
-                        List.of(),
-                        List.of()));
+                var stock = new HintConstraint.ResourceAmounts(
+                        resource,
+                        asked(scope, resource),
+                        AmountsByZone.ofUnits(zones.count(), available),
+                        AmountsByZone.ofUnits(zones.count(), all));
+                List<IdSet> anchors =
+                        places(reusable(resource).stream()).stream().distinct().toList();
+                needs.add(new HintConstraint(List.of(stock), zones.all(), anchors, List.of(), List.of()));
             }
         }
         return needs;

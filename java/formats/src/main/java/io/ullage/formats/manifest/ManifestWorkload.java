@@ -45,20 +45,12 @@ record ManifestWorkload(
             Supplier<YamlMapping> metadata = () -> object.section("metadata");
             Optional<String> name =
                     objections.attempt(() -> metadata.get().require("name", ManifestWorkload::requireName));
+            Optional<String> namespace = objections.attempt(() -> namespaceOf(metadata.get()));
+            Pod standIn = PodTemplate.standIn(
+                    namespace.orElse(Pod.DEFAULT_NAMESPACE), name.orElse(kind.label.toLowerCase(Locale.ROOT)));
+            Refusal refusal = objections.refusal().orElseThrow();
             return new ManifestWorkload(
-                    kind,
-                    object.place(),
-                    PodTemplate.standIn(
-                            objections
-                                    .attempt(() -> namespaceOf(metadata.get()))
-                                    .orElse(Pod.DEFAULT_NAMESPACE),
-                            name.orElse(kind.label.toLowerCase(Locale.ROOT))),
-                    name.isEmpty(),
-                    null,
-                    null,
-                    PodCount.ONE,
-                    objections.refusal().orElseThrow(),
-                    null);
+                    kind, object.place(), standIn, name.isEmpty(), null, null, PodCount.ONE, refusal, null);
         });
     }
 
