@@ -3,6 +3,7 @@ package io.ullage.agent.sampling;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.ProcessStat;
 import java.io.IOException;
@@ -55,10 +56,13 @@ public final class SampleTable implements AutoCloseable {
         return runDir.resolve(FILE_NAME);
     }
 
-    /** The table of an agent that was killed, finished or not. */
+    /** Removes the table of an agent that was killed, finished or not, and of whichever release. */
     public static void removeLeftovers(Path runDir) throws IOException {
-        Files.deleteIfExists(fileIn(runDir));
-        Files.deleteIfExists(runDir.resolve(FILE_NAME + ".new"));
+        for (String name : KernelFiles.list(runDir)) {
+            if (name.matches("samples-\\d+\\.table(\\.new)?")) {
+                Files.deleteIfExists(runDir.resolve(name));
+            }
+        }
     }
 
     /** It is built under another name, so that a reader never meets half a table. */

@@ -9,6 +9,7 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessStat;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -111,5 +112,15 @@ class SampleTableTest {
             }
             assertThat(SampleTable.read(runDir)).isPresent();
         }
+    }
+
+    @Test
+    void theTableOfAnEarlierReleaseIsRemovedToo(@TempDir Path runDir) throws IOException {
+        for (String name : List.of("samples-4.table", "samples-5.table.new", "samples.txt")) {
+            Files.createFile(runDir.resolve(name));
+        }
+        SampleTable.removeLeftovers(runDir);
+
+        assertThat(runDir.toFile().list()).containsExactly("samples.txt");
     }
 }
