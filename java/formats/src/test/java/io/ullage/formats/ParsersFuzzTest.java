@@ -233,7 +233,7 @@ class ParsersFuzzTest {
     void apiPods(byte[] bytes) {
         json(bytes).flatMap(object -> unlessRefused(() -> ApiPod.read(object))).ifPresent(pod -> {
             pod.placement().ifPresent(placement -> {
-                placement.byZone(pod.pod().demand());
+                placement.byZone(pod.pod().resources());
                 placement.numaAssignment(pod.pod());
             });
             unlessRefused(pod::onNode);

@@ -336,7 +336,7 @@ class KubernetesIT {
                 () -> assertThat(asAdmitted.apply("executor").pod().isBatch()).isTrue());
         ApiPod executor = asAdmitted.apply("executor");
         assertThat(executor.pod().qosClass()).isEqualTo(QosClass.BEST_EFFORT);
-        assertThat(executor.pod().demand().request(Resources.RECLAIMED_CPU)).isEqualTo(1200);
+        assertThat(executor.pod().resources().request(Resources.RECLAIMED_CPU)).isEqualTo(1200);
         assertThat(executor.onNode().mainContainer().limits().toText()).isEqualTo(Map.of("memory", "2Gi"));
         assertThat(asAdmitted.apply("driver").pod().isBatch()).isFalse();
     }

@@ -81,7 +81,7 @@ class ManifestsIT {
         if (entries.size() != manifest.pods()) {
             disagreements.add(entries.size() + " pods: " + manifest.object());
         } else if (hasTrueClass(stored) && entries.get(0).refusal() == null) {
-            PodResources ours = entries.get(0).pod().demand();
+            PodResources ours = entries.get(0).pod().resources();
             String expected = stored.at("/status/qosClass").asText() + requestsOf(ApiPod.demand(stored.get("spec")));
             String found = ours.qosClass().label() + requestsOf(ours);
             if (!found.equals(expected)) {

@@ -95,7 +95,7 @@ class ZoneCachesTest {
                     Allocation next = placed(onTheirWay.remove(random.nextInt(onTheirWay.size())), held);
                     assertThat(next.grant().of(pod.mainContainer()).memoryNodes())
                             .as("seed %d", seed)
-                            .isEqualTo(next.pod().origin().numaAssignment().nodesOf(pod.demand()));
+                            .isEqualTo(next.pod().origin().numaAssignment().nodesOf(pod.resources()));
                     held.add(next);
                     reports.add(zones(held.toArray(Allocation[]::new)));
                 }

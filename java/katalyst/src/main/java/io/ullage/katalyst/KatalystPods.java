@@ -45,7 +45,7 @@ final class KatalystPods {
 
     /** For where Ullage hands out no CPUs: a pod is dedicated there only once it is known to hold some. */
     static Pod withoutClaims(Pod pod) {
-        PodResources demand = pod.demand()
+        PodResources demand = pod.resources()
                 .only(resource -> List.of(
                                 Resources.CPU, Resources.MEMORY, Resources.RECLAIMED_CPU, Resources.RECLAIMED_MEMORY)
                         .contains(resource));
@@ -72,7 +72,7 @@ final class KatalystPods {
                 pod.askedLevel(),
                 priority,
                 grace,
-                pod.demand(),
+                pod.resources(),
                 pod.network(),
                 pod.colocation(),
                 pod.origin());

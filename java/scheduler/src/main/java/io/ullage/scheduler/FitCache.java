@@ -43,7 +43,7 @@ final class FitCache {
                 pod.askedLevel(),
                 0,
                 Duration.ZERO,
-                pod.demand(),
+                pod.resources(),
                 pod.network(),
                 pod.colocation(),
                 pod.origin());

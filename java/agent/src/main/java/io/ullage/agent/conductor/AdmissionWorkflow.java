@@ -69,7 +69,7 @@ final class AdmissionWorkflow {
     }
 
     CompletableFuture<AdmissionResult> admit(Pod pod, @Nullable ProcessId process) {
-        boolean needsDevices = pod.demand().resources().stream().anyMatch(Resources::isDevice);
+        boolean needsDevices = pod.resources().names().stream().anyMatch(Resources::isDevice);
         return turns.take(
                 needsDevices ? List.of(pod.uid(), DEVICES) : List.of(pod.uid()),
                 () -> decide(new Attempt(pod, process, new HashMap<>()), false)

@@ -48,9 +48,9 @@ final class PodFootprints {
     private static long bytesOf(Pod pod) {
         Stream<Resources> lists = Stream.concat(
                 Stream.of(
-                        pod.demand().requests(),
-                        pod.demand().limits(),
-                        pod.demand().overhead()),
+                        pod.resources().requests(),
+                        pod.resources().limits(),
+                        pod.resources().overhead()),
                 pod.containers().stream().flatMap(container -> Stream.of(container.requests(), container.limits())));
         return PART_BYTES * pod.containers().size()
                 + lists.flatMap(list -> list.names().stream())

@@ -98,9 +98,9 @@ public final class PodSpecMapper {
                 .setLevel(pod.askedLevel() == null ? "" : pod.askedLevel().label())
                 .setPriority(pod.priority())
                 .setGraceMillis(pod.grace().toMillis())
-                .addAllRequests(amounts(pod.demand().requests()))
-                .addAllLimits(amounts(pod.demand().limits()))
-                .addAllOverhead(amounts(pod.demand().overhead()));
+                .addAllRequests(amounts(pod.resources().requests()))
+                .addAllLimits(amounts(pod.resources().limits()))
+                .addAllOverhead(amounts(pod.resources().overhead()));
         spec.setPool(pod.colocation().pool()).setNumaBound(pod.colocation().numaBound());
         Optional.ofNullable(pod.colocation().tolerance()).ifPresent(spec::setSuppressionTolerance);
         NetworkOptions options = pod.network();

@@ -134,9 +134,9 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
 
     /** The kubelet would admit it, trusting a scheduler to have checked. Here there is none. */
     private Optional<Refusal> unknownDevice(Pod pod, Grant prior) {
-        return pod.demand().resources().stream()
+        return pod.resources().names().stream()
                 .filter(resource -> Resources.isDevice(resource)
-                        && pod.demand().request(resource) > 0
+                        && pod.resources().request(resource) > 0
                         && devices.of(resource).isEmpty())
                 .filter(resource ->
                         prior.leases().noneMatch(lease -> lease.resource().equals(resource)))
@@ -144,7 +144,7 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
                 .map(resource -> Refusal.outOf(
                         resource,
                         "it needs %d of %s, and no device plugin offers any; start the plugin"
-                                .formatted(pod.demand().request(resource), resource)));
+                                .formatted(pod.resources().request(resource), resource)));
     }
 
     /** The sums of a kubelet's pods are its own to check. */
@@ -164,9 +164,9 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
             return Optional.of(Refusal.outOf(
                     "pods", "all %d places for workloads are taken; end one, or raise maxPods".formatted(maxPods)));
         }
-        PodResources demand = pod.demand().asBorrowed();
+        PodResources demand = pod.resources().asBorrowed();
         Optional<Refusal> refusal = pod.isBatch() ? borrowing(demand) : owning(pod);
-        for (String resource : demand.resources()) {
+        for (String resource : demand.names()) {
             boolean unchecked = Resources.isDevice(resource)
                     || resource.equals(Resources.BANDWIDTH)
                     || (resource.equals(Resources.STORAGE) && !node.capacity().containsKey(resource));
@@ -190,10 +190,10 @@ public record Admission(Node node, AllocationTotals totals, Devices devices, Hea
                 : totals.requested(Resources.CPU, AllocationTotals.accountOf(pod));
         long cpuTotal =
                 reserved > 0 && pod.askedLevel() == Level.SYSTEM ? reserved * 1000L : node.allocatable(Resources.CPU);
-        return shortfall(Resources.CPU, pod.demand().request(Resources.CPU), cpuTaken, cpuTotal)
+        return shortfall(Resources.CPU, pod.resources().request(Resources.CPU), cpuTaken, cpuTotal)
                 .or(() -> shortfall(
                         Resources.MEMORY,
-                        pod.demand().request(Resources.MEMORY),
+                        pod.resources().request(Resources.MEMORY),
                         totals.requested(Resources.MEMORY, owners),
                         node.allocatable(Resources.MEMORY)));
     }

@@ -89,9 +89,9 @@ public final class AllocationTotals {
     }
 
     private void count(Pod pod, int sign) {
-        PodResources demand = pod.demand().asBorrowed();
+        PodResources demand = pod.resources().asBorrowed();
         Map<String, Long> sums = requested.computeIfAbsent(accountOf(pod), unused -> new HashMap<>());
-        demand.resources().forEach(resource -> sums.merge(resource, sign * demand.request(resource), Long::sum));
+        demand.names().forEach(resource -> sums.merge(resource, sign * demand.request(resource), Long::sum));
 
         batchVersions += pod.isBatch() ? sign : 0;
         Optional.ofNullable(pod.origin().user()).ifPresent(user -> podsByUser.merge(user, sign, Integer::sum));

@@ -28,7 +28,7 @@ public final class BatchGroupPolicy {
         boolean plain = pod.containers().size() == 1
                 && pod.network().equals(NetworkOptions.NONE)
                 && Set.of(Resources.CPU, Resources.MEMORY)
-                        .containsAll(pod.demand().asBorrowed().resources());
+                        .containsAll(pod.resources().asBorrowed().names());
         return plain
                 ? Optional.empty()
                 : Optional.of("ask only for CPU and memory, for one container; leave out the rest");
@@ -43,7 +43,7 @@ public final class BatchGroupPolicy {
                         asked.askedLevel(),
                         asked.priority(),
                         asked.grace(),
-                        asked.demand())
+                        asked.resources())
                 .from(Origin.ofUser(user));
     }
 }

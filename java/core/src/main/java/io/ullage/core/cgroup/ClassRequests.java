@@ -10,14 +10,14 @@ public record ClassRequests(long guaranteedBytes, long burstableBytes, long burs
 
     /** @param sign -1 to take the pod away */
     public ClassRequests plus(Pod pod, int sign) {
-        long bytes = sign * pod.demand().request(Resources.MEMORY);
+        long bytes = sign * pod.resources().request(Resources.MEMORY);
         return switch (pod.isBatch() ? QosClass.BEST_EFFORT : pod.qosClass()) {
             case GUARANTEED -> new ClassRequests(guaranteedBytes + bytes, burstableBytes, burstableMillicores);
             case BURSTABLE ->
                 new ClassRequests(
                         guaranteedBytes,
                         burstableBytes + bytes,
-                        burstableMillicores + sign * pod.demand().request(Resources.CPU));
+                        burstableMillicores + sign * pod.resources().request(Resources.CPU));
             case BEST_EFFORT -> this;
         };
     }

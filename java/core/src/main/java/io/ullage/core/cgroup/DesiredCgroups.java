@@ -78,7 +78,7 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
     }
 
     public CgroupValues of(Allocation allocation) {
-        PodResources demand = allocation.pod().demand().asBorrowed();
+        PodResources demand = allocation.pod().resources().asBorrowed();
         boolean pinned = !allocation.grant().cpus().isEmpty();
         return PodValues.of(demand, PodValues.settingsFor(allocation.pod(), node), pinned)
                 .withHugePages(hugePages(demand::request))
@@ -91,7 +91,7 @@ public record DesiredCgroups(Node node, IdSet exclusive, ClassRequests classes, 
         Container valued = PodResources.of(container).asBorrowed().containers().get(0);
         boolean pinned = !allocation.grant().of(container).cpus().isEmpty();
         CgroupValues values = PodValues.of(pod, valued, node, pinned)
-                .withHugePages(hugePages(valued.limits().orElse(pod.demand().limits())::amount))
+                .withHugePages(hugePages(valued.limits().orElse(pod.resources().limits())::amount))
                 .completed();
         return allocation.isBatch() ? values : values.on(cpusOf(allocation, container), memsOf(allocation, container));
     }

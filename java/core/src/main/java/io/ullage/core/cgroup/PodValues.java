@@ -38,7 +38,7 @@ public final class PodValues {
     static CgroupValues of(Pod pod, Container container, Node node, boolean exclusive) {
         CgroupSettings settings = settingsFor(pod, node);
         Resources requests = container.requests();
-        Resources limits = container.limits().orElse(pod.demand().limits());
+        Resources limits = container.limits().orElse(pod.resources().limits());
         long millicores = requests.has(Resources.CPU) ? requests.millicores() : limits.millicores();
         CgroupValues values = withQuota(CgroupValues.weighing(millicores), limits.millicores(), settings, exclusive)
                 .withPositive(CgroupSetting.MEMORY_MAX, limits.memoryBytes())
@@ -63,7 +63,7 @@ public final class PodValues {
     private static long swapBytes(Pod pod, Container container, Node node) {
         if (pod.isBatch()) {
             // Batch is what should go to swap. A job with a limit may have that much there, so that it still meets one.
-            long limit = container.limits().orElse(pod.demand().limits()).memoryBytes();
+            long limit = container.limits().orElse(pod.resources().limits()).memoryBytes();
             return limit > 0 ? limit : CgroupSetting.UNLIMITED;
         }
         long request = container.requests().memoryBytes();
@@ -89,7 +89,7 @@ public final class PodValues {
         if (pod.qosClass() == QosClass.BEST_EFFORT) {
             return BEST_EFFORT_OOM_SCORE;
         }
-        PodResources demand = pod.demand();
+        PodResources demand = pod.resources();
         long request = container.requests().memoryBytes();
         if (container.role() == Container.Role.SIDECAR) {
             request = Math.max(

@@ -21,7 +21,7 @@ public record JobFootprint(Allocation job, MemoryAccount account, long freedByte
     }
 
     public static long requestBytes(Allocation job) {
-        return job.pod().demand().asBorrowed().request(Resources.MEMORY);
+        return job.pod().resources().asBorrowed().request(Resources.MEMORY);
     }
 
     public boolean isOverRequest() {

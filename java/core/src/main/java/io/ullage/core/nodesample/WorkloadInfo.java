@@ -26,7 +26,7 @@ public record WorkloadInfo(
         long requestBytes) {
     public static WorkloadInfo of(long serial, Allocation allocation) {
         Pod pod = allocation.pod();
-        PodResources demand = pod.demand().asBorrowed();
+        PodResources demand = pod.resources().asBorrowed();
         return new WorkloadInfo(
                 serial,
                 pod.uid(),

@@ -47,7 +47,7 @@ final class DeviceAllocator {
     }
 
     private static List<String> resourcesOf(PodResources scope) {
-        return scope.resources().stream()
+        return scope.names().stream()
                 .filter(resource -> Resources.isDevice(resource) && asked(scope, resource) > 0)
                 .toList();
     }

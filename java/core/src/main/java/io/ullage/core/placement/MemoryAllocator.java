@@ -86,7 +86,7 @@ public final class MemoryAllocator {
 
     /** @param prior where the memory is now. If it can stay, nothing else is offered */
     HintConstraint need(PodResources scope, IdSet prior) {
-        List<HintConstraint.ResourceAmounts> stocks = scope.resources().stream()
+        List<HintConstraint.ResourceAmounts> stocks = scope.names().stream()
                 .filter(Resources::isMemory)
                 .map(type -> new HintConstraint.ResourceAmounts(
                         type,

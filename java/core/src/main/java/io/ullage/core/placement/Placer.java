@@ -81,7 +81,7 @@ public final class Placer {
     }
 
     private Grant place() {
-        Hint podHint = settings.podScope() ? align("the pod", pod.demand()) : null;
+        Hint podHint = settings.podScope() ? align("the pod", pod.resources()) : null;
         Map<String, Grant.Share> shares = new HashMap<>();
         for (Container container : pod.containers()) {
             Hint hint = podHint != null ? podHint : align("container " + container.name(), PodResources.of(container));

@@ -31,7 +31,7 @@ public record Origin(
     }
 
     /** Where its record came from. */
-    public enum Source {
+    public enum Source implements Labelled {
         REQUEST,
         /** A kubelet's or Katalyst's state files, which give no name. It stands in until the manifest is applied. */
         IMPORT,

@@ -22,7 +22,7 @@ public record Pod(
         @Nullable Level askedLevel,
         int priority,
         Duration grace,
-        PodResources demand,
+        PodResources resources,
         NetworkOptions network,
         ColocationOptions colocation,
         Origin origin) {
@@ -43,12 +43,12 @@ public record Pod(
         if (grace.isNegative()) {
             throw Failure.badInput("the grace period is negative; give zero or more");
         }
-        if (demand.borrows() && askedLevel != null && askedLevel != Level.RECLAIMED) {
+        if (resources.borrows() && askedLevel != null && askedLevel != Level.RECLAIMED) {
             throw Failure.badInput("a " + askedLevel.label()
                     + " pod cannot have reclaimed resources; ask for cpu and memory, or make it reclaimed");
         }
-        askedLevel = demand.borrows() ? Level.RECLAIMED : askedLevel;
-        if (askedLevel == Level.DEDICATED && origin.isOwn() && demand.peak(Container::wholeCpus) == 0) {
+        askedLevel = resources.borrows() ? Level.RECLAIMED : askedLevel;
+        if (askedLevel == Level.DEDICATED && origin.isOwn() && resources.peak(Container::wholeCpus) == 0) {
             throw Failure.badInput(
                     "a dedicated workload needs a whole number of CPUs; request 1 or more, or make it shared");
         }
@@ -61,8 +61,8 @@ public record Pod(
             @Nullable Level askedLevel,
             int priority,
             Duration grace,
-            PodResources demand) {
-        this(uid, namespace, name, askedLevel, priority, grace, demand, NetworkOptions.NONE, ColocationOptions.NONE);
+            PodResources resources) {
+        this(uid, namespace, name, askedLevel, priority, grace, resources, NetworkOptions.NONE, ColocationOptions.NONE);
     }
 
     public Pod(
@@ -72,19 +72,19 @@ public record Pod(
             @Nullable Level askedLevel,
             int priority,
             Duration grace,
-            PodResources demand,
+            PodResources resources,
             NetworkOptions network,
             ColocationOptions colocation) {
-        this(uid, namespace, name, askedLevel, priority, grace, demand, network, colocation, Origin.OWN);
+        this(uid, namespace, name, askedLevel, priority, grace, resources, network, colocation, Origin.OWN);
     }
 
     public Pod from(Origin other) {
-        return new Pod(uid, namespace, name, askedLevel, priority, grace, demand, network, colocation, other);
+        return new Pod(uid, namespace, name, askedLevel, priority, grace, resources, network, colocation, other);
     }
 
     public Pod named(String otherUid, String otherName) {
         return new Pod(
-                otherUid, namespace, otherName, askedLevel, priority, grace, demand, network, colocation, origin);
+                otherUid, namespace, otherName, askedLevel, priority, grace, resources, network, colocation, origin);
     }
 
     public Pod asking(@Nullable Level level, PodResources other) {
@@ -93,7 +93,7 @@ public record Pod(
 
     public Pod with(NetworkOptions otherNetwork, ColocationOptions otherColocation) {
         return new Pod(
-                uid, namespace, name, askedLevel, priority, grace, demand, otherNetwork, otherColocation, origin);
+                uid, namespace, name, askedLevel, priority, grace, resources, otherNetwork, otherColocation, origin);
     }
 
     public static boolean isName(String name, int maxLength) {
@@ -130,15 +130,15 @@ public record Pod(
     }
 
     private boolean isGuaranteedByContainer() {
-        return !demand.hasPodLevel() && qosClass() == QosClass.GUARANTEED;
+        return !resources.hasPodLevel() && qosClass() == QosClass.GUARANTEED;
     }
 
     public List<Container> containers() {
-        return demand.containers();
+        return resources.containers();
     }
 
     public QosClass qosClass() {
-        return demand.qosClass();
+        return resources.qosClass();
     }
 
     /** The one that a process joins unless another is named: the first that is neither init container nor sidecar. */

@@ -118,7 +118,7 @@ public record PodResources(List<Container> containers, Resources requests, Resou
     }
 
     /** The names of all that is requested. */
-    public Set<String> resources() {
+    public Set<String> names() {
         Set<String> names = new TreeSet<>(requests.names());
         names.addAll(overhead.names());
         containers.forEach(container -> names.addAll(container.requests().names()));

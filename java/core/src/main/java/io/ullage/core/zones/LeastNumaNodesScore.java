@@ -26,10 +26,10 @@ final class LeastNumaNodesScore {
         int widest = 0;
         boolean closest = true;
         for (PodResources scope : topology.rules().podScope()
-                ? List.of(pod.demand())
+                ? List.of(pod.resources())
                 : pod.containers().stream().map(PodResources::of).toList()) {
             Map<String, Long> asked = new HashMap<>();
-            scope.resources().stream()
+            scope.names().stream()
                     .filter(resource -> topology.lists(resource) || !ZoneFit.isHostLevel(resource))
                     .forEach(resource -> asked.put(resource, scope.request(resource)));
             if (asked.keySet().stream().anyMatch(topology::lists)) {

@@ -41,7 +41,7 @@ public record Scoring(Strategy strategy, Map<String, Integer> weights) {
             return 0;
         }
         return topology.rules().podScope()
-                ? score(pod.demand(), topology)
+                ? score(pod.resources(), topology)
                 : pod.containers().stream()
                                 .mapToInt(container -> score(PodResources.of(container), topology))
                                 .sum()
@@ -50,7 +50,7 @@ public record Scoring(Strategy strategy, Map<String, Integer> weights) {
 
     /** The node may choose any zone, so the worst of those with room counts. */
     private int score(PodResources scope, ZoneReport topology) {
-        Set<String> resources = scope.resources();
+        Set<String> resources = scope.names();
         return topology.zones().stream()
                 .mapToInt(zone -> strategy == Strategy.BALANCED_ALLOCATION
                         ? balance(scope, resources, zone)

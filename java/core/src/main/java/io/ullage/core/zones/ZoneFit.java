@@ -61,7 +61,7 @@ public final class ZoneFit {
     /** @param allocatable whether the Node lists a resource */
     public static Verdict of(Pod pod, ZoneReport topology, Predicate<String> allocatable) {
         boolean asksNothing = pod.qosClass() == QosClass.BEST_EFFORT
-                && pod.demand().resources().stream().allMatch(ZoneFit::isNative);
+                && pod.resources().names().stream().allMatch(ZoneFit::isNative);
         // A kubelet knows no levels.
         return asksNothing || !topology.rules().refuses()
                 ? Verdict.ANYWHERE
@@ -69,19 +69,19 @@ public final class ZoneFit {
     }
 
     private static Pod asKubeletSees(Pod pod) {
-        return pod.askedLevel() == null ? pod : pod.asking(null, pod.demand());
+        return pod.askedLevel() == null ? pod : pod.asking(null, pod.resources());
     }
 
     /** Whether any node's zones could matter to it. */
     public static boolean concerns(Pod pod) {
         return pod.askedLevel() == Level.DEDICATED
                 || pod.qosClass() == QosClass.GUARANTEED
-                || pod.demand().resources().stream().anyMatch(Resources::isDevice);
+                || pod.resources().names().stream().anyMatch(Resources::isDevice);
     }
 
     /** What a pod takes from the zones of a node of ours, wherever it is put. */
     public static Map<String, Long> heldBy(Pod pod) {
-        return amounts(pod, pod.demand(), true);
+        return amounts(pod, pod.resources(), true);
     }
 
     static boolean isNative(String resource) {
@@ -95,7 +95,7 @@ public final class ZoneFit {
     /** An amount of 0 is asked for and not pinned, so it only has to be listed. */
     private static Map<String, Long> amounts(Pod pod, PodResources scope, boolean placesMemory) {
         Map<String, Long> amounts = new TreeMap<>();
-        for (String resource : scope.resources()) {
+        for (String resource : scope.names()) {
             if (scope.request(resource) > 0) {
                 amounts.put(
                         resource,
@@ -127,9 +127,9 @@ public final class ZoneFit {
         boolean together = left.rules().podScope()
                 || (exact != null
                         && pod.containers().stream().anyMatch(each -> each.isInit() && pod.exclusiveCpusOf(each) > 0));
-        IdSet podZones = together ? choose(pod.demand()) : null;
+        IdSet podZones = together ? choose(pod.resources()) : null;
         if (together && podZones == null) {
-            return refused("pod", pod.demand());
+            return refused("pod", pod.resources());
         }
         for (Container container : pod.containers()) {
             IdSet zones = together ? podZones : choose(PodResources.of(container));
@@ -146,7 +146,7 @@ public final class ZoneFit {
 
     /** The indexes of the zones, or null if none will do. */
     private @Nullable IdSet choose(PodResources scope) {
-        if (!scope.resources().stream()
+        if (!scope.names().stream()
                 .allMatch(resource -> scope.request(resource) == 0
                         || ALWAYS_ALLOCATABLE.contains(resource)
                         || allocatable.test(resource))) {

@@ -101,7 +101,7 @@ class PlacementPropertiesTest {
                     .forEach(owned::add);
             assertThat(allocation.grant().cpus().size() * 1000L)
                     .as("no more than the scheduler counts")
-                    .isLessThanOrEqualTo(pod.demand().request("cpu"));
+                    .isLessThanOrEqualTo(pod.resources().request("cpu"));
             List<Object> atOnce = new ArrayList<>();
             for (Container container : pod.containers()) {
                 Grant.Share share = allocation.grant().of(container);

@@ -60,7 +60,7 @@ class PodResourcesTest {
                 Pods.pod("a", "resource.katalyst.kubewharf.io/reclaimed_millicpu=1500 ullage.io/reclaimed-memory=1Gi");
 
         assertThat(pod.isBatch()).isTrue();
-        assertThat(pod.demand().asBorrowed()).isEqualTo(Pods.demand("cpu=1500m memory=1Gi"));
+        assertThat(pod.resources().asBorrowed()).isEqualTo(Pods.demand("cpu=1500m memory=1Gi"));
         assertThatThrownBy(() -> Pods.pod("a", Level.SHARED, "ullage.io/reclaimed-millicpu=1"))
                 .hasMessageContaining("cannot have reclaimed resources");
     }

@@ -182,7 +182,7 @@ public record ApiPod(
 
     /** As the agent keeps it: without what the kubelet hands out, and with its true addresses and its own limits. */
     public Pod onNode() {
-        PodResources demand = pod.demand().asBorrowed();
+        PodResources demand = pod.resources().asBorrowed();
         Predicate<String> isOurs = resource -> SIZED_BY_ULLAGE.contains(resource) || Resources.isHugePages(resource);
         List<Container> containers = demand.containers().stream()
                 .limit(PodResources.MAX_CONTAINERS)

@@ -149,7 +149,7 @@ record ManifestWorkload(
     /** Its containers and requests, over all its pods. */
     long parts() {
         return count.pods()
-                * (template.demand().resources().size()
+                * (template.resources().names().size()
                         + template.containers().stream()
                                 .mapToLong(each -> 1 + each.requests().names().size())
                                 .sum());

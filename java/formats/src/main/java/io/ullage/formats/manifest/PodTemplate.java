@@ -121,7 +121,7 @@ public final class PodTemplate {
         }
         YamlMapping annotations = YamlMapping.of("its annotations", options);
         Level level = level(annotations).orElse(pod.askedLevel());
-        return pod.with(options(annotations), colocation(annotations)).asking(level, pod.demand());
+        return pod.with(options(annotations), colocation(annotations)).asking(level, pod.resources());
     }
 
     private static Optional<Level> level(YamlMapping annotations) {

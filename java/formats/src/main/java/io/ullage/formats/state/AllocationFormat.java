@@ -64,7 +64,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 .put("level", pod.askedLevel() == null ? null : pod.askedLevel().label())
                 .put("priority", pod.priority())
                 .put("graceMillis", pod.grace().toMillis())
-                .put("source", pod.origin().source().name().toLowerCase(Locale.ROOT));
+                .put("source", pod.origin().source().label());
         ArrayNode containers = json.putArray("containers");
         for (Container container : pod.containers()) {
             ObjectNode item = containers
@@ -75,9 +75,9 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
             writeAmounts(container.limits(), item, "limits");
             writeShare(grant.of(container), item);
         }
-        writeAmounts(pod.demand().requests(), json, "requests");
-        writeAmounts(pod.demand().limits(), json, "limits");
-        writeAmounts(pod.demand().overhead(), json, "overhead");
+        writeAmounts(pod.resources().requests(), json, "requests");
+        writeAmounts(pod.resources().limits(), json, "limits");
+        writeAmounts(pod.resources().overhead(), json, "overhead");
         writeNetwork(pod.network(), json);
         writeOrigin(pod.origin(), json);
         if (!pod.colocation().equals(ColocationOptions.NONE)) {

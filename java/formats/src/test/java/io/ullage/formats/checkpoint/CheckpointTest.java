@@ -149,7 +149,7 @@ class CheckpointTest {
         assertThat(files).allMatch(file -> file.problem() == null);
         assertThat(imported.pod().fullName()).isEqualTo("imported/u");
         assertThat(imported.pod().mainContainer().requests()).isEqualTo(AMOUNTS);
-        assertThat(imported.pod().demand().request("cpu"))
+        assertThat(imported.pod().resources().request("cpu"))
                 .as("the init container is not counted again")
                 .isEqualTo(2000);
         assertThat(imported.grant().shares().get("app").memoryNodes()).isEqualTo(SHARE.memoryNodes());

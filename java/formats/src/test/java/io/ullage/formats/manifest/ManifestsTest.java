@@ -177,7 +177,7 @@ class ManifestsTest {
         Manifests.Contents contents =
                 read(CLEAN.replace("limits: {cpu: 2, memory: 1Gi}", "requests: {cpu: 2, memory: " + text + "}"));
 
-        assertThat(contents.pods().get(0).demand().request("memory")).isEqualTo(bytes);
+        assertThat(contents.pods().get(0).resources().request("memory")).isEqualTo(bytes);
         assertThat(contents.notes())
                 .singleElement()
                 .asString()

@@ -144,7 +144,7 @@ class LogFormatTest {
             .toList();
 
     private static Pod namedByUid(String namespace, Origin.Source source) {
-        return new Pod("u-1", namespace, "u-1", null, 0, Duration.ZERO, POD.demand()).from(Origin.ownFrom(source));
+        return new Pod("u-1", namespace, "u-1", null, 0, Duration.ZERO, POD.resources()).from(Origin.ownFrom(source));
     }
 
     @Test

@@ -176,7 +176,7 @@ public final class FakeNodes implements AutoCloseable, Watch.Listener {
                     && !granted.grant()
                             .of(pod.mainContainer())
                             .memoryNodes()
-                            .equals(numaAssignment.nodesOf(pod.demand()))) {
+                            .equals(numaAssignment.nodesOf(pod.resources()))) {
                 misplaced.add(pod.name());
             }
             reportLater(given.node());

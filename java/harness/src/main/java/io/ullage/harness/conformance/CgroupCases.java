@@ -143,7 +143,7 @@ final class CgroupCases {
         PodResources demand = demand(input.required("spec"), true);
         return Map.of(
                 "requests",
-                demand.resources().stream()
+                demand.names().stream()
                         .collect(Collectors.toMap(
                                 resource -> resource,
                                 resource -> demand.request(resource) + (resource.equals(Resources.CPU) ? "m" : ""))));

@@ -136,7 +136,7 @@ public final class NodePublisher implements AutoCloseable {
 
     private void advertise(Snapshot snapshot, CycleResult round, long nowNs) {
         List<PodResources> demands =
-                reconciler.fromApi().stream().map(pod -> pod.pod().demand()).toList();
+                reconciler.fromApi().stream().map(pod -> pod.pod().resources()).toList();
         ToLongFunction<String> promised = resource ->
                 demands.stream().mapToLong(demand -> demand.request(resource)).sum();
         boolean isStale =

@@ -41,7 +41,7 @@ final class NriPodMapper {
                         PodResources.of(containers, Resources.NONE, Resources.NONE, Resources.NONE))
                 .from(Origin.KUBELET);
         Pod pod = known != null
-                ? known.asking(known.askedLevel(), plain.demand())
+                ? known.asking(known.askedLevel(), plain.resources())
                 : annotated(plain, sandbox.getAnnotationsMap());
         return PlacementAnnotation.read(sandbox.getAnnotationsMap().get(PlacementAnnotation.ANNOTATION), pod, node)
                 .map(placement -> pod.from(Origin.ofKubelet(pod.origin().assigned(), placement.numaAssignment(pod))))

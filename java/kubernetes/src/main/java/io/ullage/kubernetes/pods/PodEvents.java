@@ -73,7 +73,7 @@ public final class PodEvents implements AutoCloseable {
                 .map(Allocation::pod)
                 .toList();
         long requested = jobs.stream()
-                .mapToLong(pod -> pod.demand().asBorrowed().request(Resources.CPU))
+                .mapToLong(pod -> pod.resources().asBorrowed().request(Resources.CPU))
                 .sum();
         CpuLending.Loan loan = agent.loans().get().cpu();
         if (loan.millicores() >= Math.max(requested, 2 * CpuLending.FLOOR_MILLICORES)) {

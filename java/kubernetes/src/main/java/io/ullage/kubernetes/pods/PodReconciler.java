@@ -184,7 +184,7 @@ public final class PodReconciler implements Watch.Listener {
             if (refusal.isEmpty() || allocations.find(pod.uid()).isPresent()) {
                 return completedFuture(refusal);
             }
-            PodResources plain = pod.demand().only(resource -> !resource.equals(Resources.BANDWIDTH));
+            PodResources plain = pod.resources().only(resource -> !resource.equals(Resources.BANDWIDTH));
             Pod shared = pod.asking(pod.isBatch() ? Level.RECLAIMED : Level.SHARED, plain)
                     .from(Origin.KUBELET);
             return allocations.admit(shared, isNewest).thenApply(unused -> refusal);
@@ -208,7 +208,7 @@ public final class PodReconciler implements Watch.Listener {
                         .map(placement -> placement.numaAssignment(pod))
                         .orElse(NumaAssignment.NONE);
         return pod.from(Origin.ofKubelet(mayBePinned ? assigned : Map.of(), numaAssignment))
-                .asking(kubeletPins && pod.askedLevel() == Level.DEDICATED ? null : pod.askedLevel(), pod.demand());
+                .asking(kubeletPins && pod.askedLevel() == Level.DEDICATED ? null : pod.askedLevel(), pod.resources());
     }
 
     /** A pod with amounts that Ullage would refuse in a manifest keeps its level, and loses its resources. */

@@ -41,12 +41,12 @@ public record CachedPod(
     public record Requests(Map<String, Long> effective, Map<String, Long> held, boolean guaranteed) {}
 
     public static CachedPod of(String uid, Pod pod, @Nullable ZonePlacement placement, Phase phase) {
-        PodResources demand = pod.demand();
+        PodResources demand = pod.resources();
         return new CachedPod(
                 uid,
                 PodFingerprints.hash(pod.namespace(), pod.name()),
                 SHAPES.intern(new Requests(
-                        demand.resources().stream()
+                        demand.names().stream()
                                 .collect(Collectors.toUnmodifiableMap(resource -> resource, demand::request)),
                         ZoneFit.heldBy(pod),
                         pod.qosClass() == QosClass.GUARANTEED)),

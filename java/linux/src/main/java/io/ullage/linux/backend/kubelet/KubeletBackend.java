@@ -171,7 +171,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
                 allocation.uid(), allocation.isBatch() ? PodUndo.valuesOf(pod) : Map.of())));
         pods.put(allocation.uid(), new TrackedPod(allocation, path.orElse(null)));
         changed.filter(unused -> allocation.isBatch()).ifPresent(pod -> {
-            PodResources demand = allocation.pod().demand().asBorrowed();
+            PodResources demand = allocation.pod().resources().asBorrowed();
             var job = new PodLimits.Job(
                     pod, positive(demand.limit(Resources.CPU)), positive(demand.limit(Resources.MEMORY)));
             limits.put(allocation.uid(), job);
