@@ -11,6 +11,7 @@ import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.IntConsumer;
 
 /** Per-process controls. The kernel keeps most of them by thread, and new threads and children inherit them. */
@@ -118,8 +119,12 @@ public final class ProcessPriorities {
     }
 
     public static void setAffinity(int pid, IdSet cpus) {
+        eachThread(pid, "set the CPUs", tid -> setThreadAffinity(tid, cpus));
+    }
+
+    private static void setThreadAffinity(int tid, IdSet cpus) {
         long[] mask = cpus.words();
-        eachThread(pid, "set the CPUs", tid -> LibC.schedSetaffinity(tid, (long) mask.length * Long.BYTES, mask));
+        LibC.schedSetaffinity(tid, (long) mask.length * Long.BYTES, mask);
     }
 
     private static void setScheduling(int pid, int policy, int nice) {
@@ -160,8 +165,28 @@ public final class ProcessPriorities {
 
     /** Does nothing to a process whose cpuset, which may have changed since, has none of these CPUs. */
     public static void setAffinityIfPossible(int pid, IdSet cpus) {
+        unlessImpossible(() -> setAffinity(pid, cpus));
+    }
+
+    /**
+     * Takes each thread off the CPUs that are not allowed, and leaves it the rest of its own. Returns how many there
+     * are.
+     */
+    public static int keepWithin(int pid, IdSet allowed) {
+        var threads = new AtomicInteger();
+        unlessImpossible(() -> eachThread(pid, "set the CPUs", tid -> {
+            threads.incrementAndGet();
+            IdSet own = affinity(tid);
+            if (!allowed.containsAll(own)) {
+                setThreadAffinity(tid, own.intersects(allowed) ? own.intersect(allowed) : allowed);
+            }
+        }));
+        return threads.get();
+    }
+
+    private static void unlessImpossible(Runnable setAffinity) {
         try {
-            unlessDeniedOrGone(() -> setAffinity(pid, cpus));
+            unlessDeniedOrGone(setAffinity);
         } catch (KernelError e) {
             if (e.errno() != LibC.EINVAL) {
                 throw e;
