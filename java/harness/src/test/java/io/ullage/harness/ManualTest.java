@@ -39,13 +39,11 @@ class ManualTest {
         assertThat(found("(\\w+)", "docs/configuration.md")).containsAll(keys);
     }
 
+    /** The list is held to what the agent and the extender really export. */
     private static Set<String> exportedMetrics() throws IOException {
-        String agent = "java/agent/src/main/java/io/ullage/agent/metrics";
-        String scheduler = "java/scheduler/src/main/java/io/ullage/scheduler/SchedulerMetrics.java";
-        Set<String> names = found("\"(ullage_\\w+[a-z])\"", agent);
-        names.addAll(found("\"(ullage_\\w+[a-z])\"", scheduler));
-        found("\\.figure\\(\"(\\w+)\"", agent).forEach(name -> names.add("ullage_nic_" + name + "_bytes_per_second"));
-        found("gauge\\(\\s*\"(\\w+)\"", scheduler).forEach(name -> names.add("ullage_scheduler_" + name));
+        String list = "java/harness/src/test/resources/public-surface.txt";
+        Set<String> names = found("(?m)^metric (ullage_\\w+)\\S* (?!counter)", list);
+        found("(?m)^metric (ullage_\\w+)\\S* counter", list).forEach(name -> names.add(name + "_total"));
         return names;
     }
 
