@@ -29,8 +29,7 @@ public record WorkloadUsage(
                 && unreclaimableBytes <= 2 * memoryBytes;
     }
 
-    public WorkloadUsage withLoad(long millicores) {
-        return new WorkloadUsage(
-                millicores, millicores, stallPermille, unreclaimableBytes, cacheBytes, memoryStallPermille);
+    public WorkloadUsage withLoad(long load) {
+        return new WorkloadUsage(millicores, load, stallPermille, unreclaimableBytes, cacheBytes, memoryStallPermille);
     }
 }
