@@ -34,3 +34,5 @@ if(ULLAGE_TESTS)
     add_test(NAME ${name} COMMAND ${name}_test)
   endforeach()
 endif()
+
+add_subdirectory(native/launcher)

@@ -23,19 +23,15 @@ import io.ullage.agent.guard.disk.DiskGuard;
 import io.ullage.agent.guard.disk.KernelDiskIo;
 import io.ullage.agent.guard.memory.MemoryGuard;
 import io.ullage.agent.guard.memory.MemorySensor;
+import io.ullage.agent.launch.LaunchOptions;
 import io.ullage.agent.metrics.Metrics;
 import io.ullage.agent.metrics.MetricsServer;
-import io.ullage.agent.rpc.AdviceHandler;
-import io.ullage.agent.rpc.AllocationHandler;
+import io.ullage.agent.queue.JobQueue;
 import io.ullage.agent.rpc.BatchGroupSocket;
-import io.ullage.agent.rpc.CheckpointHandler;
-import io.ullage.agent.rpc.EventHandler;
-import io.ullage.agent.rpc.EvictionHandler;
-import io.ullage.agent.rpc.LendingHandler;
-import io.ullage.agent.rpc.SampleHandler;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.sampling.SamplingLoop;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.state.JobLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.agent.state.OwnedDirectory;
 import io.ullage.agent.state.StateDirectory;
@@ -45,8 +41,6 @@ import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.agent.transport.AgentSocket;
 import io.ullage.agent.transport.RpcServer;
 import io.ullage.agent.transport.UnixTransport;
-import io.ullage.api.v1.AllocationServiceGrpc;
-import io.ullage.api.v1.ListRequest;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
@@ -60,7 +54,9 @@ import io.ullage.ffi.LibUllage;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.host.KernelHostProbe;
 import io.ullage.linux.host.StallSourceScanner;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.kernel.SystemLog;
+import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.systemd.SdNotify;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -72,7 +68,6 @@ import java.util.Deque;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -96,7 +91,8 @@ public final class NodeAgent implements AutoCloseable {
             boolean observing,
             @Nullable InetSocketAddress metrics,
             boolean metricsOptional,
-            List<Integration> integrations) {}
+            List<Integration> integrations,
+            LaunchOptions.Parser launchOptions) {}
 
     private final Deque<AutoCloseable> parts;
     private final AgentRuntime runtime = ThreadedRuntime.INSTANCE;
@@ -166,7 +162,15 @@ public final class NodeAgent implements AutoCloseable {
         UnixTransport transport = own(new UnixTransport());
         DevicePlugins plugins = own(new DevicePlugins(transport, events));
         conductor = own(new Conductor(
-                runtime, table, actuator, evictionParts(backend, guard), guard, plugins, events, loadByCpu::get));
+                runtime,
+                table,
+                actuator,
+                evictionParts(backend, guard),
+                queueParts(),
+                guard,
+                plugins,
+                events,
+                loadByCpu::get));
         events.attempt(conductor.start()::join);
         health = new HealthCheck(runtime::nowNs, ledger, guard, conductor, transport);
 
@@ -181,10 +185,10 @@ public final class NodeAgent implements AutoCloseable {
         metricsServer.ifPresent(server -> server.start(metrics, health::firstProblem, () -> Files.exists(socket)));
 
         Runnable readapt = () -> conductor.reconfigure(mode.adapt(configured));
-        mode.start(
-                new AgentMode.Parts(runtime, backend, conductor, guard, advisor, plugins, transport, events, readapt),
-                this::own);
-        commands = serve(transport, plugins, sampling, advisor, members);
+        var running =
+                new AgentMode.Parts(runtime, backend, conductor, guard, advisor, plugins, transport, events, readapt);
+        mode.start(running, this::own);
+        commands = new AgentSockets(running, options, mode.followsKubelet(), sampling).open(members, this::own);
         announce(location.backend(), socket);
     }
 
@@ -238,32 +242,13 @@ public final class NodeAgent implements AutoCloseable {
                 own(new KernelBatchMemory(runtime, backend, () -> guard.loans().diskBytesPerSecond(), events)));
     }
 
-    /** The agent's own socket comes last, since it says that everything is ready. */
-    private RpcServer serve(
-            UnixTransport transport,
-            DevicePlugins plugins,
-            SamplingLoop sampling,
-            AdvisorRunner advisor,
-            Optional<GroupPrincipal> members)
-            throws IOException {
-        var allocations = new AllocationHandler(conductor, plugins, events, options.observing(), mode.followsKubelet());
-        if (members.isPresent()) {
-            own(BatchGroupSocket.open(transport, options.runDir(), members.get(), allocations, conductor));
-        }
-        return own(RpcServer.forCommands(
-                transport,
-                AgentSocket.in(options.runDir()),
-                List.of(
-                        allocations,
-                        new LendingHandler(conductor),
-                        new CheckpointHandler(conductor, plugins),
-                        new EventHandler(events),
-                        new AdviceHandler(advisor),
-                        new EvictionHandler(advisor, conductor, events),
-                        new SampleHandler(sampling.sweeps())),
-                self -> AllocationServiceGrpc.newBlockingStub(self)
-                        .withDeadlineAfter(2, TimeUnit.MINUTES)
-                        .list(ListRequest.getDefaultInstance())));
+    /** Each waiting job holds a descriptor, and the sampler needs many too. */
+    private JobQueue.Parts queueParts() {
+        return new JobQueue.Parts(
+                own(new JobLog(runtime, JobLog.fileIn(options.stateDir()), events)),
+                LibC.geteuid(),
+                Math.min(JobQueue.MAX_QUEUED, Procfs.descriptorLimit() / 2),
+                ProcessStat::isAlive);
     }
 
     private void journal(Event event) {
@@ -285,6 +270,7 @@ public final class NodeAgent implements AutoCloseable {
             own(OwnedDirectory.take(options.runDir(), "--run-dir"));
         }
         Files.deleteIfExists(staleSocket);
+        Files.deleteIfExists(AgentSocket.forLaunchersIn(options.runDir()));
         Files.deleteIfExists(AgentSocket.forMembersIn(options.runDir()));
     }
 

@@ -1,6 +1,7 @@
 package io.ullage.cli;
 
 import io.ullage.agent.NodeAgent;
+import io.ullage.agent.queue.Launcher;
 import io.ullage.agent.threads.Worker;
 import io.ullage.agent.transport.Version;
 import io.ullage.cli.client.AgentClient;
@@ -10,7 +11,6 @@ import io.ullage.core.quantity.Durations;
 import java.time.Duration;
 import java.util.Collections;
 import java.util.List;
-import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import picocli.CommandLine;
 import picocli.CommandLine.ParameterException;
@@ -21,6 +21,9 @@ public final class Main {
             "demo",
             "doctor",
             "serve",
+            "batch",
+            "jobs",
+            "priority",
             "run",
             "apply",
             "delete",
@@ -42,7 +45,8 @@ public final class Main {
             "roll-out",
             "completion");
 
-    private static final List<String> CLIENTS = List.of("run", "apply", "delete", "get", "explain", "events");
+    private static final List<String> CLIENTS =
+            List.of("jobs", "priority", "apply", "delete", "get", "explain", "events");
 
     private Main() {}
 
@@ -59,20 +63,37 @@ public final class Main {
         CompletableFuture<Void> loaded =
                 CompletableFuture.runAsync(() -> loadLibraries(mentioned), Worker::startDaemon);
         var globals = new GlobalOptions();
-        var root = new CommandLine(globals);
+        CommandLine root =
+                commandLine(globals, mentioned.isEmpty() || mentioned.contains("completion") ? COMMANDS : mentioned);
         root.getCommandSpec().version("ullage " + Version.describe());
         root.setExecutionStrategy(parsed -> {
             loaded.join();
             return new CommandLine.RunLast().execute(parsed);
         });
-        (mentioned.isEmpty() || mentioned.contains("completion") ? COMMANDS : mentioned)
-                .forEach(name -> root.addSubcommand(name, command(name, globals)));
+        root.setParameterExceptionHandler((error, unused) -> statusOf(error.getCommandLine(), usageError(error)));
+        root.setExecutionExceptionHandler(
+                (error, command, parsed) -> statusOf(command, failure(error, globals.verbose)));
+        return root.execute(args);
+    }
+
+    static CommandLine commandLine(GlobalOptions globals, List<String> names) {
+        var root = new CommandLine(globals);
+        names.forEach(name -> root.addSubcommand(name, command(name, globals)));
         root.setExpandAtFiles(false).setCaseInsensitiveEnumValuesAllowed(true).setUsageHelpWidth(100);
         root.registerConverter(Duration.class, Main::duration);
-        Optional.ofNullable(root.getSubcommands().get("run")).ifPresent(run -> run.setStopAtPositional(true));
-        root.setParameterExceptionHandler((error, unused) -> usageError(error));
-        root.setExecutionExceptionHandler((error, command, parsed) -> failure(error, globals.verbose));
-        return root.execute(args);
+        root.getSubcommands()
+                .values()
+                .forEach(command -> command.setStopAtPositional(command.getCommand() instanceof LaunchCommand));
+        return root;
+    }
+
+    /** A command that has its job's status must not fail with one that a job would. */
+    private static int statusOf(CommandLine command, int status) {
+        return command.getCommand() instanceof LaunchCommand ? Launcher.EXIT_REFUSED : status;
+    }
+
+    static String helpFor(ParameterException error) {
+        return "see '" + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'";
     }
 
     private static void loadLibraries(List<String> commands) {
@@ -89,6 +110,9 @@ public final class Main {
             case "doctor" -> new DoctorCommand();
             case "serve" -> new ServeCommand();
             case "run" -> new RunCommand();
+            case "batch" -> new BatchCommand();
+            case "jobs" -> new JobsCommand();
+            case "priority" -> new PriorityCommand();
             case "apply" -> new ApplyCommand();
             case "delete" -> new DeleteCommand();
             case "explain" -> new ExplainCommand();
@@ -123,7 +147,7 @@ public final class Main {
     private static int usageError(ParameterException error) {
         Terminal.warn(Failure.describe(error));
         CommandLine.UnmatchedArgumentException.printSuggestions(error, System.err);
-        Terminal.warn("see '" + error.getCommandLine().getCommandSpec().qualifiedName() + " --help'");
+        Terminal.warn(helpFor(error));
         return 2;
     }
 

@@ -4,6 +4,7 @@ import io.ullage.agent.KubeletCompatSockets;
 import io.ullage.agent.actuator.Restorer;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.state.EventLog;
+import io.ullage.agent.state.JobLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.agent.state.OwnedDirectory;
 import io.ullage.agent.state.StateDirectory;
@@ -50,6 +51,7 @@ final class RestoreCommand extends Subcommand {
                     evict ? Restorer.Batch.EVICT : release ? Restorer.Batch.RELEASE : Restorer.Batch.REFUSE,
                     Terminal::warn);
             EventLog.removeLeftovers(stateDir);
+            JobLog.removeLeftovers(stateDir);
             removeLeftovers(globals().runDir(), stateDir);
         }
         withdraw();
@@ -72,6 +74,7 @@ final class RestoreCommand extends Subcommand {
         try (DirectoryLock lock = Files.isSameFile(runDir, stateDir) ? null : DirectoryLock.take(runDir)) {
             RpcServer.removeLeftovers(AgentSocket.in(runDir));
             RpcServer.removeLeftovers(AgentSocket.forMembersIn(runDir));
+            RpcServer.removeLeftovers(AgentSocket.forLaunchersIn(runDir));
             SampleTable.removeLeftovers(runDir);
             KubeletCompatSockets.removeLeftovers(runDir);
         } catch (Failure inUse) {

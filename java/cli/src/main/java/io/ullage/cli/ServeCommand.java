@@ -84,7 +84,8 @@ final class ServeCommand extends Subcommand {
                 observe,
                 Addresses.ofMetrics(Objects.requireNonNullElse(metrics, DEFAULT_METRICS)),
                 metrics == null,
-                integrations());
+                integrations(),
+                new LaunchParser());
         // A write that is stuck in System.err would hold its lock, for which the JVM's exit waits.
         var echo = new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
         try (NodeAgent agent = NodeAgent.start(

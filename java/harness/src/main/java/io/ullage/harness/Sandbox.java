@@ -286,14 +286,15 @@ public final class Sandbox implements AutoCloseable {
         Tools.run("prlimit", "--pid", Long.toString(process.pid()), "--nofile=" + limit + ":");
     }
 
-    /** What a restore or a clean stop should have removed: cgroups, and any file but the decision log. */
+    /** What a restore or a clean stop should have removed: cgroups, and any file but the logs of decisions and jobs. */
     public List<Path> leftovers() {
         return Stream.concat(
                         scratch().cgroup().distinctDirectories().stream()
                                 .flatMap(top -> KernelFiles.subdirectories(top).stream()),
                         Stream.of(runDir(), stateDir())
                                 .flatMap(top -> KernelFiles.list(top).stream().map(top::resolve)))
-                .filter(path -> !path.equals(stateDir().resolve("events.log")))
+                .filter(path -> !path.equals(stateDir().resolve("events.log"))
+                        && !path.equals(stateDir().resolve("jobs.log")))
                 .toList();
     }
 

@@ -261,7 +261,7 @@ public final class Actuator implements AutoCloseable {
         var release = new Release(
                 allocation,
                 own && backend.termination().oomKills(allocation) > 0,
-                own && allocation.isBatch() ? backend.termination().leftSharedBytes(allocation) : 0);
+                own && allocation.isBatch() ? backend.termination().lastUsage(allocation) : Release.Usage.NONE);
         remove(allocation);
         return Optional.of(release);
     }

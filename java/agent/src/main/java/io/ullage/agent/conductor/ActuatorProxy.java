@@ -85,7 +85,7 @@ final class ActuatorProxy implements AutoCloseable {
 
     /** Completes once the layout has been written, or that has failed and been logged. */
     CompletableFuture<?> converge() {
-        if (changed) {
+        if (changed || converging.isCompletedExceptionally()) {
             changed = false;
             converging = call((actuator, latest) -> {
                 actuator.converge(latest);

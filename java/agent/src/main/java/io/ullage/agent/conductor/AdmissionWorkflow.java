@@ -19,8 +19,10 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,6 +42,7 @@ final class AdmissionWorkflow {
     private final DevicePlugins plugins;
     private final KeyedSequencer turns;
     private final BatchHeadroom headroom;
+    private final Function<Pod, Optional<Refusal>> takesKeptRoom;
     private final EventSink events;
     private final Map<Request, String> refusalsLogged = new HashMap<>();
 
@@ -50,15 +53,25 @@ final class AdmissionWorkflow {
         }
     }
 
-    /** One request, and what the device plugins have answered for it so far. */
-    private record Attempt(Pod pod, @Nullable ProcessId process, Map<Devices.Question, List<String>> answers) {}
+    /**
+     * One request, and what the device plugins have answered for it so far.
+     *
+     * @param unrequestedBytes what batch holds beyond its requests, if the pod has had its turn in the queue
+     */
+    private record Attempt(
+            Pod pod,
+            @Nullable ProcessId process,
+            @Nullable Long unrequestedBytes,
+            Map<Devices.Question, List<String>> answers) {}
 
     AdmissionWorkflow(
             CommitWorkflow commits,
             ReconcileWorkflow reconciliation,
             KeyedSequencer turns,
             BatchHeadroom headroom,
+            Function<Pod, Optional<Refusal>> takesKeptRoom,
             EventSink events) {
+        this.takesKeptRoom = takesKeptRoom;
         this.commits = commits;
         this.reconciliation = reconciliation;
         this.turns = turns;
@@ -68,11 +81,12 @@ final class AdmissionWorkflow {
         plugins = commits.plugins();
     }
 
-    CompletableFuture<AdmissionResult> admit(Pod pod, @Nullable ProcessId process) {
+    /** @param unrequestedBytes null unless the pod comes from the queue, which has measured the jobs itself */
+    CompletableFuture<AdmissionResult> admit(Pod pod, @Nullable ProcessId process, @Nullable Long unrequestedBytes) {
         boolean needsDevices = pod.resources().names().stream().anyMatch(Resources::isDevice);
         return turns.take(
                 needsDevices ? List.of(pod.uid(), DEVICES) : List.of(pod.uid()),
-                () -> decide(new Attempt(pod, process, new HashMap<>()), false)
+                () -> decide(new Attempt(pod, process, unrequestedBytes, new HashMap<>()), unrequestedBytes != null)
                         .exceptionallyComposeAsync(error -> onFailure(pod, error), commits.thread()));
     }
 
@@ -116,8 +130,10 @@ final class AdmissionWorkflow {
             }
             return attempt.answers().getOrDefault(question, List.of());
         });
+        long unrequestedBytes =
+                Objects.requireNonNullElseGet(attempt.unrequestedBytes(), () -> headroom.unrequestedBytes(reconciled));
         Decision decision =
-                admission(table.totals(), devices, reconciled).decide(attempt.pod(), attempt.process(), present);
+                admission(table.totals(), devices, unrequestedBytes).decide(attempt.pod(), attempt.process(), present);
         if (!open.isEmpty() && attempt.answers().size() < MAX_QUESTIONS) {
             return plugins.prefer(open.get(0))
                     .thenComposeAsync(
@@ -131,18 +147,29 @@ final class AdmissionWorkflow {
             return refuseOrRetry(attempt, reconciled, refused.refusal());
         }
         var granted = new Allocation(attempt.pod(), ((Decision.Granted) decision).grant(), attempt.process());
+        boolean passesQueue = present == null
+                && attempt.unrequestedBytes() == null
+                && attempt.pod().origin().isOwn();
         return PodFootprints.problemWith(attempt.pod(), table::allocations)
-                .map(tooLarge -> refuse(attempt.pod(), tooLarge))
+                .or(() -> passesQueue ? takesKeptRoom.apply(attempt.pod()) : Optional.empty())
+                .map(problem -> refuse(attempt.pod(), problem))
                 .orElseGet(() -> commit(granted, present));
     }
 
-    private Admission admission(AllocationTotals totals, Devices devices, boolean measured) {
+    /** Says whether a new pod would be refused now, and changes nothing. */
+    Optional<Refusal> refusalOf(Pod pod, long unrequestedBytes) {
+        if (table.row(pod.uid()).isPresent()) {
+            return Optional.of(new Refusal(Refusal.ALREADY_EXISTS, "its last attempt is still being removed"));
+        }
+        return admission(table.totals(), plugins.devices(), unrequestedBytes).decide(pod, null, null)
+                        instanceof Decision.Refused refused
+                ? Optional.of(refused.refusal())
+                : Optional.empty();
+    }
+
+    private Admission admission(AllocationTotals totals, Devices devices, long unrequestedBytes) {
         return new Admission(
-                table.node(),
-                totals,
-                devices,
-                headroom.current(reconciliation.settings()),
-                headroom.unrequestedBytes(measured));
+                table.node(), totals, devices, headroom.current(reconciliation.settings()), unrequestedBytes);
     }
 
     private CompletableFuture<AdmissionResult> commit(Allocation granted, @Nullable Allocation present) {
@@ -170,21 +197,26 @@ final class AdmissionWorkflow {
                         .thenCompose(unused -> decide(attempt, true));
     }
 
-    /** A client that waits for room asks again and again, and is logged once. */
     private CompletableFuture<AdmissionResult> refuse(Pod pod, Refusal refusal) {
+        logRefusal(pod, refusal);
+        return CompletableFuture.completedFuture(new AdmissionResult.Refused(refusal));
+    }
+
+    /** A client that asks again and again is logged once. */
+    void logRefusal(Pod pod, Refusal refusal) {
         if (refusalsLogged.size() == MAX_REFUSALS_KEPT) {
             refusalsLogged.clear();
         }
         if (!refusal.reason().equals(refusalsLogged.put(new Request(pod), refusal.reason()))) {
             events.add(Event.Kind.REFUSED, pod, refusal.reason() + ": " + refusal.message());
         }
-        return CompletableFuture.completedFuture(new AdmissionResult.Refused(refusal));
     }
 
     /** Admits pods with the grants that they bring, all or none. One that is there already is passed over. */
     CompletableFuture<List<RunningWorkload>> importAll(List<Allocation> allocations) {
         return turns.takeAlone(() -> {
-            Admission trial = admission(new AllocationTotals(table.allocations()), plugins.devices(), false);
+            Admission trial = admission(
+                    new AllocationTotals(table.allocations()), plugins.devices(), headroom.unrequestedBytes(false));
             List<Allocation> fresh = allocations.stream()
                     .filter(allocation -> table.find(allocation.uid())
                             .filter(allocation::holdsTheSameAs)

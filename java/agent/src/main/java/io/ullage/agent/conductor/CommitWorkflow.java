@@ -9,13 +9,19 @@ import io.ullage.core.workload.Allocation;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 
 /**
  * The one way into the table. It holds a grant, asks the device plugins, has the actuator make it durable and real, and
  * takes it back if any of that fails. Called only on the conductor's thread.
  */
 record CommitWorkflow(
-        WorkloadTable table, ActuatorProxy actuator, StatePublisher publisher, DevicePlugins plugins, Executor thread) {
+        WorkloadTable table,
+        ActuatorProxy actuator,
+        StatePublisher publisher,
+        DevicePlugins plugins,
+        Consumer<Allocation> commits,
+        Executor thread) {
     /**
      * Commits all the allocations or none. The caller must hold the turn of each uid.
      *
@@ -43,6 +49,7 @@ record CommitWorkflow(
                 .thenApply(applied -> {
                     applied.forEach(table::confirm);
                     publisher.publish();
+                    applied.forEach(workload -> commits.accept(workload.allocation()));
                     return applied;
                 });
     }

@@ -11,6 +11,7 @@ import io.ullage.agent.eviction.MemoryContext;
 import io.ullage.agent.eviction.ShortageHandler;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.Loans;
+import io.ullage.agent.queue.JobQueue;
 import io.ullage.agent.state.EventSink;
 import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
@@ -26,12 +27,13 @@ import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Refusal;
 import io.ullage.core.workload.Release;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.agrona.CloseHelper;
 import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
@@ -66,6 +68,8 @@ public final class Conductor implements Executor, AutoCloseable {
     private final BatchHeadroom headroom;
     private final EvictionCoordinator evictions;
     private final ShortageHandler shortages;
+    private final JobQueue queue;
+    private final JobProxy jobs;
 
     /** @param protectedMillicoresByCpu how much protected work each CPU does, for the guard's choice of CPUs */
     public Conductor(
@@ -73,6 +77,7 @@ public final class Conductor implements Executor, AutoCloseable {
             WorkloadTable table,
             Actuator actuator,
             EvictionParts parts,
+            JobQueue.Parts queueParts,
             Guard guard,
             DevicePlugins plugins,
             EventSink events,
@@ -87,12 +92,18 @@ public final class Conductor implements Executor, AutoCloseable {
         publisher = new StatePublisher(table, this.actuator, guard, protectedMillicoresByCpu);
         var memory = new MemoryContext(
                 parts.memory(), table::jobs, () -> guard.loans().memory(), runtime::nowNs, this, events);
-        var commits = new CommitWorkflow(table, this.actuator, publisher, plugins, this);
+        var commits = new CommitWorkflow(table, this.actuator, publisher, plugins, this::onCommit, this);
         headroom = new BatchHeadroom(memory);
         reconciliation = new ReconcileWorkflow(commits, turns, this::onRelease, events);
-        admissions = new AdmissionWorkflow(commits, reconciliation, turns, headroom, events);
-        evictions = new EvictionCoordinator(parts.local(), parts.evictor(), runtime::nowNs, this, events, table);
+        admissions = new AdmissionWorkflow(commits, reconciliation, turns, headroom, this::takesKeptRoom, events);
+        evictions =
+                new EvictionCoordinator(parts.local(), parts.evictor(), runtime::nowNs, this, events, new Departures());
         shortages = new ShortageHandler(memory, evictions);
+        var workloads =
+                new QueueWorkloads(commits, admissions, reconciliation, turns, headroom, guard::loans, evictions);
+        queue = new JobQueue(runtime, queueParts, workloads, memory, shortages::strandedBytes);
+        queue.restore(table.allocations());
+        jobs = new JobProxy(queue, thread::wake);
     }
 
     /** Completes once the workloads that ended while no agent ran have been released. */
@@ -111,6 +122,10 @@ public final class Conductor implements Executor, AutoCloseable {
         return publisher.snapshot();
     }
 
+    public JobProxy jobs() {
+        return jobs;
+    }
+
     /** Publishes each snapshot that differs from the one before. */
     public Listeners<Snapshot> changes() {
         return publisher.changes();
@@ -118,7 +133,7 @@ public final class Conductor implements Executor, AutoCloseable {
 
     /** A pod that is there already is brought up to date. */
     public CompletableFuture<AdmissionResult> admit(Pod pod, @Nullable ProcessId process) {
-        return request(requests, () -> admissions.admit(pod, process));
+        return request(requests, () -> admissions.admit(pod, process, null));
     }
 
     /** Admits pods with the grants that they bring, all or none. */
@@ -146,23 +161,38 @@ public final class Conductor implements Executor, AutoCloseable {
 
     /** Completes once the workload has gone, or at once if there is none. */
     public CompletableFuture<Void> release(String uid) {
-        return release(uid, any -> true);
+        return release(uid, null, () -> {});
     }
 
-    /** Does the same for a caller who may see only some workloads. */
-    public CompletableFuture<Void> release(String uid, Predicate<Allocation> visible) {
+    /**
+     * Does the same for a caller, whose job may also be one that waits.
+     *
+     * @param member the only user whose workload it may be; null for anyone's
+     * @param onFound runs if there is one
+     */
+    public CompletableFuture<Void> release(String uid, @Nullable Integer member, Runnable onFound) {
         return request(endings, () -> {
+            if (queue.control().cancel(uid, user -> member == null || user == member)) {
+                onFound.run();
+            }
             // An admission that is under way must end first, but a job that runs is signalled whatever holds that up.
             boolean runs = table.find(uid)
                     .filter(found -> found.pod().origin().kind() != Origin.Kind.KUBELET)
                     .isPresent();
             return (runs ? completedFuture(uid) : turns.take(List.of(uid), () -> completedFuture(uid)))
-                    .thenCompose(unused ->
-                            table.find(uid).filter(visible).map(this::delete).orElse(completedFuture(null)));
+                    .thenCompose(unused -> table.find(uid)
+                            .filter(found -> member == null
+                                    || member.equals(found.pod().origin().user()))
+                            .map(found -> {
+                                onFound.run();
+                                return delete(found);
+                            })
+                            .orElse(completedFuture(null)));
         });
     }
 
     private CompletableFuture<Void> delete(Allocation allocation) {
+        queue.onDeletion(allocation);
         return evictions
                 .delete(allocation)
                 .thenCompose(gone -> actuator.converge().thenRun(() -> {}));
@@ -210,6 +240,7 @@ public final class Conductor implements Executor, AutoCloseable {
                                     null,
                                     paused ? "lending is paused" : "lending is resumed");
                             publisher.publish();
+                            queue.onChange();
                         }));
     }
 
@@ -239,13 +270,38 @@ public final class Conductor implements Executor, AutoCloseable {
         shortages.step(loans.memory(), loans.atNs());
         long evictionsDueNs = evictions.step();
         publisher.setBoost(shortages.boost());
-        return nowNs + Math.min(evictionsDueNs - nowNs, reconciliation.step(nowNs) - nowNs);
+        long waitNs = Math.min(evictionsDueNs - nowNs, jobs.step(nowNs, events));
+        return nowNs + Math.min(waitNs, reconciliation.step(nowNs) - nowNs);
+    }
+
+    private void onCommit(Allocation allocation) {
+        queue.onAdmitted(allocation);
+    }
+
+    private Optional<Refusal> takesKeptRoom(Pod pod) {
+        return queue.takesKeptRoom(pod);
     }
 
     private void onRelease(Release release) {
-        evictions.onRelease(
-                release, !reconciliation.settings().cgroups().memory().singleProcessOomKill());
+        boolean oomKillsEndJobs = !reconciliation.settings().cgroups().memory().singleProcessOomKill();
+        evictions.onRelease(release, oomKillsEndJobs);
         shortages.onRelease(release);
+        queue.onRelease(release, oomKillsEndJobs);
+    }
+
+    /** Tells the table and the queue of the workloads that are being ended. */
+    private final class Departures implements EvictionCoordinator.Listener {
+        @Override
+        public void onProgress(Eviction eviction, boolean exited) {
+            table.onProgress(eviction, exited);
+            queue.onEnding(eviction);
+        }
+
+        @Override
+        public void onFinished(Allocation victim) {
+            table.onFinished(victim);
+            queue.onChange();
+        }
     }
 
     @Override

@@ -146,10 +146,12 @@ final class ReconcileWorkflow {
     }
 
     /** Completes once every release that has begun is over, whoever began it. */
-    private CompletableFuture<?> release(List<Allocation> ended) {
+    CompletableFuture<?> release(List<Allocation> ended) {
         List<Allocation> due = table.beginRelease(ended);
-        if (!due.isEmpty() || latestRelease.isDone()) {
-            latestRelease = due.isEmpty() ? completedFuture(null) : remove(due);
+        if (!due.isEmpty()) {
+            CompletableFuture<?> removal = remove(due);
+            latestRelease = removal.exceptionally(reportedByItsCaller -> null);
+            return removal;
         }
         return latestRelease;
     }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.ullage.agent.actuator.Inspection;
 import io.ullage.agent.actuator.InspectionRequest;
 import io.ullage.agent.actuator.RunningWorkload;
-import io.ullage.agent.eviction.EvictionCoordinator;
 import io.ullage.agent.guard.Budget;
 import io.ullage.core.admission.AllocationTotals;
 import io.ullage.core.cgroup.DesiredCgroups;
@@ -26,7 +25,7 @@ import java.util.stream.Stream;
  * The one table of workloads, with their states and what they hold together. It is filled at the start, and from then
  * on used only on the conductor's thread.
  */
-public final class WorkloadTable implements EvictionCoordinator.Listener {
+public final class WorkloadTable {
     private final Map<String, Workload> workloads = new LinkedHashMap<>();
     private final AllocationTotals totals = new AllocationTotals(List.of());
     private Inspection host;
@@ -87,8 +86,7 @@ public final class WorkloadTable implements EvictionCoordinator.Listener {
         rowOf(rejected).ifPresent(this::remove);
     }
 
-    @Override
-    public void onProgress(Eviction eviction, boolean exited) {
+    void onProgress(Eviction eviction, boolean exited) {
         exits += exited ? 1 : 0;
         rowOf(eviction.victim()).ifPresent(row -> {
             Workload.State ending = exited ? Workload.State.EXITED : Workload.State.TERMINATING;
@@ -125,8 +123,7 @@ public final class WorkloadTable implements EvictionCoordinator.Listener {
         }
     }
 
-    @Override
-    public void onFinished(Allocation victim) {
+    void onFinished(Allocation victim) {
         rowOf(victim).ifPresent(this::remove);
     }
 

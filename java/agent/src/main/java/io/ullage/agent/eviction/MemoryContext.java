@@ -36,7 +36,7 @@ public record MemoryContext(
 
     /** Runs {@code then} on the conductor's thread, with null if the work failed, and logs the failure. */
     @SuppressWarnings("FutureReturnValueIgnored") // This is where those futures end.
-    <T> void whenDone(CompletableFuture<T> work, Consumer<@Nullable T> then) {
+    public <T> void whenDone(CompletableFuture<T> work, Consumer<@Nullable T> then) {
         work.whenCompleteAsync(
                 (result, error) -> {
                     Optional.ofNullable(error).ifPresent(log::addFailure);

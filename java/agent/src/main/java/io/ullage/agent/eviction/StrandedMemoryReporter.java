@@ -45,8 +45,8 @@ final class StrandedMemoryReporter {
 
     void onRelease(Release release) {
         named.remove(release.allocation().uid());
-        if (suspect == null || release.sharedBytes() >= suspect.sharedBytes()) {
-            dueNs = suspect == null || release.sharedBytes() > 0 ? context.nowNs() + SETTLING_NS : dueNs;
+        if (suspect == null || release.usage().sharedBytes() >= suspect.usage().sharedBytes()) {
+            dueNs = suspect == null || release.usage().sharedBytes() > 0 ? context.nowNs() + SETTLING_NS : dueNs;
             suspect = release;
         }
     }

@@ -8,6 +8,7 @@ import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.transport.BufferedStream;
+import io.ullage.agent.transport.PeerCredentials;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
@@ -60,7 +61,7 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
                 observer,
                 () -> admit(
                         PodSpecMapper.pod(request.getPod()),
-                        request.getPid() == 0 ? null : PodSpecMapper.process(request.getPid())));
+                        request.getPid() == 0 ? null : PeerCredentials.caller().named(request.getPid())));
     }
 
     CompletableFuture<AdmitResponse> admit(Pod pod, @Nullable ProcessId process) {
@@ -89,22 +90,11 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
                     .find(request.getPod())
                     .orElseThrow(() -> WorkloadNames.unknown(request.getPod()))
                     .allocation();
-            Pod pod = allocation.pod();
-            if (!pod.origin().isOwn()) {
-                throw Failure.failed(pod.fullName() + " is another manager's cgroup; start the command through that");
-            }
-            Container container = request.getContainer().isEmpty()
-                    ? pod.mainContainer()
-                    : pod.container(request.getContainer()).orElseThrow(() -> noContainer(pod, request.getContainer()));
+            Container container = allocation.pod().containerToEnter(request.getContainer());
             return conductor
-                    .enter(allocation, container, PodSpecMapper.process(request.getPid()))
+                    .enter(allocation, container, PeerCredentials.caller().named(request.getPid()))
                     .thenApply(placed -> response(statuses().admitted(placed), container));
         });
-    }
-
-    private static Failure noContainer(Pod pod, String name) {
-        List<String> names = pod.containers().stream().map(Container::name).toList();
-        return Failure.badInput("%s has no container '%s'; choose from %s".formatted(pod.fullName(), name, names));
     }
 
     private AdmitResponse response(PodStatus status, Container container) {
@@ -123,18 +113,19 @@ public final class AllocationHandler extends AllocationServiceGrpc.AllocationSer
                     .withUid(request.getUid())
                     .filter(found -> !found.pod().origin().isOwn())
                     .ifPresent(unused -> requireStandalone());
-            return release(conductor, request.getUid(), any -> true);
+            return release(conductor, request.getUid(), null);
         });
     }
 
-    /** A pod that the caller may not see is not found. */
-    static CompletableFuture<ReleaseResponse> release(Conductor conductor, String uid, Predicate<Allocation> visible) {
+    /**
+     * Cancels a job that waits, or ends a workload. One that the caller may not see is not found.
+     *
+     * @param member null for the agent's own user
+     */
+    static CompletableFuture<ReleaseResponse> release(Conductor conductor, String uid, @Nullable Integer member) {
         var found = new AtomicBoolean();
         return conductor
-                .release(uid, present -> {
-                    found.set(visible.test(present));
-                    return found.get();
-                })
+                .release(uid, member, () -> found.set(true))
                 .thenApply(gone ->
                         ReleaseResponse.newBuilder().setNotFound(!found.get()).build());
     }

@@ -1,7 +1,5 @@
 package io.ullage.agent.rpc;
 
-import static java.util.Objects.requireNonNull;
-
 import io.grpc.Status;
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.conductor.Conductor;
@@ -21,8 +19,6 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.ProcessId;
-import io.ullage.linux.kernel.Procfs;
-import io.ullage.linux.process.ProcessStat;
 import java.util.Objects;
 import java.util.function.Predicate;
 
@@ -37,7 +33,7 @@ public final class BatchGroupHandler extends AllocationServiceGrpc.AllocationSer
     }
 
     private static int caller() {
-        return requireNonNull(PeerCredentials.USER.get());
+        return PeerCredentials.caller().user();
     }
 
     @Override
@@ -48,10 +44,9 @@ public final class BatchGroupHandler extends AllocationServiceGrpc.AllocationSer
             BatchGroupPolicy.problemWith(pod, user).ifPresent(rule -> {
                 throw denied(rule);
             });
-            ProcessId process = PodSpecMapper.process(request.getPid());
-            // Alive before and after its owner is read, so that it is this process's owner.
-            if (!Procfs.isWhollyOwnedBy(process.pid(), user) || !ProcessStat.isAlive(process)) {
-                throw denied("start only a process of their own, and " + process.pid() + " is not");
+            ProcessId process = PeerCredentials.caller().named(request.getPid());
+            if (!PeerCredentials.caller().owns(process)) {
+                throw denied("start only a process of their own, and " + request.getPid() + " is not");
             }
             return all.admit(BatchGroupPolicy.podOf(pod, user), process);
         });
@@ -63,8 +58,7 @@ public final class BatchGroupHandler extends AllocationServiceGrpc.AllocationSer
 
     @Override
     public void release(ReleaseRequest request, StreamObserver<ReleaseResponse> observer) {
-        Predicate<Allocation> isOwn = ownedBy(caller());
-        Replies.reply(observer, () -> AllocationHandler.release(conductor, request.getUid(), isOwn));
+        Replies.reply(observer, () -> AllocationHandler.release(conductor, request.getUid(), caller()));
     }
 
     private static Predicate<Allocation> ownedBy(int user) {

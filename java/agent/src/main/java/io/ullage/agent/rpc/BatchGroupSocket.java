@@ -5,6 +5,7 @@ import io.ullage.agent.transport.AgentSocket;
 import io.ullage.agent.transport.PeerCredentials;
 import io.ullage.agent.transport.RateLimiter;
 import io.ullage.agent.transport.RpcServer;
+import io.ullage.agent.transport.SocketFile;
 import io.ullage.agent.transport.UnixTransport;
 import io.ullage.agent.transport.VersionHeader;
 import io.ullage.core.failure.Failure;
@@ -12,15 +13,12 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.GroupPrincipal;
-import java.nio.file.attribute.PosixFileAttributeView;
-import java.nio.file.attribute.PosixFilePermission;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.nio.file.attribute.UserPrincipalNotFoundException;
-import java.util.Set;
 
 /** The socket of the batch group. The kernel lets only members connect, and tells the agent which one has. */
 public final class BatchGroupSocket {
     private static final int MAX_REQUEST_BYTES = 16 << 10;
+    private static final int MAX_CONNECTIONS_PER_USER = 32;
     private static final int MAX_CALLS_PER_CONNECTION = 4;
 
     private BatchGroupSocket() {}
@@ -42,7 +40,7 @@ public final class BatchGroupSocket {
     public static RpcServer open(
             UnixTransport transport, Path runDir, GroupPrincipal group, AllocationHandler all, Conductor conductor)
             throws IOException {
-        var peers = new PeerCredentials();
+        var peers = new PeerCredentials(MAX_CONNECTIONS_PER_USER);
         Path socket = AgentSocket.forMembersIn(runDir);
         var server = new RpcServer(
                 transport,
@@ -51,20 +49,13 @@ public final class BatchGroupSocket {
                         .maxInboundMessageSize(MAX_REQUEST_BYTES)
                         .maxConcurrentCallsPerConnection(MAX_CALLS_PER_CONNECTION)
                         .addService(new BatchGroupHandler(all, conductor))
+                        .addService(new JobHandler(conductor.jobs(), transport, true))
                         .intercept(VersionHeader.sender())
                         .intercept(RateLimiter.ofEachMember())
                         .intercept(peers), // The last runs first.
                 unused -> {});
-        share(runDir, group);
-        return server.kept(() -> share(runDir, group));
-    }
-
-    private static void share(Path runDir, GroupPrincipal group) throws IOException {
-        Path socket = AgentSocket.forMembersIn(runDir);
-        Files.getFileAttributeView(socket, PosixFileAttributeView.class).setGroup(group);
-        Files.setPosixFilePermissions(socket, PosixFilePermissions.fromString("rw-rw----"));
-        Set<PosixFilePermission> passable = Files.getPosixFilePermissions(runDir);
-        passable.addAll(Set.of(PosixFilePermission.GROUP_EXECUTE, PosixFilePermission.OTHERS_EXECUTE));
-        Files.setPosixFilePermissions(runDir, passable);
+        RpcServer.Sharing sharing = () -> new SocketFile(socket).shareWith(group);
+        sharing.apply();
+        return server.kept(sharing);
     }
 }

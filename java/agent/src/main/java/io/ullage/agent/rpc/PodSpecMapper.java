@@ -11,12 +11,7 @@ import io.ullage.core.workload.Level;
 import io.ullage.core.workload.NetworkOptions;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.PodResources;
-import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
-import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.kernel.Procfs;
-import io.ullage.linux.process.ProcessStat;
-import io.ullage.linux.systemd.Systemd;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -76,18 +71,6 @@ public final class PodSpecMapper {
     private static Resources resources(List<ResourceAmount> amounts) {
         Resources.requireFew(amounts.size());
         return Resources.parse(byResource(amounts));
-    }
-
-    static ProcessId process(int pid) {
-        ProcessStat stat = ProcessStat.ofLiving(pid)
-                .orElseThrow(() -> Failure.badInput(
-                        "there is no process " + pid + "; the caller must share the agent's pid namespace"));
-        boolean isThread = !KernelFiles.readAfter(Procfs.of(pid).resolve("status"), "Tgid:")
-                .contains(Integer.toString(pid));
-        if (stat.isKernelThread() || isThread || pid == Procfs.ownPid() || (pid == 1 && Systemd.isRunning())) {
-            throw Failure.badInput(pid + " is a thread, systemd or the agent itself; give the pid of a workload");
-        }
-        return stat.id();
     }
 
     public static PodSpec spec(Pod pod) {

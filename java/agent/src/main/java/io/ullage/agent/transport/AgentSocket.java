@@ -30,6 +30,11 @@ public final class AgentSocket {
         return in(runDir).resolveSibling("batch.sock");
     }
 
+    /** Where the launchers of {@code run} and {@code batch} connect. */
+    public static Path forLaunchersIn(Path runDir) {
+        return in(runDir).resolveSibling("launch.sock");
+    }
+
     /** The one that this user may connect to. The directory's owner is no member, even while its own socket is away. */
     public static Path openToCallerIn(Path runDir) {
         return !Files.isWritable(runDir) && !Files.isWritable(in(runDir)) && Files.isWritable(forMembersIn(runDir))

@@ -1,5 +1,7 @@
 package io.ullage.agent.transport;
 
+import static java.util.Objects.requireNonNull;
+
 import com.google.common.collect.ConcurrentHashMultiset;
 import com.google.common.collect.MapMaker;
 import com.google.common.collect.Multiset;
@@ -23,15 +25,23 @@ import java.util.Map;
 
 /** Tells each call who made it, as the kernel knows the other end of the socket. A call from nobody known fails. */
 public final class PeerCredentials implements ChannelFactory<ServerChannel>, ServerInterceptor {
-    /** The effective user id of the caller. */
-    public static final Context.Key<Integer> USER = Context.key("user");
-
-    private static final int MAX_CONNECTIONS_PER_USER = 32;
+    private static final Context.Key<Caller> CALLER = Context.key("caller");
 
     /** gRPC shows a call only its connection's address object. These are all equal, but weak keys go by identity. */
-    private final Map<SocketAddress, Integer> users = new MapMaker().weakKeys().makeMap();
+    private final Map<SocketAddress, Caller> callers = new MapMaker().weakKeys().makeMap();
 
     private final Multiset<Integer> connected = ConcurrentHashMultiset.create();
+
+    private final int maxConnectionsPerUser;
+
+    public PeerCredentials(int maxConnectionsPerUser) {
+        this.maxConnectionsPerUser = maxConnectionsPerUser;
+    }
+
+    /** Returns who has made the call that this thread is handling. */
+    public static Caller caller() {
+        return requireNonNull(CALLER.get());
+    }
 
     @Override
     public ServerChannel newChannel() {
@@ -42,11 +52,12 @@ public final class PeerCredentials implements ChannelFactory<ServerChannel>, Ser
             public void channelRead(ChannelHandlerContext context, Object accepted) throws IOException {
                 context.fireChannelRead(accepted); // gRPC reads from it on this thread, so only after this returns.
                 var connection = (EpollDomainSocketChannel) accepted;
-                int user = connection.peerCredentials().uid();
+                Caller caller = Caller.of(connection);
+                int user = caller.user();
                 int others = connected.add(user, 1);
                 connection.closeFuture().addListener(closed -> connected.remove(user));
                 // If Netty ever shared an address object, the newcomer would otherwise pass for its first holder.
-                if (others >= MAX_CONNECTIONS_PER_USER || users.putIfAbsent(connection.localAddress(), user) != null) {
+                if (others >= maxConnectionsPerUser || callers.putIfAbsent(connection.localAddress(), caller) != null) {
                     connection.close();
                 }
             }
@@ -57,11 +68,11 @@ public final class PeerCredentials implements ChannelFactory<ServerChannel>, Ser
     @Override
     public <Q, A> ServerCall.Listener<Q> interceptCall(
             ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {
-        Integer user = users.get(call.getAttributes().get(Grpc.TRANSPORT_ATTR_LOCAL_ADDR));
-        if (user == null) {
+        Caller caller = callers.get(call.getAttributes().get(Grpc.TRANSPORT_ATTR_LOCAL_ADDR));
+        if (caller == null) {
             call.close(Status.UNAUTHENTICATED.withDescription("the caller's user is unknown"), new Metadata());
             return new ServerCall.Listener<>() {};
         }
-        return Contexts.interceptCall(Context.current().withValue(USER, user), call, headers, next);
+        return Contexts.interceptCall(Context.current().withValue(CALLER, caller), call, headers, next);
     }
 }

@@ -8,13 +8,10 @@ import io.grpc.ServerInterceptor;
 import io.grpc.Status;
 import java.time.Duration;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Refuses the calls of a user who makes too many. A stream counts once, when it starts. */
 public final class RateLimiter implements ServerInterceptor {
-    /** On a socket that only the agent's user can reach, nobody asks who calls. */
-    private static final int OWNER = -1;
 
     private final int perSecond;
     private final int burst;
@@ -38,7 +35,7 @@ public final class RateLimiter implements ServerInterceptor {
     public <Q, A> ServerCall.Listener<Q> interceptCall(
             ServerCall<Q, A> call, Metadata headers, ServerCallHandler<Q, A> next) {
         Bucket bucket = byUser.computeIfAbsent(
-                Objects.requireNonNullElse(PeerCredentials.USER.get(), OWNER),
+                PeerCredentials.caller().user(),
                 user -> Bucket.builder()
                         .withNanosecondPrecision() // The monotonic clock.
                         .addLimit(limit -> limit.capacity(burst).refillGreedy(perSecond, Duration.ofSeconds(1)))
@@ -47,8 +44,8 @@ public final class RateLimiter implements ServerInterceptor {
             return next.startCall(call, headers);
         }
         call.close(
-                Status.RESOURCE_EXHAUSTED.withDescription("this user makes more than " + perSecond
-                        + " requests a second; slow down and try again, as 'run --wait' does"),
+                Status.RESOURCE_EXHAUSTED.withDescription(
+                        "this user makes more than " + perSecond + " requests a second;  slow down and try again"),
                 new Metadata());
         return new ServerCall.Listener<>() {};
     }

@@ -7,12 +7,9 @@ import io.grpc.health.v1.HealthCheckResponse.ServingStatus;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import io.grpc.protobuf.services.HealthStatusManager;
 import io.grpc.protobuf.services.ProtoReflectionServiceV1;
-import io.ullage.agent.state.OwnedDirectory;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.function.Consumer;
@@ -24,7 +21,7 @@ public final class RpcServer implements AutoCloseable {
     /** Of a reply that is waited for. */
     public static final int MAX_MESSAGE_BYTES = 64 << 20;
 
-    private static final Duration CHECK_PERIOD = Duration.ofSeconds(2);
+    public static final Duration CHECK_PERIOD = Duration.ofSeconds(2);
 
     private final UnixTransport transport;
     private final Path socket;
@@ -50,12 +47,16 @@ public final class RpcServer implements AutoCloseable {
     public static RpcServer forCommands(
             UnixTransport transport, Path socket, List<BindableService> services, Consumer<ManagedChannel> warmUp)
             throws IOException {
+        var peers = new PeerCredentials(Integer.MAX_VALUE);
         return new RpcServer(
                         transport,
                         socket,
                         builder -> add(
                                 services,
-                                builder.intercept(RateLimiter.ofOwner()).intercept(VersionHeader.sender())),
+                                builder.channelFactory(peers)
+                                        .intercept(RateLimiter.ofOwner())
+                                        .intercept(VersionHeader.sender())
+                                        .intercept(peers)),
                         warmUp)
                 .kept();
     }
@@ -74,10 +75,7 @@ public final class RpcServer implements AutoCloseable {
     }
 
     private Server listen(Consumer<ManagedChannel> warmUp) throws IOException {
-        Path hidden = hiddenDirectoryOf(socket);
-        Path unready = hidden.resolve("s");
-        OwnedDirectory.makePrivate(hidden);
-        Files.deleteIfExists(unready);
+        Path unready = new SocketFile(socket).prepare();
         NettyServerBuilder builder = transport.server(unready).maxInboundMessageSize(RequestSizeLimiter.MAX_BYTES);
         add(List.of(health.getHealthService(), ProtoReflectionServiceV1.newInstance()), builder);
         setUp.accept(builder);
@@ -86,9 +84,7 @@ public final class RpcServer implements AutoCloseable {
             ManagedChannel self = transport.channel(unready).build();
             warmUp.accept(self);
             self.shutdownNow();
-            Files.setPosixFilePermissions(unready, PosixFilePermissions.fromString("rw-------"));
-            Files.move(unready, socket, StandardCopyOption.ATOMIC_MOVE);
-            Files.delete(hidden);
+            new SocketFile(socket).reveal();
         } catch (IOException | RuntimeException e) {
             started.shutdownNow();
             throw e;
@@ -132,16 +128,9 @@ public final class RpcServer implements AutoCloseable {
                 healthy ? ServingStatus.SERVING : ServingStatus.NOT_SERVING);
     }
 
-    private static Path hiddenDirectoryOf(Path socket) {
-        return socket.resolveSibling(
-                "." + Integer.toString(String.valueOf(socket.getFileName()).hashCode() >>> 12, 36));
-    }
-
     /** The socket of a server that was killed, ready or not. */
     public static void removeLeftovers(Path socket) throws IOException {
-        Files.deleteIfExists(socket);
-        Files.deleteIfExists(hiddenDirectoryOf(socket).resolve("s"));
-        Files.deleteIfExists(hiddenDirectoryOf(socket));
+        new SocketFile(socket).remove();
     }
 
     @Override

@@ -2,6 +2,9 @@ package io.ullage.agent.transport;
 
 import io.grpc.netty.shaded.io.grpc.netty.NettyChannelBuilder;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
+import io.grpc.netty.shaded.io.netty.bootstrap.ServerBootstrap;
+import io.grpc.netty.shaded.io.netty.channel.Channel;
+import io.grpc.netty.shaded.io.netty.channel.ChannelHandler;
 import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.netty.shaded.io.netty.channel.EventLoopGroup;
 import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
@@ -19,12 +22,31 @@ import java.util.concurrent.TimeUnit;
 
 /** gRPC over Unix sockets, on one thread. Handlers and listeners run on it, so they must not block. */
 public final class UnixTransport implements Executor, AutoCloseable {
-    private final EventLoopGroup loop =
-            new MultiThreadIoEventLoopGroup(1, new DefaultThreadFactory("rpc", true), EpollIoHandler.newFactory());
+    private final EventLoopGroup loop;
 
     /** Its thread starts with the first task. */
     private final ScheduledExecutorService upkeep =
             Executors.newSingleThreadScheduledExecutor(new DefaultThreadFactory("sockets", true));
+
+    public UnixTransport() {
+        this("rpc");
+    }
+
+    public UnixTransport(String threadName) {
+        loop = new MultiThreadIoEventLoopGroup(
+                1, new DefaultThreadFactory(threadName, true), EpollIoHandler.newFactory());
+    }
+
+    /** Listens for a protocol that is not gRPC. */
+    public Channel listen(Path socket, ChannelHandler connections) {
+        return new ServerBootstrap()
+                .group(loop)
+                .channel(EpollServerDomainSocketChannel.class)
+                .childHandler(connections)
+                .bind(new DomainSocketAddress(socket.toFile()))
+                .syncUninterruptibly()
+                .channel();
+    }
 
     // Null takes away gRPC's default of keep-alive, which a Unix socket would warn about.
     public NettyServerBuilder server(Path socket) {
@@ -49,7 +71,7 @@ public final class UnixTransport implements Executor, AutoCloseable {
 
     /** Runs a task that may block, until the transport is closed. It must not throw. */
     @SuppressWarnings("FutureReturnValueIgnored")
-    void repeat(Duration period, Runnable task) {
+    public void repeat(Duration period, Runnable task) {
         upkeep.scheduleWithFixedDelay(task, period.toNanos(), period.toNanos(), TimeUnit.NANOSECONDS);
     }
 

@@ -19,4 +19,9 @@ public final class Version {
     public static String describe() {
         return NUMBER + " (commit " + COMMIT + ")";
     }
+
+    public static String describeMismatch(String commands, String agents) {
+        return "this command is %s, and the agent is %s; after an upgrade, restart the agent"
+                .formatted(commands, agents);
+    }
 }

@@ -91,7 +91,7 @@ class EvictionCoordinatorTest {
         coordinator.evict(shortage);
         local.answer(Evictor.Result.ALREADY_GONE);
         pass(10);
-        coordinator.onRelease(new Release(job, false, 0), true);
+        coordinator.onRelease(new Release(job, false, Release.Usage.NONE), true);
         assertThat(thread.log).containsExactly("released job");
     }
 
@@ -105,7 +105,7 @@ class EvictionCoordinatorTest {
     @Test
     void aSuccessorWaitsUntilNoSignalIsOnItsWay() {
         CompletableFuture<?> gone = coordinator.delete(job);
-        coordinator.onRelease(new Release(job, false, 0), true);
+        coordinator.onRelease(new Release(job, false, Release.Usage.NONE), true);
         pass(5000);
         assertThat(coordinator.isLeaving("job")).isTrue();
         local.answer(Evictor.Result.ALREADY_GONE);
@@ -155,7 +155,7 @@ class EvictionCoordinatorTest {
     @ParameterizedTest
     @CsvSource({"true, evicted job;released job", "false, released job"})
     void aJobThatTheKernelKilledIsCounted(boolean oomKillsEndJobs, String log) {
-        coordinator.onRelease(new Release(job, true, 0), oomKillsEndJobs);
+        coordinator.onRelease(new Release(job, true, Release.Usage.NONE), oomKillsEndJobs);
         assertThat(thread.log).containsExactly(log.split(";", -1));
     }
 }

@@ -4,7 +4,9 @@ import io.ullage.agent.eviction.BatchMemory;
 import io.ullage.agent.guard.Tick;
 import io.ullage.agent.guard.disk.DiskGuard;
 import io.ullage.agent.guard.memory.MemoryGuard;
+import io.ullage.agent.state.StateStore;
 import io.ullage.core.eviction.JobFootprint;
+import io.ullage.core.job.JobRecord;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.lending.Capacity;
 import io.ullage.core.lending.CpuLending;
@@ -23,6 +25,7 @@ import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.PodResources;
+import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Resources;
 import io.ullage.linux.cgroup.CgroupSwapper;
 import io.ullage.linux.disk.Disk;
@@ -31,8 +34,10 @@ import io.ullage.linux.host.HostProbe;
 import io.ullage.linux.host.MemorySources;
 import io.ullage.linux.sampling.SampleFiles;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
@@ -61,6 +66,11 @@ public final class FakeHost implements HostProbe, BatchMemory, DiskGuard.Io {
     public final Faults faults;
     public final FakeKernel kernel;
     public final FakeStore store;
+    public final StateStore.Log<JobRecord> jobLog = new FakeJobLog();
+
+    /** The launchers that have not exited. */
+    public final Set<ProcessId> launchers = new HashSet<>();
+
     public DiskRate diskCap = DiskRate.UNLIMITED;
 
     /** How often the jobs' memory has been measured. */

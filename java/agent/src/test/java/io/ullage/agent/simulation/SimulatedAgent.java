@@ -15,7 +15,9 @@ import io.ullage.agent.guard.GuardContext;
 import io.ullage.agent.guard.cpu.CpuGuard;
 import io.ullage.agent.guard.disk.DiskGuard;
 import io.ullage.agent.guard.memory.MemoryGuard;
+import io.ullage.agent.queue.JobQueue;
 import io.ullage.agent.state.EventSink;
+import io.ullage.agent.state.JobLog;
 import io.ullage.agent.state.Ledger;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.CpuBoost;
@@ -63,6 +65,8 @@ public final class SimulatedAgent implements EventSink {
                 table,
                 actuator,
                 new EvictionParts(evictor, evictor, host),
+                new JobQueue.Parts(
+                        new JobLog(runtime, host.jobLog, this), 0, JobQueue.MAX_QUEUED, host.launchers::contains),
                 guard,
                 new DevicePlugins(null, null),
                 this,

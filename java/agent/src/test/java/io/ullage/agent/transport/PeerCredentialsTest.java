@@ -28,7 +28,7 @@ class PeerCredentialsTest {
     Path directory;
 
     private final UnixTransport transport = new UnixTransport();
-    private final PeerCredentials peers = new PeerCredentials();
+    private final PeerCredentials peers = new PeerCredentials(32);
     private final List<Integer> callers = new CopyOnWriteArrayList<>();
     private final List<ManagedChannel> channels = new ArrayList<>();
     private Server server;
@@ -37,7 +37,7 @@ class PeerCredentialsTest {
         return transport.server(directory.resolve("s")).intercept(peers).addService(new HealthGrpc.HealthImplBase() {
             @Override
             public void check(HealthCheckRequest request, StreamObserver<HealthCheckResponse> reply) {
-                callers.add(PeerCredentials.USER.get());
+                callers.add(PeerCredentials.caller().user());
                 reply.onNext(HealthCheckResponse.getDefaultInstance());
                 reply.onCompleted();
             }

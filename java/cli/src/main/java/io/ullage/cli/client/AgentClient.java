@@ -15,6 +15,9 @@ import io.ullage.agent.transport.VersionHeader;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.ContainerSpec;
+import io.ullage.api.v1.JobServiceGrpc;
+import io.ullage.api.v1.JobStatus;
+import io.ullage.api.v1.ListJobsRequest;
 import io.ullage.api.v1.ListRequest;
 import io.ullage.api.v1.PodList;
 import io.ullage.api.v1.PodSpec;
@@ -55,8 +58,7 @@ public final class AgentClient implements AutoCloseable {
         if (Version.isKnown()
                 && !agents.equals(Optional.of(Version.describe()))
                 && !WARNED_OF_VERSION.getAndSet(true)) {
-            Terminal.warn("this command is %s, and the agent is %s; after an upgrade, restart the agent"
-                    .formatted(Version.describe(), agents.orElse("of an earlier release")));
+            Terminal.warn(Version.describeMismatch(Version.describe(), agents.orElse("of an earlier release")));
         }
     }
 
@@ -99,6 +101,20 @@ public final class AgentClient implements AutoCloseable {
                 open -> call.apply(AllocationServiceGrpc.newBlockingStub(open).withDeadlineAfter(TIMEOUT)));
     }
 
+    public <T> T jobs(Function<JobServiceGrpc.JobServiceBlockingStub, T> call) {
+        return call(open -> call.apply(JobServiceGrpc.newBlockingStub(open).withDeadlineAfter(TIMEOUT)));
+    }
+
+    public List<JobStatus> listJobs(boolean withEnded) {
+        return jobs(stub -> Lists.newArrayList(
+                stub.list(ListJobsRequest.newBuilder().setWithEnded(withEnded).build())));
+    }
+
+    /** Returns whether the failure is that no agent answers. */
+    public static boolean isNoAgent(Failure failure) {
+        return failure.getCause() instanceof StatusRuntimeException;
+    }
+
     public <T> T call(Function<ManagedChannel, T> call) {
         try {
             return call.apply(channel);
@@ -110,7 +126,7 @@ public final class AgentClient implements AutoCloseable {
                 case UNIMPLEMENTED ->
                     Failure.badInput(
                             socket.endsWith("batch.sock")
-                                    ? "members of the batch group may use only run, get, explain and delete; ask root"
+                                    ? "members of the batch group may use only batch, run, jobs, priority, get, explain and delete; ask root"
                                     : "the agent is of an earlier release; restart it");
                 case INVALID_ARGUMENT, PERMISSION_DENIED -> Failure.badInput(String.valueOf(status.getDescription()));
                 default -> Failure.failed(String.valueOf(status.getDescription()));

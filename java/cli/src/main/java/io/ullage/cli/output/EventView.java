@@ -19,10 +19,14 @@ public record EventView(String time, String kind, @Nullable String workload, Str
 
     public static EventView of(EventRecord event) {
         return new EventView(
-                TIME.format(Instant.ofEpochMilli(event.getTimeUnixMillis())),
+                timeOf(event.getTimeUnixMillis()),
                 event.getKind(),
                 event.getWorkload().isEmpty() ? null : event.getWorkload(),
                 event.getReason());
+    }
+
+    public static String timeOf(long unixMillis) {
+        return TIME.format(Instant.ofEpochMilli(unixMillis));
     }
 
     public String line() {

@@ -87,6 +87,10 @@ public record Pod(
                 otherUid, namespace, otherName, askedLevel, priority, grace, resources, network, colocation, origin);
     }
 
+    public Pod withPriority(int other) {
+        return new Pod(uid, namespace, name, askedLevel, other, grace, resources, network, colocation, origin);
+    }
+
     public Pod asking(@Nullable Level level, PodResources other) {
         return new Pod(uid, namespace, name, level, priority, grace, other, network, colocation, origin);
     }
@@ -153,5 +157,22 @@ public record Pod(
         return containers().stream()
                 .filter(container -> container.name().equals(containerName))
                 .findFirst();
+    }
+
+    /** Returns the container that a caller's process is to join: the main one, if the name is empty. */
+    public Container containerToEnter(String containerName) {
+        if (!origin.isOwn()) {
+            throw Failure.failed(fullName() + " is another manager's cgroup; start the command through that");
+        }
+        return containerName.isEmpty()
+                ? mainContainer()
+                : container(containerName)
+                        .orElseThrow(() -> Failure.badInput("%s has no container '%s'; choose from %s"
+                                .formatted(
+                                        fullName(),
+                                        containerName,
+                                        containers().stream()
+                                                .map(Container::name)
+                                                .toList())));
     }
 }

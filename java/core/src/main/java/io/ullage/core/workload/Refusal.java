@@ -18,4 +18,18 @@ public record Refusal(String reason, String message) {
     public static Refusal outOf(String resource, String message) {
         return new Refusal("OutOf" + resource, message);
     }
+
+    public String describe() {
+        return "refused (" + reason + "): " + message;
+    }
+
+    /** Rewords a refusal on an empty machine, where waiting is no fix. */
+    public Refusal withoutHope() {
+        return reason.startsWith("OutOf")
+                ? new Refusal(
+                        reason,
+                        "it could never fit: " + message.replaceFirst(";.*", "")
+                                + " even when nothing else runs; ask for less")
+                : this;
+    }
 }

@@ -2,6 +2,7 @@ package io.ullage.linux.backend;
 
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Release;
 import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
@@ -31,9 +32,9 @@ public interface Termination {
      */
     default void stopUnit(Allocation victim, @Nullable String failure) {}
 
-    /** Returns the shared memory that is still charged to a workload with no processes. */
-    default long leftSharedBytes(Allocation allocation) {
-        return 0;
+    /** Returns the last figures of a workload with no processes. */
+    default Release.Usage lastUsage(Allocation allocation) {
+        return Release.Usage.NONE;
     }
 
     /** Returns how many of its processes the kernel's OOM killer has taken, as far as can be told. */

@@ -2,6 +2,7 @@ package io.ullage.linux.backend.cgroup;
 
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.core.workload.Release;
 import io.ullage.linux.backend.Termination;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupManager;
@@ -83,10 +84,18 @@ final class CgroupTermination implements Termination {
     }
 
     @Override
-    public long leftSharedBytes(Allocation allocation) {
-        return memory.read(SampleFiles.row(cgroups.files().sampleFiles(cgroupOf.apply(allocation))))
-                .account()
-                .shared();
+    public Release.Usage lastUsage(Allocation allocation) {
+        Cgroup job = cgroupOf.apply(allocation);
+        MemoryReader.Reading last = memory.read(SampleFiles.row(cgroups.files().sampleFiles(job)));
+        // Cgroup v2 has the peak from Linux 5.19.
+        long peakBytes = KernelFiles.readNumber(
+                        job.file(Controller.MEMORY, job.isV2() ? "memory.peak" : "memory.max_usage_in_bytes"))
+                .orElse(0L);
+        return new Release.Usage(
+                last.cpuUsec(),
+                peakBytes,
+                last.account().cache(),
+                last.account().shared());
     }
 
     /** On v2 a cgroup's count includes its children's, and on v1 it does not. */

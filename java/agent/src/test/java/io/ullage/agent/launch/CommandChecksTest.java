@@ -1,13 +1,12 @@
-package io.ullage.harness;
+package io.ullage.agent.launch;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.ullage.cli.RunWarnings;
 import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-class RunWarningsTest {
+class CommandChecksTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
         docker run --rm encoder       |                | --cgroup-parent ullage_reclaimed.slice
@@ -22,7 +21,23 @@ class RunWarningsTest {
         grep -r docker run            |                |
         """)
     void warnsOnlyWhereTheWorkWouldEscapeOrAUnitLoseIt(String command, String service, String advice) {
-        List<String> warnings = RunWarnings.warnings(List.of(command.split(" ")), service, true);
+        List<String> warnings = CommandChecks.warnings(List.of(command.split(" ")), service, true);
         assertThat(warnings).hasSize(advice == null ? 0 : 1).allMatch(warning -> warning.contains(advice));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+        docker,run,--rm,encoder                                 | true
+        sudo,-n,timeout,1h,docker,run,x                         | true
+        sh,-c,docker run x                                      | true
+        docker,run,x,sh,-c,make && make check                   | true
+        sh,-c,make && docker run x                              | false
+        sh,-c,docker run x; xz big                              | false
+        env,grep,docker,run                                     | false
+        docker,run,--cgroup-parent,ullage_reclaimed.slice,x     | false
+        docker,logs,x                                           | false
+        """)
+    void refusesOnlyACommandThatDoesNothingButCallADaemon(String words, boolean refused) {
+        assertThat(CommandChecks.refusal(List.of(words.split(","))).isPresent()).isEqualTo(refused);
     }
 }

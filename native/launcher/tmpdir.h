@@ -1,0 +1,11 @@
+/* The private directory that each attempt of a job has for TMPDIR. */
+#ifndef ULLAGE_TMPDIR_H
+#define ULLAGE_TMPDIR_H
+
+/* Makes one beneath the caller's, and returns its path for free(). Returns NULL and sets errno if it cannot. */
+char *tmpdir_make(void);
+
+/* Removes all in it too, but follows no link and enters no mount. */
+void tmpdir_remove(const char *path);
+
+#endif
