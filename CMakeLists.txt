@@ -17,6 +17,7 @@ add_library(ullage SHARED ${SOURCES})
 target_link_options(ullage PRIVATE -Wl,-z,relro,-z,now,-z,noexecstack)
 
 add_executable(bare_sweep EXCLUDE_FROM_ALL bench/baselines/bare_sweep.c)
+add_executable(queue_job EXCLUDE_FROM_ALL bench/baselines/queue_job.c)
 
 if(ULLAGE_TESTS)
   enable_testing()

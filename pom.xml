@@ -89,6 +89,11 @@
         <type>pom</type>
         <scope>import</scope>
       </dependency>
+      <dependency>
+        <groupId>com.code-intelligence</groupId>
+        <artifactId>jazzer-junit</artifactId>
+        <version>0.30.0</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 
@@ -149,6 +154,10 @@
           <configuration>
             <!-- As in the product. A run this short never repays the optimising compiler. -->
             <argLine>${test.jvm} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+            <systemPropertyVariables>
+              <!-- To run the seeds as tests, Jazzer need not instrument anything. -->
+              <jazzer.hooks>false</jazzer.hooks>
+            </systemPropertyVariables>
           </configuration>
         </plugin>
         <plugin>

@@ -84,13 +84,17 @@ public final class Bench implements Callable<Integer> {
                     "from a crash until the guard works again, among 250 live pods",
                     true,
                     FootprintBench::restart),
+            new Entry(
+                    "launcher",
+                    "run and batch of a command that does nothing, against a bare JVM",
+                    true,
+                    QueueBench::launcher),
+            new Entry("backlog", "1,000 short jobs, against xargs and GNU parallel", true, QueueBench::backlog),
+            new Entry("thirds", "40 jobs that each take a third of the loan", true, QueueBench::thirds),
+            new Entry("crowd", "10,000 waiting jobs against 1,000", true, QueueBench::crowd),
             new Entry("soak", "30 minutes of churning workloads and injected faults", true, SoakBench::soak),
             new Entry("kills", "200 kills of the agent at random moments", true, SoakBench::kills),
-            new Entry(
-                    "costs",
-                    "the agent's memory, and the start of run and get against a bare JVM",
-                    true,
-                    CostBench::run));
+            new Entry("costs", "the agent's memory, and the start of get against a bare JVM", true, CostBench::run));
 
     @Option(names = "--list", description = "Name the benchmarks.")
     private boolean list;

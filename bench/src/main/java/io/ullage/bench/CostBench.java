@@ -31,11 +31,11 @@ final class CostBench {
             int pods = quick ? 10 : 245;
             box.admitIdlePods(pods);
             List<Long> bareNs = new ArrayList<>();
-            List<Long> runNs = new ArrayList<>();
+
             List<Long> getNs = new ArrayList<>();
             for (int round = 0; round < (quick ? 1 : 15); round++) {
                 bareNs.add(timeBareJvm(box));
-                runNs.add(time(box, Sandbox.LAUNCHER, "run", "--", "true"));
+
                 getNs.add(time(box, Sandbox.LAUNCHER, "get"));
             }
             box.workload("batch", Level.RECLAIMED).ask("compress", 1, TimeUnit.MINUTES.toNanos(1));
@@ -46,7 +46,6 @@ final class CostBench {
             return List.of(
                     Target.RESIDENT_MIB.measured(
                             peakMib(agent), "with %d workloads, batch running, and a scrape each second", pods + 1),
-                    compare(Target.RUN_OVER_BARE_JVM, runNs, bareNs),
                     compare(Target.GET_OVER_BARE_JVM, getNs, bareNs));
         }
     }
@@ -74,9 +73,9 @@ final class CostBench {
                 Nothing.class.getName());
     }
 
-    private static long time(Sandbox box, String... command) throws IOException {
+    static long time(Sandbox box, String... command) throws IOException {
         LockSupport.parkNanos(
-                TimeUnit.MILLISECONDS.toNanos(600)); // The release of the last one is not this one's cost.
+                TimeUnit.MILLISECONDS.toNanos(100)); // The release of the last one is not this one's cost.
         long startNs = System.nanoTime();
         if (box.start(box.command(command).redirectOutput(ProcessBuilder.Redirect.DISCARD))
                         .onExit()

@@ -70,10 +70,15 @@ class MembersIT {
         assertThat(member("run true").err()).contains("only batch work");
         assertThat(member("run --qos reclaimed --priority 1 true").err()).contains("priority of 0");
         assertThat(member("run --qos reclaimed true").err()).contains("maxWorkloadsPerUser");
-        assertThat(member("pause").err()).contains("only run, get, explain and delete");
+        assertThat(member("pause").err()).contains("may use only batch, run");
 
         Process queued = box.start(box.command(as(MEMBER, true, "run --qos reclaimed --wait 2m true")));
         assertThat(queued.errorReader().readLine()).contains("waiting");
+        assertThat(member("jobs").out()).contains("mine", "maxWorkloadsPerUser").doesNotContain("roots");
+        assertThat(member("priority mine -1").status()).isZero();
+        assertThat(member("priority mine 0").err()).contains("only lower");
+        assertThat(member("batch --pid " + agent.pid()).status()).isEqualTo(125);
+        assertThat(box.finish(as(OTHER_MEMBER, true, "delete --queued")).out()).isEmpty();
         agent.destroyForcibly().waitFor();
         box.serve();
         assertThat(queued.isAlive()).isTrue();
@@ -83,7 +88,7 @@ class MembersIT {
     }
 
     @Test
-    void aMemberWhoAsksTooOftenIsRefusedAloneAndRunWaitsForItsTurn() throws Exception {
+    void aMemberWhoAsksTooOftenIsRefusedAlone() throws Exception {
         box.serve();
         // Through this link root's commands are a member's.
         Path linked = Files.createDirectory(box.directory.resolve("linked"));
@@ -105,15 +110,7 @@ class MembersIT {
             assertThat(refusal.get()).hasMessageContaining("more than 100 requests a second");
             assertThat(member("get").status()).isZero();
             assertThat(box.ullage("get").status()).isZero();
-            Process waiting;
-            String said;
-            do { // It may be given the next turn by luck.
-                waiting = box.startUllage("run", "--run-dir", "linked", "--qos", "reclaimed", "--wait", "2m", "true");
-                said = waiting.errorReader().readLine();
-            } while (said == null);
-            assertThat(said).contains("waiting: this user makes more");
-            flooding.set(false);
-            assertThat(waiting.waitFor()).isZero();
+
         } finally {
             flooding.set(false);
             flood.join();

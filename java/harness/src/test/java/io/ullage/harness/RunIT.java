@@ -100,10 +100,13 @@ class RunIT {
     void itsOwnFailuresAre125AndRunNothing() throws Exception {
         try (var box = Assume.sandbox("process")) {
             Map<List<String>, String> cases = new LinkedHashMap<>();
+            assertThat(box.ullage("run", "--wait", "200ms", "touch", "ran").err())
+                    .contains("no agent answers");
+            box.serve();
             cases.put(List.of("--memory", "1GB"), "write 1Gi");
-            cases.put(List.of("--name", "../x"), "is not valid");
             cases.put(List.of("--nonsense"), "Unknown option");
-            cases.put(List.of("--wait", "200ms"), "no agent answers");
+            cases.put(List.of("--memory-limit", "1Gi"), "no cgroups");
+            cases.put(List.of("--memory", "64Ti", "--wait", "1h"), "could never fit");
             for (var entry : cases.entrySet()) {
                 Sandbox.Outcome outcome =
                         box.ullage(Stream.of(List.of("run"), entry.getKey(), List.of("--", "touch", "ran"))

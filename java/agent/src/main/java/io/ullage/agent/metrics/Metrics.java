@@ -70,6 +70,7 @@ public final class Metrics implements SqueezeLatencyRecorder {
             Conductor conductor, Guard guard, SamplingLoop sampling, AdvisorRunner advisor, EventLog events) {
         describeLending(conductor, guard, events);
         describeDisks(guard);
+        new JobMetrics(this, conductor.jobs()).describe();
         new AdviceMetrics(this, advisor::latest).describe();
         describeSampling(sampling);
         new NetworkMetrics(this, conductor::snapshot).describe();

@@ -6,6 +6,7 @@ import com.google.common.collect.Multiset;
 import io.ullage.agent.conductor.AdmissionResult;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.core.eviction.Eviction;
+import io.ullage.core.job.JobRecord;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.Origin;
@@ -19,6 +20,7 @@ import java.util.Optional;
 import java.util.SplittableRandom;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 
 /**
@@ -42,6 +44,7 @@ final class Simulation {
     private final Map<String, CompletableFuture<?>> deletions = new HashMap<>();
     private final List<Runnable> delayed = new ArrayList<>();
     private final Multiset<String> eventKinds = HashMultiset.create();
+    private final List<FakeLauncher> launchers = new ArrayList<>();
     private final SimulatedAdvisor advisor;
     private SimulatedAgent agent;
     private boolean storms = true;
@@ -73,11 +76,14 @@ final class Simulation {
         live(STORM);
         calm();
         live(SETTLING);
+        host.runtime.await(SETTLING, () -> launchers.stream().allMatch(launcher -> launcher.hasExited));
+        live(Duration.ofSeconds(1));
         Snapshot settled = agent.conductor.snapshot();
         live(STEADY);
         invariants.require(agent.conductor.snapshot().equals(settled), "steady load moved a pool or ended a workload");
         invariants.require(requests.stream().allMatch(CompletableFuture::isDone), "a request was never answered");
         invariants.checkRest(agent);
+        checkQueue();
         IntStream.range(0, NAMES)
                 .mapToObj(index -> "w" + index)
                 .filter(name -> !agent.uids().contains(name))
@@ -87,6 +93,30 @@ final class Simulation {
                                 instanceof AdmissionResult.Admitted,
                         "the uid " + name + " stayed taken"));
         countEvents();
+    }
+
+    private void checkQueue() {
+        List<JobRecord> records = agent.await(agent.conductor.jobs().ask(control -> control.list(true, anyone -> true)))
+                .join();
+        for (FakeLauncher launcher : launchers) {
+            List<JobRecord> own = records.stream()
+                    .filter(record -> record.uid().equals(launcher.uid()))
+                    .toList();
+            invariants.require(
+                    launcher.hasExited,
+                    launcher.uid() + " starved: "
+                            + own.stream()
+                                    .map(record -> record.state() + " " + record.reason())
+                                    .toList());
+            invariants.require(
+                    own.size() <= 1
+                            && own.stream().allMatch(record -> record.state().hasEnded()),
+                    "the account of a job that has ended is " + own);
+            own.forEach(record -> eventKinds.add(
+                    record.account().attempts() > 1
+                            ? "job retried"
+                            : "job " + record.state().label()));
+        }
     }
 
     private void countEvents() {
@@ -140,11 +170,13 @@ final class Simulation {
             delayed.clear();
             advisor.advise(agent).ifPresent(this::evictLater);
         }
+        launchers.forEach(launcher -> launcher.tick(agent));
         if (storms) {
             changeFaults();
             switch (random.nextInt(8)) {
                 case 0, 1 -> call("w" + random.nextInt(NAMES));
                 case 2 -> changeLoad();
+                case 3 -> changeQueue();
                 default -> {}
             }
         }
@@ -231,6 +263,29 @@ final class Simulation {
         CompletableFuture<Void> gone = agent.conductor.release(allocation.uid());
         deletions.put(allocation.uid(), gone);
         requests.add(gone);
+    }
+
+    private void changeQueue() {
+        List<FakeLauncher> open =
+                launchers.stream().filter(launcher -> !launcher.hasExited).toList();
+        if (open.isEmpty() || (open.size() < NAMES && random.nextInt(3) > 0)) {
+            launchers.add(new FakeLauncher(launchers.size(), host, invariants, random));
+            return;
+        }
+        FakeLauncher launcher = open.get(random.nextInt(open.size()));
+        switch (random.nextInt(6)) {
+            case 0 -> launcher.kill();
+            case 1 -> launcher.stop();
+            case 2 -> {
+                var found = new AtomicBoolean();
+                SimulatedAgent asked = agent;
+                launcher.condemn();
+                requests.add(asked.conductor
+                        .release(launcher.uid(), null, () -> found.set(true))
+                        .thenRun(() -> launcher.deletedBy = found.get() ? asked : launcher.deletedBy));
+            }
+            default -> {}
+        }
     }
 
     private void changeLoad() {

@@ -25,7 +25,17 @@ class SimulationTest {
 
         assertThat(failures).as("%d seeds failed", failures.size()).isEmpty();
 
-        assertThat(List.of("admitted", "refused", "resized", "failed", "squeezed", "evicted", "released"))
+        assertThat(List.of(
+                        "admitted",
+                        "refused",
+                        "resized",
+                        "failed",
+                        "squeezed",
+                        "evicted",
+                        "released",
+                        "job succeeded",
+                        "job cancelled",
+                        "job retried"))
                 .allSatisfy(kind -> assertThat(events.count(kind)).as(kind).isGreaterThan(20));
     }
 

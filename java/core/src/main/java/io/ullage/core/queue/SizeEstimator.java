@@ -14,7 +14,7 @@ public final class SizeEstimator {
     /** Jobs often sleep or read for a moment before they take their memory. */
     private static final long PROOF_NS = TimeUnit.SECONDS.toNanos(3);
 
-    /** From then on a job of unknown size counts as what it holds. */
+    /** From then on a job counts as what it holds, unless more is known of it. */
     private static final long MATURE_NS = TimeUnit.MINUTES.toNanos(1);
 
     /** What an estimate rests on. */
@@ -108,7 +108,9 @@ public final class SizeEstimator {
             boolean hasOutgrown = estimate.isGuess() || memory.bytes() > estimate.claimBytes();
             return Math.max(estimate.claimBytes(), hasOutgrown ? memory.bytes() * 3 / 2 : 0);
         }
-        boolean countsAsItIs = estimate.isGuess() && started.ageNs(nowNs) > MATURE_NS;
+        boolean mayRunForEver =
+                estimate.basis() != Basis.REQUEST && !started.job().isFromBatch();
+        boolean countsAsItIs = (estimate.isGuess() || mayRunForEver) && started.ageNs(nowNs) > MATURE_NS;
         return Math.max(memory.bytes(), countsAsItIs ? 0 : estimate.claimBytes());
     }
 

@@ -75,6 +75,7 @@ final class CommandSurface {
         addStatus("bad input", box.ullage("plan", "-f", "no-such-file"));
         addStatus("no Java on the machine", box.finish("env", "JAVA_HOME=" + box.directory, Sandbox.LAUNCHER, "get"));
         addStatus("run could not admit", box.ullage("run", "--", "true"));
+        addStatus("batch missed its deadline", box.ullage("batch", "--deadline", "0", "--", "true"));
     }
 
     private void addStatus(String cause, Sandbox.Outcome outcome) {
@@ -87,6 +88,11 @@ final class CommandSurface {
         Files.writeString(box.directory.resolve("tree/cgroup.procs"), "");
         box.serve();
         addOutput("apply", "-f pod.yaml");
+        box.ullage("pause");
+        box.ullage("batch", "--detach", "--deadline", "1m", "--name", "b", "true");
+        addOutput("priority", "b 1");
+        addOutput("jobs", "--all");
+        box.ullage("resume");
         Map.ofEntries(
                         Map.entry("get", ""),
                         Map.entry("top", ""),
