@@ -5,7 +5,7 @@
 #protect:
 #  postgresql.service: {memory: 1Gi}
 
-## The group whose members may use 'ullage run --qos reclaimed' without root.
+## The group whose members may use 'ullage batch' without root.
 #access:
 #  batchGroup: batch
 

@@ -37,3 +37,20 @@ groups:
         labels: {severity: info}
         annotations:
           summary: Batch on {{ $labels.instance }} waits for 'ullage resume'.
+      # The second half catches a named job's failure that came just before a restart of the agent.
+      - alert: UllageJobFailed
+        expr: increase(ullage_jobs_ended_total{state=~"failed|evicted"}[1h]) > 0 or ullage_job_last_failed == 1
+        labels: {severity: warning}
+        annotations:
+          summary: A job on {{ $labels.instance }} did not finish. 'ullage jobs --all' says why.
+      - alert: UllageJobStarves
+        expr: ullage_job_longest_wait_seconds > 12 * 3600
+        labels: {severity: warning}
+        annotations:
+          summary: A job on {{ $labels.instance }} has waited for over 12 hours. 'ullage jobs' says why.
+      # This suits nightly jobs. Copy it with a name and a longer time for one that runs less often.
+      - alert: UllageJobOverdue
+        expr: time() - ullage_job_last_success_timestamp_seconds > 26 * 3600 and ullage_job_recurs == 1
+        labels: {severity: warning}
+        annotations:
+          summary: The job {{ $labels.name }} on {{ $labels.instance }} has not succeeded for over 26 hours.
