@@ -57,8 +57,9 @@ static _Noreturn void end(struct job *job, int status) {
 static void lose_agent(struct job *job) {
     close(job->agent);
     job->agent = -1;
-    job->lost_ns = now_ns();
-    job->connect_ns = job->lost_ns + agent_retry_ns(0);
+    /* An agent that hangs up at once counts as still away. */
+    job->lost_ns = now_ns() - job->connect_ns > NS_PER_S ? now_ns() : job->lost_ns;
+    job->connect_ns = now_ns() + agent_retry_ns(now_ns() - job->lost_ns);
 }
 
 static void add_exit(struct report *report, const struct job *job) {
@@ -160,7 +161,8 @@ static void obey(struct job *job, const struct order *order) {
 }
 
 static void on_child_exit(struct job *job) {
-    job->exited_ns = job->connect_ns = now_ns();
+    job->exited_ns = now_ns();
+    job->connect_ns = job->agent < 0 ? job->exited_ns : job->connect_ns;
     job->kill_ns = NEVER;
     if (job->attempt.was_admitted || job->attempt.was_interrupted) {
         report(job, EXITED);
@@ -240,7 +242,7 @@ _Noreturn void batch(const struct invocation *invocation) {
     job.invocation = invocation;
     job.kill_ns = NEVER;
     job.caller = invocation->detach ? detach_begin() : -1;
-    job.lost_ns = now_ns();
+    job.lost_ns = job.connect_ns = now_ns();
     job.agent = agent_connect(invocation);
     report(&job, WAITING);
     if (job.agent < 0) {

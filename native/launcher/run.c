@@ -38,9 +38,11 @@ _Noreturn void run(const struct invocation *invocation) {
     for (bool said = false;; said = true) {
         int agent = agent_connect(invocation);
         if (agent >= 0) {
+            int64_t connected_ns = now_ns();
             follow(invocation, agent);
             close(agent);
-            lost_ns = now_ns();
+            /* An agent that hangs up at once counts as still away. */
+            lost_ns = now_ns() - connected_ns > NS_PER_S ? now_ns() : lost_ns;
         }
         int64_t now = now_ns();
         if (now >= invocation->give_up_ns) {

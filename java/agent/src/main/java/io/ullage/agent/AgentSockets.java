@@ -63,8 +63,12 @@ record AgentSockets(AgentMode.Parts parts, NodeAgent.Options options, boolean be
         var agent = new ReportReader.Agent(
                 LibC.geteuid(), parts.backend().limitsCgroups(), options.observing(), besideKubelet);
         var context = new LaunchContext(
-                parts.runtime(), parts.conductor(), parts.plugins(), new ReportReader(options.launchOptions(), agent));
-        var server = new LaunchServer(options.runDir(), members, context, parts.events());
+                parts.runtime(),
+                parts.conductor(),
+                parts.plugins(),
+                new ReportReader(options.launchOptions(), agent),
+                parts.events());
+        var server = new LaunchServer(options.runDir(), members, context);
         parts.transport().repeat(RpcServer.CHECK_PERIOD, server::returnIfRemoved);
         return server;
     }

@@ -4,6 +4,7 @@ import io.grpc.netty.shaded.io.netty.buffer.ByteBuf;
 import io.grpc.netty.shaded.io.netty.buffer.ByteBufUtil;
 import io.grpc.netty.shaded.io.netty.channel.ChannelHandlerContext;
 import io.grpc.netty.shaded.io.netty.channel.SimpleChannelInboundHandler;
+import io.grpc.netty.shaded.io.netty.handler.codec.DecoderException;
 import io.ullage.agent.queue.Launcher;
 import io.ullage.agent.queue.Report;
 import io.ullage.agent.transport.Caller;
@@ -13,6 +14,7 @@ import io.ullage.core.job.JobIdentity;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.systemd.UnitCgroups;
+import java.io.IOException;
 import java.util.List;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,7 @@ final class LaunchHandler extends SimpleChannelInboundHandler<ByteBuf> {
     private final BooleanSupplier isServing;
     private @Nullable Report first;
     private int reports;
+    private boolean isBeforeCommand = true;
 
     /** @param isServing false once the agent is closing, when a lost connection says nothing of its launcher */
     LaunchHandler(
@@ -50,15 +53,17 @@ final class LaunchHandler extends SimpleChannelInboundHandler<ByteBuf> {
             return;
         }
         Frame frame = Frame.parse(ByteBufUtil.getBytes(bytes));
+        Report.State state = ReportReader.stateOf(frame);
+        isBeforeCommand = state == Report.State.WAITING || state == Report.State.ENTERING;
         if (first != null) {
-            if (ReportReader.stateOf(frame) == Report.State.ENTERING) {
+            if (state == Report.State.ENTERING) {
                 throw Frame.malformed("it enters on its parent's connection");
             }
             post(ReportReader.reportOf(frame, first.request(), first.process()));
             return;
         }
         onFirstReport.run();
-        if (ReportReader.stateOf(frame) == Report.State.ENTERING) {
+        if (state == Report.State.ENTERING) {
             enter(frame);
         } else {
             submit(frame, channel);
@@ -137,6 +142,14 @@ final class LaunchHandler extends SimpleChannelInboundHandler<ByteBuf> {
     @Override
     public void exceptionCaught(ChannelHandlerContext channel, Throwable error) {
         channel.channel().config().setAutoRead(false);
-        orders.exit(Launcher.EXIT_REFUSED, Failure.describe(error));
+        // A launcher that is cut off comes again, so only a refusal ends it, and never one whose command runs.
+        if (error instanceof Failure && isBeforeCommand) {
+            orders.exit(Launcher.EXIT_REFUSED, Failure.describe(error));
+        } else {
+            channel.close();
+        }
+        if (!(error instanceof Failure || error instanceof IOException || error instanceof DecoderException)) {
+            context.events().addFailure(error);
+        }
     }
 }

@@ -7,7 +7,6 @@ import io.grpc.netty.shaded.io.netty.channel.ChannelInitializer;
 import io.grpc.netty.shaded.io.netty.channel.epoll.EpollDomainSocketChannel;
 import io.grpc.netty.shaded.io.netty.handler.codec.LengthFieldBasedFrameDecoder;
 import io.ullage.agent.queue.JobQueue;
-import io.ullage.agent.state.EventSink;
 import io.ullage.agent.transport.AgentSocket;
 import io.ullage.agent.transport.Caller;
 import io.ullage.agent.transport.SocketFile;
@@ -34,16 +33,15 @@ public final class LaunchServer implements AutoCloseable {
     private final SocketFile socket;
     private final @Nullable GroupPrincipal members;
     private final LaunchContext context;
-    private final EventSink events;
+
     private volatile boolean closed;
     private Channel listener;
 
     /** @param members the batch group, if there is one */
-    public LaunchServer(Path runDir, @Nullable GroupPrincipal members, LaunchContext context, EventSink events)
-            throws IOException {
+    public LaunchServer(Path runDir, @Nullable GroupPrincipal members, LaunchContext context) throws IOException {
         this.members = members;
         this.context = context;
-        this.events = events;
+
         socket = new SocketFile(AgentSocket.forLaunchersIn(runDir));
         listener = listen();
         context.conductor().jobs().post(JobQueue::open);
@@ -90,7 +88,7 @@ public final class LaunchServer implements AutoCloseable {
                 listener.close().awaitUninterruptibly();
                 listener = listen();
             } catch (IOException | RuntimeException e) {
-                events.addFailure(e);
+                context.events().addFailure(e);
             }
         }
     }

@@ -151,7 +151,7 @@ final class ReportWorkflow {
             // What it held when it met batch's cap was more than is ever lent.
             long peakBytes = Math.min(
                     record.account().peakBytes(),
-                    Math.max(last.highestLoanBytes, workloads.lendable().memoryBytes()) * 9 / 10);
+                    Math.max(last.highestLoanBytes, workloads.lendable().memoryBytes()) * 19 / 20);
             record = record.in(JobState.QUEUED, null, table.now())
                     .withExitStatus(null)
                     .explained(null, peakBytes);

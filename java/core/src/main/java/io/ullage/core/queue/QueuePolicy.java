@@ -164,8 +164,8 @@ public final class QueuePolicy {
     }
 
     private long needOf(QueuedJob job, SizeEstimator.Estimate estimate) {
-        boolean isStale = input.nowNs() - job.waitingSinceNs() > STALE_ESTIMATE_NS && job.retryBytes() == 0;
-        return isStale ? Math.min(room.bytes(), estimate.claimBytes()) : estimate.claimBytes();
+        boolean isStale = input.nowNs() - job.waitingSinceNs() > STALE_ESTIMATE_NS;
+        return Math.min(estimate.claimBytes(), isStale ? Math.max(job.retryBytes(), room.bytes()) : Long.MAX_VALUE);
     }
 
     private boolean hasOutwaitedEstimates(QueuedJob job) {

@@ -79,13 +79,14 @@ public final class SizeEstimator {
             return new Estimate(Basis.REQUEST, job.requestBytes(), job.requestBytes());
         }
         Peers running = peers.getOrDefault(Family.of(job), new Peers(0, false, 0));
-        long same = Math.max(job.retryBytes(), history.ofSame(job.identity()));
+        // A retry's earlier attempts may have ended long before their peak.
+        long same = history.ofSame(job.identity());
         long family = history.ofFamily(job.identity());
-        if (same > 0 || family > 0) {
-            long bytes =
-                    job.retryBytes() > 0 ? job.retryBytes() : same > 0 ? same : Math.max(family, running.peakBytes());
+        long ownBytes = Math.max(job.retryBytes(), same);
+        if (ownBytes > 0 || family > 0) {
+            long bytes = Math.max(ownBytes, same > 0 ? 0 : Math.max(family, running.peakBytes()));
             // The margin alone must not keep a job waiting, nor must another job's size.
-            long most = same > 0 ? Math.max(bytes, room.bytes()) : room.bytes();
+            long most = Math.max(ownBytes, room.bytes());
             return new Estimate(Basis.EARLIER_RUN, bytes, Math.min(most, bytes + bytes / 10 + Amounts.MIB));
         }
         long peak = running.peakBytes();
