@@ -32,6 +32,9 @@ public final class LibC {
 
     public static native int open(String path, int flags) throws LastErrorException;
 
+    /** @param path with a NUL at its end */
+    public static native int open(byte[] path, int flags) throws LastErrorException;
+
     public static native long write(int fd, byte[] bytes, long count) throws LastErrorException;
 
     public static native long read(int fd, byte[] bytes, long count);

@@ -23,6 +23,8 @@ public final class LibUllage {
 
     public static native int signal(int pid, long startTicks, int signalNumber, int reap);
 
+    public static native long cpuTime(int pid);
+
     public static native int ioPriority(int tid);
 
     public static native int setIoPriority(int tid, int priority);
