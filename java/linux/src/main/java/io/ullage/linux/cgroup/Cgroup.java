@@ -6,6 +6,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.PathBytes;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.ProcessStat;
 import java.io.IOException;
@@ -82,7 +83,8 @@ public record Cgroup(Map<Controller, Path> directories) {
 
     public Cgroup resolve(String relativePath) {
         Map<Controller, Path> below = new EnumMap<>(Controller.class);
-        directories.forEach((controller, directory) -> below.put(controller, directory.resolve(relativePath)));
+        directories.forEach(
+                (controller, directory) -> below.put(controller, PathBytes.resolve(directory, relativePath)));
         return new Cgroup(below);
     }
 
@@ -168,7 +170,16 @@ public record Cgroup(Map<Controller, Path> directories) {
     private static boolean tryToRemove(Path root) {
         List<Path> tree = KernelFiles.walk(root);
         Collections.reverse(tree);
-        return tree.stream().allMatch(directory -> directory.toFile().delete() || !Files.exists(directory));
+        return tree.stream().allMatch(Cgroup::tryToRemoveLeaf);
+    }
+
+    private static boolean tryToRemoveLeaf(Path directory) {
+        try {
+            Files.deleteIfExists(directory);
+            return true;
+        } catch (IOException busy) {
+            return !Files.exists(directory);
+        }
     }
 
     /** The directory and those above it, as far as its mount shows them. */

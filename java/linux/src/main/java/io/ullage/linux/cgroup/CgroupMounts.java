@@ -1,6 +1,9 @@
 package io.ullage.linux.cgroup;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.PathBytes;
 import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -9,6 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Where the hierarchies are mounted: v1, v2, or v1 with a bare v2 beside it. */
 public final class CgroupMounts {
@@ -62,14 +66,21 @@ public final class CgroupMounts {
 
     /** The cgroup that a process is in, hierarchy by hierarchy. */
     public Cgroup of(int pid) {
-        return of(KernelFiles.readLines(Procfs.of(pid).resolve("cgroup")));
+        String latin1 =
+                KernelFiles.read(Procfs.of(pid).resolve("cgroup"), ISO_8859_1).orElse("");
+        // A name may hold a carriage return, which does not end its line.
+        return of(Stream.of(latin1.split("\n"))
+                .filter(line -> !line.isEmpty())
+                .map(PathBytes::decode)
+                .toList());
     }
 
     Cgroup of(List<String> memberships) {
         Map<String, Path> paths = new HashMap<>();
         for (String line : memberships) {
             String[] parts = line.split(":", 3);
-            Arrays.stream(parts[1].split(",", -1)).forEach(name -> paths.put(name, Path.of(parts[2])));
+            Arrays.stream(parts[1].split(",", -1))
+                    .forEach(name -> paths.put(name, PathBytes.resolve(Path.of("/"), parts[2])));
         }
         Map<Controller, Path> directories = new EnumMap<>(Controller.class);
         mounts.forEach((controller, mount) -> {

@@ -7,7 +7,9 @@ import io.ullage.ffi.LibC;
 import java.io.ByteArrayOutputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.UncheckedIOException;
+import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
 import java.nio.file.Path;
@@ -26,14 +28,19 @@ public final class KernelFiles {
 
     /** The text without the blanks and NULs around it; empty if it cannot be read. */
     public static Optional<String> read(Path file) {
-        try (var bytes = new FileInputStream(file.toFile())) {
+        return read(file, UTF_8);
+    }
+
+    public static Optional<String> read(Path file, Charset charset) {
+        try (InputStream bytes =
+                PathBytes.losesBytes(file) ? Files.newInputStream(file) : new FileInputStream(file.toFile())) {
             // Not readAllBytes: it trusts the size, which is made up, and allocates 8 KiB for every little file.
             var text = new ByteArrayOutputStream(512);
             byte[] chunk = new byte[512];
             for (int length = bytes.read(chunk); length > 0; length = bytes.read(chunk)) {
                 text.write(chunk, 0, length);
             }
-            return Optional.of(text.toString(UTF_8).trim());
+            return Optional.of(text.toString(charset).trim());
         } catch (IOException unreadable) {
             requireDescriptors(file, unreadable);
             return Optional.empty();
@@ -87,7 +94,7 @@ public final class KernelFiles {
         byte[] bytes = (value + "\n").getBytes(UTF_8);
         int fd = -1;
         try {
-            fd = LibC.open(file.toString(), LibC.O_WRONLY | LibC.O_CLOEXEC);
+            fd = LibC.open(PathBytes.terminated(file), LibC.O_WRONLY | LibC.O_CLOEXEC);
             LibC.write(fd, bytes, bytes.length);
         } catch (LastErrorException e) {
             throw new KernelError("write " + value + " to " + file, e.getErrorCode());
@@ -110,20 +117,21 @@ public final class KernelFiles {
     /** The names in a directory, sorted; none if it cannot be listed. */
     public static List<String> list(Path directory) {
         String[] names = directory.toFile().list();
-        if (names == null) {
-            return Files.isDirectory(directory) ? listAgain(directory) : List.of();
-        }
-        return Arrays.stream(names).sorted().toList();
+        return names == null
+                ? entries(directory).stream()
+                        .map(entry -> String.valueOf(entry.getFileName()))
+                        .toList()
+                : Arrays.stream(names).sorted().toList();
     }
 
-    /** The slower way says why it fails. */
-    private static List<String> listAgain(Path directory) {
+    /** Slower than {@link #list}, but it keeps the bytes of each name. */
+    public static List<Path> entries(Path directory) {
         try (Stream<Path> entries = Files.list(directory)) {
-            return entries.map(entry -> String.valueOf(entry.getFileName()))
-                    .sorted()
-                    .toList();
+            return entries.sorted().toList();
         } catch (IOException unreadable) {
-            requireDescriptors(directory, unreadable);
+            if (Files.isDirectory(directory)) {
+                requireDescriptors(directory, unreadable);
+            }
             return List.of();
         } catch (UncheckedIOException gone) {
             return List.of();
@@ -131,8 +139,7 @@ public final class KernelFiles {
     }
 
     public static List<Path> subdirectories(Path directory) {
-        return list(directory).stream()
-                .map(directory::resolve)
+        return entries(directory).stream()
                 .filter(path -> Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS))
                 .toList();
     }

@@ -19,6 +19,7 @@ import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.disk.BlockIo;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.PathBytes;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -69,16 +70,15 @@ final class AdoptedCgroups {
         if (KernelFiles.countSubdirectories(top) == ownUids.size()) {
             return List.of();
         }
-        return KernelFiles.list(top).stream()
+        return KernelFiles.entries(top).stream()
                 .filter(entry -> cgroups.driver()
-                        .nameOf(trees.batch(), entry)
+                        .nameOf(trees.batch(), String.valueOf(entry.getFileName()))
                         .flatMap(trees::podUid)
-                        .filter(uid -> ownUids.contains(uid) || WorkloadRecovery.isOurs(top.resolve(entry)))
+                        .filter(uid -> ownUids.contains(uid) || WorkloadRecovery.isOurs(entry))
                         .isEmpty())
-                .map(top::resolve)
                 .filter(Files::isDirectory)
                 .flatMap(AdoptedCgroups::unitsIn)
-                .map(directory -> top.relativize(directory).toString())
+                .map(directory -> PathBytes.relative(top, directory))
                 .toList();
     }
 
@@ -94,7 +94,7 @@ final class AdoptedCgroups {
         List<String> paths = paths();
         cgroups.files()
                 .respectQuotasIn(paths.stream()
-                        .map(batch.directory(Controller.CPU)::resolve)
+                        .map(path -> locate(path).directory(Controller.CPU))
                         .toList());
         if (paths.isEmpty()) {
             return List.of();
