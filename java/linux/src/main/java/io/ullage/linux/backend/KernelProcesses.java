@@ -4,6 +4,7 @@ import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.journal.Priorities;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.kernel.PathBytes;
 import io.ullage.linux.process.ActiveThreadCounter;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
@@ -41,7 +42,7 @@ public final class KernelProcesses implements Processes {
     @Override
     public JournalEntry.ProcessAdopted recordOf(String uid, ProcessId process) {
         List<String> cgroups = mounts.of(process.pid()).distinctDirectories().stream()
-                .map(Path::toString)
+                .map(directory -> "/" + PathBytes.relative(Path.of("/"), directory))
                 .toList();
         return new JournalEntry.ProcessAdopted(uid, process, cgroups, ProcessPriorities.of(process.pid()));
     }

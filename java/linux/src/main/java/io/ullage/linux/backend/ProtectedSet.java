@@ -3,6 +3,7 @@ package io.ullage.linux.backend;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.PathBytes;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
@@ -28,8 +29,7 @@ public record ProtectedSet(List<Cgroup> cgroups, Collection<Integer> loosePids) 
         return new ProtectedSet(
                 KernelFiles.subdirectories(top).stream()
                         .filter(directory -> !directory.equals(leftOut.directory(Controller.UNIFIED)))
-                        .map(directory ->
-                                parentCgroup.resolve(top.relativize(directory).toString()))
+                        .map(directory -> parentCgroup.resolve(PathBytes.relative(top, directory)))
                         .filter(child -> !KernelFiles.readWords(child.file(Controller.CPU, "cpu.idle"))
                                 .contains("1"))
                         .toList(),

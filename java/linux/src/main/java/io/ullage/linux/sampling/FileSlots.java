@@ -1,12 +1,11 @@
 package io.ullage.linux.sampling;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
 import io.ullage.core.sampling.OffHeap;
 import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
+import io.ullage.linux.kernel.PathBytes;
 import java.nio.file.Path;
 import java.util.BitSet;
 import org.agrona.concurrent.UnsafeBuffer;
@@ -47,7 +46,7 @@ final class FileSlots {
         if (at == slots.capacity()) {
             slots = OffHeap.doubled(slots);
         }
-        byte[] path = (file + "\0").getBytes(UTF_8);
+        byte[] path = PathBytes.terminated(file);
         long address = Native.malloc(path.length);
         if (address == 0) {
             throw new OutOfMemoryError("no native memory for " + file);

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.failure.Failure;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.PathBytes;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
@@ -39,7 +40,7 @@ public final class SubtreeSampler implements AutoCloseable {
     public void rescan() {
         Set<String> present = KernelFiles.walk(root).stream()
                 .skip(1)
-                .map(cgroup -> root.relativize(cgroup).toString())
+                .map(cgroup -> PathBytes.relative(root, cgroup))
                 .collect(Collectors.toSet());
         for (String name : List.copyOf(rows.keySet())) {
             if (!present.contains(name)) {
@@ -51,7 +52,7 @@ public final class SubtreeSampler implements AutoCloseable {
                 .forEach(name -> rows.computeIfAbsent(
                         name,
                         unused -> sampler.add(fileNames.stream()
-                                .map(root.resolve(name)::resolve)
+                                .map(PathBytes.resolve(root, name)::resolve)
                                 .toList())));
     }
 

@@ -21,6 +21,7 @@ import io.ullage.linux.cgroup.V2Files;
 import io.ullage.linux.kernel.DirectoryLock;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.PathBytes;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.systemd.SystemdDriver;
 import java.nio.file.Files;
@@ -140,7 +141,9 @@ public final class CgroupConfinement implements Confinement {
             Path mount = lineage.get(lineage.size() - 1);
             // The cgroup that it came from may have gone since, as a login session's does.
             Stream<Path> choices = Stream.concat(
-                    origins.stream().map(Path::of).filter(origin -> origin.startsWith(mount) && !isOurs(origin)),
+                    origins.stream()
+                            .map(origin -> PathBytes.resolve(mount, origin))
+                            .filter(origin -> origin.startsWith(mount) && !isOurs(origin)),
                     lineage.stream());
             if (choices.noneMatch(directory -> takes(directory, process))) {
                 throw Failure.failed(

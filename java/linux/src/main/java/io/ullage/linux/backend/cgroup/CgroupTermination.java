@@ -9,6 +9,7 @@ import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.PathBytes;
 import io.ullage.linux.sampling.MemoryReader;
 import io.ullage.linux.sampling.SampleFiles;
 import io.ullage.linux.systemd.UnitFailure;
@@ -39,8 +40,8 @@ final class CgroupTermination implements Termination {
         if (job.has(Controller.FREEZER)) {
             Path top = job.directory(Controller.FREEZER);
             KernelFiles.walk(top)
-                    .forEach(directory -> KernelError.unlessGone(() -> cgroups.files()
-                            .setFrozen(job.resolve(top.relativize(directory).toString()), false)));
+                    .forEach(directory -> KernelError.unlessGone(
+                            () -> cgroups.files().setFrozen(job.resolve(PathBytes.relative(top, directory)), false)));
         }
     }
 
