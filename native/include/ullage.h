@@ -141,6 +141,8 @@ ULLAGE_API const char *ullage_instructions(void);
  * process's memory on the caller's CPU time, where the kernel can (5.15). Returns 0 or an errno; ESRCH when the process has gone.
  */
 ULLAGE_API int32_t ullage_signal(int32_t pid, int64_t start_ticks, int32_t signal_number, int32_t reap);
+/* The nanoseconds for which all of a process's threads have run, or -1. It opens no file, and needs no privilege. */
+ULLAGE_API int64_t ullage_cpu_time(int32_t pid);
 /* ioprio_get(2) and ioprio_set(2) for one thread, which libc does not wrap. A failure is a negated errno. */
 ULLAGE_API int32_t ullage_io_priority(int32_t tid);
 ULLAGE_API int32_t ullage_set_io_priority(int32_t tid, int32_t priority);

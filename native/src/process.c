@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "formats.h"
@@ -48,6 +49,14 @@ int32_t ullage_signal(int32_t pid, int64_t start_ticks, int32_t signal_number, i
         close(pidfd);
     }
     return error;
+}
+
+int64_t ullage_cpu_time(int32_t pid) {
+    /* clock_getcpuclockid(3) would make the same id, and spend a second system call on checking it. */
+    enum { CPUCLOCK_SCHED = 2 };
+    clockid_t clock = (clockid_t)(~(uint32_t)pid << 3 | CPUCLOCK_SCHED);
+    struct timespec time;
+    return clock_gettime(clock, &time) == 0 ? time.tv_sec * INT64_C(1000000000) + time.tv_nsec : -1;
 }
 
 int32_t ullage_io_priority(int32_t tid) {

@@ -28,6 +28,9 @@ int main(void) {
     CHECK_EQUAL(0, ullage_set_io_priority(child, idle_class));
     CHECK_EQUAL(idle_class, ullage_io_priority(child));
 
+    CHECK_EQUAL(1, ullage_cpu_time(getpid()) > 0);
+    CHECK_EQUAL(1, ullage_cpu_time(child) >= 0);
+
     CHECK_EQUAL(EINVAL, ullage_signal(0, started, 0, 0));
     CHECK_EQUAL(ESRCH, ullage_signal(child, started + 1, SIGTERM, 0)); /* A later process with the same pid is spared. */
     CHECK_EQUAL(0, ullage_signal(child, started, SIGKILL, 1));
@@ -35,5 +38,6 @@ int main(void) {
     waitpid(child, &status, 0);
     CHECK_EQUAL(SIGKILL, WTERMSIG(status));
     CHECK_EQUAL(ESRCH, ullage_signal(child, started, SIGKILL, 1));
+    CHECK_EQUAL(-1, ullage_cpu_time(child));
     return 0;
 }

@@ -1,6 +1,7 @@
 package io.ullage.linux.process;
 
 import io.ullage.core.workload.ProcessId;
+import io.ullage.ffi.LibUllage;
 import io.ullage.linux.kernel.Procfs;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -9,6 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -20,40 +22,101 @@ public final class ProcessTreeTracker {
     public static final String MARKER = "ULLAGE_WORKLOAD";
     public static final String CONTAINER_MARKER = "ULLAGE_CONTAINER";
 
+    /** Bounds the files that one refresh reads to find zombies. */
+    private static final int MAX_CHECKS = 64;
+
+    /** One that has not run is checked all the same after this many refreshes, in case its clock is coarse. */
+    private static final int REFRESHES_PER_CHECK = 128;
+
+    /** Each refresh keeps this share of a process's earlier use, so that a short rest does not hide a busy one. */
+    private static final double DECAY = 0.7;
+
+    private static final long SHORTEST_INTERVAL_NS = TimeUnit.MILLISECONDS.toNanos(250);
+
     private final Set<String> uids = new HashSet<>();
     private final Map<Integer, Member> members = new ConcurrentHashMap<>();
     private final Set<Integer> unmanaged = new HashSet<>();
+    private long refreshes;
+    private long refreshedNs = System.nanoTime();
 
-    private record Member(String uid, ProcessId process) {}
+    /** A process, as of the last refresh. */
+    public static final class Member {
+        private final String uid;
+        private final ProcessId process;
+        private volatile long cpuNs;
+        private volatile double recentCpus;
+        private long checkedCpuNs;
+        private long checkedIn;
+
+        private Member(String uid, ProcessId process) {
+            this.uid = uid;
+            this.process = process;
+            checkedCpuNs = -1;
+        }
+
+        public String uid() {
+            return uid;
+        }
+
+        public ProcessId process() {
+            return process;
+        }
+
+        /** While this stands still, the process can neither have grown nor have ended. */
+        public long cpuNs() {
+            return cpuNs;
+        }
+
+        /** The most CPUs that it has used of late. */
+        public double recentCpus() {
+            return recentCpus;
+        }
+
+        /** Returns false if there is no clock to read, as for a process that has gone. */
+        private boolean readClock(long elapsedNs) {
+            long nowNs = LibUllage.cpuTime(process.pid());
+            recentCpus = Math.max(recentCpus * DECAY, (nowNs - cpuNs) / (double) elapsedNs);
+            cpuNs = nowNs;
+            return nowNs >= 0;
+        }
+    }
 
     public synchronized void found(String uid, @Nullable ProcessId founder) {
         uids.add(uid);
         if (founder != null && ProcessStat.isAlive(founder)) {
-            members.put(founder.pid(), new Member(uid, founder));
+            Member known = members.get(founder.pid());
+            if (known == null || !known.uid.equals(uid) || !known.process.equals(founder)) {
+                members.put(founder.pid(), new Member(uid, founder));
+            }
         }
     }
 
     public synchronized void forget(String uid) {
         uids.remove(uid);
-        members.values().removeIf(member -> member.uid().equals(uid));
+        members.values().removeIf(member -> member.uid.equals(uid));
     }
 
     /** Never waits for a scan, since the guard calls it. */
-    public List<ProcessId> of(Predicate<String> uid) {
-        return members.values().stream()
-                .filter(member -> uid.test(member.uid()))
-                .map(Member::process)
-                .toList();
+    public List<Member> membersOf(Predicate<String> uid) {
+        return members.values().stream().filter(member -> uid.test(member.uid)).toList();
     }
 
-    /** Reads the members and the processes that are new. Known unmanaged processes cost nothing. */
+    public List<ProcessId> of(Predicate<String> uid) {
+        return membersOf(uid).stream().map(Member::process).toList();
+    }
+
+    /** Reads the processes that are new. A member that sleeps costs one system call, and any other process nothing. */
     public synchronized void refresh() {
         if (uids.isEmpty()) {
             unmanaged.clear();
             return;
         }
+        long nowNs = System.nanoTime();
+        long elapsedNs = Math.max(SHORTEST_INTERVAL_NS, nowNs - refreshedNs);
+        refreshedNs = nowNs;
         // The dead go first: a child that one of them left behind is then sure to be in the listing.
-        members.values().removeIf(member -> !ProcessStat.isAlive(member.process()));
+        members.values().removeIf(member -> !member.readClock(elapsedNs) && !ProcessStat.isAlive(member.process));
+        dropZombies();
         Set<Integer> pids = new HashSet<>(Procfs.pids());
         unmanaged.retainAll(pids);
         pids.stream()
@@ -63,14 +126,39 @@ public final class ProcessTreeTracker {
                 // Parents before their children.
                 .sorted(Comparator.<ProcessStat>comparingLong(stat -> stat.id().startTicks())
                         .thenComparingInt(stat -> stat.id().pid()))
-                .forEach(this::classify);
+                .forEach(stat -> classify(stat, elapsedNs));
     }
 
-    private void classify(ProcessStat stat) {
+    /** A zombie still has a clock, and so has a later process with the same pid. Both show as a change of it. */
+    private void dropZombies() {
+        refreshes++;
+        List<Member> due = members.values().stream()
+                .filter(member ->
+                        member.cpuNs != member.checkedCpuNs || refreshes - member.checkedIn > REFRESHES_PER_CHECK)
+                .sorted(Comparator.comparingLong(member -> member.checkedIn))
+                .limit(MAX_CHECKS)
+                .toList();
+        for (Member member : due) {
+            if (!ProcessStat.isAlive(member.process)) {
+                members.remove(member.process.pid());
+            }
+            member.checkedCpuNs = member.cpuNs;
+            member.checkedIn = refreshes;
+        }
+    }
+
+    private void classify(ProcessStat stat, long elapsedNs) {
         int pid = stat.id().pid();
         Optional<String> uid = Optional.ofNullable(members.get(stat.parentPid()))
+                .filter(parent -> ProcessStat.isAlive(parent.process))
                 .map(Member::uid)
                 .or(() -> Procfs.environmentVariable(pid, MARKER).filter(uids::contains));
-        uid.ifPresentOrElse(family -> members.put(pid, new Member(family, stat.id())), () -> unmanaged.add(pid));
+        if (uid.isEmpty()) {
+            unmanaged.add(pid);
+            return;
+        }
+        var member = new Member(uid.get(), stat.id());
+        member.readClock(elapsedNs);
+        members.put(pid, member);
     }
 }

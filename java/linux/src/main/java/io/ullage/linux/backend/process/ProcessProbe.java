@@ -29,6 +29,7 @@ final class ProcessProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
     private final ProcessTreeTracker processTrees = new ProcessTreeTracker();
     private final Map<String, Level> levels = new ConcurrentHashMap<>();
     private final ProcessMemory memory = new ProcessMemory();
+    private final ProcessRows rows = new ProcessRows(memory);
 
     @Override
     public void track(Allocation allocation) {
@@ -83,7 +84,7 @@ final class ProcessProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
 
     @Override
     public void measureProcesses() {
-        memory.measure(processTrees.of(any -> true));
+        memory.measure(processTrees.membersOf(any -> true));
     }
 
     @Override
@@ -99,12 +100,12 @@ final class ProcessProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
 
     @Override
     public SampleFiles sources(Allocation allocation) {
-        return memory.sourcesOf(processes(allocation));
+        return rows.sourcesOf(processTrees.membersOf(allocation.uid()::equals), allocation.isBatch());
     }
 
     @Override
     public SampleFiles useOf(Level level) {
-        return memory.sourcesOf(processes(level));
+        return rows.sourcesOf(processTrees.membersOf(uid -> levels.get(uid) == level), level == Level.RECLAIMED);
     }
 
     @Override
