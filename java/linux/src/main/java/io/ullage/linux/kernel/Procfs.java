@@ -31,7 +31,9 @@ public final class Procfs {
     }
 
     public static List<Integer> threadsOf(int pid) {
-        return numbered(of(pid).resolve("task"));
+        Path threads = of(pid).resolve("task");
+        // Most processes have one, and counting is cheaper than listing.
+        return KernelFiles.countSubdirectories(threads) == 1 ? List.of(pid) : numbered(threads);
     }
 
     private static List<Integer> numbered(Path directory) {

@@ -3,6 +3,7 @@ package io.ullage.linux.process;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.ffi.LibUllage;
 import io.ullage.linux.kernel.Procfs;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
 import java.util.List;
@@ -23,10 +24,13 @@ public final class ProcessTreeTracker {
     public static final String CONTAINER_MARKER = "ULLAGE_CONTAINER";
 
     /** Bounds the files that one refresh reads to find zombies. */
-    private static final int MAX_CHECKS = 64;
+    private static final int MAX_CHECKS = 32;
 
     /** One that has not run is checked all the same after this many refreshes, in case its clock is coarse. */
-    private static final int REFRESHES_PER_CHECK = 128;
+    private static final int REFRESHES_PER_CHECK = 256;
+
+    /** Pids are used again, so the listing of the others must not get old. */
+    private static final int REFRESHES_PER_LISTING = 8;
 
     /** Each refresh keeps this share of a process's earlier use, so that a short rest does not hide a busy one. */
     private static final double DECAY = 0.7;
@@ -37,6 +41,8 @@ public final class ProcessTreeTracker {
     private final Map<Integer, Member> members = new ConcurrentHashMap<>();
     private final Set<Integer> unmanaged = new HashSet<>();
     private long refreshes;
+    private volatile long version;
+    private boolean mayHaveNew;
     private long refreshedNs = System.nanoTime();
 
     /** A process, as of the last refresh. */
@@ -72,21 +78,22 @@ public final class ProcessTreeTracker {
             return recentCpus;
         }
 
-        /** Returns false if there is no clock to read, as for a process that has gone. */
+        /** Returns whether it has run, or has no clock any more. */
         private boolean readClock(long elapsedNs) {
-            long nowNs = LibUllage.cpuTime(process.pid());
-            recentCpus = Math.max(recentCpus * DECAY, (nowNs - cpuNs) / (double) elapsedNs);
-            cpuNs = nowNs;
-            return nowNs >= 0;
+            long beforeNs = cpuNs;
+            cpuNs = LibUllage.cpuTime(process.pid());
+            recentCpus = Math.max(recentCpus * DECAY, (cpuNs - beforeNs) / (double) elapsedNs);
+            return cpuNs != beforeNs || cpuNs < 0;
         }
     }
 
     public synchronized void found(String uid, @Nullable ProcessId founder) {
-        uids.add(uid);
+        mayHaveNew |= uids.add(uid);
         if (founder != null && ProcessStat.isAlive(founder)) {
             Member known = members.get(founder.pid());
             if (known == null || !known.uid.equals(uid) || !known.process.equals(founder)) {
                 members.put(founder.pid(), new Member(uid, founder));
+                version++;
             }
         }
     }
@@ -94,6 +101,12 @@ public final class ProcessTreeTracker {
     public synchronized void forget(String uid) {
         uids.remove(uid);
         members.values().removeIf(member -> member.uid.equals(uid));
+        version++;
+    }
+
+    /** Changes whenever the members or their figures may have. */
+    public long version() {
+        return version;
     }
 
     /** Never waits for a scan, since the guard calls it. */
@@ -115,8 +128,18 @@ public final class ProcessTreeTracker {
         long elapsedNs = Math.max(SHORTEST_INTERVAL_NS, nowNs - refreshedNs);
         refreshedNs = nowNs;
         // The dead go first: a child that one of them left behind is then sure to be in the listing.
-        members.values().removeIf(member -> !member.readClock(elapsedNs) && !ProcessStat.isAlive(member.process));
-        dropZombies();
+        dropEnded(elapsedNs);
+        // Only a member that has run can have started another.
+        if (mayHaveNew || refreshes % REFRESHES_PER_LISTING == 0) {
+            int known = members.size();
+            findNew(elapsedNs);
+            // A newcomer's clock is read after the listing, and it may have started another in between.
+            mayHaveNew = members.size() > known;
+        }
+        version++;
+    }
+
+    private void findNew(long elapsedNs) {
         Set<Integer> pids = new HashSet<>(Procfs.pids());
         unmanaged.retainAll(pids);
         pids.stream()
@@ -130,15 +153,19 @@ public final class ProcessTreeTracker {
     }
 
     /** A zombie still has a clock, and so has a later process with the same pid. Both show as a change of it. */
-    private void dropZombies() {
+    private void dropEnded(long elapsedNs) {
         refreshes++;
-        List<Member> due = members.values().stream()
-                .filter(member ->
-                        member.cpuNs != member.checkedCpuNs || refreshes - member.checkedIn > REFRESHES_PER_CHECK)
-                .sorted(Comparator.comparingLong(member -> member.checkedIn))
-                .limit(MAX_CHECKS)
-                .toList();
-        for (Member member : due) {
+        List<Member> due = new ArrayList<>();
+        for (Member member : members.values()) {
+            mayHaveNew |= member.readClock(elapsedNs);
+            if (member.cpuNs < 0 && !ProcessStat.isAlive(member.process)) {
+                members.remove(member.process.pid());
+            } else if (member.cpuNs != member.checkedCpuNs || refreshes - member.checkedIn > REFRESHES_PER_CHECK) {
+                due.add(member);
+            }
+        }
+        due.sort(Comparator.comparingLong(member -> member.checkedIn));
+        for (Member member : due.subList(0, Math.min(MAX_CHECKS, due.size()))) {
             if (!ProcessStat.isAlive(member.process)) {
                 members.remove(member.process.pid());
             }

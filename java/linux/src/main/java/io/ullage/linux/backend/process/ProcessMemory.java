@@ -22,7 +22,7 @@ import java.util.stream.Collectors;
  */
 final class ProcessMemory {
     /** Bounds the files that are read again for one sum. */
-    private static final int MAX_READS = 32;
+    private static final int MAX_READS = 64;
 
     /** Among more processes than this, those that sleep are seldom measured. */
     private static final int CROWD = 64;
@@ -47,16 +47,24 @@ final class ProcessMemory {
         Exact exact = exactByProcess.computeIfAbsent(
                 process, unused -> new Exact(MemoryAccount.ofUnsorted(anonymousBytes), anonymousBytes, -1));
         long growth = anonymousBytes - exact.anonymousBytes();
-        return growth >= 0
+        if (growth == 0) {
+            return exact.account();
+        }
+        return growth > 0
                 ? exact.account().plus(MemoryAccount.ofHeap(growth))
                 : exact.account().minus(MemoryAccount.ofHeap(-growth));
     }
 
-    /** Sums the memory of processes that no sweep reads. Of those that have run, the longest unread are read again. */
+    /**
+     * Sums the memory of processes that no sweep reads. Of those that have run, the longest unread are read again for
+     * the next sum.
+     */
     MemoryAccount sumOf(List<ProcessTreeTracker.Member> members) {
         List<Map.Entry<ProcessTreeTracker.Member, Long>> outdated = new ArrayList<>();
+        MemoryAccount sum = MemoryAccount.NONE;
         for (ProcessTreeTracker.Member member : members) {
             Rough rough = roughOf(member);
+            sum = sum.plus(refine(member.process(), rough.anonymousBytes()));
             if (rough.cpuNs() != member.cpuNs()) {
                 outdated.add(Map.entry(member, rough.readNs()));
             }
@@ -65,10 +73,6 @@ final class ProcessMemory {
                 .sorted(Map.Entry.comparingByValue())
                 .limit(MAX_READS)
                 .forEach(entry -> roughByProcess.remove(entry.getKey().process()));
-        MemoryAccount sum = MemoryAccount.NONE;
-        for (ProcessTreeTracker.Member member : members) {
-            sum = sum.plus(refine(member.process(), roughOf(member).anonymousBytes()));
-        }
         return sum;
     }
 

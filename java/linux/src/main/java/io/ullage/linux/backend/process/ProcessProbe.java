@@ -28,8 +28,7 @@ import org.jspecify.annotations.Nullable;
 final class ProcessProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
     private final ProcessTreeTracker processTrees = new ProcessTreeTracker();
     private final Map<String, Level> levels = new ConcurrentHashMap<>();
-    private final ProcessMemory memory = new ProcessMemory();
-    private final ProcessRows rows = new ProcessRows(memory);
+    private final ProcessRows rows = new ProcessRows(processTrees);
 
     @Override
     public void track(Allocation allocation) {
@@ -84,13 +83,14 @@ final class ProcessProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
 
     @Override
     public void measureProcesses() {
-        memory.measure(processTrees.membersOf(any -> true));
+        rows.measure();
     }
 
     @Override
     public void forget(Allocation allocation) {
         processTrees.forget(allocation.uid());
         levels.remove(allocation.uid());
+        rows.forget(allocation.uid());
     }
 
     @Override
@@ -100,12 +100,17 @@ final class ProcessProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
 
     @Override
     public SampleFiles sources(Allocation allocation) {
-        return rows.sourcesOf(processTrees.membersOf(allocation.uid()::equals), allocation.isBatch());
+        return rows.sourcesOf(List.of(allocation.uid()), allocation.isBatch());
     }
 
     @Override
     public SampleFiles useOf(Level level) {
-        return rows.sourcesOf(processTrees.membersOf(uid -> levels.get(uid) == level), level == Level.RECLAIMED);
+        return rows.sourcesOf(
+                levels.keySet().stream()
+                        .filter(uid -> levels.get(uid) == level)
+                        .sorted()
+                        .toList(),
+                level == Level.RECLAIMED);
     }
 
     @Override

@@ -6,6 +6,7 @@ import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessTreeTracker;
 import io.ullage.linux.sampling.SampleFiles;
 import java.nio.file.Path;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -13,8 +14,8 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.stream.Collectors;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * Chooses the processes that sweeps read, since each costs the guard two files at every tick. Of a large workload those
@@ -46,22 +47,49 @@ final class ProcessRows {
         }
     }
 
-    private final ProcessMemory memory;
+    private record Chosen(long version, Map<List<Path>, Row> rows) {}
 
-    ProcessRows(ProcessMemory memory) {
-        this.memory = memory;
+    private final ProcessMemory memory = new ProcessMemory();
+    private final Map<String, Chosen> chosenByUid = new ConcurrentHashMap<>();
+    private final AtomicLong measurements = new AtomicLong();
+    private final ProcessTreeTracker tracker;
+
+    ProcessRows(ProcessTreeTracker tracker) {
+        this.tracker = tracker;
     }
 
-    SampleFiles sourcesOf(List<ProcessTreeTracker.Member> members, boolean batch) {
+    /** Measures every process exactly. It may block for long. */
+    void measure() {
+        memory.measure(tracker.membersOf(any -> true));
+        measurements.incrementAndGet();
+    }
+
+    void forget(String uid) {
+        chosenByUid.remove(uid);
+    }
+
+    SampleFiles sourcesOf(Collection<String> uids, boolean batch) {
+        long version = tracker.version() + measurements.get();
         Map<List<Path>, Row> rows = new LinkedHashMap<>();
-        members.stream()
-                .collect(Collectors.groupingBy(ProcessTreeTracker.Member::uid, TreeMap::new, Collectors.toList()))
-                .values()
-                .forEach(family -> addRows(family, batch, rows));
+        for (String uid : uids) {
+            Chosen chosen = chosenByUid.get(uid);
+            if (chosen == null || chosen.version() != version) {
+                chosen = new Chosen(version, rowsOf(tracker.membersOf(uid::equals), batch));
+                // One with no process is not kept, since it may have been forgotten already.
+                if (!chosen.rows().isEmpty()) {
+                    chosenByUid.put(uid, chosen);
+                }
+            }
+            rows.putAll(chosen.rows());
+        }
         return new SampleFiles(List.copyOf(rows.keySet()), new Refinement(memory, rows));
     }
 
-    private void addRows(List<ProcessTreeTracker.Member> family, boolean batch, Map<List<Path>, Row> rows) {
+    private Map<List<Path>, Row> rowsOf(List<ProcessTreeTracker.Member> family, boolean batch) {
+        Map<List<Path>, Row> rows = new LinkedHashMap<>();
+        if (family.isEmpty()) {
+            return rows;
+        }
         ProcessTreeTracker.Member oldest = Collections.min(family, BY_AGE);
         Set<ProcessTreeTracker.Member> swept = new HashSet<>(family.size() <= FEW ? family : busiest(family, batch));
         swept.add(oldest);
@@ -74,6 +102,7 @@ final class ProcessRows {
                     List.of(directory.resolve("stat"), directory.resolve("statm")),
                     new Row(member.process(), member.equals(oldest) ? others : MemoryAccount.NONE));
         });
+        return rows;
     }
 
     /** Their use is copied first, since a refresh may change it during the sort. */
