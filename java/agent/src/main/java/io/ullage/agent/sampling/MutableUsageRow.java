@@ -7,6 +7,7 @@ import io.ullage.core.sampling.Field;
 import io.ullage.core.sampling.SampleRing;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.sampling.Meter;
+import io.ullage.linux.sampling.SampleFiles;
 import org.jspecify.annotations.Nullable;
 
 /** The machine, a level or a workload, as of the last sweep. It is rewritten in place, so that it makes no garbage. */
@@ -67,6 +68,13 @@ public final class MutableUsageRow {
                 enforced);
     }
 
+    /** Returns whether they are other sources than before. */
+    boolean watch(SampleFiles sources) {
+        boolean changed = meter.watch(sources);
+        accountedFigures = changed ? Long.MIN_VALUE : accountedFigures;
+        return changed;
+    }
+
     void forgetHistory(SampleRing ring, long stallPermille) {
         ring.reset(cpuSeries(), Long.MAX_VALUE);
         ring.reset(stallSeries(), stallPermille);
@@ -81,6 +89,8 @@ public final class MutableUsageRow {
                 ? meter.value(Field.MEMORY_USAGE_BYTES)
                 : meter.value(Field.MEMORY_TOTAL_BYTES) - available;
         takeAccount();
+        // Of a crowd of processes only some are swept, and the account has the rest.
+        memoryBytes = level == null ? memoryBytes : Math.max(memoryBytes, freedBytes);
         ring.put(cpuSeries(), millicores);
         ring.put(stallSeries(), cpuStallPermille);
     }

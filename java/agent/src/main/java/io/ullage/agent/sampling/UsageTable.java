@@ -68,7 +68,7 @@ final class UsageTable {
             row.level = subject.level();
             row.bookedMbps = subject.bookedMbps();
             row.enforced = subject.enforced();
-            hasNewFiles |= row.meter().watch(subject.sources());
+            hasNewFiles |= row.watch(subject.sources());
             staying.add(row);
         }
         for (MutableUsageRow row : inOrder) {
