@@ -17,6 +17,7 @@ import io.ullage.linux.kernel.DirectoryLock;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.stream.Stream;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -29,14 +30,17 @@ final class RestoreCommand extends Subcommand {
     @Option(names = "--release", description = "Let it run on, unconfined.")
     private boolean release;
 
+    @Option(names = "--keep-batch", description = "Let it run on at its low priority, and undo the rest.")
+    private boolean keep;
+
     @Mixin
     private final ClusterOptions cluster = new ClusterOptions();
 
     @Override
     @SuppressWarnings("try") // The lock only has to be held.
     public Integer call() throws IOException {
-        if (evict && release) {
-            throw Failure.badInput("--evict and --release contradict each other; choose one");
+        if (Stream.of(evict, release, keep).filter(given -> given).count() > 1) {
+            throw Failure.badInput("--evict, --release and --keep-batch contradict each other; choose one");
         }
         cluster.requireConsistent();
         Path stateDir = globals().stateDir();
@@ -46,10 +50,7 @@ final class RestoreCommand extends Subcommand {
             return 0;
         }
         try (DirectoryLock lock = OwnedDirectory.take(stateDir, "--state-dir")) {
-            Restorer.restore(
-                    new Ledger(new StateDirectory(stateDir), System::nanoTime),
-                    evict ? Restorer.Batch.EVICT : release ? Restorer.Batch.RELEASE : Restorer.Batch.REFUSE,
-                    Terminal::warn);
+            Restorer.restore(new Ledger(new StateDirectory(stateDir), System::nanoTime), batch(), Terminal::warn);
             EventLog.removeLeftovers(stateDir);
             JobLog.removeLeftovers(stateDir);
             removeLeftovers(globals().runDir(), stateDir);
@@ -57,6 +58,13 @@ final class RestoreCommand extends Subcommand {
         withdraw();
         Terminal.warn("restored");
         return 0;
+    }
+
+    private Restorer.Batch batch() {
+        if (evict || release) {
+            return evict ? Restorer.Batch.EVICT : Restorer.Batch.RELEASE;
+        }
+        return keep ? Restorer.Batch.KEEP : Restorer.Batch.REFUSE;
     }
 
     private void withdraw() {

@@ -8,6 +8,7 @@ import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.process.Imposed;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.UntilStable;
@@ -27,6 +28,9 @@ import java.util.function.Supplier;
 final class AdoptedPriorities {
     /** Stands in the journal for the processes in the root of the tree, which belong to no workload. */
     private static final String TREE = "/";
+
+    private static final Imposed DEMOTION =
+            new Imposed(true, false, score -> score == ProcessPriorities.KILL_FIRST, cpus -> false);
 
     private final Ledger ledger;
     private final Backend backend;
@@ -67,14 +71,16 @@ final class AdoptedPriorities {
 
     /** A process with no entry of its own goes back to the workload's first, so one entry serves all that are alike. */
     private void demote(String uid, ProcessId process) {
-        Priorities earlier = ProcessPriorities.of(process.pid());
+        JournalEntry.ProcessAdopted present = ProcessPriorities.recordOf(uid, process, List.of());
+        Priorities earlier = present.priorities();
         Set<Priorities> seen = journalled.computeIfAbsent(uid, unused -> new HashSet<>());
-        if (!ProcessPriorities.isDemoted(process.pid()) && !seen.equals(Set.of(earlier))) {
+        if (!ProcessPriorities.isDemoted(process.pid())
+                && (!seen.equals(Set.of(earlier)) || !present.threads().isEmpty())) {
             Optional<ProcessId> first = ledger.adoptionOf(uid, process).map(JournalEntry.ProcessAdopted::process);
             ledger.forgetAdoptions(entry -> entry.uid().equals(uid)
                     && !first.equals(Optional.of(entry.process()))
                     && !ProcessStat.isAlive(entry.process()));
-            ledger.record(new JournalEntry.ProcessAdopted(uid, process, List.of(), earlier));
+            ledger.record(present);
             seen.add(earlier);
         }
         ProcessPriorities.demote(process.pid(), false);
@@ -99,11 +105,6 @@ final class AdoptedPriorities {
         UntilStable.overAll(
                 processes,
                 process -> ledger.adoptionOf(uid, process)
-                        .filter(unused -> ProcessPriorities.isDemoted(process.pid()))
-                        .ifPresent(entry -> {
-                            ProcessPriorities.setOomScoreAdj(
-                                    process.pid(), entry.priorities().oomScoreAdj());
-                            ProcessPriorities.restore(process.pid(), entry.priorities());
-                        }));
+                        .ifPresent(entry -> ProcessPriorities.restore(process.pid(), entry, DEMOTION)));
     }
 }

@@ -6,12 +6,16 @@ import io.ullage.agent.state.Ledger;
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.cgroup.PoolAssignment;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.journal.BackendKind;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.node.SettingsValidator;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a layout to the cgroups of the workloads in the ledger. Called only on the actuator's thread. */
@@ -45,6 +49,7 @@ final class CgroupReconciler {
         DesiredCgroups before = latest;
         latest = layout;
         complete = false;
+        events.attempt(() -> journalAffinities(layout));
         if (before == null || !before.node().equals(layout.node())) {
             followNode(layout);
         } else {
@@ -59,6 +64,29 @@ final class CgroupReconciler {
             pool = layout.sharedPool();
         }
         complete = true;
+    }
+
+    /** Without cgroups, only this record tells a service's own affinity from one that it was given. */
+    private void journalAffinities(DesiredCgroups layout) {
+        if (backend.kind() != BackendKind.PROCESS) {
+            return;
+        }
+        List<JournalEntry.AffinitiesGiven> earlier = ledger.changes(JournalEntry.AffinitiesGiven.class);
+        List<IdSet> given = Stream.of(layout, layout.withoutPools())
+                .flatMap(each -> ledger.allocations().stream()
+                        .filter(allocation -> !allocation.isBatch())
+                        .flatMap(service ->
+                                service.pod().containers().stream().map(container -> each.cpusOf(service, container))))
+                .filter(cpus ->
+                        !earlier.isEmpty() || !cpus.equals(layout.node().cpus().all()))
+                .distinct()
+                .toList();
+        if (!given.isEmpty()
+                && (earlier.isEmpty() || !earlier.get(earlier.size() - 1).cpus().containsAll(given))) {
+            ledger.record(new JournalEntry.AffinitiesGiven(given));
+            // The one before stays, since services have its CPUs until they have been moved.
+            earlier.stream().limit(Math.max(0, earlier.size() - 1)).forEach(ledger::forget);
+        }
     }
 
     private void followNode(DesiredCgroups layout) {

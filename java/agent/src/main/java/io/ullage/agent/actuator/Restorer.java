@@ -7,17 +7,15 @@ import io.ullage.agent.state.Ledger;
 import io.ullage.agent.threads.ThreadedRuntime;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.JournalEntry;
-import io.ullage.core.journal.Priorities;
 import io.ullage.core.lending.CpuBoost;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.PendingEvent;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.WorkloadRecovery;
+import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.host.BackendFactory;
 import io.ullage.linux.kernel.Polling;
-import io.ullage.linux.process.ProcessPriorities;
-import io.ullage.linux.process.UntilStable;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -29,7 +27,6 @@ import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -41,7 +38,9 @@ public final class Restorer {
     public enum Batch {
         REFUSE,
         EVICT,
-        RELEASE
+        RELEASE,
+        /** It runs on at its low priority. A kubelet's pods are released. */
+        KEEP
     }
 
     private static final Duration EXIT_WAIT = Duration.ofSeconds(5);
@@ -61,30 +60,70 @@ public final class Restorer {
             throw Failure.badInput(
                     "a kubelet's pods are not Ullage's to end; delete them with kubectl, or use --release");
         }
-        location.ifPresent(known -> {
-            try (Backend backend = BackendFactory.open(known, true)) {
-                trackAll(ledger, backend);
-                ledger.admit(backend.tracker().adoptable(ledger::allocations));
-                List<Allocation> running = ledger.allocations().stream()
-                        .filter(job -> job.isBatch() && backend.workloads().isRunning(job))
-                        .toList();
-                if (batch == Batch.REFUSE && !running.isEmpty()) {
-                    throw Failure.failed(
-                            "batch work still runs (%s); add --evict to end it, or --release to let it run unconfined"
-                                    .formatted(namesOf(running)));
-                }
-                List<Allocation> undying = batch == Batch.EVICT ? evict(running, backend, progress) : List.of();
-                if (!undying.isEmpty()) {
-                    setAllFree(ledger, backend, allocation -> !allocation.isBatch(), progress);
-                    throw Failure.failed(
-                            "%s did not die, and may be waiting for a disk or a server; batch's tree stays until you restore again"
-                                    .formatted(namesOf(undying)));
-                }
-                dismantle(ledger, backend, progress);
+        boolean isKept = false;
+        if (location.isPresent()) {
+            try (Backend backend = BackendFactory.open(location.get(), true)) {
+                boolean mayKeep = location.get().kubeletDir() == null;
+                isKept = undo(ledger, backend, batch == Batch.KEEP && !mayKeep ? Batch.RELEASE : batch, progress);
             }
-        });
-        clear(ledger);
+        }
+        if (!isKept) {
+            clear(ledger);
+        }
         ledger.setPaused(false);
+    }
+
+    /** Returns whether batch is kept, and with it the records that a later restore needs. */
+    private static boolean undo(Ledger ledger, Backend backend, Batch batch, Consumer<String> progress) {
+        trackAll(ledger, backend);
+        ledger.admit(backend.tracker().adoptable(ledger::allocations));
+        List<Allocation> running = ledger.allocations().stream()
+                .filter(job -> job.isBatch() && backend.workloads().isRunning(job))
+                .toList();
+        if (batch == Batch.REFUSE && !running.isEmpty()) {
+            throw Failure.failed(
+                    "batch work still runs (%s); add --evict to end it, --release to let it run unconfined, or --keep-batch to leave it at its low priority"
+                            .formatted(namesOf(running)));
+        }
+        if (batch == Batch.KEEP && !running.isEmpty()) {
+            dismantleAround(running, ledger, backend, progress);
+            return true;
+        }
+        List<Allocation> undying = batch == Batch.EVICT ? evict(running, backend, progress) : List.of();
+        if (!undying.isEmpty()) {
+            setAllFree(ledger, backend, allocation -> !allocation.isBatch(), progress);
+            throw Failure.failed(
+                    "%s did not die, and may be waiting for a disk or a server; batch's tree stays until you restore again"
+                            .formatted(namesOf(undying)));
+        }
+        dismantle(ledger, backend, progress);
+        return false;
+    }
+
+    private static void dismantleAround(
+            List<Allocation> kept, Ledger ledger, Backend backend, Consumer<String> progress) {
+        setAllFree(ledger, backend, allocation -> !allocation.isBatch(), progress);
+        for (Allocation allocation : ledger.allocations()) {
+            if (kept.contains(allocation)) {
+                new ProcessRestorer(ledger, backend).endSqueeze(allocation);
+            } else {
+                backend.confinement().remove(allocation);
+                backend.tracker().forget(allocation);
+            }
+        }
+        // An agent that was killed may have left batch raised, so that a victim could exit.
+        if (backend.levels().batchCgroups().stream().noneMatch(CgroupFiles::isIdle)) {
+            backend.controls().boost(CpuBoost.NONE);
+        }
+        backend.confinement().dismantleButBatch(ledger.changes(JournalEntry.class));
+        ledger.changes(JournalEntry.NicShaped.class).forEach(shaped -> {
+            TrafficShaper.undo(shaped);
+            ledger.forget(shaped);
+        });
+        ledger.changes(JournalEntry.FileWritten.class).forEach(ledger::forget);
+        ledger.allocations().stream().filter(each -> !kept.contains(each)).forEach(gone -> ledger.release(gone.uid()));
+        ledger.rewrite();
+        progress.accept("batch runs on at its low priority (" + namesOf(kept) + ")");
     }
 
     private static String namesOf(List<Allocation> jobs) {
@@ -213,20 +252,6 @@ public final class Restorer {
 
     /** Puts a workload's processes back as they were found. Returns false if their priority stays low. */
     static boolean setFree(Allocation allocation, Ledger ledger, Backend backend) {
-
-        var whole = new AtomicBoolean(true);
-        UntilStable.overAll(() -> backend.workloads().latestProcesses(allocation), process -> {
-            Optional<JournalEntry.ProcessAdopted> adopted = ledger.adoptionOf(allocation.uid(), process);
-            backend.confinement()
-                    .moveOut(
-                            process,
-                            adopted.map(JournalEntry.ProcessAdopted::cgroups).orElse(List.of()));
-            Priorities earlier = adopted.map(JournalEntry.ProcessAdopted::priorities)
-                    .orElseGet(() -> new Priorities(0, 0, 0, 0, ProcessPriorities.possibleCpus()));
-            if (!backend.processes().restore(process, earlier, allocation.isBatch())) {
-                whole.set(false);
-            }
-        });
-        return whole.get();
+        return new ProcessRestorer(ledger, backend).setFree(allocation);
     }
 }

@@ -1,5 +1,6 @@
 package io.ullage.core.journal;
 
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.ProcessId;
 import java.util.List;
 import java.util.Map;
@@ -52,7 +53,27 @@ public sealed interface JournalEntry {
      */
     record NicShaped(String nic, @Nullable String namespaceFile) implements JournalEntry {}
 
-    /** A process that was moved into a workload, as it was before. Its descendants go back to the same state. */
-    record ProcessAdopted(String uid, ProcessId process, List<String> cgroups, Priorities priorities)
-            implements JournalEntry {}
+    /** The sets of CPUs that services are given, where that is done by setting their affinity. */
+    record AffinitiesGiven(List<IdSet> cpus) implements JournalEntry {}
+
+    /**
+     * A process that was moved into a workload, as it was before. Its descendants go back to the same state.
+     *
+     * @param threads by id, those that differed from the first
+     */
+    record ProcessAdopted(
+            String uid,
+            ProcessId process,
+            List<String> cgroups,
+            Priorities priorities,
+            Map<Integer, Priorities> threads)
+            implements JournalEntry {
+        public ProcessAdopted(String uid, ProcessId process, List<String> cgroups, Priorities priorities) {
+            this(uid, process, cgroups, priorities, Map.of());
+        }
+
+        public Priorities ofThread(int tid) {
+            return threads.getOrDefault(tid, priorities);
+        }
+    }
 }

@@ -5,12 +5,14 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.journal.Priorities;
+import io.ullage.core.topology.IdSet;
 import java.util.TreeMap;
+import java.util.stream.Collectors;
 
 /** The undo journal. */
 public final class JournalFormat extends LogFormat<JournalEntry> {
     public JournalFormat() {
-        super("ullage-journal", 3);
+        super("ullage-journal", 4);
     }
 
     @Override
@@ -32,17 +34,37 @@ public final class JournalFormat extends LogFormat<JournalEntry> {
                     .forEach(json.put("kind", "pod").put("uid", pod.uid()).putObject("earlier")::put);
         } else if (change instanceof JournalEntry.NicShaped shaped) {
             json.put("kind", "nic").put("nic", shaped.nic()).put("namespaceFile", shaped.namespaceFile());
+        } else if (change instanceof JournalEntry.AffinitiesGiven given) {
+            given.cpus().stream()
+                    .map(IdSet::toString)
+                    .forEach(json.put("kind", "affinities").putArray("cpus")::add);
         } else {
             var adopted = (JournalEntry.ProcessAdopted) change;
-            Priorities priorities = adopted.priorities();
             writeProcess(adopted.process(), json.put("kind", "process").put("uid", adopted.uid()));
             adopted.cgroups().forEach(json.putArray("cgroups")::add);
-            json.put("schedulerPolicy", priorities.schedulerPolicy())
-                    .put("nice", priorities.nice())
-                    .put("ioPriority", priorities.ioPriority())
-                    .put("oomScoreAdj", priorities.oomScoreAdj())
-                    .put("affinity", priorities.affinity().toString());
+            writePriorities(adopted.priorities(), json);
+            new TreeMap<>(adopted.threads())
+                    .forEach((tid, priorities) -> writePriorities(
+                            priorities,
+                            json.withArrayProperty("threads").addObject().put("tid", tid)));
         }
+    }
+
+    private static void writePriorities(Priorities priorities, ObjectNode json) {
+        json.put("schedulerPolicy", priorities.schedulerPolicy())
+                .put("nice", priorities.nice())
+                .put("ioPriority", priorities.ioPriority())
+                .put("oomScoreAdj", priorities.oomScoreAdj())
+                .put("affinity", priorities.affinity().toString());
+    }
+
+    private static Priorities readPriorities(JsonNode json) {
+        return new Priorities(
+                json.required("schedulerPolicy").asInt(),
+                json.required("nice").asInt(),
+                json.required("ioPriority").asInt(),
+                json.required("oomScoreAdj").asInt(),
+                ids(json.required("affinity")));
     }
 
     @Override
@@ -67,12 +89,14 @@ public final class JournalFormat extends LogFormat<JournalEntry> {
                         string(json, "uid"),
                         readProcess(json),
                         list(json.required("cgroups"), JsonNode::asText),
-                        new Priorities(
-                                json.required("schedulerPolicy").asInt(),
-                                json.required("nice").asInt(),
-                                json.required("ioPriority").asInt(),
-                                json.required("oomScoreAdj").asInt(),
-                                ids(json.required("affinity"))));
+                        readPriorities(json),
+                        json.path("threads")
+                                .valueStream()
+                                .collect(Collectors.toMap(
+                                        thread -> thread.required("tid").asInt(),
+                                        JournalFormat::readPriorities,
+                                        (first, second) -> first)));
+            case "affinities" -> new JournalEntry.AffinitiesGiven(list(json.required("cpus"), LogFormat::ids));
             default -> throw new IllegalArgumentException("unknown change: " + json);
         };
     }

@@ -216,6 +216,17 @@ class LogFormatTest {
                                         "/var/lib/kubelet"),
                                 new JournalEntry.PodChanged("u-1", Map.of("/sys/fs/cgroup/pod/cpu.idle", "0")))),
                 Arguments.of(
+                        "version-4/journal.log",
+                        new JournalFormat(),
+                        List.of(
+                                new JournalEntry.AffinitiesGiven(List.of(IdSet.of(0, 1), IdSet.of(2))),
+                                new JournalEntry.ProcessAdopted(
+                                        "u-1",
+                                        new ProcessId(7, 9),
+                                        List.of(),
+                                        new Priorities(0, 0, 0, 0, IdSet.of(0, 1)),
+                                        Map.of(8, new Priorities(3, 5, 0, 0, IdSet.of(1)))))),
+                Arguments.of(
                         "version-2/events.log",
                         new EventFormat(),
                         List.of(event(Instant.EPOCH, Event.Kind.RESIZED, "shop/db", "as dedicated"))),

@@ -3,6 +3,7 @@ package io.ullage.linux.cgroup;
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.lending.CpuLimits;
+import io.ullage.core.topology.IdSet;
 import java.util.Optional;
 
 /**
@@ -29,8 +30,16 @@ public interface CgroupDriver extends AutoCloseable {
 
     default void rememberLeaf(CgroupName name, CgroupValues values) {}
 
+    /**
+     * Sends the owner a cgroup's CPUs, or that it has none of its own, and returns once the owner has acted on that.
+     */
+    default void rememberCpus(CgroupName name, IdSet cpus) {}
+
     /** Sends the owner batch's limits. Returns whether there is one. */
     boolean rememberBatchLimits(CgroupName name, boolean idle, CpuLimits cpu, long memoryBytes);
+
+    /** Has the owner forget batch's quota and CPUs, and keep its weights and its memory cap. */
+    default void forgetBatchSqueeze(CgroupName name) {}
 
     /** Has the owner forget batch's limits, for a tree that stays. */
     default void forgetBatchLimits(CgroupName name) {}

@@ -145,6 +145,13 @@ public interface CgroupFiles {
         return wrote;
     }
 
+    static boolean isIdle(Cgroup cgroup) {
+        return cgroup.optionalFile(Controller.CPU, "cpu.idle")
+                        .flatMap(KernelFiles::readNumber)
+                        .orElse(0L)
+                == 1;
+    }
+
     /** Undoes {@link #setLowestPriority}, but for the CPU weight. */
     default void setUsualPriority(Cgroup cgroup) {
         cgroup.optionalFile(Controller.CPU, "cpu.idle").ifPresent(file -> KernelFiles.update(file, 0));

@@ -70,6 +70,10 @@ public final class CgroupManager implements AutoCloseable {
 
     /** Makes a leaf if need be, and moves a process into it. */
     public void createAround(int pid, CgroupName name, CgroupValues values) {
+        AffinityKeeper.keepAcross(() -> List.of(pid), () -> enter(pid, name, values));
+    }
+
+    private void enter(int pid, CgroupName name, CgroupValues values) {
         driver.announceLeaf(name, values, pid);
         Cgroup leaf = ready(locateLeaf(name));
         files.setValues(leaf, values);

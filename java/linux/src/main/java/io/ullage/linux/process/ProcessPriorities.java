@@ -1,6 +1,7 @@
 package io.ullage.linux.process;
 
 import com.sun.jna.LastErrorException;
+import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.journal.Priorities;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
@@ -11,28 +12,50 @@ import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.BiFunction;
 import java.util.function.IntConsumer;
 
 /** Per-process controls. The kernel keeps most of them by thread, and new threads and children inherit them. */
 public final class ProcessPriorities {
     private static final int SCHED_OTHER = 0;
+    private static final int SCHED_FIFO = 1;
+    private static final int SCHED_RR = 2;
     private static final int SCHED_IDLE = 5;
+    private static final int SCHED_RESET_ON_FORK = 0x4000_0000;
     private static final int PRIO_PROCESS = 0;
     private static final int LOWEST_NICE = 19;
     private static final int IO_CLASS_IDLE = 3 << 13;
-    private static final int KILL_FIRST = 1000;
+    public static final int KILL_FIRST = 1000;
     private static final int MASK_WORDS = 8192 / Long.SIZE;
 
     private ProcessPriorities() {}
 
+    /** Returns what {@link #restore} needs. Fails if the process has gone. */
+    public static JournalEntry.ProcessAdopted recordOf(String uid, ProcessId process, List<String> cgroups) {
+        Priorities first = of(process.pid());
+        Map<Integer, Priorities> threads = new HashMap<>();
+        for (int tid : Procfs.threadsOf(process.pid())) {
+            KernelError.unlessGone(() -> threads.put(tid, ofThread(tid, first.oomScoreAdj())));
+        }
+        threads.values().removeIf(first::equals);
+        return new JournalEntry.ProcessAdopted(uid, process, cgroups, first, Map.copyOf(threads));
+    }
+
     public static Priorities of(int pid) {
+        return ofThread(pid, KernelFiles.readNumber(oomScoreAdj(pid)).orElse(0L).intValue());
+    }
+
+    private static Priorities ofThread(int pid, int oomScoreAdj) {
         try {
             return new Priorities(
                     LibC.schedGetscheduler(pid),
                     LibC.getpriority(PRIO_PROCESS, pid),
                     Math.max(0, LibUllage.ioPriority(pid)),
-                    KernelFiles.readNumber(oomScoreAdj(pid)).orElse(0L).intValue(),
+                    oomScoreAdj,
                     affinity(pid));
         } catch (LastErrorException e) {
             throw new KernelError("read the priorities of process " + pid, e.getErrorCode());
@@ -85,20 +108,53 @@ public final class ProcessPriorities {
         unlessDeniedOrGone(() -> setScheduling(pid, SCHED_OTHER, 0));
     }
 
-    /** Undoes what any workload is given: its CPUs, and its place in the OOM killer's order. */
-    public static void restoreOomScoreAndAffinity(int pid, Priorities earlier) {
-        setAffinityIfPossible(pid, earlier.affinity());
-        setOomScoreAdj(pid, earlier.oomScoreAdj());
+    /**
+     * Puts back each value of each thread that is still the one that Ullage gave it. Returns false if a CPU priority
+     * stays low, because only root may raise one.
+     */
+    public static boolean restore(int pid, JournalEntry.ProcessAdopted earlier, Imposed imposed) {
+        if (KernelFiles.readNumber(oomScoreAdj(pid))
+                .filter(score -> imposed.oomScoreAdj().test(score.intValue()))
+                .isPresent()) {
+            setOomScoreAdj(pid, earlier.priorities().oomScoreAdj());
+        }
+        replaceAffinities(
+                pid,
+                (tid, own) ->
+                        imposed.affinity().test(own) ? earlier.ofThread(tid).affinity() : own);
+        if (!imposed.demoted()) {
+            return true;
+        }
+        unlessDeniedOrGone(() -> eachThread(pid, "restore the disk priority", tid -> {
+            if (LibUllage.ioPriority(tid) == IO_CLASS_IDLE) {
+                LibUllage.setIoPriority(tid, earlier.ofThread(tid).ioPriority());
+            }
+        }));
+        return unlessDeniedOrGone(() -> eachThread(pid, "raise the priority", tid -> {
+            if (LibC.getpriority(PRIO_PROCESS, tid) == LOWEST_NICE) {
+                LibC.setpriority(PRIO_PROCESS, tid, earlier.ofThread(tid).nice());
+            }
+            if (imposed.idleClass() && (LibC.schedGetscheduler(tid) & ~SCHED_RESET_ON_FORK) == SCHED_IDLE) {
+                setPolicy(tid, earlier.ofThread(tid).schedulerPolicy());
+            }
+        }));
     }
 
-    /**
-     * Undoes the rest of {@link #demote}. Returns false if the CPU priority stays low, because only root may raise one.
-     */
-    public static boolean restore(int pid, Priorities earlier) {
-        unlessDeniedOrGone(() -> eachThread(
-                pid, "restore the disk priority", tid -> LibUllage.setIoPriority(tid, earlier.ioPriority())));
-
-        return unlessDeniedOrGone(() -> setScheduling(pid, earlier.schedulerPolicy(), earlier.nice()));
+    /** Gives each thread the CPUs that follow from its id and its present ones. One that cannot have them is left. */
+    public static void replaceAffinities(int pid, BiFunction<Integer, IdSet, IdSet> replacement) {
+        unlessDeniedOrGone(() -> eachThread(pid, "set the CPUs", tid -> {
+            IdSet own = affinity(tid);
+            IdSet wanted = replacement.apply(tid, own);
+            try {
+                if (!wanted.equals(own)) {
+                    setThreadAffinity(tid, wanted);
+                }
+            } catch (LastErrorException e) {
+                if (e.getErrorCode() != LibC.EINVAL) {
+                    throw e;
+                }
+            }
+        }));
     }
 
     /** Raises the calling thread within the normal class, where that is allowed. Returns whether it was. */
@@ -134,8 +190,10 @@ public final class ProcessPriorities {
         });
     }
 
+    /** The journal has no real-time priority, so such a policy comes back with the lowest. */
     private static void setPolicy(int tid, int policy) {
-        LibC.schedSetscheduler(tid, policy, new int[] {0});
+        int plain = policy & ~SCHED_RESET_ON_FORK;
+        LibC.schedSetscheduler(tid, policy, new int[] {plain == SCHED_FIFO || plain == SCHED_RR ? 1 : 0});
     }
 
     private static void eachThread(int pid, String action, IntConsumer call) {
@@ -174,13 +232,10 @@ public final class ProcessPriorities {
      */
     public static int keepWithin(int pid, IdSet allowed) {
         var threads = new AtomicInteger();
-        unlessImpossible(() -> eachThread(pid, "set the CPUs", tid -> {
+        replaceAffinities(pid, (tid, own) -> {
             threads.incrementAndGet();
-            IdSet own = affinity(tid);
-            if (!allowed.containsAll(own)) {
-                setThreadAffinity(tid, own.intersects(allowed) ? own.intersect(allowed) : allowed);
-            }
-        }));
+            return own.intersects(allowed) ? own.intersect(allowed) : allowed;
+        });
         return threads.get();
     }
 

@@ -3,9 +3,11 @@ package io.ullage.linux.systemd;
 import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.failure.Failure;
 import io.ullage.ffi.LibC;
+import io.ullage.linux.cgroup.AffinityKeeper;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.cgroup.V2Files;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.systemd.SystemdManager.Property;
@@ -42,13 +44,25 @@ public final class Systemd implements AutoCloseable {
         String unit = "ullage-" + pid + ".scope";
         try (var systemd = new Systemd()) {
             systemd.start(
-                    unit,
-                    Stream.concat(scopeAround(pid).stream(), Stream.of(property("Delegate", true)))
-                            .toList());
+                    unit, Stream.concat(scopeAround(pid).stream(), delegation()).toList());
         }
         CgroupMounts mounts = CgroupMounts.read();
         awaitJob(unit, () -> mounts.of(pid).directory(Controller.UNIFIED).endsWith(unit));
         return mounts.of(pid);
+    }
+
+    /** Nobody could put affinities back when the scope ends, so it does not have cpuset switched on for its sake. */
+    private static Stream<Property> delegation() {
+        Cgroup root = CgroupMounts.read().root();
+        Cgroup slice = root.resolve("system.slice");
+        if (!AffinityKeeper.KERNEL_FORGETS
+                || !Procfs.isRoot()
+                || (V2Files.available(slice).contains("cpuset")
+                        && !V2Files.withheld(slice).contains("cpuset"))) {
+            return Stream.of(property("Delegate", true));
+        }
+        return Stream.of(
+                new Property("DelegateControllers", new Variant<>(List.of("cpu", "io", "memory", "pids"), "as")));
     }
 
     static void awaitJob(String unit, BooleanSupplier done) {

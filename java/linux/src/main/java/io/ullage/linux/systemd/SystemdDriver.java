@@ -48,11 +48,15 @@ public final class SystemdDriver implements CgroupDriver {
             CgroupSetting.PIDS_MAX,
             "TasksMax");
 
+    private record BatchLimits(CgroupName name, boolean idle, CpuLimits cpu, long memoryBytes) {}
+
     private final Systemd systemd = new Systemd();
     private final Cgroup root;
     private final Map<CgroupName, CgroupValues> logged = new HashMap<>();
     private boolean knowsIdleWeight = true;
     private boolean knowsOomPolicy = true;
+    private @Nullable BatchLimits sent;
+    private @Nullable BatchLimits unsent;
 
     public SystemdDriver(Cgroup root) {
         this.root = root;
@@ -145,27 +149,53 @@ public final class SystemdDriver implements CgroupDriver {
         }
     }
 
+    /** systemd answers first and writes afterwards, but before it takes the next call. */
+    @Override
+    public void rememberCpus(CgroupName name, IdSet cpus) {
+        systemd.set(slice(name), List.of(mask("AllowedCPUs", cpus)));
+        systemd.set(slice(name), List.of());
+    }
+
+    /**
+     * A systemd that does not know {@code cpu.idle} writes a weight at each update, and warns when the kernel refuses
+     * that. So it is told of no squeeze, which the guard puts back after a reload, and gets the last limits at the end.
+     */
     @Override
     public synchronized boolean rememberBatchLimits(CgroupName name, boolean idle, CpuLimits cpu, long memoryBytes) {
-        Long quota = cpu.quotaMillicores();
+        var limits = new BatchLimits(name, idle, cpu, memoryBytes);
+        boolean warns = (!knowsIdleWeight || !root.isV2()) && CgroupFiles.isIdle(root.resolve(pathOf(name)));
+        unsent = warns && sent != null && sent.memoryBytes() == memoryBytes ? limits : null;
+        if (unsent == null) {
+            send(limits);
+        }
+        return true;
+    }
+
+    private void send(BatchLimits limits) {
+        Long quota = limits.cpu().quotaMillicores();
         LongFunction<List<Property>> properties = weight -> List.of(
                 Systemd.amount("CPUWeight", weight),
                 Systemd.amount("IOWeight", 1L),
                 Systemd.amount("CPUQuotaPerSecUSec", quota == null ? null : quota * 1000),
-                Systemd.amount("MemoryMax", CgroupFiles.wholePages(memoryBytes)),
-                mask("AllowedCPUs", cpu.cpus()));
-        boolean asksForIdle = idle && knowsIdleWeight;
+                Systemd.amount("MemoryMax", CgroupFiles.wholePages(limits.memoryBytes())),
+                mask("AllowedCPUs", limits.cpu().cpus()));
+        boolean asksForIdle = limits.idle() && knowsIdleWeight;
         try {
-            systemd.set(slice(name), properties.apply(asksForIdle ? IDLE_WEIGHT : 1));
+            systemd.set(slice(limits.name()), properties.apply(asksForIdle ? IDLE_WEIGHT : 1));
         } catch (Failure e) {
             if (!asksForIdle || !Failure.describe(e).contains("CPUWeight")) {
                 throw e;
             }
-            // An older systemd does not know cpu.idle, and so leaves alone what is written there directly.
+            // An older systemd leaves alone what is written to cpu.idle directly.
             knowsIdleWeight = false;
-            systemd.set(slice(name), properties.apply(1));
+            systemd.set(slice(limits.name()), properties.apply(1));
         }
-        return true;
+        sent = limits;
+    }
+
+    @Override
+    public void forgetBatchSqueeze(CgroupName name) {
+        systemd.set(slice(name), List.of(Systemd.amount("CPUQuotaPerSecUSec", null), mask("AllowedCPUs", IdSet.EMPTY)));
     }
 
     @Override
@@ -236,7 +266,11 @@ public final class SystemdDriver implements CgroupDriver {
     }
 
     @Override
-    public void close() {
-        systemd.close();
+    public synchronized void close() {
+        try (systemd) {
+            if (unsent != null && !unsent.equals(sent)) {
+                send(unsent);
+            }
+        }
     }
 }

@@ -18,6 +18,7 @@ import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.disk.BlockIo;
+import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.PathBytes;
 import java.nio.file.Files;
@@ -129,15 +130,22 @@ final class AdoptedCgroups {
     /** Takes every limit off the tree, which has to stay for them. */
     void setFree() {
         cgroups.driver().forgetBatchLimits(trees.batch());
-        CgroupFiles files = cgroups.files();
-        files.setUsualPriority(batch);
-        files.setWeight(batch, 1000);
-        files.setQuota(batch, null);
-        for (String limit : List.of("memory.max", "memory.high")) {
-            batch.optionalFile(Controller.MEMORY, limit).ifPresent(file -> KernelFiles.write(file, "max"));
-        }
+        cgroups.files().setUsualPriority(batch);
+        cgroups.files().setWeight(batch, 1000);
+        batch.optionalFile(Controller.MEMORY, "memory.max").ifPresent(file -> KernelFiles.write(file, "max"));
         batch.optionalFile(Controller.MEMORY, "memory.limit_in_bytes").ifPresent(file -> KernelFiles.write(file, -1));
-        files.effectiveCpus(cgroups.locate(CgroupName.PARENT_CGROUP)).ifPresent(cpus -> files.setCpus(batch, cpus));
+        endSqueeze();
+    }
+
+    /** Takes off the tree what only a running agent would lift again. */
+    void endSqueeze() {
+        cgroups.driver().forgetBatchSqueeze(trees.batch());
+        CgroupFiles files = cgroups.files();
+        files.setQuota(batch, null);
+        batch.optionalFile(Controller.MEMORY, "memory.high").ifPresent(file -> KernelFiles.write(file, "max"));
+        // systemd may take the file away at any moment now.
+        KernelError.unlessGone(() -> files.effectiveCpus(cgroups.locate(CgroupName.PARENT_CGROUP))
+                .ifPresent(cpus -> files.setCpus(batch, cpus)));
         new BlockIo(batch).uncap();
     }
 

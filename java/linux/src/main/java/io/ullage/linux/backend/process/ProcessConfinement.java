@@ -2,6 +2,7 @@ package io.ullage.linux.backend.process;
 
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.journal.BackendKind;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Level;
@@ -18,13 +19,16 @@ import io.ullage.linux.process.ProcessTreeTracker;
 import io.ullage.linux.process.Signal;
 import io.ullage.linux.process.UntilStable;
 import java.util.Collection;
-import java.util.HashSet;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Set;
+import java.util.stream.Collectors;
 
 /** Confines workloads by their processes' priorities and affinity, where cgroups cannot be written. */
 public final class ProcessConfinement implements Confinement, Termination {
     private final ProcessProbe probe = new ProcessProbe();
-    private final Set<String> withAffinity = new HashSet<>();
+    /** By uid, the CPUs that a service's containers were last given. */
+    private final Map<String, Set<IdSet>> given = new HashMap<>();
 
     private ProcessConfinement() {}
 
@@ -47,28 +51,29 @@ public final class ProcessConfinement implements Confinement, Termination {
         repin(allocation, layout);
     }
 
+    /**
+     * A service's thread keeps the affinity that it chose, while that has no CPU that it must keep off. The guard sets
+     * batch's.
+     */
     @Override
     public void repin(Allocation allocation, DesiredCgroups layout) {
-        if (needsAffinity(allocation, layout)) {
-            UntilStable.overAll(() -> probe.latestProcesses(allocation), process -> {
-                Container container = Procfs.environmentVariable(process.pid(), ProcessTreeTracker.CONTAINER_MARKER)
-                        .flatMap(allocation.pod()::container)
-                        .orElse(allocation.pod().mainContainer());
-                ProcessPriorities.setAffinityIfPossible(process.pid(), layout.cpusOf(allocation, container));
-            });
+        Set<IdSet> untouched = Set.of(layout.node().cpus().all());
+        Set<IdSet> before = given.getOrDefault(allocation.uid(), untouched);
+        Set<IdSet> after = allocation.pod().containers().stream()
+                .map(container -> layout.cpusOf(allocation, container))
+                .collect(Collectors.toSet());
+        if (allocation.isBatch() || (before.equals(untouched) && after.equals(untouched))) {
+            return;
         }
-    }
-
-    /**
-     * A service keeps the affinity that it chose, until there is a CPU that it must keep off. The guard sets batch's.
-     */
-    private boolean needsAffinity(Allocation allocation, DesiredCgroups layout) {
-        if (allocation.pod().containers().stream()
-                .anyMatch(container -> !layout.cpusOf(allocation, container)
-                        .equals(layout.node().cpus().all()))) {
-            withAffinity.add(allocation.uid());
-        }
-        return !allocation.isBatch() && withAffinity.contains(allocation.uid());
+        UntilStable.overAll(() -> probe.latestProcesses(allocation), process -> {
+            Container container = Procfs.environmentVariable(process.pid(), ProcessTreeTracker.CONTAINER_MARKER)
+                    .flatMap(allocation.pod()::container)
+                    .orElse(allocation.pod().mainContainer());
+            IdSet allowed = layout.cpusOf(allocation, container);
+            ProcessPriorities.replaceAffinities(
+                    process.pid(), (tid, own) -> allowed.containsAll(own) && !before.contains(own) ? own : allowed);
+        });
+        given.put(allocation.uid(), after);
     }
 
     @Override
@@ -85,7 +90,7 @@ public final class ProcessConfinement implements Confinement, Termination {
 
     @Override
     public void remove(Allocation allocation) {
-        withAffinity.remove(allocation.uid());
+        given.remove(allocation.uid());
     }
 
     /** Without root a victim stays in the idle class, so the agent frees its memory for it. */
