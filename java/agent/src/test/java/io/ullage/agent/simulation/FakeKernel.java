@@ -24,6 +24,7 @@ import io.ullage.linux.backend.Termination;
 import io.ullage.linux.backend.WorkloadProbe;
 import io.ullage.linux.backend.WorkloadTracker;
 import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.process.Imposed;
 import io.ullage.linux.process.Signal;
 import io.ullage.linux.sampling.SampleFiles;
 import java.util.Collection;
@@ -254,7 +255,7 @@ public final class FakeKernel
     }
 
     @Override
-    public boolean restore(ProcessId process, Priorities earlier, boolean demoted) {
+    public boolean restore(ProcessId process, JournalEntry.ProcessAdopted earlier, Imposed imposed) {
         return true;
     }
 }

@@ -41,6 +41,9 @@ public interface Confinement {
     /** Undoes {@link #prepare}, once no workload is left. */
     default void dismantle(List<JournalEntry> journal) {}
 
+    /** Does the same while batch runs on, at its low priority and under its memory cap, but not squeezed. */
+    default void dismantleButBatch(List<JournalEntry> journal) {}
+
     /** Lets go of locks and connections. The workloads stay confined. */
     default void close() {}
 }

@@ -1,11 +1,11 @@
 package io.ullage.linux.backend;
 
 import io.ullage.core.journal.JournalEntry;
-import io.ullage.core.journal.Priorities;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.kernel.PathBytes;
 import io.ullage.linux.process.ActiveThreadCounter;
+import io.ullage.linux.process.Imposed;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.Signal;
@@ -44,12 +44,11 @@ public final class KernelProcesses implements Processes {
         List<String> cgroups = mounts.of(process.pid()).distinctDirectories().stream()
                 .map(directory -> "/" + PathBytes.relative(Path.of("/"), directory))
                 .toList();
-        return new JournalEntry.ProcessAdopted(uid, process, cgroups, ProcessPriorities.of(process.pid()));
+        return ProcessPriorities.recordOf(uid, process, cgroups);
     }
 
     @Override
-    public boolean restore(ProcessId process, Priorities earlier, boolean demoted) {
-        ProcessPriorities.restoreOomScoreAndAffinity(process.pid(), earlier);
-        return !demoted || ProcessPriorities.restore(process.pid(), earlier);
+    public boolean restore(ProcessId process, JournalEntry.ProcessAdopted earlier, Imposed imposed) {
+        return ProcessPriorities.restore(process.pid(), earlier, imposed);
     }
 }

@@ -1,8 +1,8 @@
 package io.ullage.linux.backend;
 
 import io.ullage.core.journal.JournalEntry;
-import io.ullage.core.journal.Priorities;
 import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.process.Imposed;
 import io.ullage.linux.process.Signal;
 import java.util.Collection;
 
@@ -25,5 +25,5 @@ public interface Processes {
     JournalEntry.ProcessAdopted recordOf(String uid, ProcessId process);
 
     /** Gives a process its earlier priorities. Returns false if it was demoted, and its priority has to stay low. */
-    boolean restore(ProcessId process, Priorities earlier, boolean demoted);
+    boolean restore(ProcessId process, JournalEntry.ProcessAdopted earlier, Imposed imposed);
 }

@@ -13,10 +13,12 @@ import io.ullage.linux.backend.Backend;
 import io.ullage.linux.backend.Confinement;
 import io.ullage.linux.backend.KernelProcesses;
 import io.ullage.linux.backend.WorkloadRecovery;
+import io.ullage.linux.cgroup.AffinityKeeper;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.CgroupfsDriver;
 import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.cgroup.CpusetSwitch;
 import io.ullage.linux.cgroup.V2Files;
 import io.ullage.linux.kernel.DirectoryLock;
 import io.ullage.linux.kernel.KernelError;
@@ -40,6 +42,7 @@ public final class CgroupConfinement implements Confinement {
     private final Cgroup batch;
     private final CgroupWriter values;
     private final AdoptedCgroups adoptedCgroups;
+    private final CpusetSwitch cpuset;
     private final boolean useIdle;
     private @Nullable DirectoryLock lock;
 
@@ -54,6 +57,7 @@ public final class CgroupConfinement implements Confinement {
         batch = cgroups.locate(trees.batch());
         values = new CgroupWriter(cgroups, trees);
         adoptedCgroups = new AdoptedCgroups(cgroups, trees);
+        cpuset = new CpusetSwitch(cgroups, trees.batch());
         lockTrees();
     }
 
@@ -82,6 +86,13 @@ public final class CgroupConfinement implements Confinement {
 
     @Override
     public void prepare(Consumer<JournalEntry> journal) {
+        cpuset.onAround(() -> {
+            handDownControllers(journal);
+            makeBatchTree();
+        });
+    }
+
+    private void handDownControllers(Consumer<JournalEntry> journal) {
         for (String controller : parentCgroup.isV2() ? V2Files.withheld(parentCgroup) : List.<String>of()) {
             // systemd hands down the others itself.
             if (cgroups.driver() instanceof CgroupfsDriver || controller.equals("hugetlb")) {
@@ -89,7 +100,6 @@ public final class CgroupConfinement implements Confinement {
                 V2Files.handDown(parentCgroup, controller, true);
             }
         }
-        makeBatchTree();
     }
 
     private void makeBatchTree() {
@@ -104,7 +114,7 @@ public final class CgroupConfinement implements Confinement {
             // Anyone may remove it while it is empty, and the lock is then on a directory that has gone.
             Optional.ofNullable(lock).ifPresent(DirectoryLock::close);
             lock = null;
-            makeBatchTree();
+            cpuset.onAround(this::makeBatchTree);
         }
         values.setClasses(layout);
     }
@@ -136,6 +146,10 @@ public final class CgroupConfinement implements Confinement {
 
     @Override
     public void moveOut(ProcessId process, List<String> origins) {
+        AffinityKeeper.keepAcross(() -> List.of(process.pid()), () -> moveToFirstOf(process, origins));
+    }
+
+    private void moveToFirstOf(ProcessId process, List<String> origins) {
         for (Path home : parentCgroup.distinctDirectories()) {
             List<Path> lineage = Cgroup.lineage(home);
             Path mount = lineage.get(lineage.size() - 1);
@@ -176,10 +190,20 @@ public final class CgroupConfinement implements Confinement {
 
     @Override
     public void dismantle(List<JournalEntry> journal) {
+        cpuset.offAround(() -> dismantle(journal, false));
+    }
 
+    @Override
+    public void dismantleButBatch(List<JournalEntry> journal) {
+        cpuset.offAround(() -> dismantle(journal, true));
+    }
+
+    private void dismantle(List<JournalEntry> journal, boolean keepsBatch) {
         cgroups.destroy(trees.services());
-        boolean stays = !adoptedCgroups.paths().isEmpty();
-        if (stays) {
+        boolean stays = keepsBatch || !adoptedCgroups.paths().isEmpty();
+        if (keepsBatch) {
+            adoptedCgroups.endSqueeze();
+        } else if (stays) {
             adoptedCgroups.setFree();
         } else {
             cgroups.destroy(trees.batch());
