@@ -147,4 +147,18 @@ ULLAGE_API int64_t ullage_cpu_time(int32_t pid);
 ULLAGE_API int32_t ullage_io_priority(int32_t tid);
 ULLAGE_API int32_t ullage_set_io_priority(int32_t tid, int32_t priority);
 
+/* What is free is what a user other than root may take. */
+struct ullage_space {
+    int64_t device, total_bytes, free_bytes, total_inodes, free_inodes;
+};
+/* Reads the filesystem at `path`. Returns 0, or -1 if it cannot. */
+ULLAGE_API int32_t ullage_free_space(const char *path, struct ullage_space *out);
+
+/* `bytes` is the space that it takes, which for a sparse file is less than its size. */
+struct ullage_written_file {
+    int64_t device, inode, bytes;
+};
+/* Lists up to `capacity` regular files that a process has open for writing, and returns how many. */
+ULLAGE_API int32_t ullage_written_files(int32_t pid, struct ullage_written_file *out, int32_t capacity);
+
 #endif
