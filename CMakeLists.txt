@@ -12,7 +12,7 @@ if(ULLAGE_TESTS) # A user's compiler may warn of things that ours do not.
 endif()
 include_directories(native/include)
 
-set(SOURCES native/src/formats.c native/src/process.c native/src/ring.c native/src/sets.c native/src/sweep.c)
+set(SOURCES native/src/files.c native/src/formats.c native/src/process.c native/src/ring.c native/src/sets.c native/src/sweep.c)
 add_library(ullage SHARED ${SOURCES})
 target_link_options(ullage PRIVATE -Wl,-z,relro,-z,now,-z,noexecstack)
 
@@ -29,7 +29,7 @@ if(ULLAGE_TESTS)
   target_include_directories(ullage_sanitized PUBLIC native/src)
   target_compile_options(ullage_sanitized PUBLIC -g ${SANITIZE})
   target_link_options(ullage_sanitized PUBLIC ${SANITIZE})
-  foreach(name process ring sets sweep)
+  foreach(name files process ring sets sweep)
     add_executable(${name}_test native/test/${name}_test.c)
     target_link_libraries(${name}_test ullage_sanitized)
     add_test(NAME ${name} COMMAND ${name}_test)

@@ -23,6 +23,7 @@ import io.ullage.agent.guard.disk.DiskGuard;
 import io.ullage.agent.guard.disk.KernelDiskIo;
 import io.ullage.agent.guard.memory.MemoryGuard;
 import io.ullage.agent.guard.memory.MemorySensor;
+import io.ullage.agent.guard.space.SpaceGuard;
 import io.ullage.agent.launch.LaunchOptions;
 import io.ullage.agent.metrics.Metrics;
 import io.ullage.agent.metrics.MetricsServer;
@@ -106,6 +107,7 @@ public final class NodeAgent implements AutoCloseable {
     private final HealthCheck health;
     private final RpcServer commands;
     private volatile Settings configured;
+    private @Nullable SpaceGuard space;
 
     /**
      * Returns once the socket is up.
@@ -172,6 +174,7 @@ public final class NodeAgent implements AutoCloseable {
                 events,
                 loadByCpu::get));
         events.attempt(conductor.start()::join);
+        requireNonNull(space).watch(() -> conductor.snapshot().allocations(), conductor::evict);
         health = new HealthCheck(runtime::nowNs, ledger, guard, conductor, transport);
 
         SampleTable samples = own(new SampleTable(options.runDir()));
@@ -229,6 +232,10 @@ public final class NodeAgent implements AutoCloseable {
         if (backend.limitsCgroups()) {
             guard.add(
                     "disk-guard", new DiskGuard(context, new KernelDiskIo(backend.levels(), stalls::cgroups, events)));
+        }
+        space = new SpaceGuard(context, backend.workloads());
+        if (!mode.followsKubelet()) {
+            guard.add("space-guard", space);
         }
         guard.start();
         return guard;

@@ -23,6 +23,10 @@ public final class LibUllage {
 
     public static native int signal(int pid, long startTicks, int signalNumber, int reap);
 
+    public static native int freeSpace(byte[] path, long[] out);
+
+    public static native int writtenFiles(int pid, long[] out, int capacity);
+
     public static native long cpuTime(int pid);
 
     public static native int ioPriority(int tid);

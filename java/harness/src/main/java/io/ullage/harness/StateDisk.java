@@ -19,7 +19,7 @@ public final class StateDisk implements AutoCloseable {
         filler = directory.resolve("filler");
     }
 
-    static StateDisk mount(Path directory) throws IOException {
+    public static StateDisk mount(Path directory) throws IOException {
         Files.createDirectories(directory);
         Tools.run("mount", "-t", "tmpfs", "-o", "mode=700,size=" + BYTES, "ullage-test", directory.toString());
         return new StateDisk(directory);

@@ -68,7 +68,9 @@ public final class EvictionCoordinator {
         lastExitNs = clockNs.getAsLong();
     }
 
-    /** Completes with whether the victim goes. One that is leaving already is changed only by a shortage. */
+    /**
+     * Completes with whether the victim goes. One that is leaving already is changed only by a shortage or a full disk.
+     */
     public CompletableFuture<Boolean> evict(Eviction eviction) {
         Departure present = departures.get(eviction.victim().uid());
         boolean isShortage = eviction.cause() == Eviction.Cause.SHORTAGE;
@@ -78,11 +80,12 @@ public final class EvictionCoordinator {
             ask(departure);
             return departure.goes;
         }
-        if (isShortage && evictor.equals(local) && !present.isKilled() && !present.released) {
+        boolean mayHurry = evictor.equals(local) && !present.isKilled() && !present.released;
+        if (mayHurry && isShortage) {
             present.eviction = eviction.withGrace(present.eviction.grace());
-            if (eviction.grace().isZero()) {
-                kill(present);
-            }
+        }
+        if (mayHurry && eviction.grace().isZero() && (isShortage || eviction.cause() == Eviction.Cause.FULL_DISK)) {
+            kill(present);
         }
         return present.goes;
     }

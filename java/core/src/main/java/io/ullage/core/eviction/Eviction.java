@@ -19,6 +19,8 @@ public record Eviction(
         SHORTAGE,
         /** The kernel has killed a part of it, and the rest must not go on to report success. */
         OOM_KILL,
+        /** It is taking the last of a filesystem. */
+        FULL_DISK,
         /** It gets much less than it asked for, and would be better off elsewhere. */
         STARVATION,
         /** Services overload their pool. */

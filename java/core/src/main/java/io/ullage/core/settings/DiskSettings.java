@@ -10,6 +10,7 @@ import java.util.Map;
  * @param busyPercent the share of its rate that batch then keeps, while that work goes on
  * @param caps what batch never exceeds, by the path of a device or of a file on it
  */
-public record DiskSettings(boolean guard, int stallPercent, int busyPercent, Map<String, DiskRate> caps) {
-    public static final DiskSettings DEFAULTS = new DiskSettings(true, 20, 1, Map.of());
+public record DiskSettings(
+        boolean guard, int stallPercent, int busyPercent, Map<String, DiskRate> caps, FreeFloors free) {
+    public static final DiskSettings DEFAULTS = new DiskSettings(true, 20, 1, Map.of(), FreeFloors.DEFAULTS);
 }

@@ -123,7 +123,8 @@ public final class SettingsFile {
                 disk.get("guard", Scalars::bool, defaults.guard()),
                 disk.get("stallPercent", text -> Scalars.integer(text, 1, 100), defaults.stallPercent()),
                 disk.get("busyPercent", text -> Scalars.integer(text, 1, 100), defaults.busyPercent()),
-                caps);
+                caps,
+                FreeFloorsParser.parse(disk));
     }
 
     private static KubernetesSettings kubernetes(YamlMapping keys, KubernetesSettings defaults) {
