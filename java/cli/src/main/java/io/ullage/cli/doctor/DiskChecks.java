@@ -21,9 +21,11 @@ final class DiskChecks {
     private final Settings settings;
     private final Cgroup root;
     private final boolean cgroups;
+    private final boolean seesStall;
     private final Disks disks = Disks.OF_THIS_MACHINE;
 
-    DiskChecks(Settings settings, Cgroup root, boolean cgroups) {
+    DiskChecks(Settings settings, Cgroup root, boolean cgroups, boolean seesStall) {
+        this.seesStall = seesStall;
         this.settings = settings;
         this.root = root;
         this.cgroups = cgroups;
@@ -48,7 +50,7 @@ final class DiskChecks {
 
     private Finding of(Disk disk, @Nullable DiskRate fixed) {
         String priority = priority(disk);
-        String caps = (settings.disk().guard() ? "; capped when protected work stalls" : "")
+        String caps = (settings.disk().guard() && seesStall ? "; capped when protected work stalls" : "")
                 + (fixed == null ? "" : "; never above " + fixed.describe());
         boolean canCap = root.isV2() ? V2Files.available(root).contains("io") : new BlockIo(root).canCap();
         return Finding.working("disk " + disk.name(), priority + caps)
@@ -57,6 +59,10 @@ final class DiskChecks {
                         canCap,
                         priority + "; no cap",
                         "use a kernel with CONFIG_BLK_DEV_THROTTLING, and enable the I/O controller")
+                .degradedUnless(
+                        seesStall || !settings.disk().guard(),
+                        priority + caps + "; not capped when protected work stalls",
+                        "see the finding on disk-guard")
                 .degradedUnless(
                         root.isV2(),
                         priority + caps + "; v1 cannot attribute buffered writes, and caps no adopted cgroup",

@@ -12,12 +12,12 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.V2Files;
 import io.ullage.linux.host.BackendFactory;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.KernelVersion;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.systemd.Systemd;
 import io.ullage.linux.systemd.UnitCgroups;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -37,6 +37,7 @@ public final class Doctor {
     private final Cgroup root = CgroupMounts.read().root();
     private final Optional<String> whyNoCgroups;
     private final boolean cgroups;
+    private final PsiSupport psi;
 
     public Doctor(Settings settings, Path stateDir) {
         this.stateDir = stateDir;
@@ -45,6 +46,7 @@ public final class Doctor {
                 ? Optional.of("the configuration asks for per-process controls; remove 'backend: process'")
                 : BackendFactory.problemIn(root);
         cgroups = whyNoCgroups.isEmpty();
+        psi = PsiSupport.of(root, cgroups);
     }
 
     public BackendKind backend() {
@@ -57,7 +59,8 @@ public final class Doctor {
                         otherControls(),
                         signals(),
                         new PodChecks(settings, root, cgroups, stateDir).findings(),
-                        new DiskChecks(settings, root, cgroups).findings(),
+                        new DiskChecks(settings, root, cgroups, psi.coversCgroups()).findings(),
+                        FreeSpaceChecks.of(settings.disk().free()),
                         floors(),
                         KubeletChecks.of(settings.kubernetes(), root),
                         machine())
@@ -115,7 +118,7 @@ public final class Doctor {
                                 "mount the freezer controller, or use v2 on Linux 5.2 or later"),
                 working("fast-kill", "a killed job's memory comes back at once, even on busy CPUs")
                         .degradedUnless(
-                                Procfs.isRoot() || isKernelAtLeast(5, 15) || mayRaisePriority(),
+                                Procfs.isRoot() || KernelVersion.isAtLeast(5, 15) || mayRaisePriority(),
                                 "a killed job keeps its memory until it gets a CPU",
                                 "run as root, or use Linux 5.15 or later"),
                 working("release", "restore --release gives a job its CPU priority back")
@@ -148,14 +151,21 @@ public final class Doctor {
 
     private List<Finding> signals() {
         String onThreads = "the guard watches the busiest threads instead";
-        boolean psi = KernelFiles.read(Procfs.ROOT.resolve("pressure/cpu")).isPresent();
+
         String schedstat =
                 KernelFiles.read(Procfs.ROOT.resolve("self/schedstat")).orElse("0 ");
         return List.of(
                 working("psi", "the guard sees the stall of whole cgroups")
-                        .absentUnless(psi, onThreads, "boot with psi=1")
-                        .degradedUnless(cgroups, onThreads, GET_CGROUPS)
-                        .degradedUnless(root.has(Controller.UNIFIED), onThreads, "mount cgroup2, beside v1 if need be"),
+                        .absentUnless(psi.isOn(), onThreads, String.valueOf(psi.remedy()))
+                        .degradedUnless(psi.coversCgroups(), onThreads, String.valueOf(psi.remedy())),
+                !settings.disk().guard()
+                        ? working("disk-guard", "not asked for")
+                        : psi.unlessMissing(
+                                working("disk-guard", "batch is capped on a disk where protected work stalls"),
+                                "nothing shows that protected work waits for a disk, so only priorities and disk.caps hold batch back"),
+                psi.unlessMissing(
+                        working("workload-stall", "top, the advisor and eviction see each workload's stall"),
+                        "nobody is evicted for memory stall, cold memory is not offloaded, and pools follow load alone"),
                 working("schedstat", "the guard sees the stall of threads that have no cgroup of their own")
                         .absentUnless(
                                 !schedstat.startsWith("0 "),
@@ -176,6 +186,14 @@ public final class Doctor {
                                 !systemd || Files.exists(Path.of("/run/dbus/system_bus_socket")),
                                 "the agent cannot get its slices, and will not start",
                                 "install and start dbus"),
+                working("real-time", "Ullage's slices take no real-time budget from a service")
+                        .degradedUnless(
+                                !systemd
+                                        || !root.has(Controller.CPU)
+                                        || root.optionalFile(Controller.CPU, "cpu.rt_runtime_us")
+                                                .isEmpty(),
+                                "this kernel has CONFIG_RT_GROUP_SCHED, and a CPU weight on one slice has systemd move the others into cgroups with no real-time budget",
+                                "if a service needs real-time scheduling, give it and its slice a cpu.rt_runtime_us, or set 'cgroupDriver: cgroupfs' and mask ullage_reclaimed.slice"),
                 working("descriptors", "every sampled file can be held open")
                         .degradedUnless(
                                 Procfs.descriptorLimit() >= needed,
@@ -196,7 +214,7 @@ public final class Doctor {
                 .filter(directory -> !root.isV2() || Files.exists(directory.resolve("cpu.weight")))
                 .toList();
         return witnesses.isEmpty()
-                ? isKernelAtLeast(5, 15)
+                ? KernelVersion.isAtLeast(5, 15)
                 : witnesses.stream().anyMatch(directory -> Files.exists(directory.resolve(name)));
     }
 
@@ -211,13 +229,5 @@ public final class Doctor {
     private static boolean mayRaisePriority() {
         RLimit nice = POSIXFactory.getNativePOSIX().getrlimit(RLIMIT.RLIMIT_NICE.intValue());
         return Long.compareUnsigned(nice.rlimCur(), MAY_RETURN_TO_NORMAL) >= 0;
-    }
-
-    private static boolean isKernelAtLeast(int major, int minor) {
-        int[] version = Arrays.stream(System.getProperty("os.version").split("\\D+", -1))
-                .limit(2)
-                .mapToInt(Integer::parseInt)
-                .toArray();
-        return Arrays.compare(version, new int[] {major, minor}) >= 0;
     }
 }
