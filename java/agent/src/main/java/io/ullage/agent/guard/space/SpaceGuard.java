@@ -78,8 +78,8 @@ public final class SpaceGuard implements ResourceGuard<List<SpaceGuard.Level>, S
         var jobs = Suppliers.memoize(() -> allocations.get().stream()
                 .filter(Allocation::isBatch)
                 .collect(Collectors.toMap(Allocation::uid, job -> job)));
-        var writes = Suppliers.memoize(() ->
-                Map.copyOf(Maps.transformValues(jobs.get(), job -> ProcessWrites.of(workloads.latestProcesses(job)))));
+        var writes = Suppliers.memoize(
+                () -> Map.copyOf(Maps.transformValues(jobs.get(), job -> ProcessWrites.of(workloads.processes(job)))));
         watches.keySet()
                 .retainAll(requireNonNull(levels).stream().map(Level::gauge).collect(Collectors.toSet()));
         List<Eviction> evictions = new ArrayList<>();
