@@ -112,7 +112,7 @@ public final class Restorer {
             }
         }
         // An agent that was killed may have left batch raised, so that a victim could exit.
-        if (backend.levels().batchCgroups().stream().noneMatch(CgroupFiles::isIdle)) {
+        if (backend.levels().batchCgroups().stream().anyMatch(CgroupFiles::isRaised)) {
             backend.controls().boost(CpuBoost.NONE);
         }
         backend.confinement().dismantleButBatch(ledger.changes(JournalEntry.class));

@@ -152,6 +152,14 @@ public interface CgroupFiles {
                 == 1;
     }
 
+    /** Returns whether it is neither in the idle class nor of the least weight. */
+    static boolean isRaised(Cgroup cgroup) {
+        return !isIdle(cgroup)
+                && KernelFiles.readNumber(cgroup.file(Controller.CPU, cgroup.isV2() ? "cpu.weight" : "cpu.shares"))
+                                .orElse(0L)
+                        > 2;
+    }
+
     /** Undoes {@link #setLowestPriority}, but for the CPU weight. */
     default void setUsualPriority(Cgroup cgroup) {
         cgroup.optionalFile(Controller.CPU, "cpu.idle").ifPresent(file -> KernelFiles.update(file, 0));
