@@ -4,6 +4,7 @@
 : "${lab:?}" "${kubernetes:?}"
 node_sources=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 ssh_port=${SSH_PORT:-22022}
+kernel_suffix='' kernel_psi=1
 node_ssh=(ssh -F /dev/null -i "$lab/id" -p "$ssh_port" -o BatchMode=yes -o LogLevel=ERROR -o StrictHostKeyChecking=no
   -o UserKnownHostsFile=/dev/null -o ConnectTimeout=20 -o ServerAliveInterval=20 -o ServerAliveCountMax=6)
 
@@ -30,23 +31,38 @@ build_root() {
   chroot "$root" depmod "$(ls "$root/usr/lib/modules")"
 }
 
+# build_initrd KERNEL_ROOT FILE [MODULE...]
 # Just enough to mount the disk, since virtio_blk and ext4 are modules in Debian's kernel.
 build_initrd() {
-  local root=$1 initrd=$lab/initrd.d module name
+  local root=$1 initrd=$2.d module name
   mkdir -p "$initrd"/{bin,dev,new,modules}
-  cp "$root/usr/bin/busybox" "$initrd/bin/"
+  cp "$lab/rootfs/usr/bin/busybox" "$initrd/bin/"
   {
     printf '#!/bin/busybox sh\n/bin/busybox mount -t devtmpfs dev /dev\n'
-    chroot "$root" modprobe -S "$(ls "$root/usr/lib/modules")" -a --show-depends virtio_pci virtio_blk crc32c_generic ext4 |
+    chroot "$root" modprobe -S "$(ls "$root/lib/modules")" -a --show-depends virtio_pci virtio_blk crc32c_generic ext4 "${@:3}" |
       awk '$1 == "insmod" && $2 !~ /intel/ && !seen[$2]++ { print $2 }' | while read -r module; do
       name=$(basename "$module" .xz)
-      xz -dc "$root$module" >"$initrd/modules/$name"
+      xz -dcf "$root$module" >"$initrd/modules/$name"
       echo "/bin/busybox insmod /modules/$name"
     done
     echo '/bin/busybox mount -t ext4 /dev/vda /new && exec /bin/busybox switch_root /new /sbin/init'
   } >"$initrd/init"
   chmod +x "$initrd/init"
-  (cd "$initrd" && find . | cpio --quiet -o -H newc) >"$lab/initrd"
+  (cd "$initrd" && find . | cpio --quiet -o -H newc) >"$2"
+}
+
+# Has the next boot use Debian 12's Linux 6.1, with PSI off as on RHEL. The disk has no modules for it, so the initrd has.
+use_old_kernel() {
+  local root=$lab/old-kernel
+  kernel_suffix=-old kernel_psi=0
+  [[ ! -e $lab/vmlinuz-old ]] || return 0
+  rm -rf --one-file-system "$root"
+  mmdebstrap --mode=root --variant=extract --include=linux-image-amd64 \
+    bookworm "$root" "deb $(debian_mirror) bookworm main" >"$lab/mmdebstrap-old.log" 2>&1
+  chroot "$root" /sbin/depmod "$(ls "$root/lib/modules")"
+  build_initrd "$root" "$lab/initrd-old" virtio_net virtio_rng 9p 9pnet_virtio
+  mv "$root"/boot/vmlinuz-* "$lab/vmlinuz-old"
+  rm -rf --one-file-system "$root"
 }
 
 # An image of busybox, as an archive of one layer, so that no registry is ever asked. By itself it only waits.
@@ -68,7 +84,7 @@ build_node() {
   [[ ! -e $lab/base.img ]] || return 0
   rm -rf --one-file-system "$root"
   build_root "$root"
-  build_initrd "$root"
+  build_initrd "$root" "$lab/initrd"
   cp "$kubernetes/bin/kubelet" "$root/usr/local/bin/"
   cut_java_runtime "$root/opt/jdk"
   ln -s /opt/jdk/bin/java "$root/usr/local/bin/java"
@@ -94,8 +110,8 @@ start_qemu() {
     -nodefaults -display none -no-reboot -smp 8,sockets=2,cores=2,threads=2 -m 6G \
     -object memory-backend-ram,id=m0,size=3G -numa node,nodeid=0,memdev=m0,cpus=0-3 \
     -object memory-backend-ram,id=m1,size=3G -numa node,nodeid=1,memdev=m1,cpus=4-7 -numa dist,src=0,dst=1,val=21 \
-    -kernel "$lab/vmlinuz" -initrd "$lab/initrd" \
-    -append 'console=ttyS0 quiet panic=-1 psi=1 mitigations=off nokaslr net.ifnames=0 nowatchdog no_timer_check tsc=reliable cryptomgr.notests apparmor=0 audit=0' \
+    -kernel "$lab/vmlinuz$kernel_suffix" -initrd "$lab/initrd$kernel_suffix" \
+    -append "console=ttyS0 quiet panic=-1 psi=$kernel_psi mitigations=off nokaslr net.ifnames=0 nowatchdog no_timer_check tsc=reliable cryptomgr.notests apparmor=0 audit=0" \
     -drive "file=$lab/base.img,format=raw,if=virtio,snapshot=on" -device virtio-rng-pci \
     -virtfs "local,path=$lab/share,mount_tag=host,security_model=none" \
     -netdev "user,id=n0,restrict=on,ipv6=off,hostfwd=tcp:127.0.0.1:$ssh_port-:22" -device virtio-net-pci,netdev=n0,romfile= \
@@ -125,5 +141,6 @@ stop_node() {
   pid=$(cat "$lab/qemu.pid" 2>/dev/null) || return 0
   if grep -qaF "$lab" "/proc/$pid/cmdline" 2>/dev/null; then
     kill "$pid"
+    timeout 30 tail --pid "$pid" -f /dev/null
   fi
 }

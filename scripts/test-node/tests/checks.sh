@@ -20,6 +20,9 @@ start_agent() {
   eventually "the agent starts" test -S /run/ullage/ullage.sock
 }
 
+# This node's Java is not Debian's.
+install_package() { dpkg --force-depends -i /mnt/host/ullage.deb &>>/tmp/agent.log; }
+
 give_huge_pages() { echo 64 | tee /sys/devices/system/node/node[01]/hugepages/hugepages-2048kB/nr_hugepages >/dev/null; }
 
 # start_gadgets DIRECTORY: a device plugin with one device on node 0 and two on node 1.

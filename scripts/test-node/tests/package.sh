@@ -6,9 +6,8 @@ batch=/sys/fs/cgroup/ullage_reclaimed.slice
 PATH=/usr/bin:$PATH
 agent_pid() { systemctl show -P MainPID ullage; }
 is_replaced() { systemctl -q is-active ullage && [[ $(agent_pid) != "$1" ]]; }
+has_logged() { journalctl -u ullage | grep "$1"; }
 lists() { ullage get | grep "$1"; }
-# This node's Java is not Debian's.
-install_package() { dpkg --force-depends -i /mnt/host/ullage.deb &>>/tmp/agent.log; }
 
 check "it installs" install_package
 check "and the agent is ready when that returns" test -S /run/ullage/ullage.sock
@@ -22,6 +21,20 @@ sed -i 's/^#\([^# ]\|  \)/\1/' /etc/ullage/config.yaml
 groupadd -f batch
 systemctl reload ullage
 eventually "the commented settings load" grep -q wiops=2000 "$batch/io.max"
+
+odd=$batch/$'caf\xe9'
+sleep 900 &
+guest=$!
+mkdir "$odd" && echo "$guest" >"$odd/cgroup.procs"
+eventually "it adopts a cgroup whose name is not UTF-8" lists caf-e9
+kill "$guest"
+eventually "which is empty when its process has ended" rmdir "$odd"
+
+mkdir -p /srv/small && mount -t tmpfs -o size=20m small /srv/small
+systemd-run -q -u backup --slice ullage_reclaimed.slice sh -c 'while head -c 200000 /dev/zero; do sleep 0.3; done >/srv/small/backup'
+eventually "it ends a unit that fills a filesystem" has_logged "backup.service: it was filling /srv/small"
+eventually "which then has failed" systemctl -q is-failed backup
+check "and has left some room" dd if=/dev/zero of=/srv/small/service bs=512k count=1 status=none
 
 hung=$(agent_pid)
 kill -STOP "$hung"
@@ -39,5 +52,9 @@ check "which stayed in the idle class" holds "$batch/cpu.idle" 1
 systemctl stop nightly
 check "it is removed" dpkg --purge ullage
 check "the job runs on" is_running "$job" sleep
-eventually "and no cgroup is left" no_cgroups_left
-check "nor any file" test ! -e /usr/lib/ullage -a ! -e /var/lib/ullage -a ! -e /etc/ullage
+check "in batch's slice" grep -q ullage_reclaimed.slice "/proc/$job/cgroup"
+check "which is still in the idle class" holds "$batch/cpu.idle" 1
+check "and has no quota" holds "$batch/cpu.max" "max 100000"
+check "no file is left" test ! -e /usr/lib/ullage -a ! -e /var/lib/ullage -a ! -e /etc/ullage
+systemctl stop ullage_reclaimed.slice
+eventually "nor any cgroup, once the slice is stopped" no_cgroups_left
