@@ -1,8 +1,10 @@
 package io.ullage.harness;
 
 import static io.ullage.harness.Await.eventually;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.google.common.io.MoreFiles;
 import io.ullage.agent.transport.AgentSocket;
@@ -14,19 +16,32 @@ import io.ullage.api.v1.SampleRequest;
 import io.ullage.api.v1.SampleServiceGrpc;
 import io.ullage.api.v1.SampleSweep;
 import io.ullage.cli.client.AgentClient;
+import io.ullage.core.journal.Priorities;
+import io.ullage.core.quantity.Amounts;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
+import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Procfs;
+import io.ullage.linux.process.ProcessPriorities;
+import io.ullage.linux.process.ProcessStat;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFileAttributes;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.assertj.core.api.InstanceOfAssertFactories;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The agent among a host's cleaners, umasks and upgrades, and its users' slips. */
@@ -184,5 +199,129 @@ class HostIT {
             request.getPodBuilder().addContainers(container.setName("c" + i));
         }
         return request.build();
+    }
+
+    /** The first writer ignores SIGTERM, and the second closes each file too soon for it to be seen open. */
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            cgroup  | trap '' TERM; while :; do head -c 50000 /dev/zero; sleep .02; done >disk/backup
+            process | i=0; while :; do head -c 50000 /dev/zero >disk/$((i += 1)); sleep .02; done
+            """)
+    void aJobThatFillsAFilesystemIsEndedAndOneThatOnlyLogsThereIsNot(String backend, String writer) throws Exception {
+        assumeTrue(Procfs.isRoot(), "mounting a tmpfs needs root");
+        try (var box = Assume.sandbox(backend);
+                var disk = StateDisk.mount(box.directory.resolve("disk"))) {
+            box.configure("disk: {keepFreeOn: {" + box.directory + "/disk: 50%}}");
+            box.serve();
+            Process logger = job(box, "logger", Level.RECLAIMED, "while :; do echo line >>disk/log; sleep .1; done");
+            Process filler = job(box, "filler", Level.RECLAIMED, writer);
+            try {
+                assertThat(filler.waitFor(60, TimeUnit.SECONDS)).isTrue();
+
+                assertThat(Files.getFileStore(box.directory.resolve("disk")).getUsableSpace())
+                        .isGreaterThan(Amounts.MIB);
+                assertThat(box.events())
+                        .filteredOn(event -> event.startsWith("evicted"))
+                        .singleElement(InstanceOfAssertFactories.STRING)
+                        .startsWith("evicted default/filler it was filling " + box.directory + "/disk");
+            } finally {
+                filler.destroyForcibly().waitFor();
+                logger.destroyForcibly().waitFor();
+                eventually(() -> assertThat(box.names()).isEmpty());
+            }
+        }
+    }
+
+    /** Starts a script once it has been admitted. */
+    private static Process job(Sandbox box, String name, Level level, String script) throws IOException {
+        Process process = box.start(box.command("sh", "-c", "read go; " + script));
+        AdmitRequest.Builder request = Sandbox.request(name, level, (int) process.pid()).toBuilder();
+        request.getPodBuilder().setGraceMillis(60_000);
+        try (var client = new AgentClient(box.runDir())) {
+            assertThat(client.allocations(stub -> stub.admit(request.build()))
+                            .getStatus()
+                            .getAdmitted())
+                    .isTrue();
+        }
+        process.getOutputStream().close();
+        return process;
+    }
+
+    private static Map<Integer, Priorities> threadsOf(int pid) {
+        return Procfs.threadsOf(pid).stream().collect(Collectors.toMap(tid -> tid, ProcessPriorities::of));
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"cgroup", "process"})
+    void restoreUndoesOnlyWhatUllageDidThreadByThreadAndCanKeepBatchLow(String backend) throws Exception {
+        IdSet cpus = Assume.twoCpusOrMore();
+        assumeTrue(Procfs.isRoot(), "raising a priority needs root");
+        try (var box = Assume.sandbox(backend)) {
+            Process agent = box.serve();
+            Process service = job(
+                    box,
+                    "web",
+                    Level.SHARED,
+                    "exec taskset -c " + cpus.first() + " choom -n 300 -- sh -c 'echo; exec sleep 120'");
+            service.inputReader().readLine();
+            Map<Integer, Priorities> chosen = threadsOf((int) service.pid());
+            int job = box.load(null).pid();
+            List<Integer> tids = Procfs.threadsOf(job).stream()
+                    .filter(tid -> tid != job)
+                    .limit(2)
+                    .toList();
+            Tools.run("renice", "-n", "7", "-p", tids.get(0).toString());
+            Tools.run(
+                    "taskset",
+                    "-cp",
+                    Integer.toString(cpus.first()),
+                    tids.get(0).toString());
+            Map<Integer, Priorities> expected = threadsOf(job);
+            box.admit("job", Level.RECLAIMED, job);
+            Tools.run("ionice", "-c", "2", "-n", "6", "-p", tids.get(1).toString());
+            Priorities plain = expected.get(tids.get(1));
+            expected.put(tids.get(1), new Priorities(0, plain.nice(), 2 << 13 | 6, plain.oomScoreAdj(), cpus));
+            assertThat(box.ullage("pause").status()).isZero();
+            agent.destroyForcibly().waitFor();
+
+            assertThat(box.ullage("restore", "--keep-batch").err())
+                    .contains("runs on at its low priority (default/job)");
+            assertThat(threadsOf((int) service.pid())).isEqualTo(chosen);
+            assertThat(ProcessPriorities.isDemoted(job)).isTrue();
+            assertThat(ProcessPriorities.affinity(job)).isEqualTo(cpus);
+            if (backend.equals("cgroup")) {
+                assertThat(box.scratch().batch().pids()).containsExactly(job);
+                assertThat(box.scratch().readBatch(Controller.CPU, "cpu.idle")).isEqualTo("1");
+                assertThat(box.scratch().readBatch(Controller.CPU, "cpu.cfs_quota_us"))
+                        .isEqualTo("-1");
+            }
+
+            assertThat(box.ullage("restore", "--release").status()).isZero();
+            Map<Integer, Priorities> after = threadsOf(job);
+            expected.keySet().retainAll(after.keySet());
+            assertThat(after).containsKeys(tids.get(0), tids.get(1)).containsAllEntriesOf(expected);
+        }
+    }
+
+    @Test
+    void aCgroupWhoseNameIsNotUtf8IsAdoptedMeasuredAndEnded() throws Exception {
+        try (var box = Assume.sandbox("cgroup")) {
+            box.serve();
+            int pid = box.load(box.scratch().child("ullage-reclaimed/caf\uFFFDE9"))
+                    .pid();
+            assertThat(KernelFiles.read(Procfs.of(pid).resolve("cgroup"), ISO_8859_1))
+                    .get(InstanceOfAssertFactories.STRING)
+                    .contains("/caf\u00e9\n");
+
+            try (var client = new AgentClient(box.runDir())) {
+                eventually(() -> assertThat(client.pods().getPodsCount()).isOne());
+                eventually(
+                        () -> assertThat(watch(client, "adopted/caf-e9").next().toString())
+                                .contains("cpuUsageUsec"));
+            }
+            eventually(() -> assertThat(ProcessPriorities.isDemoted(pid)).isTrue());
+            assertThat(box.ullage("delete", "caf-e9").status()).isZero();
+            assertThat(ProcessStat.ofLiving(pid)).isEmpty();
+        }
     }
 }
