@@ -113,10 +113,11 @@ public final class SpaceWatch {
         double slack = free - floor;
         double safeNs = 1e9 * slack / gauge.unit().fastestPerSecond;
         // Below the floor, what is left is the slack.
-        double likelyNs = fallPerSecond < 1 ? QUIET_SLEEP_NS : 1e9 * Math.max(slack, free / 4.0) / (8 * fallPerSecond);
-        // One reading gives no rate.
-        likelyNs = isFirst ? QUIET_SLEEP_NS / 5.0 : likelyNs;
-        double sleepNs = floor == 0 ? LONGEST_SLEEP_NS : Math.max(safeNs, Math.min(QUIET_SLEEP_NS, likelyNs));
-        return (long) Math.max(SHORTEST_SLEEP_NS, Math.min(LONGEST_SLEEP_NS, sleepNs));
+        double likelyNs =
+                fallPerSecond < 1 ? Double.MAX_VALUE : 1e9 * Math.max(slack, free / 4.0) / (8 * fallPerSecond);
+        // One reading gives no rate, so the second comes soon.
+        long quietNs = Math.min(isFirst ? QUIET_SLEEP_NS / 5 : QUIET_SLEEP_NS, (long) likelyNs);
+        long sleepNs = floor == 0 ? LONGEST_SLEEP_NS : Math.max((long) safeNs, quietNs);
+        return Math.max(SHORTEST_SLEEP_NS, Math.min(LONGEST_SLEEP_NS, sleepNs));
     }
 }

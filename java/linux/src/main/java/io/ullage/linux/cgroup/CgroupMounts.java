@@ -69,7 +69,7 @@ public final class CgroupMounts {
         String latin1 =
                 KernelFiles.read(Procfs.of(pid).resolve("cgroup"), ISO_8859_1).orElse("");
         // A name may hold a carriage return, which does not end its line.
-        return of(Stream.of(latin1.split("\n"))
+        return of(Stream.of(latin1.split("\n", -1))
                 .filter(line -> !line.isEmpty())
                 .map(PathBytes::decode)
                 .toList());

@@ -31,7 +31,7 @@ public final class Filesystems {
         return of(
                 List.of(KernelFiles.read(Procfs.ROOT.resolve("self/mountinfo"), ISO_8859_1)
                         .orElse("")
-                        .split("\n")),
+                        .split("\n", -1)),
                 KernelFiles.readLines(Procfs.ROOT.resolve("filesystems")));
     }
 

@@ -156,7 +156,7 @@ public final class ProcessTreeTracker {
     private void dropEnded(long elapsedNs) {
         refreshes++;
         List<Member> due = new ArrayList<>();
-        for (Member member : members.values()) {
+        for (Member member : List.copyOf(members.values())) {
             mayHaveNew |= member.readClock(elapsedNs);
             if (member.cpuNs < 0 && !ProcessStat.isAlive(member.process)) {
                 members.remove(member.process.pid());

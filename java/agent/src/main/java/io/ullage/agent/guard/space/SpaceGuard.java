@@ -11,6 +11,7 @@ import io.ullage.agent.guard.Tick;
 import io.ullage.core.eviction.Eviction;
 import io.ullage.core.space.Gauge;
 import io.ullage.core.space.SpaceWatch;
+import io.ullage.core.space.Writes;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.WorkloadProbe;
 import io.ullage.linux.process.ProcessWrites;
@@ -75,20 +76,19 @@ public final class SpaceGuard implements ResourceGuard<List<SpaceGuard.Level>, S
             watches.clear();
             return open(tick);
         }
-        var jobs = Suppliers.memoize(() -> allocations.get().stream()
-                .filter(Allocation::isBatch)
-                .collect(Collectors.toMap(Allocation::uid, job -> job)));
-        var writes = Suppliers.memoize(
-                () -> Map.copyOf(Maps.transformValues(jobs.get(), job -> ProcessWrites.of(workloads.processes(job)))));
+
+        Map<String, Allocation> jobs = new HashMap<>();
+        var writes = Suppliers.memoize(() -> lookAtJobs(jobs));
         watches.keySet()
                 .retainAll(requireNonNull(levels).stream().map(Level::gauge).collect(Collectors.toSet()));
         List<Eviction> evictions = new ArrayList<>();
         long sleepNs = LONGEST_SLEEP_NS;
         for (Level level : levels) {
             SpaceWatch watch = watches.computeIfAbsent(level.gauge(), SpaceWatch::new);
-            for (SpaceWatch.Verdict verdict : watch.next(level.free(), level.floor(), tick.nowNs(), writes::get)) {
+            for (SpaceWatch.Verdict verdict :
+                    watch.next(level.free(), level.floor(), tick.nowNs(), () -> requireNonNull(writes.get()))) {
                 Eviction eviction = Eviction.of(
-                        requireNonNull(jobs.get().get(verdict.uid())), Eviction.Cause.FULL_DISK, verdict.reason());
+                        requireNonNull(jobs.get(verdict.uid())), Eviction.Cause.FULL_DISK, verdict.reason());
                 evictions.add(verdict.kill() ? eviction.withoutGrace() : eviction);
             }
             sleepNs = Math.min(sleepNs, watch.sleepNs());
@@ -96,6 +96,12 @@ public final class SpaceGuard implements ResourceGuard<List<SpaceGuard.Level>, S
         return new Decision(
                 evictions,
                 Math.max(sleepNs, PERIOD_PER_LOOK * (context.runtime().nowNs() - tick.nowNs())));
+    }
+
+    /** Returns what each job is writing, and adds the jobs to {@code found}. Both are by uid. */
+    private Map<String, Writes> lookAtJobs(Map<String, Allocation> found) {
+        allocations.get().stream().filter(Allocation::isBatch).forEach(job -> found.put(job.uid(), job));
+        return Map.copyOf(Maps.transformValues(found, job -> ProcessWrites.of(workloads.processes(job))));
     }
 
     @Override
