@@ -131,6 +131,7 @@ public final class NodeAgent implements AutoCloseable {
         Reflection.initialize(LibC.class, LibUllage.class, Ledger.class);
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // An eviction logs its own outcome.
     private NodeAgent(
             Deque<AutoCloseable> parts,
             Options options,
