@@ -3,6 +3,7 @@ package io.ullage.harness;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ullage.core.topology.IdSet;
+import io.ullage.linux.bpf.RunQueueProbe;
 import io.ullage.linux.process.ProcessPriorities;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,6 +21,15 @@ final class Assume {
     /** @param backend {@code cgroup} or {@code process} */
     static Sandbox sandbox(String backend) throws IOException {
         return new Sandbox(backend.equals("cgroup") ? scratchCgroup() : null);
+    }
+
+    static RunQueueProbe runQueueProbe() {
+        assumeTrue(ScratchCgroup.isAvailable(), ScratchCgroup.REQUIREMENT);
+        assumeTrue(
+                Files.exists(Sandbox.INSTALLED.resolve("lib/native/libullage_probe.so"))
+                        && Files.exists(Path.of("/sys/kernel/btf/vmlinux")),
+                "needs clang, libbpf and a kernel with BTF");
+        return RunQueueProbe.attach();
     }
 
     static IdSet twoCpusOrMore() {
