@@ -16,8 +16,11 @@ set(SOURCES native/src/files.c native/src/formats.c native/src/process.c native/
 add_library(ullage SHARED ${SOURCES})
 target_link_options(ullage PRIVATE -Wl,-z,relro,-z,now,-z,noexecstack)
 
+add_subdirectory(native/bpf)
+
 add_executable(bare_sweep EXCLUDE_FROM_ALL bench/baselines/bare_sweep.c)
 add_executable(queue_job EXCLUDE_FROM_ALL bench/baselines/queue_job.c)
+add_executable(ping_pong EXCLUDE_FROM_ALL bench/baselines/ping_pong.c)
 
 if(ULLAGE_TESTS)
   enable_testing()

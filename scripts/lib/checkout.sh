@@ -6,6 +6,8 @@ kubernetes=$checkout/target/kubernetes
 build_tools=(javac:default-jdk-headless mvn:maven cmake:cmake make:make gcc:gcc /usr/include/stdio.h:libc6-dev)
 # shellcheck disable=SC2034 # For the scripts that shape traffic.
 network_tools=(/sbin/tc:iproute2 /usr/sbin/nft:nftables)
+# shellcheck disable=SC2034 # For the scripts that want the run-queue probe in the build.
+probe_tools=(clang:clang /usr/include/bpf/libbpf.h:libbpf-dev)
 
 say() { printf 'ullage: %s\n' "$*" >&2; }
 
