@@ -170,7 +170,8 @@ public final class Doctor {
                         .absentUnless(
                                 !schedstat.startsWith("0 "),
                                 "such threads are protected by their CPU use alone",
-                                "use a kernel with CONFIG_SCHED_INFO"));
+                                "use a kernel with CONFIG_SCHED_INFO"),
+                ProbeCheck.finding(cgroups));
     }
 
     private List<Finding> machine() {
