@@ -48,6 +48,7 @@ public final class Bench implements Callable<Integer> {
                     "from a stall or memory growth to the squeeze, among 2,000 workloads",
                     true,
                     ReactionBench::run),
+            new Entry("probe", "the run-queue probe against a known load, and its cost", true, ProbeBench::run),
             new Entry(
                     "placement",
                     "the search for NUMA nodes against the kubelet's merge, under JMH",

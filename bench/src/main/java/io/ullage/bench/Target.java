@@ -32,6 +32,8 @@ enum Target {
     IDLE_DISK_LENT("batch's share of its unmanaged rate, with the service idle", Bound.AT_LEAST, 0.8),
     POSTGRES_OVER_ALONE("pgbench's p99 over alone", Bound.AT_MOST, 1.3),
     IDLE_CPU_LENT_BESIDE_POSTGRES("batch's share of idle CPU", Bound.AT_LEAST, 0.85),
+    PROBE_ERROR_PERCENT("the wait behind batch, off a known load by percent", Bound.AT_MOST, 10),
+    PROBE_SWITCH_USEC("what the probe adds to a wake-up and a switch, µs", Bound.AT_MOST, 0.5),
     REACTION_MS("p99 from trouble to squeeze, ms", Bound.AT_MOST, 50),
     RESIDENT_MIB("the agent's peak resident memory, MiB", Bound.AT_MOST, 128),
     RUN_OVER_BARE_JVM("run -- true over a bare JVM", Bound.AT_MOST, 0.8),
