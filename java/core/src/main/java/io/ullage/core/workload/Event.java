@@ -32,7 +32,10 @@ public record Event(Instant time, Kind kind, @Nullable String workload, String r
         FAILED,
         SWAPPED,
         RESUMED,
-        STRANDED;
+        STRANDED,
+        HURT,
+        STALLED,
+        RELIEVED;
 
         /** Whether it explains the loss of a job's work, and so outlasts the routine events around it. */
         public boolean isKeptLong() {
