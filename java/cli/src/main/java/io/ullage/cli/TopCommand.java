@@ -1,9 +1,14 @@
 package io.ullage.cli;
 
+import static io.ullage.cli.output.Cells.bytes;
+import static io.ullage.cli.output.Cells.cpus;
+import static io.ullage.cli.output.Cells.percent;
+
 import io.ullage.agent.sampling.AgentSummary;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.sampling.SamplingLoop;
 import io.ullage.cli.output.Output;
+import io.ullage.cli.output.ServiceView;
 import io.ullage.cli.output.Table;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
@@ -12,7 +17,6 @@ import io.ullage.core.topology.IdSet;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Locale;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
@@ -21,11 +25,14 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 
 /** Reads the sample table and not the socket, so it costs the agent nothing. */
-@Command(description = "Show use, stall and loans, live on a terminal and otherwise once.")
+@Command(
+        description =
+                "Show use, stall, loans and each service's wait behind batch, live on a terminal and otherwise once.")
 final class TopCommand extends Subcommand {
     private static final String HOME_AND_CLEAR = "\033[H\033[J";
     private static final int STALE_AFTER_SWEEPS = 5;
-    private static final int LIVE_ROWS = 40;
+    /** In each table. */
+    private static final int LIVE_ROWS = 20;
 
     record View(
             int agentPid,
@@ -41,7 +48,9 @@ final class TopCommand extends Subcommand {
             boolean frozen,
             boolean paused,
             List<PoolView> pools,
-            List<Row> rows) {}
+            List<Row> rows,
+            List<ServiceView> services,
+            int omittedServices) {}
 
     record PoolView(String name, IdSet cpus, long estimateMillis) {}
 
@@ -118,7 +127,9 @@ final class TopCommand extends Subcommand {
                 all.pools().stream()
                         .map(pool -> new PoolView(pool.name(), pool.cpus(), pool.estimateMillicores()))
                         .toList(),
-                rows);
+                rows,
+                ServiceView.allOf(frame.services()),
+                frame.services().omitted());
     }
 
     private static String text(SampleTable.Frame frame, int maxRows) {
@@ -128,7 +139,7 @@ final class TopCommand extends Subcommand {
                         + STALE_AFTER_SWEEPS
                                 * TimeUnit.NANOSECONDS.toMillis(frame.overview().intervalNs());
         var table = tableOf(view, maxRows);
-        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory%s\n%sPools: %s\n\n%s%s"
+        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory%s\n%sPools: %s\n\n%s%s%s"
                 .formatted(
                         view.agentPid(),
                         view.backend(),
@@ -152,7 +163,20 @@ final class TopCommand extends Subcommand {
                                         pool.name() + (pool.cpus().isEmpty() ? " at its floor" : " on " + pool.cpus()))
                                 .collect(Collectors.joining(", ")),
                         table,
-                        view.rows().size() > maxRows ? "and " + (view.rows().size() - maxRows) + " more\n" : "");
+                        more(view.rows().size() - maxRows),
+                        servicesText(view, maxRows));
+    }
+
+    private static String servicesText(View view, int maxRows) {
+        List<ServiceView> shown = view.services().stream().limit(maxRows).toList();
+        return shown.isEmpty()
+                ? ""
+                : "\n" + ServiceView.tableOf(shown)
+                        + more(view.services().size() - shown.size() + view.omittedServices());
+    }
+
+    private static String more(int count) {
+        return count > 0 ? "and " + count + " more\n" : "";
     }
 
     private static Table tableOf(View view, int maxRows) {
@@ -192,17 +216,5 @@ final class TopCommand extends Subcommand {
                                                 ? ""
                                                 : " (booked, not enforced)")));
         return table;
-    }
-
-    private static @Nullable String bytes(@Nullable Long bytes) {
-        return bytes == null ? null : Amounts.bytes(bytes);
-    }
-
-    private static @Nullable String cpus(@Nullable Long millicores) {
-        return millicores == null ? null : String.format(Locale.ROOT, "%.2f", millicores / 1000.0);
-    }
-
-    private static @Nullable String percent(@Nullable Long permille) {
-        return permille == null ? null : String.format(Locale.ROOT, "%.1f%%", permille / 10.0);
     }
 }

@@ -10,6 +10,7 @@ import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.SqueezeLatencyRecorder;
 import io.ullage.agent.sampling.SamplingLoop;
+import io.ullage.agent.sampling.ServiceMonitor;
 import io.ullage.agent.sampling.UsageRow;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.transport.Version;
@@ -76,6 +77,10 @@ public final class Metrics implements SqueezeLatencyRecorder {
         new NetworkMetrics(this, conductor::snapshot).describe();
     }
 
+    public void describeServices(ServiceMonitor services) {
+        new ServiceMetrics(this, services::latest).describe();
+    }
+
     private void describeLending(Conductor conductor, Guard guard, EventLog events) {
         gauge(
                 "ullage_capacity_cpu_cores",
@@ -106,13 +111,12 @@ public final class Metrics implements SqueezeLatencyRecorder {
                 "1 while lending is paused.",
                 () -> conductor.snapshot().paused() ? 1 : 0);
         gauge("ullage_workloads", "Admitted workloads.", out -> countByLevel(conductor, out), "level");
-        CounterWithCallback.builder()
-                .name("ullage_events_total")
-                .help("Entries in the decision log.")
-                .labelNames("kind")
-                .callback(out -> Arrays.stream(Event.Kind.values())
-                        .forEach(kind -> out.call((double) events.count(kind), kind.label())))
-                .register(registry);
+        counter(
+                "ullage_events_total",
+                "Entries in the decision log.",
+                out -> Arrays.stream(Event.Kind.values())
+                        .forEach(kind -> out.call((double) events.count(kind), kind.label())),
+                "kind");
     }
 
     private static void countByLevel(Conductor conductor, GaugeWithCallback.Callback out) {
@@ -180,10 +184,15 @@ public final class Metrics implements SqueezeLatencyRecorder {
     }
 
     private void counter(String name, String help, DoubleSupplier value) {
+        counter(name, help, out -> out.call(value.getAsDouble()));
+    }
+
+    void counter(String name, String help, Consumer<CounterWithCallback.Callback> values, String... labels) {
         CounterWithCallback.builder()
                 .name(name)
                 .help(help)
-                .callback(out -> out.call(value.getAsDouble()))
+                .labelNames(labels)
+                .callback(values)
                 .register(registry);
     }
 }

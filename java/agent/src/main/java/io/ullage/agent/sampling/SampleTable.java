@@ -3,6 +3,8 @@ package io.ullage.agent.sampling;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.nodesample.ServiceSample;
+import io.ullage.core.nodesample.ServiceUsage;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.ProcessStat;
@@ -31,12 +33,15 @@ import net.openhft.chronicle.map.MapEntry;
 public final class SampleTable implements AutoCloseable {
     private static final String FILE_NAME = "samples-5.table";
     private static final int OVERVIEW = -1;
-    private static final int MAX_ROWS = 4096;
+    /** The key of the services' heading. Their rows count down from it. */
+    private static final int SERVICES = -2;
+
+    private static final int MAX_ROWS = 4096 + 2 * ServiceSet.MAX_SERVICES;
     private static final int STUCK_AFTER_SWEEPS = 3;
     private static final Duration READ_TIMEOUT = Duration.ofMillis(200);
 
     /** @param rows those that could be read without waiting */
-    public record Frame(AgentSummary overview, List<UsageRow> rows) {}
+    public record Frame(AgentSummary overview, List<UsageRow> rows, ServiceSample services) {}
 
     private final Path file;
     private final ByteBuffer value = ByteBuffer.allocate(TableCodec.VALUE_BYTES);
@@ -97,6 +102,17 @@ public final class SampleTable implements AutoCloseable {
         store(slot, false);
     }
 
+    /** Rows beyond the heading's count stay, and are not read. */
+    void put(ServiceSample sample) {
+        int key = SERVICES;
+        for (ServiceUsage service : sample.services()) {
+            TableCodec.encode(service, value);
+            store(--key, true);
+        }
+        TableCodec.encodeHeading(sample, value);
+        store(SERVICES, true);
+    }
+
     /** Ends a sweep. */
     void put(AgentSummary overview) {
         TableCodec.encode(overview, value);
@@ -144,8 +160,15 @@ public final class SampleTable implements AutoCloseable {
                                     .mapToObj(slot -> load(map, slot, deadlineNs))
                                     .flatMap(Optional::stream)
                                     .map(TableCodec::decodeUsage)
-                                    .toList()));
+                                    .toList(),
+                            loadServices(map, deadlineNs)));
         }
+    }
+
+    private static ServiceSample loadServices(ChronicleMap<Integer, byte[]> map, long deadlineNs) {
+        return load(map, SERVICES, deadlineNs)
+                .map(heading -> TableCodec.decodeServices(heading, row -> load(map, SERVICES - 1 - row, deadlineNs)))
+                .orElse(ServiceSample.NONE);
     }
 
     private static Optional<byte[]> load(ChronicleMap<Integer, byte[]> map, int key, long deadlineNs) {

@@ -4,12 +4,18 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.nodesample.Pool;
+import io.ullage.core.nodesample.ServiceSample;
+import io.ullage.core.nodesample.ServiceTimes;
+import io.ullage.core.nodesample.ServiceUsage;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
 import io.ullage.core.workload.ProcessId;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.IntFunction;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -117,6 +123,64 @@ final class TableCodec {
                 bytes.get() == 1,
                 bytes.get() == 1,
                 decodePools(bytes));
+    }
+
+    static void encodeHeading(ServiceSample sample, ByteBuffer value) {
+        value.clear()
+                .putLong(sample.unixMs())
+                .putLong(sample.spanMs())
+                .putInt(sample.services().size())
+                .putInt(sample.omitted());
+    }
+
+    static ServiceSample decodeServices(byte[] heading, IntFunction<Optional<byte[]>> rows) {
+        ByteBuffer bytes = ByteBuffer.wrap(heading);
+        return new ServiceSample(
+                bytes.getLong(),
+                bytes.getLong(),
+                IntStream.range(0, bytes.getInt())
+                        .mapToObj(rows)
+                        .flatMap(Optional::stream)
+                        .map(TableCodec::decodeService)
+                        .toList(),
+                bytes.getInt());
+    }
+
+    static void encode(ServiceUsage service, ByteBuffer value) {
+        byte[] name = service.name().getBytes(UTF_8);
+        ServiceTimes times = service.times();
+        value.clear()
+                .putShort((short) name.length)
+                .put(name)
+                .put((byte) (service.admitted() ? 1 : 0))
+                .putLong(service.memoryBytes())
+                .putLong(service.neededBytes())
+                .putLong(times.cpuMs())
+                .putLong(times.throttledMs())
+                .putLong(times.cpuStallMs())
+                .putLong(times.memoryStallMs())
+                .putLong(times.ioStallMs())
+                .putLong(times.behindBatchMs())
+                .putLong(service.totalBehindBatchMs());
+    }
+
+    private static ServiceUsage decodeService(byte[] value) {
+        ByteBuffer bytes = ByteBuffer.wrap(value);
+        byte[] name = new byte[bytes.getShort()];
+        bytes.get(name);
+        return new ServiceUsage(
+                new String(name, UTF_8),
+                bytes.get() == 1,
+                bytes.getLong(),
+                bytes.getLong(),
+                new ServiceTimes(
+                        bytes.getLong(),
+                        bytes.getLong(),
+                        bytes.getLong(),
+                        bytes.getLong(),
+                        bytes.getLong(),
+                        bytes.getLong()),
+                bytes.getLong());
     }
 
     private static byte code(@Nullable Enum<?> constant) {

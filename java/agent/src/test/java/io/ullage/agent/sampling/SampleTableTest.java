@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.nodesample.Pool;
+import io.ullage.core.nodesample.ServiceSample;
+import io.ullage.core.nodesample.ServiceTimes;
+import io.ullage.core.nodesample.ServiceUsage;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
@@ -92,8 +95,15 @@ class SampleTableTest {
             table.put(longestName(0));
             table.put(longestName(1));
             table.remove(0);
+            var service = new ServiceUsage(
+                    LONGEST_NAME.name(), true, 1, 2, new ServiceTimes(3, 4, 5, 6, 7, Field.UNKNOWN), 8);
+            table.put(new ServiceSample(1, 2, List.of(service, service), 0));
+            var services = new ServiceSample(9, 10, List.of(service), 11);
+            table.put(services);
             table.put(OVERVIEW);
-            assertThat(SampleTable.read(runDir)).contains(new SampleTable.Frame(OVERVIEW, List.of(LONGEST_NAME)));
+
+            assertThat(SampleTable.read(runDir))
+                    .contains(new SampleTable.Frame(OVERVIEW, List.of(LONGEST_NAME), services));
         }
         assertThat(SampleTable.read(runDir)).isEmpty();
     }

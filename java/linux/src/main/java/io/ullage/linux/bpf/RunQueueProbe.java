@@ -98,10 +98,14 @@ public final class RunQueueProbe implements AutoCloseable {
         Map<Path, Cgroup> wanted = new LinkedHashMap<>();
         wantedByClient.values().forEach(wanted::putAll);
         watches.keySet().retainAll(wanted.keySet());
-        wanted.forEach((directory, cgroup) -> watches.computeIfAbsent(directory, unused -> newWatch(cgroup)));
 
         Map<Long, Integer> next = new HashMap<>();
-        watches.forEach((directory, watch) -> idOf(directory).ifPresent(id -> next.put(id, watch.slot())));
+        wanted.forEach((directory, cgroup) -> idOf(directory).ifPresent(id -> {
+            Watch watch = watches.computeIfAbsent(directory, unused -> newWatch(cgroup));
+            if (watch != null) {
+                next.put(id, watch.slot());
+            }
+        }));
         byDirectory(batch).keySet().forEach(directory -> idOf(directory).ifPresent(id -> next.put(id, MARK_BATCH)));
         writeMarks(next);
         // A slot is free only now, since its last cgroup counted into it until the marks changed.
