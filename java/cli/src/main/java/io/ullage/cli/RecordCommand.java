@@ -26,7 +26,7 @@ import picocli.CommandLine.Option;
 
 @Command(
         description =
-                "Save what the agent sees each second, for replay. It goes on until it is stopped or the file is full.")
+                "Save what the agent sees of the node and its services, for replay. It goes on until it is stopped or the file is full.")
 final class RecordCommand extends Subcommand {
     private static final int LONGEST_HEADER = 256;
     private static final int SAMPLES_PER_SYNC = 10;

@@ -2,9 +2,12 @@ package io.ullage.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.ullage.cli.output.Cells;
 import io.ullage.cli.output.EventView;
+import io.ullage.cli.output.Table;
 import io.ullage.cli.replay.Replay;
 import io.ullage.cli.replay.ReplayPage;
+import io.ullage.cli.replay.ServiceTimeline;
 import io.ullage.core.failure.Failure;
 import io.ullage.formats.state.Recordings;
 import java.io.BufferedReader;
@@ -12,6 +15,7 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -31,7 +35,7 @@ final class ReplayCommand extends Subcommand {
         var replay = new Replay(globals().settings());
         long lost;
         try (var lines = new BufferedReader(new InputStreamReader(Files.newInputStream(recording), UTF_8))) {
-            lost = Recordings.read(recording.toString(), lines, replay::take);
+            lost = Recordings.read(recording.toString(), lines, replay);
         } catch (IOException e) {
             throw Failure.badInput("cannot read the recording: " + Failure.describe(e));
         }
@@ -43,17 +47,33 @@ final class ReplayCommand extends Subcommand {
             if (Files.exists(page) && Files.isSameFile(page, recording)) {
                 throw Failure.badInput("--html names the recording itself; choose another file");
             }
-            Files.writeString(page, ReplayPage.of(summary, replay.timeline()));
+            Files.writeString(page, ReplayPage.of(summary, replay));
         }
         print(summary, () -> text(summary));
         return 0;
     }
 
     private static String text(Replay.Summary summary) {
-        return summary.decisions().stream()
-                        .map(EventView::line)
-                        .collect(Collectors.joining("", "", summary.decisions().isEmpty() ? "" : "\n"))
-                + String.join("\n", summary.inWords())
-                + "\n";
+        return section("As recorded:", summary.recordedEvents()) + section("In the replay:", summary.decisions())
+                + servicesText(summary.services()) + String.join("\n", summary.inWords()) + "\n";
+    }
+
+    private static String section(String heading, List<EventView> events) {
+        return events.isEmpty()
+                ? ""
+                : events.stream().map(EventView::line).collect(Collectors.joining("", heading + "\n", "\n"));
+    }
+
+    private static String servicesText(List<ServiceTimeline.Totals> services) {
+        var table = new Table("SERVICE", "CPU", "PEAK-NEEDS", "STALL", "MEM-STALL", "IO-STALL", "BEHIND-BATCH");
+        services.forEach(each -> table.row(
+                each.name(),
+                Cells.seconds(each.cpuMs()),
+                Cells.bytes(each.peakNeededMemoryBytes()),
+                Cells.seconds(each.cpuStallMs()),
+                Cells.seconds(each.memoryStallMs()),
+                Cells.seconds(each.ioStallMs()),
+                Cells.seconds(each.behindBatchMs())));
+        return table.isEmpty() ? "" : table + "\n";
     }
 }

@@ -2,6 +2,9 @@ package io.ullage.agent.rpc;
 
 import io.grpc.stub.StreamObserver;
 import io.ullage.agent.advisor.AdvisorRunner;
+import io.ullage.agent.advisor.Recorder;
+import io.ullage.agent.sampling.ServiceMonitor;
+import io.ullage.agent.state.EventLog;
 import io.ullage.agent.transport.BufferedStream;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.AdviceRequest;
@@ -14,17 +17,19 @@ import io.ullage.core.advisor.Advice;
 import io.ullage.core.advisor.CycleResult;
 import io.ullage.core.advisor.Headroom;
 import io.ullage.core.nodesample.NodeSample;
-import io.ullage.formats.state.Recordings;
-import java.util.function.Function;
 
 /** {@code ullage.v1.AdviceService}. */
 public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase {
     private static final int SAMPLES_KEPT = 10;
 
     private final AdvisorRunner advisor;
+    private final ServiceMonitor services;
+    private final EventLog events;
 
-    public AdviceHandler(AdvisorRunner advisor) {
+    public AdviceHandler(AdvisorRunner advisor, ServiceMonitor services, EventLog events) {
         this.advisor = advisor;
+        this.services = services;
+        this.events = events;
     }
 
     @Override
@@ -37,13 +42,22 @@ public final class AdviceHandler extends AdviceServiceGrpc.AdviceServiceImplBase
 
     @Override
     public void record(AdviceRequest request, StreamObserver<RecordedLines> observer) {
-        Function<NodeSample, String> writer = Recordings.writer();
+        var recorder = new Recorder();
         BufferedStream<NodeSample, RecordedLines> outbox = new BufferedStream<>(
                 observer,
                 SAMPLES_KEPT,
-                (sample, dropped) ->
-                        RecordedLines.newBuilder().setText(writer.apply(sample)).build());
-        Replies.guarded(observer, () -> outbox.onCancel(advisor.samples().subscribe(outbox::add)));
+                (sample, dropped) -> RecordedLines.newBuilder()
+                        .setText(recorder.linesOf(sample, services.latest().sample()))
+                        .build());
+        Replies.guarded(observer, () -> {
+            Runnable stopSamples = advisor.samples().subscribe(outbox::add);
+            outbox.onCancel(stopSamples); // In case the next subscription is refused.
+            Runnable stopEvents = events.subscribe(recorder::note);
+            outbox.onCancel(() -> {
+                stopSamples.run();
+                stopEvents.run();
+            });
+        });
     }
 
     private static NodeAdvice message(CycleResult round) {

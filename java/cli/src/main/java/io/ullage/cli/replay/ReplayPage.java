@@ -13,12 +13,33 @@ import java.util.Map;
 public final class ReplayPage {
     private static final String UPLOT = "META-INF/resources/webjars/uplot/1.6.30/dist/";
 
-    record Data(List<String> summary, List<EventView> decisions, Map<String, double[]> series) {}
+    record Data(
+            List<String> summary,
+            List<EventView> decisions,
+            List<EventView> recorded,
+            List<Double> kills,
+            Map<String, double[]> series,
+            double[] serviceTimes,
+            List<Service> services) {}
+
+    record Service(ServiceTimeline.Totals totals, Map<String, double[]> series) {}
 
     private ReplayPage() {}
 
-    public static String of(Replay.Summary summary, Timeline timeline) throws IOException {
-        String data = Output.JSON.item(new Data(summary.inWords(), summary.decisions(), timeline.series()), () -> "");
+    public static String of(Replay.Summary summary, Replay replay) throws IOException {
+        List<Service> services = summary.services().stream()
+                .map(totals -> new Service(totals, replay.services().series(totals.name())))
+                .toList();
+        String data = Output.JSON.item(
+                new Data(
+                        summary.inWords(),
+                        summary.decisions(),
+                        summary.recordedEvents(),
+                        replay.killTimes(),
+                        replay.timeline().series(),
+                        replay.services().times(),
+                        services),
+                () -> "");
         return resource("replay/page.html")
                 .replace("/*uplot.css*/", resource(UPLOT + "uPlot.min.css"))
                 .replace("/*uplot.js*/", resource(UPLOT + "uPlot.iife.min.js"))

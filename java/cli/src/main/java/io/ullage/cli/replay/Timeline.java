@@ -2,18 +2,24 @@ package io.ullage.cli.replay;
 
 import io.ullage.core.advisor.Headroom;
 import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.ServiceSample;
+import io.ullage.core.nodesample.ServiceTimes;
+import io.ullage.core.nodesample.ServiceUsage;
 import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.quantity.Amounts;
+import io.ullage.core.sampling.Field;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /** The page's series, in a bounded number of points: when there are too many, neighbours are averaged. */
-public final class Timeline {
+final class Timeline {
     private static final int MAX_POINTS = 2000;
     private static final double GIB = 1024.0 * Amounts.MIB;
 
@@ -37,17 +43,31 @@ public final class Timeline {
 
     private int samplesPerPoint = 1;
 
-    void add(NodeSample sample, Headroom headroom) {
+    /** The units that Ullage did not start count as services, and so not as other processes. */
+    void add(NodeSample sample, ServiceSample services, Headroom headroom) {
+        List<ServiceUsage> units = services.services().stream()
+                .filter(service -> !service.admitted())
+                .toList();
+        List<ServiceTimes> rates = units.stream()
+                .map(unit -> unit.times().perSecondOf(services.spanMs()))
+                .toList();
+        long unmanaged = Math.max(0, sample.unmanagedMillicores());
+        long ofUnits = Math.min(unmanaged, known(rates, ServiceTimes::cpuMs).sum());
         double[] values = {
             sample.unixMs() / 1e3,
-            sample.total(false, WorkloadUsage::millicores) / 1e3,
-            Math.max(0, sample.unmanagedMillicores()) / 1e3,
+            (sample.total(false, WorkloadUsage::millicores) + ofUnits) / 1e3,
+            (unmanaged - ofUnits) / 1e3,
             sample.total(true, WorkloadUsage::millicores) / 1e3,
             sample.lent().millicores() / 1e3,
             headroom.millicores() / 1e3,
-            sample.worst(false, WorkloadUsage::stallPermille) / 10.0,
-            sample.worst(false, WorkloadUsage::memoryStallPermille) / 10.0,
-            sample.total(false, WorkloadUsage::unreclaimableBytes) / GIB,
+            known(rates, ServiceTimes::cpuStallMs).reduce(sample.worst(false, WorkloadUsage::stallPermille), Math::max)
+                    / 10.0,
+            known(rates, ServiceTimes::memoryStallMs)
+                            .reduce(sample.worst(false, WorkloadUsage::memoryStallPermille), Math::max)
+                    / 10.0,
+            (sample.total(false, WorkloadUsage::unreclaimableBytes)
+                            + known(units, ServiceUsage::neededBytes).sum())
+                    / GIB,
             sample.total(true, WorkloadUsage::unreclaimableBytes) / GIB,
             sample.lent().memoryBytes() / GIB,
             headroom.memoryBytes() / GIB,
@@ -66,6 +86,10 @@ public final class Timeline {
             samplesPerPoint *= 2;
         }
         points.add(values);
+    }
+
+    private static <T> LongStream known(List<T> all, ToLongFunction<T> figure) {
+        return all.stream().mapToLong(figure).filter(value -> value != Field.UNKNOWN);
     }
 
     private static double[] merge(double[] sums, double[] more) {

@@ -9,6 +9,7 @@ import io.ullage.core.nodesample.NodeSample;
 import io.ullage.core.nodesample.WorkloadInfo;
 import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Level;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,10 +20,11 @@ import java.util.function.Function;
 /**
  * Samples of a node. Its inventory has a line of its own whenever it changes, and a number, stored as {@code cast},
  * that its frames repeat, so that a frame is never read against the wrong one. Version 2 added the cap on batch's
- * disks, which is absent while there is none.
+ * disks, which is absent while there is none. Version 3 added the lines of {@link ServiceLines}, and events.
  */
 public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
     private static final int USE_FIGURES = 6;
+    private static final EventFormat EVENTS = new EventFormat();
 
     /** One line. */
     public sealed interface Entry {}
@@ -55,14 +57,36 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
         }
     }
 
+    /** The names of the services, whose readings repeat its number. */
+    record ServiceList(long number, List<ServiceLines.Name> names) implements Entry {}
+
+    /** A sample of the services without their names. */
+    record ServiceFrame(long list, long unixMs, long spanMs, int omitted, List<Long> figures) implements Entry {}
+
+    /**
+     * What the agent logged while it was recorded.
+     *
+     * @param forMemory whether a workload was ended for want of memory, or would have been by an agent that only
+     *     observes
+     */
+    public record RecordedEvent(Event event, boolean forMemory) implements Entry {}
+
     public RecordingFormat() {
-        super("ullage-recording", 2);
+        super("ullage-recording", 3);
     }
 
     @Override
     void write(Entry entry, ObjectNode json) {
         if (entry instanceof InventoryEntry inventory) {
             writeInventory(inventory.inventory(), json.put("cast", inventory.number()));
+        } else if (entry instanceof ServiceList list) {
+            ServiceLines.write(list, json);
+        } else if (entry instanceof ServiceFrame frame) {
+            ServiceLines.write(frame, json);
+        } else if (entry instanceof RecordedEvent recorded) {
+            EVENTS.write(
+                    recorded.event(),
+                    json.put("forMemory", recorded.forMemory()).putObject("event"));
         } else if (entry instanceof Frame frame) {
             json.put("cast", frame.inventory())
                     .put("atMs", frame.atMs())
@@ -119,6 +143,13 @@ public final class RecordingFormat extends LogFormat<RecordingFormat.Entry> {
 
     @Override
     Entry read(JsonNode json) {
+        if (json.has("event")) {
+            return new RecordedEvent(
+                    EVENTS.read(json.get("event")), json.path("forMemory").asBoolean());
+        }
+        if (ServiceLines.recognises(json)) {
+            return ServiceLines.read(json);
+        }
         long inventory = number(json, "cast");
         if (json.has("workloads")) {
             List<WorkloadInfo> workloads = list(json.get("workloads"), RecordingFormat::readWorkload);

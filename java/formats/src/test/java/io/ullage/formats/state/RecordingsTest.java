@@ -7,20 +7,27 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.ullage.core.nodesample.NodeInventory;
 import io.ullage.core.nodesample.NodeResources;
 import io.ullage.core.nodesample.NodeSample;
+import io.ullage.core.nodesample.ServiceSample;
+import io.ullage.core.nodesample.ServiceTimes;
+import io.ullage.core.nodesample.ServiceUsage;
 import io.ullage.core.nodesample.WorkloadInfo;
 import io.ullage.core.nodesample.WorkloadUsage;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.ColocationOptions;
+import io.ullage.core.workload.Event;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.Ranking;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.StringReader;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
 class RecordingsTest {
@@ -86,6 +93,56 @@ class RecordingsTest {
         assertThat(samples)
                 .map(NodeSample::lent)
                 .containsExactly(new NodeSample.Lent(14, 15, 16), new NodeSample.Lent(14, 15, 16));
+    }
+
+    private static List<Object> readAll(String text) throws IOException {
+        List<Object> all = new ArrayList<>();
+        all.add(Recordings.read("f", new BufferedReader(new StringReader(text)), new Recordings.Listener() {
+            @Override
+            public void take(NodeSample sample) {
+                all.add(sample);
+            }
+
+            @Override
+            public void take(ServiceSample sample) {
+                all.add(sample);
+            }
+
+            @Override
+            public void take(RecordingFormat.RecordedEvent event) {
+                all.add(event);
+            }
+        }));
+        return all;
+    }
+
+    @Test
+    void keepsTheServicesAndTheKills() throws IOException {
+        var services = new ServiceSample(
+                31,
+                32,
+                List.of(
+                        new ServiceUsage("db.service", false, 1, 2, new ServiceTimes(3, 4, 5, 6, 7, 8), 9),
+                        new ServiceUsage("shop/web", true, 10, Field.UNKNOWN, ServiceTimes.UNKNOWN, Field.UNKNOWN)),
+                33);
+        var kill = new RecordingFormat.RecordedEvent(
+                new Event(Instant.ofEpochMilli(34), Event.Kind.EVICTED, "shop/job", "to free 1Gi", Ranking.NONE, false),
+                true);
+        Function<ServiceSample, String> writer = Recordings.serviceWriter();
+        String written = Recordings.FORMAT.header("boot")
+                + writer.apply(services)
+                + Recordings.writer().apply(SAMPLE)
+                + writer.apply(services)
+                + Recordings.FORMAT.line(kill);
+
+        assertThat(readAll(fixture(3)))
+                .containsExactly(services, SAMPLE, kill, 0L)
+                .isEqualTo(readAll(written));
+        // Figures whose names are lost are not read against earlier ones.
+        String renamed = Recordings.serviceWriter()
+                .apply(new ServiceSample(41, 42, services.services(), 0))
+                .replace("db.", "bd.");
+        assertThat(readAll(written + renamed)).containsExactly(services, SAMPLE, kill, 2L);
     }
 
     @Test
