@@ -14,6 +14,7 @@ import io.ullage.agent.rpc.JobHandler;
 import io.ullage.agent.rpc.LendingHandler;
 import io.ullage.agent.rpc.SampleHandler;
 import io.ullage.agent.sampling.SamplingLoop;
+import io.ullage.agent.sampling.ServiceMonitor;
 import io.ullage.agent.transport.AgentSocket;
 import io.ullage.agent.transport.RpcServer;
 import io.ullage.agent.transport.UnixTransport;
@@ -29,7 +30,7 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The sockets on which callers reach a running agent. Its own comes last, since that says that everything is ready. */
-record AgentSockets(AgentMode.Parts parts, NodeAgent.Options options, boolean besideKubelet, SamplingLoop sampling) {
+record AgentSockets(AgentMode.Parts parts, NodeAgent.Options options, boolean besideKubelet, SamplingLoop sampling, ServiceMonitor services) {
     /** Returns the agent's own, and hands each to {@code owner} to be closed. */
     RpcServer open(Optional<GroupPrincipal> members, Consumer<AutoCloseable> owner) throws IOException {
         Conductor conductor = parts.conductor();
@@ -49,7 +50,7 @@ record AgentSockets(AgentMode.Parts parts, NodeAgent.Options options, boolean be
                         new LendingHandler(conductor),
                         new CheckpointHandler(conductor, parts.plugins()),
                         new EventHandler(parts.events()),
-                        new AdviceHandler(parts.advisor()),
+                        new AdviceHandler(parts.advisor(), services, parts.events()),
                         new EvictionHandler(parts.advisor(), conductor, parts.events()),
                         new SampleHandler(sampling.sweeps())),
                 self -> AllocationServiceGrpc.newBlockingStub(self)

@@ -31,6 +31,7 @@ import io.ullage.agent.queue.JobQueue;
 import io.ullage.agent.rpc.BatchGroupSocket;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.sampling.SamplingLoop;
+import io.ullage.agent.sampling.ServiceMonitor;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.state.JobLog;
 import io.ullage.agent.state.Ledger;
@@ -53,7 +54,9 @@ import io.ullage.core.workload.Event;
 import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
 import io.ullage.linux.backend.Backend;
+import io.ullage.linux.bpf.RunQueueProbe;
 import io.ullage.linux.host.KernelHostProbe;
+import io.ullage.linux.host.ServiceFinder;
 import io.ullage.linux.host.StallSourceScanner;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.kernel.SystemLog;
@@ -182,7 +185,11 @@ public final class NodeAgent implements AutoCloseable {
         SamplingLoop sampling = own(new SamplingLoop(
                 runtime, conductor, guard, samples, location.backend(), options.observing(), loadByCpu, events));
         AdvisorRunner advisor = own(new AdvisorRunner(runtime, conductor, backend, events, options.observing()));
+        ServiceMonitor services = own(new ServiceMonitor(
+                runtime::now, backend, ServiceFinder.beside(location), attachProbe(backend), samples, events));
         sampling.rates().subscribe(advisor::take);
+        sampling.rates().subscribe(services::take);
+        metrics.describeServices(services);
         advisor.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
         sampling.start();
         metrics.describe(conductor, guard, sampling, advisor, events);
@@ -192,7 +199,7 @@ public final class NodeAgent implements AutoCloseable {
         var running =
                 new AgentMode.Parts(runtime, backend, conductor, guard, advisor, plugins, transport, events, readapt);
         mode.start(running, this::own);
-        commands = new AgentSockets(running, options, mode.followsKubelet(), sampling).open(members, this::own);
+        commands = new AgentSockets(running, options, mode.followsKubelet(), sampling, services).open(members, this::own);
         announce(location.backend(), socket);
     }
 
@@ -240,6 +247,16 @@ public final class NodeAgent implements AutoCloseable {
         }
         guard.start();
         return guard;
+    }
+
+    /** Without cgroups, the probe cannot tell which threads are batch. */
+    private @Nullable RunQueueProbe attachProbe(Backend backend) {
+        try {
+            return backend.kind() == BackendKind.PROCESS ? null : own(RunQueueProbe.attach());
+        } catch (Failure e) {
+            notices.accept("the wait behind batch is not measured, because " + e.getMessage());
+            return null;
+        }
     }
 
     private EvictionParts evictionParts(Backend backend, Guard guard) {
