@@ -7,6 +7,7 @@ import io.ullage.linux.process.ProcessPriorities;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * Loads that take turns on one CPU. A service that always wants that CPU waits behind batch for exactly as long as
@@ -32,6 +33,12 @@ public final class SharedCpu {
         process.getOutputStream().write('\n');
         process.getOutputStream().flush();
         return process;
+    }
+
+    /** Returns a command line that spins there, behind a launcher such as {@code ullage run}. */
+    public String[] spinning(String... launcher) {
+        return Stream.concat(Stream.of(launcher), Stream.of("taskset", "-c", cpu, "timeout", "120", "sh", "-c", SPIN))
+                .toArray(String[]::new);
     }
 
     public Process spin(Cgroup cgroup) throws IOException {
