@@ -75,6 +75,8 @@ public final class Guard implements AutoCloseable {
         Budget before = budget;
         budget = next;
         if (next.batchRuns() != before.batchRuns()
+                || next.paused() != before.paused()
+                || !next.settings().equals(before.settings())
                 || next.boost() != before.boost()
                 || !next.capacity().equals(before.capacity())) {
             loops.values().forEach(GuardLoop::wake);

@@ -5,12 +5,16 @@ import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 
 /** Runs some resources' guards on one thread, so that they share a wake-up and a sweep. */
 final class GuardLoop {
+    /** However many signals come, ticks are this far apart, so that rates mean something and the cost is bounded. */
+    private static final long SHORTEST_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(5);
+
     /** A guard and its latest loan. */
     private final class Slot<R, L> {
         final ResourceGuard<R, L> guard;
@@ -63,6 +67,7 @@ final class GuardLoop {
     private final EventSink events;
     private final List<Slot<?, ?>> slots = new ArrayList<>();
     private final DutyCycle thread;
+    private volatile boolean signalled;
     private boolean favoured;
     private long tickedNs;
 
@@ -82,6 +87,7 @@ final class GuardLoop {
     }
 
     void add(ResourceGuard<?, ?> guard) {
+        guard.wakeWith(this::tickNow);
         slots.add(new Slot<>(guard, new Tick(budgets.get(), tickedNs, tickedNs)));
     }
 
@@ -90,7 +96,13 @@ final class GuardLoop {
         thread.start();
     }
 
+    /** Has the guards follow a new budget. */
     void wake() {
+        thread.wake();
+    }
+
+    private void tickNow() {
+        signalled = true;
         thread.wake();
     }
 
@@ -106,6 +118,7 @@ final class GuardLoop {
         Budget budget = budgets.get();
         slots.forEach(slot -> events.attempt(() -> slot.follow(budget, nowNs)));
         if (nowNs - tickedNs >= periodNs(budget)) {
+            signalled = false;
             var tick = new Tick(budget, nowNs, tickedNs);
             tickedNs = nowNs;
             slots.forEach(slot -> events.attempt(() -> slot.tick(tick)));
@@ -114,7 +127,7 @@ final class GuardLoop {
     }
 
     private long periodNs(Budget budget) {
-        long shortestNs = Long.MAX_VALUE;
+        long shortestNs = signalled ? SHORTEST_PERIOD_NS : ResourceGuard.RESTING_PERIOD_NS;
         for (Slot<?, ?> slot : slots) {
             shortestNs = Math.min(shortestNs, slot.periodNs(budget));
         }

@@ -17,6 +17,12 @@ public interface ResourceGuard<R, L> {
     /** The period of a guard that has no batch to watch. */
     long IDLE_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(250);
 
+    /** The period of a guard that has nothing to do but check its limits, unless it is woken. */
+    long RESTING_PERIOD_NS = VERIFY_NS;
+
+    /** Takes, before {@link #open}, what any thread may run to bring this guard's next tick forward to now. */
+    default void wakeWith(Runnable tickNow) {}
+
     /** Returns the first loan, and writes nothing. */
     L open(Tick tick);
 
@@ -45,6 +51,10 @@ public interface ResourceGuard<R, L> {
         return all;
     }
 
+    /**
+     * Returns how long after the last tick it needs the next. Guards that share a thread tick together, at the soonest
+     * that any of them asks for, so a tick can come early. It is asked again whenever the budget changes.
+     */
     default long periodNs(L loan, Budget budget) {
         return budget.batchRuns() ? budget.settings().interval().toNanos() : IDLE_PERIOD_NS;
     }

@@ -8,6 +8,9 @@ import org.jspecify.annotations.Nullable;
  * @param <R> the reading
  */
 public interface Sensor<R> extends AutoCloseable {
+    /** Takes what any thread may run when the kernel signals a change, to have it read at once. */
+    default void wakeWith(Runnable tickNow) {}
+
     /** Starts the threads that it needs, if any. */
     default void start() {}
 
