@@ -8,7 +8,7 @@ import io.ullage.core.sampling.Field;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.cgroup.Controller;
-import io.ullage.linux.cgroup.OomNotifier;
+import io.ullage.linux.cgroup.MemoryNotifier;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.sampling.Sampler;
@@ -39,7 +39,7 @@ public final class OomKillWatcher implements AutoCloseable {
     private final Backend backend;
     private final AgentRuntime runtime;
     private final Consumer<Eviction> evictions;
-    private final OomNotifier notifier = new OomNotifier();
+    private final MemoryNotifier notifier = new MemoryNotifier();
     private final Sampler sampler = new Sampler(1);
     private final int machine = sampler.add(List.of(Procfs.VMSTAT));
     private final DutyCycle thread;
@@ -113,7 +113,7 @@ public final class OomKillWatcher implements AutoCloseable {
                 backend.workloads().cgroup(job).stream()
                         .flatMap(cgroup -> KernelFiles.walk(cgroup.directory(Controller.MEMORY)).stream())
                         .filter(known.directories()::add)
-                        .forEach(notifier::watch);
+                        .forEach(notifier::watchOom);
             }
             next.put(job.uid(), known);
         }

@@ -8,8 +8,11 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Path;
 
-/** Wakes a thread when a v1 cgroup runs out of memory. The kernel says so just before it kills. */
-public final class OomNotifier implements AutoCloseable {
+/**
+ * Wakes a thread when something happens to the memory of a v1 cgroup. What it registers lasts until it is closed, or
+ * the cgroup is removed, which is notified too.
+ */
+public final class MemoryNotifier implements AutoCloseable {
     private static final int POLLIN = 1;
 
     /** Far more than the kernel adds to the counter between two reads, so that the two can be told apart. */
@@ -17,10 +20,18 @@ public final class OomNotifier implements AutoCloseable {
 
     private final int events = LibC.eventfd(0, LibC.O_CLOEXEC | LibC.O_NONBLOCK);
 
-    /** It lasts until the cgroup is removed, which is notified too. Does nothing on v2, or for one that has gone. */
-    public void watch(Path memoryDirectory) {
+    /** The kernel notifies just before it kills. Does nothing on v2, or for a cgroup that has gone. */
+    public void watchOom(Path memoryDirectory) {
+        register(memoryDirectory.resolve("memory.oom_control"), "");
+    }
+
+    /** The kernel notifies when usage crosses this amount, either way. The call blocks for 10 ms or more. */
+    public void watchUsage(Path usageFile, long bytes) {
+        register(usageFile, " " + bytes);
+    }
+
+    private void register(Path file, String argument) {
         KernelError.unlessGone(() -> {
-            Path file = memoryDirectory.resolve("memory.oom_control");
             int control;
             try {
                 control = LibC.open(file.toString(), LibC.O_RDONLY | LibC.O_CLOEXEC);
@@ -28,7 +39,7 @@ public final class OomNotifier implements AutoCloseable {
                 throw new KernelError("open " + file, e.getErrorCode());
             }
             try {
-                KernelFiles.write(memoryDirectory.resolve("cgroup.event_control"), events + " " + control);
+                KernelFiles.write(file.resolveSibling("cgroup.event_control"), events + " " + control + argument);
             } finally {
                 LibC.close(control);
             }
