@@ -77,10 +77,16 @@ public final class Guard implements AutoCloseable {
         if (next.batchRuns() != before.batchRuns()
                 || next.paused() != before.paused()
                 || !next.settings().equals(before.settings())
+                || !next.sources().equals(before.sources())
                 || next.boost() != before.boost()
                 || !next.capacity().equals(before.capacity())) {
             loops.values().forEach(GuardLoop::wake);
         }
+    }
+
+    /** Says that a workload has ended, so that what it gave back is in the loans before another asks for it. */
+    public void onExit() {
+        loops.values().forEach(GuardLoop::onExit);
     }
 
     /** Returns once batch is off these CPUs, which the latest budget must have left out. */

@@ -106,6 +106,10 @@ final class GuardLoop {
         thread.wake();
     }
 
+    void onExit() {
+        slots.forEach(slot -> slot.guard.onExit());
+    }
+
     void expectDrift() {
         slots.forEach(slot -> slot.guard.expectDrift());
     }

@@ -5,7 +5,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Guards one resource. At each tick it reads, decides, applies and describes, in that order. A failure costs it that
- * tick, and costs the other resources nothing. It is called on one thread at a time, but for {@link #expectDrift}.
+ * tick, and costs the other resources nothing. It is called on one thread at a time, but for {@link #onExit} and
+ * {@link #expectDrift}.
  *
  * @param <R> a reading
  * @param <L> a loan, with all that the next decision needs to remember
@@ -58,6 +59,9 @@ public interface ResourceGuard<R, L> {
     default long periodNs(L loan, Budget budget) {
         return budget.batchRuns() ? budget.settings().interval().toNanos() : IDLE_PERIOD_NS;
     }
+
+    /** Says that a workload has ended. */
+    default void onExit() {}
 
     /** Says that systemd may have written older limits, with no harm meant. */
     default void expectDrift() {}

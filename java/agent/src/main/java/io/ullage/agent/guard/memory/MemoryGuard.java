@@ -10,7 +10,9 @@ import io.ullage.agent.guard.Tick;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.lending.MemoryLoan;
+import io.ullage.core.lending.MemoryPace;
 import io.ullage.core.quantity.Amounts;
+import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Event;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
@@ -22,16 +24,27 @@ public final class MemoryGuard implements ResourceGuard<MemoryGuard.Reading, Mem
     /** How long readings may be missing before that is logged. */
     private static final long UNKNOWN_NS = TimeUnit.SECONDS.toNanos(3);
 
-    /** @param capacityBytes the budget's, or less if the machine has just lost memory */
-    public record Reading(long capacityBytes, MemoryLending.Reading figures) {}
+    /**
+     * @param capacityBytes the budget's, or less if the machine has just lost memory
+     * @param signalledBytes as for {@link MemoryPace#periodNs}
+     */
+    public record Reading(long capacityBytes, MemoryLending.Reading figures, long signalledBytes) {
+        /** One from a kernel that signals nothing. */
+        public Reading(long capacityBytes, MemoryLending.Reading figures) {
+            this(capacityBytes, figures, 0);
+        }
+    }
 
     /** @param readNs when the tick began that gave this loan */
-    public record State(MemoryLoan loan, long capacityBytes, long readNs) {}
+    public record State(MemoryLoan loan, long capacityBytes, long signalledBytes, long readNs) {}
 
     private final GuardContext context;
     private final Sensor<Reading> sensor;
     private final MemoryLimiter limiter;
     private final EventBackoff squeezes = new EventBackoff(Duration.ofMinutes(15));
+    private int cpus;
+    private volatile Runnable tickNow = () -> {};
+    private @Nullable Budget readUnder;
     private long loggedBytes;
     private boolean squeezed;
     private long knownNs;
@@ -51,6 +64,12 @@ public final class MemoryGuard implements ResourceGuard<MemoryGuard.Reading, Mem
     }
 
     @Override
+    public void wakeWith(Runnable tickNow) {
+        this.tickNow = tickNow;
+        sensor.wakeWith(tickNow);
+    }
+
+    @Override
     public State open(Tick tick) {
         Reading first = read(tick);
         if (first == null) {
@@ -58,9 +77,11 @@ public final class MemoryGuard implements ResourceGuard<MemoryGuard.Reading, Mem
                     + tick.budget().sources().memory().counted().rows() + "; run 'ullage doctor'");
         }
         knownNs = tick.nowNs();
+        cpus = tick.budget().cores().stream().mapToInt(IdSet::size).sum();
         return new State(
                 policy(first.capacityBytes(), tick.budget()).opening(first.figures()),
                 first.capacityBytes(),
+                first.signalledBytes(),
                 tick.nowNs());
     }
 
@@ -72,6 +93,7 @@ public final class MemoryGuard implements ResourceGuard<MemoryGuard.Reading, Mem
 
     @Override
     public @Nullable Reading read(Tick tick) {
+        readUnder = tick.budget();
         return sensor.read(tick);
     }
 
@@ -81,6 +103,7 @@ public final class MemoryGuard implements ResourceGuard<MemoryGuard.Reading, Mem
         return new State(
                 policy(capacityBytes, tick.budget()).next(state.loan(), reading == null ? null : reading.figures()),
                 capacityBytes,
+                reading == null ? 0 : reading.signalledBytes(),
                 tick.nowNs());
     }
 
@@ -136,6 +159,33 @@ public final class MemoryGuard implements ResourceGuard<MemoryGuard.Reading, Mem
         return all.withMemory(state.loan(), state.readNs());
     }
 
+    /** With no batch there is nothing to guard, and the loan is kept only for admission and for people. */
+    @Override
+    public long periodNs(State state, Budget budget) {
+        long intervalNs = budget.settings().interval().toNanos();
+        if (!isReadUnder(budget)) {
+            return intervalNs;
+        }
+        var pace = new MemoryPace(cpus, context.controls().throttlesMemory());
+        return budget.batchRuns()
+                ? Math.max(intervalNs, pace.periodNs(state.loan(), state.signalledBytes()))
+                : RESTING_PERIOD_NS;
+    }
+
+    /** The slack of a loan says nothing once its terms have changed. */
+    private boolean isReadUnder(Budget budget) {
+        return readUnder != null
+                && readUnder.batchRuns() == budget.batchRuns()
+                && readUnder.capacity().memoryBytes() == budget.capacity().memoryBytes()
+                && readUnder.settings().equals(budget.settings())
+                && readUnder.sources().equals(budget.sources());
+    }
+
+    @Override
+    public void onExit() {
+        tickNow.run();
+    }
+
     @Override
     public void expectDrift() {
         limiter.recheck();
@@ -147,6 +197,6 @@ public final class MemoryGuard implements ResourceGuard<MemoryGuard.Reading, Mem
         CloseHelper.closeAll(sensor, limiter);
         MemoryLoan left = MemoryLoan.unread(Math.max(state.loan().limits().maxBytes(), limiter.capInForce()), 0);
         context.failures().attempt(() -> context.controls().limitMemory(left.limits()));
-        return new State(left, state.capacityBytes(), tick.nowNs());
+        return new State(left, state.capacityBytes(), 0, tick.nowNs());
     }
 }

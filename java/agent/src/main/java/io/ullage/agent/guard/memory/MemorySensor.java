@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.agent.guard.GuardContext;
 import io.ullage.agent.guard.GuardSampler;
+import io.ullage.agent.guard.ResourceGuard;
 import io.ullage.agent.guard.Sensor;
 import io.ullage.agent.guard.Tick;
 import io.ullage.core.journal.BackendKind;
@@ -16,14 +17,17 @@ import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Field;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.backend.Backend;
+import io.ullage.linux.host.GuardSources;
 import io.ullage.linux.host.MemorySources;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.sampling.Meter;
 import io.ullage.linux.sampling.SampleFiles;
 import io.ullage.linux.sampling.Sampler;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
 /** Reads what the services need and what batch holds. */
@@ -37,6 +41,7 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
     private final GuardSampler files;
     private final Sampler sampler;
     private final MemoryStatMonitor monitor;
+    private final UsageAlarm alarm;
     private final Meter counted;
     private final Meter batch;
     private final Meter excluded;
@@ -46,6 +51,9 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
     private final PerCpuFreePages freePages = new PerCpuFreePages();
     private final long pageBytes = LibC.getpagesize();
     private volatile @Nullable MemorySources sources;
+    private volatile Runnable tickNow = () -> {};
+    private List<Path> usageFiles = List.of();
+    private long unusedBytes;
     private boolean countsMachine;
     private boolean quiet;
     private long flushedLag;
@@ -60,20 +68,29 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
         excluded = new Meter(sampler);
         meminfo = new Meter(sampler);
         monitor = new MemoryStatMonitor(context, backend, () -> requireNonNull(sources));
-        files.beforeSweep(budget -> watch(budget.sources().memory()));
+        alarm = new UsageAlarm(context.runtime(), () -> tickNow.run(), context.failures());
+        files.beforeSweep(budget -> watch(budget.sources()));
+    }
+
+    @Override
+    public void wakeWith(Runnable tickNow) {
+        this.tickNow = tickNow;
     }
 
     @Override
     public void start() {
         monitor.start();
+        alarm.start();
     }
 
-    private void watch(MemorySources wanted) {
+    private void watch(GuardSources all) {
+        MemorySources wanted = all.memory();
         if (wanted.equals(sources)) {
             return;
         }
         sources = wanted;
         countsMachine = wanted.countsMachine();
+        usageFiles = usageFilesOf(all);
         counted.watch(wanted.counted());
         excluded.watch(wanted.excluded());
         meminfo.watch(countsMachine ? SampleFiles.NONE : MEMINFO);
@@ -86,17 +103,42 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
         }
     }
 
+    /** Returns the v1 files whose thresholds tell of all growth. The machine as a whole has none. */
+    private static List<Path> usageFilesOf(GuardSources all) {
+        MemorySources memory = all.memory();
+        if (memory.backend() != BackendKind.CGROUP_V1 || memory.countsMachine()) {
+            return List.of();
+        }
+        return (memory.capacityLimited() ? memory.counted().plus(all.batch()) : memory.counted())
+                .rows().stream()
+                        .flatMap(List::stream)
+                        .filter(file -> file.endsWith("memory.usage_in_bytes"))
+                        .toList();
+    }
+
     @Override
     public MemoryGuard.@Nullable Reading read(Tick tick) {
+        quiet &= expensiveAgeNs + tick.elapsedNs() < QUIET_PERIOD_NS;
+        files.skipExpensive(quiet);
         files.sweep(tick);
+        alarm.onRead(
+                tick.nowNs(),
+                tick.budget().batchRuns()
+                        ? tick.budget().settings().interval().toNanos()
+                        : ResourceGuard.IDLE_PERIOD_NS);
         // A balloon or a new pool of huge pages lowers capacity at once, long before the host is next inspected.
         long ordinary = MemoryCounters.ordinaryBytes(machine()::value) - MemoryCounters.ordinaryBytes(excluded::value);
         long capacityBytes = Math.min(tick.budget().capacity().memoryBytes(), ordinary > 0 ? ordinary : Long.MAX_VALUE);
         long reserveBytes =
                 MemoryLending.reserveOf(capacityBytes, tick.budget().settings().memoryReserveBytes());
         MemoryLending.Reading figures = read(capacityBytes, reserveBytes, tick.elapsedNs());
-        files.skipExpensive(quiet);
-        return figures == null ? null : new MemoryGuard.Reading(capacityBytes, figures);
+        // A cgroup that has been removed has lost its thresholds, even if it is back by now.
+        boolean armed = alarm.watch(UsageAlarm.Thresholds.of(
+                counted.isGone() || batch.isGone() ? List.of() : usageFiles, capacityBytes, reserveBytes));
+        // Once memory is full, growth displaces cache and crosses no threshold.
+        return figures == null
+                ? null
+                : new MemoryGuard.Reading(capacityBytes, figures, armed ? unusedBytes - reserveBytes : 0);
     }
 
     private Meter machine() {
@@ -119,6 +161,7 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
         MemoryAccount services =
                 watched.capacityLimited() ? whole : whole.minus(foreign).minus(borrowed.sorted());
         judgeQuiet(services.usage(), borrowed.usage(), capacityBytes, reserveBytes, elapsedNs);
+        unusedBytes = capacityBytes - services.usage() - borrowed.usage();
         reportLag(Math.abs(all.unsorted()) + Math.abs(borrowed.unsorted()));
         var sample = new MemoryEstimator.Sample(
                 services,
@@ -191,13 +234,11 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
         long usage = servicesBytes + batchBytes;
         expensiveUsage = quiet ? expensiveUsage : usage;
         expensiveAgeNs = quiet ? expensiveAgeNs + elapsedNs : 0;
-        quiet = expensiveAgeNs < QUIET_PERIOD_NS
-                && Math.abs(usage - expensiveUsage) < reserveBytes / 64
-                && usage < capacityBytes - 4 * reserveBytes;
+        quiet = Math.abs(usage - expensiveUsage) < reserveBytes / 64 && usage < capacityBytes - 4 * reserveBytes;
     }
 
     @Override
     public void close() {
-        monitor.close();
+        CloseHelper.closeAll(monitor, alarm);
     }
 }
