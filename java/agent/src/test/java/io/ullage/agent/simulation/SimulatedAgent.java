@@ -54,7 +54,7 @@ public final class SimulatedAgent implements EventSink {
         guard = new Guard(
                 runtime, table.budget(new long[0], ledger.isPaused(), CpuBoost.NONE), backend.controls(), this);
         var context = new GuardContext(runtime, backend.controls(), (resource, tookNs) -> {}, guard::log, this);
-        guard.add("guard", new MemoryGuard(context, host::readMemory));
+        guard.add("guard", new MemoryGuard(context, new FakeMemorySensor(host)));
         guard.add("guard", new CpuGuard(context, host::readCpu));
         guard.add("disk-guard", new DiskGuard(context, host));
         guard.start();
