@@ -46,6 +46,22 @@ public final class LibC {
     /** @param descriptor one {@code struct pollfd} */
     public static native int poll(int[] descriptor, long count, int timeoutMs);
 
+    public static native long pread(int fd, byte[] bytes, long count, long offset);
+
+    public static native int epollCreate1(int flags) throws LastErrorException;
+
+    /** @param event one {@code struct epoll_event} */
+    public static native int epollCtl(int epoll, int operation, int fd, int[] event);
+
+    public static native int epollWait(int epoll, int[] events, int count, int timeoutMs);
+
+    public static native int inotifyInit1(int flags);
+
+    public static native int inotifyAddWatch(int fd, String path, int mask);
+
+    /** For calls that older C libraries lack. Variadic, like {@link #syslog}. */
+    public static native long syscall(long number, long first, long second);
+
     public static native int socket(int family, int type, int protocol);
 
     public static native long sendto(int fd, byte[] bytes, long count, int flags, byte[] address, int addressLength);

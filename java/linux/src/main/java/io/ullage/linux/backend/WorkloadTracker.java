@@ -2,8 +2,10 @@ package io.ullage.linux.backend;
 
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.workload.Allocation;
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Supplier;
 
@@ -29,6 +31,14 @@ public interface WorkloadTracker {
     /** Returns a workload for each cgroup that another manager has started in batch's tree, and that is not known. */
     default List<Allocation> adoptable(Supplier<Collection<Allocation>> known) {
         return List.of();
+    }
+
+    /**
+     * Returns the directory that gains a subdirectory for each job of Ullage's own, and for each workload of another
+     * manager's. Empty if workloads can come or change in other ways, and have to be polled.
+     */
+    default Optional<Path> jobsDirectory() {
+        return Optional.empty();
     }
 
     /** Returns whether batch's tree holds cgroups of another manager's, and so must stay. */

@@ -15,6 +15,7 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupManager;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.sampling.SampleFiles;
+import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -61,6 +62,11 @@ final class CgroupProbe implements WorkloadTracker, WorkloadProbe, LevelProbe {
     @Override
     public List<Allocation> adoptable(Supplier<Collection<Allocation>> known) {
         return adoptedCgroups.arrivals(known);
+    }
+
+    @Override
+    public Optional<Path> jobsDirectory() {
+        return Optional.of(batch.directory(Controller.CPU));
     }
 
     @Override
