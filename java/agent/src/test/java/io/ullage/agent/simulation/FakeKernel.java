@@ -23,6 +23,7 @@ import io.ullage.linux.backend.Processes;
 import io.ullage.linux.backend.Termination;
 import io.ullage.linux.backend.WorkloadProbe;
 import io.ullage.linux.backend.WorkloadTracker;
+import io.ullage.linux.backend.WorkloadWatcher;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.process.Imposed;
 import io.ullage.linux.process.Signal;
@@ -227,6 +228,11 @@ public final class FakeKernel
     @Override
     public boolean exists(int pid) {
         return isAlive(new ProcessId(pid, 1));
+    }
+
+    @Override
+    public WorkloadWatcher watchWorkloads(Runnable onChange) {
+        return new FakeWorkloadWatcher(runtime, this, onChange);
     }
 
     @Override

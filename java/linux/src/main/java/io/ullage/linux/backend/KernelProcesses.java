@@ -4,6 +4,7 @@ import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.kernel.PathBytes;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ActiveThreadCounter;
 import io.ullage.linux.process.Imposed;
 import io.ullage.linux.process.ProcessPriorities;
@@ -27,6 +28,11 @@ public final class KernelProcesses implements Processes {
     @Override
     public boolean exists(int pid) {
         return Signal.couldReach(pid);
+    }
+
+    @Override
+    public WorkloadWatcher watchWorkloads(Runnable onChange) {
+        return new KernelWorkloadWatcher(Procfs.descriptorLimit() / 16, onChange);
     }
 
     @Override

@@ -16,6 +16,9 @@ public interface Processes {
     /** Returns whether anything has this pid, be it a zombie or another process by now. It reads no file. */
     boolean exists(int pid);
 
+    /** Starts a watcher, which runs {@code onChange} on a thread of its own at each signal. */
+    WorkloadWatcher watchWorkloads(Runnable onChange);
+
     boolean anyRunnable(Collection<ProcessId> processes);
 
     /** A process that has gone, or that has changed its user and is out of reach, is passed over. */
