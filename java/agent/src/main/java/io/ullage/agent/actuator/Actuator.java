@@ -32,6 +32,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -45,6 +46,7 @@ public final class Actuator implements AutoCloseable {
     private final EventSink events;
     private final TrafficShaper shaper;
     private final CgroupReconciler reconciler;
+    private final ExitDetector exits;
     private final HostInspector inspector;
 
     public Actuator(Ledger ledger, Backend backend, HostProbe host, LongSupplier clockNs, EventSink events) {
@@ -54,7 +56,16 @@ public final class Actuator implements AutoCloseable {
         this.events = events;
         shaper = new TrafficShaper(ledger, backend, clockNs, events);
         reconciler = new CgroupReconciler(ledger, backend, shaper, events);
-        inspector = new HostInspector(ledger, backend, host, reconciler, shaper, clockNs, events);
+        exits = new ExitDetector(backend, clockNs);
+        inspector = new HostInspector(ledger, backend, host, reconciler, shaper, exits, clockNs, events);
+    }
+
+    /**
+     * Has {@code onChange} run, on another thread, when a workload may have ended or arrived. Call it before any
+     * inspection.
+     */
+    public void signalChangesTo(Runnable onChange) {
+        exits.signalTo(onChange);
     }
 
     /**
@@ -101,7 +112,8 @@ public final class Actuator implements AutoCloseable {
                 levels,
                 ledger.allocations().stream().map(locate).toList(),
                 List.of(),
-                List.of());
+                List.of(),
+                HostInspector.POLLING_NS);
     }
 
     /** Looks for ended and unrecorded workloads and for a changed machine, and repairs drift. */
@@ -174,6 +186,7 @@ public final class Actuator implements AutoCloseable {
                     place(allocation, earlier.get(allocation.uid()), layout);
                 }
             }
+            request.allocations().forEach(allocation -> events.attempt(() -> exits.watch(allocation)));
             List<RunningWorkload> located =
                     request.allocations().stream().map(reconciler::locate).toList();
             return () -> request.done().complete(located);
@@ -271,6 +284,7 @@ public final class Actuator implements AutoCloseable {
         backend.tracker().forget(allocation);
         ledger.release(allocation.uid());
         inspector.forget(allocation.uid());
+        exits.forget(allocation.uid());
     }
 
     /** Any thread may call it. */
@@ -290,6 +304,6 @@ public final class Actuator implements AutoCloseable {
     @Override
     public void close() {
         reconciler.leavePools();
-        inspector.close();
+        CloseHelper.closeAll(inspector, exits);
     }
 }

@@ -39,9 +39,6 @@ final class DriftReconciler implements AutoCloseable {
     private static final long MEMORY_NS = TimeUnit.MINUTES.toNanos(10);
     private static final int MAX_WATCHES = 16;
 
-    /** How long it may be until the next step. */
-    private static final long STEP_NS = TimeUnit.MILLISECONDS.toNanos(500);
-
     /** Pods that appear together, as after a restart, get their turns this many to a period. */
     private static final int TURNS = 2000;
 
@@ -99,15 +96,16 @@ final class DriftReconciler implements AutoCloseable {
 
     /**
      * Reads back the pods that cannot wait for the next step. Returns whether the classes were read too, as they are
-     * twice a period.
+     * once a period.
      *
      * @param staying the pods whose cgroups should exist
+     * @param stepNs how long it may be until the next step
      */
-    boolean step(DesiredCgroups layout, List<Allocation> staying) {
+    boolean step(DesiredCgroups layout, List<Allocation> staying, long stepNs) {
         long nowNs = clockNs.getAsLong();
         long periodNs = layout.node().settings().cgroups().reconcilePeriod().toNanos();
-        verifyPods(layout, staying, nowNs, periodNs);
-        if (nowNs - scannedNs < periodNs / 2) {
+        verifyPods(layout, staying, nowNs, periodNs, stepNs);
+        if (nowNs + stepNs - scannedNs <= periodNs) {
             return false;
         }
         scannedNs = nowNs;
@@ -117,15 +115,15 @@ final class DriftReconciler implements AutoCloseable {
         return true;
     }
 
-    private void verifyPods(DesiredCgroups layout, List<Allocation> staying, long nowNs, long periodNs) {
+    private void verifyPods(DesiredCgroups layout, List<Allocation> staying, long nowNs, long periodNs, long stepNs) {
         int newcomers = 0;
         for (Allocation allocation : staying) {
             LastRead last = lastReads.get(allocation.uid());
             if (last == null) {
-                last = new LastRead(nowNs - STEP_NS - newcomers++ * periodNs / TURNS);
+                last = new LastRead(nowNs - stepNs - newcomers++ * periodNs / TURNS);
                 lastReads.put(allocation.uid(), last);
             }
-            if (nowNs + STEP_NS - last.soundAtNs > periodNs) {
+            if (nowNs + stepNs - last.soundAtNs > periodNs) {
                 last.soundAtNs = nowNs;
                 LastRead due = last;
                 events.attempt(() -> verify(layout, allocation, due, nowNs));

@@ -7,21 +7,29 @@ import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.node.Node;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Level;
-import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.backend.Backend;
+import io.ullage.linux.host.GuardSources;
 import io.ullage.linux.host.HostProbe;
 import io.ullage.linux.sampling.SampleFiles;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Looks for what has changed on the host, and repairs drift. Called only on the actuator's thread. */
 final class HostInspector implements AutoCloseable {
-    /** While a workload's first process is there, its cgroup is read in one of this many inspections. */
-    private static final int INSPECTIONS_PER_READ = 20;
+
+    /** How often it looks while something can change with no signal. */
+    static final long POLLING_NS = TimeUnit.MILLISECONDS.toNanos(500);
+
+    /** Otherwise only drift and the machine are left to look at. */
+    private static final long RESTING_NS = TimeUnit.MILLISECONDS.toNanos(2500);
+
+    /** Cgroups lose their record only by a fault, and it takes a listing of every pod to find them. */
+    private static final long RECOVERY_NS = TimeUnit.MINUTES.toNanos(1);
 
     private final Ledger ledger;
     private final Backend backend;
@@ -29,10 +37,13 @@ final class HostInspector implements AutoCloseable {
     private final CgroupReconciler reconciler;
     private final TrafficShaper shaper;
     private final DriftReconciler drift;
+    private final ExitDetector exits;
     private final AdoptedPriorities adoptedPriorities;
     private final EventSink events;
+    private final LongSupplier clockNs;
+    private @Nullable GuardSources sources;
+    private long recoveredNs;
     private boolean fullScan;
-    private long inspections;
 
     HostInspector(
             Ledger ledger,
@@ -40,6 +51,7 @@ final class HostInspector implements AutoCloseable {
             HostProbe host,
             CgroupReconciler reconciler,
             TrafficShaper shaper,
+            ExitDetector exits,
             LongSupplier clockNs,
             EventSink events) {
         this.ledger = ledger;
@@ -47,7 +59,10 @@ final class HostInspector implements AutoCloseable {
         this.host = host;
         this.reconciler = reconciler;
         this.shaper = shaper;
+        this.exits = exits;
         this.events = events;
+        this.clockNs = clockNs;
+        recoveredNs = clockNs.getAsLong() - RECOVERY_NS;
         drift = new DriftReconciler(backend, reconciler, ledger::record, clockNs, events);
         adoptedPriorities = new AdoptedPriorities(ledger, backend);
     }
@@ -55,7 +70,7 @@ final class HostInspector implements AutoCloseable {
     Inspection inspect(DesiredCgroups layout, InspectionRequest request) {
         HostProbe.HostState state = host.read(request.settings(), request.thorough() || fullScan);
         backend.tracker().refresh();
-        inspections++;
+
         List<Allocation> ended = new ArrayList<>();
         List<Allocation> staying = new ArrayList<>();
         List<RunningWorkload> located = new ArrayList<>();
@@ -64,7 +79,7 @@ final class HostInspector implements AutoCloseable {
             // A change that was asked for after this inspection may have been applied before it.
             if (ledger.holds(allocation)) {
                 events.attempt(() -> {
-                    if (hasEnded(allocation)) {
+                    if (exits.hasEnded(allocation, request.thorough())) {
                         ended.add(allocation);
                     } else if (!request.terminating().contains(allocation.uid())) {
                         staying.add(allocation);
@@ -73,36 +88,27 @@ final class HostInspector implements AutoCloseable {
                 });
             }
         }
-        repair(layout, staying);
+        boolean rests =
+                staying.size() == request.workloads().size() && ledger.isWritable() && exits.signalsAll(staying);
+        long quarterNs = request.settings().cgroups().reconcilePeriod().toNanos() / 4;
+        long periodNs = rests ? Math.max(POLLING_NS, Math.min(RESTING_NS, quarterNs)) : POLLING_NS;
+        repair(layout, staying, periodNs);
+        // The guard compares them at each tick, which is quick while they are one object.
+        sources = sources != null && sources.equals(state.guardSources()) ? sources : state.guardSources();
         boolean same = state.machine().equals(layout.node().machine())
                 && request.settings().equals(layout.node().settings());
         return new Inspection(
                 same ? layout.node() : new Node(state.machine(), request.settings()),
-                state.guardSources(),
+                sources,
                 levels(),
                 located,
                 ended,
-                discover());
+                discover(),
+                periodNs);
     }
 
     Map<Level, SampleFiles> levels() {
         return Maps.toMap(List.of(Level.SHARED, Level.RECLAIMED), backend.levels()::sources);
-    }
-
-    /** An applied pod stays though nothing runs in it, and a kubelet's pod until the kubelet says otherwise. */
-    private boolean hasEnded(Allocation allocation) {
-        return switch (allocation.pod().origin().kind()) {
-            case OWN ->
-                mayHaveEnded(allocation.process()) && !backend.workloads().isRunning(allocation);
-            case ADOPTED -> !backend.workloads().isRunning(allocation);
-            case KUBELET -> false;
-        };
-    }
-
-    private boolean mayHaveEnded(@Nullable ProcessId first) {
-        return first != null
-                && (!backend.processes().exists(first.pid())
-                        || (first.pid() + inspections) % INSPECTIONS_PER_READ == 0);
     }
 
     /** With no cgroup, a workload's files are those of its processes, which come and go. */
@@ -112,14 +118,14 @@ final class HostInspector implements AutoCloseable {
                 : Optional.empty();
     }
 
-    private void repair(DesiredCgroups layout, List<Allocation> staying) {
+    private void repair(DesiredCgroups layout, List<Allocation> staying, long periodNs) {
         events.attempt(() -> adoptedPriorities.demoteNew(staying, fullScan));
         if (!ledger.isWritable()) {
             events.attempt(ledger::rewrite);
         }
         // This comes first, or what a release has changed would be blamed on another writer.
         events.attempt(() -> reconciler.catchUp(layout));
-        fullScan = drift.step(layout, staying);
+        fullScan = drift.step(layout, staying, periodNs);
         if (fullScan) {
             events.attempt(() -> reconciler.converge(layout));
             shaper.follow(layout.node());
@@ -129,7 +135,8 @@ final class HostInspector implements AutoCloseable {
     private List<Allocation> discover() {
         List<Allocation> found = new ArrayList<>();
         events.attempt(() -> found.addAll(backend.tracker().adoptable(ledger::allocations)));
-        if (fullScan) {
+        if (fullScan && clockNs.getAsLong() - recoveredNs >= RECOVERY_NS) {
+            recoveredNs = clockNs.getAsLong();
             events.attempt(() -> found.addAll(
                     backend.tracker().unrecorded(ledger.uids(), List.of(), (label, hasProcesses) -> Optional.empty())));
         }

@@ -14,6 +14,7 @@ import java.util.Map;
  * @param located the workloads whose files have been found anew
  * @param ended those that have no process left
  * @param discovered those that run in Ullage's trees and have no record
+ * @param periodNs how soon the next is needed, unless the kernel signals a change
  */
 public record Inspection(
         Node node,
@@ -21,4 +22,5 @@ public record Inspection(
         Map<Level, SampleFiles> levels,
         List<RunningWorkload> located,
         List<Allocation> ended,
-        List<Allocation> discovered) {}
+        List<Allocation> discovered,
+        long periodNs) {}
