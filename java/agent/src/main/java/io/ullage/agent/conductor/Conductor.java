@@ -34,6 +34,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Supplier;
 import org.agrona.CloseHelper;
 import org.agrona.concurrent.ManyToOneConcurrentArrayQueue;
@@ -54,6 +55,7 @@ public final class Conductor implements Executor, AutoCloseable {
             new ManyToOneConcurrentArrayQueue<>(8 * MAX_REQUESTS + 3 * MAX_ENDINGS);
     private final Semaphore requests = new Semaphore(MAX_REQUESTS);
     private final Semaphore endings = new Semaphore(MAX_ENDINGS);
+    private final AtomicBoolean hostChanged = new AtomicBoolean();
     private final KeyedSequencer turns = new KeyedSequencer();
     private final WorkloadTable table;
     private final Guard guard;
@@ -104,6 +106,11 @@ public final class Conductor implements Executor, AutoCloseable {
         queue = new JobQueue(runtime, queueParts, workloads, memory, shortages::strandedBytes);
         queue.restore(table.allocations());
         jobs = new JobProxy(queue, thread::wake);
+        actuator.signalChangesTo(() -> {
+            hostChanged.set(true);
+            guard.onExit();
+            thread.wake();
+        });
     }
 
     /** Completes once the workloads that ended while no agent ran have been released. */
@@ -266,6 +273,9 @@ public final class Conductor implements Executor, AutoCloseable {
     private long step(long nowNs) {
         guard.drainEvents(events::add);
         commands.drain(Runnable::run);
+        if (hostChanged.getAndSet(false)) {
+            reconciliation.hurry();
+        }
         Loans loans = guard.loans();
         shortages.step(loans.memory(), loans.atNs());
         long evictionsDueNs = evictions.step();
@@ -287,6 +297,7 @@ public final class Conductor implements Executor, AutoCloseable {
         evictions.onRelease(release, oomKillsEndJobs);
         shortages.onRelease(release);
         queue.onRelease(release, oomKillsEndJobs);
+        guard.onExit();
     }
 
     /** Tells the table and the queue of the workloads that are being ended. */

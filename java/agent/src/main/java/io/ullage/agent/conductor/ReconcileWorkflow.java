@@ -24,9 +24,9 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
- * Keeps the table true to the host. Twice a second it has the actuator inspect the host, and acts on what that finds:
- * it releases the workloads that have ended, admits those that were discovered, and places again those that a change of
- * the machine has displaced. Called only on the conductor's thread.
+ * Keeps the table true to the host. It has the actuator inspect the host as often as that asks, and acts on what that
+ * finds: it releases the workloads that have ended, admits those that were discovered, and places again those that a
+ * change of the machine has displaced. Called only on the conductor's thread.
  */
 final class ReconcileWorkflow {
     private static final long PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
@@ -39,7 +39,8 @@ final class ReconcileWorkflow {
     private final Consumer<Release> releases;
     private final EventSink events;
     private Settings settings;
-    private long dueNs;
+    private long begunNs;
+    private long periodNs = PERIOD_NS;
     private boolean hurried = true;
     private boolean reconciling;
     private boolean releasing;
@@ -80,13 +81,13 @@ final class ReconcileWorkflow {
             releasedExits = table.exits();
             whenDone(release(List.of()), () -> releasing = false);
         }
-        if (!reconciling && (hurried || nowNs - dueNs >= 0)) {
+        if (!reconciling && (hurried || nowNs - begunNs >= periodNs)) {
             reconciling = true;
             hurried = false;
-            dueNs = nowNs + PERIOD_NS;
+            begunNs = nowNs;
             whenDone(reconcile(false), () -> reconciling = false);
         }
-        return reconciling ? nowNs + PERIOD_NS : dueNs;
+        return nowNs + (reconciling ? PERIOD_NS : Math.min(PERIOD_NS, begunNs + periodNs - nowNs));
     }
 
     /** Completes once the workloads that had ended have been released. */
@@ -109,6 +110,7 @@ final class ReconcileWorkflow {
         }
         boolean changed = !found.node().equals(table.node());
         table.update(found);
+        periodNs = found.periodNs();
         commits.publisher().publish();
         if (changed) {
             // What the new node allows, such as shaping, is known only once it has been written.

@@ -66,8 +66,7 @@ class ConductorTest {
     @Test
     void aWorkloadThatEndsIsReleased() {
         agent.run(JOB).alive = false;
-        pass(600);
-
+        pass(25);
         assertThat(agent.events).containsExactly("admitted job", "released job");
         assertThat(host.store.uids()).isEmpty();
     }
