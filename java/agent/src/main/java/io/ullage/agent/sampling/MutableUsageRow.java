@@ -35,6 +35,8 @@ public final class MutableUsageRow {
     long bookedMbps;
     boolean enforced;
 
+    final RestSchedule rest;
+
     private final String label;
     private final Meter meter;
     private long accountedFigures = Long.MIN_VALUE;
@@ -43,6 +45,7 @@ public final class MutableUsageRow {
         this.slot = slot;
         this.label = label;
         this.meter = meter;
+        rest = new RestSchedule(meter);
         name = label.getBytes(UTF_8);
     }
 
@@ -82,8 +85,8 @@ public final class MutableUsageRow {
 
     void measure(SampleRing ring, long elapsedNs) {
         millicores = rate(Field.CPU_USAGE_USEC, elapsedNs);
-        throttledPermille = rate(Field.CPU_THROTTLED_USEC, elapsedNs);
-        cpuStallPermille = rate(Field.CPU_SOME_STALL_USEC, elapsedNs);
+        throttledPermille = rest.permille(Field.CPU_THROTTLED_USEC, elapsedNs, throttledPermille);
+        cpuStallPermille = rest.permille(Field.CPU_SOME_STALL_USEC, elapsedNs, cpuStallPermille);
         long available = meter.value(Field.MEMORY_AVAILABLE_BYTES);
         memoryBytes = available == Field.UNKNOWN
                 ? meter.value(Field.MEMORY_USAGE_BYTES)
@@ -91,6 +94,14 @@ public final class MutableUsageRow {
         takeAccount();
         // Of a crowd of processes only some are swept, and the account has the rest.
         memoryBytes = level == null ? memoryBytes : Math.max(memoryBytes, freedBytes);
+        recordIn(ring);
+    }
+
+    long worstStallPermille() {
+        return Math.max(Math.max(cpuStallPermille, throttledPermille), Math.max(memoryStallPermille, ioStallPermille));
+    }
+
+    void recordIn(SampleRing ring) {
         ring.put(cpuSeries(), millicores);
         ring.put(stallSeries(), cpuStallPermille);
     }

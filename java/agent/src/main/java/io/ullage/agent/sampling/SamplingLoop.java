@@ -39,8 +39,8 @@ import org.jspecify.annotations.Nullable;
 public final class SamplingLoop implements AutoCloseable {
     public static final int WINDOW = 10;
     private static final long EXPENSIVE_PERIOD_NS = TimeUnit.SECONDS.toNanos(5);
-    /** The kernel ages and writes back the pages of a cgroup that sleeps. */
-    private static final long WHOLE_PERIOD_NS = TimeUnit.SECONDS.toNanos(30);
+    /** With fewer rows than this, a sweep costs so little that none need rest. */
+    private static final int MANY_ROWS = 50;
 
     private static final String MACHINE = "machine";
     private static final SampleFiles MACHINE_FILES = SampleFiles.row(Stream.concat(
@@ -69,7 +69,7 @@ public final class SamplingLoop implements AutoCloseable {
     private @Nullable Snapshot followed;
     private long sweptNs;
     private long expensiveSweptNs;
-    private long wholeSweptNs;
+
     private volatile List<Pool> pools = List.of();
     private volatile Cost cost = new Cost(0, 0, 0, 0);
 
@@ -86,7 +86,7 @@ public final class SamplingLoop implements AutoCloseable {
         this.runtime = runtime;
         sweptNs = runtime.nowNs();
         expensiveSweptNs = sweptNs;
-        wholeSweptNs = sweptNs;
+
         this.table = table;
         this.backend = backend;
         this.observing = observing;
@@ -144,9 +144,9 @@ public final class SamplingLoop implements AutoCloseable {
         boolean expensive = rows.hasNewFiles() || nowNs - expensiveSweptNs >= EXPENSIVE_PERIOD_NS;
         sweptNs = nowNs;
         long startNs = runtime.nowNs();
-        boolean whole = expensive && nowNs - wholeSweptNs >= WHOLE_PERIOD_NS;
-        wholeSweptNs = whole ? nowNs : wholeSweptNs;
-        int failures = expensive && !whole ? sampler.sweepChanged() : sampler.sweep(expensive);
+        // A reader of the stream is promised every figure.
+        rows.allowRest(rows.byName().size() >= MANY_ROWS && !sweeps.hasListeners());
+        int failures = sampler.sweep(expensive);
         long endNs = runtime.nowNs();
         cost = new Cost(
                 cost.sweeps() + 1,
@@ -155,7 +155,7 @@ public final class SamplingLoop implements AutoCloseable {
                 sampler.fileCount());
         sweeps.publish(new RawSweep(cost.sweeps(), endNs, rows.meters()));
 
-        rows.measure(elapsedNs, expensive ? nowNs - expensiveSweptNs : 0);
+        rows.measure(elapsedNs, expensive);
         expensiveSweptNs = expensive ? nowNs : expensiveSweptNs;
         publish(snapshot, elapsedNs);
     }

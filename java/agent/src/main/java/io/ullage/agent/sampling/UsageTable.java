@@ -28,6 +28,7 @@ final class UsageTable {
     private MutableUsageRow[] inOrder = {};
     private SampleRing ring = new SampleRing(SamplingLoop.WINDOW, 64);
     private boolean hasNewFiles;
+    private boolean mayRest;
     private @Nullable List<UsageRow> usages;
 
     UsageTable(Sampler sampler, SampleTable table) {
@@ -95,22 +96,38 @@ final class UsageTable {
     /**
      * Works out the rates of the sweep that has just been made, and puts them in the table.
      *
-     * @param expensiveElapsedNs since the expensive files were read before; 0 if this sweep left them out
+     * @param expensive whether it read the expensive files
      */
-    synchronized void measure(long elapsedNs, long expensiveElapsedNs) {
+    synchronized void measure(long elapsedNs, boolean expensive) {
         hasNewFiles = false;
         usages = null;
         ring.advance();
         for (MutableUsageRow row : inOrder) {
+            if (!row.rest.catchUp(elapsedNs)) {
+                row.recordIn(ring);
+                continue;
+            }
             row.measure(ring, elapsedNs);
+            long expensiveElapsedNs = row.rest.takeExpensiveSpanNs(expensive);
             if (expensiveElapsedNs > 0) {
                 row.measureExpensive(expensiveElapsedNs);
             }
+            row.rest.decide(elapsedNs, row.worstStallPermille(), row.memoryBytes, mayRest);
         }
         ring.summarise(SamplingLoop.WINDOW);
         for (MutableUsageRow row : inOrder) {
             row.takeSummary(ring);
-            table.put(row);
+            if (expensive || !row.rest.wasSkipped()) {
+                table.put(row);
+            }
         }
+    }
+
+    /** Says, before a sweep, whether rows may rest. */
+    void allowRest(boolean allowed) {
+        if (mayRest && !allowed) {
+            meters.values().forEach(meter -> meter.rest(false));
+        }
+        mayRest = allowed;
     }
 }

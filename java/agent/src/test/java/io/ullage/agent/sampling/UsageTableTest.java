@@ -34,8 +34,8 @@ class UsageTableTest {
             for (int second = 0; second < 20; second++) {
                 Files.writeString(usage, "usage_usec " + 250_000 * second + "\n");
                 long before = threads.getCurrentThreadAllocatedBytes();
-                sampler.sweepChanged();
-                rows.measure(SECOND_NS, SECOND_NS);
+                sampler.sweep(true);
+                rows.measure(SECOND_NS, true);
                 least = Math.min(least, threads.getCurrentThreadAllocatedBytes() - before);
             }
             assertThat(least).isZero();

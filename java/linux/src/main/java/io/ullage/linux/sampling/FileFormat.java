@@ -28,6 +28,8 @@ public enum FileFormat {
     MEMORY_SWAP("memory.swap.current"),
     ZFS_ARCSTATS("arcstats");
 
+    private static final FileFormat[] BY_CODE = values();
+
     @SuppressWarnings("ImmutableEnumChecker") // List.of is immutable.
     private final List<String> names;
 
@@ -44,6 +46,10 @@ public enum FileFormat {
                 .filter(format -> format.names.contains(name))
                 .findFirst()
                 .orElseThrow(() -> new IllegalArgumentException("no parser for " + file));
+    }
+
+    static FileFormat of(short code) {
+        return BY_CODE[code];
     }
 
     /** The names of the cgroup files among them. */

@@ -32,6 +32,7 @@ final class FileSlots {
 
     private final BitSet used = new BitSet();
     private UnsafeBuffer slots = OffHeap.allocate(16 * SIZE);
+    private UnsafeBuffer gathered = OffHeap.allocate(16 * SIZE);
     private int descriptorsLeft;
 
     /** @param descriptors how many it may hold. Further files are opened and closed in each sweep */
@@ -72,12 +73,49 @@ final class FileSlots {
         used.clear(slot);
     }
 
-    /** Sweeps leave out the expensive files of these rows from now on, and of no others. */
-    void rest(BitSet rows) {
-        for (int slot = used.nextSetBit(0); slot >= 0; slot = used.nextSetBit(slot + 1)) {
-            int at = slot * SIZE;
-            int flags = slots.getShort(at + FLAGS) & ~REST;
-            slots.putShort(at + FLAGS, (short) (rows.get(slots.getInt(at + ROW)) ? flags | REST : flags));
+    /** Returns the slot that gives a cgroup's CPU time, or -1. */
+    int cpuTimeAmong(int[] row) {
+        int found = -1;
+        for (int slot : row) {
+            FileFormat format = formatOf(slot);
+            // The cpu.stat of v1 has no usage.
+            found = format == FileFormat.CPUACCT_USAGE || (format == FileFormat.CPU_STAT && found < 0) ? slot : found;
+        }
+        return found;
+    }
+
+    /** Has sweeps leave out all of these slots but that one, or none of them. */
+    void rest(int[] row, boolean resting) {
+        int kept = cpuTimeAmong(row);
+        for (int slot : row) {
+            int at = slot * SIZE + FLAGS;
+            int usual = formatOf(slot).isExpensive() ? EXPENSIVE : 0;
+            slots.putShort(
+                    at, (short) ((slots.getShort(at) & HOLD) | (resting && slot != kept ? EXPENSIVE | REST : usual)));
+        }
+    }
+
+    private FileFormat formatOf(int slot) {
+        return FileFormat.of(slots.getShort(slot * SIZE + FORMAT));
+    }
+
+    /** Copies some slots to an array of their own, in which none rests, and returns its address. */
+    long gather(int[] row) {
+        while (gathered.capacity() < row.length * SIZE) {
+            gathered = OffHeap.doubled(gathered);
+        }
+        for (int i = 0; i < row.length; i++) {
+            gathered.putBytes(i * SIZE, slots, row[i] * SIZE, SIZE);
+            gathered.putShort(i * SIZE + FLAGS, (short) (gathered.getShort(i * SIZE + FLAGS) & HOLD));
+        }
+        return gathered.addressOffset();
+    }
+
+    /** Takes back what a sweep of that array has found. */
+    void scatter(int[] row) {
+        for (int i = 0; i < row.length; i++) {
+            slots.putInt(row[i] * SIZE + FD, gathered.getInt(i * SIZE + FD));
+            slots.putInt(row[i] * SIZE + ERROR, gathered.getInt(i * SIZE + ERROR));
         }
     }
 

@@ -17,6 +17,8 @@ public final class Meter {
     private final Map<List<Path>, Integer> rowsBySource = new HashMap<>();
     private SampleFiles sources = SampleFiles.NONE;
     private int[] rows = {};
+    private boolean resting;
+    private @Nullable MemoryAccount restingMemory;
 
     public Meter(Sampler sampler) {
         this.sampler = sampler;
@@ -27,6 +29,7 @@ public final class Meter {
         if (wanted.equals(sources)) {
             return false;
         }
+        rest(false);
         sources = wanted;
         Set<List<Path>> staying = new HashSet<>(wanted.rows());
         rowsBySource.entrySet().removeIf(entry -> {
@@ -40,6 +43,32 @@ public final class Meter {
                 .mapToInt(source -> rowsBySource.computeIfAbsent(source, sampler::add))
                 .toArray();
         return true;
+    }
+
+    /** Whether it measures one cgroup, as it must to rest. */
+    public boolean canRest() {
+        return rows.length == 1 && sampler.givesCpuTime(rows[0]);
+    }
+
+    /** While it rests, sweeps read its CPU time alone, and its other figures stand still. New sources end a rest. */
+    public void rest(boolean wanted) {
+        if (wanted != resting && canRest()) {
+            resting = wanted;
+            restingMemory = null;
+            sampler.rest(rows[0], wanted);
+        }
+    }
+
+    public boolean isResting() {
+        return resting;
+    }
+
+    /** Reads all its files now, as a part of the last sweep. */
+    public void readWhole() {
+        restingMemory = null;
+        for (int row : rows) {
+            sampler.readWhole(row);
+        }
     }
 
     public boolean isEmpty() {
@@ -64,6 +93,13 @@ public final class Meter {
 
     /** Null if no row can be read, or if one that is still there cannot: too small a sum would mislead. */
     public @Nullable MemoryAccount memory() {
+        if (resting && restingMemory == null) {
+            restingMemory = sumMemory();
+        }
+        return resting ? restingMemory : sumMemory();
+    }
+
+    private @Nullable MemoryAccount sumMemory() {
         MemoryAccount sum = null;
         for (Map.Entry<List<Path>, Integer> source : rowsBySource.entrySet()) {
             int row = source.getValue();

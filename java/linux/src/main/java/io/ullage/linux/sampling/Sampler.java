@@ -12,10 +12,9 @@ import io.ullage.linux.process.ProcessPriorities;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.BitSet;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.IntPredicate;
+import org.agrona.collections.Int2ObjectHashMap;
 import org.agrona.concurrent.UnsafeBuffer;
 
 /**
@@ -41,15 +40,11 @@ public final class Sampler implements AutoCloseable {
     private final UnsafeBuffer cpus;
     private final UnsafeBuffer earlierCpus;
     private final FileSlots files;
-    private final Map<Integer, int[]> slotsByRow = new HashMap<>();
+    private final Int2ObjectHashMap<int[]> slotsByRow = new Int2ObjectHashMap<>();
     private final BitSet usedRows = new BitSet();
     private UnsafeBuffer rows = OffHeap.allocate(4 * ROW_BYTES);
     private UnsafeBuffer earlierRows = OffHeap.allocate(4 * ROW_BYTES);
     private boolean hasUnreadFiles;
-    /** The table as the last {@link #sweepChanged} left it, and the rows in which that had found nothing new. */
-    private UnsafeBuffer comparedRows = OffHeap.allocate(4 * ROW_BYTES);
-
-    private final BitSet stillRows = new BitSet();
 
     /** @param descriptors how many it may hold open */
     public Sampler(int descriptors) {
@@ -64,10 +59,13 @@ public final class Sampler implements AutoCloseable {
         request.putInt(SCRATCH_SIZE, scratch.capacity());
     }
 
-    /** A sampler that may hold all of the process's descriptors, but for a share left to sockets and the guard. */
+    /**
+     * A sampler that may hold all of the process's descriptors, but for a share left to sockets, the guard and the
+     * watches for exits.
+     */
     public static Sampler withSpareDescriptors() {
         int limit = Procfs.descriptorLimit();
-        return new Sampler(limit - Math.min(1024, limit * 3 / 4));
+        return new Sampler(limit - Math.min(1024, limit * 3 / 4) - limit / 16);
     }
 
     /** The fields that files of these names feed: those that libullage forgets when it cannot read them. */
@@ -89,11 +87,10 @@ public final class Sampler implements AutoCloseable {
         if (row * ROW_BYTES == rows.capacity()) {
             rows = OffHeap.doubled(rows);
             earlierRows = OffHeap.doubled(earlierRows);
-            comparedRows = OffHeap.doubled(comparedRows);
         }
         rows.setMemory(row * ROW_BYTES, ROW_BYTES, (byte) Field.UNKNOWN);
         earlierRows.setMemory(row * ROW_BYTES, ROW_BYTES, (byte) Field.UNKNOWN);
-        comparedRows.setMemory(row * ROW_BYTES, ROW_BYTES, (byte) Field.UNKNOWN);
+
         slotsByRow.put(
                 row, sources.stream().mapToInt(file -> files.add(file, row)).toArray());
         usedRows.set(row);
@@ -114,42 +111,40 @@ public final class Sampler implements AutoCloseable {
     public int sweep(boolean withExpensive) {
         earlierRows.putBytes(0, rows, 0, usedRows.length() * ROW_BYTES);
         earlierCpus.putBytes(0, cpus, 0, cpus.capacity());
-        request.putLong(FILES, files.address());
-        request.putInt(FILE_COUNT, files.bound());
-        request.putLong(ROWS, rows.addressOffset());
-        request.putInt(WITH_EXPENSIVE, withExpensive || hasUnreadFiles ? 1 : 0);
+        int failures = read(files.address(), files.bound(), withExpensive || hasUnreadFiles);
         hasUnreadFiles = false;
-        int failures = LibUllage.sweep(request.addressOffset());
         if (failures > 0) {
             files.yieldIfExhausted();
         }
         return failures;
     }
 
-    /**
-     * Like a sweep with the expensive files, but leaves out those of rows that are asleep: no figure of theirs, their
-     * CPU time included, has moved since the call before last. A task has to run before it can stall or take memory.
-     */
-    public int sweepChanged() {
-        keepStill(stillRows);
-        files.rest(stillRows);
-        int failures = sweep(true);
-        stillRows.clear();
-        files.rest(stillRows);
-        stillRows.or(usedRows);
-        keepStill(stillRows);
-        comparedRows.putBytes(0, rows, 0, usedRows.length() * ROW_BYTES);
-        return failures;
+    private int read(long slotsAddress, int count, boolean withExpensive) {
+        request.putLong(FILES, slotsAddress);
+        request.putInt(FILE_COUNT, count);
+        request.putLong(ROWS, rows.addressOffset());
+        request.putInt(WITH_EXPENSIVE, withExpensive ? 1 : 0);
+        return LibUllage.sweep(request.addressOffset());
     }
 
-    private void keepStill(BitSet candidates) {
-        for (int row = candidates.nextSetBit(0); row >= 0; row = candidates.nextSetBit(row + 1)) {
-            boolean still = value(row, Field.CPU_USAGE_USEC) != Field.UNKNOWN;
-            for (int at = row * ROW_BYTES; still && at < (row + 1) * ROW_BYTES; at += Long.BYTES) {
-                still = rows.getLong(at) == comparedRows.getLong(at);
-            }
-            candidates.set(row, still);
-        }
+    boolean givesCpuTime(int row) {
+        return files.cpuTimeAmong(slotsOf(row)) >= 0;
+    }
+
+    /** Has sweeps read only the CPU time of a cgroup's row, or all of it again. The rest keeps its last values. */
+    void rest(int row, boolean resting) {
+        files.rest(slotsOf(row), resting);
+    }
+
+    /** Reads every file of one row now, as a part of the last sweep. */
+    void readWhole(int row) {
+        int[] slots = slotsOf(row);
+        read(files.gather(slots), slots.length, true);
+        files.scatter(slots);
+    }
+
+    private int[] slotsOf(int row) {
+        return requireNonNull(slotsByRow.get(row));
     }
 
     public long value(int row, Field field) {
@@ -167,7 +162,7 @@ public final class Sampler implements AutoCloseable {
     }
 
     private boolean hasError(int row, IntPredicate which) {
-        for (int slot : requireNonNull(slotsByRow.get(row))) {
+        for (int slot : slotsOf(row)) {
             if (which.test(files.errorOf(slot))) {
                 return true;
             }
@@ -206,6 +201,6 @@ public final class Sampler implements AutoCloseable {
 
     @Override
     public void close() {
-        List.copyOf(slotsByRow.keySet()).forEach(this::remove);
+        Arrays.stream(usedRows.stream().toArray()).forEach(this::remove);
     }
 }

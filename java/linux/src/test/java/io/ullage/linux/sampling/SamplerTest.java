@@ -70,47 +70,43 @@ class SamplerTest {
     }
 
     @Test
-    void leavesOutTheDearFilesOfACgroupThatSleeps(@TempDir Path directory) throws IOException {
-        Path cpu = Files.writeString(directory.resolve("cpu.stat"), "usage_usec 1\n");
-        Path stall = directory.resolve("io.pressure");
+    void aRowAtRestGivesOnlyItsCpuTimeUntilItIsReadWhole(@TempDir Path directory) throws IOException {
+        Path throttling = Files.writeString(directory.resolve("cpu.stat"), "throttled_time 1000\n");
+        Path cpu = Files.writeString(directory.resolve("cpuacct.usage"), "1000\n");
+        Path stall = Files.writeString(directory.resolve("io.pressure"), "some total=1\n");
         try (var sampler = new Sampler(10)) {
-            int row = sampler.add(List.of(cpu, stall));
-            for (int total : new int[] {1, 2, 3, 3}) {
-                Files.writeString(stall, "some total=" + total + "\n");
-                sampler.sweepChanged();
-                assertThat(sampler.value(row, Field.IO_SOME_STALL_USEC))
-                        .as("a stall goes on without CPU time")
-                        .isEqualTo(total);
-            }
-
-            Files.writeString(stall, "some total=4\n");
-            sampler.sweepChanged();
-            assertThat(sampler.value(row, Field.IO_SOME_STALL_USEC)).isEqualTo(3);
-
-            Files.writeString(cpu, "usage_usec 2\n");
-            sampler.sweep(false);
-            sampler.sweepChanged();
-            assertThat(sampler.value(row, Field.IO_SOME_STALL_USEC)).isEqualTo(4);
-
-            sampler.sweepChanged();
-            Files.writeString(stall, "some total=5\n");
+            int row = sampler.add(List.of(throttling, cpu, stall));
             sampler.sweep(true);
-            assertThat(sampler.value(row, Field.IO_SOME_STALL_USEC)).isEqualTo(5);
+            sampler.rest(row, true);
+            Files.writeString(throttling, "throttled_time 3000\n");
+            Files.writeString(cpu, "4000\n");
+            Files.writeString(stall, "some total=5\n");
+            List<Field> fields = List.of(Field.CPU_THROTTLED_USEC, Field.CPU_USAGE_USEC, Field.IO_SOME_STALL_USEC);
+
+            sampler.sweep(true);
+            assertThat(fields).map(field -> sampler.growth(row, field)).containsExactly(0L, 3L, 0L);
+            sampler.readWhole(row);
+            assertThat(fields).map(field -> sampler.growth(row, field)).containsExactly(2L, 3L, 4L);
+
+            sampler.rest(row, false);
+            Files.writeString(throttling, "throttled_time 4000\n");
+            Files.writeString(stall, "some total=6\n");
+            sampler.sweep(false);
+            assertThat(fields).map(field -> sampler.growth(row, field)).containsExactly(1L, 0L, 0L);
         }
     }
 
     @Test
-    void aRowThatTakesASleepersPlaceIsReadWhole(@TempDir Path directory) throws IOException {
+    void aRowThatTakesThePlaceOfOneAtRestIsReadWhole(@TempDir Path directory) throws IOException {
         List<Path> files = List.of(
                 Files.writeString(directory.resolve("cpu.stat"), "usage_usec 1\n"),
                 Files.writeString(directory.resolve("memory.stat"), "anon 7\n"));
         try (var sampler = new Sampler(10)) {
             int sleeper = sampler.add(files);
-            sampler.sweepChanged();
-            sampler.sweepChanged();
+            sampler.rest(sleeper, true);
             sampler.remove(sleeper);
             int row = sampler.add(files);
-            sampler.sweepChanged();
+            sampler.sweep(false);
             assertThat(row).isEqualTo(sleeper);
             assertThat(sampler.value(row, Field.MEMORY_ANON_BYTES)).isEqualTo(7);
         }
