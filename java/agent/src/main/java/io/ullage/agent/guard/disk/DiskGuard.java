@@ -56,6 +56,10 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
     private final Io io;
     private final Map<Disk, PeriodGate> logGates = new HashMap<>();
     private final Set<Disk> logged = new HashSet<>();
+    private Map<Disk, Reading> decidedOn = Map.of();
+    private long decidedNs;
+    private boolean paused;
+    private boolean hasTraffic;
     private boolean squeezed;
 
     public DiskGuard(GuardContext context, Io io) {
@@ -75,10 +79,21 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
 
     @Override
     public Map<Disk, State> decide(Map<Disk, State> states, @Nullable Map<Disk, Reading> readings, Tick tick) {
+        // Most ticks find no traffic, and should cost next to nothing.
+        if (!hasTraffic
+                && decidedOn.equals(readings)
+                && tick.budget().paused() == paused
+                && tick.nowNs() - decidedNs < VERIFY_NS) {
+            return states;
+        }
+        decidedOn = requireNonNull(readings);
+        decidedNs = tick.nowNs();
+        paused = tick.budget().paused();
+        hasTraffic = readings.values().stream().anyMatch(reading -> reading.traffic() != null);
         DiskSettings settings = tick.budget().disk();
         var policy = new DiskLending(settings.stallPercent() * 10L, settings.busyPercent() / 100.0);
         Map<Disk, State> next = new HashMap<>();
-        requireNonNull(readings).forEach((disk, reading) -> {
+        readings.forEach((disk, reading) -> {
             State before = states.get(disk);
             DiskLending.Loan opening = DiskLending.Loan.opening(tick.nowNs());
             DiskLending.Loan loan = reading.traffic() == null
@@ -97,11 +112,16 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
 
     @Override
     public void apply(Map<Disk, State> before, Map<Disk, State> after, Tick tick) {
-        io.cap(Maps.transformValues(after, State::cap));
+        if (decidedNs == tick.nowNs()) {
+            io.cap(Maps.transformValues(after, State::cap));
+        }
     }
 
     @Override
     public void describe(Map<Disk, State> before, Map<Disk, State> after, Tick tick) {
+        if (decidedNs != tick.nowNs()) {
+            return;
+        }
         logGates.keySet().retainAll(after.keySet());
         logged.retainAll(after.keySet());
         after.forEach((disk, state) -> {
@@ -140,9 +160,10 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
     @Override
     public long periodNs(Map<Disk, State> states, Budget budget) {
 
-        return states.values().stream().anyMatch(state -> state.reading().traffic() != null)
-                ? BUSY_PERIOD_NS
-                : QUIET_PERIOD_NS;
+        if (hasTraffic) {
+            return BUSY_PERIOD_NS;
+        }
+        return budget.batchRuns() || budget.paused() != paused ? QUIET_PERIOD_NS : RESTING_PERIOD_NS;
     }
 
     /** Batch keeps the fixed caps, and those of a pause. */

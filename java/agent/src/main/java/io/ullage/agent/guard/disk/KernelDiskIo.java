@@ -1,5 +1,6 @@
 package io.ullage.agent.guard.disk;
 
+import com.google.common.collect.Maps;
 import io.ullage.agent.guard.Tick;
 import io.ullage.agent.state.EventSink;
 import io.ullage.core.quantity.DiskRate;
@@ -30,6 +31,7 @@ public final class KernelDiskIo implements DiskGuard.Io {
     private final Map<Disk, DiskRate> fixed = new HashMap<>();
     private final Map<Disk, Written> written = new HashMap<>();
     private @Nullable DiskSettings scannedUnder;
+    private Map<Disk, DiskGuard.Reading> quiet = Map.of();
     private long scannedNs;
     private boolean busy;
 
@@ -44,6 +46,7 @@ public final class KernelDiskIo implements DiskGuard.Io {
         DiskSettings settings = tick.budget().disk();
         if (!settings.equals(scannedUnder) || tick.nowNs() - scannedNs > SCAN_NS) {
             scan(settings);
+            quiet = Map.copyOf(Maps.transformValues(fixed, cap -> new DiskGuard.Reading(cap, null)));
             scannedUnder = settings;
             scannedNs = tick.nowNs();
         }
@@ -51,11 +54,12 @@ public final class KernelDiskIo implements DiskGuard.Io {
                 && tick.budget().batchRuns()
                 && (busy || sampler.anyoneHasWaited())
                 && (sampler.readBatch(levels.batchCgroups(), tick.nowNs()) || squeezed);
-        if (busy) {
-            sampler.readNeighbours(protectedCgroups.get(), tick.nowNs());
+        if (!busy) {
+            return quiet;
         }
+        sampler.readNeighbours(protectedCgroups.get(), tick.nowNs());
         Map<Disk, DiskGuard.Reading> readings = new HashMap<>();
-        fixed.forEach((disk, cap) -> readings.put(disk, new DiskGuard.Reading(cap, busy ? sampler.of(disk) : null)));
+        fixed.forEach((disk, cap) -> readings.put(disk, new DiskGuard.Reading(cap, sampler.of(disk))));
         return readings;
     }
 
