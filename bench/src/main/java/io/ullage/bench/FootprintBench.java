@@ -11,6 +11,7 @@ import io.ullage.harness.ScratchCgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
+import io.ullage.linux.kernel.Procfs;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,9 +21,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -32,15 +35,26 @@ final class FootprintBench {
     private static final int MANY_PODS = 2000;
     private static final Pattern PAUSE = Pattern.compile("Pause .* ([0-9.]+)ms$");
 
-    /** An agent whose pods each have a sleeping process. */
-    private static final class Populated implements AutoCloseable {
+    /** Each pod's process waits for a pipe that stays silent, for this many seconds at a time, and ends by itself. */
+    private static final String POD_PROCESSES = """
+    exec 9<&0
+    for i in $(seq %d); do
+      while ((SECONDS < 900)); do read -t %s -u 9; (($? > 128)) || exit; done & echo $!
+    done
+    wait""";
+
+    private static final String ASLEEP = "900";
+    private static final String FIVE_TIMES_A_SECOND = "0.2";
+
+    /** An agent whose pods each have a process. */
+    static final class Populated implements AutoCloseable {
         final Sandbox box = new Sandbox(ScratchCgroup.create());
         final Path collections = box.directory.resolve("gc.log");
 
         Populated() throws IOException {}
 
-        /** @param lends whether one pod in ten is batch, so that the guard ticks at its full rate */
-        Process start(int pods, boolean lends) throws IOException {
+        /** @param lends whether one pod in ten is batch */
+        Process start(int pods, boolean lends, String pause) throws IOException {
             box.configure("maxPods: " + MANY_PODS);
             Process agent = box.start(box.command(Stream.concat(
                                     Stream.of("env", "_JAVA_OPTIONS=-Xlog:gc:file=" + collections),
@@ -48,8 +62,7 @@ final class FootprintBench {
                             .toArray(String[]::new))
                     .redirectError(ProcessBuilder.Redirect.DISCARD));
             awaitSocket();
-            BufferedReader pids = box.start(
-                            box.command("sh", "-c", "for i in $(seq " + pods + "); do sleep 900 & echo $!; done; wait"))
+            BufferedReader pids = box.start(box.command("bash", "-c", POD_PROCESSES.formatted(pods, pause)))
                     .inputReader(UTF_8);
             try (var client = new AgentClient(box.runDir())) {
                 for (int i = 0; i < pods; i++) {
@@ -85,39 +98,74 @@ final class FootprintBench {
 
     private FootprintBench() {}
 
-    /** The agents run at once, and so meet the same noise. */
     static List<Figure> steady(boolean quick) throws IOException {
         Duration window = Duration.ofMillis(quick ? 500 : 60_000);
-        try (var many = new Populated();
-                var few = new Populated();
-                var services = new Populated()) {
-            Process large = many.start(quick ? 20 : MANY_PODS, true);
-            Process small = few.start(quick ? 10 : PODS, true);
-            List<Process> agents = List.of(services.start(quick ? 10 : PODS, false), small, large);
+        return Stream.concat(besideBusyJob(quick ? 10 : PODS, window).stream(), Stream.of(atScale(quick, window)))
+                .toList();
+    }
+
+    static List<Figure> besideBusyJob(int pods, Duration window) throws IOException {
+        try (var node = new Populated()) {
+            Process agent = node.start(pods, false, FIVE_TIMES_A_SECOND);
+            node.box.workload("batch", Level.RECLAIMED).ask("compress", 1, 2 * window.toNanos());
             LockSupport.parkNanos(window.toNanos() / 2);
-            int earlier = few.pausesMs().size();
-            long[] beforeNs = agents.stream().mapToLong(FootprintBench::cpuNs).toArray();
-            LockSupport.parkNanos(window.toNanos());
-            double[] percent = IntStream.range(0, agents.size())
-                    .mapToDouble(i -> 100.0 * (cpuNs(agents.get(i)) - beforeNs[i]) / window.toNanos())
-                    .toArray();
+            int earlier = node.pausesMs().size();
+            Map<String, Long> threadsBefore = cpuNsByThread(agent);
+            double percent = percentOfCpu(List.of(agent), window)[0];
+            String busiest = cpuNsByThread(agent).entrySet().stream()
+                    .map(thread -> Map.entry(
+                            thread.getKey(), thread.getValue() - threadsBefore.getOrDefault(thread.getKey(), 0L)))
+                    .sorted(Map.Entry.<String, Long>comparingByValue().reversed())
+                    .limit(5)
+                    .map(thread -> "%s %.2f".formatted(thread.getKey(), 100.0 * thread.getValue() / window.toNanos()))
+                    .collect(Collectors.joining(", "));
             DoubleSummaryStatistics pauses =
-                    few.pausesMs().stream().skip(earlier).mapToDouble(ms -> ms).summaryStatistics();
+                    node.pausesMs().stream().skip(earlier).mapToDouble(ms -> ms).summaryStatistics();
             return List.of(
-                    Target.AGENT_CPU_PERCENT.measured(percent[0], "services only"),
-                    Target.AGENT_CPU_PERCENT.measured(
-                            percent[1],
-                            "a tenth of them batch; %d collections in %d s, of %.1f ms on average",
+                    Target.AGENT_CPU_PERCENT.measured(percent, "%d waking pods and a busy job; %s", pods, busiest),
+                    Target.STEADY_RESIDENT_MIB.measured(
+                            CostBench.peakMib(agent),
+                            "%d collections in %d s, of %.1f ms on average",
                             pauses.getCount(),
                             window.toSeconds(),
-                            pauses.getAverage()),
-                    Target.RESIDENT_MIB.measured(CostBench.peakMib(small), "likewise"),
-                    Target.MANY_OVER_FEW_PODS_CPU.measured(
-                            percent[2] / Math.max(0.01, percent[1]),
-                            "%.1f%% of one CPU, and %.0f MiB",
-                            percent[2],
-                            CostBench.peakMib(large)));
+                            pauses.getAverage()));
         }
+    }
+
+    /** The agents run at once, and so meet the same noise. */
+    private static Figure atScale(boolean quick, Duration window) throws IOException {
+        try (var many = new Populated();
+                var few = new Populated()) {
+            Process large = many.start(quick ? 20 : MANY_PODS, true, ASLEEP);
+            Process small = few.start(quick ? 10 : PODS, true, ASLEEP);
+            LockSupport.parkNanos(window.toNanos() / 2);
+            double[] percent = percentOfCpu(List.of(small, large), window);
+            return Target.MANY_OVER_FEW_PODS_CPU.measured(
+                    percent[1] / Math.max(0.01, percent[0]),
+                    "%.1f%% of one CPU against %.1f%%, and %.0f MiB",
+                    percent[1],
+                    percent[0],
+                    CostBench.peakMib(large));
+        }
+    }
+
+    private static double[] percentOfCpu(List<Process> agents, Duration window) {
+        long[] beforeNs = agents.stream().mapToLong(FootprintBench::cpuNs).toArray();
+        LockSupport.parkNanos(window.toNanos());
+        return IntStream.range(0, agents.size())
+                .mapToDouble(i -> 100.0 * (cpuNs(agents.get(i)) - beforeNs[i]) / window.toNanos())
+                .toArray();
+    }
+
+    private static Map<String, Long> cpuNsByThread(Process process) {
+        return KernelFiles.subdirectories(Procfs.of((int) process.pid()).resolve("task")).stream()
+                .collect(Collectors.toMap(
+                        thread -> KernelFiles.read(thread.resolve("comm")).orElse(""),
+                        thread -> KernelFiles.readWords(thread.resolve("schedstat")).stream()
+                                .limit(1)
+                                .mapToLong(Long::parseLong)
+                                .sum(),
+                        Long::sum));
     }
 
     private static long cpuNs(Process process) {
@@ -128,7 +176,7 @@ final class FootprintBench {
     static List<Figure> restart(boolean quick) throws IOException {
         try (var node = new Populated()) {
             Sandbox box = node.box;
-            Process agent = node.start(quick ? 10 : PODS, true);
+            Process agent = node.start(quick ? 10 : PODS, true, ASLEEP);
             Path cap = box.scratch().batch().file(Controller.MEMORY, "memory.limit_in_bytes");
             List<Long> bareNs = new ArrayList<>();
             List<Long> guardNs = new ArrayList<>();
