@@ -17,6 +17,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class UsageAlarm implements AutoCloseable {
     private static final int MAX_STEPS = 128;
+    /** The first threshold that is crossed may be too near to change the loan, so a few readings may come early. */
+    private static final int BURST = 3;
+
     private static final int WAIT_MS = 3_600_000;
 
     /** @param files the {@code memory.usage_in_bytes} of each cgroup */
@@ -38,7 +41,8 @@ final class UsageAlarm implements AutoCloseable {
     private volatile Thresholds wanted = Thresholds.NONE;
     private volatile Thresholds armed = Thresholds.NONE;
     private volatile long readNs;
-    private volatile long spacingNs;
+    private volatile long allowedNs;
+    private long spacingNs;
     private Thresholds arming = Thresholds.NONE;
     private int registered;
     private @Nullable Long crossedNs;
@@ -47,6 +51,7 @@ final class UsageAlarm implements AutoCloseable {
     UsageAlarm(AgentRuntime runtime, Runnable onAlarm, EventSink failures) {
         this.runtime = runtime;
         this.onAlarm = onAlarm;
+        allowedNs = runtime.nowNs();
         thread = runtime.dutyCycle("usage-alarm", this::step, failures::addFailure);
     }
 
@@ -70,9 +75,10 @@ final class UsageAlarm implements AutoCloseable {
         }
     }
 
-    /** Says when memory was last read, and how soon after that an alarm may come. */
+    /** Says when memory was last read, and how far apart readings are to be on average. */
     void onRead(long atNs, long intervalNs) {
         readNs = atNs;
+        allowedNs = atNs + intervalNs + Math.max(-BURST * intervalNs, Math.min(0, allowedNs - atNs));
         if (spacingNs != intervalNs) {
             spacingNs = intervalNs;
             thread.wake();
@@ -90,8 +96,8 @@ final class UsageAlarm implements AutoCloseable {
             crossedNs = current.await(WAIT_MS) ? runtime.nowNs() : null;
         } else if (readNs - crossedNs > 0) {
             crossedNs = null;
-        } else if (nowNs - readNs < spacingNs) {
-            return readNs + spacingNs;
+        } else if (nowNs - allowedNs < 0) {
+            return allowedNs;
         } else {
             crossedNs = null;
             onAlarm.run();
