@@ -17,7 +17,7 @@ cat >/etc/ullage/config.yaml <<'END'
 access: {batchGroup: batch}
 guard: {interval: 100ms}
 disk: {caps: {/var: {bytesPerSecond: 50Mi}}}
-eviction: {maxPerMinute: 60, load: {coolDown: 1s}}
+eviction: {maxPerMinute: 60, load: {mode: on, coolDown: 1s}}
 END
 cat >/run/systemd/system/nightly.service <<'END'
 [Service]

@@ -18,10 +18,11 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
-/** Real services that overload real CPUs, beside a busy batch job. */
+/** Real services that overload real CPUs, beside a busy batch job, with load eviction switched on. */
 final class EvictionBench {
     private static final long SECOND_NS = TimeUnit.SECONDS.toNanos(1);
     private static final int TRIALS = 5;
+    private static final String LOAD_EVICTION = "eviction: {load: {mode: on}}";
 
     private EvictionBench() {}
 
@@ -32,7 +33,7 @@ final class EvictionBench {
     static List<Figure> overload(boolean quick) throws IOException {
         List<Long> oursNs = new ArrayList<>();
         for (int trial = 0; trial < (quick ? 1 : TRIALS); trial++) {
-            oursNs.add(untilEviction(""));
+            oursNs.add(untilEviction(LOAD_EVICTION));
         }
         double slowest = (double) Collections.max(oursNs);
         Figure ours = Target.EVICTION_SECONDS.measured(
@@ -70,6 +71,7 @@ final class EvictionBench {
     static List<Figure> spikes(boolean quick) throws IOException {
         int spikes = quick ? 2 : 100;
         try (var box = new Sandbox(ScratchCgroup.create())) {
+            box.configure(LOAD_EVICTION);
             box.serve();
             LoadProcess service = box.workload("service", Level.SHARED);
             box.workload("job", Level.RECLAIMED).ask("compress", 1, 3L * spikes * SECOND_NS);

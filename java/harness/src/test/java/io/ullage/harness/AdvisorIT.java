@@ -44,6 +44,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class AdvisorIT {
     private static final long BOUND_NS = TimeUnit.SECONDS.toNanos(60);
 
+    private static final String LOAD_EVICTION = "eviction: {load: {mode: on}}";
+
     private static int overloadThreads() {
         return 4 * ProcessPriorities.affinity(0).size();
     }
@@ -52,6 +54,7 @@ class AdvisorIT {
     @ValueSource(strings = {"cgroup", "process"})
     void overloadCostsTheBusyJobItsLifeAndExplainSaysWhy(String backend) throws Exception {
         try (var box = Assume.sandbox(backend)) {
+            box.configure(LOAD_EVICTION);
             box.serve();
             LoadProcess service = box.workload("service", Level.SHARED);
             LoadProcess asleep = box.workload("asleep", Level.RECLAIMED);
@@ -76,6 +79,7 @@ class AdvisorIT {
     @Test
     void aSpikeEvictsNobody() throws Exception {
         try (var box = Assume.sandbox("cgroup")) {
+            box.configure(LOAD_EVICTION);
             box.serve();
             LoadProcess service = box.workload("service", Level.SHARED);
             LoadProcess job = box.workload("job", Level.RECLAIMED);
@@ -196,6 +200,7 @@ class AdvisorIT {
     @Test
     void anObservedOverloadIsRecordedThroughACrashAndReplayedUnderAnyConfiguration() throws Exception {
         try (var box = Assume.sandbox("process")) {
+            box.configure(LOAD_EVICTION);
             box.serve("--observe");
             LoadProcess job = box.workload("job", Level.RECLAIMED);
             LoadProcess service = box.workload("service", Level.SHARED);
@@ -239,6 +244,7 @@ class AdvisorIT {
         assumeTrue(NetTools.find("chromium").isPresent(), "needs chromium");
         String name = "default/</script><img src=x>\"'<!--\033[2J\n../*data*/";
         try (var box = Assume.sandbox("process")) {
+            box.configure(LOAD_EVICTION);
             Function<NodeSample, String> writer = Recordings.writer();
             Files.writeString(
                     box.directory.resolve("day.rec"),

@@ -52,6 +52,11 @@ public final class AdvisorCycle {
 
     /** Empty if no round is due. */
     public Optional<CycleResult> next(NodeSample sample, Settings settings) {
+        return next(sample, settings, false);
+    }
+
+    /** The same, on a node whose lending may be paused. */
+    public Optional<CycleResult> next(NodeSample sample, Settings settings, boolean paused) {
         if (!gate.isDue(sample.atMs(), settings.advisor().period().toMillis())) {
             return Optional.empty();
         }
@@ -65,7 +70,7 @@ public final class AdvisorCycle {
         }
         Advisor.Plan plan = advisor.plan(sample, elapsedMs, settings.advisor());
         EvictionDecision decision = manager.next(
-                new EvictionInput(sample, plan.estimates(), plan.pools(), plan.reclaim()), settings.eviction());
+                new EvictionInput(sample, plan.estimates(), plan.pools(), plan.reclaim()), settings.eviction(), paused);
         Advice advice = advisor.advise(
                 sample, plan, decision.squeeze().cpus(), decision.squeeze().pageCache(), elapsedMs, settings.advisor());
 

@@ -1,5 +1,6 @@
 package io.ullage.core.eviction;
 
+import io.ullage.agent.queue.Report;
 import io.ullage.core.nodesample.NodeSample;
 import io.ullage.core.nodesample.WorkloadInfo;
 import io.ullage.core.sampling.PeriodGate;
@@ -55,6 +56,7 @@ public final class EvictionManager {
     private @Nullable LastVictim departure;
     private final PeriodGate logGate = new PeriodGate();
     private boolean logged;
+    private boolean wasPaused;
 
     private StrategyResult.Squeeze squeezed = StrategyResult.Squeeze.NONE;
 
@@ -81,11 +83,9 @@ public final class EvictionManager {
         conditionsMetMs.replaceAll((kind, atMs) -> Math.min(atMs, nowMs));
     }
 
-    public EvictionDecision next(EvictionInput input, EvictionSettings settings) {
-        if (!settings.equals(statesUnder)) {
-            states.clear();
-            statesUnder = settings;
-        }
+    /** @param paused whether batch is held at its floor, so that its wait for a CPU says nothing */
+    public EvictionDecision next(EvictionInput input, EvictionSettings settings, boolean paused) {
+        forgetOutdatedStates(settings, paused);
         long nowMs = input.sample().atMs();
         refusedMs.values().removeIf(atMs -> Math.abs(nowMs - atMs) > MINUTE_MS);
         boolean settled = followDeparture(input.sample());
@@ -104,10 +104,9 @@ public final class EvictionManager {
             StrategyResult result = state.strategy.assess(input);
             EvictionDecision.Report report = report(kind, state, result, nowMs, settings, events);
             reports.add(report);
-            boolean wantsVictim =
-                    report.pressure() == PressureLevel.HARD && !report.ranking().isEmpty();
-            if (report.dryRun()) {
-                spare(state, wantsVictim ? report : null, events);
+            boolean wantsVictim = wantsVictim(report, paused);
+            if (rule.mode() != EvictionSettings.Mode.ON) {
+                spare(state, report.dryRun() && wantsVictim ? report : null, events);
                 continue;
             }
             squeeze = squeeze.and(result.squeeze());
@@ -122,6 +121,24 @@ public final class EvictionManager {
         }
         remember(squeeze, events);
         return new EvictionDecision(reports, squeeze, victim, events);
+    }
+
+    /** What a pause has shown must not count towards an eviction after it. */
+    private void forgetOutdatedStates(EvictionSettings settings, boolean paused) {
+        if (!settings.equals(statesUnder)) {
+            states.clear();
+            statesUnder = settings;
+        }
+        if (wasPaused && !paused) {
+            states.keySet().removeIf(EvictionSettings.Kind::isForCpu);
+        }
+        wasPaused = paused;
+    }
+
+    private static boolean wantsVictim(EvictionDecision.Report report, boolean paused) {
+        return report.pressure() == PressureLevel.HARD
+                && !report.ranking().isEmpty()
+                && !(paused && report.strategy().isForCpu());
     }
 
     /** Not every new squeeze is logged, or a spiky service would push all else out of the log. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.workload.Labelled;
 import java.time.Duration;
+import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -33,7 +34,7 @@ public record EvictionSettings(
 
     public static final EvictionSettings DEFAULTS = new EvictionSettings(
             Map.of(
-                    Kind.LOAD, AT_ONCE,
+                    Kind.LOAD, new Rule(Mode.AUTO, Duration.ZERO, TEN_SECONDS),
                     Kind.SUPPRESSION, AT_ONCE,
                     Kind.NUMA, NEVER,
                     Kind.MEMORY, new Rule(Mode.ON, TEN_SECONDS, TEN_SECONDS),
@@ -73,11 +74,17 @@ public record EvictionSettings(
         LOAD,
         NUMA,
         SUPPRESSION,
-        DUMMY
+        DUMMY;
+
+        public boolean isForCpu() {
+            return this == LOAD || this == NUMA || this == SUPPRESSION;
+        }
     }
 
     public enum Mode {
         ON,
+        /** On beside a kubelet. Standalone a job has nowhere else to go, so the pressure is only reported. */
+        AUTO,
         DRY_RUN,
         OFF
     }
@@ -97,5 +104,20 @@ public record EvictionSettings(
 
     public Bounds bounds(Kind kind) {
         return requireNonNull(bounds.get(kind));
+    }
+
+    public EvictionSettings besideKubelet() {
+        Map<Kind, Rule> resolved = new EnumMap<>(rules);
+        resolved.replaceAll(
+                (kind, rule) -> rule.mode() == Mode.AUTO ? new Rule(Mode.ON, rule.grace(), rule.coolDown()) : rule);
+        return new EvictionSettings(
+                resolved,
+                bounds,
+                maxTolerance,
+                toleranceDuration,
+                evictServices,
+                maxPerMinute,
+                transition,
+                exemptNamespaces);
     }
 }

@@ -32,7 +32,8 @@ final class AdvisorFixture {
             Map.of(0, new NodeSample.NodeUse(0, 8 * GIB, 4 * GIB), 1, new NodeSample.NodeUse(0, 8 * GIB, 4 * GIB)));
     AdvisorCycle cycle = new AdvisorCycle(List.of());
     AdvisorSettings advisor = AdvisorSettings.DEFAULTS;
-    EvictionSettings eviction = EvictionSettings.DEFAULTS;
+    EvictionSettings eviction = EvictionSettings.DEFAULTS.besideKubelet();
+    boolean paused;
     long nowMs;
     long unmanagedMillicores;
     long lentMillicores;
@@ -149,7 +150,7 @@ final class AdvisorFixture {
                     unmanagedMillicores,
                     new TreeMap<>(nodes),
                     new NodeSample.Lent(lentMillicores, lentBytes, Long.MAX_VALUE));
-            cycle.next(sample, settings).ifPresent(this::take);
+            cycle.next(sample, settings, paused).ifPresent(this::take);
         }
         return round.advice();
     }

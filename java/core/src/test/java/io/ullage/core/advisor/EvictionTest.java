@@ -37,6 +37,31 @@ class EvictionTest {
     }
 
     @Test
+    void standaloneAnOverloadIsReportedAndBatchIsLeftToWait() {
+        node.eviction = EvictionSettings.DEFAULTS;
+
+        assertThat(node.play(600).layout()).isEqualTo(PoolAssignment.NONE);
+
+        assertThat(node.evictions).isEmpty();
+        assertThat(node.events)
+                .singleElement()
+                .satisfies(event -> assertThat(event.reason()).startsWith("load pressure begins"));
+    }
+
+    @Test
+    void aPauseCostsNoJobItsLifeForCpuAndTheCountsStartAgainAfterIt() {
+        node.add("starved", Level.RECLAIMED, 1, new ColocationOptions("share", false, 1.0), 4000, 0, WAITING);
+        node.paused = true;
+        node.lentMillicores = 50;
+        node.play(600);
+        assertThat(node.evictions).isEmpty();
+
+        node.paused = false;
+        node.play(5);
+        assertThat(node.evictions).containsExactly("job@604");
+    }
+
+    @Test
     void spikesEvictNobodyAndBatchRecovers() {
         for (int spike = 0; spike < 100; spike++) {
             node.uses.put(web, OVERLOAD);
@@ -171,6 +196,8 @@ class EvictionTest {
 
     @Test
     void memoryStallCostsBatchItsCacheAndThenAJobButOnlyWhenMemoryIsFull() {
+        node.paused = true; // That spares no job in a shortage.
+
         node.uses.put(web, new WorkloadUsage(0, 0, 0, AdvisorFixture.GIB, 0, 400));
         node.uses.put(job, new WorkloadUsage(0, 0, 0, AdvisorFixture.GIB, AdvisorFixture.GIB, 0));
         node.play(20);
