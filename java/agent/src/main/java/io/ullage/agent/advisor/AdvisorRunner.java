@@ -91,7 +91,7 @@ public final class AdvisorRunner implements AutoCloseable {
             Settings settings = rates.snapshot().settings();
             if (TimeUnit.NANOSECONDS.toMillis(runtime.nowNs() - sampled.atNs()) < AdvisorCycle.maxAgeMs(settings)) {
                 Stream.generate(refused::poll).takeWhile(Objects::nonNull).forEach(cycle::refused);
-                cycle.next(sampled.sample(), settings)
+                cycle.next(sampled.sample(), settings, rates.snapshot().paused())
                         .ifPresent(round -> act(round, sampled, rates.snapshot().node()));
             }
         }

@@ -124,7 +124,9 @@ final class NodeSampleBuilder {
                 usage.millicores() == Field.UNKNOWN
                         ? Field.UNKNOWN
                         : usage.millicores() + Math.max(0, usage.cpuStallPermille()),
-                usage.cpuStallPermille(),
+                usage.cpuStallPermille() == Field.UNKNOWN
+                        ? Field.UNKNOWN
+                        : Math.max(0, usage.cpuStallPermille() - Math.max(0, usage.throttledPermille())),
                 memory == null ? Field.UNKNOWN : memory.owned(),
                 memory == null ? Field.UNKNOWN : memory.cache(),
                 usage.memoryStallPermille());
@@ -138,7 +140,7 @@ final class NodeSampleBuilder {
             WorkloadUsage use = uses.get(i);
             boolean crowded = use.stallPermille() == Field.UNKNOWN
                     ? use.millicores() >= (batch ? 0 : BUSY_MILLICORES)
-                    : use.stallPermille() >= CROWDED_STALL_PERMILLE;
+                    : use.loadMillicores() - use.millicores() >= CROWDED_STALL_PERMILLE;
             if (crowded && allocations.get(i).isBatch() == batch) {
                 uses.set(
                         i,

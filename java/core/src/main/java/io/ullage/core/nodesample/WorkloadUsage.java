@@ -6,6 +6,7 @@ import io.ullage.core.sampling.Field;
  * What a workload did since the last sample. Any figure may be {@link Field#UNKNOWN}.
  *
  * @param loadMillicores its threads that ran or wanted to, in thousandths
+ * @param stallPermille its wait for a CPU, less what its own quota caused
  */
 public record WorkloadUsage(
         long millicores,

@@ -102,7 +102,7 @@ class SettingsFileTest {
         enforceNodeAllocatable: [kube-reserved] | c.yaml:1: enforceNodeAllocatable: kube-reserved needs a cgroup
         eviction: {load: {soft: 2}} | c.yaml:1: eviction.load: soft (2.0) is above hard (1.8)
         eviction: {load: {share: 0}} | c.yaml:1: eviction.load.share: '0' is too little
-        eviction: {load: {mode: dry}} | c.yaml:1: eviction.load.mode: 'dry' will not do; choose from on, dry-run, off
+        eviction: {load: {mode: dry}} | c.yaml:1: eviction.load.mode: 'dry' will not do; choose from on, auto, dry-run, off
         enforceNodeAllocatable: pods | c.yaml:1: enforceNodeAllocatable: expected a list
         """)
     void errorsNameThePlaceAndTheFix(String lines, String message) {
