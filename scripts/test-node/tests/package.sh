@@ -40,7 +40,7 @@ hung=$(agent_pid)
 kill -STOP "$hung"
 echo 1 >"$batch/cgroup.freeze"
 patience=200
-eventually "the watchdog ends a hung agent, and the stop hook thaws batch" holds "$batch/cgroup.freeze" 0
+eventually "the watchdog ends a hung agent, and batch is thawed" holds "$batch/cgroup.freeze" 0
 eventually "a new agent takes over" is_replaced "$hung"
 
 old=$(agent_pid)
