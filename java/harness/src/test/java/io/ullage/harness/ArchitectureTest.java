@@ -88,10 +88,11 @@ class ArchitectureTest {
     }
 
     @Test
-    void theAgentStartsNoProcessButTheNetworksTools() {
+    void theAgentStartsNoProcessButTheNetworksToolsAndItsUndoScript() {
         noClasses()
                 .that()
-                .resideOutsideOfPackages("io.ullage.cli..", "io.ullage.harness..", "io.ullage.linux.network")
+                .resideOutsideOfPackages(
+                        "io.ullage.cli..", "io.ullage.harness..", "io.ullage.linux.network", "io.ullage.linux.undo")
                 .should()
                 .dependOnClassesThat()
                 .haveNameMatching("java\\.lang\\.Process(Builder)?")
