@@ -26,10 +26,15 @@ check "and memory limit" holds "$scope/memory.max" 209715200
 check "one requested CPU weighs what any service does" holds "$(cgroup_of "$web")/cpu.weight" 100
 check "batch is idle-class" holds "$batch/cpu.idle" 1
 
-systemd-run -q --unit burst timeout 60 sh -c 'for i in 1 2 3; do timeout 60 md5sum /dev/zero & done; wait'
+systemd-run -q --unit burst timeout 300 sh -c 'for i in 1 2 3; do timeout 300 md5sum /dev/zero & done; wait'
 eventually "a unit that Ullage did not start takes back whole cores" has_whole_cores_taken
+check "with no quota" holds "$batch/cpu.max" "max 100000"
+end_agent KILL
+eventually "a dead agent gives them back" holds "$batch/cpuset.cpus" 0-7
+start_agent --cgroup-root ullage
+eventually "the next takes them again" has_whole_cores_taken
 systemctl stop burst
-eventually "and gives them back" holds "$batch/cpuset.cpus" 0-7
+eventually "and gives them back in a calm" holds "$batch/cpuset.cpus" 0-7
 
 echo 0 >/sys/devices/system/cpu/cpu7/online
 eventually "a CPU that goes offline is no longer lent" lends_up_to 7.0

@@ -6,10 +6,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.cli.demo.LoadProcess;
 import io.ullage.cli.demo.load.ServerLoad;
-import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
-import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
@@ -21,7 +19,6 @@ import java.util.concurrent.TimeUnit;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(120)
@@ -36,52 +33,6 @@ class GuardIT {
         return backend.equals("cgroup")
                 ? box.load(box.scratch().child("service"))
                 : box.workload("service", Level.SHARED);
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"cgroup", "process"})
-    void takesCpusBackForAProcessThatUllageDidNotStartAndReturnsThem(String backend) throws Exception {
-        IdSet cpus = Assume.twoCpusOrMore();
-        try (var box = Assume.sandbox(backend)) {
-            box.serve();
-            LoadProcess batch = box.workload("batch", Level.RECLAIMED);
-            batch.ask("compress", 1, BOUND_NS);
-            LoadProcess unmanaged =
-                    box.load(backend.equals("cgroup") ? box.scratch().cgroup() : null);
-            unmanaged.ask("compress", 3 * cpus.size(), BOUND_NS);
-            eventually(() ->
-                    assertThat(ProcessPriorities.affinity(batch.pid()).size()).isOne());
-            unmanaged.ask("rest");
-            eventually(() ->
-                    assertThat(ProcessPriorities.affinity(batch.pid()).size()).isGreaterThan(1));
-            eventually(() -> assertThat(box.events())
-                    .anyMatch(event -> event.startsWith("squeezed"))
-                    .anyMatch(event -> event.startsWith("relaxed")));
-        }
-    }
-
-    @ParameterizedTest
-    @CsvSource({"1s, true", "0, false"})
-    void aServiceAtItsOwnQuotaSqueezesBatchOnlyForAWhile(String maxFreeze, boolean freezes) throws Exception {
-        try (var box = Assume.sandbox("cgroup")) {
-            box.configure("guard: {maxFreeze: " + maxFreeze + "}");
-            box.serve();
-            Cgroup throttled = box.scratch().child("throttled");
-            LoadProcess service = box.load(throttled);
-            box.workload("batch", Level.RECLAIMED).ask("compress", 1, BOUND_NS);
-            CgroupFiles.of(throttled).setQuota(throttled, 10_000L);
-            service.ask("compress", 1, BOUND_NS);
-
-            eventually(() -> assertThat(box.scratch().readBatch(Controller.CPU, "cpu.cfs_quota_us"))
-                    .isEqualTo("5000"));
-            eventually(() -> assertThat(box.scratch().readBatch(Controller.CPU, "cpu.cfs_quota_us"))
-                    .isEqualTo("-1"));
-            assertThat(box.scratch().readBatch(Controller.FREEZER, "freezer.state"))
-                    .isEqualTo("THAWED");
-            eventually(() -> assertThat(
-                            box.events().stream().anyMatch(event -> event.contains("is frozen: cgroup throttled")))
-                    .isEqualTo(freezes));
-        }
     }
 
     @ParameterizedTest

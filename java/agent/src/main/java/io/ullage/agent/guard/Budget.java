@@ -15,6 +15,7 @@ import java.util.List;
  * What the conductor allows the guard, which may only go below it.
  *
  * @param unadvised what batch is left with when the agent stops
+ * @param batchJobs how many batch workloads there are
  * @param protectedMillicoresByCpu by CPU id; never changed once it is here
  */
 @SuppressWarnings("ArrayRecordComponent") // Budgets are never compared.
@@ -26,14 +27,14 @@ public record Budget(
         Settings.GuardSettings settings,
         DiskSettings disk,
         GuardSources sources,
-        boolean batchRuns,
+        int batchJobs,
         boolean paused,
         CpuBoost boost) {
     public static Budget of(
             DesiredCgroups layout,
             GuardSources whole,
             long[] protectedMillicoresByCpu,
-            boolean batchRuns,
+            int batchJobs,
             boolean paused,
             CpuBoost boost) {
         Node node = layout.node();
@@ -51,8 +52,12 @@ public record Budget(
                 impossible ? settings.withDefaultMemory() : settings,
                 node.settings().disk(),
                 impossible ? sources.withoutFloors() : sources,
-                batchRuns,
+                batchJobs,
                 paused,
                 boost);
+    }
+
+    public boolean batchRuns() {
+        return batchJobs > 0;
     }
 }

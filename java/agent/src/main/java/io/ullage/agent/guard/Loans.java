@@ -13,6 +13,8 @@ import java.util.Map;
  *
  * @param atNs when the reading began that the memory loan rests on
  * @param lendableCpus the CPUs outside which batch is known not to run
+ * @param restingCpuLimits those that stand while no agent runs
+ * @param objectives by the service that has one
  * @param diskCaps by the name of each disk on which batch is capped
  */
 public record Loans(
@@ -20,6 +22,8 @@ public record Loans(
         CpuLending.Loan cpu,
         CpuLimits cpuLimits,
         IdSet lendableCpus,
+        CpuLimits restingCpuLimits,
+        Map<String, ObjectiveStatus> objectives,
         MemoryLoan memory,
         Map<String, DiskRate> diskCaps) {
     /** Returns all of the budget, which stands until each guard has published its first loan. */
@@ -30,20 +34,27 @@ public record Loans(
                 new CpuLending(all, 0).opening(nowNs),
                 new CpuLimits(all.cpus(), null, false),
                 all.cpus(),
+                CpuLimits.of(budget.unadvised()),
+                Map.of(),
                 MemoryLoan.unread(all.memoryBytes(), 0),
                 Map.of());
     }
 
-    public Loans withCpu(CpuLending.Loan loan, CpuLimits limits, IdSet lendable) {
-        return new Loans(atNs, loan, limits, lendable, memory, diskCaps);
+    public Loans withCpu(
+            CpuLending.Loan loan,
+            CpuLimits limits,
+            IdSet lendable,
+            CpuLimits resting,
+            Map<String, ObjectiveStatus> statuses) {
+        return new Loans(atNs, loan, limits, lendable, resting, statuses, memory, diskCaps);
     }
 
     public Loans withMemory(MemoryLoan loan, long readNs) {
-        return new Loans(readNs, cpu, cpuLimits, lendableCpus, loan, diskCaps);
+        return new Loans(readNs, cpu, cpuLimits, lendableCpus, restingCpuLimits, objectives, loan, diskCaps);
     }
 
     public Loans withDiskCaps(Map<String, DiskRate> caps) {
-        return new Loans(atNs, cpu, cpuLimits, lendableCpus, memory, caps);
+        return new Loans(atNs, cpu, cpuLimits, lendableCpus, restingCpuLimits, objectives, memory, caps);
     }
 
     /** Returns the lowest cap on any disk, or {@link Long#MAX_VALUE} if there is none. */

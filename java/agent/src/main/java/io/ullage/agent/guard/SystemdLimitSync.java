@@ -13,8 +13,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Copies batch's limits to systemd, on a thread of its own, so that a daemon-reload puts no older ones back.
  *
- * <p>For memory it is sent capacity, and never the cap. systemd writes what it is sent some time later, and a cap that
- * is out of date by then would have it reclaim and kill.
+ * <p>It is sent no squeeze, which a reload would put back after the agent had died. For memory it is sent capacity, and
+ * never the cap. systemd writes what it is sent some time later, and a cap that is out of date by then would have it
+ * reclaim and kill.
  */
 final class SystemdLimitSync implements AutoCloseable {
     private static final long SPACING_NS = TimeUnit.MILLISECONDS.toNanos(500);
@@ -50,7 +51,7 @@ final class SystemdLimitSync implements AutoCloseable {
     }
 
     private long step(long nowNs) {
-        if (!loans.get().cpuLimits().equals(sentCpu) || capacityBytes.getAsLong() != sentBytes) {
+        if (!loans.get().restingCpuLimits().equals(sentCpu) || capacityBytes.getAsLong() != sentBytes) {
             send();
             onRewrite.run();
         }
@@ -58,7 +59,7 @@ final class SystemdLimitSync implements AutoCloseable {
     }
 
     private boolean send() {
-        CpuLimits cpu = loans.get().cpuLimits();
+        CpuLimits cpu = loans.get().restingCpuLimits();
         long bytes = capacityBytes.getAsLong();
         boolean received = controls.persist(cpu, bytes);
         sentCpu = cpu;

@@ -22,6 +22,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 class CpuLendingTest {
     private static final long TICK_NS = 20_000_000;
     private static final List<Stall> STALL = List.of(new Stall("web", 600));
+    private static final List<IdSet> CORES =
+            Stream.of("0,4", "1,5", "2,6", "3,7").map(IdSet::parse).toList();
     private static final Reading CALM = new Reading(0, 1000, List.of());
 
     private static CpuLending lending(long millicores, long maxFreezeMs) {
@@ -35,7 +37,7 @@ class CpuLendingTest {
         Loan loan = lending.opening(nowNs);
         for (int tick = 0; tick < ticks; tick++) {
             nowNs += TICK_NS;
-            loan = lending.next(loan, readings.apply(tick, loan), nowNs);
+            loan = lending.next(loan, readings.apply(tick, loan), CpuLending.Ceiling.NONE, nowNs);
             loans.add(loan);
         }
         return loans;
@@ -43,7 +45,7 @@ class CpuLendingTest {
 
     @Test
     void aNewBudgetEndsAFreezeButNotTheWaitForTheNext() {
-        Loan reopened = lending(4000, 1000).reopened(new Loan(50, true, 0, 0, 0, Map.of(), ""), TICK_NS);
+        Loan reopened = lending(4000, 1000).reopened(new Loan(50, true, 0, 0, 0, Map.of(), 0, ""), TICK_NS);
         assertThat(List.of(reopened.millicores(), reopened.mayFreezeNs()))
                 .containsExactly(4000L, TICK_NS + CpuLending.FREEZE_SPACING_NS);
         assertThat(reopened.frozen()).isFalse();
@@ -52,11 +54,10 @@ class CpuLendingTest {
     @ParameterizedTest(name = "{0}")
     @CsvSource(textBlock = """
         # behaviour,                      capacity, use,  stalled, loan
-        shares lightly used CPUs,         8000,     1899, false,   8000
-        takes back a nearly full CPU,     8000,     1900, false,   7000
+        leaves busy CPUs to the kernel,   8000,     7900, false,   8000
         halves on a stall,                8000,     0,    true,    4000
-        takes the larger of both cuts,    8000,     6900, true,    2000
-        never goes below the floor,       8000,     9000, false,   50
+        takes the larger of both cuts,    4000,     3000, true,    600
+            never goes below the floor,       4000,     9000, false,   50
         keeps part of a ration in hand,   2000,     500,  false,   1300
         """)
     void shrinksAtOnce(String behaviour, long capacity, long use, boolean stalled, long expected) {
@@ -74,14 +75,53 @@ class CpuLendingTest {
 
     @ParameterizedTest
     @ValueSource(longs = {0, 100, 1000})
-    void aServiceAtItsOwnQuotaDoesNotStarveBatch(long maxFreezeMs) {
+    void aSqueezeThatDoesNotHelpIsUndoneWithNoFreeze(long maxFreezeMs) {
         List<Loan> loans = run(
                 lending(8000, maxFreezeMs),
                 5000,
                 (tick, loan) -> new Reading(500, loan.millicores(), tick % 5 < 2 ? STALL : List.of()));
         assertThat(loans.stream().mapToLong(Loan::millicores).average().orElseThrow())
                 .isGreaterThan(0.9 * 8000);
-        assertThat(loans.stream().anyMatch(Loan::frozen)).isEqualTo(maxFreezeMs > 0);
+        assertThat(loans).noneMatch(Loan::frozen);
+        assertThat(loans)
+                .anyMatch(loan -> loan.millicores() == 8000 && loan.cause().equals("the squeeze did not help web"));
+    }
+
+    @Test
+    void aSqueezeThatHelpsButNotEnoughGoesOnToAFreeze() {
+        List<Loan> loans = run(
+                lending(8000, 1000),
+                30,
+                (tick, loan) -> new Reading(0, 50, tick == 0 ? STALL : List.of(new Stall("web", 450))));
+
+        assertThat(loans.get(29).frozen()).isTrue();
+    }
+
+    @Test
+    void anotherPolicysCeilingHoldsAtOnce() {
+        CpuLending lending = lending(8000, 0);
+
+        Loan loan = lending.next(lending.opening(0), CALM, new CpuLending.Ceiling(700, "db is slow"), TICK_NS);
+
+        assertThat(List.of(loan.millicores(), loan.cause())).containsExactly(700L, "db is slow");
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @CsvSource(delimiter = '|', textBlock = """
+            # behaviour                        | cpuset | taken | loan | cpus    | quota
+            keeps every CPU at the floor       | true   |       | 50   | 0-7     | 50
+            keeps every CPU at half            | true   |       | 4000 | 0-7     | 4000
+            leaves a busy core                 | true   | 0,4   | 6000 | 1-3,5-7 |
+            or gives up as much time for it    | false  | 0,4   | 6000 | 0-7     | 6000
+            """)
+    void aQuotaDoesTheSqueezingWhereThereIsOne(
+            String behaviour, boolean cpuset, String taken, long millicores, String cpus, Long quota) {
+        var selector = new BatchCpuSelector(CORES, new CpuControls(true, true, cpuset, true));
+        var busy = new BusyCores(taken == null ? IdSet.EMPTY : IdSet.parse(taken), Map.of());
+        var loan = new Loan(millicores, false, 0, 0, 0, Map.of(), 0, "");
+
+        assertThat(selector.limits(loan, IdSet.below(8), busy, new long[0]))
+                .isEqualTo(new CpuLimits(IdSet.parse(cpus), quota, false));
     }
 
     @Test
@@ -117,11 +157,10 @@ class CpuLendingTest {
         stays within the allowed CPUs    | 0-2     | 2000 | 0-1     |
         keeps one CPU, under a quota     | 0-7     | 50   | 3       | 50
         """)
-    void recallsWholeCores(String behaviour, String allowed, long millicores, String cpus, Long quota) {
-        var recall = new BatchCpuSelector(
-                Stream.of("0,4", "1,5", "2,6", "3,7").map(IdSet::parse).toList());
-        var loan = new Loan(millicores, false, 0, 0, 0, Map.of(), "");
-        assertThat(recall.limits(loan, IdSet.parse(allowed), new long[] {0, 0, 0, 0, 0, 0, 900}))
+    void withoutAQuotaWholeCoresAreTaken(String behaviour, String allowed, long millicores, String cpus, Long quota) {
+        var recall = new BatchCpuSelector(CORES, CpuControls.CPUSET_ONLY);
+        var loan = new Loan(millicores, false, 0, 0, 0, Map.of(), 0, "");
+        assertThat(recall.limits(loan, IdSet.parse(allowed), BusyCores.NONE, new long[] {0, 0, 0, 0, 0, 0, 900}))
                 .isEqualTo(new CpuLimits(IdSet.parse(cpus), quota, false));
     }
 }

@@ -19,6 +19,7 @@ import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.sampling.MemoryReader;
 import io.ullage.linux.sampling.SampleFiles;
+import io.ullage.linux.undo.UndoScript;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Collections;
@@ -31,13 +32,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Cgroup v1, where a child may never have more than its parent and so the order of writes matters. */
 final class V1Files implements CgroupFiles {
-    private static final String QUOTA = "cpu.cfs_quota_us";
+    static final String QUOTA = "cpu.cfs_quota_us";
     private static final String CPUS = "cpuset.cpus";
     private static final String MEMS = "cpuset.mems";
-    private static final String PERIOD = "cpu.cfs_period_us";
+    static final String PERIOD = "cpu.cfs_period_us";
     private static final String LIMIT = "memory.limit_in_bytes";
     private static final String LIMIT_WITH_SWAP = "memory.memsw.limit_in_bytes";
-    private static final long NO_QUOTA = -1;
+    static final long NO_QUOTA = -1;
 
     /** Dentries that have been dropped are freed a little later, and dirty pages once they are written. */
     private static final Duration RELEASE_WAIT = Duration.ofSeconds(1);
@@ -46,7 +47,7 @@ final class V1Files implements CgroupFiles {
     private final SortedMap<String, Long> wantedQuotas = new TreeMap<>();
 
     private final MemoryReader memory = new MemoryReader();
-    private volatile List<Path> respected = List.of();
+    private final V1JobQuotas jobQuotas = new V1JobQuotas(this, directory -> wantedQuotas.get(directory.toString()));
 
     @Override
     public void initialise(Cgroup cgroup) {
@@ -74,14 +75,9 @@ final class V1Files implements CgroupFiles {
                 PERIOD,
                 (file, period) ->
                         Knob.of(file, period).after(() -> KernelFiles.write(file.resolveSibling(QUOTA), NO_QUOTA)));
-        knobs.add(
-                CgroupSetting.CPU_QUOTA_USEC,
-                CPU,
-                QUOTA,
-                (file, quota) -> Knob.of(
-                        file,
-                        quota == CgroupSetting.UNLIMITED ? NO_QUOTA : withinAncestors(cgroup.directory(CPU), quota),
-                        () -> setQuota(cgroup, quota == CgroupSetting.UNLIMITED ? null : quota)));
+        if (!isSqueezedAsAsked(cgroup, values)) {
+            knobs.add(CgroupSetting.CPU_QUOTA_USEC, CPU, QUOTA, (file, quota) -> quotaKnob(cgroup, file, quota));
+        }
         knobs.add(
                 CgroupSetting.MEMORY_MAX,
                 MEMORY,
@@ -108,6 +104,22 @@ final class V1Files implements CgroupFiles {
         knobs.addNumber(CgroupSetting.PIDS_MAX, Controller.PIDS, "pids.max", "max");
         knobs.addHugePages("limit_in_bytes");
         return knobs.toList();
+    }
+
+    private Knob quotaKnob(Cgroup cgroup, Path file, long quota) {
+        return Knob.of(
+                file,
+                quota == CgroupSetting.UNLIMITED ? NO_QUOTA : withinAncestors(cgroup.directory(CPU), quota),
+                () -> setQuota(cgroup, quota == CgroupSetting.UNLIMITED ? null : quota));
+    }
+
+    /** During a squeeze a job's file is the guard's, which will put back what was last asked for. */
+    private synchronized boolean isSqueezedAsAsked(Cgroup cgroup, CgroupValues values) {
+        return cgroup.has(CPU)
+                && jobQuotas.covers(cgroup.directory(CPU))
+                && values.limit(CgroupSetting.CPU_QUOTA_USEC)
+                        .equals(Optional.ofNullable(
+                                wantedQuotas.get(cgroup.directory(CPU).toString())));
     }
 
     /** Only the kernel knows how much of its own memory it can drop. It keeps the old cap if that is too little. */
@@ -151,8 +163,7 @@ final class V1Files implements CgroupFiles {
     @Override
     public synchronized boolean setQuota(Cgroup cgroup, @Nullable Long usec) {
         Path directory = cgroup.directory(CPU);
-        long quota =
-                usec == null ? NO_QUOTA : withinAncestors(directory, Math.max(usec, greatestRespectedBelow(directory)));
+        long quota = usec == null ? NO_QUOTA : withinAncestors(directory, usec);
         wantedQuotas.compute(directory.toString(), (unused, earlier) -> usec);
         if (KernelFiles.readNumber(directory.resolve(QUOTA)).equals(Optional.of(quota))) {
             return false;
@@ -172,19 +183,14 @@ final class V1Files implements CgroupFiles {
         return true;
     }
 
+    /** Catching up with a new job is no repair. The root keeps no quota, which would refuse a child a larger one. */
     @Override
-    public void respectQuotasIn(List<Path> cpuDirectories) {
-        respected = cpuDirectories;
-    }
-
-    private long greatestRespectedBelow(Path directory) {
-        return respected.stream()
-                .filter(top -> top.startsWith(directory))
-                .flatMap(top -> KernelFiles.walk(top).stream())
-                .flatMap(below -> quotaMillicores(below).stream())
-                .mapToLong(millicores -> CpuUnits.quotaUsec(millicores + 1, CpuUnits.DEFAULT_PERIOD_USEC))
-                .max()
-                .orElse(0);
+    public synchronized boolean setTreeQuota(Cgroup tree, TreeQuota quota, UndoScript undo) {
+        boolean wrote = tree.optionalFile(CPU, QUOTA)
+                .map(file -> KernelFiles.update(file, NO_QUOTA))
+                .orElse(false);
+        jobQuotas.set(tree, quota, undo, System.nanoTime());
+        return wrote;
     }
 
     private SortedMap<String, Long> quotasBelow(Path directory) {

@@ -15,9 +15,11 @@ import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.sampling.MemoryReader;
 import io.ullage.linux.sampling.SampleFiles;
+import io.ullage.linux.undo.UndoScript;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -35,6 +37,7 @@ public final class V2Files implements CgroupFiles {
     private static final Duration WRITEBACK_WAIT = Duration.ofSeconds(3);
 
     private final MemoryReader memory = new MemoryReader();
+    private boolean hasSqueezed;
 
     V2Files() {}
 
@@ -117,9 +120,32 @@ public final class V2Files implements CgroupFiles {
     @Override
     public boolean setQuota(Cgroup cgroup, @Nullable Long usec) {
         return cgroup.optionalFile(UNIFIED, "cpu.max")
-                .map(file -> KernelFiles.update(
-                        file, (usec == null ? UNLIMITED : usec) + " " + CpuUnits.DEFAULT_PERIOD_USEC))
+                .map(file -> KernelFiles.update(file, quotaText(usec)))
                 .orElse(false);
+    }
+
+    @Override
+    public boolean setTreeQuota(Cgroup tree, TreeQuota quota, UndoScript undo) {
+        Long wanted = quota.millicores();
+        Long usec = wanted == null ? null : usecOf(Math.max(wanted, quota.leastMillicores()));
+        Long resting = usecOf(quota.restingMillicores());
+        // Until the first squeeze nothing is recorded, so that a start does not depend on it.
+        hasSqueezed |= !Objects.equals(usec, resting);
+        if (hasSqueezed) {
+            undo.set(
+                    UndoScript.When.DEATH,
+                    "quota",
+                    List.of(UndoScript.Step.write(tree.file(UNIFIED, "cpu.max"), quotaText(resting))));
+        }
+        return setQuota(tree, usec);
+    }
+
+    private static @Nullable Long usecOf(@Nullable Long millicores) {
+        return millicores == null ? null : CpuUnits.quotaUsec(millicores, CpuUnits.DEFAULT_PERIOD_USEC);
+    }
+
+    private static String quotaText(@Nullable Long usec) {
+        return (usec == null ? UNLIMITED : usec) + " " + CpuUnits.DEFAULT_PERIOD_USEC;
     }
 
     @Override

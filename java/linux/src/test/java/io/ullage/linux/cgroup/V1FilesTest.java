@@ -75,15 +75,6 @@ class V1FilesTest {
     }
 
     @Test
-    void aSqueezeStopsAboveAQuotaThatSomeoneElseOwns() throws IOException {
-        put(pod, QUOTA, 50_000);
-        files.respectQuotasIn(List.of(pod.directory(Controller.CPU)));
-        files.setQuota(batch, 10_000L);
-        assertThat(written(batch, QUOTA)).isEqualTo("50100");
-        assertThat(written(pod, QUOTA)).isEqualTo("50000");
-    }
-
-    @Test
     void aFreezeThatIsUnderWayCountsAsFrozen() throws IOException {
         put(pod, "freezer.state", "FREEZING");
         assertThat(files.setFrozen(pod, true)).isFalse();

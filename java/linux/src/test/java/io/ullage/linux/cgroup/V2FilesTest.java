@@ -10,6 +10,7 @@ import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.topology.IdSet;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.kernel.KernelError;
+import io.ullage.linux.undo.UndoScript;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -210,5 +211,16 @@ class V2FilesTest {
     void looksNoHigherThanTheMount() {
         assertThat(files.cpuUsageFile(cgroup, 1)).isEqualTo(mount.resolve("parent/cpu.stat"));
         assertThat(files.cpuUsageFile(cgroup, 9)).isEqualTo(mount.resolve("cpu.stat"));
+    }
+
+    @Test
+    void aSqueezeIsOneQuotaOnTheTreeAndEndsWithTheAgent(@TempDir Path directory) throws IOException {
+        Path quota = Files.writeString(directory.resolve("cpu.max"), "");
+        var tree = new Cgroup(Map.of(Controller.UNIFIED, directory));
+        try (UndoScript undo = UndoScript.open(directory)) {
+            new V2Files().setTreeQuota(tree, new TreeQuota(50L, 250, 1500L, any -> true), undo);
+            assertThat(quota).hasContent("25000 100000");
+        }
+        assertThat(quota).hasContent("150000 100000");
     }
 }

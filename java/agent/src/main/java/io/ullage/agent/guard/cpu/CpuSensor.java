@@ -3,64 +3,112 @@ package io.ullage.agent.guard.cpu;
 import io.ullage.agent.guard.Budget;
 import io.ullage.agent.guard.GuardContext;
 import io.ullage.agent.guard.GuardSampler;
-import io.ullage.agent.guard.ResourceGuard;
 import io.ullage.agent.guard.Sensor;
 import io.ullage.agent.guard.Tick;
 import io.ullage.agent.threads.DutyCycle;
+import io.ullage.core.lending.CpuControls;
+import io.ullage.core.lending.CpuFloor;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.topology.IdSet;
+import io.ullage.core.workload.Level;
+import io.ullage.core.workload.ProcessId;
+import io.ullage.linux.backend.ProtectedSet;
+import io.ullage.linux.bpf.RunQueueProbe;
+import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.host.StallSourceScanner;
 import io.ullage.linux.kernel.Procfs;
+import io.ullage.linux.process.ActiveThreadCounter;
 import io.ullage.linux.sampling.Meter;
 import io.ullage.linux.sampling.SampleFiles;
-import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
+import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
-/** Reads how much CPU the services and batch use, and which services wait for one. */
+/** Reads how much CPU the services and batch use, which of them wait for one, and the objectives' latencies. */
 public final class CpuSensor implements Sensor<CpuLending.Reading> {
     /**
      * CPU time that is counted in ticks of 4 or 10 ms is averaged over about this long, as is batch's under a quota.
      */
     private static final double WINDOW_NS = 100e6;
 
+    /** Protected work that uses less cannot keep a whole CPU from batch. */
+    private static final long BUSY_MILLICORES = 800;
+
+    private static final long WAITING_PERMILLE = 500;
+    private static final int CENSUS_READS = 64;
+
+    private final GuardContext context;
     private final GuardSampler files;
     private final StallSourceScanner scanner;
+    private final boolean watchesStall;
+    private final boolean keepsFloor;
     private final DutyCycle scanning;
     private final Meter whole;
-    private final Map<String, Meter> stalls = new HashMap<>();
+    private final Meter batchPressure;
+    private final StallReader stalls;
+    private final LatencyMonitors latencies;
     private volatile @Nullable Budget budget;
-    private Map<String, Path> stallFiles = Map.of();
+    private volatile Runnable tickNow = () -> {};
+    private boolean hasRunnableBatch;
+    private long countedNs;
     private boolean perCpu;
     private double protectedMillicores;
     private double batchMillicores;
 
-    public CpuSensor(GuardContext context, GuardSampler files, StallSourceScanner scanner) {
+    /** @param probe null to go by PSI alone */
+    public CpuSensor(
+            GuardContext context, GuardSampler files, StallSourceScanner scanner, @Nullable RunQueueProbe probe) {
+        this.context = context;
+        countedNs = context.runtime().nowNs();
         this.files = files;
         this.scanner = scanner;
+        CpuControls controls = context.controls().cpuControls();
+        watchesStall = !controls.idleClass();
+        keepsFloor = controls.weight();
         whole = new Meter(files.sampler());
+        batchPressure = new Meter(files.sampler());
+        if (keepsFloor) {
+            batchPressure.watch(new SampleFiles(scanner.levels().batchCgroups().stream()
+                    .filter(ProtectedSet::hasPsi)
+                    .map(cgroup -> List.of(cgroup.file(Controller.UNIFIED, "cpu.pressure")))
+                    .toList()));
+        }
+        stalls = new StallReader(context, files.sampler(), watchesStall ? probe : null);
+        latencies = new LatencyMonitors(context, () -> tickNow.run());
         scanning = context.runtime().dutyCycle("stall-scanner", this::scan, context.failures()::addFailure);
         files.beforeSweep(this::watch);
     }
 
     @Override
+    public void wakeWith(Runnable wake) {
+        tickNow = wake;
+    }
+
+    @Override
     public void start() {
         scanning.start();
+        stalls.start(tickNow);
     }
 
     private long scan(long nowNs) {
         Budget current = budget;
-        return nowNs
-                + (current != null && current.batchRuns()
-                        ? scanner.step(
-                                current.sources().capacityLimited(),
-                                current.capacity().cpus())
-                        : ResourceGuard.VERIFY_NS);
+        if (current == null || !current.batchRuns()) {
+            stalls.watchWithProbe(List.of(), List.of());
+            return nowNs + TimeUnit.HOURS.toNanos(1); // It is woken when batch comes.
+        }
+        Map<String, StallSourceScanner.Source> before = scanner.sources();
+        long pauseNs = scanner.step(
+                current.sources().capacityLimited(), current.capacity().cpus(), watchesStall);
+        if (watchesStall) {
+            stalls.watchWithProbe(scanner.sources().values(), scanner.levels().batchCgroups());
+        }
+        if (!before.equals(scanner.sources())) {
+            tickNow.run();
+        }
+        return nowNs + pauseNs;
     }
 
     private void watch(Budget next) {
@@ -75,16 +123,10 @@ public final class CpuSensor implements Sensor<CpuLending.Reading> {
                 || !next.capacity().equals(before.capacity())) {
             scanning.wake();
         }
-        Map<String, Path> wanted = next.batchRuns() ? scanner.sources() : Map.of();
-        if (!wanted.equals(stallFiles)) {
-            wanted.keySet().forEach(name -> stalls.computeIfAbsent(name, unused -> new Meter(files.sampler())));
-            stalls.forEach((name, meter) -> {
-                Path file = wanted.get(name);
-                meter.watch(file == null ? SampleFiles.NONE : SampleFiles.row(List.of(file)));
-            });
-            stalls.values().removeIf(Meter::isEmpty);
-            stallFiles = wanted;
-        }
+        boolean canSqueeze = next.batchRuns() && next.capacity().millicores() > CpuLending.FLOOR_MILLICORES;
+        stalls.watch(
+                canSqueeze ? scanner.sources() : Map.of(), context.runtime().nowNs());
+        latencies.follow(next.settings().objectives());
     }
 
     @Override
@@ -113,25 +155,32 @@ public final class CpuSensor implements Sensor<CpuLending.Reading> {
         batchMillicores += smoothing * (batchNow - batchMillicores);
         return new CpuLending.Reading(
                 Math.max(0, Math.round(protectedMillicores)),
-                Math.round(batchMillicores),
-                stallsAbove(tick.budget().settings().stallPercent() * 10L, elapsedNs));
+                new CpuLending.BatchUse(Math.round(batchMillicores), batchNow, keepsFloor && batchWaits(tick)),
+                stalls.read(tick),
+                stalls.polls(),
+                latencies.latest(tick.nowNs()));
     }
 
-    private List<CpuLending.Stall> stallsAbove(long permille, long elapsedNs) {
-        List<CpuLending.Stall> found = new ArrayList<>(0);
-        stalls.forEach((name, meter) -> {
-            long stall = Field.perMille(
-                    Field.sum(meter.growth(Field.CPU_SOME_STALL_USEC), meter.growth(Field.CPU_WAIT_USEC)), elapsedNs);
-            if (stall >= permille) {
-                found.add(new CpuLending.Stall(name, Math.min(1000, stall))); // A wait is counted when it ends.
-            }
-        });
-        found.sort(Comparator.comparingLong(stall -> -stall.permille()));
-        return found;
+    /** Against a slice the use of other processes is not known, and they can starve batch too. */
+    private boolean batchWaits(Tick tick) {
+        if (protectedMillicores < BUSY_MILLICORES && !tick.budget().sources().capacityLimited()) {
+            return false;
+        }
+        long stall = Field.perMille(batchPressure.growth(Field.CPU_SOME_STALL_USEC), tick.elapsedNs());
+        if (stall != Field.UNKNOWN) {
+            return stall >= WAITING_PERMILLE;
+        }
+        if (tick.nowNs() - countedNs >= CpuFloor.PERIOD_NS / 2) {
+            countedNs = tick.nowNs();
+            var census = new ActiveThreadCounter(CENSUS_READS);
+            hasRunnableBatch = scanner.levels().pidsOf(Level.RECLAIMED).stream()
+                    .anyMatch(pid -> census.isRunnable(new ProcessId(pid, 0)));
+        }
+        return hasRunnableBatch;
     }
 
     @Override
     public void close() {
-        scanning.close();
+        CloseHelper.closeAll(scanning, stalls, latencies);
     }
 }
