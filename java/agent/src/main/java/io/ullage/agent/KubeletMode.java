@@ -34,8 +34,7 @@ final class KubeletMode implements AgentMode {
 
     @Override
     public Settings adapt(Settings configured) {
-        // A frozen pod could not start its next container.
-        Settings adapted = configured.withoutFreezing();
+        Settings adapted = configured.besideKubelet();
         for (Integration integration : integrations) {
             adapted = integration.adapt(adapted);
         }

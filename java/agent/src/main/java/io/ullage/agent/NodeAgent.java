@@ -62,6 +62,7 @@ import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.kernel.SystemLog;
 import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.systemd.SdNotify;
+import io.ullage.linux.undo.UndoScript;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.file.Files;
@@ -156,12 +157,14 @@ public final class NodeAgent implements AutoCloseable {
         Optional<GroupPrincipal> members = batchGroup();
         Optional<MetricsServer> metricsServer = bindMetrics();
 
+        UndoScript undo = options.observing() ? UndoScript.NONE : own(UndoScript.open(options.runDir()));
         JournalEntry.CgroupLocation location = locate(ledger);
         Backend backend = mode.open(location, initial, events);
+        backend.controls().undoThrough(undo);
         Actuator actuator = takeLocation(ledger, location, backend);
         var table = new WorkloadTable(actuator.takeOver(initial));
         var metrics = new Metrics();
-        Guard guard = startGuard(table.budget(new long[0], ledger.isPaused(), CpuBoost.NONE), backend, metrics);
+        Guard guard = startGuard(table.budget(new long[0], ledger.isPaused(), CpuBoost.NONE), backend, undo, metrics);
         table.update(actuator.recover(table.layout()));
 
         var loadByCpu = new AtomicReference<>(new long[0]);
@@ -230,16 +233,18 @@ public final class NodeAgent implements AutoCloseable {
     }
 
     /** Each resource's guard takes one line here. */
-    private Guard startGuard(Budget budget, Backend backend, SqueezeLatencyRecorder reactions) {
+    private Guard startGuard(Budget budget, Backend backend, UndoScript undo, SqueezeLatencyRecorder reactions) {
+        RunQueueProbe probe = attachProbe(backend);
         GuardSampler files = own(new GuardSampler());
         Guard guard = own(new Guard(runtime, budget, backend.controls(), events));
         var context = new GuardContext(runtime, backend.controls(), reactions, guard::log, events);
         var stalls = new StallSourceScanner(backend.levels());
         guard.add("guard", new MemoryGuard(context, new MemorySensor(context, files, backend)));
-        guard.add("guard", new CpuGuard(context, new CpuSensor(context, files, stalls)));
+        guard.add("guard", new CpuGuard(context, new CpuSensor(context, files, stalls, probe)));
         if (backend.limitsCgroups()) {
             guard.add(
-                    "disk-guard", new DiskGuard(context, new KernelDiskIo(backend.levels(), stalls::cgroups, events)));
+                    "disk-guard",
+                    new DiskGuard(context, new KernelDiskIo(backend.levels(), stalls::cgroups, undo, events)));
         }
         space = new SpaceGuard(context, backend.workloads());
         if (!mode.followsKubelet()) {

@@ -14,6 +14,7 @@ import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.kubernetes.Uninstall;
 import io.ullage.linux.kernel.DirectoryLock;
+import io.ullage.linux.undo.UndoScript;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -50,10 +51,12 @@ final class RestoreCommand extends Subcommand {
             return 0;
         }
         try (DirectoryLock lock = OwnedDirectory.take(stateDir, "--state-dir")) {
-            Restorer.restore(new Ledger(new StateDirectory(stateDir), System::nanoTime), batch(), Terminal::warn);
-            EventLog.removeLeftovers(stateDir);
-            JobLog.removeLeftovers(stateDir);
-            removeLeftovers(globals().runDir(), stateDir);
+            inRunDir(globals().runDir(), stateDir, UndoScript::runLeftovers);
+            Restorer.restore(
+                    new Ledger(new StateDirectory(stateDir), System::nanoTime),
+                    batch(), Terminal::warn); EventLog.removeLeftovers(stateDir);
+JobLog.removeLeftovers(stateDir);
+            inRunDir(globals().runDir(), stateDir, RestoreCommand::removeLeftovers);
         }
         withdraw();
         Terminal.warn("restored");
@@ -73,18 +76,27 @@ final class RestoreCommand extends Subcommand {
         }
     }
 
-    /** The socket and table of an agent that was killed. A run directory that another agent owns is left alone. */
+    /** The socket and table of an agent that was killed. */
+    private static void removeLeftovers(Path runDir) throws IOException {
+        RpcServer.removeLeftovers(AgentSocket.in(runDir));
+        RpcServer.removeLeftovers(AgentSocket.forMembersIn(runDir));
+        RpcServer.removeLeftovers(AgentSocket.forLaunchersIn(runDir));
+SampleTable.removeLeftovers(runDir);
+        KubeletCompatSockets.removeLeftovers(runDir);
+    }
+
+    private interface DirectoryAction {
+        void run(Path directory) throws IOException;
+    }
+
+    /** A run directory that another agent owns is left alone. */
     @SuppressWarnings("try")
-    private static void removeLeftovers(Path runDir, Path stateDir) throws IOException {
+    private static void inRunDir(Path runDir, Path stateDir, DirectoryAction action) throws IOException {
         if (!Files.isWritable(runDir)) {
             return;
         }
         try (DirectoryLock lock = Files.isSameFile(runDir, stateDir) ? null : DirectoryLock.take(runDir)) {
-            RpcServer.removeLeftovers(AgentSocket.in(runDir));
-            RpcServer.removeLeftovers(AgentSocket.forMembersIn(runDir));
-            RpcServer.removeLeftovers(AgentSocket.forLaunchersIn(runDir));
-            SampleTable.removeLeftovers(runDir);
-            KubeletCompatSockets.removeLeftovers(runDir);
+            action.run(runDir);
         } catch (Failure inUse) {
             Terminal.warn("left as it is: " + inUse.getMessage());
         }

@@ -46,6 +46,15 @@ public record ScratchCgroup(String name, Cgroup cgroup) implements AutoCloseable
         return KernelFiles.read(batch().file(controller, file)).orElse("");
     }
 
+    /** The tightest CPU quota on a process, which is {@link Long#MAX_VALUE} if there is none. */
+    public static long quotaMillicoresOf(int pid) {
+        Cgroup home = CgroupMounts.read().of(pid);
+        CgroupFiles files = CgroupFiles.of(home);
+        return Cgroup.lineage(home.directory(Controller.CPU)).stream()
+                .flatMap(directory -> files.quotaMillicores(directory).stream())
+                .reduce(Long.MAX_VALUE, Math::min);
+    }
+
     public Cgroup batch() {
         return cgroup.resolve("ullage-reclaimed");
     }

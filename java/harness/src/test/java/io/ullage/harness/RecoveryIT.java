@@ -116,8 +116,9 @@ class RecoveryIT {
             Sandbox.Outcome refused = box.ullage("restore");
             assertThat(refused.status()).isOne();
             assertThat(refused.err()).contains("default/batch", "--evict", "--release");
+            // The tree's freezer is Ullage's, but that signal was not.
             assertThat(KernelFiles.readAfter(Procfs.of((int) batch.pid()).resolve("status"), "State:"))
-                    .startsWith("S");
+                    .startsWith(backend.equals("cgroup") ? "S" : "T");
 
             assertThat(box.ullage("restore", "--evict").status()).isZero();
             assertThat(batch.waitFor()).isEqualTo(128 + 15);

@@ -8,7 +8,6 @@ import io.ullage.cli.demo.LoadProcess;
 import io.ullage.cli.demo.load.DiskLoad;
 import io.ullage.core.lending.DiskLending;
 import io.ullage.core.quantity.Amounts;
-import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
@@ -29,7 +28,6 @@ class ServersIT {
 
     @Test
     void adoptsSqueezesAndEndsAnotherManagersCgroupAndLeavesItAsItWas() throws Exception {
-        IdSet cpus = Assume.twoCpusOrMore();
         try (var box = Assume.sandbox("cgroup")) {
             Process agent = box.serve();
             Cgroup unit = box.scratch().child("ullage-reclaimed/Nightly_Backup.service");
@@ -39,13 +37,16 @@ class ServersIT {
             job.ask("compress", 1, BOUND_NS);
             eventually(() -> assertThat(box.names()).containsExactly("nightly-backup.service"));
 
-            LoadProcess service = box.load(box.scratch().child("service"));
-            service.ask("compress", 3 * cpus.size(), BOUND_NS);
-            eventually(() -> assertThat(Long.parseLong(box.scratch().readBatch(Controller.CPU, "cpu.cfs_quota_us")))
-                    .isBetween(30_000L, 31_000L));
-            service.ask("rest");
+            LoadProcess other = box.load(podman);
+            box.ullage("pause");
+            eventually(() ->
+                    assertThat(ScratchCgroup.quotaMillicoresOf(other.pid())).isEqualTo(50));
+            assertThat(ScratchCgroup.quotaMillicoresOf(job.pid())).isEqualTo(300);
+            box.ullage("resume");
+            other.close();
+            eventually(() -> assertThat(box.names()).containsExactly("nightly-backup.service"));
             assertThat(box.ullage("explain", "nightly-backup.service").out())
-                    .contains("adopted from the cgroup Nightly_Backup.service", "squeezed");
+                    .contains("adopted from the cgroup Nightly_Backup.service");
 
             agent.destroyForcibly().waitFor();
             agent = box.serve();
@@ -90,13 +91,12 @@ class ServersIT {
         try (var box = Assume.sandbox("cgroup")) {
             int port = Sandbox.freePort();
             Process agent = box.serve();
-            box.workload("batch", Level.RECLAIMED);
+            int job = box.workload("batch", Level.RECLAIMED).pid();
             assertThat(box.ullage("pause", "-o", "json").json().get("paused").asBoolean())
                     .isTrue();
             agent.destroy();
             agent.waitFor();
-            assertThat(box.scratch().readBatch(Controller.CPU, "cpu.cfs_quota_us"))
-                    .isEqualTo("5000");
+            assertThat(ScratchCgroup.quotaMillicoresOf(job)).isEqualTo(50);
 
             box.serve("--metrics", "127.0.0.1:" + port);
             assertThat(box.ullage("run", "--qos", "reclaimed", "true").err()).contains("refused (Paused)");
@@ -107,8 +107,7 @@ class ServersIT {
             Process waiting = box.startUllage("run", "--qos", "reclaimed", "--wait", "1m", "true");
             box.ullage("resume");
             assertThat(waiting.waitFor()).isZero();
-            eventually(() -> assertThat(box.scratch().readBatch(Controller.CPU, "cpu.cfs_quota_us"))
-                    .isEqualTo("-1"));
+            eventually(() -> assertThat(ScratchCgroup.quotaMillicoresOf(job)).isEqualTo(Long.MAX_VALUE));
         }
     }
 

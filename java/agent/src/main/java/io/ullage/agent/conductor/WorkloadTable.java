@@ -209,6 +209,6 @@ public final class WorkloadTable {
     }
 
     public Budget budget(long[] protectedMillicoresByCpu, boolean paused, CpuBoost boost) {
-        return Budget.of(layout(), host.guardSources(), protectedMillicoresByCpu, totals.hasBatch(), paused, boost);
+        return Budget.of(layout(), host.guardSources(), protectedMillicoresByCpu, totals.batchCount(), paused, boost);
     }
 }

@@ -10,6 +10,7 @@ import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Allocation;
 import io.ullage.linux.backend.Backend;
+import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupSwapper;
 import io.ullage.linux.process.SharedMemory;
@@ -136,8 +137,12 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
                     long startNs = runtime.nowNs();
                     long perSecond = diskBytesPerSecond.getAsLong();
                     long step = Math.max(2 * Amounts.MIB, Math.min(bytes, perSecond / 10));
+                    Cgroup cgroup = backend.workloads().cgroup(job).orElseThrow();
                     CgroupSwapper.Step done = CgroupSwapper.swapOut(
-                            backend.workloads().cgroup(job).orElseThrow(), step, () -> accountOf(job));
+                            cgroup,
+                            step,
+                            () -> accountOf(job),
+                            () -> backend.controls().noteHeld(cgroup, true));
                     LockSupport.parkNanos((long) (step * 1e9 / (double) perSecond) - (runtime.nowNs() - startNs));
                     return done;
                 },
@@ -147,7 +152,12 @@ public final class KernelBatchMemory implements BatchMemory, AutoCloseable {
     @Override
     public CompletableFuture<?> resume(Allocation job) {
         return CompletableFuture.runAsync(
-                () -> CgroupSwapper.resume(backend.workloads().cgroup(job).orElseThrow()), swapping);
+                () -> {
+                    Cgroup cgroup = backend.workloads().cgroup(job).orElseThrow();
+                    CgroupSwapper.resume(cgroup);
+                    backend.controls().noteHeld(cgroup, false);
+                },
+                swapping);
     }
 
     @Override

@@ -74,7 +74,7 @@ public final class Guard implements AutoCloseable {
     public void allow(Budget next) {
         Budget before = budget;
         budget = next;
-        if (next.batchRuns() != before.batchRuns()
+        if (next.batchJobs() != before.batchJobs()
                 || next.paused() != before.paused()
                 || !next.settings().equals(before.settings())
                 || !next.sources().equals(before.sources())

@@ -72,6 +72,7 @@ public final class Metrics implements SqueezeLatencyRecorder {
         describeLending(conductor, guard, events);
         describeDisks(guard);
         new JobMetrics(this, conductor.jobs()).describe();
+        new ObjectiveMetrics(this, guard::loans).describe();
         new AdviceMetrics(this, advisor::latest).describe();
         describeSampling(sampling);
         new NetworkMetrics(this, conductor::snapshot).describe();

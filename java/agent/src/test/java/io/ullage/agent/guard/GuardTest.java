@@ -7,6 +7,8 @@ import io.ullage.agent.simulation.FakeHost;
 import io.ullage.agent.simulation.FakeProcess;
 import io.ullage.agent.simulation.Faults;
 import io.ullage.agent.simulation.SimulatedAgent;
+import io.ullage.core.lending.CpuControls;
+import io.ullage.core.lending.CpuFloor;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.DiskLending;
@@ -14,6 +16,7 @@ import io.ullage.core.quantity.Amounts;
 import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Level;
+import io.ullage.linux.backend.BatchControls;
 import java.time.Duration;
 import java.util.SplittableRandom;
 import org.junit.jupiter.api.AfterEach;
@@ -42,12 +45,47 @@ class GuardTest {
         pass(100);
         web.millicores = 20_000;
         pass(25);
-        assertThat(host.kernel.batchCpu.cpus().size()).isEqualTo(1);
+        assertThat(host.kernel.batchCpu.cpus().size()).isEqualTo(4);
 
         web.millicores = 0;
         pass(3000);
         assertThat(host.kernel.batchCpu).isEqualTo(new CpuLimits(IdSet.below(8), null, false));
         assertThat(agent.events).endsWith("squeezed", "relaxed");
+    }
+
+    @Test
+    void whereTheIdleClassWorksNothingIsSqueezedAndTheGuardSeldomLooks() {
+        var idleClass = new BatchControls() {
+            @Override
+            public CpuControls cpuControls() {
+                return new CpuControls(true, true, true, true);
+            }
+        };
+        var guard = new CpuGuard(
+                new GuardContext(host.runtime, idleClass, (resource, tookNs) -> {}, event -> {}, agent), tick -> null);
+        Budget budget = agent.guard.budget();
+        CpuGuard.State open = guard.open(new Tick(budget, 0, 0));
+
+        assertThat(guard.periodNs(open, budget)).isEqualTo(CpuFloor.PERIOD_NS);
+        assertThat(guard.decide(open, null, new Tick(budget, 9_000_000_000L, 0)))
+                .isEqualTo(open);
+    }
+
+    @Test
+    void aNewJobSeesAllItsCpusForAMomentButTheNextDoesNot() {
+        web.millicores = 20_000;
+        pass(100);
+        agent.run(FakeHost.pod("second", Level.RECLAIMED, 0));
+        pass(20);
+        assertThat(host.kernel.batchCpu.cpus()).isEqualTo(IdSet.below(8));
+
+        web.millicores = 0;
+        pass(3000);
+        web.millicores = 20_000;
+        pass(100);
+        agent.run(FakeHost.pod("third", Level.RECLAIMED, 0));
+        pass(20);
+        assertThat(host.kernel.batchCpu.cpus().size()).isOne();
     }
 
     @Test

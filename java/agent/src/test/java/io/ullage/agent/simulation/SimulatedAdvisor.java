@@ -41,7 +41,7 @@ final class SimulatedAdvisor {
     /** Puts the advice in force, and returns the eviction that was decided on, if any. */
     Optional<Eviction> advise(SimulatedAgent agent) {
         List<Allocation> allocations = agent.conductor.snapshot().allocations();
-        Optional<CycleResult> result = cycle.next(sample(agent, allocations), Settings.DEFAULTS);
+        Optional<CycleResult> result = cycle.next(sample(agent, allocations), Settings.DEFAULTS.besideKubelet());
         result.ifPresent(round -> agent.conductor.follow(round.advice()));
         return result.map(round -> round.decision().victim()).map(victim -> {
             evictionsMs.add(result.get().sample().unixMs());

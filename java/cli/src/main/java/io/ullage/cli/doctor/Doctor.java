@@ -93,9 +93,7 @@ public final class Doctor {
                                 "enable the cpuset controller"),
                 working("cpu-quota", "batch can be squeezed below one CPU")
                         .absentUnless(
-                                cgroups,
-                                "batch keeps one CPU unless it is frozen, and --cpu-limit does nothing",
-                                GET_CGROUPS)
+                                cgroups, "SIGSTOP stands in for a squeeze, and --cpu-limit does nothing", GET_CGROUPS)
                         .absentUnless(
                                 hasCpuFile(root.isV2() ? "cpu.max" : "cpu.cfs_quota_us"),
                                 "batch keeps one CPU unless it is frozen",

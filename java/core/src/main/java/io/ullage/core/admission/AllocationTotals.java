@@ -119,6 +119,10 @@ public final class AllocationTotals {
         return uidByName.containsKey(fullName);
     }
 
+    public int batchCount() {
+        return batchVersions;
+    }
+
     public boolean hasBatch() {
         return batchVersions > 0;
     }

@@ -25,7 +25,7 @@ public record Settings(
             new Slice(null, null),
             BackendChoice.AUTO,
             250,
-            new GuardSettings(Duration.ofMillis(20), Duration.ofSeconds(1), true, 45, null, Map.of()),
+            new GuardSettings(Duration.ofMillis(20), Duration.ofSeconds(1), true, 45, null, Map.of(), Map.of()),
             Duration.ofSeconds(1),
             PlacementSettings.DEFAULTS,
             Reservations.DEFAULTS,
@@ -38,15 +38,17 @@ public record Settings(
             DiskSettings.DEFAULTS,
             KubernetesSettings.DEFAULTS);
 
-    public Settings withoutFreezing() {
+    /** A frozen pod could not start its next container, and an evicted one can go elsewhere. */
+    public Settings besideKubelet() {
         var neverFreezing = new GuardSettings(
                 guard.interval,
                 Duration.ZERO,
                 guard.cpuIdle,
                 guard.stallPercent,
                 guard.memoryReserveBytes,
-                guard.memoryFloors);
-        return with(neverFreezing, maxPods, placement, reservations, cgroups);
+                guard.memoryFloors,
+                guard.objectives);
+        return with(neverFreezing, eviction.besideKubelet(), maxPods, placement, reservations, cgroups);
     }
 
     public Settings with(PlacementSettings otherPlacement, Reservations otherReservations) {
@@ -55,11 +57,12 @@ public record Settings(
 
     /** With other values for all that a kubelet's configuration can set. */
     public Settings with(int maxPods, PlacementSettings placement, Reservations reservations, CgroupSettings cgroups) {
-        return with(guard, maxPods, placement, reservations, cgroups);
+        return with(guard, eviction, maxPods, placement, reservations, cgroups);
     }
 
     private Settings with(
             GuardSettings guard,
+            EvictionSettings eviction,
             int maxPods,
             PlacementSettings placement,
             Reservations reservations,
@@ -107,9 +110,10 @@ public record Settings(
             boolean cpuIdle,
             int stallPercent,
             @Nullable Long memoryReserveBytes,
-            Map<String, Long> memoryFloors) {
+            Map<String, Long> memoryFloors,
+            Map<String, LatencyObjective> objectives) {
         public GuardSettings withDefaultMemory() {
-            return new GuardSettings(interval, maxFreeze, cpuIdle, stallPercent, null, Map.of());
+            return new GuardSettings(interval, maxFreeze, cpuIdle, stallPercent, null, Map.of(), objectives);
         }
     }
 }

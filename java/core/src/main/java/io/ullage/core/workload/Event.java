@@ -35,7 +35,8 @@ public record Event(Instant time, Kind kind, @Nullable String workload, String r
         STRANDED,
         HURT,
         STALLED,
-        RELIEVED;
+        RELIEVED,
+        UNMEASURED;
 
         /** Whether it explains the loss of a job's work, and so outlasts the routine events around it. */
         public boolean isKeptLong() {

@@ -72,7 +72,10 @@ public final class SettingsFile {
                         capacity.get("memory", text -> bytes(text, "64Mi")).orElse(null)),
                 top.get("backend", Scalars.oneOf(BackendChoice.values()), defaults.backend()),
                 keys.maxPods(defaults.maxPods()),
-                guard(top.section("guard"), floors(top.section("protect")), defaults.guard()),
+                guard(
+                        top.section("guard"),
+                        ProtectSettingsParser.parse(top.section("protect"), text -> bytes(text, "1Mi")),
+                        defaults.guard()),
                 top.section("sampler")
                         .get("interval", text -> Scalars.duration(text, "10ms", "1m"), defaults.sampleInterval()),
                 keys.placement(staticByDefault),
@@ -134,29 +137,15 @@ public final class SettingsFile {
                 keys.get("taints", Scalars::bool, defaults.taints()));
     }
 
-    /** As with systemctl, a name without a suffix is a service's. */
-    private static Map<String, Long> floors(YamlMapping units) {
-        Map<String, Long> floors = new TreeMap<>();
-        for (String name : units.keys()) {
-            if (!name.matches("\\w[\\w:.@\\\\-]{0,240}")) {
-                throw units.error(name, "that is not a unit; give its name, as in postgresql.service");
-            }
-            String unit = name.matches(".*\\.(service|scope|slice)") ? name : name + ".service";
-            if (floors.put(unit, units.section(name).require("memory", text -> bytes(text, "1Mi"))) != null) {
-                throw units.error(name, unit + " is named twice; remove one");
-            }
-        }
-        return floors;
-    }
-
-    private static GuardSettings guard(YamlMapping guard, Map<String, Long> floors, GuardSettings defaults) {
+    private static GuardSettings guard(YamlMapping guard, ProtectSettingsParser protect, GuardSettings defaults) {
         return new GuardSettings(
                 guard.get("interval", text -> Scalars.duration(text, "5ms", "100ms"), defaults.interval()),
                 guard.get("maxFreeze", text -> Scalars.duration(text, "0", "1m"), defaults.maxFreeze()),
                 guard.get("cpuIdle", Scalars::bool, defaults.cpuIdle()),
                 guard.get("stallPercent", text -> Scalars.integer(text, 1, 100), defaults.stallPercent()),
                 guard.get("memoryReserve", text -> bytes(text, "8Mi")).orElse(defaults.memoryReserveBytes()),
-                floors);
+                protect.memoryFloors(),
+                protect.objectives());
     }
 
     private static NetworkSettings network(YamlMapping network) {

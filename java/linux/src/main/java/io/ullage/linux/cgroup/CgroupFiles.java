@@ -11,6 +11,7 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.ffi.LibC;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.undo.UndoScript;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -178,8 +179,8 @@ public interface CgroupFiles {
                         cgroup.optionalFile(Controller.BLKIO, name).ifPresent(file -> KernelFiles.update(file, usual)));
     }
 
-    /** Keeps squeezes above the quotas in and below these directories, where the kernel would have those lowered. */
-    default void respectQuotasIn(List<Path> cpuDirectories) {}
+    /** Caps a tree so that any cgroup can still be made in it, and records the undoing. Repeat it every second. */
+    boolean setTreeQuota(Cgroup tree, TreeQuota quota, UndoScript undo);
 
     /** @param exactly false if all its page cache may go where the kernel cannot take an amount */
     static void reclaim(Cgroup cgroup, long bytes, boolean exactly) {

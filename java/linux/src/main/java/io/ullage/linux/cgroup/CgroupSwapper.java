@@ -29,8 +29,8 @@ public final class CgroupSwapper {
     private CgroupSwapper() {}
 
     /** Freezes the job, and moves out about this much of it. On v1, which takes no amount, it is all or nothing. */
-    public static Step swapOut(Cgroup job, long bytes, Supplier<MemoryAccount> account) {
-        if (!hold(job)) {
+    public static Step swapOut(Cgroup job, long bytes, Supplier<MemoryAccount> account, Runnable beforeFreeze) {
+        if (!hold(job, beforeFreeze)) {
             return new Step(false, 0);
         }
 
@@ -44,7 +44,7 @@ public final class CgroupSwapper {
         return new Step(progressed, account.get().swapped());
     }
 
-    private static boolean hold(Cgroup job) {
+    private static boolean hold(Cgroup job, Runnable beforeFreeze) {
         if (!job.has(Controller.FREEZER)) {
             return false;
         }
@@ -56,6 +56,7 @@ public final class CgroupSwapper {
         if (frozenByOwner || !KernelFiles.setAttribute(directory, HELD, "1")) {
             return false;
         }
+        beforeFreeze.run();
         setFrozen(directory, true);
         return true;
     }

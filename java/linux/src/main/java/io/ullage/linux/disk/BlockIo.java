@@ -5,7 +5,9 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
+import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
@@ -61,23 +63,27 @@ public record BlockIo(Cgroup cgroup) {
         if (!canCap()) {
             return;
         }
-        KernelError.unlessGone(() -> {
-            if (cgroup.isV2()) {
-                KernelFiles.write(
-                        cgroup.file(Controller.BLKIO, "io.max"),
-                        "%s rbps=%2$s wbps=%2$s riops=%3$s wiops=%3$s"
-                                .formatted(disk.number(), text(cap.bytes(), "max"), text(cap.operations(), "max")));
-                return;
-            }
-            for (String direction : DIRECTIONS) {
-                KernelFiles.write(
-                        cgroup.file(Controller.BLKIO, "blkio.throttle." + direction + "_bps_device"),
-                        disk.number() + " " + text(cap.bytes(), "0"));
-                KernelFiles.write(
-                        cgroup.file(Controller.BLKIO, "blkio.throttle." + direction + "_iops_device"),
-                        disk.number() + " " + text(cap.operations(), "0"));
-            }
-        });
+        KernelError.unlessGone(() -> writesFor(disk, cap).forEach(KernelFiles::write));
+    }
+
+    /** What each file has to be told for that cap. */
+    public Map<Path, String> writesFor(Disk disk, DiskRate cap) {
+        if (cgroup.isV2()) {
+            return Map.of(
+                    cgroup.file(Controller.BLKIO, "io.max"),
+                    "%s rbps=%2$s wbps=%2$s riops=%3$s wiops=%3$s"
+                            .formatted(disk.number(), text(cap.bytes(), "max"), text(cap.operations(), "max")));
+        }
+        Map<Path, String> writes = new LinkedHashMap<>();
+        for (String direction : DIRECTIONS) {
+            writes.put(
+                    cgroup.file(Controller.BLKIO, "blkio.throttle." + direction + "_bps_device"),
+                    disk.number() + " " + text(cap.bytes(), "0"));
+            writes.put(
+                    cgroup.file(Controller.BLKIO, "blkio.throttle." + direction + "_iops_device"),
+                    disk.number() + " " + text(cap.operations(), "0"));
+        }
+        return writes;
     }
 
     private static String text(long amount, String unlimited) {

@@ -109,6 +109,17 @@ public final class ProcessPriorities {
     }
 
     /**
+     * Has each thread weigh about as much as a service that requests this, or with 0 puts it back in the idle class.
+     * Only root may raise it. It stays nice, so that its time is still counted apart.
+     */
+    public static void weighIfAllowed(int pid, long millicores) {
+        int nice = millicores == 0
+                ? LOWEST_NICE
+                : (int) Math.max(1, Math.round(Math.log(1000.0 / millicores) / Math.log(1.25)));
+        unlessDeniedOrGone(() -> setScheduling(pid, millicores == 0 ? SCHED_IDLE : SCHED_OTHER, nice));
+    }
+
+    /**
      * Puts back each value of each thread that is still the one that Ullage gave it. Returns false if a CPU priority
      * stays low, because only root may raise one.
      */

@@ -10,7 +10,9 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.disk.BlockIo;
 import io.ullage.linux.disk.Disk;
 import io.ullage.linux.disk.Disks;
+import io.ullage.linux.undo.UndoScript;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,6 +28,7 @@ public final class KernelDiskIo implements DiskGuard.Io {
 
     private final LevelProbe levels;
     private final Supplier<Map<String, Cgroup>> protectedCgroups;
+    private final UndoScript undo;
     private final EventSink events;
     private final DiskSampler sampler = new DiskSampler();
     private final Map<Disk, DiskRate> fixed = new HashMap<>();
@@ -34,8 +37,11 @@ public final class KernelDiskIo implements DiskGuard.Io {
     private Map<Disk, DiskGuard.Reading> quiet = Map.of();
     private long scannedNs;
     private boolean busy;
+    private boolean paused;
 
-    public KernelDiskIo(LevelProbe levels, Supplier<Map<String, Cgroup>> protectedCgroups, EventSink events) {
+    public KernelDiskIo(
+            LevelProbe levels, Supplier<Map<String, Cgroup>> protectedCgroups, UndoScript undo, EventSink events) {
+        this.undo = undo;
         this.levels = levels;
         this.protectedCgroups = protectedCgroups;
         this.events = events;
@@ -44,11 +50,15 @@ public final class KernelDiskIo implements DiskGuard.Io {
     @Override
     public Map<Disk, DiskGuard.Reading> read(Tick tick, boolean squeezed) {
         DiskSettings settings = tick.budget().disk();
-        if (!settings.equals(scannedUnder) || tick.nowNs() - scannedNs > SCAN_NS) {
+        if (!settings.equals(scannedUnder)
+                || tick.nowNs() - scannedNs > SCAN_NS
+                || paused != tick.budget().paused()) {
             scan(settings);
             quiet = Map.copyOf(Maps.transformValues(fixed, cap -> new DiskGuard.Reading(cap, null)));
             scannedUnder = settings;
             scannedNs = tick.nowNs();
+            paused = tick.budget().paused();
+            undo.set(UndoScript.When.DEATH, "disks", paused ? List.of() : stepsToFixedCaps());
         }
         busy = settings.guard()
                 && tick.budget().batchRuns()
@@ -61,6 +71,17 @@ public final class KernelDiskIo implements DiskGuard.Io {
         Map<Disk, DiskGuard.Reading> readings = new HashMap<>();
         fixed.forEach((disk, cap) -> readings.put(disk, new DiskGuard.Reading(cap, sampler.of(disk))));
         return readings;
+    }
+
+    private List<UndoScript.Step> stepsToFixedCaps() {
+        List<Cgroup> batch = levels.batchCgroups();
+        List<UndoScript.Step> steps = new ArrayList<>();
+        batch.stream()
+                .map(BlockIo::new)
+                .filter(BlockIo::canCap)
+                .forEach(io -> fixed.forEach((disk, cap) -> io.writesFor(disk, cap.times(1.0 / batch.size()))
+                        .forEach((file, text) -> steps.add(UndoScript.Step.write(file, text)))));
+        return steps;
     }
 
     /** Disks come and go. Every cap is written again, in case something else has changed it. */

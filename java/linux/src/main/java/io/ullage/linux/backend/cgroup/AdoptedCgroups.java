@@ -93,10 +93,7 @@ final class AdoptedCgroups {
     /** A workload for each that has a process and is not among those known. */
     List<Allocation> arrivals(Supplier<Collection<Allocation>> workloads) {
         List<String> paths = paths();
-        cgroups.files()
-                .respectQuotasIn(paths.stream()
-                        .map(path -> locate(path).directory(Controller.CPU))
-                        .toList());
+
         if (paths.isEmpty()) {
             return List.of();
         }

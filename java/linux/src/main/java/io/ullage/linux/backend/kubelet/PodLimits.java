@@ -2,6 +2,7 @@ package io.ullage.linux.backend.kubelet;
 
 import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.lending.CpuBoost;
+import io.ullage.core.lending.CpuControls;
 import io.ullage.core.lending.CpuLimits;
 import io.ullage.core.lending.MemoryLimits;
 import io.ullage.core.quantity.Amounts;
@@ -9,6 +10,7 @@ import io.ullage.linux.backend.BatchControls;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.cgroup.V2Files;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
 import java.util.Map;
@@ -68,6 +70,12 @@ final class PodLimits implements BatchControls {
 
     void remove(String uid) {
         Optional.ofNullable(jobs.remove(uid)).map(Job::cgroup).ifPresent(files::forget);
+    }
+
+    /** A pod's idle class counts only within its QoS class. */
+    @Override
+    public CpuControls cpuControls() {
+        return new CpuControls(false, files instanceof V2Files, true, false);
     }
 
     /** Returns false, since catching up with a new pod or with systemd is no repair. */
