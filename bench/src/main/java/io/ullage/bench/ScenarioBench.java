@@ -22,24 +22,6 @@ final class ScenarioBench {
 
     private ScenarioBench() {}
 
-    static List<Figure> cpu(boolean quick) throws IOException {
-        Map<String, JsonNode> arms = demo("cpu", "backend: cgroup", "idle", quick);
-        return List.of(
-                over(Target.CPU_OVER_ALONE, arms, "alone"),
-                over(Target.CPU_OVER_IDLE, arms, "idle"),
-                share(Target.IDLE_CPU_LENT, arms));
-    }
-
-    static List<Figure> cpuWithoutIdle(boolean quick) throws IOException {
-        Map<String, JsonNode> arms = demo("cpu", "backend: cgroup\nguard: {cpuIdle: false}", "alone", quick);
-        return List.of(over(Target.CPU_WITHOUT_IDLE_OVER_ALONE, arms, "alone"), share(Target.IDLE_CPU_LENT, arms));
-    }
-
-    static List<Figure> cpuByProcess(boolean quick) throws IOException {
-        Map<String, JsonNode> arms = demo("cpu", "backend: process", "alone", quick);
-        return List.of(over(Target.CPU_BY_PROCESS_OVER_ALONE, arms, "alone"), share(Target.IDLE_CPU_LENT, arms));
-    }
-
     static List<Figure> memory(boolean quick) throws IOException {
         Map<String, JsonNode> arms = demo("memory", "backend: cgroup", "idle", quick);
         return List.of(
@@ -98,7 +80,7 @@ final class ScenarioBench {
             Path file = Files.writeString(box.directory.resolve("demo.yaml"), config);
             int arms = rival.equals("alone") ? 2 : 3;
             // Turns of two seconds, and the time to set each up.
-            long seconds = quick ? 1 : Math.round(ROUNDS * arms * (scenario.equals("cpu") ? 2.5 : 4));
+            long seconds = quick ? 1 : 4L * ROUNDS * arms;
             JsonNode result = box.ullage(
                             "demo",
                             "--config",

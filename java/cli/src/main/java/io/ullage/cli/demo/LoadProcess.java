@@ -41,6 +41,10 @@ public final class LoadProcess implements AutoCloseable {
 
     /** Starts one of the loads, whose first answer says that it is ready. The prefix is a command that becomes it. */
     public static LoadProcess ofLoad(List<String> prefix, Class<?> load, Path lib, Path errorLog) {
+        return ofLoad(prefix, load, lib + "/*", errorLog);
+    }
+
+    public static LoadProcess ofLoad(List<String> prefix, Class<?> load, String classPath, Path errorLog) {
         var builder = new ProcessBuilder(
                 Path.of(System.getProperty("java.home"), "bin/java").toString(),
                 "-XX:+UseSerialGC",
@@ -50,7 +54,7 @@ public final class LoadProcess implements AutoCloseable {
                 "-Xmx32m",
                 "-XX:MaxDirectMemorySize=512m",
                 "-cp",
-                lib + "/*",
+                classPath,
                 load.getName());
         builder.command().addAll(0, prefix);
         builder.environment().put("MALLOC_MMAP_THRESHOLD_", "65536"); // So that freed memory goes back to the kernel.
@@ -78,7 +82,7 @@ public final class LoadProcess implements AutoCloseable {
     }
 
     /** Once it has ended, what the last call saw. */
-    double cpuSeconds() {
+    public double cpuSeconds() {
         ProcessStat.of(pid()).filter(stat -> isAlive()).ifPresent(stat -> cpuSeconds = stat.cpuSeconds());
         return cpuSeconds;
     }

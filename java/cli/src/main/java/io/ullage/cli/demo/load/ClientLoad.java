@@ -11,6 +11,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongConsumer;
 import org.HdrHistogram.Histogram;
 
 /**
@@ -22,9 +23,16 @@ public final class ClientLoad {
     private static final long END_OF_TURN = Long.MIN_VALUE;
 
     private final List<SocketChannel> connections;
+    private final LongConsumer onLatencyUsec;
 
     ClientLoad(List<SocketChannel> connections) {
+        this(connections, usec -> {});
+    }
+
+    /** @param onLatencyUsec is told of each answer as it comes, on any thread */
+    public ClientLoad(List<SocketChannel> connections, LongConsumer onLatencyUsec) {
         this.connections = connections;
+        this.onLatencyUsec = onLatencyUsec;
     }
 
     public static void main(String[] args) throws IOException, InterruptedException, ExecutionException {
@@ -38,7 +46,7 @@ public final class ClientLoad {
                         CommandLoop.number(arguments, 3)));
     }
 
-    private String connect(Path socket) throws IOException {
+    public String connect(Path socket) throws IOException {
         for (int i = 0; i < ServerLoad.THREADS; i++) {
             connections.add(SocketChannel.open(UnixDomainSocketAddress.of(socket)));
         }
@@ -46,6 +54,12 @@ public final class ClientLoad {
     }
 
     String load(long seed, long lengthNs, long calmPerSecond, long burstPerSecond)
+            throws IOException, InterruptedException, ExecutionException {
+        return percentiles(measure(seed, lengthNs, calmPerSecond, burstPerSecond));
+    }
+
+    /** Returns the latencies of one turn, in microseconds. */
+    public Histogram measure(long seed, long lengthNs, long calmPerSecond, long burstPerSecond)
             throws IOException, InterruptedException, ExecutionException {
         List<Future<Histogram>> receivers = connections.stream()
                 .map(connection -> CommandLoop.inBackground(() -> receiveAll(connection)))
@@ -65,20 +79,22 @@ public final class ClientLoad {
             CommandLoop.send(connections.get(i), message, END_OF_TURN);
             all.add(receivers.get(i).get());
         }
-        return percentiles(all);
+        return all;
     }
 
     static String percentiles(Histogram all) {
         return all.getValueAtPercentile(50) + " " + all.getValueAtPercentile(99) + " " + all.getValueAtPercentile(99.9);
     }
 
-    private static Histogram receiveAll(SocketChannel connection) throws IOException {
+    private Histogram receiveAll(SocketChannel connection) throws IOException {
         var latencyUsec = new Histogram(TimeUnit.HOURS.toMicros(1), 2);
         ByteBuffer message = ByteBuffer.allocateDirect(Long.BYTES);
         for (long plannedNs = CommandLoop.receive(connection, message);
                 plannedNs != END_OF_TURN;
                 plannedNs = CommandLoop.receive(connection, message)) {
-            latencyUsec.recordValue((System.nanoTime() - plannedNs) / 1000);
+            long usec = (System.nanoTime() - plannedNs) / 1000;
+            latencyUsec.recordValue(usec);
+            onLatencyUsec.accept(usec);
         }
         return latencyUsec;
     }

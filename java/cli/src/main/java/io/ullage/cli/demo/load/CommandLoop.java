@@ -15,15 +15,15 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
 
 /** Answers each line of standard input with one of standard output, and ends the process with the input. */
-final class CommandLoop {
+public final class CommandLoop {
     /** Carries out a command. Its last argument takes the rest of the line. */
-    interface Handler {
+    public interface Handler {
         String handle(String command, String arguments) throws IOException, InterruptedException, ExecutionException;
     }
 
     private CommandLoop() {}
 
-    static void run(Handler handler) throws IOException, InterruptedException, ExecutionException {
+    public static void run(Handler handler) throws IOException, InterruptedException, ExecutionException {
         var input = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         System.out.println("ready");
         for (String line = input.readLine(); line != null; line = input.readLine()) {
@@ -32,7 +32,7 @@ final class CommandLoop {
         }
     }
 
-    static long number(String arguments, int index) {
+    public static long number(String arguments, int index) {
         return Long.parseLong(arguments.split(" ", -1)[index]);
     }
 
@@ -45,7 +45,7 @@ final class CommandLoop {
         return task;
     }
 
-    static void sleepUntil(long deadlineNs) {
+    public static void sleepUntil(long deadlineNs) {
         while (deadlineNs - System.nanoTime() > 0) {
             LockSupport.parkNanos(deadlineNs - System.nanoTime());
         }
