@@ -34,9 +34,20 @@ public final class Bench implements Callable<Integer> {
             new Entry(
                     "sweep", "a sweep of 1,000 cgroups against a bare C loop and runc's reader", true, SweepBench::run),
             new Entry("stream", "from a sweep to a gRPC subscriber, against an echo", true, StreamBench::run),
-            new Entry("cpu", "the demo's cpu scenario", true, ScenarioBench::cpu),
-            new Entry("cpu-no-idle", "the same with cpu.idle switched off", true, ScenarioBench::cpuWithoutIdle),
-            new Entry("cpu-process", "the same on the per-process back end", false, ScenarioBench::cpuByProcess),
+            new Entry("cpu", "a service beside CPU-bound batch, against cpu.idle alone", true, CpuBench::plain),
+            new Entry(
+                    "cpu-neighbour",
+                    "the same with a third cgroup that works in bursts",
+                    true,
+                    CpuBench::withNeighbour),
+            new Entry("cpu-no-idle", "the same with cpu.idle switched off", true, CpuBench::withoutIdle),
+            new Entry("cpu-process", "the same on the per-process back end", false, CpuBench::byProcess),
+            new Entry(
+                    "objective",
+                    "short requests with an objective, beside batch that forks",
+                    true,
+                    CpuBench::withObjective),
+            new Entry("lock", "the wait for a lock that a starved job holds", true, LockBench::run),
             new Entry("memory", "the demo's memory scenario", true, ScenarioBench::memory),
             new Entry("redis", "Redis grows into what five jobs hold, against a fixed cap", true, RedisBench::run),
             new Entry("cache", "pgbench on a cached table, beside jobs that grow and stream", true, CacheBench::run),
@@ -45,7 +56,7 @@ public final class Bench implements Callable<Integer> {
             new Entry("postgres", "pgbench at 30% of its maximum, beside xz", true, PostgresBench::run),
             new Entry(
                     "reaction",
-                    "from a stall or memory growth to the squeeze, among 2,000 workloads",
+                    "from a wait behind batch or memory growth to the squeeze, among 2,000 workloads",
                     true,
                     ReactionBench::run),
             new Entry("probe", "the run-queue probe against a known load, and its cost", true, ProbeBench::run),
