@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "agent.h"
+#include "tmpdir.h"
 
 int detach_begin(void) {
     int ends[2];
@@ -23,6 +24,7 @@ int detach_begin(void) {
     close(ends[child == 0 ? 0 : 1]);
     if (child == 0) {
         setsid();
+        tmpdir_leave_outer();
         return above_standard_streams(ends[1]);
     }
     char detached;

@@ -12,12 +12,13 @@
 
 /* Each level holds a descriptor and a frame of the stack. */
 #define MAX_DEPTH 512
+#define PREFIX "/ullage-"
 
 char *tmpdir_make(void) {
     const char *callers = getenv("TMPDIR");
     /* The job may change its directory, so the path must not be relative. */
     char *parent = realpath(callers && *callers ? callers : "/tmp", NULL), *path = NULL;
-    if (parent && asprintf(&path, "%s/ullage-XXXXXX", parent) < 0) {
+    if (parent && asprintf(&path, "%s" PREFIX "XXXXXX", parent) < 0) {
         path = NULL;
     }
     if (path && !mkdtemp(path)) {
@@ -54,4 +55,13 @@ static void remove_tree(int parent, const char *name, int depth) {
 
 void tmpdir_remove(const char *path) {
     remove_tree(AT_FDCWD, path, 0);
+}
+
+void tmpdir_leave_outer(void) {
+    const char *path = getenv("TMPDIR"), *last = path ? strrchr(path, '/') : NULL;
+    if (last && getenv("ULLAGE_ATTEMPT") && strncmp(last, PREFIX, strlen(PREFIX)) == 0) {
+        char *parent = strndup(path, last == path ? 1 : (size_t)(last - path));
+        setenv("TMPDIR", parent ? parent : "/tmp", 1);
+        free(parent);
+    }
 }

@@ -8,4 +8,7 @@ char *tmpdir_make(void);
 /* Removes all in it too, but follows no link and enters no mount. */
 void tmpdir_remove(const char *path);
 
+/* Takes TMPDIR out of that of the job which started this one, since that goes with its attempt. */
+void tmpdir_leave_outer(void);
+
 #endif

@@ -12,18 +12,7 @@ import io.ullage.agent.devices.DevicePlugins;
 import io.ullage.agent.eviction.EvictionParts;
 import io.ullage.agent.eviction.KernelBatchMemory;
 import io.ullage.agent.eviction.LocalEvictor;
-import io.ullage.agent.guard.Budget;
 import io.ullage.agent.guard.Guard;
-import io.ullage.agent.guard.GuardContext;
-import io.ullage.agent.guard.GuardSampler;
-import io.ullage.agent.guard.SqueezeLatencyRecorder;
-import io.ullage.agent.guard.cpu.CpuGuard;
-import io.ullage.agent.guard.cpu.CpuSensor;
-import io.ullage.agent.guard.disk.DiskGuard;
-import io.ullage.agent.guard.disk.KernelDiskIo;
-import io.ullage.agent.guard.memory.MemoryGuard;
-import io.ullage.agent.guard.memory.MemorySensor;
-import io.ullage.agent.guard.space.SpaceGuard;
 import io.ullage.agent.launch.LaunchOptions;
 import io.ullage.agent.metrics.Metrics;
 import io.ullage.agent.metrics.MetricsServer;
@@ -54,10 +43,8 @@ import io.ullage.core.workload.Event;
 import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibUllage;
 import io.ullage.linux.backend.Backend;
-import io.ullage.linux.bpf.RunQueueProbe;
 import io.ullage.linux.host.KernelHostProbe;
 import io.ullage.linux.host.ServiceFinder;
-import io.ullage.linux.host.StallSourceScanner;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.kernel.SystemLog;
 import io.ullage.linux.process.ProcessStat;
@@ -111,7 +98,7 @@ public final class NodeAgent implements AutoCloseable {
     private final HealthCheck health;
     private final RpcServer commands;
     private volatile Settings configured;
-    private @Nullable SpaceGuard space;
+    
 
     /**
      * Returns once the socket is up.
@@ -164,7 +151,9 @@ public final class NodeAgent implements AutoCloseable {
         Actuator actuator = takeLocation(ledger, location, backend);
         var table = new WorkloadTable(actuator.takeOver(initial));
         var metrics = new Metrics();
-        Guard guard = startGuard(table.budget(new long[0], ledger.isPaused(), CpuBoost.NONE), backend, undo, metrics);
+        GuardAssembly guards = GuardAssembly.start(new GuardAssembly.Parts(runtime, backend, undo, metrics, events, notices, this::own),
+table.budget(new long[0], ledger.isPaused(), CpuBoost.NONE), mode.followsKubelet());
+Guard guard = guards.guard();
         table.update(actuator.recover(table.layout()));
 
         var loadByCpu = new AtomicReference<>(new long[0]);
@@ -181,7 +170,7 @@ public final class NodeAgent implements AutoCloseable {
                 events,
                 loadByCpu::get));
         events.attempt(conductor.start()::join);
-        requireNonNull(space).watch(() -> conductor.snapshot().allocations(), conductor::evict);
+        guards.space().watch(() -> conductor.snapshot().allocations(), conductor::evict);
         health = new HealthCheck(runtime::nowNs, ledger, guard, conductor, transport);
 
         SampleTable samples = own(new SampleTable(options.runDir()));
@@ -189,7 +178,7 @@ public final class NodeAgent implements AutoCloseable {
                 runtime, conductor, guard, samples, location.backend(), options.observing(), loadByCpu, events));
         AdvisorRunner advisor = own(new AdvisorRunner(runtime, conductor, backend, events, options.observing()));
         ServiceMonitor services = own(new ServiceMonitor(
-                runtime::now, backend, ServiceFinder.beside(location), attachProbe(backend), samples, events));
+                runtime::now, backend, ServiceFinder.beside(location), guards.probe(), samples, events));
         sampling.rates().subscribe(advisor::take);
         sampling.rates().subscribe(services::take);
         metrics.describeServices(services);
@@ -230,38 +219,6 @@ public final class NodeAgent implements AutoCloseable {
                     + ", so that stays in use; 'ullage restore' clears it");
         }
         return occupied;
-    }
-
-    /** Each resource's guard takes one line here. */
-    private Guard startGuard(Budget budget, Backend backend, UndoScript undo, SqueezeLatencyRecorder reactions) {
-        RunQueueProbe probe = attachProbe(backend);
-        GuardSampler files = own(new GuardSampler());
-        Guard guard = own(new Guard(runtime, budget, backend.controls(), events));
-        var context = new GuardContext(runtime, backend.controls(), reactions, guard::log, events);
-        var stalls = new StallSourceScanner(backend.levels());
-        guard.add("guard", new MemoryGuard(context, new MemorySensor(context, files, backend)));
-        guard.add("guard", new CpuGuard(context, new CpuSensor(context, files, stalls, probe)));
-        if (backend.limitsCgroups()) {
-            guard.add(
-                    "disk-guard",
-                    new DiskGuard(context, new KernelDiskIo(backend.levels(), stalls::cgroups, undo, events)));
-        }
-        space = new SpaceGuard(context, backend.workloads());
-        if (!mode.followsKubelet()) {
-            guard.add("space-guard", space);
-        }
-        guard.start();
-        return guard;
-    }
-
-    /** Without cgroups, the probe cannot tell which threads are batch. */
-    private @Nullable RunQueueProbe attachProbe(Backend backend) {
-        try {
-            return backend.kind() == BackendKind.PROCESS ? null : own(RunQueueProbe.attach());
-        } catch (Failure e) {
-            notices.accept("the wait behind batch is not measured, because " + e.getMessage());
-            return null;
-        }
     }
 
     private EvictionParts evictionParts(Backend backend, Guard guard) {

@@ -1,7 +1,6 @@
 package io.ullage.cli;
 
 import com.google.common.collect.Streams;
-import io.grpc.StatusRuntimeException;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.api.v1.EventServiceGrpc;
 import io.ullage.api.v1.EventsRequest;
@@ -20,7 +19,6 @@ import io.ullage.core.nodesample.ServiceSample;
 import io.ullage.core.nodesample.ServiceUsage;
 import io.ullage.core.workload.Event;
 import io.ullage.core.workload.WorkloadEvents;
-import io.ullage.formats.state.EventFormat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -59,14 +57,7 @@ final class ExplainCommand extends Subcommand {
                     view,
                     () -> (hasGone(view) ? Terminal.harmless(view.name()) + " is not here now.\n\n" : "") + text(view));
         } catch (Failure e) {
-            Path log = globals().stateDir().resolve("events.log");
-            if (!(e.getCause() instanceof StatusRuntimeException) || !Files.isReadable(log)) {
-                throw e;
-            }
-            Terminal.warn("no agent answers, so this is from " + log);
-            View view = recall(new EventFormat()
-                    .parse(log.toString(), Files.readAllBytes(log))
-                    .records());
+            View view = recall(storedEvents(e));
             print(view, () -> text(view));
         }
         return 0;

@@ -3,10 +3,8 @@ package io.ullage.cli;
 import io.ullage.agent.rpc.JobHandler;
 import io.ullage.agent.state.JobLog;
 import io.ullage.api.v1.JobStatus;
-import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.jobs.JobList;
 import io.ullage.cli.jobs.JobTables;
-import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.job.JobBook;
 import io.ullage.core.job.JobRecord;
@@ -36,17 +34,11 @@ final class JobsCommand extends Subcommand {
         try (var client = connect()) {
             return client.listJobs(all);
         } catch (Failure e) {
-            if (!all || !AgentClient.isNoAgent(e)) {
-                throw e;
-            }
-            LogFormat.Contents<JobRecord> log =
-                    JobLog.fileIn(globals().stateDir()).read();
-            if (log.bootId() == null && log.records().isEmpty()) {
-                throw e;
-            }
-            Terminal.warn("no agent answers, so this is what the last one wrote"
-                    + (log.damaged() ? ", less some damaged lines" : ""));
-            Instant now = Instant.now();
+            if (!all) {
+throw e;
+}
+LogFormat.Contents<JobRecord> log = stored(JobLog.fileIn(globals().stateDir()), e);
+Instant now = Instant.now();
             return new JobBook(log.records())
                     .records().stream()
                             .map(job -> JobHandler.status(asOfNow(job, log), now))

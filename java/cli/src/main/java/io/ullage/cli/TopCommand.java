@@ -7,6 +7,7 @@ import static io.ullage.cli.output.Cells.percent;
 import io.ullage.agent.sampling.AgentSummary;
 import io.ullage.agent.sampling.SampleTable;
 import io.ullage.agent.sampling.SamplingLoop;
+import io.ullage.cli.jobs.JobTables;
 import io.ullage.cli.output.Output;
 import io.ullage.cli.output.ServiceView;
 import io.ullage.cli.output.Table;
@@ -46,13 +47,14 @@ final class TopCommand extends Subcommand {
             @Nullable Long loanDiskBytesPerSecond,
             long strandedMemoryBytes,
             boolean frozen,
-            boolean paused,
-            List<PoolView> pools,
+            boolean paused, QueueView queue, List<PoolView> pools,
             List<Row> rows,
             List<ServiceView> services,
             int omittedServices) {}
 
-    record PoolView(String name, IdSet cpus, long estimateMillis) {}
+    record QueueView(int queued, int running, long longestWaitMs) {}
+
+record PoolView(String name, IdSet cpus, long estimateMillis) {}
 
     record Row(
             String name,
@@ -123,7 +125,7 @@ final class TopCommand extends Subcommand {
                 all.diskBytesPerSecond() == Long.MAX_VALUE ? null : all.diskBytesPerSecond(),
                 all.strandedBytes(),
                 all.frozen(),
-                all.paused(),
+                all.paused(), new QueueView(all.queuedJobs(), all.runningJobs(), all.longestWaitMs()),
                 all.pools().stream()
                         .map(pool -> new PoolView(pool.name(), pool.cpus(), pool.estimateMillicores()))
                         .toList(),
@@ -139,7 +141,7 @@ final class TopCommand extends Subcommand {
                         + STALE_AFTER_SWEEPS
                                 * TimeUnit.NANOSECONDS.toMillis(frame.overview().intervalNs());
         var table = tableOf(view, maxRows);
-        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory%s\n%sPools: %s\n\n%s%s%s"
+        return "Agent %d, %s%s%s\nOn loan: %s of %s CPU%s, %s of %s memory%s\n%sPools: %s\n%s\n%s%s%s"
                 .formatted(
                         view.agentPid(),
                         view.backend(),
@@ -161,13 +163,17 @@ final class TopCommand extends Subcommand {
                         view.pools().stream()
                                 .map(pool ->
                                         pool.name() + (pool.cpus().isEmpty() ? " at its floor" : " on " + pool.cpus()))
-                                .collect(Collectors.joining(", ")),
-                        table,
+                                .collect(Collectors.joining(", ")), queueText(view.queue()), table,
                         more(view.rows().size() - maxRows),
                         servicesText(view, maxRows));
     }
 
-    private static String servicesText(View view, int maxRows) {
+    private static String queueText(QueueView queue) {
+String waits = queue.queued() == 0 ? "" : ", the longest for " + JobTables.time(queue.longestWaitMs() / 1e3) + "; 'ullage jobs' says why";
+return "Jobs: %d running, %d queued%s\n".formatted(queue.running(), queue.queued(), waits);
+}
+
+private static String servicesText(View view, int maxRows) {
         List<ServiceView> shown = view.services().stream().limit(maxRows).toList();
         return shown.isEmpty()
                 ? ""

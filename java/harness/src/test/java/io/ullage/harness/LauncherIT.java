@@ -158,7 +158,12 @@ class LauncherIT {
     }
 
     @Test
-    void aPidFromAnotherNamespaceIsThatNamespaces() throws IOException {
+void aServiceThatAJobStartsHasAServicesStanding() throws IOException {
+String service = "\"$0\" run -- sh -c 'nice; ionice; cat /proc/self/oom_score_adj'";
+assertThat(bash("\"$0\" batch -- " + service).out()).isEqualTo(bash(service).out()).startsWith("0\n");
+}
+
+@Test void aPidFromAnotherNamespaceIsThatNamespaces() throws IOException {
         assertThat(bash("""
                 unshare --pid --fork --mount-proc sh -c 'sleep 60 & "$0" batch --pid $!; ps -o nice= $!; "$0" run --qos reclaimed nice; nice' "$0" | xargs""").out()).isEqualTo("19 19 0\n");
     }

@@ -48,6 +48,7 @@ public final class Actuator implements AutoCloseable {
     private final CgroupReconciler reconciler;
     private final ExitDetector exits;
     private final HostInspector inspector;
+private final NestedProcesses nested;
 
     public Actuator(Ledger ledger, Backend backend, HostProbe host, LongSupplier clockNs, EventSink events) {
         this.ledger = ledger;
@@ -56,7 +57,8 @@ public final class Actuator implements AutoCloseable {
         this.events = events;
         shaper = new TrafficShaper(ledger, backend, clockNs, events);
         reconciler = new CgroupReconciler(ledger, backend, shaper, events);
-        exits = new ExitDetector(backend, clockNs);
+        nested = new NestedProcesses(ledger, backend);
+exits = new ExitDetector(backend, clockNs);
         inspector = new HostInspector(ledger, backend, host, reconciler, shaper, exits, clockNs, events);
     }
 
@@ -164,7 +166,7 @@ public final class Actuator implements AutoCloseable {
     /** A process that has gone is found out when it is to be moved. */
     private void recordProcess(String uid, @Nullable ProcessId process) {
         if (process != null) {
-            KernelError.unlessGone(() -> ledger.record(backend.processes().recordOf(uid, process)));
+            KernelError.unlessGone(() -> ledger.record(nested.recordOf(uid, process)));
         }
     }
 
@@ -220,7 +222,8 @@ public final class Actuator implements AutoCloseable {
             if (!backend.processes().isAlive(process)) {
                 throw Failure.failed("process " + process.pid() + " has ended");
             }
-            backend.confinement().enter(allocation, allocation.pod().mainContainer(), process, layout);
+            nested.promote(allocation, process);
+backend.confinement().enter(allocation, allocation.pod().mainContainer(), process, layout);
         }
     }
 
@@ -233,7 +236,8 @@ public final class Actuator implements AutoCloseable {
         recordProcess(uid, process);
         reconciler.confine(allocation, layout);
         backend.tracker().track(new Allocation(allocation.pod(), allocation.grant(), process));
-        backend.confinement().enter(allocation, container, process, layout);
+        nested.promote(allocation, process);
+backend.confinement().enter(allocation, container, process, layout);
         return reconciler.locate(allocation);
     }
 

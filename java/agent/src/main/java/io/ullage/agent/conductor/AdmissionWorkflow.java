@@ -180,7 +180,7 @@ final class AdmissionWorkflow {
             } else if (!granted.inGeneration(present.generation()).equals(present)) {
                 events.add(Event.Kind.RESIZED, granted.pod(), granted.describe());
             }
-            if (granted.process() != null) {
+            if (granted.process() != null && admitted.get(0).cgroupPath() == null) {
                 reconciliation.hurry(); // Without cgroups, the guard learns of the process from the next inspection.
             }
             return new AdmissionResult.Admitted(admitted.get(0));

@@ -26,5 +26,5 @@ public record AgentSummary(
         long diskBytesPerSecond,
         long strandedBytes,
         boolean frozen,
-        boolean paused,
+        boolean paused, int queuedJobs, int runningJobs, long longestWaitMs,
         List<Pool> pools) {}

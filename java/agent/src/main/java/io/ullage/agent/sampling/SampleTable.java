@@ -31,7 +31,7 @@ import net.openhft.chronicle.map.MapEntry;
  * thread.
  */
 public final class SampleTable implements AutoCloseable {
-    private static final String FILE_NAME = "samples-5.table";
+    private static final String FILE_NAME = "samples-6.table";
     private static final int OVERVIEW = -1;
     /** The key of the services' heading. Their rows count down from it. */
     private static final int SERVICES = -2;

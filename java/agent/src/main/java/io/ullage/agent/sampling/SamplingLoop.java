@@ -7,6 +7,7 @@ import io.ullage.agent.conductor.Conductor;
 import io.ullage.agent.conductor.Snapshot;
 import io.ullage.agent.guard.Guard;
 import io.ullage.agent.guard.Loans;
+import io.ullage.agent.queue.QueueSummary;
 import io.ullage.agent.state.EventLog;
 import io.ullage.agent.threads.AgentRuntime;
 import io.ullage.agent.threads.DutyCycle;
@@ -163,7 +164,8 @@ public final class SamplingLoop implements AutoCloseable {
     private void publish(Snapshot snapshot, long elapsedNs) {
         Loans lent = guard.loans();
         Capacity capacity = snapshot.capacity();
-        table.put(new AgentSummary(
+        QueueSummary queue = conductor.jobs().summary();
+table.put(new AgentSummary(
                 self,
                 sweptNs,
                 snapshot.settings().sampleInterval().toNanos(),
@@ -177,8 +179,7 @@ public final class SamplingLoop implements AutoCloseable {
                 lent.diskBytesPerSecond(),
                 conductor.strandedBytes(),
                 lent.cpu().frozen(),
-                snapshot.paused(),
-                pools));
+                snapshot.paused(), queue.queued(), queue.running(), queue.longestWait().toMillis(), pools));
         protectedMillicoresByCpu.set(IntStream.range(0, capacity.cpus().bound())
                 .mapToLong(cpu ->
                         Field.perMille(Math.max(0, sampler.cpuBusyUsec(cpu) - sampler.cpuNiceUsec(cpu)), elapsedNs))

@@ -32,7 +32,7 @@ public final class EventLog implements EventSink, AutoCloseable {
     private static final Duration ECHO_WAIT = Duration.ofSeconds(1);
     private static final long REPEAT_NS = TimeUnit.MINUTES.toNanos(1);
 
-    private final RecordFile<Event> file;
+    private final StateStore.Log<Event> file;
     private final Consumer<Event> echo;
     private final AgentRuntime runtime;
     private final Worker writer;
@@ -51,7 +51,7 @@ public final class EventLog implements EventSink, AutoCloseable {
         this.echo = echo;
         writer = runtime.worker("events");
         echoer = runtime.worker("event-echo");
-        file = new RecordFile<>(directory.resolve(FILE_NAME), new EventFormat(), false);
+        file = fileIn(directory);
         LogFormat.Contents<Event> contents = file.read();
         contents.records().forEach(event -> keep(recent, event));
         written.addAll(recent);
@@ -60,7 +60,11 @@ public final class EventLog implements EventSink, AutoCloseable {
         }
     }
 
-    /** The log itself stays. */
+    public static StateStore.Log<Event> fileIn(Path directory) {
+return new RecordFile<>(directory.resolve(FILE_NAME), new EventFormat(), false);
+}
+
+/** The log itself stays. */
     public static void removeLeftovers(Path directory) throws IOException {
         Files.deleteIfExists(RecordFile.draftOf(directory.resolve(FILE_NAME)));
     }

@@ -2,7 +2,6 @@ package io.ullage.agent.simulation;
 
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.core.workload.ProcessId;
-import io.ullage.kubeclient.Watch;
 import io.ullage.linux.backend.Processes;
 import io.ullage.linux.backend.WorkloadWatcher;
 import java.util.ArrayList;

@@ -60,7 +60,7 @@ public final class JobTables {
                                 time(totals.waitedSeconds()));
     }
 
-    private static String time(double seconds) {
+    public static String time(double seconds) {
         long whole = (long) seconds;
         if (whole < 60) {
             return String.format(Locale.ROOT, "%.1fs", seconds);

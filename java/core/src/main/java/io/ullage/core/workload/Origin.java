@@ -3,6 +3,7 @@ package io.ullage.core.workload;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.topology.IdSet;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -11,13 +12,13 @@ import org.jspecify.annotations.Nullable;
  *
  * @param cgroup of an adopted workload, below batch's tree
  * @param user the member of the batch group who asked for it; null if it was the agent's own user
+ * @param inMembersCgroup whether it is below that member's cgroup. One that an older release started is not
  * @param assigned by container, the CPUs that another owner has given it: a kubelet, Katalyst or a resource claim
  */
 public record Origin(
         Kind kind,
         @Nullable String cgroup,
-        @Nullable Integer user,
-        Map<String, IdSet> assigned,
+        @Nullable Integer user, boolean inMembersCgroup, Map<String, IdSet> assigned,
         NumaAssignment numaAssignment,
         Source source) {
     public static final Origin OWN = ownFrom(Source.REQUEST);
@@ -48,19 +49,24 @@ public record Origin(
     }
 
     public static Origin ownFrom(Source source) {
-        return new Origin(Kind.OWN, null, null, Map.of(), NumaAssignment.NONE, source);
+        return new Origin(Kind.OWN, null, null, false, Map.of(), NumaAssignment.NONE, source);
     }
 
     public static Origin adopted(String cgroup) {
-        return new Origin(Kind.ADOPTED, cgroup, null, Map.of(), NumaAssignment.NONE, Source.REQUEST);
+        return new Origin(Kind.ADOPTED, cgroup, null, false, Map.of(), NumaAssignment.NONE, Source.REQUEST);
     }
 
     public static Origin ofUser(int user) {
-        return new Origin(Kind.OWN, null, user, Map.of(), NumaAssignment.NONE, Source.REQUEST);
+        return new Origin(Kind.OWN, null, user, true, Map.of(), NumaAssignment.NONE, Source.REQUEST);
     }
 
-    public static Origin ofKubelet(Map<String, IdSet> assigned, NumaAssignment numaAssignment) {
-        return new Origin(Kind.KUBELET, null, null, assigned, numaAssignment, Source.REQUEST);
+    /** Returns the member below whose cgroup it is, if there is one. */
+public Optional<Integer> member() {
+return Optional.ofNullable(user).filter(any -> inMembersCgroup);
+}
+
+public static Origin ofKubelet(Map<String, IdSet> assigned, NumaAssignment numaAssignment) {
+        return new Origin(Kind.KUBELET, null, null, false, assigned, numaAssignment, Source.REQUEST);
     }
 
     public boolean isOwn() {

@@ -28,8 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Admissions and releases, in order. Version 2 added grants, roles and pod-level amounts, and version 3 origins, all of
- * which may be absent. Version 4 added {@code source} and {@code waiting}, for which the namespace and the caveat stood
- * before.
+ * which may be absent. Version 4 added {@code source} and {@code waiting}, for which the namespace and the caveat stood before. Version 5 added {@code inMembersCgroup}.
  */
 public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     /** @param allocation what the pod holds from now on; null once it is released */
@@ -40,7 +39,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     }
 
     public AllocationFormat() {
-        super("ullage-allocations", 4);
+        super("ullage-allocations", 5);
     }
 
     /** What is held after all these entries, by uid. */
@@ -112,7 +111,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
             ObjectNode json = parent.putObject("origin")
                     .put("kind", origin.kind().name().toLowerCase(Locale.ROOT))
                     .put("cgroup", origin.cgroup())
-                    .put("user", origin.user())
+                    .put("user", origin.user()).put("inMembersCgroup", origin.inMembersCgroup())
                     .put("binding", origin.numaAssignment().binding());
             origin.assigned()
                     .forEach((container, cpus) ->
@@ -131,6 +130,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 Origin.Kind.valueOf(json.path("kind").asText("own").toUpperCase(Locale.ROOT)),
                 json.path("cgroup").textValue(),
                 json.hasNonNull("user") ? json.get("user").asInt() : null,
+json.path("inMembersCgroup").asBoolean(),
                 map(json.path("pinned"), name -> name, LogFormat::ids),
                 new NumaAssignment(prescribed, json.path("binding").asBoolean()),
                 source);

@@ -196,15 +196,15 @@ class LogFormatTest {
                         new AllocationFormat(),
                         Stream.of(
                                         Origin.adopted("backup.service"),
-                                        Origin.ofUser(1000),
+                                        new Origin(Origin.Kind.OWN, null, 1000, false, Map.of(), NumaAssignment.NONE, Origin.Source.REQUEST),
                                         Origin.ofKubelet(
                                                 Map.of("main", IdSet.of(2, 3)),
                                                 new NumaAssignment(Map.of("main", Map.of(1, 2)), true)))
                                 .map(origin ->
                                         AllocationFormat.Entry.of(new Allocation(POD.from(origin), Grant.NONE, null)))
                                 .toList()),
-                Arguments.of(
-                        "version-3/journal.log",
+                Arguments.of("version-5/allocations.log", new AllocationFormat(), List.of(AllocationFormat.Entry.of(new Allocation(POD.from(Origin.ofUser(1000)), Grant.NONE, null)))),
+Arguments.of("version-3/journal.log",
                         new JournalFormat(),
                         List.of(
                                 new JournalEntry.CgroupLocation(

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import com.sun.jna.LastErrorException;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.ffi.LibC;
-import io.ullage.kubeclient.Watch;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.process.ProcessStat;

@@ -7,6 +7,7 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.Grant;
 import io.ullage.core.workload.Level;
+import io.ullage.core.workload.NumaAssignment;
 import io.ullage.core.workload.Origin;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.PodResources;
@@ -26,6 +27,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** Workloads whose records are lost. A pod's cgroup carries a copy of its record, where the kernel allows (5.7). */
 public final class WorkloadRecovery {
@@ -65,6 +67,7 @@ public final class WorkloadRecovery {
         List<Allocation> unrecorded = new ArrayList<>();
         for (CgroupName name : trees.podParents().stream()
                 .flatMap(parent -> cgroups.children(parent).stream())
+.flatMap(child -> trees.memberOf(child).isPresent() ? cgroups.children(child).stream() : Stream.of(child))
                 .toList()) {
             trees.podUid(name)
                     .filter(uid -> !knownUids.contains(uid))
@@ -106,11 +109,12 @@ public final class WorkloadRecovery {
             limits.putIfAbsent(Resources.MEMORY, Quantity.ofBytes(Procfs.memoryBytes()));
         }
         boolean burstable = name.parent().equals(trees.parentOf(QosClass.BURSTABLE));
-        return standIn(
-                uid,
-                name.isWithin(trees.batch()) ? Level.RECLAIMED : Level.SHARED,
+        Allocation guess = standIn( uid, name.isWithin(trees.batch()) ? Level.RECLAIMED : Level.SHARED,
                 burstable ? Resources.NONE.with(Resources.CPU, Quantity.ofMillis(1)) : Resources.NONE,
-                name.parent().equals(trees.parentOf(QosClass.BEST_EFFORT)) ? Resources.NONE : new Resources(limits),
-                process);
-    }
+                name.parent().equals(trees.parentOf(QosClass.BEST_EFFORT)) ? Resources.NONE : new Resources(limits), process);
+return trees.memberOf(name.parent())
+.map(user -> new Origin(Origin.Kind.OWN, null, user, true, Map.of(), NumaAssignment.NONE, Origin.Source.RECOVERY))
+.map(origin -> new Allocation(guess.pod().from(origin), Grant.NONE, process))
+.orElse(guess);
+}
 }

@@ -1,5 +1,6 @@
 package io.ullage.linux.cgroup;
 
+import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.lending.CpuQuotaShares;
 import io.ullage.ffi.LibC;
@@ -16,6 +17,7 @@ import java.util.TreeMap;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -103,7 +105,7 @@ final class V1JobQuotas {
     private void survey(Cgroup tree, TreeQuota quota, long nowNs) {
         Path top = tree.directory(Controller.CPU);
         Map<Path, Job> found = new TreeMap<>();
-        for (Path child : KernelFiles.subdirectories(top)) {
+        for (Path child : jobsAndOthersIn(top)) {
             boolean isOwn = quota.isOwnPod().test(child);
             for (Path directory : isOwn ? List.of(child) : topmostWithProcesses(child)) {
                 List<Member> members = membersOf(directory);
@@ -127,7 +129,14 @@ final class V1JobQuotas {
                         .collect(Collectors.toSet()));
     }
 
-    private static List<Path> topmostWithProcesses(Path directory) {
+    /** The cgroup of a member of the batch group only holds pods. */
+private static List<Path> jobsAndOthersIn(Path top) {
+return KernelFiles.subdirectories(top).stream()
+.flatMap(child -> CgroupHierarchy.memberOf(String.valueOf(child.getFileName())).isPresent() ? KernelFiles.subdirectories(child).stream() : Stream.of(child))
+.toList();
+}
+
+private static List<Path> topmostWithProcesses(Path directory) {
         return Cgroup.pidsIn(directory).isEmpty()
                 ? KernelFiles.subdirectories(directory).stream()
                         .flatMap(child -> topmostWithProcesses(child).stream())

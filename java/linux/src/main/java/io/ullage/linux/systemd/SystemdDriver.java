@@ -194,7 +194,11 @@ public final class SystemdDriver implements CgroupDriver {
     }
 
     @Override
-    public void forgetBatchSqueeze(CgroupName name) {
+public void rememberPids(CgroupName name, long pids) {
+systemd.set(slice(name), List.of(Systemd.amount("TasksMax", pids)));
+}
+
+@Override public void forgetBatchSqueeze(CgroupName name) {
         systemd.set(slice(name), List.of(Systemd.amount("CPUQuotaPerSecUSec", null), mask("AllowedCPUs", IdSet.EMPTY)));
     }
 
@@ -203,7 +207,7 @@ public final class SystemdDriver implements CgroupDriver {
         systemd.set(
                 slice(name),
                 Stream.concat(
-                                Stream.of("CPUWeight", "IOWeight", "CPUQuotaPerSecUSec", "MemoryMax")
+                                Stream.of("CPUWeight", "IOWeight", "CPUQuotaPerSecUSec", "MemoryMax", "TasksMax")
                                         .map(property -> Systemd.amount(property, null)),
                                 Stream.of(mask("AllowedCPUs", IdSet.EMPTY)))
                         .toList());

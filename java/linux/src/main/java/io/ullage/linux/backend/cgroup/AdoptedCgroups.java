@@ -43,7 +43,9 @@ final class AdoptedCgroups {
     private final CgroupManager cgroups;
     private final CgroupHierarchy trees;
     private final Cgroup batch;
-    private final Set<String> ownUids = new HashSet<>();
+    
+/** Of the jobs that are right below the tree. */
+private final Set<String> ownUids = new HashSet<>();
 
     AdoptedCgroups(CgroupManager cgroups, CgroupHierarchy trees) {
         this.cgroups = cgroups;
@@ -52,8 +54,7 @@ final class AdoptedCgroups {
     }
 
     void noteOwn(Allocation allocation) {
-        if (allocation.isBatch()) {
-            ownUids.add(allocation.uid());
+        if (allocation.isBatch() && allocation.pod().origin().member().isEmpty()) { ownUids.add(allocation.uid());
         }
     }
 
@@ -72,6 +73,7 @@ final class AdoptedCgroups {
             return List.of();
         }
         return KernelFiles.entries(top).stream()
+.filter(entry -> CgroupHierarchy.memberOf(String.valueOf(entry.getFileName())).isEmpty())
                 .filter(entry -> cgroups.driver()
                         .nameOf(trees.batch(), String.valueOf(entry.getFileName()))
                         .flatMap(trees::podUid)
@@ -129,6 +131,7 @@ final class AdoptedCgroups {
         cgroups.driver().forgetBatchLimits(trees.batch());
         cgroups.files().setUsualPriority(batch);
         cgroups.files().setWeight(batch, 1000);
+batch.optionalFile(Controller.PIDS, "pids.max").ifPresent(file -> KernelFiles.write(file, "max"));
         batch.optionalFile(Controller.MEMORY, "memory.max").ifPresent(file -> KernelFiles.write(file, "max"));
         batch.optionalFile(Controller.MEMORY, "memory.limit_in_bytes").ifPresent(file -> KernelFiles.write(file, -1));
         endSqueeze();

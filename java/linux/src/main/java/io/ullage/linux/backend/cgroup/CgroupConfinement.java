@@ -5,6 +5,7 @@ import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.DesiredCgroups;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.settings.Reservations;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Container;
 import io.ullage.core.workload.ProcessId;
@@ -43,6 +44,7 @@ public final class CgroupConfinement implements Confinement {
     private final CgroupWriter values;
     private final AdoptedCgroups adoptedCgroups;
     private final CpusetSwitch cpuset;
+private final MemberLimits members;
     private final boolean useIdle;
     private @Nullable DirectoryLock lock;
 
@@ -57,7 +59,8 @@ public final class CgroupConfinement implements Confinement {
         batch = cgroups.locate(trees.batch());
         values = new CgroupWriter(cgroups, trees);
         adoptedCgroups = new AdoptedCgroups(cgroups, trees);
-        cpuset = new CpusetSwitch(cgroups, trees.batch());
+        members = new MemberLimits(cgroups, trees);
+cpuset = new CpusetSwitch(cgroups, trees.batch());
         lockTrees();
     }
 
@@ -110,19 +113,22 @@ public final class CgroupConfinement implements Confinement {
 
     @Override
     public void arrange(DesiredCgroups layout) {
-        if (!batch.exists()) {
+        boolean isGone = !batch.exists();
+if (isGone) {
             // Anyone may remove it while it is empty, and the lock is then on a directory that has gone.
             Optional.ofNullable(lock).ifPresent(DirectoryLock::close);
             lock = null;
             cpuset.onAround(this::makeBatchTree);
         }
-        values.setClasses(layout);
+        members.limitPids(layout.node().capacity(Reservations.PIDS), isGone);
+values.setClasses(layout);
     }
 
     @Override
     public void confine(Allocation allocation, DesiredCgroups layout, String label) {
         if (allocation.pod().origin().isOwn()) {
-            values.setPod(allocation, layout);
+            members.prepare(allocation.pod());
+values.setPod(allocation, layout);
             WorkloadRecovery.label(cgroups.locate(trees.of(allocation.pod())), label);
         }
     }
@@ -134,7 +140,8 @@ public final class CgroupConfinement implements Confinement {
 
     @Override
     public void enter(Allocation allocation, Container container, ProcessId process, DesiredCgroups layout) {
-        cgroups.createAround(process.pid(), trees.of(allocation.pod(), container), layout.of(allocation, container));
+        members.takeOverFrom(process, allocation.pod(), (name, limits) -> values.capAboveUse(name, limits, true));
+cgroups.createAround(process.pid(), trees.of(allocation.pod(), container), layout.of(allocation, container));
         if (allocation.isBatch()) {
             ProcessPriorities.demote(
                     process.pid(),
@@ -185,6 +192,7 @@ public final class CgroupConfinement implements Confinement {
     public void remove(Allocation allocation) {
         if (allocation.pod().origin().isOwn()) {
             cgroups.destroy(trees.of(allocation.pod()));
+members.tidyAfter(allocation.pod());
         }
     }
 

@@ -60,7 +60,7 @@ final class CgroupWriter implements CgroupKnobs {
     }
 
     /** A class's cap is never set below what it cannot give back. It waits just above, until that has shrunk. */
-    private CgroupValues capAboveUse(CgroupName name, CgroupValues values, boolean lowering) {
+    CgroupValues capAboveUse(CgroupName name, CgroupValues values, boolean lowering) {
         Path directory = cgroups.locate(name).directory(Controller.MEMORY);
         long cap = values.limit(CgroupSetting.MEMORY_MAX).orElse(Long.MAX_VALUE);
         long present = cgroups.files().memoryLimit(directory).orElse(Long.MAX_VALUE);
