@@ -31,7 +31,7 @@ final class ProbeBench {
         try {
             RunQueueProbe.attach().close();
         } catch (Failure e) {
-            return List.of(Target.PROBE_ERROR_PERCENT.skipped(e.getMessage()));
+            return List.of(Target.PROBE_ERROR_PERCENT.skipped(Failure.describe(e)));
         }
         return List.of(error(quick ? 1 : 21), cost(quick ? 1 : 41));
     }

@@ -30,7 +30,12 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The sockets on which callers reach a running agent. Its own comes last, since that says that everything is ready. */
-record AgentSockets(AgentMode.Parts parts, NodeAgent.Options options, boolean besideKubelet, SamplingLoop sampling, ServiceMonitor services) {
+record AgentSockets(
+        AgentMode.Parts parts,
+        NodeAgent.Options options,
+        boolean besideKubelet,
+        SamplingLoop sampling,
+        ServiceMonitor services) {
     /** Returns the agent's own, and hands each to {@code owner} to be closed. */
     RpcServer open(Optional<GroupPrincipal> members, Consumer<AutoCloseable> owner) throws IOException {
         Conductor conductor = parts.conductor();

@@ -24,7 +24,8 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** The running guard, and those of its parts that others need. */
-record GuardAssembly(Guard guard, SpaceGuard space, @Nullable RunQueueProbe probe) {
+record GuardAssembly(
+        Guard guard, SpaceGuard space, @Nullable RunQueueProbe probe) {
     /** @param owner is handed each part that has to be closed */
     record Parts(
             AgentRuntime runtime,
@@ -43,12 +44,17 @@ record GuardAssembly(Guard guard, SpaceGuard space, @Nullable RunQueueProbe prob
         parts.owner().accept(files);
         var guard = new Guard(parts.runtime(), budget, backend.controls(), parts.events());
         parts.owner().accept(guard);
-        var context = new GuardContext(parts.runtime(), backend.controls(), parts.reactions(), guard::log, parts.events());
+        var context =
+                new GuardContext(parts.runtime(), backend.controls(), parts.reactions(), guard::log, parts.events());
         var stalls = new StallSourceScanner(backend.levels());
         guard.add("guard", new MemoryGuard(context, new MemorySensor(context, files, backend)));
         guard.add("guard", new CpuGuard(context, new CpuSensor(context, files, stalls, probe)));
         if (backend.limitsCgroups()) {
-            guard.add("disk-guard", new DiskGuard(context, new KernelDiskIo(backend.levels(), stalls::cgroups, parts.undo(), parts.events())));
+            guard.add(
+                    "disk-guard",
+                    new DiskGuard(
+                            context,
+                            new KernelDiskIo(backend.levels(), stalls::cgroups, parts.undo(), parts.events())));
         }
         var space = new SpaceGuard(context, backend.workloads());
         if (!besideKubelet) {

@@ -98,7 +98,6 @@ public final class NodeAgent implements AutoCloseable {
     private final HealthCheck health;
     private final RpcServer commands;
     private volatile Settings configured;
-    
 
     /**
      * Returns once the socket is up.
@@ -151,9 +150,11 @@ public final class NodeAgent implements AutoCloseable {
         Actuator actuator = takeLocation(ledger, location, backend);
         var table = new WorkloadTable(actuator.takeOver(initial));
         var metrics = new Metrics();
-        GuardAssembly guards = GuardAssembly.start(new GuardAssembly.Parts(runtime, backend, undo, metrics, events, notices, this::own),
-table.budget(new long[0], ledger.isPaused(), CpuBoost.NONE), mode.followsKubelet());
-Guard guard = guards.guard();
+        GuardAssembly guards = GuardAssembly.start(
+                new GuardAssembly.Parts(runtime, backend, undo, metrics, events, notices, this::own),
+                table.budget(new long[0], ledger.isPaused(), CpuBoost.NONE),
+                mode.followsKubelet());
+        Guard guard = guards.guard();
         table.update(actuator.recover(table.layout()));
 
         var loadByCpu = new AtomicReference<>(new long[0]);
@@ -173,26 +174,47 @@ Guard guard = guards.guard();
         guards.space().watch(() -> conductor.snapshot().allocations(), conductor::evict);
         health = new HealthCheck(runtime::nowNs, ledger, guard, conductor, transport);
 
+        Monitors monitors = startMonitors(backend, location, guards, loadByCpu);
+        metrics.describeServices(monitors.services());
+        metrics.describe(conductor, guard, monitors.sampling(), monitors.advisor(), events);
+        metricsServer.ifPresent(server -> server.start(metrics, health::firstProblem, () -> Files.exists(socket)));
+
+        Runnable readapt = () -> conductor.reconfigure(mode.adapt(configured));
+        var running = new AgentMode.Parts(
+                runtime, backend, conductor, guard, monitors.advisor(), plugins, transport, events, readapt);
+        mode.start(running, this::own);
+        commands = new AgentSockets(running, options, mode.followsKubelet(), monitors.sampling(), monitors.services())
+                .open(members, this::own);
+        announce(location.backend(), socket);
+    }
+
+    /** The sampler, and those that its sweeps drive. */
+    private record Monitors(SamplingLoop sampling, AdvisorRunner advisor, ServiceMonitor services) {}
+
+    private Monitors startMonitors(
+            Backend backend,
+            JournalEntry.CgroupLocation location,
+            GuardAssembly guards,
+            AtomicReference<long[]> loadByCpu)
+            throws IOException {
         SampleTable samples = own(new SampleTable(options.runDir()));
         SamplingLoop sampling = own(new SamplingLoop(
-                runtime, conductor, guard, samples, location.backend(), options.observing(), loadByCpu, events));
+                runtime,
+                conductor,
+                guards.guard(),
+                samples,
+                location.backend(),
+                options.observing(),
+                loadByCpu,
+                events));
         AdvisorRunner advisor = own(new AdvisorRunner(runtime, conductor, backend, events, options.observing()));
         ServiceMonitor services = own(new ServiceMonitor(
                 runtime::now, backend, ServiceFinder.beside(location), guards.probe(), samples, events));
         sampling.rates().subscribe(advisor::take);
         sampling.rates().subscribe(services::take);
-        metrics.describeServices(services);
         advisor.rounds().subscribe(round -> sampling.showPools(round.advice().pools()));
         sampling.start();
-        metrics.describe(conductor, guard, sampling, advisor, events);
-        metricsServer.ifPresent(server -> server.start(metrics, health::firstProblem, () -> Files.exists(socket)));
-
-        Runnable readapt = () -> conductor.reconfigure(mode.adapt(configured));
-        var running =
-                new AgentMode.Parts(runtime, backend, conductor, guard, advisor, plugins, transport, events, readapt);
-        mode.start(running, this::own);
-        commands = new AgentSockets(running, options, mode.followsKubelet(), sampling, services).open(members, this::own);
-        announce(location.backend(), socket);
+        return new Monitors(sampling, advisor, services);
     }
 
     private void announce(BackendKind backend, Path socket) {

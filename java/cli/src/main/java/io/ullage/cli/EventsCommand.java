@@ -24,16 +24,22 @@ final class EventsCommand extends Subcommand {
     @Option(names = "--since", paramLabel = "D", description = "Only those of the last D, such as 1h.")
     private @Nullable Duration since;
 
-    @Option(names = "--kind", paramLabel = "K", split = ",", description = "Only those of these kinds, such as evicted.")
+    @Option(
+            names = "--kind",
+            paramLabel = "K",
+            split = ",",
+            description = "Only those of these kinds, such as evicted.")
     private List<String> kinds = List.of();
 
     private Instant from = Instant.MIN;
 
     @Override
     public Integer call() {
-        List<String> known = Arrays.stream(Event.Kind.values()).map(Event.Kind::label).toList();
+        List<String> known =
+                Arrays.stream(Event.Kind.values()).map(Event.Kind::label).toList();
         if (!known.containsAll(kinds)) {
-            throw Failure.badInput("--kind " + String.join(",", kinds) + " will not do; choose from " + String.join(", ", known));
+            throw Failure.badInput(
+                    "--kind " + String.join(",", kinds) + " will not do; choose from " + String.join(", ", known));
         }
         from = since == null ? Instant.MIN : Instant.now().minus(since);
         try (var client = connect()) {
@@ -65,7 +71,8 @@ final class EventsCommand extends Subcommand {
 
     /** Returns false once nobody reads any more. */
     private boolean print(EventView event) {
-        boolean wanted = (kinds.isEmpty() || kinds.contains(event.kind())) && !Instant.parse(event.time()).isBefore(from);
+        boolean wanted = (kinds.isEmpty() || kinds.contains(event.kind()))
+                && !Instant.parse(event.time()).isBefore(from);
         return !wanted || Terminal.print(globals().output.item(event, event::line));
     }
 }

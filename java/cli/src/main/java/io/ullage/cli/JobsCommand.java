@@ -35,10 +35,10 @@ final class JobsCommand extends Subcommand {
             return client.listJobs(all);
         } catch (Failure e) {
             if (!all) {
-throw e;
-}
-LogFormat.Contents<JobRecord> log = stored(JobLog.fileIn(globals().stateDir()), e);
-Instant now = Instant.now();
+                throw e;
+            }
+            LogFormat.Contents<JobRecord> log = stored(JobLog.fileIn(globals().stateDir()), e);
+            Instant now = Instant.now();
             return new JobBook(log.records())
                     .records().stream()
                             .map(job -> JobHandler.status(asOfNow(job, log), now))

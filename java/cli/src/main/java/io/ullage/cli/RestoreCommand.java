@@ -52,10 +52,9 @@ final class RestoreCommand extends Subcommand {
         }
         try (DirectoryLock lock = OwnedDirectory.take(stateDir, "--state-dir")) {
             inRunDir(globals().runDir(), stateDir, UndoScript::runLeftovers);
-            Restorer.restore(
-                    new Ledger(new StateDirectory(stateDir), System::nanoTime),
-                    batch(), Terminal::warn); EventLog.removeLeftovers(stateDir);
-JobLog.removeLeftovers(stateDir);
+            Restorer.restore(new Ledger(new StateDirectory(stateDir), System::nanoTime), batch(), Terminal::warn);
+            EventLog.removeLeftovers(stateDir);
+            JobLog.removeLeftovers(stateDir);
             inRunDir(globals().runDir(), stateDir, RestoreCommand::removeLeftovers);
         }
         withdraw();
@@ -81,7 +80,7 @@ JobLog.removeLeftovers(stateDir);
         RpcServer.removeLeftovers(AgentSocket.in(runDir));
         RpcServer.removeLeftovers(AgentSocket.forMembersIn(runDir));
         RpcServer.removeLeftovers(AgentSocket.forLaunchersIn(runDir));
-SampleTable.removeLeftovers(runDir);
+        SampleTable.removeLeftovers(runDir);
         KubeletCompatSockets.removeLeftovers(runDir);
     }
 

@@ -31,21 +31,22 @@ abstract class Subcommand implements Callable<Integer> {
         globals().output.print(result, text);
     }
 
-/** Returns the decision log on disk if the failure is that no agent answers, and otherwise throws that. */
-final List<Event> storedEvents(Failure failure) {
-return stored(EventLog.fileIn(globals().stateDir()), failure).records();
-}
+    /** Returns the decision log on disk if the failure is that no agent answers, and otherwise throws that. */
+    final List<Event> storedEvents(Failure failure) {
+        return stored(EventLog.fileIn(globals().stateDir()), failure).records();
+    }
 
-/** Returns what the last agent wrote to a log, likewise. */
-final <T> LogFormat.Contents<T> stored(StateStore.Log<T> file, Failure failure) {
-if (!AgentClient.isNoAgent(failure)) {
-throw failure;
-}
-LogFormat.Contents<T> log = file.read();
-if (log.bootId() == null && log.records().isEmpty()) {
-throw failure;
-}
-Terminal.warn("no agent answers, so this is from its log in " + globals().stateDir() + (log.damaged() ? ", less some damaged lines" : ""));
-return log;
-}
+    /** Returns what the last agent wrote to a log, likewise. */
+    final <T> LogFormat.Contents<T> stored(StateStore.Log<T> file, Failure failure) {
+        if (!AgentClient.isNoAgent(failure)) {
+            throw failure;
+        }
+        LogFormat.Contents<T> log = file.read();
+        if (log.bootId() == null && log.records().isEmpty()) {
+            throw failure;
+        }
+        Terminal.warn("no agent answers, so this is from its log in "
+                + globals().stateDir() + (log.damaged() ? ", less some damaged lines" : ""));
+        return log;
+    }
 }

@@ -47,14 +47,16 @@ final class TopCommand extends Subcommand {
             @Nullable Long loanDiskBytesPerSecond,
             long strandedMemoryBytes,
             boolean frozen,
-            boolean paused, QueueView queue, List<PoolView> pools,
+            boolean paused,
+            QueueView queue,
+            List<PoolView> pools,
             List<Row> rows,
             List<ServiceView> services,
             int omittedServices) {}
 
     record QueueView(int queued, int running, long longestWaitMs) {}
 
-record PoolView(String name, IdSet cpus, long estimateMillis) {}
+    record PoolView(String name, IdSet cpus, long estimateMillis) {}
 
     record Row(
             String name,
@@ -125,7 +127,8 @@ record PoolView(String name, IdSet cpus, long estimateMillis) {}
                 all.diskBytesPerSecond() == Long.MAX_VALUE ? null : all.diskBytesPerSecond(),
                 all.strandedBytes(),
                 all.frozen(),
-                all.paused(), new QueueView(all.queuedJobs(), all.runningJobs(), all.longestWaitMs()),
+                all.paused(),
+                new QueueView(all.queuedJobs(), all.runningJobs(), all.longestWaitMs()),
                 all.pools().stream()
                         .map(pool -> new PoolView(pool.name(), pool.cpus(), pool.estimateMillicores()))
                         .toList(),
@@ -163,17 +166,21 @@ record PoolView(String name, IdSet cpus, long estimateMillis) {}
                         view.pools().stream()
                                 .map(pool ->
                                         pool.name() + (pool.cpus().isEmpty() ? " at its floor" : " on " + pool.cpus()))
-                                .collect(Collectors.joining(", ")), queueText(view.queue()), table,
+                                .collect(Collectors.joining(", ")),
+                        queueText(view.queue()),
+                        table,
                         more(view.rows().size() - maxRows),
                         servicesText(view, maxRows));
     }
 
     private static String queueText(QueueView queue) {
-String waits = queue.queued() == 0 ? "" : ", the longest for " + JobTables.time(queue.longestWaitMs() / 1e3) + "; 'ullage jobs' says why";
-return "Jobs: %d running, %d queued%s\n".formatted(queue.running(), queue.queued(), waits);
-}
+        String waits = queue.queued() == 0
+                ? ""
+                : ", the longest for " + JobTables.time(queue.longestWaitMs() / 1e3) + "; 'ullage jobs' says why";
+        return "Jobs: %d running, %d queued%s\n".formatted(queue.running(), queue.queued(), waits);
+    }
 
-private static String servicesText(View view, int maxRows) {
+    private static String servicesText(View view, int maxRows) {
         List<ServiceView> shown = view.services().stream().limit(maxRows).toList();
         return shown.isEmpty()
                 ? ""

@@ -78,6 +78,10 @@ public final class Sandbox implements AutoCloseable {
         return requireNonNull(scratch);
     }
 
+    public boolean hasCgroups() {
+        return scratch != null;
+    }
+
     public Path runDir() {
         return directory.resolve("run");
     }

@@ -5,19 +5,27 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.google.common.util.concurrent.Futures;
+import com.google.common.util.concurrent.ListenableFuture;
 import com.google.protobuf.ByteString;
 import com.google.protobuf.MessageLite;
+import io.grpc.CallOptions;
+import io.grpc.ClientCall;
 import io.grpc.ManagedChannel;
+import io.grpc.Metadata;
+import io.grpc.MethodDescriptor;
 import io.grpc.reflection.v1.ServerReflectionGrpc;
 import io.grpc.reflection.v1.ServerReflectionRequest;
 import io.grpc.reflection.v1.ServerReflectionResponse;
 import io.ullage.agent.transport.Replies;
 import io.ullage.api.v1.AdmitRequest;
+import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.CheckpointFile;
 import io.ullage.api.v1.CheckpointServiceGrpc;
 import io.ullage.api.v1.CheckpointVerdict;
 import io.ullage.api.v1.ContainerSpec;
 import io.ullage.api.v1.PodSpec;
+import io.ullage.api.v1.ResourceAmount;
 import io.ullage.cli.client.AgentClient;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Grant;
@@ -29,6 +37,7 @@ import java.io.ByteArrayInputStream;
 import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
+import java.util.function.IntFunction;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -126,6 +135,85 @@ class InputsIT {
             box.finish("sh", "-c", "kill -HUP " + agent.pid());
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.contains("more than 20000 values")));
             assertThat(client.<String>call(InputsIT::servicesOf)).contains("ullage.v1.AllocationService");
+        }
+    }
+
+    /** A pod of this many containers with this many resources each, whose names are as long as they can be. */
+    private static AdmitRequest pod(String name, int containers, int resources, String amount) {
+        AdmitRequest.Builder request = Sandbox.request(name, Level.SHARED, 0).toBuilder();
+        ContainerSpec.Builder container = ContainerSpec.newBuilder();
+        for (int i = 0; i < resources; i++) {
+            container.addLimits(ResourceAmount.newBuilder()
+                    .setResource("d".repeat(250) + ".io/" + "r".repeat(60) + i)
+                    .setQuantity(amount));
+        }
+        request.getPodBuilder().clearContainers();
+        for (int i = 0; i < containers; i++) {
+            request.getPodBuilder().addContainers(container.setName("c" + i));
+        }
+        return request.build();
+    }
+
+    private static List<String> admitAll(AgentClient client, int count, IntFunction<AdmitRequest> request) {
+        return client
+                .call(channel -> IntStream.range(0, count)
+                        .mapToObj(i ->
+                                AllocationServiceGrpc.newFutureStub(channel).admit(request.apply(i)))
+                        .toList())
+                .stream()
+                .map(reply -> Futures.getUnchecked(reply).getStatus().getReason())
+                .toList();
+    }
+
+    /** Starts a call whose replies are never read. */
+    private static void abandon(AgentClient client, String method, byte[] request) {
+        ClientCall<byte[], byte[]> call = client.call(channel -> channel.newCall(
+                RawCalls.method("ullage.v1." + method, MethodDescriptor.MethodType.SERVER_STREAMING),
+                CallOptions.DEFAULT));
+        call.start(new ClientCall.Listener<>() {}, new Metadata());
+        call.sendMessage(request);
+        call.halfClose();
+    }
+
+    @Test
+    void norDoSeveralLimitsAtOnce() throws Exception {
+        try (var box = Assume.sandbox("process");
+                var client = new AgentClient(box.runDir());
+                var stalled = new AgentClient(box.runDir())) {
+
+            Process agent = box.serve();
+            assertThat(admitAll(client, 1, i -> pod("large", 64, 64, "0"))).containsOnly("");
+            assertThat(admitAll(client, 249, i -> pod("p" + i, 1, 7, "0"))).containsOnly("");
+
+            for (String stream : List.of(
+                    "AllocationService/Watch",
+                    "EventService/Watch",
+                    "SampleService/Watch",
+                    "AdviceService/Watch",
+                    "AdviceService/Record")) {
+                IntStream.range(0, 60).forEach(i -> abandon(stalled, stream, new byte[0]));
+            }
+            CheckpointFile export = CheckpointFile.newBuilder()
+                    .setContent(ByteString.copyFromUtf8(exportOfTheLargestNode()))
+                    .build();
+            CheckpointFile longest = CheckpointFile.newBuilder()
+                    .setContent(ByteString.copyFrom(new byte[8_000_000]))
+                    .build();
+            List<ListenableFuture<CheckpointVerdict>> verdicts = client.call(channel -> IntStream.range(0, 24)
+                    .mapToObj(i -> CheckpointServiceGrpc.newFutureStub(channel)
+                            .withDeadlineAfter(AgentClient.TIMEOUT)
+                            .verify(i == 0 ? export : longest))
+                    .toList());
+            Futures.successfulAsList(verdicts).get();
+            assertThat(verdicts)
+                    .anySatisfy(verdict -> assertThatThrownBy(verdict::get).hasMessageContaining("arriving at once"));
+            assertThat(client.<CheckpointVerdict>call(channel -> CheckpointServiceGrpc.newBlockingStub(channel)
+                                    .verify(export))
+                            .getValid())
+                    .isTrue();
+            assertThat(agent.isAlive()).isTrue();
+            assertThat(client.pods().getPodsCount()).isEqualTo(250);
+            assertThat(box.agentLog()).content().doesNotContain("buffer memory");
         }
     }
 

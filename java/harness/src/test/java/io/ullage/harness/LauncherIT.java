@@ -81,7 +81,8 @@ class LauncherIT {
     void aJobIsToldItsSizeAndHasATmpdirThatGoesWithIt() throws IOException {
         Sandbox.Outcome job = bash("""
                 mkdir tmp; TMPDIR=$PWD/tmp "$0" batch --memory 64Mi --cpu-limit 1500m --cpu 1m -- sh -c '
-                  mkdir $TMPDIR/left; echo $ULLAGE_ATTEMPT $ULLAGE_MEMORY_BYTES $ULLAGE_CPUS $(ulimit -m) $(stat -c %a $TMPDIR) ${TMPDIR%/*}; exit 3'
+                  mkdir $TMPDIR/left; echo $ULLAGE_ATTEMPT $ULLAGE_MEMORY_BYTES $ULLAGE_CPUS $(ulimit -m) \
+                  $(stat -c %a $TMPDIR) ${TMPDIR%/*}; exit 3'
                 echo $? $(ls tmp)""");
         assertThat(job.out()).isEqualTo("1 67108864 2 65536 700 " + box.directory.resolve("tmp") + "\n3\n");
         assertThat(bash("\"$0\" batch no-such-program").status()).isEqualTo(127);
@@ -94,7 +95,8 @@ class LauncherIT {
     void signalsAndStopsReachTheJobAndItDoesNotOutliveItsLauncher() throws Exception {
         // With job control the launcher's group is not orphaned, and so can be stopped.
         Process shell = start("""
-                set -m; "$0" batch --grace 0 -- sh -c 'trap "echo got" USR1; sleep 60 & echo $PPID $$ $!; while :; do wait; done' &
+                set -m; "$0" batch --grace 0 -- sh -c 'trap "echo got" USR1
+                  sleep 60 & echo $PPID $$ $!; while :; do wait; done' &
                 exec sleep 60""");
         List<ProcessId> all = Stream.of(shell.inputReader().readLine().split(" "))
                 .map(pid -> ProcessStat.of(Integer.parseInt(pid)).orElseThrow().id())
@@ -158,12 +160,15 @@ class LauncherIT {
     }
 
     @Test
-void aServiceThatAJobStartsHasAServicesStanding() throws IOException {
-String service = "\"$0\" run -- sh -c 'nice; ionice; cat /proc/self/oom_score_adj'";
-assertThat(bash("\"$0\" batch -- " + service).out()).isEqualTo(bash(service).out()).startsWith("0\n");
-}
+    void aServiceThatAJobStartsHasAServicesStanding() throws IOException {
+        String service = "\"$0\" run -- sh -c 'nice; ionice; cat /proc/self/oom_score_adj'";
+        assertThat(bash("\"$0\" batch -- " + service).out())
+                .isEqualTo(bash(service).out())
+                .startsWith("0\n");
+    }
 
-@Test void aPidFromAnotherNamespaceIsThatNamespaces() throws IOException {
+    @Test
+    void aPidFromAnotherNamespaceIsThatNamespaces() throws IOException {
         assertThat(bash("""
                 unshare --pid --fork --mount-proc sh -c 'sleep 60 & "$0" batch --pid $!; ps -o nice= $!; "$0" run --qos reclaimed nice; nice' "$0" | xargs""").out()).isEqualTo("19 19 0\n");
     }

@@ -125,34 +125,35 @@ class MembersIT {
     }
 
     @Test
-void aMembersJobsShareTheMembersOwnLimitsAndRestoreFreesThoseThatJobsStarted() throws Exception {
-box.configure("access: {batchGroup: users}");
-Process agent = box.serve();
-Cgroup session = box.scratch().cgroup().resolve("session").select(Set.of(Controller.PIDS, Controller.MEMORY)::contains);
-session.makeDirectories();
-KernelFiles.write(session.file(Controller.PIDS, "pids.max"), 60);
-KernelFiles.write(session.file(Controller.MEMORY, "memory.limit_in_bytes"), 200 * Amounts.MIB);
-ProcessBuilder command = box.command(as(MEMBER, true, "run --qos reclaimed ullage/bin/ullage batch sh -c"));
-command.command().add("echo $$; exec sleep 120");
-command.command().addAll(0, List.of("sh", "-c", "read go; exec \"$@\"", "sh"));
-Process job = box.start(command);
-session.attach((int) job.pid());
-job.getOutputStream().close();
-int inner = Integer.parseInt(job.inputReader().readLine());
+    void aMembersJobsShareTheMembersOwnLimitsAndRestoreFreesThoseThatJobsStarted() throws Exception {
+        box.configure("access: {batchGroup: users}");
+        Process agent = box.serve();
+        Cgroup session =
+                box.scratch().cgroup().resolve("session").select(Set.of(Controller.PIDS, Controller.MEMORY)::contains);
+        session.makeDirectories();
+        KernelFiles.write(session.file(Controller.PIDS, "pids.max"), 60);
+        KernelFiles.write(session.file(Controller.MEMORY, "memory.limit_in_bytes"), 200 * Amounts.MIB);
+        ProcessBuilder command = box.command(as(MEMBER, true, "run --qos reclaimed ullage/bin/ullage batch sh -c"));
+        command.command().add("echo $$; exec sleep 120");
+        command.command().addAll(0, List.of("sh", "-c", "read go; exec \"$@\"", "sh"));
+        Process job = box.start(command);
+        session.attach((int) job.pid());
+        job.getOutputStream().close();
+        int inner = Integer.parseInt(job.inputReader().readLine());
 
-Cgroup member = box.scratch().batch().resolve("member-" + MEMBER);
-assertThat(member.pids()).containsExactlyInAnyOrder((int) job.pid(), inner);
-assertThat(member.file(Controller.PIDS, "pids.max")).hasContent("60");
-assertThat(member.file(Controller.MEMORY, "memory.limit_in_bytes")).hasContent("" + 200 * Amounts.MIB);
-assertThat(box.scratch().readBatch(Controller.PIDS, "pids.max")).isNotEqualTo("max");
-assertThat(box.names()).hasSize(2);
-agent.destroyForcibly().waitFor();
-assertThat(box.ullage("restore", "--release").status()).isZero();
-assertThat(session.pids()).containsExactlyInAnyOrder((int) job.pid(), inner);
-assertThat(ProcessPriorities.of(inner)).isEqualTo(ProcessPriorities.of(Procfs.ownPid()));
-}
+        Cgroup member = box.scratch().batch().resolve("member-" + MEMBER);
+        assertThat(member.pids()).containsExactlyInAnyOrder((int) job.pid(), inner);
+        assertThat(member.file(Controller.PIDS, "pids.max")).hasContent("60");
+        assertThat(member.file(Controller.MEMORY, "memory.limit_in_bytes")).hasContent("" + 200 * Amounts.MIB);
+        assertThat(box.scratch().readBatch(Controller.PIDS, "pids.max")).isNotEqualTo("max");
+        assertThat(box.names()).hasSize(2);
+        agent.destroyForcibly().waitFor();
+        assertThat(box.ullage("restore", "--release").status()).isZero();
+        assertThat(session.pids()).containsExactlyInAnyOrder((int) job.pid(), inner);
+        assertThat(ProcessPriorities.of(inner)).isEqualTo(ProcessPriorities.of(Procfs.ownPid()));
+    }
 
-/** To this socket root is a member like any other. */
+    /** To this socket root is a member like any other. */
     @Test
     void noCallReachesAnotherUsersProcessOrWorkload() throws Exception {
         box.serve();

@@ -48,7 +48,7 @@ public final class Actuator implements AutoCloseable {
     private final CgroupReconciler reconciler;
     private final ExitDetector exits;
     private final HostInspector inspector;
-private final NestedProcesses nested;
+    private final NestedProcesses nested;
 
     public Actuator(Ledger ledger, Backend backend, HostProbe host, LongSupplier clockNs, EventSink events) {
         this.ledger = ledger;
@@ -58,7 +58,7 @@ private final NestedProcesses nested;
         shaper = new TrafficShaper(ledger, backend, clockNs, events);
         reconciler = new CgroupReconciler(ledger, backend, shaper, events);
         nested = new NestedProcesses(ledger, backend);
-exits = new ExitDetector(backend, clockNs);
+        exits = new ExitDetector(backend, clockNs);
         inspector = new HostInspector(ledger, backend, host, reconciler, shaper, exits, clockNs, events);
     }
 
@@ -121,6 +121,19 @@ exits = new ExitDetector(backend, clockNs);
     /** Looks for ended and unrecorded workloads and for a changed machine, and repairs drift. */
     public Inspection inspect(DesiredCgroups layout, InspectionRequest request) {
         return inspector.inspect(layout, request);
+    }
+
+    /**
+     * Returns the workloads that have ended, after a signal. That is far cheaper than an inspection, which a backlog
+     * would otherwise cause twice for each job. Returns nothing if the signal may have been for something else.
+     */
+    public Optional<List<Allocation>> findEnded() {
+        List<Allocation> all = ledger.allocations();
+        return exits.holdsOnly(all)
+                ? Optional.of(all.stream()
+                        .filter(allocation -> exits.hasEnded(allocation, false))
+                        .toList())
+                : Optional.empty();
     }
 
     /** Writes what has changed in the layout. A failure is logged, and the next inspection tries again. */
@@ -223,7 +236,7 @@ exits = new ExitDetector(backend, clockNs);
                 throw Failure.failed("process " + process.pid() + " has ended");
             }
             nested.promote(allocation, process);
-backend.confinement().enter(allocation, allocation.pod().mainContainer(), process, layout);
+            backend.confinement().enter(allocation, allocation.pod().mainContainer(), process, layout);
         }
     }
 
@@ -237,7 +250,7 @@ backend.confinement().enter(allocation, allocation.pod().mainContainer(), proces
         reconciler.confine(allocation, layout);
         backend.tracker().track(new Allocation(allocation.pod(), allocation.grant(), process));
         nested.promote(allocation, process);
-backend.confinement().enter(allocation, container, process, layout);
+        backend.confinement().enter(allocation, container, process, layout);
         return reconciler.locate(allocation);
     }
 

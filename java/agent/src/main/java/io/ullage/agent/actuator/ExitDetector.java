@@ -101,16 +101,24 @@ final class ExitDetector implements AutoCloseable {
 
     /** Returns whether the kernel will signal the end of each of these workloads, and the arrival of any other. */
     boolean signalsAll(List<Allocation> workloads) {
-        long jobs = workloads.stream()
+        return watched.values().stream().allMatch(Watched::isSilent) && holdsOnly(workloads);
+    }
+
+    /**
+     * Returns whether batch's tree is watched, and has nothing but these. What another manager has made is polled,
+     * since its processes get batch's priorities one by one.
+     */
+    boolean holdsOnly(List<Allocation> workloads) {
+        long directories = workloads.stream()
                 .filter(each -> each.isBatch() && each.pod().origin().isOwn())
+                .map(job -> job.pod().origin().member().map(user -> "/" + user).orElse(job.uid()))
+                .distinct()
                 .count();
-        // What another manager has made is polled, since its processes get batch's priorities one by one.
-        return watched.values().stream().allMatch(Watched::isSilent)
-                && backend.tracker()
-                        .jobsDirectory()
-                        .filter(watcher::watchArrivals)
-                        .filter(directory -> KernelFiles.countSubdirectories(directory) == jobs)
-                        .isPresent();
+        return backend.tracker()
+                .jobsDirectory()
+                .filter(watcher::watchArrivals)
+                .filter(directory -> KernelFiles.countSubdirectories(directory) == directories)
+                .isPresent();
     }
 
     /** An applied pod stays though nothing runs in it, and a kubelet's pod until the kubelet says otherwise. */

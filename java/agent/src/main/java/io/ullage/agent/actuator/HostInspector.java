@@ -29,7 +29,7 @@ final class HostInspector implements AutoCloseable {
     private static final long RESTING_NS = TimeUnit.MILLISECONDS.toNanos(2500);
 
     /** Cgroups lose their record only by a fault, and it takes a listing of every pod to find them. */
-    private static final long RECOVERY_NS = TimeUnit.MINUTES.toNanos(1);
+    private static final int FULL_SCANS_PER_RECOVERY = 6;
 
     private final Ledger ledger;
     private final Backend backend;
@@ -40,9 +40,9 @@ final class HostInspector implements AutoCloseable {
     private final ExitDetector exits;
     private final AdoptedPriorities adoptedPriorities;
     private final EventSink events;
-    private final LongSupplier clockNs;
+
     private @Nullable GuardSources sources;
-    private long recoveredNs;
+    private long fullScans;
     private boolean fullScan;
 
     HostInspector(
@@ -61,8 +61,7 @@ final class HostInspector implements AutoCloseable {
         this.shaper = shaper;
         this.exits = exits;
         this.events = events;
-        this.clockNs = clockNs;
-        recoveredNs = clockNs.getAsLong() - RECOVERY_NS;
+
         drift = new DriftReconciler(backend, reconciler, ledger::record, clockNs, events);
         adoptedPriorities = new AdoptedPriorities(ledger, backend);
     }
@@ -135,8 +134,7 @@ final class HostInspector implements AutoCloseable {
     private List<Allocation> discover() {
         List<Allocation> found = new ArrayList<>();
         events.attempt(() -> found.addAll(backend.tracker().adoptable(ledger::allocations)));
-        if (fullScan && clockNs.getAsLong() - recoveredNs >= RECOVERY_NS) {
-            recoveredNs = clockNs.getAsLong();
+        if (fullScan && fullScans++ % FULL_SCANS_PER_RECOVERY == 0) {
             events.attempt(() -> found.addAll(
                     backend.tracker().unrecorded(ledger.uids(), List.of(), (label, hasProcesses) -> Optional.empty())));
         }

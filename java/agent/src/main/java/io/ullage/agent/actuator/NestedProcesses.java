@@ -14,8 +14,8 @@ import java.util.Optional;
 import java.util.Set;
 
 /**
- * Handles a process that comes out of a batch job, and so has batch's priorities by inheritance. What it is to go back to
- * is what that job started from. Called only on the actuator's thread.
+ * Handles a process that comes out of a batch job, and so has batch's priorities by inheritance. What it is to go back
+ * to is what that job started from. Called only on the actuator's thread.
  */
 final class NestedProcesses {
     private final Ledger ledger;
@@ -36,7 +36,8 @@ final class NestedProcesses {
         inheritors.removeIf(earlier -> !backend.processes().isAlive(earlier));
         backend.tracker().refresh();
         Optional<JournalEntry.ProcessAdopted> outer = ledger.allocations().stream()
-                .filter(job -> job.isBatch() && backend.workloads().processes(job).contains(process))
+                .filter(job ->
+                        job.isBatch() && backend.workloads().processes(job).contains(process))
                 .findFirst()
                 .flatMap(job -> ledger.adoptionOf(job.uid(), process));
         outer.ifPresent(found -> inheritors.add(process));
@@ -48,9 +49,17 @@ final class NestedProcesses {
     void promote(Allocation allocation, ProcessId process) {
         if (inheritors.remove(process) && !allocation.isBatch()) {
             var inherited = new Imposed(
-                    true, true, score -> score == ProcessPriorities.KILL_FIRST, cpus -> backend.kind() == BackendKind.PROCESS);
-            if (!backend.processes().restore(process, ledger.adoptionOf(allocation.uid(), process).orElseThrow(), inherited)) {
-                throw Failure.failed("a batch job has started it, and only root can raise its priority again; start it from outside the job");
+                    true,
+                    true,
+                    score -> score == ProcessPriorities.KILL_FIRST,
+                    cpus -> backend.kind() == BackendKind.PROCESS);
+            if (!backend.processes()
+                    .restore(
+                            process,
+                            ledger.adoptionOf(allocation.uid(), process).orElseThrow(),
+                            inherited)) {
+                throw Failure.failed(
+                        "a batch job has started it, and only root can raise its priority again; start it from outside the job");
             }
         }
     }

@@ -274,7 +274,7 @@ public final class Conductor implements Executor, AutoCloseable {
         guard.drainEvents(events::add);
         commands.drain(Runnable::run);
         if (hostChanged.getAndSet(false)) {
-            reconciliation.hurry();
+            reconciliation.onSignal();
         }
         Loans loans = guard.loans();
         shortages.step(loans.memory(), loans.atNs());

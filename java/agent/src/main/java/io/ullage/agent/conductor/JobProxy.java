@@ -36,6 +36,11 @@ public final class JobProxy {
         return CompletableFuture.supplyAsync(() -> question.apply(queue.control()), this::execute);
     }
 
+    public <T> CompletableFuture<T> change(Function<JobControl, CompletableFuture<T>> change) {
+        return CompletableFuture.completedFuture(queue)
+                .thenComposeAsync(same -> change.apply(queue.control()), this::execute);
+    }
+
     public QueueSummary summary() {
         return queue.summary();
     }

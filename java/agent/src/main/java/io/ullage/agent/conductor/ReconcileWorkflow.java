@@ -42,6 +42,8 @@ final class ReconcileWorkflow {
     private long begunNs;
     private long periodNs = PERIOD_NS;
     private boolean hurried = true;
+    private boolean signalled;
+    private boolean findingEnded;
     private boolean reconciling;
     private boolean releasing;
     private boolean discovering;
@@ -74,12 +76,22 @@ final class ReconcileWorkflow {
         hurried = true;
     }
 
+    /** Follows a signal that a workload may have ended or arrived. */
+    void onSignal() {
+        signalled = true;
+    }
+
     /** Starts what is due, and returns when the next thing is. */
     long step(long nowNs) {
         if (!releasing && table.exits() != releasedExits) {
             releasing = true;
             releasedExits = table.exits();
             whenDone(release(List.of()), () -> releasing = false);
+        }
+        if (signalled && !findingEnded) {
+            signalled = false;
+            findingEnded = true;
+            whenDone(releaseEnded(), () -> findingEnded = false);
         }
         if (!reconciling && (hurried || nowNs - begunNs >= periodNs)) {
             reconciling = true;
@@ -88,6 +100,13 @@ final class ReconcileWorkflow {
             whenDone(reconcile(false), () -> reconciling = false);
         }
         return nowNs + (reconciling ? PERIOD_NS : Math.min(PERIOD_NS, begunNs + periodNs - nowNs));
+    }
+
+    private CompletableFuture<?> releaseEnded() {
+        return actuator.call((actuator, layout) -> actuator.findEnded()).thenCompose(ended -> {
+            hurried |= ended.isEmpty();
+            return release(ended.orElse(List.of()));
+        });
     }
 
     /** Completes once the workloads that had ended have been released. */

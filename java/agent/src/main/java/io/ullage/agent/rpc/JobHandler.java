@@ -66,9 +66,8 @@ public final class JobHandler extends JobServiceGrpc.JobServiceImplBase {
         IntPredicate visible = visible();
         Replies.reply(
                 observer,
-                () -> jobs.ask(control ->
+                () -> jobs.change(control ->
                                 control.setPriority(request.getName(), request.getPriority(), visible, !forMembers))
-                        .thenCompose(changed -> changed)
                         .thenApply(
                                 name -> ChangedJobs.newBuilder().addNames(name).build()));
     }

@@ -26,5 +26,8 @@ public record AgentSummary(
         long diskBytesPerSecond,
         long strandedBytes,
         boolean frozen,
-        boolean paused, int queuedJobs, int runningJobs, long longestWaitMs,
+        boolean paused,
+        int queuedJobs,
+        int runningJobs,
+        long longestWaitMs,
         List<Pool> pools) {}

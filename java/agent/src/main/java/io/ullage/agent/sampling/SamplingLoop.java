@@ -165,7 +165,7 @@ public final class SamplingLoop implements AutoCloseable {
         Loans lent = guard.loans();
         Capacity capacity = snapshot.capacity();
         QueueSummary queue = conductor.jobs().summary();
-table.put(new AgentSummary(
+        table.put(new AgentSummary(
                 self,
                 sweptNs,
                 snapshot.settings().sampleInterval().toNanos(),
@@ -179,7 +179,11 @@ table.put(new AgentSummary(
                 lent.diskBytesPerSecond(),
                 conductor.strandedBytes(),
                 lent.cpu().frozen(),
-                snapshot.paused(), queue.queued(), queue.running(), queue.longestWait().toMillis(), pools));
+                snapshot.paused(),
+                queue.queued(),
+                queue.running(),
+                queue.longestWait().toMillis(),
+                pools));
         protectedMillicoresByCpu.set(IntStream.range(0, capacity.cpus().bound())
                 .mapToLong(cpu ->
                         Field.perMille(Math.max(0, sampler.cpuBusyUsec(cpu) - sampler.cpuNiceUsec(cpu)), elapsedNs))

@@ -83,7 +83,10 @@ final class TableCodec {
                 .putLong(overview.diskBytesPerSecond())
                 .putLong(overview.strandedBytes())
                 .put((byte) (overview.frozen() ? 1 : 0))
-                .put((byte) (overview.paused() ? 1 : 0)).putInt(overview.queuedJobs()).putInt(overview.runningJobs()).putLong(overview.longestWaitMs());
+                .put((byte) (overview.paused() ? 1 : 0))
+                .putInt(overview.queuedJobs())
+                .putInt(overview.runningJobs())
+                .putLong(overview.longestWaitMs());
         // As many pools as fit, and then a length of zero.
         for (Pool pool : overview.pools()) {
             byte[] text = (pool.name() + " " + pool.cpus()).getBytes(UTF_8);
@@ -122,7 +125,10 @@ final class TableCodec {
                 bytes.getLong(),
                 bytes.get() == 1,
                 bytes.get() == 1,
-                bytes.getInt(), bytes.getInt(), bytes.getLong(), decodePools(bytes));
+                bytes.getInt(),
+                bytes.getInt(),
+                bytes.getLong(),
+                decodePools(bytes));
     }
 
     static void encodeHeading(ServiceSample sample, ByteBuffer value) {

@@ -61,10 +61,10 @@ public final class EventLog implements EventSink, AutoCloseable {
     }
 
     public static StateStore.Log<Event> fileIn(Path directory) {
-return new RecordFile<>(directory.resolve(FILE_NAME), new EventFormat(), false);
-}
+        return new RecordFile<>(directory.resolve(FILE_NAME), new EventFormat(), false);
+    }
 
-/** The log itself stays. */
+    /** The log itself stays. */
     public static void removeLeftovers(Path directory) throws IOException {
         Files.deleteIfExists(RecordFile.draftOf(directory.resolve(FILE_NAME)));
     }

@@ -23,6 +23,8 @@ public final class RpcServer implements AutoCloseable {
 
     public static final Duration CHECK_PERIOD = Duration.ofSeconds(2);
 
+    private static final InboundBytesLimiter INBOUND = new InboundBytesLimiter();
+
     private final UnixTransport transport;
     private final Path socket;
     private final Consumer<NettyServerBuilder> setUp;
@@ -79,6 +81,7 @@ public final class RpcServer implements AutoCloseable {
         NettyServerBuilder builder = transport.server(unready).maxInboundMessageSize(RequestSizeLimiter.MAX_BYTES);
         add(List.of(health.getHealthService(), ProtoReflectionServiceV1.newInstance()), builder);
         setUp.accept(builder);
+        builder.addStreamTracerFactory(INBOUND).intercept(INBOUND);
         Server started = builder.build().start();
         try {
             ManagedChannel self = transport.channel(unready).build();

@@ -38,7 +38,10 @@ class SampleTableTest {
             6,
             9,
             true,
-            false, 7, 2, 1500,
+            false,
+            7,
+            2,
+            1500,
             List.of(new Pool("share", IdSet.of(0, 2), 7), new Pool("reclaim", IdSet.EMPTY, 0)));
     private static final UsageRow LONGEST_NAME = new UsageRow(
             "n".repeat(63) + "/" + "n".repeat(253),

@@ -284,7 +284,11 @@ final class Simulation {
                         .release(launcher.uid(), null, () -> found.set(true))
                         .thenRun(() -> launcher.deletedBy = found.get() ? asked : launcher.deletedBy));
             }
-            default -> {}
+            default ->
+                agent.conductor.snapshot().withUid(launcher.uid()).ifPresent(job -> {
+                    invariants.condemned.addAll(host.kernel.in(job));
+                    requests.add(agent.conductor.evict(Eviction.of(job, Eviction.Cause.REQUEST, "")));
+                });
         }
     }
 

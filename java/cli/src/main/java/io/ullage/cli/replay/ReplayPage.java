@@ -13,6 +13,7 @@ import java.util.Map;
 public final class ReplayPage {
     private static final String UPLOT = "META-INF/resources/webjars/uplot/1.6.30/dist/";
 
+    @SuppressWarnings("ArrayRecordComponent") // It is only written out as JSON.
     record Data(
             List<String> summary,
             List<EventView> decisions,

@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 /** The layout of Ullage's two trees. Priorities act only among siblings, so batch stands beside the services. */
 public record CgroupHierarchy(String name) {
     private static final String POD_PREFIX = "pod";
-private static final Pattern MEMBER = Pattern.compile("(?:.*-)?member[-_](\\d{1,10})(?:\\.slice)?");
+    private static final Pattern MEMBER = Pattern.compile("(?:.*-)?member[-_](\\d{1,10})(?:\\.slice)?");
 
     public CgroupName services() {
         return CgroupName.PARENT_CGROUP.child(name);
@@ -39,22 +39,26 @@ private static final Pattern MEMBER = Pattern.compile("(?:.*-)?member[-_](\\d{1,
     }
 
     public CgroupName of(Pod pod) {
-        return pod.isBatch() ? podIn(pod.origin().member().map(this::ofMember).orElse(batch()), pod.uid()) : of(pod.qosClass(), pod.uid()); }
+        return pod.isBatch()
+                ? podIn(pod.origin().member().map(this::ofMember).orElse(batch()), pod.uid())
+                : of(pod.qosClass(), pod.uid());
+    }
 
-/** Returns the cgroup that holds the jobs of one member of the batch group, and has that member's limits. */
-public CgroupName ofMember(int user) {
-return batch().child("member-" + Integer.toUnsignedString(user));
-}
+    /** Returns the cgroup that holds the jobs of one member of the batch group, and has that member's limits. */
+    public CgroupName ofMember(int user) {
+        return batch().child("member-" + Integer.toUnsignedString(user));
+    }
 
-/** Returns the member whose cgroup a directory in batch's tree is, under either driver. */
-public static Optional<Integer> memberOf(String directory) {
-return Optional.of(MEMBER.matcher(directory)).filter(Matcher::matches).map(name -> (int) Long.parseLong(name.group(1)));
-}
+    /** Returns the member whose cgroup a directory in batch's tree is, under either driver. */
+    public static Optional<Integer> memberOf(String directory) {
+        return Optional.of(MEMBER.matcher(directory)).filter(Matcher::matches).map(name ->
+                (int) Long.parseLong(name.group(1)));
+    }
 
-/** Returns the member whose cgroup this is, if it is one's. */
-public Optional<Integer> memberOf(CgroupName name) {
-return name.components().size() > 1 && name.parent().equals(batch()) ? memberOf(name.last()) : Optional.empty();
-}
+    /** Returns the member whose cgroup this is, if it is one's. */
+    public Optional<Integer> memberOf(CgroupName name) {
+        return name.components().size() > 1 && name.parent().equals(batch()) ? memberOf(name.last()) : Optional.empty();
+    }
 
     public CgroupName of(QosClass qosClass, String uid) {
         return podIn(parentOf(qosClass), uid);
@@ -69,7 +73,8 @@ return name.components().size() > 1 && name.parent().equals(batch()) ? memberOf(
     public Optional<String> podUid(CgroupName name) {
         return !name.components().isEmpty()
                         && name.last().lastIndexOf(POD_PREFIX) == 0
-                        && (podParents().contains(name.parent()) || memberOf(name.parent()).isPresent())
+                        && (podParents().contains(name.parent())
+                                || memberOf(name.parent()).isPresent())
                 ? Optional.of(name.last().substring(POD_PREFIX.length()).replace("Pod", POD_PREFIX))
                 : Optional.empty();
     }

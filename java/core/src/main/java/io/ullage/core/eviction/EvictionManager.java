@@ -1,6 +1,5 @@
 package io.ullage.core.eviction;
 
-import io.ullage.agent.queue.Report;
 import io.ullage.core.nodesample.NodeSample;
 import io.ullage.core.nodesample.WorkloadInfo;
 import io.ullage.core.sampling.PeriodGate;

@@ -18,7 +18,9 @@ import org.jspecify.annotations.Nullable;
 public record Origin(
         Kind kind,
         @Nullable String cgroup,
-        @Nullable Integer user, boolean inMembersCgroup, Map<String, IdSet> assigned,
+        @Nullable Integer user,
+        boolean inMembersCgroup,
+        Map<String, IdSet> assigned,
         NumaAssignment numaAssignment,
         Source source) {
     public static final Origin OWN = ownFrom(Source.REQUEST);
@@ -61,11 +63,11 @@ public record Origin(
     }
 
     /** Returns the member below whose cgroup it is, if there is one. */
-public Optional<Integer> member() {
-return Optional.ofNullable(user).filter(any -> inMembersCgroup);
-}
+    public Optional<Integer> member() {
+        return Optional.ofNullable(user).filter(any -> inMembersCgroup);
+    }
 
-public static Origin ofKubelet(Map<String, IdSet> assigned, NumaAssignment numaAssignment) {
+    public static Origin ofKubelet(Map<String, IdSet> assigned, NumaAssignment numaAssignment) {
         return new Origin(Kind.KUBELET, null, null, false, assigned, numaAssignment, Source.REQUEST);
     }
 

@@ -28,7 +28,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Admissions and releases, in order. Version 2 added grants, roles and pod-level amounts, and version 3 origins, all of
- * which may be absent. Version 4 added {@code source} and {@code waiting}, for which the namespace and the caveat stood before. Version 5 added {@code inMembersCgroup}.
+ * which may be absent. Version 4 added {@code source} and {@code waiting}, for which the namespace and the caveat stood
+ * before. Version 5 added {@code inMembersCgroup}.
  */
 public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
     /** @param allocation what the pod holds from now on; null once it is released */
@@ -111,7 +112,8 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
             ObjectNode json = parent.putObject("origin")
                     .put("kind", origin.kind().name().toLowerCase(Locale.ROOT))
                     .put("cgroup", origin.cgroup())
-                    .put("user", origin.user()).put("inMembersCgroup", origin.inMembersCgroup())
+                    .put("user", origin.user())
+                    .put("inMembersCgroup", origin.inMembersCgroup())
                     .put("binding", origin.numaAssignment().binding());
             origin.assigned()
                     .forEach((container, cpus) ->
@@ -130,7 +132,7 @@ public final class AllocationFormat extends LogFormat<AllocationFormat.Entry> {
                 Origin.Kind.valueOf(json.path("kind").asText("own").toUpperCase(Locale.ROOT)),
                 json.path("cgroup").textValue(),
                 json.hasNonNull("user") ? json.get("user").asInt() : null,
-json.path("inMembersCgroup").asBoolean(),
+                json.path("inMembersCgroup").asBoolean(),
                 map(json.path("pinned"), name -> name, LogFormat::ids),
                 new NumaAssignment(prescribed, json.path("binding").asBoolean()),
                 source);

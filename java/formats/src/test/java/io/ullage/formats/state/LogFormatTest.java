@@ -190,21 +190,37 @@ class LogFormatTest {
                         new JournalFormat(),
                         List.of(
                                 new JournalEntry.NicShaped("eth0", null),
-                                new JournalEntry.NicShaped("eth1", "/run/netns/a"))),
+                                new JournalEntry.NicShaped("eth1", "/run/netns/a"))));
+    }
+
+    static Stream<Arguments> laterFormats() {
+        return Stream.of(
                 Arguments.of(
                         "version-3/allocations.log",
                         new AllocationFormat(),
                         Stream.of(
                                         Origin.adopted("backup.service"),
-                                        new Origin(Origin.Kind.OWN, null, 1000, false, Map.of(), NumaAssignment.NONE, Origin.Source.REQUEST),
+                                        new Origin(
+                                                Origin.Kind.OWN,
+                                                null,
+                                                1000,
+                                                false,
+                                                Map.of(),
+                                                NumaAssignment.NONE,
+                                                Origin.Source.REQUEST),
                                         Origin.ofKubelet(
                                                 Map.of("main", IdSet.of(2, 3)),
                                                 new NumaAssignment(Map.of("main", Map.of(1, 2)), true)))
                                 .map(origin ->
                                         AllocationFormat.Entry.of(new Allocation(POD.from(origin), Grant.NONE, null)))
                                 .toList()),
-                Arguments.of("version-5/allocations.log", new AllocationFormat(), List.of(AllocationFormat.Entry.of(new Allocation(POD.from(Origin.ofUser(1000)), Grant.NONE, null)))),
-Arguments.of("version-3/journal.log",
+                Arguments.of(
+                        "version-5/allocations.log",
+                        new AllocationFormat(),
+                        List.of(AllocationFormat.Entry.of(
+                                new Allocation(POD.from(Origin.ofUser(1000)), Grant.NONE, null)))),
+                Arguments.of(
+                        "version-3/journal.log",
                         new JournalFormat(),
                         List.of(
                                 new JournalEntry.CgroupLocation(
@@ -239,7 +255,7 @@ Arguments.of("version-3/journal.log",
     }
 
     @ParameterizedTest
-    @MethodSource("formats")
+    @MethodSource({"formats", "laterFormats"})
     <T> void opensWhatEachReleaseWroteAndWhatThisOneWrites(String name, LogFormat<T> format, List<T> records)
             throws IOException {
         var expected = new LogFormat.Contents<>("boot", records, false);

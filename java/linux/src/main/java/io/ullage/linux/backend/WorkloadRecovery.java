@@ -67,7 +67,8 @@ public final class WorkloadRecovery {
         List<Allocation> unrecorded = new ArrayList<>();
         for (CgroupName name : trees.podParents().stream()
                 .flatMap(parent -> cgroups.children(parent).stream())
-.flatMap(child -> trees.memberOf(child).isPresent() ? cgroups.children(child).stream() : Stream.of(child))
+                .flatMap(child ->
+                        trees.memberOf(child).isPresent() ? cgroups.children(child).stream() : Stream.of(child))
                 .toList()) {
             trees.podUid(name)
                     .filter(uid -> !knownUids.contains(uid))
@@ -109,12 +110,16 @@ public final class WorkloadRecovery {
             limits.putIfAbsent(Resources.MEMORY, Quantity.ofBytes(Procfs.memoryBytes()));
         }
         boolean burstable = name.parent().equals(trees.parentOf(QosClass.BURSTABLE));
-        Allocation guess = standIn( uid, name.isWithin(trees.batch()) ? Level.RECLAIMED : Level.SHARED,
+        Allocation guess = standIn(
+                uid,
+                name.isWithin(trees.batch()) ? Level.RECLAIMED : Level.SHARED,
                 burstable ? Resources.NONE.with(Resources.CPU, Quantity.ofMillis(1)) : Resources.NONE,
-                name.parent().equals(trees.parentOf(QosClass.BEST_EFFORT)) ? Resources.NONE : new Resources(limits), process);
-return trees.memberOf(name.parent())
-.map(user -> new Origin(Origin.Kind.OWN, null, user, true, Map.of(), NumaAssignment.NONE, Origin.Source.RECOVERY))
-.map(origin -> new Allocation(guess.pod().from(origin), Grant.NONE, process))
-.orElse(guess);
-}
+                name.parent().equals(trees.parentOf(QosClass.BEST_EFFORT)) ? Resources.NONE : new Resources(limits),
+                process);
+        return trees.memberOf(name.parent())
+                .map(user -> new Origin(
+                        Origin.Kind.OWN, null, user, true, Map.of(), NumaAssignment.NONE, Origin.Source.RECOVERY))
+                .map(origin -> new Allocation(guess.pod().from(origin), Grant.NONE, process))
+                .orElse(guess);
+    }
 }

@@ -57,6 +57,6 @@ public interface CgroupDriver extends AutoCloseable {
     @Override
     void close();
 
-/** Tells the owner of batch's tree of its limit on processes, so that a reload does not undo that. */
-default void rememberPids(CgroupName name, long pids) {}
+    /** Tells the owner of batch's tree of its limit on processes, so that a reload does not undo that. */
+    default void rememberPids(CgroupName name, long pids) {}
 }

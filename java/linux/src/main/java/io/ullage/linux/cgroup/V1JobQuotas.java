@@ -130,13 +130,16 @@ final class V1JobQuotas {
     }
 
     /** The cgroup of a member of the batch group only holds pods. */
-private static List<Path> jobsAndOthersIn(Path top) {
-return KernelFiles.subdirectories(top).stream()
-.flatMap(child -> CgroupHierarchy.memberOf(String.valueOf(child.getFileName())).isPresent() ? KernelFiles.subdirectories(child).stream() : Stream.of(child))
-.toList();
-}
+    private static List<Path> jobsAndOthersIn(Path top) {
+        return KernelFiles.subdirectories(top).stream()
+                .flatMap(child -> CgroupHierarchy.memberOf(String.valueOf(child.getFileName()))
+                                .isPresent()
+                        ? KernelFiles.subdirectories(child).stream()
+                        : Stream.of(child))
+                .toList();
+    }
 
-private static List<Path> topmostWithProcesses(Path directory) {
+    private static List<Path> topmostWithProcesses(Path directory) {
         return Cgroup.pidsIn(directory).isEmpty()
                 ? KernelFiles.subdirectories(directory).stream()
                         .flatMap(child -> topmostWithProcesses(child).stream())

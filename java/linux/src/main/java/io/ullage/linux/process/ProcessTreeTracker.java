@@ -2,7 +2,10 @@ package io.ullage.linux.process;
 
 import io.ullage.core.workload.ProcessId;
 import io.ullage.ffi.LibUllage;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.kernel.Procfs;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -36,6 +39,8 @@ public final class ProcessTreeTracker {
     private static final double DECAY = 0.7;
 
     private static final long SHORTEST_INTERVAL_NS = TimeUnit.MILLISECONDS.toNanos(250);
+
+    private static final Duration EXEC_WAIT = Duration.ofMillis(200);
 
     private final Set<String> uids = new HashSet<>();
     private final Map<Integer, Member> members = new ConcurrentHashMap<>();
@@ -179,7 +184,7 @@ public final class ProcessTreeTracker {
         Optional<String> uid = Optional.ofNullable(members.get(stat.parentPid()))
                 .filter(parent -> ProcessStat.isAlive(parent.process))
                 .map(Member::uid)
-                .or(() -> Procfs.environmentVariable(pid, MARKER).filter(uids::contains));
+                .or(() -> markerOf(stat).filter(uids::contains));
         if (uid.isEmpty()) {
             unmanaged.add(pid);
             return;
@@ -187,5 +192,21 @@ public final class ProcessTreeTracker {
         var member = new Member(uid.get(), stat.id());
         member.readClock(elapsedNs);
         members.put(pid, member);
+    }
+
+    /**
+     * A process has neither arguments nor an environment while it execs, which an orphan has often just begun to do.
+     */
+    private static Optional<String> markerOf(ProcessStat stat) {
+        int pid = stat.id().pid();
+        return Procfs.environmentVariable(pid, MARKER).or(() -> {
+            Polling.until(
+                    EXEC_WAIT,
+                    () -> stat.isKernelThread()
+                            || !KernelFiles.read(Procfs.of(pid).resolve("cmdline"))
+                                    .equals(Optional.of(""))
+                            || !ProcessStat.isAlive(stat.id()));
+            return Procfs.environmentVariable(pid, MARKER);
+        });
     }
 }

@@ -194,11 +194,12 @@ public final class SystemdDriver implements CgroupDriver {
     }
 
     @Override
-public void rememberPids(CgroupName name, long pids) {
-systemd.set(slice(name), List.of(Systemd.amount("TasksMax", pids)));
-}
+    public void rememberPids(CgroupName name, long pids) {
+        systemd.set(slice(name), List.of(Systemd.amount("TasksMax", pids)));
+    }
 
-@Override public void forgetBatchSqueeze(CgroupName name) {
+    @Override
+    public void forgetBatchSqueeze(CgroupName name) {
         systemd.set(slice(name), List.of(Systemd.amount("CPUQuotaPerSecUSec", null), mask("AllowedCPUs", IdSet.EMPTY)));
     }
 

@@ -43,9 +43,9 @@ final class AdoptedCgroups {
     private final CgroupManager cgroups;
     private final CgroupHierarchy trees;
     private final Cgroup batch;
-    
-/** Of the jobs that are right below the tree. */
-private final Set<String> ownUids = new HashSet<>();
+
+    /** Of the jobs that are right below the tree. */
+    private final Set<String> ownUids = new HashSet<>();
 
     AdoptedCgroups(CgroupManager cgroups, CgroupHierarchy trees) {
         this.cgroups = cgroups;
@@ -54,7 +54,8 @@ private final Set<String> ownUids = new HashSet<>();
     }
 
     void noteOwn(Allocation allocation) {
-        if (allocation.isBatch() && allocation.pod().origin().member().isEmpty()) { ownUids.add(allocation.uid());
+        if (allocation.isBatch() && allocation.pod().origin().member().isEmpty()) {
+            ownUids.add(allocation.uid());
         }
     }
 
@@ -73,7 +74,8 @@ private final Set<String> ownUids = new HashSet<>();
             return List.of();
         }
         return KernelFiles.entries(top).stream()
-.filter(entry -> CgroupHierarchy.memberOf(String.valueOf(entry.getFileName())).isEmpty())
+                .filter(entry -> CgroupHierarchy.memberOf(String.valueOf(entry.getFileName()))
+                        .isEmpty())
                 .filter(entry -> cgroups.driver()
                         .nameOf(trees.batch(), String.valueOf(entry.getFileName()))
                         .flatMap(trees::podUid)
@@ -131,7 +133,7 @@ private final Set<String> ownUids = new HashSet<>();
         cgroups.driver().forgetBatchLimits(trees.batch());
         cgroups.files().setUsualPriority(batch);
         cgroups.files().setWeight(batch, 1000);
-batch.optionalFile(Controller.PIDS, "pids.max").ifPresent(file -> KernelFiles.write(file, "max"));
+        batch.optionalFile(Controller.PIDS, "pids.max").ifPresent(file -> KernelFiles.write(file, "max"));
         batch.optionalFile(Controller.MEMORY, "memory.max").ifPresent(file -> KernelFiles.write(file, "max"));
         batch.optionalFile(Controller.MEMORY, "memory.limit_in_bytes").ifPresent(file -> KernelFiles.write(file, -1));
         endSqueeze();

@@ -44,7 +44,7 @@ public final class CgroupConfinement implements Confinement {
     private final CgroupWriter values;
     private final AdoptedCgroups adoptedCgroups;
     private final CpusetSwitch cpuset;
-private final MemberLimits members;
+    private final MemberLimits members;
     private final boolean useIdle;
     private @Nullable DirectoryLock lock;
 
@@ -60,7 +60,7 @@ private final MemberLimits members;
         values = new CgroupWriter(cgroups, trees);
         adoptedCgroups = new AdoptedCgroups(cgroups, trees);
         members = new MemberLimits(cgroups, trees);
-cpuset = new CpusetSwitch(cgroups, trees.batch());
+        cpuset = new CpusetSwitch(cgroups, trees.batch());
         lockTrees();
     }
 
@@ -114,21 +114,21 @@ cpuset = new CpusetSwitch(cgroups, trees.batch());
     @Override
     public void arrange(DesiredCgroups layout) {
         boolean isGone = !batch.exists();
-if (isGone) {
+        if (isGone) {
             // Anyone may remove it while it is empty, and the lock is then on a directory that has gone.
             Optional.ofNullable(lock).ifPresent(DirectoryLock::close);
             lock = null;
             cpuset.onAround(this::makeBatchTree);
         }
         members.limitPids(layout.node().capacity(Reservations.PIDS), isGone);
-values.setClasses(layout);
+        values.setClasses(layout);
     }
 
     @Override
     public void confine(Allocation allocation, DesiredCgroups layout, String label) {
         if (allocation.pod().origin().isOwn()) {
             members.prepare(allocation.pod());
-values.setPod(allocation, layout);
+            values.setPod(allocation, layout);
             WorkloadRecovery.label(cgroups.locate(trees.of(allocation.pod())), label);
         }
     }
@@ -141,7 +141,7 @@ values.setPod(allocation, layout);
     @Override
     public void enter(Allocation allocation, Container container, ProcessId process, DesiredCgroups layout) {
         members.takeOverFrom(process, allocation.pod(), (name, limits) -> values.capAboveUse(name, limits, true));
-cgroups.createAround(process.pid(), trees.of(allocation.pod(), container), layout.of(allocation, container));
+        cgroups.createAround(process.pid(), trees.of(allocation.pod(), container), layout.of(allocation, container));
         if (allocation.isBatch()) {
             ProcessPriorities.demote(
                     process.pid(),
@@ -192,7 +192,7 @@ cgroups.createAround(process.pid(), trees.of(allocation.pod(), container), layou
     public void remove(Allocation allocation) {
         if (allocation.pod().origin().isOwn()) {
             cgroups.destroy(trees.of(allocation.pod()));
-members.tidyAfter(allocation.pod());
+            members.tidyAfter(allocation.pod());
         }
     }
 

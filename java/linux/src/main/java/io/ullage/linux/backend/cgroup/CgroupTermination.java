@@ -60,8 +60,11 @@ final class CgroupTermination implements Termination {
             KernelError.unlessGone(() -> {
                 cgroups.files().setUsualPriority(job);
                 cgroups.files().setWeight(job, FAVOURED_MILLICORES);
-// The release of the victim puts this back.
-victim.pod().origin().member().ifPresent(user -> cgroups.files().setWeight(job.resolve(".."), FAVOURED_MILLICORES));
+                // The release of the victim puts this back.
+                victim.pod()
+                        .origin()
+                        .member()
+                        .ifPresent(user -> cgroups.files().setWeight(job.resolve(".."), FAVOURED_MILLICORES));
             });
         }
     }

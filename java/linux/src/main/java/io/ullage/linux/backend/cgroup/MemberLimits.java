@@ -17,8 +17,8 @@ import java.util.function.BiFunction;
 import java.util.function.Function;
 
 /**
- * Keeps batch from getting round the limits on processes and memory. All of it has half of the pids, and each member of the
- * batch group has a cgroup with the limits that the member has outside. Called only on the actuator's thread.
+ * Keeps batch from getting round the limits on processes and memory. All of it has half of the pids, and each member of
+ * the batch group has a cgroup with the limits that the member has outside. Called only on the actuator's thread.
  */
 final class MemberLimits {
     /** Together a member's jobs weigh as much as one job that requests no CPU. */
@@ -37,7 +37,9 @@ final class MemberLimits {
     /** @param isNew whether the tree has just been made */
     void limitPids(long machinePids, boolean isNew) {
         if (machinePids > 0 && (isNew || machinePids != writtenPids)) {
-            long pids = Math.min(machinePids, leastPids(cgroups.locate(CgroupName.PARENT_CGROUP)).orElse(machinePids));
+            long pids = Math.min(
+                    machinePids,
+                    leastPids(cgroups.locate(CgroupName.PARENT_CGROUP)).orElse(machinePids));
             CgroupValues values = CgroupValues.NONE.with(CgroupSetting.PIDS_MAX, pids / 2);
             cgroups.files().setValues(cgroups.locate(trees.batch()), values);
             cgroups.driver().rememberPids(trees.batch(), pids / 2);
@@ -47,7 +49,9 @@ final class MemberLimits {
 
     /** Makes the cgroup that a member's job goes below. */
     void prepare(Pod pod) {
-        pod.origin().member().map(trees::ofMember)
+        pod.origin()
+                .member()
+                .map(trees::ofMember)
                 .filter(name -> !cgroups.locate(name).exists())
                 .ifPresent(name -> cgroups.create(name, MEMBERS_WEIGHT));
     }
@@ -56,8 +60,10 @@ final class MemberLimits {
     void takeOverFrom(ProcessId process, Pod pod, BiFunction<CgroupName, CgroupValues, CgroupValues> aboveUse) {
         pod.origin().member().map(trees::ofMember).ifPresent(name -> {
             Cgroup from = mounts.of(process.pid());
-            if (!from.directory(Controller.CPU).startsWith(cgroups.locate(trees.batch()).directory(Controller.CPU))) {
-                long bytes = least(from, Controller.MEMORY, cgroups.files()::memoryLimit).orElse(CgroupSetting.UNLIMITED);
+            if (!from.directory(Controller.CPU)
+                    .startsWith(cgroups.locate(trees.batch()).directory(Controller.CPU))) {
+                long bytes = least(from, Controller.MEMORY, cgroups.files()::memoryLimit)
+                        .orElse(CgroupSetting.UNLIMITED);
                 CgroupValues values = MEMBERS_WEIGHT
                         .with(CgroupSetting.PIDS_MAX, leastPids(from).orElse(CgroupSetting.UNLIMITED))
                         .with(CgroupSetting.MEMORY_MAX, bytes);
@@ -84,7 +90,9 @@ final class MemberLimits {
 
     private static Optional<Long> least(Cgroup cgroup, Controller controller, Function<Path, Optional<Long>> limit) {
         return cgroup.has(controller)
-                ? Cgroup.lineage(cgroup.directory(controller)).stream().flatMap(directory -> limit.apply(directory).stream()).min(Long::compare)
+                ? Cgroup.lineage(cgroup.directory(controller)).stream()
+                        .flatMap(directory -> limit.apply(directory).stream())
+                        .min(Long::compare)
                 : Optional.empty();
     }
 }
