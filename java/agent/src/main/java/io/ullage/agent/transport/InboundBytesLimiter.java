@@ -20,6 +20,12 @@ import org.jspecify.annotations.Nullable;
 final class InboundBytesLimiter extends ServerStreamTracer.Factory implements ServerInterceptor {
     private static final long MAX_BYTES = 3L * RequestSizeLimiter.MAX_BYTES;
 
+    /**
+     * One that has grown beyond this counts at its greatest size. So the surplus is refused early, before its frames
+     * fill the buffers that the others' frames keep alive.
+     */
+    private static final long LARGE_BYTES = 256 << 10;
+
     /** An ordinary request gets through whatever the large ones hold. */
     private static final long SMALL_BYTES = 16 << 10;
 
@@ -44,8 +50,10 @@ final class InboundBytesLimiter extends ServerStreamTracer.Factory implements Se
             if (refused) {
                 return;
             }
+            long before = charge();
             bytes += more;
-            if (totalBytes.addAndGet(more) > MAX_BYTES && bytes > SMALL_BYTES && call != null) {
+            long added = charge() - before;
+            if (added > 0 && totalBytes.addAndGet(added) > MAX_BYTES && call != null) {
                 refused = true;
                 giveBack();
                 call.close(
@@ -55,9 +63,8 @@ final class InboundBytesLimiter extends ServerStreamTracer.Factory implements Se
             }
         }
 
-        @Override
-        public void inboundMessageRead(int sequence, long wireBytes, long uncompressedBytes) {
-            giveBack();
+        private long charge() {
+            return bytes > LARGE_BYTES ? RequestSizeLimiter.MAX_BYTES : bytes > SMALL_BYTES ? bytes : 0;
         }
 
         @Override
@@ -66,7 +73,7 @@ final class InboundBytesLimiter extends ServerStreamTracer.Factory implements Se
         }
 
         private synchronized void giveBack() {
-            totalBytes.addAndGet(-bytes);
+            totalBytes.addAndGet(-charge());
             bytes = 0;
         }
     }
@@ -87,6 +94,7 @@ final class InboundBytesLimiter extends ServerStreamTracer.Factory implements Se
                 if (!arrival.refused) {
                     super.onMessage(message);
                 }
+                arrival.giveBack();
             }
 
             @Override
