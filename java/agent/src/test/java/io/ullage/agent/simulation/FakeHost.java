@@ -57,7 +57,8 @@ public final class FakeHost implements HostProbe, BatchMemory, DiskGuard.Io {
                     BackendKind.CGROUP_V2,
                     MEMORY_BYTES,
                     List.of(),
-                    List.of()),
+                    List.of(),
+                    SampleFiles.NONE),
             SampleFiles.NONE,
             false,
             false);

@@ -20,7 +20,7 @@ public record MemoryLending(long capacityBytes, long reserveBytes, boolean throt
     /** Batch would take this long to push out a cache that filled all of memory. */
     private static final double FULL_DISPLACEMENT_NS = 60e9;
 
-    /** @param keptBytes the part of the floors that their units do not use */
+    /** @param keptBytes the part of the floors that their units do not use, and of capacity that the machine lacks */
     public record Reading(MemoryEstimator.Estimate estimate, long keptBytes, long swapFreeBytes, long elapsedNs) {
         /** With a floor of a protected unit. What the unit needs already is not counted twice. */
         public Reading keeping(long floorBytes, MemoryAccount unit) {

@@ -32,4 +32,9 @@ public interface LevelProbe {
     SampleFiles useOf(Level level);
 
     Set<Integer> pidsOf(Level level);
+
+    /** Returns the cgroup in which a kubelet keeps all its pods, and which it limits. */
+    default Optional<Cgroup> podTree() {
+        return Optional.empty();
+    }
 }

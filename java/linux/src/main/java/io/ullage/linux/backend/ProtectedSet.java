@@ -5,6 +5,7 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.PathBytes;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 
@@ -34,5 +35,20 @@ public record ProtectedSet(List<Cgroup> cgroups, Collection<Integer> loosePids) 
                                 .contains("1"))
                         .toList(),
                 Cgroup.pidsIn(top));
+    }
+
+    /** The same for one that may lie deeper: the siblings of it and of each cgroup that is above it. */
+    public static ProtectedSet around(Cgroup parentCgroup, Cgroup leftOut) {
+        List<Cgroup> cgroups = new ArrayList<>();
+        List<Integer> pids = new ArrayList<>();
+        Cgroup above = parentCgroup;
+        for (Path name : parentCgroup.directory(Controller.UNIFIED).relativize(leftOut.directory(Controller.UNIFIED))) {
+            Cgroup below = above.resolve(name.toString());
+            ProtectedSet level = in(above, below);
+            cgroups.addAll(level.cgroups());
+            pids.addAll(level.loosePids());
+            above = below;
+        }
+        return new ProtectedSet(cgroups, pids);
     }
 }

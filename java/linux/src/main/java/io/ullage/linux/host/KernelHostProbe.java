@@ -112,10 +112,18 @@ public final class KernelHostProbe implements HostProbe {
         boolean capacityLimited = slice.millicores() != null;
         SampleFiles cpu =
                 capacityLimited ? levels.useOf(Level.SHARED).plus(batch) : wholeCpu(quota, cpus.equals(online));
-        MemorySources memory = memorySources.find(
-                settings,
-                whole,
-                memoryLimit.map(bound -> memoryLineage.get(bound.levelsUp())).orElse(null));
+        // The kubelet's limit bounds the loan, but not capacity, from which its reservations are yet to be taken.
+        MemorySources memory = levels.podTree()
+                .map(tree -> tree.directory(Controller.MEMORY))
+                .filter(tree -> files.memoryLimit(tree).orElse(Long.MAX_VALUE)
+                        < memoryLimit.map(Bound::amount).orElse(machineMemory))
+                .map(tree -> memorySources.findBelowKubelet(settings, whole, tree))
+                .orElseGet(() -> memorySources.find(
+                        settings,
+                        whole,
+                        memoryLimit
+                                .map(bound -> memoryLineage.get(bound.levelsUp()))
+                                .orElse(null)));
 
         // The root of v2 reports the same tick counts as /proc/stat.
         boolean coarse = !hasCgroups || (parentCgroup.isV2() && !capacityLimited && quota.isEmpty());

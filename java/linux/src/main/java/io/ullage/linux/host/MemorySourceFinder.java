@@ -55,7 +55,14 @@ final class MemorySourceFinder {
                                 ? directoriesOf(counted)
                                 : Optional.ofNullable(limited).or(this::root).stream()
                                         .toList(),
-                floors(settings));
+                floors(settings),
+                SampleFiles.NONE);
+    }
+
+    /** The node's daemons may outgrow what the kubelet has reserved for them, so the machine is read too. */
+    MemorySources findBelowKubelet(Settings settings, Machine machine, Path podTree) {
+        MemorySources pods = find(settings, machine, podTree);
+        return pods.capacityLimited() ? pods : pods.within(SampleFiles.row(machineFiles()));
     }
 
     private static List<Path> machineFiles() {

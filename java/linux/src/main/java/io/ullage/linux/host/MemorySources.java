@@ -13,6 +13,7 @@ import java.util.List;
  * @param excluded the NUMA nodes whose memory is in the machine's figures, and is not Ullage's to lend
  * @param totalBytes more than this cannot be in use
  * @param tops the memory cgroups below which the services are
+ * @param surrounding the machine, if it can run out of memory before the whole meets its limit
  */
 public record MemorySources(
         SampleFiles counted,
@@ -21,7 +22,8 @@ public record MemorySources(
         BackendKind backend,
         long totalBytes,
         List<Path> tops,
-        List<Floor> floors) {
+        List<Floor> floors,
+        SampleFiles surrounding) {
     /** Memory that is kept for a unit, and where to read how much of it the unit uses. */
     public record Floor(long bytes, SampleFiles unit) {}
 
@@ -31,6 +33,10 @@ public record MemorySources(
     }
 
     public MemorySources withoutFloors() {
-        return new MemorySources(counted, capacityLimited, excluded, backend, totalBytes, tops, List.of());
+        return new MemorySources(counted, capacityLimited, excluded, backend, totalBytes, tops, List.of(), surrounding);
+    }
+
+    MemorySources within(SampleFiles machine) {
+        return new MemorySources(counted, capacityLimited, excluded, backend, totalBytes, tops, floors, machine);
     }
 }

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
+import io.ullage.linux.backend.kubelet.PodCgroups;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupMounts;
@@ -17,11 +18,10 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
@@ -37,15 +37,21 @@ public final class ServiceFinder {
 
     private final Cgroup top;
     private final CgroupFiles files;
-    private final Set<String> ownTrees;
+    private final Predicate<String> isOwnTree;
     private final List<Path> hierarchies;
 
     ServiceFinder(Cgroup top, CgroupHierarchy trees) {
+        this(
+                top,
+                Stream.of(trees.services(), trees.batch())
+                        .flatMap(tree -> Stream.of(tree.path(), tree.slicePath()))
+                        .toList()::contains);
+    }
+
+    private ServiceFinder(Cgroup top, Predicate<String> isOwnTree) {
         this.top = top;
         files = CgroupFiles.of(top);
-        ownTrees = Stream.of(trees.services(), trees.batch())
-                .flatMap(tree -> Stream.of(tree.path(), tree.slicePath()))
-                .collect(Collectors.toSet());
+        this.isOwnTree = isOwnTree;
         // Beside v1, systemd puts every unit on the v2 mount, and some runtimes put their containers only on v1.
         hierarchies =
                 Stream.of(Controller.CPU, Controller.CPUACCT, Controller.MEMORY).allMatch(top::has)
@@ -59,6 +65,11 @@ public final class ServiceFinder {
 
     /** Looks beside the agent's trees, or where they would be. */
     public static ServiceFinder beside(JournalEntry.CgroupLocation location) {
+        if (location.kubeletDir() != null) {
+            return new ServiceFinder(
+                    Cgroup.fromText(location.parentCgroup()),
+                    path -> PodCgroups.isTree(path.substring(path.lastIndexOf('/') + 1)));
+        }
         String root = location.cgroupRoot();
         return new ServiceFinder(
                 location.backend() == BackendKind.PROCESS
@@ -91,7 +102,7 @@ public final class ServiceFinder {
 
     /** A cgroup in the idle class has asked to wait. */
     private boolean mayHoldServices(Path directory, String path) {
-        return !ownTrees.contains(path)
+        return !isOwnTree.test(path)
                 && path.getBytes(UTF_8).length <= MAX_PATH_BYTES
                 && !KernelFiles.readAfter(directory.resolve("cgroup.events"), "populated")
                         .contains("0")

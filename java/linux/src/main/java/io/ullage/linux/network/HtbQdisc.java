@@ -6,6 +6,7 @@ import io.ullage.core.workload.Allocation;
 import java.util.List;
 import java.util.Set;
 import java.util.function.ToIntFunction;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /**
@@ -24,6 +25,8 @@ public record HtbQdisc(NetTools tools, String nic) {
 
     /** Unusual, so that the qdisc is known for Ullage's even when the journal is lost. */
     private static final String HANDLE = "7567:";
+
+    private static final Pattern IN_USE = Pattern.compile("class htb " + HANDLE + "(\\p{XDigit}+) .*\\n\\s*Sent [1-9]");
 
     private static final int LINK = 1;
     private static final int UNMANAGED = 2;
@@ -112,5 +115,13 @@ public record HtbQdisc(NetTools tools, String nic) {
         if (exists && configured().stream().anyMatch(HtbQdisc::isOurs)) {
             tools.run("", "tc", "qdisc", "del", "dev", nic, "root");
         }
+    }
+
+    /** Returns the classes through which a packet has gone. */
+    public Set<Integer> classesInUse() {
+        return IN_USE.matcher(tools.run("", "tc", "-s", "class", "show", "dev", nic))
+                .results()
+                .map(found -> Integer.parseInt(found.group(1), 16))
+                .collect(Collectors.toSet());
     }
 }

@@ -9,6 +9,7 @@ import io.ullage.agent.guard.Sensor;
 import io.ullage.agent.guard.Tick;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.lending.MemoryLending;
+import io.ullage.core.memory.MachineShortfall;
 import io.ullage.core.memory.MemoryAccount;
 import io.ullage.core.memory.MemoryCounters;
 import io.ullage.core.memory.MemoryEstimator;
@@ -93,7 +94,10 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
         usageFiles = usageFilesOf(all);
         counted.watch(wanted.counted());
         excluded.watch(wanted.excluded());
-        meminfo.watch(countsMachine ? SampleFiles.NONE : MEMINFO);
+        meminfo.watch(
+                countsMachine
+                        ? SampleFiles.NONE
+                        : wanted.surrounding().rows().isEmpty() ? MEMINFO : wanted.surrounding());
         while (floors.size() < wanted.floors().size()) {
             floors.add(new Meter(sampler));
         }
@@ -128,7 +132,11 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
                         : ResourceGuard.IDLE_PERIOD_NS);
         // A balloon or a new pool of huge pages lowers capacity at once, long before the host is next inspected.
         long ordinary = MemoryCounters.ordinaryBytes(machine()::value) - MemoryCounters.ordinaryBytes(excluded::value);
-        long capacityBytes = Math.min(tick.budget().capacity().memoryBytes(), ordinary > 0 ? ordinary : Long.MAX_VALUE);
+        long capacityBytes = Math.min(
+                Math.min(
+                        tick.budget().capacity().memoryBytes(),
+                        requireNonNull(sources).totalBytes()),
+                ordinary > 0 ? ordinary : Long.MAX_VALUE);
         long reserveBytes =
                 MemoryLending.reserveOf(capacityBytes, tick.budget().settings().memoryReserveBytes());
         MemoryLending.Reading figures = read(capacityBytes, reserveBytes, tick.elapsedNs());
@@ -178,9 +186,12 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
                         ? Field.perMille(counted.growth(Field.CPU_USAGE_USEC), elapsedNs)
                         : Field.UNKNOWN,
                 elapsedNs);
+        MachineShortfall shortfall = watched.surrounding().rows().isEmpty()
+                ? MachineShortfall.NONE
+                : MachineShortfall.of(machine, MemoryCounters.ordinaryBytes(meminfo::value), all, capacityBytes);
         var reading = new MemoryLending.Reading(
-                estimator.next(sample, capacityBytes, reserveBytes),
-                0,
+                estimator.next(sample, capacityBytes - shortfall.freeBytes(), reserveBytes),
+                shortfall.lendableBytes(),
                 Math.max(0, machine().value(Field.MEMORY_SWAP_FREE_BYTES)),
                 elapsedNs);
         return withFloors(reading, watched.floors());

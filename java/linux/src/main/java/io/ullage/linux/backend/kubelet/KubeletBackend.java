@@ -294,15 +294,20 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
         return pathsOf(true).map(parentCgroup::resolve).toList();
     }
 
+    @Override
+    public Optional<Cgroup> podTree() {
+        return cgroups.top().map(parentCgroup::resolve);
+    }
+
     /** The cgroups of the QoS classes hold batch pods too, so each protected pod is listed by itself. */
     @Override
     public Optional<ProtectedSet> protectedSet(boolean capacityLimited) {
         Stream<Cgroup> pods = pathsOf(false).map(parentCgroup::resolve);
-        return cgroups.top()
-                .map(parentCgroup::resolve)
+        return podTree()
                 .filter(ProtectedSet::hasPsi)
-                .map(top ->
-                        capacityLimited ? new ProtectedSet(List.of(), List.of()) : ProtectedSet.in(parentCgroup, top))
+                .map(top -> capacityLimited
+                        ? new ProtectedSet(List.of(), List.of())
+                        : ProtectedSet.around(parentCgroup, top))
                 .map(outside -> new ProtectedSet(
                         Stream.concat(outside.cgroups().stream(), pods).toList(), outside.loosePids()));
     }
