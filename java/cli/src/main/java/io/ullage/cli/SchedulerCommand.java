@@ -5,8 +5,8 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.workload.Pod;
 import io.ullage.core.zones.Scoring;
 import io.ullage.formats.yaml.Scalars;
+import io.ullage.kubeclient.JsonServer;
 import io.ullage.scheduler.ExtenderApp;
-import io.ullage.scheduler.ExtenderServer;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.nio.file.Path;
 import java.util.Map;
@@ -85,7 +85,7 @@ final class SchedulerCommand extends Subcommand {
         }
         var options = new ExtenderApp.Options(
                 kubeconfig,
-                new ExtenderServer.Options(
+                new JsonServer.Options(
                         Addresses.parse("--listen", listen), Addresses.ofMetrics(metrics), certificate, key, clientCa),
                 Scalars.oneOf(ZoneCache.Kind.values()).apply(cache),
                 new Scoring(Scalars.oneOf(Scoring.Strategy.values()).apply(strategy), weights),

@@ -131,6 +131,10 @@ public final class ApiServer implements AutoCloseable {
         return send("DELETE", path, PLAIN, null);
     }
 
+    public Reply delete(String path, JsonNode options) {
+        return send("DELETE", path, PLAIN, options);
+    }
+
     private Reply send(String method, String path, String type, @Nullable JsonNode body) {
         HttpRequest.Builder request = client.getHttpClient()
                 .newHttpRequestBuilder()

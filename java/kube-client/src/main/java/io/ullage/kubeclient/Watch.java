@@ -21,6 +21,11 @@ public final class Watch implements AutoCloseable {
     private static final long PAGE = 250;
 
     /**
+     * As one of the fields that an object must have, it keeps the watch to that namespace, and so needs only a Role.
+     */
+    public static final String NAMESPACE = "metadata.namespace";
+
+    /**
      * @param with the fields that an object must have
      * @param without the values that its fields must not have
      */
@@ -31,6 +36,10 @@ public final class Watch implements AutoCloseable {
             boolean namespaced,
             Map<String, String> with,
             Map<String, List<String>> without) {
+        public static Kind named(String namespace, String plural, String name) {
+            return new Kind("", "v1", plural, true, Map.of(NAMESPACE, namespace, "metadata.name", name), Map.of());
+        }
+
         public static Kind ofCluster(String group, String version, String plural, Map<String, String> with) {
             return new Kind(group, version, plural, false, with, Map.of());
         }
@@ -49,14 +58,15 @@ public final class Watch implements AutoCloseable {
 
     @SuppressWarnings("FutureReturnValueIgnored") // The handler gets each failure, and it never gives up.
     Watch(KubernetesClient client, Kind kind, Listener listener, Consumer<Throwable> errors) {
-        var filter = client.genericKubernetesResources(new ResourceDefinitionContext.Builder()
-                        .withGroup(kind.group())
-                        .withVersion(kind.version())
-                        .withPlural(kind.plural())
-                        .withKind(kind.plural())
-                        .withNamespaced(kind.namespaced())
-                        .build())
-                .inAnyNamespace()
+        var resources = client.genericKubernetesResources(new ResourceDefinitionContext.Builder()
+                .withGroup(kind.group())
+                .withVersion(kind.version())
+                .withPlural(kind.plural())
+                .withKind(kind.plural())
+                .withNamespaced(kind.namespaced())
+                .build());
+        String namespace = kind.with().get(NAMESPACE);
+        var filter = (namespace == null ? resources.inAnyNamespace() : resources.inNamespace(namespace))
                 .withNewFilter()
                 .withFields(kind.with());
         kind.without().forEach((field, values) -> values.forEach(value -> filter.withoutField(field, value)));
@@ -97,6 +107,9 @@ public final class Watch implements AutoCloseable {
                     .put("uid", meta.getUid())
                     .put("resourceVersion", meta.getResourceVersion())
                     .set("annotations", ApiServer.JSON.valueToTree(meta.getAnnotations()));
+            if (meta.getNamespace() == null) { // Nothing goes by the labels of pods, which are many.
+                object.withObjectProperty("metadata").set("labels", ApiServer.JSON.valueToTree(meta.getLabels()));
+            }
             try {
                 listener.changed(object);
             } catch (RuntimeException e) {

@@ -1,6 +1,7 @@
 package io.ullage.scheduler;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.collect.Maps;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.zones.Scoring;
@@ -8,12 +9,14 @@ import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.formats.manifest.PodTemplate;
 import io.ullage.kubeclient.ApiServer;
 import io.ullage.kubeclient.Election;
+import io.ullage.kubeclient.JsonServer;
 import io.ullage.kubeclient.Watch;
 import io.ullage.scheduler.cache.ZoneCache;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -35,7 +38,7 @@ public final class ExtenderApp implements AutoCloseable {
     /** @param resync between two looks for reports that are stale, or can now be believed */
     public record Options(
             @Nullable Path kubeconfig,
-            ExtenderServer.Options server,
+            JsonServer.Options server,
             ZoneCache.Kind cache,
             Scoring scoring,
             Duration resync,
@@ -48,7 +51,7 @@ public final class ExtenderApp implements AutoCloseable {
     private final Binder binder;
     private final AssumedPods assumed;
     private final Consumer<String> log;
-    private final ExtenderServer server;
+    private final JsonServer server;
     private final Election election;
     private final List<Watch> watches = new CopyOnWriteArrayList<>();
     private final ScheduledExecutorService chores = Executors.newScheduledThreadPool(2);
@@ -57,7 +60,7 @@ public final class ExtenderApp implements AutoCloseable {
     /** @param onDeposed is run if the Lease is lost. The cache is void then, so the process should end */
     public ExtenderApp(Options options, Consumer<String> log, Runnable onDeposed) {
         this.log = log;
-        options.server().requireSafe();
+        requireSafe(options.server());
         api = new ApiServer(options.kubeconfig());
         cluster = new ClusterCache(options.cache(), log);
         extender = new Extender(cluster, options.scoring());
@@ -72,13 +75,28 @@ public final class ExtenderApp implements AutoCloseable {
                 "bind",
                 whileActive(request -> extender.bind(request, binder, api)));
         var metrics = new SchedulerMetrics(cluster, extender.waiting(), binder, this::isActive);
-        server = new ExtenderServer(options.server(), verbs, this::isActive, metrics);
+        server = new JsonServer(
+                options.server(),
+                new JsonServer.Service(
+                        Map.copyOf(Maps.transformEntries(verbs, metrics::timed)),
+                        () -> isActive() ? Optional.empty() : Optional.of("not the active replica"),
+                        Map.of("metrics", metrics::page),
+                        "set nodeCacheCapable: true"));
         log.accept("listening on " + options.server().listen() + ", and waiting for the Lease "
                 + options.leaseNamespace() + "/" + options.leaseName());
         election.stand(() -> chores.execute(() -> takeOver(options.resync())), () -> {
             hasCache = false;
             onDeposed.run();
         });
+    }
+
+    private static void requireSafe(JsonServer.Options server) {
+        if (server.clientCa() == null
+                && (server.listen().isUnresolved()
+                        || !server.listen().getAddress().isLoopbackAddress())) {
+            throw Failure.badInput(
+                    "whoever reaches the extender can bind pods; listen on 127.0.0.1, or give --tls-cert, --tls-key and --client-ca");
+        }
     }
 
     private boolean isActive() {

@@ -1,14 +1,19 @@
 package io.ullage.scheduler;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import io.prometheus.metrics.core.metrics.GaugeWithCallback;
 import io.prometheus.metrics.core.metrics.Histogram;
 import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.prometheus.metrics.model.registry.PrometheusRegistry;
+import io.ullage.kubeclient.JsonServer;
 import io.ullage.scheduler.cache.NodeCache;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
 import java.util.function.BooleanSupplier;
 import java.util.function.LongSupplier;
+import java.util.function.UnaryOperator;
 
 /** What the extender exports. */
 final class SchedulerMetrics {
@@ -51,13 +56,23 @@ final class SchedulerMetrics {
                 .register(registry);
     }
 
-    void served(String verb, boolean failed, long tookNs) {
-        requests.labelValues(verb, failed ? "error" : "ok").observe(tookNs / 1e9);
+    UnaryOperator<JsonNode> timed(String name, UnaryOperator<JsonNode> verb) {
+        return request -> {
+            long startNs = System.nanoTime();
+            JsonNode reply = verb.apply(request);
+            requests.labelValues(name, reply.path("Error").asText().isEmpty() ? "ok" : "error")
+                    .observe((System.nanoTime() - startNs) / 1e9);
+            return reply;
+        };
     }
 
-    byte[] text() throws IOException {
+    JsonServer.Answer page() {
         var text = new ByteArrayOutputStream();
-        PrometheusTextFormatWriter.create().write(text, registry.scrape());
-        return text.toByteArray();
+        try {
+            PrometheusTextFormatWriter.create().write(text, registry.scrape());
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        return new JsonServer.Answer(200, PrometheusTextFormatWriter.CONTENT_TYPE, ByteBuffer.wrap(text.toByteArray()));
     }
 }

@@ -1,11 +1,11 @@
-package io.ullage.scheduler;
+package io.ullage.kubeclient;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
-import io.prometheus.metrics.expositionformats.PrometheusTextFormatWriter;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
 import java.io.IOException;
@@ -14,7 +14,8 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
+import java.util.TreeSet;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.eclipse.jetty.http.HttpHeader;
 import org.eclipse.jetty.server.Handler;
@@ -27,8 +28,8 @@ import org.eclipse.jetty.util.component.LifeCycle;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.jspecify.annotations.Nullable;
 
-/** The extender's HTTP server. */
-public final class ExtenderServer implements AutoCloseable {
+/** Answers the control plane's calls, which are POSTs of JSON, and the kubelet's probes. */
+public final class JsonServer implements AutoCloseable {
     /** Room for a list of 5,000 Nodes by name many times over, or of a few hundred in full. */
     private static final int MAX_REQUEST_BYTES = 8 << 20;
 
@@ -46,37 +47,38 @@ public final class ExtenderServer implements AutoCloseable {
             @Nullable Path certificate,
             @Nullable Path key,
             @Nullable Path clientCa) {
-        void requireSafe() {
+        public Options {
             if ((certificate == null) != (key == null) || (clientCa != null && key == null)) {
                 throw Failure.badInput("TLS needs both --tls-cert and --tls-key");
-            }
-            if (clientCa == null
-                    && (listen.isUnresolved() || !listen.getAddress().isLoopbackAddress())) {
-                throw Failure.badInput(
-                        "whoever reaches the extender can bind pods; listen on 127.0.0.1, or give --tls-cert, --tls-key and --client-ca");
             }
         }
     }
 
-    private record Answer(int status, String type, ByteBuffer body) {
+    /**
+     * What is served.
+     *
+     * @param unreadiness why it cannot answer yet, if it cannot
+     * @param pages what else a GET gives, beside the probes
+     * @param adviceIfTooLarge how a caller can make its requests smaller
+     */
+    public record Service(
+            Map<String, UnaryOperator<JsonNode>> verbs,
+            Supplier<Optional<String>> unreadiness,
+            Map<String, Supplier<Answer>> pages,
+            String adviceIfTooLarge) {}
+
+    /** A reply, with its HTTP status and its content type. */
+    public record Answer(int status, String type, ByteBuffer body) {
         static Answer of(int status, String text) {
             return new Answer(status, "text/plain; charset=utf-8", UTF_8.encode(text + "\n"));
         }
     }
 
     private final Server server = new Server(new QueuedThreadPool(MAX_THREADS, 4));
-    private final Map<String, UnaryOperator<JsonNode>> verbs;
-    private final BooleanSupplier isReady;
-    private final SchedulerMetrics metrics;
+    private final Service service;
 
-    ExtenderServer(
-            Options options,
-            Map<String, UnaryOperator<JsonNode>> verbs,
-            BooleanSupplier isReady,
-            SchedulerMetrics metrics) {
-        this.verbs = verbs;
-        this.isReady = isReady;
-        this.metrics = metrics;
+    public JsonServer(Options options, Service service) {
+        this.service = service;
         listen(
                         options.key() == null
                                 ? new ServerConnector(server, 1, 1)
@@ -107,10 +109,11 @@ public final class ExtenderServer implements AutoCloseable {
             Answer answer = switch (name) {
                 case "healthz" -> Answer.of(200, "ok");
                 case "readyz" ->
-                    isReady.getAsBoolean() ? Answer.of(200, "ok") : Answer.of(503, "not the active replica");
-                case "metrics" ->
-                    new Answer(200, PrometheusTextFormatWriter.CONTENT_TYPE, ByteBuffer.wrap(metrics.text()));
-                default -> call(name, request);
+                    service.unreadiness().get().map(why -> Answer.of(503, why)).orElse(Answer.of(200, "ok"));
+                default ->
+                    service.pages().containsKey(name)
+                            ? requireNonNull(service.pages().get(name)).get()
+                            : call(name, request);
             };
             response.setStatus(answer.status());
             response.getHeaders().put(HttpHeader.CONTENT_TYPE, answer.type());
@@ -120,23 +123,27 @@ public final class ExtenderServer implements AutoCloseable {
     }
 
     private Answer call(String name, Request request) throws IOException {
-        UnaryOperator<JsonNode> verb = verbs.get(name);
+        UnaryOperator<JsonNode> verb = service.verbs().get(name);
         if (verb == null
                 || !VERBS.equals(request.getConnectionMetaData().getConnector().getName())) {
-            return Answer.of(404, "there is no such route; the verbs are filter, prioritize and bind, on --listen");
+            return Answer.of(
+                    404,
+                    "there is no such route; the verbs are "
+                            + String.join(", ", new TreeSet<>(service.verbs().keySet())) + ", on --listen");
         }
         if (!request.getMethod().equals("POST")) {
             return Answer.of(405, "a verb takes a POST of JSON");
         }
-        long startNs = System.nanoTime();
+
         byte[] body = Request.asInputStream(request).readNBytes(MAX_REQUEST_BYTES + 1);
         if (body.length > MAX_REQUEST_BYTES) {
             return Answer.of(
-                    413, "the request is above " + Amounts.bytes(MAX_REQUEST_BYTES) + "; set nodeCacheCapable: true");
+                    413,
+                    "the request is above " + Amounts.bytes(MAX_REQUEST_BYTES) + "; " + service.adviceIfTooLarge());
         }
         try {
             JsonNode reply = verb.apply(JSON.readTree(body));
-            metrics.served(name, !reply.path("Error").asText().isEmpty(), System.nanoTime() - startNs);
+
             return new Answer(200, "application/json", ByteBuffer.wrap(JSON.writeValueAsBytes(reply)));
         } catch (JsonProcessingException e) {
             return Answer.of(400, "the request is not JSON: " + e.getOriginalMessage());

@@ -1,4 +1,4 @@
-package io.ullage.scheduler;
+package io.ullage.kubeclient;
 
 import static java.util.Objects.requireNonNull;
 
@@ -14,7 +14,7 @@ import java.security.KeyStore;
 import java.security.cert.CertificateFactory;
 import org.eclipse.jetty.util.ssl.SslContextFactory;
 
-/** The extender's TLS, from PEM files. */
+/** A server's TLS, from PEM files. */
 final class Certificates {
     /** The key store never leaves this process. */
     private static final String PASSWORD = "unused";
@@ -22,7 +22,7 @@ final class Certificates {
     private Certificates() {}
 
     /** Only the given authority is trusted for clients, and none of the JDK's. */
-    static SslContextFactory.Server forServer(ExtenderServer.Options options) {
+    static SslContextFactory.Server forServer(JsonServer.Options options) {
         Path key = requireNonNull(options.key());
         var tls = new SslContextFactory.Server();
         try (InputStream certificate = Files.newInputStream(requireNonNull(options.certificate()));
