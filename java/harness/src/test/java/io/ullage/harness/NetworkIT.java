@@ -134,13 +134,22 @@ class NetworkIT {
                     "tee",
                     "/proc/sys/net/ipv4/conf/pod/forwarding",
                     "/proc/sys/net/ipv4/conf/" + Link.MANAGED + "/forwarding");
+            // Where Cilium runs, a pod's packets may go round the rules, so they are believed only once they work.
+            link.near.run(
+                    "link add cilium_host type veth peer name cilium_net\nlink set cilium_host up\n",
+                    "ip",
+                    "-batch",
+                    "-");
             box.serve();
             box.load(link.far.prefix(), NetLoad.class).ask("listen");
 
             PodsIT.apply(box, manifest("web", "ullage.io/addresses: '203.0.113.2, fd00::2'", 40))
                     .json();
 
+            eventually(() -> assertThat(box.ullage("get").out()).contains("Cilium's host routing"));
             assertSendsThrough(link, pod, "10");
+            PodsIT.apply(box, manifest("other", "", 10)).json();
+            eventually(() -> assertThat(box.ullage("get").out()).doesNotContain("not enforced"));
         }
     }
 

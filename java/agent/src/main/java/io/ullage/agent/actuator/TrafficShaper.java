@@ -21,6 +21,7 @@ import io.ullage.linux.network.NetTools;
 import io.ullage.linux.network.NftClassifier;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -119,7 +120,13 @@ final class TrafficShaper {
                     || clockNs.getAsLong() - last.atNs() > REFRESH_NS) {
                 attempts.put(nic.id(), new Attempt(shares, rules, clockNs.getAsLong()));
                 install(nic, shares, rules);
-                problems.remove(nic.id());
+                if (mayBeBypassed(nic, shares)) {
+                    problems.put(
+                            nic.id(),
+                            "no pod's packet has reached its class; Cilium's host routing takes them past netfilter, unless bpf.hostLegacyRouting is set");
+                } else {
+                    problems.remove(nic.id());
+                }
             }
         } catch (RuntimeException e) {
             attempts.putIfAbsent(nic.id(), new Attempt(EgressRates.of(account, List.of()), "", clockNs.getAsLong()));
@@ -130,6 +137,19 @@ final class TrafficShaper {
                         "bandwidth on " + nic.id() + " is booked, not enforced: " + Failure.describe(e));
             }
         }
+    }
+
+    /** Where Cilium runs, the rules for pods' addresses are believed only once one of them has worked. */
+    private boolean mayBeBypassed(Nic nic, EgressRates shares) {
+        List<Integer> byAddress = shares.booked().stream()
+                .map(EgressRates.Booked::allocation)
+                .filter(pod -> !pod.pod().network().addresses().isEmpty())
+                .map(this::minorOf)
+                .toList();
+        var tools = new NetTools(nic.namespaceFile());
+        return !byAddress.isEmpty()
+                && tools.run("", "tc", "qdisc", "show").contains(" dev cilium_host ")
+                && Collections.disjoint(byAddress, new HtbQdisc(tools, nic.name()).classesInUse());
     }
 
     private String rulesFor(Nic nic, EgressRates shares) {
