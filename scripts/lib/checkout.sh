@@ -46,14 +46,15 @@ need_build_tools() {
   fi
 }
 
-# Puts etcd, the programs of Kubernetes and Helm in $kubernetes.
+# Puts etcd, the programs of Kubernetes and Helm in $kubernetes, and the oldest servers that Ullage supports beside it.
 need_kubernetes() {
-  [[ ! -x $kubernetes/bin/helm ]] || return 0
+  [[ ! -x $kubernetes/bin/helm || ! -x $kubernetes-1.30/bin/kube-apiserver ]] || return 0
   if ! command -v micromamba >/dev/null; then
     say "the programs of Kubernetes come from conda-forge; install micromamba"
     return 3
   fi
-  micromamba create -y -q -p "$kubernetes" -c conda-forge kubernetes-{server,node,client}=1.34.3 etcd=3.4.16 kubernetes-helm </dev/null >&2
+  micromamba create -y -q -p "$kubernetes" -c conda-forge kubernetes-{server,node,client}=1.34.3 etcd=3.4.16 kubernetes-helm </dev/null >&2 &&
+    micromamba create -y -q -p "$kubernetes-1.30" -c conda-forge kubernetes-server=1.30.3 </dev/null >&2
 }
 
 # Puts promtool in target. Its package is only unpacked, since installing it would start a Prometheus.

@@ -1,35 +1,20 @@
-apiVersion: v1
-kind: ConfigMap
-metadata:
-  name: {{ .Release.Name }}
-  labels: {{- include "ullage.labels" . | nindent 4 }}
-data:
-  config.yaml: | {{- include "ullage.config" . | nindent 4 }}
----
 apiVersion: apps/v1
 kind: DaemonSet
-metadata:
-  name: {{ .Release.Name }}
-  labels: {{- include "ullage.labels" . | nindent 4 }}
+metadata: {{- include "ullage.metadata" (list . "") | nindent 2 }}
 spec:
   selector:
-    matchLabels: {{- include "ullage.labels" . | nindent 6 }}
+    matchLabels: {{- include "ullage.selector" . | nindent 6 }}
       app.kubernetes.io/component: agent
-  # A node has one agent at a time, so there is no surge.
-  updateStrategy:
-    rollingUpdate: {maxUnavailable: 10%}
+  updateStrategy: {{ toJson (.Values.updateStrategy | default (fromYaml "rollingUpdate: {maxUnavailable: 10%}")) }}
   template:
-    metadata:
-      labels: {{- include "ullage.labels" . | nindent 8 }}
-        app.kubernetes.io/component: agent
-      annotations:
-        checksum/config: {{ include "ullage.config" . | sha256sum }}
+    metadata: {{- include "ullage.podMetadata" (list . "agent" dict) | nindent 6 }}
     spec:
       serviceAccountName: {{ .Release.Name }}
       priorityClassName: {{ .Values.priorityClassName | quote }}
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
+      affinity: {{ toJson (.Values.affinity | default dict) }}
       # It reads every thread's stall, and the node's NICs.
       hostPID: true
       hostNetwork: true
@@ -41,13 +26,11 @@ spec:
             - serve
             - --kubernetes
             - --metrics={{ .Values.podMonitor.enabled | ternary "0.0.0.0" "127.0.0.1" }}:{{ .Values.metrics.port }}
-            {{- if not .Values.lending }}
-            - --observe
-            {{- end }}
+            - --settings-map={{ .Release.Namespace }}/{{ .Release.Name }}
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
-            {{- include "ullage.apiServer" . | indent 12 }}
+            {{- include "ullage.env" . | indent 12 }}
           ports:
             - {name: metrics, containerPort: {{ .Values.metrics.port }}}
           resources: {{ toJson .Values.resources }}
@@ -85,25 +68,30 @@ spec:
         - {name: systemd, hostPath: {path: /run/systemd, type: DirectoryOrCreate}}
         - {name: dbus, hostPath: {path: /run/dbus, type: DirectoryOrCreate}}
         - {name: machine-id, hostPath: {path: /etc/machine-id, type: FileOrCreate}}
+{{- if and (include "ullage.servesClaims" .) (ne (toString .Values.deviceClass) "false") }}
+{{- /* A cluster has one such class, which belongs to the release that came first. */}}
+{{- $owner := dig "metadata" "annotations" dict (lookup "resource.k8s.io/v1" "DeviceClass" "" "cpu.ullage.io") }}
+{{- if and (eq (dig "meta.helm.sh/release-name" .Release.Name $owner) .Release.Name) (eq (dig "meta.helm.sh/release-namespace" .Release.Namespace $owner) .Release.Namespace) }}
 ---
 apiVersion: resource.k8s.io/v1
 kind: DeviceClass
 metadata:
   name: cpu.ullage.io
-  labels: {{- include "ullage.labels" . | nindent 4 }}
+  {{- include "ullage.labelsAndAnnotations" . | nindent 2 }}
 spec:
   selectors:
     - cel: {expression: device.driver == "cpu.ullage.io"}
+{{- end }}
+{{- end }}
 {{- if .Values.podMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
-metadata:
-  name: {{ .Release.Name }}
-  labels: {{ toJson (merge (include "ullage.labels" . | fromYaml) .Values.podMonitor.labels) }}
+{{- $metadata := include "ullage.metadata" (list . "") | fromYaml }}
+metadata: {{ toJson (merge $metadata (dict "labels" .Values.podMonitor.labels)) }}
 spec:
   selector:
-    matchLabels: {{- include "ullage.labels" . | nindent 6 }}
+    matchLabels: {{- include "ullage.selector" . | nindent 6 }}
   podMetricsEndpoints:
     - port: metrics
 {{- end }}

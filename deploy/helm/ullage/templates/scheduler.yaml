@@ -2,9 +2,7 @@
 {{- $name := printf "%s-scheduler" .Release.Name }}
 apiVersion: v1
 kind: ConfigMap
-metadata:
-  name: {{ $name }}
-  labels: {{- include "ullage.labels" . | nindent 4 }}
+metadata: {{- include "ullage.metadata" (list . "-scheduler") | nindent 2 }}
 data:
   scheduler.yaml: |
     apiVersion: kubescheduler.config.k8s.io/v1
@@ -26,21 +24,15 @@ data:
 ---
 apiVersion: apps/v1
 kind: Deployment
-metadata:
-  name: {{ $name }}
-  labels: {{- include "ullage.labels" . | nindent 4 }}
+metadata: {{- include "ullage.metadata" (list . "-scheduler") | nindent 2 }}
 spec:
   replicas: 1
   strategy: {type: Recreate}
   selector:
-    matchLabels: {{- include "ullage.labels" . | nindent 6 }}
+    matchLabels: {{- include "ullage.selector" . | nindent 6 }}
       app.kubernetes.io/component: scheduler
   template:
-    metadata:
-      labels: {{- include "ullage.labels" . | nindent 8 }}
-        app.kubernetes.io/component: scheduler
-      annotations:
-        ullage.io/scheduler-name: {{ .Values.scheduler.name | quote }}
+    metadata: {{- include "ullage.podMetadata" (list . "scheduler" (dict "ullage.io/scheduler-name" .Values.scheduler.name)) | nindent 6 }}
     spec:
       serviceAccountName: {{ $name }}
       priorityClassName: system-cluster-critical
@@ -57,7 +49,7 @@ spec:
             - --metrics=0.0.0.0:9879
             - --lease={{ .Release.Namespace }}/{{ $name }}
             - --scoring={{ .Values.scheduler.scoring }}
-          env: {{- include "ullage.apiServer" . | indent 12 }}
+          env: {{- include "ullage.env" . | indent 12 }}
           ports:
             - {name: metrics, containerPort: 9879}
           resources: {{ toJson .Values.scheduler.resources }}
@@ -73,7 +65,7 @@ spec:
         - name: kube-scheduler
           image: {{ required "set scheduler.image to a kube-scheduler of the cluster's version" .Values.scheduler.image | quote }}
           command: [kube-scheduler, --config=/etc/ullage/scheduler.yaml, --secure-port=0]
-          env: {{- include "ullage.apiServer" . | indent 12 }}
+          env: {{- include "ullage.env" . | indent 12 }}
           resources:
             requests: {cpu: 100m, memory: 128Mi}
           {{- include "ullage.unprivileged" . | nindent 10 }}
@@ -81,49 +73,22 @@ spec:
             - {name: config, mountPath: /etc/ullage, readOnly: true}
       volumes:
         - {name: config, configMap: {name: {{ $name }}}}
+{{- /* A pod is patched to wake it, and to void a Binding that had no answer. */}}
+{{- $ofCluster := `[
+  {apiGroups: [""], resources: [pods], verbs: [patch]},
+  {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}]` }}
+{{- $ofNamespace := printf `[
+  {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]},
+  {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [%q], verbs: [get, update, patch]}]` $name }}
 ---
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: {{ $name }}
-  labels: {{- include "ullage.labels" . | nindent 4 }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: {{ $name }}
-  labels: {{- include "ullage.labels" . | nindent 4 }}
-rules:
-  # To wake a pod, and to void a Binding that had no answer.
-  - {apiGroups: [""], resources: [pods], verbs: [patch]}
-  - {apiGroups: [topology.node.k8s.io], resources: [noderesourcetopologies], verbs: [list, watch]}
-{{- range $role := list $name "system:kube-scheduler" "system:volume-scheduler" }}
+{{ include "ullage.account" (list . "-scheduler" $ofCluster $ofNamespace) }}
+{{- range $role := list "kube-scheduler" "volume-scheduler" }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata:
-  name: {{ $name }}-as-{{ $role | replace ":" "-" }}
-  labels: {{- include "ullage.labels" $ | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $role | quote }}}
+metadata: {{- include "ullage.clusterMetadata" (list $ (print "-as-" $role)) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "system:{{ $role }}"}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ $.Release.Namespace | quote }}}
 {{- end }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
-  name: {{ $name }}
-  labels: {{- include "ullage.labels" . | nindent 4 }}
-rules:
-  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [{{ $name }}], verbs: [get, update, patch]}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: {{ $name }}
-  labels: {{- include "ullage.labels" . | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
-subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 {{- end }}

@@ -5,13 +5,19 @@ crashed too, and an agent that is stopped for an upgrade undoes nothing.
 {{- define "ullage.restoring" -}}
 spec:
   updateStrategy:
+    type: RollingUpdate
     rollingUpdate: {maxUnavailable: 100%}
   template:
     spec:
       terminationGracePeriodSeconds: 1
       containers:
         - name: agent
-          command: [sh, -c, "ullage restore --release --kubernetes && touch /dev/shm/restored && exec sleep infinity"]
+          command:
+            - sh
+            - -c
+            - >-
+              ullage restore --release --kubernetes --settings-map={{ .Release.Namespace }}/{{ .Release.Name }}
+              && touch /dev/shm/restored && exec sleep infinity
           args: null
           startupProbe: null
           livenessProbe: null
@@ -22,7 +28,8 @@ spec:
 {{- end }}
 {{- define "ullage.hook" -}}
 name: {{ .Release.Name }}-uninstall
-labels: {{- include "ullage.labels" . | nindent 2 }}
+namespace: {{ .Release.Namespace | quote }}
+labels: {{ toJson (include "ullage.labelsAndAnnotations" . | fromYaml).labels }}
 annotations:
   helm.sh/hook: pre-delete
   helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
@@ -51,12 +58,14 @@ metadata: {{- include "ullage.hook" . | nindent 2 }}
 spec:
   backoffLimit: 2
   template:
+    metadata: {{- include "ullage.podMetadata" (list . "uninstall" dict) | nindent 6 }}
     spec:
       restartPolicy: Never
       serviceAccountName: {{ .Release.Name }}-uninstall
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
       tolerations: {{ toJson .Values.tolerations }}
+      affinity: {{ toJson (.Values.affinity | default dict) }}
       hostNetwork: {{ not (empty .Values.apiServer) }}
       containers:
         - name: uninstall
@@ -66,5 +75,5 @@ spec:
             - {{ .Release.Namespace | quote }}
             - {{ .Release.Name | quote }}
             - {{ include "ullage.restoring" . | fromYaml | toJson | quote }}
-          env: {{- include "ullage.apiServer" . | indent 12 }}
+          env: {{- include "ullage.env" . | indent 12 }}
           {{- include "ullage.unprivileged" . | nindent 10 }}

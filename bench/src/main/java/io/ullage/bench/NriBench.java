@@ -59,7 +59,7 @@ final class NriBench {
     }
 
     /** One pod in five is batch. */
-    private static FakeContainerd.Started add(ControlPlane plane, FakeContainerd runtime, int index) {
+    static FakeContainerd.Started add(ControlPlane plane, FakeContainerd runtime, int index) {
         String limits = index % 5 == 0 ? "{ullage.io/reclaimed-millicpu: 100}" : "{cpu: 100m}";
         String uid = plane.add(ControlPlane.pod("pod-" + index, limits, "spec: {nodeName: n1}"));
         return runtime.make(

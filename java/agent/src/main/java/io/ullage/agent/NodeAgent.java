@@ -58,7 +58,6 @@ import java.nio.file.attribute.GroupPrincipal;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
@@ -137,6 +136,9 @@ public final class NodeAgent implements AutoCloseable {
         initial = mode.adapt(settings);
         Path socket = AgentSocket.in(options.runDir());
         takeDirectories(socket);
+        if (options.observing() && mode.followsKubelet()) {
+            Restorer.releasePods(new Ledger(new StateDirectory(options.stateDir()), runtime::nowNs), notices);
+        }
         StateStore store = options.observing() ? StateStore.NONE : new StateDirectory(options.stateDir());
         var ledger = new Ledger(store, runtime::nowNs);
         events = own(new EventLog(runtime, options.stateDir(), echo.andThen(this::journal)));
@@ -339,34 +341,32 @@ public final class NodeAgent implements AutoCloseable {
     /** Takes new settings. If they cannot be read, the old ones stay in force. */
     public void reload(Supplier<Settings> read) {
         try {
-            Settings given = read.get();
-            Settings settings = mode.adapt(given);
-            SettingsValidator.requireNone(new Node(conductor.snapshot().node().machine(), settings));
-            configured = given;
-            conductor.reconfigure(settings);
-            boolean needsRestart = settings.backend() != initial.backend()
-                    || settings.guard().cpuIdle() != initial.guard().cpuIdle()
-                    || !Objects.equals(
-                            settings.cgroups().viaSystemd(), initial.cgroups().viaSystemd())
-                    || !Objects.equals(
-                            settings.access().batchGroup(), initial.access().batchGroup())
-                    || !settings.kubernetes()
-                            .kubeletDir()
-                            .equals(initial.kubernetes().kubeletDir())
-                    || !settings.kubernetes()
-                            .nriSocket()
-                            .equals(initial.kubernetes().nriSocket())
-                    || !settings.sockets().equals(initial.sockets());
-            events.add(
-                    Event.Kind.RELOADED,
-                    null,
-                    "the configuration was read again"
-                            + (needsRestart
-                                    ? "; backend, cgroupDriver, guard.cpuIdle, access.batchGroup and the sockets change at the next start"
-                                    : ""));
+            reconfigure(read.get());
         } catch (Failure e) {
             events.add(Event.Kind.FAILED, null, "the old settings stay in force: " + e.getMessage());
         }
+    }
+
+    /** Fails if they do not suit this machine. */
+    void check(Settings given) {
+        SettingsValidator.requireNone(new Node(conductor.snapshot().node().machine(), mode.adapt(given)));
+    }
+
+    void reconfigure(Settings given) {
+        check(given);
+        configured = given;
+        conductor.reconfigure(mode.adapt(given));
+        events.add(
+                Event.Kind.RELOADED,
+                null,
+                "the configuration was read again"
+                        + (needsRestartFor(given)
+                                ? "; backend, cgroupDriver, guard.cpuIdle, access.batchGroup and the sockets change at the next start"
+                                : ""));
+    }
+
+    boolean needsRestartFor(Settings given) {
+        return !mode.adapt(given).fixedAtStart().equals(initial.fixedAtStart());
     }
 
     @Override

@@ -1,9 +1,11 @@
 package io.ullage.cli;
 
 import io.ullage.core.failure.Failure;
+import io.ullage.core.workload.Pod;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +29,23 @@ final class ClusterOptions {
             description = "This node (default: NODE_NAME, or the host's name).")
     private @Nullable String nodeName;
 
+    @Option(
+            names = "--settings-map",
+            paramLabel = "NAMESPACE/NAME",
+            description = "The chart's ConfigMap, which holds the settings of each pool of nodes.")
+    private @Nullable String settingsMap;
+
+    /** Returns its namespace and its name. */
+    Optional<List<String>> settingsMap() {
+        return Optional.ofNullable(settingsMap).map(given -> {
+            String[] parts = given.split("/", -1);
+            if (parts.length != 2) {
+                throw Failure.badInput("--settings-map '" + given + "' will not do; give NAMESPACE/NAME");
+            }
+            return List.of(Pod.requireName("namespace", parts[0], 63), Pod.requireName("name", parts[1], 253));
+        });
+    }
+
     String nodeName() {
         return Optional.ofNullable(nodeName)
                 .or(() -> Optional.ofNullable(System.getenv("NODE_NAME")))
@@ -36,8 +55,8 @@ final class ClusterOptions {
     }
 
     void requireConsistent() {
-        if (!enabled && (kubeconfig != null || nodeName != null)) {
-            throw Failure.badInput("--kubeconfig and --node-name go with --kubernetes; add that");
+        if (!enabled && (kubeconfig != null || nodeName != null || settingsMap != null)) {
+            throw Failure.badInput("--kubeconfig, --node-name and --settings-map go with --kubernetes; add that");
         }
     }
 }

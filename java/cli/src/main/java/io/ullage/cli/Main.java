@@ -41,7 +41,9 @@ public final class Main {
             "pause",
             "resume",
             "restore",
+            "cluster",
             "scheduler",
+            "controller",
             "roll-out",
             "completion");
 
@@ -124,6 +126,8 @@ public final class Main {
             case "pause" -> new PauseCommand.Pause();
             case "resume" -> new PauseCommand.Resume();
             case "scheduler" -> new SchedulerCommand();
+            case "cluster" -> new ClusterCommand();
+            case "controller" -> new ControllerCommand();
             case "roll-out" -> new RollOutCommand();
             case "completion" -> new CompletionCommand();
             case "get" -> new GetCommand();

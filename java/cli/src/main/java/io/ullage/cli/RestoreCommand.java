@@ -12,7 +12,7 @@ import io.ullage.agent.transport.AgentSocket;
 import io.ullage.agent.transport.RpcServer;
 import io.ullage.cli.output.Terminal;
 import io.ullage.core.failure.Failure;
-import io.ullage.kubernetes.Uninstall;
+import io.ullage.kubernetes.fleet.Withdrawal;
 import io.ullage.linux.kernel.DirectoryLock;
 import io.ullage.linux.undo.UndoScript;
 import java.io.IOException;
@@ -53,6 +53,7 @@ final class RestoreCommand extends Subcommand {
         try (DirectoryLock lock = OwnedDirectory.take(stateDir, "--state-dir")) {
             inRunDir(globals().runDir(), stateDir, UndoScript::runLeftovers);
             Restorer.restore(new Ledger(new StateDirectory(stateDir), System::nanoTime), batch(), Terminal::warn);
+            new StateDirectory(stateDir).pool().delete();
             EventLog.removeLeftovers(stateDir);
             JobLog.removeLeftovers(stateDir);
             inRunDir(globals().runDir(), stateDir, RestoreCommand::removeLeftovers);
@@ -71,7 +72,10 @@ final class RestoreCommand extends Subcommand {
 
     private void withdraw() {
         if (cluster.enabled) {
-            Uninstall.withdraw(cluster.kubeconfig, cluster.nodeName());
+            Withdrawal.withdrawAll(
+                    cluster.kubeconfig,
+                    cluster.nodeName(),
+                    cluster.settingsMap().map(map -> map.get(0)).orElse(null));
         }
     }
 

@@ -1,7 +1,9 @@
 package io.ullage.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
+import io.ullage.agent.AgentSwitch;
 import io.ullage.agent.Integration;
 import io.ullage.agent.NodeAgent;
 import io.ullage.agent.threads.Worker;
@@ -11,6 +13,7 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.settings.Settings;
 import io.ullage.katalyst.KatalystIntegration;
 import io.ullage.kubernetes.KubernetesIntegration;
+import io.ullage.kubernetes.fleet.PoolFollower;
 import io.ullage.linux.host.BackendFactory;
 import io.ullage.linux.systemd.SdNotify;
 import java.io.BufferedReader;
@@ -24,8 +27,9 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -70,61 +74,106 @@ final class ServeCommand extends Subcommand {
     private boolean untilStdinCloses;
 
     @Override
-    public Integer call() throws IOException, InterruptedException {
-        var stop = new CountDownLatch(1);
-        var started = new CompletableFuture<NodeAgent>();
-        PosixSignals.onStop(stop::countDown);
-        PosixSignals.onHangUp(() -> started.join().reload(this::settings));
+    public Integer call() throws InterruptedException {
+        var stop = new CompletableFuture<Void>();
+        var started = new CompletableFuture<AgentSwitch>();
+        PosixSignals.onStop(() -> stop.complete(null));
+        PosixSignals.onHangUp(() -> reload(started.join()));
         BackendFactory.requireValid(cgroupRoot);
+        cluster.requireConsistent();
         LibraryLog.install();
+        if (untilStdinCloses) {
+            Worker.startDaemon(() -> {
+                new BufferedReader(new InputStreamReader(System.in, UTF_8))
+                        .lines()
+                        .forEach(ignored -> {});
+                stop.complete(null);
+            });
+        }
+        try (KubernetesIntegration node = cluster.enabled
+                        ? new KubernetesIntegration(cluster.kubeconfig, cluster.nodeName(), Terminal::warn)
+                        : null;
+                var agent = new AgentSwitch(
+                        (settings, observing) -> start(node, settings, observing),
+                        () -> stop.completeExceptionally(
+                                Failure.failed("no agent could be started again; see the messages above")));
+                PoolFollower pool = followPool(node, agent)) {
+            if (pool == null) {
+                agent.apply(settings(), observe);
+            } else {
+                await(CompletableFuture.anyOf(pool.started(), stop), () -> {});
+            }
+            started.complete(agent);
+            SdNotify.sayReady();
+            await(stop, () -> agent.withAgent(NodeAgent::reportHealth));
+        }
+        return 0;
+    }
+
+    private static void await(CompletableFuture<?> end, Runnable meanwhile) throws InterruptedException {
+        while (true) {
+            try {
+                end.get(5, TimeUnit.SECONDS);
+                return;
+            } catch (TimeoutException notYet) {
+                meanwhile.run();
+            } catch (ExecutionException e) {
+                throw (Failure) requireNonNull(e.getCause());
+            }
+        }
+    }
+
+    private @Nullable PoolFollower followPool(@Nullable KubernetesIntegration node, AgentSwitch agent) {
+        List<String> map = cluster.settingsMap().orElse(null);
+        return node == null || map == null
+                ? null
+                : node.followPool(
+                        new PoolFollower.Options(
+                                map.get(0), map.get(1), globals().stateDir(), observe),
+                        agent);
+    }
+
+    private NodeAgent start(@Nullable KubernetesIntegration node, Settings settings, boolean observing)
+            throws IOException {
         var options = new NodeAgent.Options(
                 globals().stateDir(),
                 globals().runDir(),
                 cgroupRoot,
-                observe,
+                observing,
                 Addresses.ofMetrics(Objects.requireNonNullElse(metrics, DEFAULT_METRICS)),
                 metrics == null,
-                integrations(),
+                integrations(node, observing),
                 new LaunchParser());
         // A write that is stuck in System.err would hold its lock, for which the JVM's exit waits.
         var echo = new PrintStream(new FileOutputStream(FileDescriptor.err), true, UTF_8);
-        try (NodeAgent agent = NodeAgent.start(
+        return NodeAgent.start(
                 options,
-                settings(),
+                settings,
                 Terminal::warn,
-                event -> echo.print(EventView.of(event).line()))) {
-            started.complete(agent);
-            if (untilStdinCloses) {
-                Worker.startDaemon(() -> {
-                    new BufferedReader(new InputStreamReader(System.in, UTF_8))
-                            .lines()
-                            .forEach(ignored -> {});
-                    stop.countDown();
-                });
-            }
-            SdNotify.sayReady();
-            while (!stop.await(5, TimeUnit.SECONDS)) {
-                agent.reportHealth();
-            }
+                event -> echo.print(EventView.of(event).line()));
+    }
+
+    /** The settings of a pool are followed all the time, and never come from the file. */
+    private void reload(AgentSwitch agent) {
+        if (cluster.settingsMap().isEmpty()) {
+            agent.withAgent(running -> running.reload(this::settings));
         }
-        return 0;
     }
 
     private Settings settings() {
         return cluster.enabled ? globals().settingsBesideKubelet() : globals().settings();
     }
 
-    private List<Integration> integrations() {
-        cluster.requireConsistent();
+    private List<Integration> integrations(@Nullable KubernetesIntegration node, boolean observing) {
         if (katalyst == null && katalystDir != null) {
             throw Failure.badInput("--katalyst-dir goes with --katalyst; add that");
         }
         List<Integration> integrations = new ArrayList<>();
-        if (katalyst != null) {
-            integrations.add(KatalystIntegration.of(katalyst, katalystDir, cluster.enabled, observe));
+        if (node != null) {
+            integrations.add(node);
         }
-        if (cluster.enabled) {
-            integrations.add(0, KubernetesIntegration.of(cluster.kubeconfig, cluster.nodeName()));
+        if (katalyst != null) {
+            integrations.add(KatalystIntegration.of(katalyst, katalystDir, cluster.enabled, observing));
         }
         return integrations;
     }

@@ -11,9 +11,7 @@ import io.ullage.api.nri.Ttrpc;
 import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.quantity.Quantity;
 import io.ullage.core.topology.IdSet;
-import io.ullage.core.workload.QosClass;
 import io.ullage.core.workload.Resources;
-import io.ullage.formats.kubernetes.ApiPod;
 import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.FakeContainerd;
@@ -28,7 +26,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import java.util.function.Function;
 import org.agrona.CloseHelper;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
@@ -304,40 +301,5 @@ class KubernetesIT {
         assertThat(cpusOf(job)).isEqualTo(ProcessPriorities.affinity(0));
         assertThat(node().at("/status").toString() + node().at("/spec")).doesNotContain("ullage.io");
         assertThat(plane.api.get(NrtCodec.PATH + "/n1").isGone()).isTrue();
-    }
-
-    @Test
-    void theChartsRuleMakesAnExecutorBatchWorkAndSparesItsDriver() throws Exception {
-        Sandbox.Outcome installed = box.finish(
-                ControlPlane.program("helm"),
-                "install",
-                "ullage",
-                Sandbox.CHECKOUT.resolve("deploy/helm/ullage").toString(),
-                "--kubeconfig",
-                plane.kubeconfig.toString(),
-                "-n",
-                "kube-system",
-                "-f",
-                Sandbox.CHECKOUT.resolve("examples/kubernetes/values.yaml").toString(),
-                "--set",
-                "image=none,scheduler.enabled=true,scheduler.image=none");
-        assertThat(installed.err()).isEmpty();
-        Function<String, ApiPod> asAdmitted = role -> ApiPod.read(plane.api
-                .post(ControlPlane.PODS + "?dryRun=All", ControlPlane.json("""
-                metadata: {name: a, labels: {spark-role: %s}}
-                spec:
-                  initContainers: [{name: fetch, image: none}]
-                  containers:
-                    - {name: main, image: none, resources: {requests: {cpu: 1100m, memory: 1Gi}, limits: {memory: 2Gi}}}
-                    - {name: side, image: none, resources: {requests: {cpu: 100m}}}
-                """.formatted(role)))
-                .require("admit it"));
-        eventually(
-                () -> assertThat(asAdmitted.apply("executor").pod().isBatch()).isTrue());
-        ApiPod executor = asAdmitted.apply("executor");
-        assertThat(executor.pod().qosClass()).isEqualTo(QosClass.BEST_EFFORT);
-        assertThat(executor.pod().resources().request(Resources.RECLAIMED_CPU)).isEqualTo(1200);
-        assertThat(executor.onNode().mainContainer().limits().toText()).isEqualTo(Map.of("memory", "2Gi"));
-        assertThat(asAdmitted.apply("driver").pod().isBatch()).isFalse();
     }
 }

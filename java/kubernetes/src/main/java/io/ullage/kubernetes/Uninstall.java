@@ -2,34 +2,13 @@ package io.ullage.kubernetes;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.core.failure.Failure;
-import io.ullage.core.workload.Pod;
-import io.ullage.core.workload.Resources;
-import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.kubeclient.ApiServer;
-import io.ullage.kubernetes.dra.CpuResourceSlices;
-import io.ullage.kubernetes.node.NodePatcher;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.TimeUnit;
-import org.jspecify.annotations.Nullable;
 
-/** Takes Ullage out of a cluster. */
+/** Has every node restored, before an uninstall takes the agents' rights away. */
 public final class Uninstall {
     private Uninstall() {}
-
-    /** Removes what an agent, living or dead, has published about its node. */
-    public static void withdraw(@Nullable Path kubeconfig, String node) {
-        try (var api = new ApiServer(kubeconfig)) {
-            var object = new NodePatcher(api, Pod.requireName("node name", node, 253));
-            object.clear();
-            object.withdraw(Resources.BANDWIDTH);
-            CpuResourceSlices.withdraw(api, node);
-            ApiServer.Reply reply = api.delete(NrtCodec.PATH + "/" + node);
-            if (!reply.isGone()) {
-                reply.require("delete the NodeResourceTopology");
-            }
-        }
-    }
 
     /** Patches a DaemonSet, and returns once the new pod is ready on every node. */
     public static void rollOut(String namespace, String name, JsonNode patch, Duration timeout)

@@ -73,6 +73,16 @@ public final class Restorer {
         ledger.setPaused(false);
     }
 
+    /** Undoes what an agent that lent beside a kubelet has left, if there was one. A pause stays. */
+    public static void releasePods(Ledger ledger, Consumer<String> progress) {
+        if (ledger.location().filter(location -> location.kubeletDir() != null).isPresent()) {
+            boolean wasPaused = ledger.isPaused();
+            restore(ledger, Batch.RELEASE, progress);
+            ledger.setPaused(wasPaused);
+            progress.accept("lending has ended, so the pods have their own cgroup values back");
+        }
+    }
+
     /** Returns whether batch is kept, and with it the records that a later restore needs. */
     private static boolean undo(Ledger ledger, Backend backend, Batch batch, Consumer<String> progress) {
         trackAll(ledger, backend);

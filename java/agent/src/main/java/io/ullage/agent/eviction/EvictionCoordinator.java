@@ -195,7 +195,8 @@ public final class EvictionCoordinator {
     }
 
     private void refuse(Departure departure) {
-        if (departures.remove(departure.eviction.victim().uid(), departure)) {
+        // A budget that holds against an eviction for load gives way to a shortage.
+        if (departures.remove(departure.eviction.victim().uid(), departure) && departure.eviction.isForMemory()) {
             refusedNs.put(departure.eviction.victim().uid(), clockNs.getAsLong());
         }
         departure.goes.complete(false);

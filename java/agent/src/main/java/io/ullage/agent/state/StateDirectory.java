@@ -1,8 +1,10 @@
 package io.ullage.agent.state;
 
 import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.settings.PoolSettings;
 import io.ullage.formats.state.AllocationFormat;
 import io.ullage.formats.state.JournalFormat;
+import io.ullage.formats.state.PoolFormat;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -30,5 +32,10 @@ public record StateDirectory(Path directory) implements StateStore {
     @Override
     public void setPaused(boolean paused) {
         RecordFile.mark(directory.resolve(PAUSE_FILE), paused);
+    }
+
+    /** With these an agent starts while the API server is away, or while the settings that it holds are bad. */
+    public Log<PoolSettings> pool() {
+        return new RecordFile<>(directory.resolve("pool.log"), new PoolFormat(), true);
     }
 }

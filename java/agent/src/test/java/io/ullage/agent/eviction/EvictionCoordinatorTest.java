@@ -129,6 +129,16 @@ class EvictionCoordinatorTest {
     }
 
     @Test
+    void aPodThatItsBudgetSparedForLoadCanGoForMemoryAtOnce() {
+        var api = new SlowEvictor();
+        coordinator = through(api);
+        coordinator.evict(new Eviction(job, Eviction.Cause.LOAD, job.pod().grace(), "load", Ranking.NONE, 0));
+        api.answer(Evictor.Result.REFUSED);
+        pass(10);
+        assertThat(coordinator.isCandidate("job")).isTrue();
+    }
+
+    @Test
     void aRefusalIsRememberedForAWhileAndNothingIsKilled() {
         var api = new SlowEvictor();
         coordinator = through(api);

@@ -1,6 +1,8 @@
 package io.ullage.core.settings;
 
 import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -83,6 +85,18 @@ public record Settings(
                 eviction,
                 disk,
                 kubernetes);
+    }
+
+    /** Returns the values that a running agent cannot change, so that they can be compared. */
+    public List<?> fixedAtStart() {
+        return Arrays.asList(
+                backend,
+                guard.cpuIdle(),
+                cgroups.viaSystemd(),
+                access.batchGroup(),
+                kubernetes.kubeletDir(),
+                kubernetes.nriSocket(),
+                sockets);
     }
 
     /** Where the kubelet's services are offered. Null puts one in the run directory. */

@@ -46,7 +46,7 @@ public record ApiPod(
         Map<String, List<ClaimUse>> claims,
         @Nullable String problem) {
 
-    /** With a container's name after it: the limits that it had before a rule made it reclaimed. */
+    /** With a container's name after it: its limits, in a pod from which the chart of 5118d23 took them. */
     private static final String OWN_LIMITS = "limits.ullage.io/";
 
     private static final Set<String> SIZED_BY_ULLAGE = Set.of(
@@ -199,8 +199,15 @@ public record ApiPod(
         return pod.from(Origin.KUBELET).with(network, pod.colocation()).asking(pod.askedLevel(), ours);
     }
 
-    /** An extended resource's limit has to equal its request, so a rule keeps the real ones in an annotation. */
+    /** An extended resource's limit has to equal its request, so in a converted pod it limits nothing. */
     private Resources ownLimits(Container container) {
+        if (annotations.containsKey(BatchConversion.EARLIER_REQUESTS + container.name())) {
+            return pod.container(container.name())
+                    .orElseThrow()
+                    .limits()
+                    .only(resource ->
+                            !resource.equals(Resources.RECLAIMED_CPU) && !resource.equals(Resources.RECLAIMED_MEMORY));
+        }
         String kept = pod.isBatch() ? annotations.get(OWN_LIMITS + container.name()) : null;
         if (kept == null) {
             return container.limits();

@@ -33,7 +33,7 @@ public final class PodTemplate {
 
     private static final long MAX_GRACE_SECONDS = 300_000_000;
     private static final String NO_UID = "unnamed";
-    private static final String LEVEL = "ullage.io/qos";
+    public static final String LEVEL = "ullage.io/qos";
     private static final String KATALYST_LEVEL = "katalyst.kubewharf.io/qos_level";
     private static final Pattern WISH =
             Pattern.compile("(ullage\\.io|katalyst\\.kubewharf\\.io)/(?!placement|woken|fence)");

@@ -41,8 +41,13 @@ public final class SettingsFile {
 
     /** The same, but that {@code cpuManagerPolicy} has the kubelet's default. */
     public static Settings readBesideKubelet(@Nullable Path file) {
-        BiFunction<String, InputStream, Settings> parser = (name, bytes) -> parse(name, bytes, false);
-        return file == null ? parser.apply("", InputStream.nullInputStream()) : read(file, parser);
+        return file == null
+                ? parseBesideKubelet("", InputStream.nullInputStream())
+                : read(file, SettingsFile::parseBesideKubelet);
+    }
+
+    public static Settings parseBesideKubelet(String name, InputStream bytes) {
+        return parse(name, bytes, false);
     }
 
     private static Settings read(Path file, BiFunction<String, InputStream, Settings> parser) {

@@ -9,6 +9,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.journal.Priorities;
+import io.ullage.core.settings.PoolSettings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Booking;
@@ -195,6 +196,10 @@ class LogFormatTest {
 
     static Stream<Arguments> laterFormats() {
         return Stream.of(
+                Arguments.of(
+                        "version-1/pool.log",
+                        new PoolFormat(),
+                        List.of(new PoolSettings("canary", true, "maxPods: 9"))),
                 Arguments.of(
                         "version-3/allocations.log",
                         new AllocationFormat(),

@@ -16,6 +16,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -34,7 +35,17 @@ public final class ControlPlane implements AutoCloseable {
     private final Sandbox box;
     private final Process process;
 
+    /** The versions of Kubernetes that are installed. */
+    public enum Version {
+        V1_30,
+        V1_34
+    }
+
     public ControlPlane(Sandbox box) throws IOException {
+        this(box, Version.V1_34);
+    }
+
+    public ControlPlane(Sandbox box, Version version) throws IOException {
         this.box = box;
         Path directory = Files.createTempDirectory(box.directory, "plane");
         kubeconfig = directory.resolve("admin.conf");
@@ -45,7 +56,8 @@ public final class ControlPlane implements AutoCloseable {
                         directory.toString(),
                         "" + port,
                         "" + Sandbox.freePort(),
-                        "" + Sandbox.freePort())
+                        "" + Sandbox.freePort(),
+                        version == Version.V1_30 ? "1.30" : "")
                 .redirectError(ProcessBuilder.Redirect.INHERIT));
         awaitAnswer();
         api = new ApiServer(kubeconfig);
@@ -111,9 +123,14 @@ public final class ControlPlane implements AutoCloseable {
 
     public void addNode(String name, int cpus) {
         ObjectNode node = json(
-                "{metadata: {name: %1$s}, status: {capacity: {cpu: %2$d, memory: 256Gi, pods: 250}, allocatable: {cpu: %2$d, memory: 256Gi, pods: 250}}}"
+                "{metadata: {name: %1$s, labels: {kubernetes.io/os: linux}}, status: {capacity: {cpu: %2$d, memory: 256Gi, pods: 250}, allocatable: {cpu: %2$d, memory: 256Gi, pods: 250}}}"
                         .formatted(name, cpus));
         api.post("/api/v1/nodes", node).require("make a node");
+    }
+
+    /** Returns a line for each write that a service account has made. */
+    public List<String> writes() throws IOException {
+        return Files.readAllLines(kubeconfig.resolveSibling("audit.log"));
     }
 
     /** A pod with one container, which has these limits. The rest is laid over that. */

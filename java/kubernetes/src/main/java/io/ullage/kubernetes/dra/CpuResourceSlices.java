@@ -21,7 +21,9 @@ import org.jspecify.annotations.Nullable;
 /** The ResourceSlices of the driver for exclusive CPUs. A device is a whole core, since a claim holds only 32. */
 public final class CpuResourceSlices implements Watch.Listener {
     public static final String DRIVER = "cpu.ullage.io";
-    private static final String PATH = "/apis/resource.k8s.io/v1/resourceslices";
+    public static final String API = "/apis/resource.k8s.io/v1";
+
+    private static final String PATH = API + "/resourceslices";
 
     private static final String DEVICE_PREFIX = "core-";
     private static final int MAX_DEVICES = 128;

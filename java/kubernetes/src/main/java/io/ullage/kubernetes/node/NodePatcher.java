@@ -13,7 +13,9 @@ import io.ullage.core.quantity.Quantity;
 import io.ullage.core.settings.EvictionSettings;
 import io.ullage.core.workload.Resources;
 import io.ullage.kubeclient.ApiServer;
+import io.ullage.kubeclient.Condition;
 import io.ullage.kubeclient.Watch;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -26,10 +28,13 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Ullage's part of the Node: the reclaimed resources and the taints. It goes by what the Node says, not by what was
- * sent.
+ * Ullage's part of the Node: the reclaimed resources, the taints and the conditions. It goes by what the Node says, not
+ * by what was sent.
  */
 public final class NodePatcher implements Watch.Listener {
+    public static final String AGENT_READY = "UllageAgentReady";
+    public static final String SETTINGS_VALID = "UllageSettingsValid";
+
     private static final String TAINT_PREFIX = "ullage.io/";
     private static final long FALL_SPACING_NS = TimeUnit.SECONDS.toNanos(5);
     private static final long RISE_SPACING_NS = TimeUnit.SECONDS.toNanos(20);
@@ -56,12 +61,17 @@ public final class NodePatcher implements Watch.Listener {
         seen = MissingNode.getInstance();
     }
 
-    boolean isKnown() {
+    /** Returns the Node as it was last seen, or a missing node. */
+    public JsonNode seen() {
+        return seen;
+    }
+
+    public boolean isKnown() {
         return !seen.isMissingNode();
     }
 
     /** Has the object go when the Node does. */
-    ObjectNode own(ObjectNode object) {
+    public ObjectNode own(ObjectNode object) {
         object.withObjectProperty("metadata")
                 .putArray("ownerReferences")
                 .addObject()
@@ -147,6 +157,28 @@ public final class NodePatcher implements Watch.Listener {
         withdraw(Resources.RECLAIMED_CPU, Resources.RECLAIMED_MEMORY);
         for (int attempt = 0; attempt < 3; attempt++) {
             taint(Set.of());
+        }
+    }
+
+    /** Writes those of the conditions that the Node does not show yet. */
+    public void show(Condition... conditions) {
+        setConditions(Stream.of(conditions)
+                .filter(condition -> !condition.isShownBy(seen))
+                .map(condition -> condition.toJson(Instant.now()))
+                .toList());
+    }
+
+    public void removeConditions() {
+        setConditions(Stream.of(AGENT_READY, SETTINGS_VALID)
+                .map(type -> ApiServer.object().put("type", type).put("$patch", "delete"))
+                .toList());
+    }
+
+    private void setConditions(List<ObjectNode> items) {
+        if (!items.isEmpty()) {
+            ObjectNode patch = ApiServer.object();
+            patch.putObject("status").putArray("conditions").addAll(items);
+            seen = api.mergeByName(path + "/status", patch).require("set a condition of the Node");
         }
     }
 }

@@ -11,12 +11,12 @@ import io.ullage.core.advisor.AdvisorCycle;
 import io.ullage.core.advisor.CycleResult;
 import io.ullage.core.advisor.Headroom;
 import io.ullage.core.eviction.EvictionDecision;
+import io.ullage.core.workload.Event;
 import io.ullage.core.workload.PodResources;
 import io.ullage.core.workload.Resources;
 import io.ullage.core.zones.ZoneReport;
 import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.kubeclient.ApiServer;
-import io.ullage.kubeclient.Watch;
 import io.ullage.kubernetes.bandwidth.BandwidthPlugin;
 import io.ullage.kubernetes.dra.CpuDraDriver;
 import io.ullage.kubernetes.dra.CpuResourceSlices;
@@ -45,6 +45,7 @@ import org.agrona.CloseHelper;
 public final class NodePublisher implements AutoCloseable {
     private static final long PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long REST_NS = TimeUnit.SECONDS.toNanos(5);
+    private static final long ASK_AGAIN_NS = TimeUnit.HOURS.toNanos(6);
 
     private final Deque<AutoCloseable> parts = new ConcurrentLinkedDeque<>();
     private final ApiServer api;
@@ -61,11 +62,13 @@ public final class NodePublisher implements AutoCloseable {
     private final Map<String, Long> failedNs = new HashMap<>();
     private final Set<String> registered = new HashSet<>();
     private final DutyCycle thread;
+    private long askedForClaimsNs = System.nanoTime() - ASK_AGAIN_NS;
 
     public NodePublisher(
             ApiServer api,
             AgentContext agent,
             PodReconciler reconciler,
+            NodePatcher node,
             String name,
             BooleanSupplier knowsPods,
             UnaryOperator<ZoneReport> withKubeletAllocations) {
@@ -75,15 +78,11 @@ public final class NodePublisher implements AutoCloseable {
         this.knowsPods = knowsPods;
         this.withKubeletAllocations = withKubeletAllocations;
         registry = Path.of(agent.snapshot().settings().kubernetes().kubeletDir(), "plugins_registry");
-        node = new NodePatcher(api, name);
+        this.node = node;
         report = new TopologyReport(api, node, name);
         slices = new CpuResourceSlices(api, node::own, name);
         driver = own(new CpuDraDriver(api, reconciler, agent.conductor()));
         podEvents = own(new PodEvents(api, agent, reconciler, name));
-        own(api.watch(
-                Watch.Kind.ofCluster("", "v1", "nodes", Map.of("metadata.name", name)),
-                node,
-                agent.events()::addFailure));
         thread = ThreadedRuntime.INSTANCE.dutyCycle("publisher", this::step, agent.events()::addFailure);
         thread.start();
     }
@@ -160,13 +159,30 @@ public final class NodePublisher implements AutoCloseable {
                     new BandwidthPlugin(agent.conductor()));
         }
         if (!registered.contains(CpuResourceSlices.DRIVER)
-                && snapshot.settings().placement().staticCpus()) {
+                && snapshot.settings().placement().staticCpus()
+                && servesClaims()) {
             register(
                     "ullage-cpu.sock",
                     KubeletPluginServer.info("DRAPlugin", CpuResourceSlices.DRIVER, "v1.DRAPlugin"),
                     driver);
             own(api.watch(slices.kind(), slices, agent.events()::addFailure));
         }
+    }
+
+    /** A cluster that is upgraded gains them, so it is asked again now and then. */
+    private boolean servesClaims() {
+        if (System.nanoTime() - askedForClaimsNs < ASK_AGAIN_NS) {
+            return false;
+        }
+        ApiServer.Reply reply = api.get(CpuResourceSlices.API);
+        if (reply.isGone()) {
+            askedForClaimsNs = System.nanoTime();
+            agent.events()
+                    .add(Event.Kind.OFFERED, null, "no CPUs are offered through DRA, which needs Kubernetes 1.34");
+            return false;
+        }
+        reply.require("ask whether the cluster has DRA");
+        return true;
     }
 
     private void register(String socket, RegistryWire.PluginInfo info, BindableService service) {

@@ -11,6 +11,7 @@ import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.cgroup.DesiredCgroups;
+import io.ullage.core.cgroup.PodValues;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.placement.Placer;
 import io.ullage.core.topology.IdSet;
@@ -181,6 +182,12 @@ final class NriHandlers {
         });
         var reply = NriWire.CreateContainerResponse.newBuilder();
         wanted(pod, container, false).ifPresent(reply.getAdjustBuilder().getLinuxBuilder()::setResources);
+        if (agent.snapshot().withUid(pod.getUid()).filter(Allocation::isBatch).isPresent()) {
+            reply.getAdjustBuilder()
+                    .getLinuxBuilder()
+                    .getOomScoreAdjBuilder()
+                    .setValue(PodValues.BEST_EFFORT_OOM_SCORE);
+        }
         agent.snapshot()
                 .withUid(pod.getUid())
                 .map(allocation -> allocation.grant().shares().get(container.getName()))

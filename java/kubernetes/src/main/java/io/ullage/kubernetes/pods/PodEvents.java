@@ -66,17 +66,28 @@ public final class PodEvents implements AutoCloseable {
                 .findFirst();
     }
 
-    /** Batch is squeezed while it may have less than its pods request. For one thread. */
+    /** Batch is squeezed while it may have less than its pods request. */
+    public static boolean isSqueezed(AgentContext agent) {
+        return agent.loans().get().cpu().millicores()
+                < Math.max(requestedByBatch(agent), 2 * CpuLending.FLOOR_MILLICORES);
+    }
+
+    private static long requestedByBatch(AgentContext agent) {
+        return agent.snapshot().allocations().stream()
+                .filter(Allocation::isBatch)
+                .mapToLong(job -> job.pod().resources().asBorrowed().request(Resources.CPU))
+                .sum();
+    }
+
+    /** For one thread. */
     public void watchSqueeze(long nowNs) {
         List<Pod> jobs = agent.snapshot().allocations().stream()
                 .filter(Allocation::isBatch)
                 .map(Allocation::pod)
                 .toList();
-        long requested = jobs.stream()
-                .mapToLong(pod -> pod.resources().asBorrowed().request(Resources.CPU))
-                .sum();
+        long requested = requestedByBatch(agent);
         CpuLending.Loan loan = agent.loans().get().cpu();
-        if (loan.millicores() >= Math.max(requested, 2 * CpuLending.FLOOR_MILLICORES)) {
+        if (!isSqueezed(agent)) {
             relaxedNs = nowNs;
         } else if (nowNs - relaxedNs > LONG_SQUEEZE_NS) {
             jobs.forEach(pod -> post(

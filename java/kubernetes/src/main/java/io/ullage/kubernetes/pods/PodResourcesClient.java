@@ -69,7 +69,7 @@ public final class PodResourcesClient implements AutoCloseable {
     }
 
     /** The zones as of the last reading, with the kubelet's amounts wherever it has any. */
-    public ZoneReport overlay(ZoneReport own, Node node) {
+    public ZoneReport overlay(ZoneReport own, Node node, ZoneReport.Rules rules) {
         var all = call(stub ->
                 stub.getAllocatableResources(PodResourcesWire.AllocatableResourcesRequest.getDefaultInstance()));
         Table<Integer, String, Long> allocatable = HashBasedTable.create();
@@ -86,7 +86,7 @@ public final class PodResourcesClient implements AutoCloseable {
                 .map(pod -> PodFingerprints.hash(pod.getNamespace(), pod.getName()))
                 .toList();
         var fingerprint = new ZoneReport.Fingerprint(PodFingerprints.of(hashes), false);
-        return new ZoneReport(KubeletTopologyConfig.rules(), zones, fingerprint, null);
+        return new ZoneReport(rules, zones, fingerprint, null);
     }
 
     private static ZoneReport.Zone overlay(
