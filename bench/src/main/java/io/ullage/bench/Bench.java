@@ -82,6 +82,16 @@ public final class Bench implements Callable<Integer> {
                     true,
                     AdvisorBench::run),
             new Entry("nri", "replies to a runtime's events, among 250 pods", true, NriBench::run),
+            new Entry(
+                    "fleet",
+                    "the writes of a steady node, and how soon a dead agent shows",
+                    true,
+                    FleetBench::steadyNode),
+            new Entry(
+                    "webhook",
+                    "the conversion of a pod against an echo on the same server",
+                    false,
+                    FleetBench::webhook),
             new Entry("burst", "1,000 pinned pods onto 50 nodes, under each cache", false, BurstBench::run),
             new Entry("extender", "filter and score over 5,000 nodes against 500", false, ExtenderBench::run),
             new Entry(
