@@ -22,7 +22,7 @@ build_root() {
   local root=$1
   # The kernel package is only unpacked, which saves initramfs-tools and its slow, large initrd.
   mmdebstrap --mode=root --variant=apt --skip=chroot/mount \
-    --include=systemd,systemd-sysv,dbus,udev,kmod,mount,iproute2,iptables,nftables,procps,openssh-server,curl,jq,busybox-static,containerd,runc,containernetworking-plugins \
+    --include=systemd,systemd-sysv,dbus,udev,kmod,mount,iproute2,iptables,nftables,procps,openssh-server,curl,jq,busybox-static,containerd,runc,crun,containernetworking-plugins \
     --customize-hook='chroot "$1" sh -ec "cd /tmp; k=\$(apt-cache depends linux-image-amd64 | sed -n \"s/.*Depends: \(linux-image-.*\)/\1/p\"); apt-get download \$k; dpkg -x linux-image-*.deb /kernel"' \
     trixie "$root" "deb $(debian_mirror) trixie main" >"$lab/mmdebstrap.log" 2>&1
   mv "$root"/kernel/boot/vmlinuz-* "$lab/vmlinuz"

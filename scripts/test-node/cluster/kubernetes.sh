@@ -4,15 +4,7 @@
 . "$(dirname "$0")/setup.sh"
 values=$checkout/examples/kubernetes/values.yaml
 
-advertises() { shows '.status.allocatable["ullage.io/reclaimed-millicpu"] | . != null and . != "0"' node node1; }
-# Each pod's container, how often it was started, and where it runs.
-places() {
-  for name in old db poller placed; do
-    echo "$name $(kubectl get pod $name -o 'jsonpath={.status.containerStatuses[0].containerID}')" \
-      "$(guest "cat $(container_cgroup $name)/cpuset.{cpus,mems}.effective" | xargs)"
-  done
-}
-has_same_places() { places | diff - "$lab/places"; }
+has_same_places() { places old db poller placed | diff - "$lab/places"; }
 values_of() { guest "cd $(pod_cgroup "$1") && grep -H '' cpu.{idle,weight,max} memory.{high,max} {.,*.scope}/cpuset.{cpus,mems}.effective" | sed 's/.*scope//' | sort; }
 # Two spinners on one CPU, with the agent held still so that only the kernel ranks them.
 outranks_batch() {
@@ -58,7 +50,7 @@ kubectl create poddisruptionbudget guarded --selector app=guarded --min-availabl
 sed 's#busybox:1#localhost/&#' "$checkout/examples/kubernetes/workloads.yaml" | kubectl apply -f - >/dev/null
 eventually "the examples and the rule's pods run" runs guarded spare db encode poller
 check "the rule has spared the driver" shows '.metadata.annotations == null or (.metadata.annotations | has("ullage.io/qos") | not)' pod driver
-check "an executor has its own limit back" node_holds "$(container_cgroup spare)/cpu.max" "150000 100000"
+check "an executor keeps its own limit" node_holds "$(container_cgroup spare)/cpu.max" "150000 100000"
 check "and is in the idle class" node_holds "$(pod_cgroup spare)/cpu.idle" 1
 check "the dedicated pod had a core from its first instruction" printed db 'Cpus_allowed_list:.(2-3|4-5|6-7)$'
 check "with memory of one node" printed db 'Mems_allowed_list:.[01]$'
@@ -89,7 +81,7 @@ check "no CPU is given twice" test "$(for name in db poller placed; do printed $
 eventually "the others are left the rest" node_holds "$(container_cgroup old)/cpuset.cpus.effective" 0-1
 kubectl delete pod surplus >/dev/null
 
-places >"$lab/places"
+places old db poller placed >"$lab/places"
 guest 'systemctl daemon-reload'
 check "a daemon-reload moves nobody" has_same_places
 check "and leaves batch in the idle class" node_holds "$(pod_cgroup spare)/cpu.idle" 1
@@ -114,7 +106,8 @@ guest "pkill -KILL -f '[M]ain serve'; pkill -x md5sum"
 helm uninstall ullage -n ullage --timeout 10m >/dev/null
 guest 'systemctl daemon-reload'
 check "after an uninstall, a service's values are as before" diff <(values_of old) "$lab/old.before"
-check "batch has those of any BestEffort pod" diff <(values_of guarded) "$lab/humble.before"
+check "batch has those of any BestEffort pod" diff <(values_of encode) "$lab/humble.before"
+check "and a converted pod its own limit" node_holds "$(pod_cgroup guarded)/cpu.max" "150000 100000"
 check "no taint is left" shows '.spec.taints == null' node node1
 check "nor any reclaimed resource" shows '.status.capacity | keys | all(startswith("ullage.io/reclaimed") | not)' node node1
 check "nor any report" shows '.items == []' resourceslices,noderesourcetopologies

@@ -9,6 +9,7 @@ set -euo pipefail
 . "$checkout/scripts/test-node/tests/asserts.sh"
 export PATH=$kubernetes/bin:$PATH KUBECONFIG=$lab/plane/admin.conf KUBECACHEDIR=$lab/plane/cache
 patience=300
+chart_options=(--set image=localhost/ullage:test --set apiServer=127.0.0.1:26443 --set config.guard.interval=100ms --set config.reservedSystemCPUs=0-1)
 
 control_plane() {
   echo "$@" >&"${plane[1]}"
@@ -61,8 +62,8 @@ start_cluster() {
 
 # install_chart OPTION...
 install_chart() {
-  helm upgrade --install ullage "$checkout/deploy/helm/ullage" -n ullage --create-namespace --set image=localhost/ullage:test \
-    --set apiServer=127.0.0.1:26443 --set config.guard.interval=100ms --set config.reservedSystemCPUs=0-1 "$@" >/dev/null
+  helm upgrade --install ullage "$checkout/deploy/helm/ullage" -n ullage --create-namespace "${chart_options[@]}" \
+    --set controller.replicas=0 "$@" >/dev/null
   eventually "the agent is ready" kubectl -n ullage rollout status ds/ullage --timeout=10s
 }
 
@@ -79,8 +80,18 @@ is_gone() { [[ -z $(kubectl get pod "$1" --ignore-not-found -o name) ]]; }
 has_event() { shows 'any(.items[]; .source.component == "ullage")' events --field-selector "involvedObject.name=$1,reason=$2"; }
 printed() { guest "cat /var/log/pods/default_$1_*/main/0.log" | grep -E "$2"; }
 agent_logged() { guest 'cat /var/log/pods/ullage_ullage-*/agent/*.log' | grep -E "$1"; }
-pod_cgroup() { guest "find /sys/fs/cgroup/kubepods.slice -maxdepth 2 -name '*$(kubectl get pod "$1" -o 'jsonpath={.metadata.uid}' | tr - _).slice'"; }
+pod_cgroup() { guest "find /sys/fs/cgroup -maxdepth 4 -name '*$(kubectl get pod "$1" -o 'jsonpath={.metadata.uid}' | tr - _).slice'"; }
 container_cgroup() {
   echo "$(pod_cgroup "$1")/cri-containerd-$(kubectl get pod "$1" -o 'jsonpath={.status.containerStatuses[0].containerID}' | cut -d/ -f3).scope"
 }
 node_holds() { [[ $(guest "cat $1") == "$2" ]] || { guest "grep -H '' $1" && false; }; }
+advertises() { shows '.status.allocatable["ullage.io/reclaimed-millicpu"] | . != null and . != "0"' node node1; }
+
+# places POD...: each one's container, and where that runs.
+places() {
+  local name
+  for name; do
+    echo "$name $(kubectl get pod "$name" -o 'jsonpath={.status.containerStatuses[0].containerID}')" \
+      "$(guest "cat $(container_cgroup "$name")/cpuset.{cpus,mems}.effective" | xargs)"
+  done
+}
