@@ -136,11 +136,7 @@ public final class NodeAgent implements AutoCloseable {
         initial = mode.adapt(settings);
         Path socket = AgentSocket.in(options.runDir());
         takeDirectories(socket);
-        if (options.observing() && mode.followsKubelet()) {
-            Restorer.releasePods(new Ledger(new StateDirectory(options.stateDir()), runtime::nowNs), notices);
-        }
-        StateStore store = options.observing() ? StateStore.NONE : new StateDirectory(options.stateDir());
-        var ledger = new Ledger(store, runtime::nowNs);
+        Ledger ledger = openLedger();
         events = own(new EventLog(runtime, options.stateDir(), echo.andThen(this::journal)));
         Optional<GroupPrincipal> members = batchGroup();
         Optional<MetricsServer> metricsServer = bindMetrics();
@@ -336,6 +332,15 @@ public final class NodeAgent implements AutoCloseable {
         if (health.stuckThread().isEmpty()) {
             SdNotify.sayAlive();
         }
+    }
+
+    /** An agent that observes stores nothing. Beside a kubelet it first undoes what one that lent has left. */
+    private Ledger openLedger() {
+        if (options.observing() && mode.followsKubelet()) {
+            Restorer.releasePods(new Ledger(new StateDirectory(options.stateDir()), runtime::nowNs), notices);
+        }
+        return new Ledger(
+                options.observing() ? StateStore.NONE : new StateDirectory(options.stateDir()), runtime::nowNs);
     }
 
     /** Takes new settings. If they cannot be read, the old ones stay in force. */

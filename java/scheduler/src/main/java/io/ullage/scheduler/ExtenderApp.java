@@ -1,5 +1,7 @@
 package io.ullage.scheduler;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import com.google.common.collect.Maps;
 import io.ullage.core.failure.Failure;
@@ -78,7 +80,7 @@ public final class ExtenderApp implements AutoCloseable {
         server = new JsonServer(
                 options.server(),
                 new JsonServer.Service(
-                        Map.copyOf(Maps.transformEntries(verbs, metrics::timed)),
+                        Maps.toMap(verbs.keySet(), verb -> metrics.timed(verb, requireNonNull(verbs.get(verb)))),
                         () -> isActive() ? Optional.empty() : Optional.of("not the active replica"),
                         Map.of("metrics", metrics::page),
                         "set nodeCacheCapable: true"));

@@ -246,7 +246,11 @@ class LogFormatTest {
                                         new ProcessId(7, 9),
                                         List.of(),
                                         new Priorities(0, 0, 0, 0, IdSet.of(0, 1)),
-                                        Map.of(8, new Priorities(3, 5, 0, 0, IdSet.of(1)))))),
+                                        Map.of(8, new Priorities(3, 5, 0, 0, IdSet.of(1)))))));
+    }
+
+    static Stream<Arguments> laterEventFormats() {
+        return Stream.of(
                 Arguments.of(
                         "version-2/events.log",
                         new EventFormat(),
@@ -260,7 +264,7 @@ class LogFormatTest {
     }
 
     @ParameterizedTest
-    @MethodSource({"formats", "laterFormats"})
+    @MethodSource({"formats", "laterFormats", "laterEventFormats"})
     <T> void opensWhatEachReleaseWroteAndWhatThisOneWrites(String name, LogFormat<T> format, List<T> records)
             throws IOException {
         var expected = new LogFormat.Contents<>("boot", records, false);

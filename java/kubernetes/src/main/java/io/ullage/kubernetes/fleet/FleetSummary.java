@@ -27,7 +27,7 @@ public record FleetSummary(List<PoolRow> pools, List<NodeRow> nodes) {
     public record PoolRow(
             String namespace, String name, int nodes, long lendingNodes, long staleNodes, AgentLease.Figures figures) {}
 
-    /** @param state {@code lending}, {@code observing} or {@code stale} */
+    /** @param state "lending", "observing" or "stale" */
     public record NodeRow(
             String name,
             String namespace,

@@ -186,15 +186,20 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
                         ? Field.perMille(counted.growth(Field.CPU_USAGE_USEC), elapsedNs)
                         : Field.UNKNOWN,
                 elapsedNs);
-        MachineShortfall shortfall = watched.surrounding().rows().isEmpty()
-                ? MachineShortfall.NONE
-                : MachineShortfall.of(machine, MemoryCounters.ordinaryBytes(meminfo::value), all, capacityBytes);
+        MachineShortfall shortfall = shortfall(watched, machine, all, capacityBytes);
         var reading = new MemoryLending.Reading(
                 estimator.next(sample, capacityBytes - shortfall.freeBytes(), reserveBytes),
                 shortfall.lendableBytes(),
                 Math.max(0, machine().value(Field.MEMORY_SWAP_FREE_BYTES)),
                 elapsedNs);
         return withFloors(reading, watched.floors());
+    }
+
+    private MachineShortfall shortfall(
+            MemorySources watched, MemoryAccount machine, MemoryAccount all, long capacityBytes) {
+        return watched.surrounding().rows().isEmpty()
+                ? MachineShortfall.NONE
+                : MachineShortfall.of(machine, MemoryCounters.ordinaryBytes(meminfo::value), all, capacityBytes);
     }
 
     private void reportLag(long lagBytes) {
