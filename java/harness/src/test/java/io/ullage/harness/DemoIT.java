@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
@@ -42,6 +43,26 @@ class DemoIT {
                         && arm.get("p99Usec").asLong() >= arm.get("p50Usec").asLong());
         assertThat(result.at("/arms/0/batchShare").asDouble()).isZero();
         assertThat(result.at("/arms/1/batchShare").asDouble()).isPositive();
+    }
+
+    @Test
+    void playsADayUnderEveryArm() throws Exception {
+        Assume.twoCpusOrMore();
+        try (var box = Assume.sandbox("cgroup")) {
+            Files.writeString(box.directory.resolve("day.txt"), "10 20\n20 30\n10 20\n");
+            JsonNode result = box.ullage(
+                            "demo", "--scenario", "day", "--trace", "day.txt", "--seconds", "6", "-o", "json")
+                    .json();
+
+            assertThat(result.get("arms").findValuesAsText("name"))
+                    .containsExactly("alone", "static", "idle", "ullage");
+            assertThat(result.findValuesAsText("serviceKilled")).hasSize(7).containsOnly("false");
+            assertThat(result.at("/arms/0/samples").findValues("serviceBytes"))
+                    .anyMatch(bytes -> bytes.asLong() > 600 * Amounts.MIB);
+            assertThat(result.at("/arms/3/samples").findValues("loanBytes")).anyMatch(bytes -> bytes.asLong() > 0);
+            assertThat(result.at("/smallJobs").findValues("batchCpuSeconds"))
+                    .anyMatch(seconds -> seconds.asDouble() > 0);
+        }
     }
 
     @ParameterizedTest

@@ -3,14 +3,12 @@ package io.ullage.cli.demo;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.cli.output.Terminal;
-import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.sampling.Medians;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.topology.IdSet;
 import io.ullage.linux.host.BackendFactory;
-import io.ullage.linux.kernel.Polling;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -32,18 +30,20 @@ import org.jspecify.annotations.Nullable;
 public final class Comparison {
     private static final Duration SHORTEST_TURN = Duration.ofSeconds(1);
     private static final int USUAL_ROUNDS = 9;
-    private static final Path ON_DISK = Path.of("/var/tmp");
 
     /** What the service and batch compete for. */
     public enum Subject {
         CPU,
         MEMORY,
         NETWORK,
-        DISK;
+        DISK,
+
+        /** {@link DayComparison} plays it. Here it only names what was skipped. */
+        DAY;
 
         Duration setUp() {
             return switch (this) {
-                case CPU -> CpuScenario.SET_UP;
+                case CPU, DAY -> CpuScenario.SET_UP;
                 case MEMORY -> MemoryScenario.SET_UP;
                 case NETWORK -> NetworkScenario.SET_UP;
                 case DISK -> DiskScenario.SET_UP;
@@ -107,7 +107,7 @@ public final class Comparison {
         try (var stage = new DemoEnvironment(
                 slice,
                 subject == Subject.MEMORY || subject == Subject.DISK
-                        ? ON_DISK
+                        ? DemoEnvironment.ON_DISK
                         : Path.of(System.getProperty("java.io.tmpdir")))) {
             Map<Arm, List<TrialResult>> turns = playAll(stage, subject, settings, arms, rounds, length);
             return new Result(
@@ -132,7 +132,7 @@ public final class Comparison {
         }
         Optional<String> problem = wanted == Subject.NETWORK
                 ? Link.problem()
-                : wanted == Subject.DISK ? DiskScenario.problem(ON_DISK) : Optional.empty();
+                : wanted == Subject.DISK ? DiskScenario.problem(DemoEnvironment.ON_DISK) : Optional.empty();
         problem.ifPresent(why -> skipped.add("the " + wanted.name().toLowerCase(Locale.ROOT) + " scenario: " + why));
         return problem.isPresent() ? Subject.CPU : wanted;
     }
@@ -178,10 +178,7 @@ public final class Comparison {
                 }
             }
         } catch (RuntimeException e) {
-            // Ctrl-C reaches the loads first.
-            throw Polling.until(Duration.ofMillis(200), stage::isClosed)
-                    ? Failure.failed("the demo was interrupted")
-                    : e;
+            throw stage.explain(e);
         }
         return turns;
     }
@@ -230,7 +227,7 @@ public final class Comparison {
                 .orElse(null);
     }
 
-    private static double rounded(double value) {
+    static double rounded(double value) {
         return Math.round(value * 1000) / 1000.0;
     }
 }

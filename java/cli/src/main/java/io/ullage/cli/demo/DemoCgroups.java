@@ -116,9 +116,23 @@ final class DemoCgroups implements AutoCloseable {
     }
 
     long serviceMemoryBytes() {
-        return KernelFiles.readNumber(child(SERVICE)
+        return memoryBytesOf(SERVICE);
+    }
+
+    /** That of whichever arm is playing. */
+    long batchMemoryBytes() {
+        return Math.max(0, memoryBytesOf("") - serviceMemoryBytes());
+    }
+
+    private long memoryBytesOf(String path) {
+        return KernelFiles.readNumber(child(path)
                         .file(Controller.MEMORY, child("").isV2() ? "memory.current" : "memory.usage_in_bytes"))
                 .orElseThrow();
+    }
+
+    /** Gives the fixed partition the lowest priority too. */
+    void demoteStaticBatch() {
+        files().setLowestPriority(child(Arm.STATIC.label()), useIdle);
     }
 
     private Cgroup create(String path) {

@@ -1,7 +1,9 @@
 package io.ullage.cli.demo;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Lists;
 import com.google.common.io.MoreFiles;
 import io.ullage.agent.rpc.PodSpecMapper;
 import io.ullage.agent.transport.AgentSocket;
@@ -22,7 +24,13 @@ import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Signal;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -35,13 +43,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Everything that the demo makes, and the one place that takes it away again, after Ctrl-C too. */
 final class DemoEnvironment implements AutoCloseable {
-    private static final Path LIB = Path.of(System.getProperty("ullage.lib"));
+    static final Path ON_DISK = Path.of("/var/tmp");
+    static final Path LIB = Path.of(System.getProperty("ullage.lib"));
     private static final String NAMESPACES = "namespaces";
     private static final Duration AGENT_TIMEOUT = Duration.ofMinutes(3);
 
     final DemoCgroups slice;
     final Path directory;
     private final List<LoadProcess> children = new ArrayList<>();
+    private final List<LoadProcess> jobs = new ArrayList<>();
+    private int metricsPort;
     private @Nullable LoadProcess agent;
     private @Nullable AgentClient client;
     private @Nullable Link link;
@@ -87,6 +98,9 @@ final class DemoEnvironment implements AutoCloseable {
                                         guard.stallPercent(),
                                         guard.memoryReserveBytes())
                         + (link == null ? "" : Link.settings(directory.resolve(NAMESPACES))));
+        try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            metricsPort = free.getLocalPort();
+        }
         // Without cgroups, its own affinity is how the agent learns of the slice.
         ProcessPriorities.setAffinity(Procfs.ownPid(), slice.cpus());
         agent = new LoadProcess(
@@ -103,7 +117,7 @@ final class DemoEnvironment implements AutoCloseable {
                                 "--cgroup-root",
                                 slice.cgroupRoot(),
                                 "--metrics",
-                                "off",
+                                "127.0.0.1:" + metricsPort,
                                 "--until-stdin-closes")
                         .redirectError(directory.resolve("agent.log").toFile())
                         .start());
@@ -121,6 +135,60 @@ final class DemoEnvironment implements AutoCloseable {
         children.removeIf(earlier -> !earlier.isAlive());
         children.add(child);
         return child;
+    }
+
+    /** Starts a command that ends by itself, or else with {@link #endJobs}. */
+    synchronized LoadProcess startJob(List<String> command) {
+        requireOpen();
+        LoadProcess job = LoadProcess.of("job", new ProcessBuilder(command), directory.resolve("loads.log"));
+        jobs.add(job);
+        return job;
+    }
+
+    /** Hands a command to the agent's queue, as a user would. */
+    void queue(List<String> command) {
+        startJob(Stream.concat(
+                        Stream.of(
+                                LIB.resolve("../bin/ullage").toString(),
+                                "batch",
+                                "--run-dir",
+                                directory.toString(),
+                                "--retries",
+                                "100",
+                                "--"),
+                        command.stream())
+                .toList());
+    }
+
+    /** The newest go first, since they wait, and would start in the place of the others. */
+    synchronized void endJobs() {
+        Lists.reverse(jobs).forEach(job -> job.signal(Signal.KILL));
+        jobs.forEach(LoadProcess::close);
+        jobs.clear();
+    }
+
+    Path newDirectory() {
+        try {
+            return Files.createTempDirectory(directory, "turn");
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    long loanBytes() {
+        String name = "ullage_loan_memory_bytes ";
+        try (var metrics = new BufferedReader(new InputStreamReader(
+                URI.create("http://127.0.0.1:" + metricsPort + "/metrics")
+                        .toURL()
+                        .openStream(),
+                UTF_8))) {
+            return (long) metrics.lines()
+                    .filter(line -> line.startsWith(name))
+                    .mapToDouble(line -> Double.parseDouble(line.substring(name.length())))
+                    .sum();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     /** Starts batch jobs, placed as the arm says. */
@@ -184,7 +252,14 @@ final class DemoEnvironment implements AutoCloseable {
         return result;
     }
 
-    synchronized boolean isClosed() {
+    /** Ctrl-C reaches the loads first, so their end may be only that. */
+    RuntimeException explain(RuntimeException failure) {
+        return Polling.until(Duration.ofMillis(200), this::isClosed)
+                ? Failure.failed("the demo was interrupted")
+                : failure;
+    }
+
+    private synchronized boolean isClosed() {
         return closed;
     }
 
@@ -200,6 +275,7 @@ final class DemoEnvironment implements AutoCloseable {
             return;
         }
         closed = true;
+        endJobs();
         children.forEach(child -> child.signal(Signal.KILL));
         if (agent != null) {
             agent.finish(Duration.ofSeconds(30)); // It thaws what it froze, which could otherwise not die.

@@ -92,11 +92,11 @@ public final class DemoText {
         return cells == 0 ? "" : "█".repeat(cells) + " ";
     }
 
-    private static String millis(@Nullable Long usec) {
+    static String millis(@Nullable Long usec) {
         return usec == null ? "" : format(usec < 100_000 ? "%.2f" : "%.0f", usec / 1000.0);
     }
 
-    private static String format(String pattern, double value) {
+    static String format(String pattern, double value) {
         return String.format(Locale.ROOT, pattern, value);
     }
 }

@@ -12,9 +12,11 @@ import java.io.PrintStream;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
 /** A process of the demo's, which takes a command a line and answers each. It ends when its input does. */
@@ -45,22 +47,31 @@ public final class LoadProcess implements AutoCloseable {
     }
 
     public static LoadProcess ofLoad(List<String> prefix, Class<?> load, String classPath, Path errorLog) {
-        var builder = new ProcessBuilder(
+        var builder = new ProcessBuilder(new ArrayList<>(javaCommand(load, classPath, "-Xmx32m")));
+        builder.command().addAll(0, prefix);
+        builder.environment().put("MALLOC_MMAP_THRESHOLD_", "65536"); // So that freed memory goes back to the kernel.
+        return of(load.getSimpleName(), builder, errorLog);
+    }
+
+    static List<String> javaCommand(Class<?> main, String classPath, String heapOption) {
+        return List.of(
                 Path.of(System.getProperty("java.home"), "bin/java").toString(),
                 "-XX:+UseSerialGC",
                 "-XX:TieredStopAtLevel=1",
                 "-XX:-UsePerfData",
                 "-Xlog:disable",
-                "-Xmx32m",
-                "-XX:MaxDirectMemorySize=512m",
+                heapOption,
+                "-XX:MaxDirectMemorySize=768m",
+                "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED",
                 "-cp",
                 classPath,
-                load.getName());
-        builder.command().addAll(0, prefix);
-        builder.environment().put("MALLOC_MMAP_THRESHOLD_", "65536"); // So that freed memory goes back to the kernel.
+                main.getName());
+    }
+
+    static LoadProcess of(String name, ProcessBuilder builder, Path errorLog) {
         try {
             return new LoadProcess(
-                    load.getSimpleName(),
+                    name,
                     builder.redirectError(ProcessBuilder.Redirect.appendTo(errorLog.toFile()))
                             .start());
         } catch (IOException e) {
@@ -75,6 +86,10 @@ public final class LoadProcess implements AutoCloseable {
 
     public int pid() {
         return (int) process.pid();
+    }
+
+    CompletableFuture<Integer> exitStatus() {
+        return process.onExit().thenApply(Process::exitValue);
     }
 
     public boolean isAlive() {

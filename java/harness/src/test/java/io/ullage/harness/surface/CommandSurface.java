@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.introspect.BeanPropertyDefinition;
 import io.ullage.cli.Main;
 import io.ullage.cli.demo.Comparison;
+import io.ullage.cli.demo.DayComparison;
 import io.ullage.harness.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -114,6 +115,7 @@ final class CommandSurface {
         addOutput("delete", "a");
         // The demo takes too long to run for this.
         addFields("json demo ", JSON.constructType(Comparison.Result.class));
+        addFields("json demo ", JSON.constructType(DayComparison.Result.class));
     }
 
     /**

@@ -12,6 +12,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.function.LongConsumer;
+import java.util.function.LongUnaryOperator;
 import org.HdrHistogram.Histogram;
 
 /**
@@ -37,13 +38,16 @@ public final class ClientLoad {
 
     public static void main(String[] args) throws IOException, InterruptedException, ExecutionException {
         var client = new ClientLoad(new ArrayList<>());
-        CommandLoop.run((command, arguments) -> command.equals("connect")
-                ? client.connect(Path.of(arguments))
-                : client.load(
+        CommandLoop.run((command, arguments) -> switch (command) {
+            case "connect" -> client.connect(Path.of(arguments));
+            case "follow" -> client.follow(CommandLoop.numbers(arguments));
+            default ->
+                client.load(
                         CommandLoop.number(arguments, 0),
                         CommandLoop.number(arguments, 1),
                         CommandLoop.number(arguments, 2),
-                        CommandLoop.number(arguments, 3)));
+                        CommandLoop.number(arguments, 3));
+        });
     }
 
     public String connect(Path socket) throws IOException {
@@ -58,8 +62,20 @@ public final class ClientLoad {
         return percentiles(measure(seed, lengthNs, calmPerSecond, burstPerSecond));
     }
 
+    /** Takes a time, and the rates a second that follow each other in it. */
+    private String follow(long[] timeAndRates) throws IOException, InterruptedException, ExecutionException {
+        long lengthNs = timeAndRates[0];
+        return percentiles(measure(
+                1, lengthNs, offsetNs -> timeAndRates[1 + (int) (offsetNs * (timeAndRates.length - 1) / lengthNs)]));
+    }
+
     /** Returns the latencies of one turn, in microseconds. */
     public Histogram measure(long seed, long lengthNs, long calmPerSecond, long burstPerSecond)
+            throws IOException, InterruptedException, ExecutionException {
+        return measure(seed, lengthNs, offsetNs -> offsetNs / PHASE_NS % 2 == 0 ? calmPerSecond : burstPerSecond);
+    }
+
+    private Histogram measure(long seed, long lengthNs, LongUnaryOperator rateAt)
             throws IOException, InterruptedException, ExecutionException {
         List<Future<Histogram>> receivers = connections.stream()
                 .map(connection -> CommandLoop.inBackground(() -> receiveAll(connection)))
@@ -71,7 +87,7 @@ public final class ClientLoad {
         for (int sent = 0; offsetNs < lengthNs; sent++) {
             CommandLoop.sleepUntil(startNs + offsetNs);
             CommandLoop.send(connections.get(sent % connections.size()), message, startNs + offsetNs);
-            long perSecond = offsetNs / PHASE_NS % 2 == 0 ? calmPerSecond : burstPerSecond;
+            long perSecond = rateAt.applyAsLong(offsetNs);
             offsetNs += (long) (random.nextExponential() * 1e9 / (double) perSecond);
         }
         var all = new Histogram(2);

@@ -13,6 +13,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
 /** Answers each line of standard input with one of standard output, and ends the process with the input. */
 public final class CommandLoop {
@@ -30,6 +31,10 @@ public final class CommandLoop {
             String[] parts = (line + " ").split(" ", 2);
             System.out.println(handler.handle(parts[0], parts[1].strip()));
         }
+    }
+
+    static long[] numbers(String arguments) {
+        return Stream.of(arguments.split(" ", -1)).mapToLong(Long::parseLong).toArray();
     }
 
     public static long number(String arguments, int index) {

@@ -18,6 +18,7 @@ import java.util.SplittableRandom;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
+import org.agrona.BufferUtil;
 import org.jspecify.annotations.Nullable;
 
 /** A service with two threads. Each request hashes for a fixed amount of work, and may read pages of a mapped file. */
@@ -43,6 +44,8 @@ public final class ServerLoad {
                             CommandLoop.number(arguments, 1),
                             Path.of(arguments.split(" ", 3)[2]));
                 case "grow" -> server.grow(CommandLoop.number(arguments, 0) / CHUNK, CommandLoop.number(arguments, 1));
+                case "follow" -> server.follow(CommandLoop.numbers(arguments));
+                case "load" -> requireNonNull(server.hot).load();
                 default -> server.reset();
             }
             return "done";
@@ -81,6 +84,24 @@ public final class ServerLoad {
         for (long chunk = 0; chunk < chunks; chunk++) {
             CommandLoop.sleepUntil(startNs + overNs * chunk / chunks);
             heap.add(ByteBuffer.allocateDirect(CHUNK));
+        }
+    }
+
+    /** Takes a time, and the sizes in MiB that the heap goes through in it. It moves evenly from each to the next. */
+    private void follow(long[] timeAndSizes) {
+        long startNs = System.nanoTime();
+        int steps = timeAndSizes.length - 1;
+        long stepNs = timeAndSizes[0] / steps;
+        for (int step = 0; step < steps; step++) {
+            long change = timeAndSizes[step + 1] - heap.size();
+            for (long moved = 0; moved < Math.abs(change); moved++) {
+                CommandLoop.sleepUntil(startNs + stepNs * step + stepNs * moved / Math.abs(change));
+                if (change > 0) {
+                    heap.add(ByteBuffer.allocateDirect(CHUNK));
+                } else {
+                    BufferUtil.free(heap.remove(heap.size() - 1));
+                }
+            }
         }
     }
 
