@@ -40,7 +40,10 @@ class ManifestsIT {
                 Manifest manifest = generator.next(number);
                 ApiServer.Reply reply =
                         plane.api.post(manifest.collection() + "?dryRun=All&fieldValidation=Strict", manifest.object());
-                assertThat(reply.status()).as(reply.message()).isIn(201, 400, 403, 422);
+                // As on GKE, a critical priority needs a quota, and the server calls the lack of one its own fault.
+                if (!reply.message().startsWith("insufficient quota")) {
+                    assertThat(reply.status()).as(reply.message()).isIn(201, 400, 403, 422);
+                }
                 if (reply.isOk()) {
                     accepted.add(manifest);
                     compare(manifest, reply.body(), disagreements);
