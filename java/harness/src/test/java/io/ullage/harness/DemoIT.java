@@ -49,7 +49,7 @@ class DemoIT {
     void playsADayUnderEveryArm() throws Exception {
         Assume.twoCpusOrMore();
         try (var box = Assume.sandbox("cgroup")) {
-            Files.writeString(box.directory.resolve("day.txt"), "10 20\n20 30\n10 20\n");
+            Files.writeString(box.directory.resolve("day.txt"), "10 20\n20 30\n20 30\n20 30\n20 30\n");
             JsonNode result = box.ullage(
                             "demo", "--scenario", "day", "--trace", "day.txt", "--seconds", "6", "-o", "json")
                     .json();

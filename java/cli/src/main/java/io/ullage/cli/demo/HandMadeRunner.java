@@ -33,6 +33,7 @@ final class HandMadeRunner implements AutoCloseable {
         this.start = start;
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // A job tells of its end only through the next fill.
     synchronized void fill() {
         while (!closed && running < slots) {
             Backlog.Job job = waiting.stream()
@@ -45,7 +46,7 @@ final class HandMadeRunner implements AutoCloseable {
             waiting.remove(job);
             running++;
             freeBytes -= size.applyAsLong(job);
-            CompletableFuture<?> unused = start.apply(job).thenAcceptAsync(status -> ended(job, status));
+            start.apply(job).thenAcceptAsync(status -> ended(job, status));
         }
     }
 
