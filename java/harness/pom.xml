@@ -40,7 +40,9 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
-          <argLine>${test.jvm}</argLine>
+          <argLine>${test.jvm} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+          <!-- Most of these tests wait on real programs, and each has cgroups of its own. -->
+          <forkCount>2</forkCount>
         </configuration>
         <executions>
           <execution>
