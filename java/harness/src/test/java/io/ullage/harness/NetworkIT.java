@@ -211,7 +211,7 @@ class NetworkIT {
     }
 
     @Test
-    void theDemoComparesThreeArmsOnItsOwnLink() throws Exception {
+    void theDemoComparesFourArmsOnItsOwnLink() throws Exception {
         assumeTrue(ScratchCgroup.isAvailable() && Link.problem().isEmpty(), "needs root, cgroups, tc and nft");
         try (var box = Assume.sandbox("process")) {
             JsonNode result = box.ullage(
@@ -220,8 +220,8 @@ class NetworkIT {
 
             assertThat(result.get("arms"))
                     .map(arm -> arm.get("name").asText() + " " + arm.get("linkMbps"))
-                    .containsExactly("alone 100", "unmanaged 100", "ullage 100");
-            assertThat(result.at("/arms/2/batchMbps").asDouble()).isPositive();
+                    .containsExactly("alone 100", "unmanaged 100", "static 100", "ullage 100");
+            assertThat(result.at("/arms/3/batchMbps").asDouble()).isPositive();
         }
     }
 }

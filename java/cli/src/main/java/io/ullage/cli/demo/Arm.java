@@ -6,7 +6,7 @@ import java.util.Locale;
 public enum Arm {
     ALONE("no batch work"),
     UNMANAGED("batch as an equal"),
-    STATIC("a fixed partition"),
+    STATIC("a fixed share, set by hand"),
     IDLE("the kernel's lowest priority"),
     ULLAGE("lent by the agent");
 

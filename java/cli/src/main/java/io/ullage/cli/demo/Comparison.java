@@ -137,15 +137,13 @@ public final class Comparison {
         return problem.isPresent() ? Subject.CPU : wanted;
     }
 
-    /** A CPU partition and a CPU priority do nothing for a link. */
+    /** A CPU priority does nothing for a link. */
     private static List<Arm> arms(Subject subject, Set<Arm> rivals, DemoCgroups slice, List<String> skipped) {
         List<Arm> arms = new ArrayList<>(Arrays.stream(Arm.values())
                 .filter(arm -> arm == Arm.ALONE || arm == Arm.ULLAGE || rivals.contains(arm))
                 .toList());
         if (subject == Subject.NETWORK) {
-            arms.removeAll(List.of(Arm.STATIC, Arm.IDLE));
-        } else if (subject == Subject.DISK) {
-            arms.remove(Arm.STATIC);
+            arms.remove(Arm.IDLE);
         } else if (subject == Subject.CPU && slice.cpus().size() < 2 && arms.remove(Arm.STATIC)) {
             skipped.add("the static arm: one CPU cannot be partitioned");
         }

@@ -4,16 +4,20 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.topology.IdSet;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.V2Files;
+import io.ullage.linux.disk.BlockIo;
+import io.ullage.linux.disk.Disks;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.topology.SysfsTopology;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -113,6 +117,10 @@ final class DemoCgroups implements AutoCloseable {
 
     void capStaticBatch(long bytes) {
         files().setMemoryLimit(child(Arm.STATIC.label()), bytes);
+    }
+
+    void capStaticBatch(Path onDisk, DiskRate rate) {
+        Disks.OF_THIS_MACHINE.behind(onDisk).forEach(disk -> new BlockIo(child(Arm.STATIC.label())).cap(disk, rate));
     }
 
     long serviceMemoryBytes() {

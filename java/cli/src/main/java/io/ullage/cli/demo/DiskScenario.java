@@ -3,12 +3,15 @@ package io.ullage.cli.demo;
 import io.ullage.cli.demo.load.DiskLoad;
 import io.ullage.core.failure.Failure;
 import io.ullage.core.quantity.Amounts;
+import io.ullage.core.quantity.DiskRate;
+import io.ullage.core.sampling.Medians;
 import io.ullage.linux.disk.Disks;
 import io.ullage.linux.process.ProcessPriorities;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -25,11 +28,19 @@ final class DiskScenario implements Scenario {
     private static final int READS_PER_SECOND = 400;
     private static final Duration RAMP = Duration.ofMillis(500);
 
+    private static final double P99_OVER_ALONE = 1.5;
+
+    private final DemoCgroups slice;
+    private final Path file;
+    private final FixedCapSearch fixedCap = new FixedCapSearch(256 * Amounts.MIB);
+    private final List<Long> aloneP99Usec = new ArrayList<>();
     private final LoadProcess service;
     private final Map<Arm, LoadProcess> jobs = new EnumMap<>(Arm.class);
 
     DiskScenario(DemoEnvironment stage, List<Arm> arms) throws IOException {
-        Path file = write(stage.directory.resolve("data"));
+        slice = stage.slice;
+        slice.demoteStaticBatch();
+        file = write(stage.directory.resolve("data"));
         service = stage.start(DiskLoad.class);
         service.answer();
         stage.slice.placeService(service.pid());
@@ -73,12 +84,20 @@ final class DiskScenario implements Scenario {
     @Override
     public TrialResult play(Arm arm, long seed, Duration length) {
         Optional<LoadProcess> job = Optional.ofNullable(jobs.get(arm));
+        if (arm == Arm.STATIC) {
+            slice.capStaticBatch(file, new DiskRate(Math.max(Amounts.MIB, fixedCap.bytes()), Long.MAX_VALUE));
+        }
         job.ifPresent(
                 batch -> batch.ask("stream", STREAMS, length.plusSeconds(30).toNanos()));
         service.ask("probe", -seed, RAMP.toNanos(), READS_PER_SECOND);
         service.send("probe", seed, length.toNanos(), READS_PER_SECOND);
         double busy = mbps(job, length);
         Service.Latency latency = Service.Latency.parse(service.answer());
+        if (arm == Arm.ALONE) {
+            aloneP99Usec.add(latency.p99Usec());
+        } else if (arm == Arm.STATIC) {
+            Medians.of(aloneP99Usec).ifPresent(alone -> fixedCap.move(latency.p99Usec() <= P99_OVER_ALONE * alone));
+        }
         LockSupport.parkNanos(job.isPresent() ? RAMP.toNanos() : 0);
         double idle = mbps(job, RAMP.plusMillis(200));
         job.ifPresent(batch -> batch.ask("rest"));

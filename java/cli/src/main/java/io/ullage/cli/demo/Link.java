@@ -13,14 +13,16 @@ import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
- * Two network namespaces of the demo's own, joined by two links of 100 Mbit/s: one for the agent to manage, and one for
- * the other arms. The limit is at the far end, as a switch's would be. Both vanish with the processes that hold them.
+ * Two network namespaces of the demo's own, joined by links of 100 Mbit/s: one for the agent to manage, one that is
+ * shaped by hand, and a plain one. The limit is at the far end, as a switch's would be. All vanish with the processes
+ * that hold them.
  */
 public final class Link implements AutoCloseable {
     public static final int MBPS = 100;
     public static final String NAMESPACE = "near";
     public static final String MANAGED = "managed";
     public static final String PLAIN = "plain";
+    static final String BY_HAND = "by-hand";
 
     public final NetTools near;
     public final NetTools far;
@@ -37,6 +39,7 @@ public final class Link implements AutoCloseable {
                     Path.of(requireNonNull(near.namespaceFile())));
             join(MANAGED);
             join(PLAIN);
+            join(BY_HAND);
         } catch (IOException | RuntimeException e) {
             close();
             throw e;
@@ -80,8 +83,23 @@ public final class Link implements AutoCloseable {
                 """.formatted(name, MBPS), "tc", "-batch", "-");
     }
 
+    /** What an operator would write: HTB just below the link's rate, with a class for batch that borrows last. */
+    void shapeByHand(int serviceMbps, int batchPort) {
+        near.run("""
+                qdisc add dev %1$s root handle 1: htb default 2
+                class add dev %1$s parent 1: classid 1:1 htb rate %2$dmbit burst 32k cburst 32k quantum 1514
+                class add dev %1$s parent 1:1 classid 1:2 htb rate %3$dmbit ceil %2$dmbit burst 32k cburst 32k quantum 1514 prio 0
+                class add dev %1$s parent 1:1 classid 1:3 htb rate 1mbit ceil %2$dmbit burst 32k cburst 32k quantum 1514 prio 7
+                filter add dev %1$s parent 1: protocol ip u32 match ip dport %4$d 0xffff flowid 1:3
+                """.formatted(BY_HAND, MBPS * 97 / 100, serviceMbps * 11 / 10, batchPort), "tc", "-batch", "-");
+    }
+
     private static String nearAddress(String link) {
-        return link.equals(MANAGED) ? "192.0.2.1" : "198.51.100.1";
+        return switch (link) {
+            case MANAGED -> "192.0.2.1";
+            case PLAIN -> "198.51.100.1";
+            default -> "203.0.113.1";
+        };
     }
 
     public static String farAddress(String link) {

@@ -31,6 +31,7 @@ public final class NetworkScenario implements Scenario {
     NetworkScenario(DemoEnvironment stage, Link link, List<Arm> arms) {
         sink = start(stage, link.far);
         sink.ask("listen");
+        link.shapeByHand(BOOKED_MBPS, NetLoad.FLOOD_PORT);
         for (Arm arm : arms) {
             services.put(arm, start(stage, link.near));
             if (arm != Arm.ALONE) {
@@ -52,7 +53,12 @@ public final class NetworkScenario implements Scenario {
 
     @Override
     public TrialResult play(Arm arm, long seed, Duration length) {
-        String address = Link.farAddress(arm == Arm.ULLAGE ? Link.MANAGED : Link.PLAIN);
+        String address = Link.farAddress(
+                switch (arm) {
+                    case ULLAGE -> Link.MANAGED;
+                    case STATIC -> Link.BY_HAND;
+                    default -> Link.PLAIN;
+                });
         LoadProcess service = requireNonNull(services.get(arm));
         Optional<LoadProcess> job = Optional.ofNullable(jobs.get(arm));
         job.ifPresent(batch -> batch.ask("flood", address, FLOWS));

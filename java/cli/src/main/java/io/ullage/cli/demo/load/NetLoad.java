@@ -17,8 +17,8 @@ import java.util.concurrent.atomic.AtomicLong;
 
 /** Either end of a link: a sink that counts and echoes, or a sender that floods, streams or pings. */
 public final class NetLoad {
+    public static final int FLOOD_PORT = 7002;
     private static final int STREAM_PORT = 7001;
-    private static final int FLOOD_PORT = 7002;
     private static final int ECHO_PORT = 7003;
     private static final int PINGS_PER_SECOND = 500;
     private static final long LONGEST_NS = TimeUnit.HOURS.toNanos(1);
