@@ -29,6 +29,9 @@ public final class Bench implements Callable<Integer> {
     private record Entry(String name, String about, boolean needsCgroups, Body body) {}
 
     private static final List<Entry> ALL = List.of(
+            new Entry("day-steady", "a backlog beside a service whose memory is steady", true, DayBench::steady),
+            new Entry("day-swinging", "the same where its peak is twice its mean", true, DayBench::swinging),
+            new Entry("day-spiky", "the same where it is three times", true, DayBench::spiky),
             new Entry(
                     "kernels", "libullage's set and ring kernels against Java, under JMH", false, NativeOpsBench::run),
             new Entry(

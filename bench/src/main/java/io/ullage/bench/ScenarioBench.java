@@ -23,10 +23,14 @@ final class ScenarioBench {
     private ScenarioBench() {}
 
     static List<Figure> memory(boolean quick) throws IOException {
-        Map<String, JsonNode> arms = demo("memory", "backend: cgroup", "idle", quick);
+        Map<String, JsonNode> arms = demo("memory", "backend: cgroup", "idle,static", quick);
         return List.of(
                 over(Target.MEMORY_OVER_ALONE, arms, "alone"),
-                share(Target.UNUSED_MEMORY_LENT, arms),
+                over(Target.OVER_FIXED_SHARE, arms, "static"),
+                Target.UNUSED_MEMORY_LENT.measured(
+                        figure(arms, "ullage", "batchShare"),
+                        "the mean of all rounds; under a fixed cap, %.2f",
+                        figure(arms, "static", "batchShare")),
                 Target.SERVICES_KILLED.measured(
                         figure(arms, "ullage", "servicesKilled"),
                         "%.0f batch jobs killed; with the idle class alone, p99 is %.2f ms",
@@ -43,7 +47,7 @@ final class ScenarioBench {
         if (problem.isPresent()) {
             return List.of(Target.BOOKED_RATE_KEPT.skipped(problem.get()));
         }
-        Map<String, JsonNode> arms = demo("network", "backend: cgroup", "unmanaged", quick);
+        Map<String, JsonNode> arms = demo("network", "backend: cgroup", "unmanaged,static", quick);
         return List.of(
                 Target.BOOKED_RATE_KEPT.measured(
                         figure(arms, "ullage", "serviceMbps") / NetworkScenario.BOOKED_MBPS,
@@ -55,11 +59,15 @@ final class ScenarioBench {
                         "%s against %s",
                         spread(arms, "unmanaged"),
                         spread(arms, "ullage")),
-                share(Target.IDLE_LINK_LENT, arms));
+                over(Target.OVER_FIXED_SHARE, arms, "static"),
+                Target.IDLE_LINK_LENT.measured(
+                        figure(arms, "ullage", "batchShare"),
+                        "the mean of all rounds; under HTB by hand, %.2f",
+                        figure(arms, "static", "batchShare")));
     }
 
     static List<Figure> disk(boolean quick) throws IOException {
-        Map<String, JsonNode> arms = demo("disk", "backend: cgroup", "unmanaged", quick);
+        Map<String, JsonNode> arms = demo("disk", "backend: cgroup", "unmanaged,static", quick);
         return List.of(
                 Target.DISK_OVER_ALONE.measured(
                         figure(arms, "ullage", "p99Usec") / figure(arms, "alone", "p99Usec"),
@@ -67,18 +75,23 @@ final class ScenarioBench {
                         spread(arms, "ullage"),
                         spread(arms, "alone"),
                         spread(arms, "unmanaged")),
+                Target.BUSY_DISK_OVER_FIXED_CAP.measured(
+                        figure(arms, "ullage", "batchMbps") / figure(arms, "static", "batchMbps"),
+                        "%.0f MB/s against %.0f, where p99 is %s",
+                        figure(arms, "ullage", "batchMbps") / 8,
+                        figure(arms, "static", "batchMbps") / 8,
+                        spread(arms, "static")),
                 Target.IDLE_DISK_LENT.measured(
                         figure(arms, "ullage", "batchShare"),
-                        "of %.0f MB/s; %.0f MB/s while the service works",
-                        figure(arms, "unmanaged", "idleBatchMbps") / 8,
-                        figure(arms, "ullage", "batchMbps") / 8));
+                        "of %.0f MB/s",
+                        figure(arms, "unmanaged", "idleBatchMbps") / 8));
     }
 
-    private static Map<String, JsonNode> demo(String scenario, String config, String rival, boolean quick)
+    private static Map<String, JsonNode> demo(String scenario, String config, String rivals, boolean quick)
             throws IOException {
         try (var box = new Sandbox(null)) {
             Path file = Files.writeString(box.directory.resolve("demo.yaml"), config);
-            int arms = rival.equals("alone") ? 2 : 3;
+            int arms = 2 + rivals.split(",", -1).length;
             // Turns of two seconds, and the time to set each up.
             long seconds = quick ? 1 : 4L * ROUNDS * arms;
             JsonNode result = box.ullage(
@@ -88,7 +101,7 @@ final class ScenarioBench {
                             "--scenario",
                             scenario,
                             "--rivals",
-                            rival,
+                            rivals,
                             "--rounds",
                             quick ? "1" : "" + ROUNDS,
                             "--seconds",
@@ -123,10 +136,6 @@ final class ScenarioBench {
                 figure(arms, arm, "p99Usec") / 1e3,
                 usec[usec.length / 4] / 1e3,
                 usec[usec.length * 3 / 4] / 1e3);
-    }
-
-    private static Figure share(Target target, Map<String, JsonNode> arms) {
-        return target.measured(figure(arms, "ullage", "batchShare"), "the mean of all rounds");
     }
 
     private static double figure(Map<String, JsonNode> arms, String arm, String name) {

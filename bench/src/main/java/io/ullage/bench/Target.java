@@ -8,6 +8,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Every budget, in one place. */
 enum Target {
+    STEADY_DAY_OVER_STATIC("finished work over static", Bound.AT_LEAST, 0.9),
+    UNEVEN_DAY_OVER_STATIC("finished work over static", Bound.AT_LEAST, 1.2),
+    SMALL_JOBS_OVER_STATIC("finished work over static, with small jobs", Bound.NONE, 0),
+    DAY_LOST_PERCENT("work lost to evictions, percent", Bound.AT_MOST, 10),
+    DAY_P99_OVER_STATIC("service p99 over static", Bound.AT_MOST, 1.2),
     SWEEP_OVER_BARE_LOOP("a sweep over a bare C loop", Bound.AT_MOST, 1.15),
     RUNC_OVER_SWEEP("runc's reader over a sweep", Bound.AT_LEAST, 3.5),
     SWEEP_ALLOCATION("bytes allocated by a sweep", Bound.AT_MOST, 0),
@@ -28,10 +33,12 @@ enum Target {
     JOBS_ENDED_NEEDLESSLY("jobs ended beyond those that had to", Bound.AT_MOST, 0),
     CACHED_TABLE_OVER_ALONE("pgbench's p99 over alone", Bound.AT_MOST, 1.25),
     REFAULTED_PAGES("pages that the database lost and read again", Bound.NONE, 0),
+    OVER_FIXED_SHARE("service p99 over that beside a fixed share", Bound.NONE, 0),
     BOOKED_RATE_KEPT("the service's share of its booked rate", Bound.AT_LEAST, 0.95),
     UNMANAGED_OVER_SHAPED("unmanaged p99 round trip over the service's", Bound.AT_LEAST, 5),
     IDLE_LINK_LENT("batch's share of the idle link", Bound.AT_LEAST, 0.9),
     DISK_OVER_ALONE("service p99 over alone", Bound.AT_MOST, 1.5),
+    BUSY_DISK_OVER_FIXED_CAP("batch's rate beside the service, over the best fixed cap's", Bound.AT_LEAST, 0.8),
     IDLE_DISK_LENT("batch's share of its unmanaged rate, with the service idle", Bound.AT_LEAST, 0.8),
     POSTGRES_OVER_ALONE("pgbench's p99 over alone", Bound.AT_MOST, 1.3),
     IDLE_CPU_LENT_BESIDE_POSTGRES("batch's share of idle CPU", Bound.AT_LEAST, 0.85),
