@@ -142,13 +142,17 @@ class FleetIT {
                         .getValue())
                 .isEqualTo(1000);
         MemoryLoad.in(box, job.cgroup()).after("heap 400");
+        // The kubelet's own eviction would begin here, well below its limit.
+        plane.api
+                .merge("/api/v1/nodes/n1/status", ControlPlane.json("status: {allocatable: {memory: 640Mi}}"))
+                .require("lower what is allocatable");
         FakeContainerd.Started web = runtime.make(
                 "web",
                 plane.add(ControlPlane.pod("web", "{}", "spec: {nodeName: n1}")),
                 "kubepods/besteffort",
                 0,
                 Map.of());
-        MemoryLoad service = MemoryLoad.in(box, web.cgroup()).after("heap 335");
+        MemoryLoad service = MemoryLoad.in(box, web.cgroup()).after("heap 240");
 
         eventually(() -> {
             JsonNode pod = plane.api.get(ControlPlane.PODS + "/job").body();

@@ -91,8 +91,9 @@ public final class KubernetesIntegration implements Integration, AutoCloseable {
     public Settings adapt(Settings configured) {
         KubeletManagers managers =
                 KubeletManagers.of(Path.of(configured.kubernetes().kubeletDir()));
-        return configured.with(
-                configured.placement().leaving(managers.cpus(), managers.memory()), configured.reservations());
+        return configured
+                .with(configured.placement().leaving(managers.cpus(), managers.memory()), configured.reservations())
+                .withAllocatableMemory(patcher.allocatableMemoryBytes());
     }
 
     @Override
@@ -120,7 +121,9 @@ public final class KubernetesIntegration implements Integration, AutoCloseable {
         var podResources = new PodResourcesClient(agent.transport(), Path.of(settings.kubeletDir()));
         parts.push(podResources);
         var syncLoop = ThreadedRuntime.INSTANCE.dutyCycle(
-                "pods", new PodSyncLoop(agent, reconciler, podResources), agent.events()::addFailure);
+                "pods",
+                new PodSyncLoop(agent, reconciler, podResources, patcher::allocatableMemoryBytes),
+                agent.events()::addFailure);
         parts.push(syncLoop);
         syncLoop.start();
         if (!agent.observing()) {

@@ -27,7 +27,8 @@ public record Settings(
             new Slice(null, null),
             BackendChoice.AUTO,
             250,
-            new GuardSettings(Duration.ofMillis(20), Duration.ofSeconds(1), true, 45, null, Map.of(), Map.of()),
+            new GuardSettings(
+                    Duration.ofMillis(20), Duration.ofSeconds(1), true, 45, null, Map.of(), Map.of(), Long.MAX_VALUE),
             Duration.ofSeconds(1),
             PlacementSettings.DEFAULTS,
             Reservations.DEFAULTS,
@@ -49,8 +50,22 @@ public record Settings(
                 guard.stallPercent,
                 guard.memoryReserveBytes,
                 guard.memoryFloors,
-                guard.objectives);
+                guard.objectives,
+                guard.allocatableBytes);
         return with(neverFreezing, eviction.besideKubelet(), maxPods, placement, reservations, cgroups);
+    }
+
+    public Settings withAllocatableMemory(long bytes) {
+        var bounded = new GuardSettings(
+                guard.interval,
+                guard.maxFreeze,
+                guard.cpuIdle,
+                guard.stallPercent,
+                guard.memoryReserveBytes,
+                guard.memoryFloors,
+                guard.objectives,
+                bytes);
+        return with(bounded, eviction, maxPods, placement, reservations, cgroups);
     }
 
     public Settings with(PlacementSettings otherPlacement, Reservations otherReservations) {
@@ -117,6 +132,7 @@ public record Settings(
     /**
      * @param memoryReserveBytes null to scale it with capacity
      * @param memoryFloors by systemd unit, the bytes that are kept for it whether it uses them or not
+     * @param allocatableBytes what a kubelet lets its pods hold before it evicts one. The Node gives it, and no file
      */
     public record GuardSettings(
             Duration interval,
@@ -125,9 +141,11 @@ public record Settings(
             int stallPercent,
             @Nullable Long memoryReserveBytes,
             Map<String, Long> memoryFloors,
-            Map<String, LatencyObjective> objectives) {
+            Map<String, LatencyObjective> objectives,
+            long allocatableBytes) {
         public GuardSettings withDefaultMemory() {
-            return new GuardSettings(interval, maxFreeze, cpuIdle, stallPercent, null, Map.of(), objectives);
+            return new GuardSettings(
+                    interval, maxFreeze, cpuIdle, stallPercent, null, Map.of(), objectives, allocatableBytes);
         }
     }
 }

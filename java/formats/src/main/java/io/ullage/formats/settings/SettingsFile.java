@@ -150,7 +150,8 @@ public final class SettingsFile {
                 guard.get("stallPercent", text -> Scalars.integer(text, 1, 100), defaults.stallPercent()),
                 guard.get("memoryReserve", text -> bytes(text, "8Mi")).orElse(defaults.memoryReserveBytes()),
                 protect.memoryFloors(),
-                protect.objectives());
+                protect.objectives(),
+                defaults.allocatableBytes());
     }
 
     private static NetworkSettings network(YamlMapping network) {

@@ -70,6 +70,13 @@ public final class NodePatcher implements Watch.Listener {
         return !seen.isMissingNode();
     }
 
+    /** Returns the greatest long while it is not known. */
+    public long allocatableMemoryBytes() {
+        long bytes = Quantity.parse(seen.at("/status/allocatable/memory").asText("0"))
+                .value();
+        return bytes > 0 ? bytes : Long.MAX_VALUE;
+    }
+
     /** Has the object go when the Node does. */
     public ObjectNode own(ObjectNode object) {
         object.withObjectProperty("metadata")

@@ -8,20 +8,32 @@ import io.ullage.core.workload.Event;
 import io.ullage.linux.backend.kubelet.KubeletManagers;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 
-/** Each second, sweeps the pods and follows the kubelet's managers. It never calls the API server. */
+/**
+ * Each second, sweeps the pods and follows the kubelet's managers and its allocatable memory. It never calls the API
+ * server.
+ */
 public final class PodSyncLoop implements DutyCycle.Step {
     private static final long SWEEP_NS = TimeUnit.SECONDS.toNanos(1);
 
     private final AgentContext agent;
     private final PodReconciler reconciler;
     private final PodResourcesClient podResources;
+    private final LongSupplier allocatableBytes;
+    private long adaptedToBytes;
     private KubeletManagers managers = new KubeletManagers(false, false);
 
-    public PodSyncLoop(AgentContext agent, PodReconciler reconciler, PodResourcesClient podResources) {
+    public PodSyncLoop(
+            AgentContext agent,
+            PodReconciler reconciler,
+            PodResourcesClient podResources,
+            LongSupplier allocatableBytes) {
         this.agent = agent;
         this.reconciler = reconciler;
         this.podResources = podResources;
+        this.allocatableBytes = allocatableBytes;
+        adaptedToBytes = agent.snapshot().settings().guard().allocatableBytes();
     }
 
     @Override
@@ -34,6 +46,10 @@ public final class PodSyncLoop implements DutyCycle.Step {
             agent.events().add(Event.Kind.RELOADED, null, owners);
             agent.readapt().run();
             reconciler.resubmitAll();
+        }
+        if (adaptedToBytes != allocatableBytes.getAsLong()) {
+            adaptedToBytes = allocatableBytes.getAsLong();
+            agent.readapt().run();
         }
         reconciler.sweep();
         if (managers.cpus()) {

@@ -132,14 +132,16 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
                         : ResourceGuard.IDLE_PERIOD_NS);
         // A balloon or a new pool of huge pages lowers capacity at once, long before the host is next inspected.
         long ordinary = MemoryCounters.ordinaryBytes(machine()::value) - MemoryCounters.ordinaryBytes(excluded::value);
-        long capacityBytes = Math.min(
+        long limitBytes = Math.min(
                 Math.min(
                         tick.budget().capacity().memoryBytes(),
                         requireNonNull(sources).totalBytes()),
                 ordinary > 0 ? ordinary : Long.MAX_VALUE);
+        // Past this a kubelet evicts, and it may choose a service.
+        long capacityBytes = Math.min(limitBytes, tick.budget().settings().allocatableBytes());
         long reserveBytes =
                 MemoryLending.reserveOf(capacityBytes, tick.budget().settings().memoryReserveBytes());
-        MemoryLending.Reading figures = read(capacityBytes, reserveBytes, tick.elapsedNs());
+        MemoryLending.Reading figures = read(limitBytes, capacityBytes, reserveBytes, tick.elapsedNs());
         // A cgroup that has been removed has lost its thresholds, even if it is back by now.
         boolean armed = alarm.watch(UsageAlarm.Thresholds.of(
                 counted.isGone() || batch.isGone() ? List.of() : usageFiles, capacityBytes, reserveBytes));
@@ -153,7 +155,8 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
         return countsMachine ? counted : meminfo;
     }
 
-    private MemoryLending.@Nullable Reading read(long capacityBytes, long reserveBytes, long elapsedNs) {
+    private MemoryLending.@Nullable Reading read(
+            long limitBytes, long capacityBytes, long reserveBytes, long elapsedNs) {
         MemorySources watched = requireNonNull(sources);
         // In a slice all services may have gone. The whole cannot.
         MemoryAccount all = watched.capacityLimited() ? accountOf(counted) : counted.memory();
@@ -186,7 +189,7 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
                         ? Field.perMille(counted.growth(Field.CPU_USAGE_USEC), elapsedNs)
                         : Field.UNKNOWN,
                 elapsedNs);
-        MachineShortfall shortfall = shortfall(watched, machine, all, capacityBytes);
+        MachineShortfall shortfall = shortfall(watched, machine, all, limitBytes);
         var reading = new MemoryLending.Reading(
                 estimator.next(sample, capacityBytes - shortfall.freeBytes(), reserveBytes),
                 shortfall.lendableBytes(),
@@ -196,10 +199,10 @@ public final class MemorySensor implements Sensor<MemoryGuard.Reading> {
     }
 
     private MachineShortfall shortfall(
-            MemorySources watched, MemoryAccount machine, MemoryAccount all, long capacityBytes) {
+            MemorySources watched, MemoryAccount machine, MemoryAccount all, long limitBytes) {
         return watched.surrounding().rows().isEmpty()
                 ? MachineShortfall.NONE
-                : MachineShortfall.of(machine, MemoryCounters.ordinaryBytes(meminfo::value), all, capacityBytes);
+                : MachineShortfall.of(machine, MemoryCounters.ordinaryBytes(meminfo::value), all, limitBytes);
     }
 
     private void reportLag(long lagBytes) {
