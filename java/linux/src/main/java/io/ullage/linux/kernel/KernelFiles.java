@@ -15,6 +15,7 @@ import java.nio.file.LinkOption;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
@@ -138,9 +139,16 @@ public final class KernelFiles {
         }
     }
 
+    /** A cgroup has dozens of files, nearly all with a dot. So the other names are tried first, until all are found. */
     public static List<Path> subdirectories(Path directory) {
-        return entries(directory).stream()
+        List<Path> entries = entries(directory);
+        int count = countSubdirectories(directory);
+        return entries.stream()
+                .sorted(Comparator.comparing(
+                        path -> String.valueOf(path.getFileName()).contains(".")))
                 .filter(path -> Files.isDirectory(path, LinkOption.NOFOLLOW_LINKS))
+                .limit(count < 0 ? entries.size() : count)
+                .sorted()
                 .toList();
     }
 
@@ -157,7 +165,7 @@ public final class KernelFiles {
         return directories;
     }
 
-    /** Each subdirectory adds a link to its parent, which spares a stat of every file. */
+    /** Each subdirectory adds a link to its parent, which spares a stat of every file. Negative where it does not. */
     public static int countSubdirectories(Path directory) {
         try {
             return (int) Files.getAttribute(directory, "unix:nlink") - 2;
