@@ -149,12 +149,13 @@ final class ExitDetector implements AutoCloseable {
         state.watch = onCgroup.or(() -> watchOldestProcess(allocation)).orElse(null);
     }
 
+    /** The search reads every hierarchy, so it is made only once the first process has gone. */
     private Optional<WorkloadWatcher.Watch> watchOldestProcess(Allocation allocation) {
         return Optional.ofNullable(allocation.process())
-                .flatMap(watcher::watch)
+                .filter(backend.processes()::isAlive)
                 .or(() -> backend.workloads().processes(allocation).stream()
-                        .min(Comparator.comparingLong(ProcessId::startTicks))
-                        .flatMap(watcher::watch));
+                        .min(Comparator.comparingLong(ProcessId::startTicks)))
+                .flatMap(watcher::watch);
     }
 
     void forget(String uid) {

@@ -17,8 +17,8 @@ final class JobMeter {
     private static final long WAITED_FOR_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long ACCOUNTS_PERIOD_NS = TimeUnit.SECONDS.toNanos(2);
 
-    /** With many jobs, measuring takes this long for each at the least. */
-    private static final long PER_JOB_NS = TimeUnit.MILLISECONDS.toNanos(10);
+    /** With more jobs than this, the periods grow in proportion. */
+    private static final int MANY_JOBS = 40;
 
     private final JobTable table;
     private final MemoryContext context;
@@ -40,7 +40,7 @@ final class JobMeter {
         if (jobs.isEmpty() || measuring) {
             return Long.MAX_VALUE;
         }
-        long dueInNs = Math.max(periodNs(jobs, nowNs), PER_JOB_NS * jobs.size()) - (nowNs - measuredNs);
+        long dueInNs = periodNs(jobs, nowNs) * Math.max(MANY_JOBS, jobs.size()) / MANY_JOBS - (nowNs - measuredNs);
         if (dueInNs > 0) {
             return dueInNs;
         }
