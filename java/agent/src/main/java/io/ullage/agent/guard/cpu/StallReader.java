@@ -6,6 +6,7 @@ import io.ullage.agent.guard.GuardContext;
 import io.ullage.agent.guard.Tick;
 import io.ullage.agent.threads.DutyCycle;
 import io.ullage.core.lending.CpuLending;
+import io.ullage.core.lending.StallRuns;
 import io.ullage.core.sampling.Field;
 import io.ullage.core.settings.Settings;
 import io.ullage.linux.bpf.RunQueueProbe;
@@ -47,6 +48,9 @@ final class StallReader implements AutoCloseable {
 
     private static final int LOOKS = 3;
 
+    /** A service that waits all the time sets off the probe about this often. */
+    private static final long ALARM_GAP_NS = TimeUnit.MILLISECONDS.toNanos(20);
+
     /** After a sum that came to nothing, short waits wake nobody for this long. */
     private static final Duration REST = Duration.ofMillis(100);
 
@@ -85,6 +89,7 @@ final class StallReader implements AutoCloseable {
     private final Map<String, Polled> polled = new HashMap<>();
     private final Queue<RunQueueProbe.Alarm> alarms = new ArrayBlockingQueue<>(16);
     private Map<String, StallSourceScanner.Source> sources = Map.of();
+    private StallRuns runs = StallRuns.NONE;
     private volatile Runnable tickNow = () -> {};
     private volatile boolean closing;
     private boolean favoured;
@@ -201,8 +206,13 @@ final class StallReader implements AutoCloseable {
                 }
             });
         }
+        if (found.isEmpty()) {
+            return found;
+        }
+        runs = runs.withStall(
+                tick.nowNs(), Math.max(ALARM_GAP_NS, settings.interval().toNanos()) * 3 / 2);
         found.sort(Comparator.comparingLong(stall -> -stall.permille()));
-        return found;
+        return runs.callsForSqueeze() ? found : List.of();
     }
 
     @Override
