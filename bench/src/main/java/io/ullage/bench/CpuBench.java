@@ -79,7 +79,8 @@ final class CpuBench {
         try (var rig = new CpuRig(true, 50)) {
             int port = Sandbox.freePort();
             rig.client.ask("expose", port);
-            long boundUsec = rig.play(CpuRig.ALONE, 0, length, length, perSecond, perSecond)
+            Duration warmUp = length.multipliedBy(5);
+            long boundUsec = rig.play(CpuRig.ALONE, 0, warmUp, length, perSecond, perSecond)
                             .p99Usec()
                     * 3
                     / 2;

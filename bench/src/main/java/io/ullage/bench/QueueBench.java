@@ -39,30 +39,39 @@ final class QueueBench {
 
     private QueueBench() {}
 
+    /** A new agent's code is still interpreted, so it is timed again after some hundreds of jobs. */
     static List<Figure> launcher(boolean quick) throws IOException {
         try (var box = new Sandbox(ScratchCgroup.create())) {
             box.serve();
-            Map<String, String[]> commands = Map.of(
-                    "run", new String[] {Sandbox.LAUNCHER, "run", "--", "true"},
-                    "batch", new String[] {Sandbox.LAUNCHER, "batch", "--", "true"},
-                    "chrt", new String[] {"chrt", "-i", "0", "true"});
-            Rounds<Long> times = Rounds.play(
-                    List.of("run", "batch", "chrt", "jvm"),
-                    quick ? 1 : 41,
-                    (arm, round) -> arm.equals("jvm")
-                            ? CostBench.timeBareJvm(box)
-                            : CostBench.time(box, requireNonNull(commands.get(arm))));
-            ToDoubleFunction<String> ms = arm -> times.median(arm, same -> same) / 1e6;
+            ToDoubleFunction<String> firstMs = timeStarts(box, quick);
+            shell(box, SUBMIT.formatted(quick ? 1 : 400) + "true");
+            ToDoubleFunction<String> ms = timeStarts(box, quick);
             return Stream.of("run", "batch")
                     .map(arm -> (arm.equals("run") ? Target.RUN_OVER_BARE_JVM : Target.BATCH_OVER_BARE_JVM)
                             .measured(
                                     ms.applyAsDouble(arm) / ms.applyAsDouble("jvm"),
-                                    "%.1f ms against %.1f; chrt -i 0 true takes %.1f",
+                                    "%.1f ms against %.1f; chrt -i 0 true takes %.1f; with a new agent, %.2f",
                                     ms.applyAsDouble(arm),
                                     ms.applyAsDouble("jvm"),
-                                    ms.applyAsDouble("chrt")))
+                                    ms.applyAsDouble("chrt"),
+                                    firstMs.applyAsDouble(arm) / firstMs.applyAsDouble("jvm")))
                     .toList();
         }
+    }
+
+    /** Returns each arm's median in ms. */
+    private static ToDoubleFunction<String> timeStarts(Sandbox box, boolean quick) throws IOException {
+        Map<String, String[]> commands = Map.of(
+                "run", new String[] {Sandbox.LAUNCHER, "run", "--", "true"},
+                "batch", new String[] {Sandbox.LAUNCHER, "batch", "--", "true"},
+                "chrt", new String[] {"chrt", "-i", "0", "true"});
+        Rounds<Long> times = Rounds.play(
+                List.of("run", "batch", "chrt", "jvm"),
+                quick ? 1 : 41,
+                (arm, round) -> arm.equals("jvm")
+                        ? CostBench.timeBareJvm(box)
+                        : CostBench.time(box, requireNonNull(commands.get(arm))));
+        return arm -> times.median(arm, same -> same) / 1e6;
     }
 
     /** Each job spins until it has had 0.2 s of CPU, and writes when it began and ended. */
