@@ -95,7 +95,8 @@ final class ReactionBench {
             service.ask("drop");
             return startNs;
         });
-        return measure(Target.REACTION_MS, growth, trials, cap, cap.getAsLong() - 8 * Amounts.MIB);
+        // The agent shares this cgroup, and grows a little itself.
+        return measure(Target.REACTION_MS, growth, trials, cap, cap.getAsLong() - 32 * Amounts.MIB);
     }
 
     private static Figure measure(Target target, Trouble trouble, int trials, LongSupplier limit, long relaxed) {
