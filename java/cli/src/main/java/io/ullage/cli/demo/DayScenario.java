@@ -149,7 +149,8 @@ final class DayScenario {
         for (int part = 0; part < SAMPLES; part++) {
             Sample fullest = new Sample(0, null, 0);
             for (int look = 1; look <= looks; look++) {
-                CommandLoop.sleepUntil(startNs + length.toNanos() * ((long) part * looks + look) / ((long) SAMPLES * looks));
+                CommandLoop.sleepUntil(
+                        startNs + length.toNanos() * ((long) part * looks + look) / ((long) SAMPLES * looks));
                 long serviceBytes = stage.slice.serviceMemoryBytes();
                 if (serviceBytes > fullest.serviceBytes() + 8 * MIB) {
                     fullest = new Sample(
