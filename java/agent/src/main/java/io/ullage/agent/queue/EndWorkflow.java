@@ -139,6 +139,8 @@ final class EndWorkflow {
         }
         if (attempt.ending != null) {
             table.loseAttempt(job);
+        } else if (attempt.exit != null && attempt.exit.status() == 0 && attempt.memory.peakBytes() > 0) {
+            table.peaks().learnGrowth(job.record.identity(), attempt.memory);
         }
     }
 

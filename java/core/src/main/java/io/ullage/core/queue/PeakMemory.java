@@ -15,6 +15,20 @@ public final class PeakMemory {
 
     private final Map<Key, Long> peaks = new LinkedHashMap<>(16, 0.75f, true);
 
+    private final Map<Key, GrowthTime> growthTimes = new LinkedHashMap<>(16, 0.75f, true);
+
+    /** Takes an attempt that has run to its end. This is not stored, since three jobs teach it again. */
+    public void learnGrowth(JobIdentity job, MemoryTrace ended) {
+        growthTimes.put(familyOf(job), growthOfFamily(job).and(ended));
+        if (growthTimes.size() > KEPT / 10) {
+            growthTimes.remove(growthTimes.keySet().iterator().next());
+        }
+    }
+
+    GrowthTime growthOfFamily(JobIdentity job) {
+        return growthTimes.getOrDefault(familyOf(job), GrowthTime.UNKNOWN);
+    }
+
     public void learn(JobRecord ended) {
         long peak = ended.account().peakBytes();
         if (peak > 0) {

@@ -105,6 +105,10 @@ public final class SizeEstimator {
     long claimOf(StartedJob started) {
         Estimate estimate = of(started.job());
         MemoryTrace memory = started.memory();
+        if (restsOnFamily(started.job(), estimate)
+                && history.growthOfFamily(started.job().identity()).isOverFor(memory, nowNs)) {
+            return memory.peakBytes() + memory.peakBytes() / 32;
+        }
         if (memory.isGrowing(nowNs)) {
             boolean hasOutgrown = estimate.isGuess() || memory.bytes() > estimate.claimBytes();
             return Math.max(estimate.claimBytes(), hasOutgrown ? memory.bytes() * 3 / 2 : 0);
@@ -113,6 +117,11 @@ public final class SizeEstimator {
                 estimate.basis() != Basis.REQUEST && !started.job().isFromBatch();
         boolean countsAsItIs = (estimate.isGuess() || mayRunForEver) && started.ageNs(nowNs) > MATURE_NS;
         return Math.max(memory.bytes(), countsAsItIs ? 0 : estimate.claimBytes());
+    }
+
+    /** Such an estimate is the size of the largest of its kind, which most are far below. */
+    private boolean restsOnFamily(QueuedJob job, Estimate estimate) {
+        return estimate.basis() == Basis.EARLIER_RUN && history.ofSame(job.identity()) <= job.retryBytes();
     }
 
     /** Returns whether the size of a job that runs is still being found out. */

@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -151,6 +152,23 @@ class QueuePolicyTest {
                         .flatMap(kept -> kept.problemWith(pod))
                         .isPresent())
                 .isEqualTo(refused);
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @CsvSource(delimiter = '|', textBlock = """
+    # behaviour                                     | seen | running                   | starts
+    one that is past that age counts as it is       | 3    | a1:holds=100,age=13       | true
+    a younger one may still grow                    | 3    | a1:holds=100,age=12       | false
+    so may one that has just grown                  | 3    | a1:holds=100,age=13,grows | false
+    and one that was larger itself on another day   | 3    | a:holds=100,age=13        | false
+    two jobs prove nothing                          | 2    | a1:holds=100,age=13       | false
+    """)
+    void learnsThatJobsOfAKindStopGrowingAfterTenSeconds(String behaviour, int seen, String running, boolean starts) {
+        JobIdentity largest = job("a:before=400").identity();
+        IntStream.range(0, seen)
+                .forEach(i -> history.learnGrowth(
+                        largest, MemoryTrace.startingAt(0).next(400 * Amounts.MIB, 10 * SECOND_NS)));
+        assertThat(decide(running, "a2", 2).starts()).hasSize(starts ? 1 : 0);
     }
 
     @Test
