@@ -52,13 +52,15 @@ pod db '.metadata.annotations["ullage.io/qos"] = "dedicated" | main.resources.li
 pod early '.metadata.labels["spark-role"] = "executor" | main.resources = {requests: {cpu: "100m"}, limits: {cpu: "1500m"}}'
 eventually "pods run under crun, below the kubelet's root" runs old db early
 check "the dedicated pod had a core from its first instruction" printed db 'Cpus_allowed_list:.(2-3|4-5|6-7)$'
-places old db early >"$lab/places"
+# Batch's CPUs follow the busy cores, so of that pod only the container counts.
+fixed_places() { places old db && places early | cut -d' ' -f1,2; }
+fixed_places >"$lab/places"
 
 agent=$(agent_container)
 helm upgrade ullage "$checkout/deploy/helm/ullage" -n ullage --reuse-values --set controller.replicas=1,priorityClassName=system-node-critical >/dev/null
 eventually "the upgraded agent reports" has_condition UllageAgentReady Lending
 check "from a new container" test "$(agent_container)" != "$agent"
-check "the upgrade has moved no pod" diff <(places old db early) "$lab/places"
+check "the upgrade has moved no pod" diff <(fixed_places) "$lab/places"
 check "a pod of the released rule is still batch" node_holds "$(pod_cgroup early)/cpu.idle" 1
 check "with its own limit" node_holds "$(container_cgroup early)/container/cpu.max" "150000 100000"
 eventually "the controller is ready" kubectl -n ullage rollout status deployment/ullage-controller --timeout=10s
