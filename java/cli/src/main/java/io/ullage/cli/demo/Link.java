@@ -85,20 +85,25 @@ public final class Link implements AutoCloseable {
 
     /** What an operator would write: HTB just below the link's rate, with a class for batch that borrows last. */
     void shapeByHand(int serviceMbps, int batchPort) {
-        near.run("""
+        String buckets = "burst 32k cburst 32k quantum 1514";
+        near.run(
+                """
                 qdisc add dev %1$s root handle 1: htb default 2
-                class add dev %1$s parent 1: classid 1:1 htb rate %2$dmbit burst 32k cburst 32k quantum 1514
-                class add dev %1$s parent 1:1 classid 1:2 htb rate %3$dmbit ceil %2$dmbit burst 32k cburst 32k quantum 1514 prio 0
-                class add dev %1$s parent 1:1 classid 1:3 htb rate 1mbit ceil %2$dmbit burst 32k cburst 32k quantum 1514 prio 7
+                class add dev %1$s parent 1: classid 1:1 htb rate %2$dmbit %5$s
+                class add dev %1$s parent 1:1 classid 1:2 htb rate %3$dmbit ceil %2$dmbit %5$s prio 0
+                class add dev %1$s parent 1:1 classid 1:3 htb rate 1mbit ceil %2$dmbit %5$s prio 7
                 filter add dev %1$s parent 1: protocol ip u32 match ip dport %4$d 0xffff flowid 1:3
-                """.formatted(BY_HAND, MBPS * 97 / 100, serviceMbps * 11 / 10, batchPort), "tc", "-batch", "-");
+                """.formatted(BY_HAND, MBPS * 97 / 100, serviceMbps * 11 / 10, batchPort, buckets),
+                "tc",
+                "-batch",
+                "-");
     }
 
     private static String nearAddress(String link) {
         return switch (link) {
             case MANAGED -> "192.0.2.1";
             case PLAIN -> "198.51.100.1";
-            default -> "203.0.113.1";
+            default -> "198.18.0.1";
         };
     }
 
