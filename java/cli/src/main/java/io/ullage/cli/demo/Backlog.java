@@ -19,6 +19,8 @@ record Backlog(List<Job> jobs) {
     private static final int MOST_BLOCKS = 280;
     private static final int JOBS_A_SECOND = 3;
 
+    static final Job LARGEST = new Job(0, 210, MOST_BLOCKS);
+
     record Job(int number, int tableMib, int blocks) {
         List<String> command(Path lib, Path notes) {
             return Stream.concat(

@@ -78,7 +78,7 @@ public final class DayComparison {
         try (var progress = new ProgressBar(2 * arms.size() + 1)) {
             List<ArmResult> mixed = comparison.play(
                     Stream.concat(Stream.of(Arm.ALONE), arms.stream()).toList(),
-                    Backlog.of(96, 224, day),
+                    Backlog.of(120, Backlog.LARGEST.tableMib(), day),
                     day,
                     progress);
             List<ArmResult> small =

@@ -74,15 +74,18 @@ final class DayScenario {
         return started;
     }
 
+    /**
+     * A JVM grows as it compiles, so this takes the largest and longest job. Too low a figure would get jobs killed.
+     */
     private long measureJob() {
-        var job = new Backlog.Job(0, 16, 40);
+        var job = Backlog.LARGEST;
         CompletableFuture<Integer> ended = startByHand(Arm.STATIC, job, stage.newDirectory());
         long peakBytes = 0;
         while (!ended.isDone()) {
             peakBytes = Math.max(peakBytes, stage.slice.batchMemoryBytes());
             LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(20));
         }
-        return peakBytes - job.tableMib() * MIB;
+        return peakBytes - job.tableMib() * MIB + SPARE_BYTES / 2;
     }
 
     Turn play(Arm arm, Backlog backlog) {

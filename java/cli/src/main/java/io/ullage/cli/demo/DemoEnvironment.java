@@ -138,26 +138,32 @@ final class DemoEnvironment implements AutoCloseable {
     }
 
     /** Starts a command that ends by itself, or else with {@link #endJobs}. */
-    synchronized LoadProcess startJob(List<String> command) {
+    LoadProcess startJob(List<String> command) {
+        return startJob(new ProcessBuilder(command));
+    }
+
+    private synchronized LoadProcess startJob(ProcessBuilder command) {
         requireOpen();
-        LoadProcess job = LoadProcess.of("job", new ProcessBuilder(command), directory.resolve("loads.log"));
+        LoadProcess job = LoadProcess.of("job", command, directory.resolve("loads.log"));
         jobs.add(job);
         return job;
     }
 
-    /** Hands a command to the agent's queue, as a user would. */
+    /** Hands a command to the agent's queue, as xargs would at a terminal: with no pipe that could prevent a retry. */
     void queue(List<String> command) {
-        startJob(Stream.concat(
-                        Stream.of(
-                                LIB.resolve("../bin/ullage").toString(),
-                                "batch",
-                                "--run-dir",
-                                directory.toString(),
-                                "--retries",
-                                "100",
-                                "--"),
-                        command.stream())
-                .toList());
+        startJob(new ProcessBuilder(Stream.concat(
+                                Stream.of(
+                                        LIB.resolve("../bin/ullage").toString(),
+                                        "batch",
+                                        "--run-dir",
+                                        directory.toString(),
+                                        "--retries",
+                                        "100",
+                                        "--"),
+                                command.stream())
+                        .toList())
+                .redirectInput(ProcessBuilder.Redirect.DISCARD.file())
+                .redirectOutput(ProcessBuilder.Redirect.DISCARD));
     }
 
     /** The newest go first, since they wait, and would start in the place of the others. */
