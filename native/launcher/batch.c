@@ -82,6 +82,7 @@ static void report(struct job *job, enum state state) {
     }
     agent_begin_report(&report, job->invocation, names[state]);
     report_add_number(&report, "attempts", job->attempts);
+    report_add_number(&report, "repeatable", streams_always_rewind(job->stdout_is_log));
     if (state != WAITING && job->ending[0]) {
         report_add(&report, "ending", job->ending);
     }

@@ -59,20 +59,38 @@ static bool follow(struct stream *stream, int flags) {
     return stream->is_relayed;
 }
 
+/* Returns false if a retry need not care about the descriptor. */
+static bool inspect(struct stream *stream, int descriptor, bool stdout_is_log) {
+    *stream = (struct stream){.descriptor = descriptor, .own_copy = -1};
+    if (descriptor == STDERR_FILENO || (descriptor == STDOUT_FILENO && stdout_is_log) ||
+        fcntl(descriptor, F_GETFD) != 0 || fstat(descriptor, &stream->before) != 0) {
+        return false;
+    }
+    int flags = fcntl(descriptor, F_GETFL);
+    stream->is_input = descriptor == STDIN_FILENO || (flags & O_ACCMODE) == O_RDONLY;
+    stream->offset = lseek(descriptor, 0, SEEK_CUR);
+    return carries_data(descriptor, flags, &stream->before);
+}
+
+bool streams_always_rewind(bool stdout_is_log) {
+    size_t count = 0;
+    for (int descriptor = 0; descriptor <= HIGHEST_DESCRIPTOR; descriptor++) {
+        struct stream stream;
+        if (inspect(&stream, descriptor, stdout_is_log) &&
+            (++count > MAX_STREAMS || !stream.is_input || !is_seekable(&stream.before))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 void streams_open(struct streams *streams, bool stdout_is_log) {
     for (int descriptor = 0; descriptor <= HIGHEST_DESCRIPTOR; descriptor++) {
-        struct stream stream = {.descriptor = descriptor, .own_copy = -1};
-        if (descriptor == STDERR_FILENO || (descriptor == STDOUT_FILENO && stdout_is_log) ||
-            fcntl(descriptor, F_GETFD) != 0 || fstat(descriptor, &stream.before) != 0) {
+        struct stream stream;
+        if (!inspect(&stream, descriptor, stdout_is_log)) {
             continue;
         }
-        int flags = fcntl(descriptor, F_GETFL);
-        if (!carries_data(descriptor, flags, &stream.before)) {
-            continue;
-        }
-        stream.is_input = descriptor == STDIN_FILENO || (flags & O_ACCMODE) == O_RDONLY;
-        stream.offset = lseek(descriptor, 0, SEEK_CUR);
-        if (streams->count < MAX_STREAMS && follow(&stream, flags)) {
+        if (streams->count < MAX_STREAMS && follow(&stream, fcntl(descriptor, F_GETFL))) {
             streams->each[streams->count++] = stream;
         } else {
             streams->has_unfollowed = true;

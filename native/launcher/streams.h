@@ -28,6 +28,9 @@ struct streams {
     int unfollowed;
 };
 
+/* Returns whether a retry is possible whatever the job does: all that it inherits is files to read. */
+bool streams_always_rewind(bool stdout_is_log);
+
 /* Call it before the fork. A log is not output, and so bars no retry. */
 void streams_open(struct streams *streams, bool stdout_is_log);
 

@@ -63,6 +63,17 @@ static void input_at(int descriptor, bool is_socket) {
     put_at(descriptor, ends[0]);
 }
 
+static void only_files_to_read_make_a_retry_certain(void) {
+    reset();
+    file_at(STDIN_FILENO, 0);
+    CHECK_EQUAL(true, streams_always_rewind(false));
+    file_at(STDOUT_FILENO, O_APPEND);
+    CHECK_EQUAL(false, streams_always_rewind(false));
+    CHECK_EQUAL(true, streams_always_rewind(true));
+    input_at(STDIN_FILENO, false);
+    CHECK_EQUAL(false, streams_always_rewind(true));
+}
+
 static void input_bars_a_retry_only_once_it_is_read(void) {
     for (int is_socket = 0; is_socket < 2; is_socket++) {
         reset();
@@ -112,6 +123,7 @@ static void only_a_file_that_is_the_jobs_alone_is_cut(void) {
 }
 
 int main(void) {
+    only_files_to_read_make_a_retry_certain();
     input_bars_a_retry_only_once_it_is_read();
     a_pipe_bars_a_retry_only_once_it_is_written();
     only_a_file_that_is_the_jobs_alone_is_cut();

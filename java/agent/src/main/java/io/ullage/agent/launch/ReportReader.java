@@ -129,6 +129,7 @@ public record ReportReader(LaunchOptions.Parser parser, Agent agent) {
                 // The nonce is when the launcher started, and the kernel says how early that can have been.
                 Math.max(nonceOf(frame), sender.launcher().startTicks() * NS_PER_TICK),
                 options.retries(),
+                frame.number("repeatable", 0, 1).orElse(0L) == 1,
                 options.waits(),
                 options.waits()
                         ? leftNs(frame).map(left -> sender.nowNs() + left).orElse(null)

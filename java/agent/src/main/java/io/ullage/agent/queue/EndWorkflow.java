@@ -137,6 +137,7 @@ final class EndWorkflow {
         if (attempt.wasOomKilled && hasReachedOwnLimit(job)) {
             markEnding(job, AttemptEnd.Ending.OWN_LIMIT, "it ran into its own --memory-limit; raise that");
         }
+        meter.countEnd(attempt);
         if (attempt.ending != null) {
             table.loseAttempt(job);
         } else if (attempt.exit != null && attempt.exit.status() == 0 && attempt.memory.peakBytes() > 0) {

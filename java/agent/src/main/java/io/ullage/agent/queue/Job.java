@@ -91,7 +91,7 @@ final class Job {
     Job(JobRecord record, boolean borrows, long nowNs) {
         this.record = record;
         this.borrows = borrows;
-        queued = new QueuedJob(record.identity(), borrows, record.priority(), 0, nowNs, 0, 0, 0, null);
+        queued = new QueuedJob(record.identity(), borrows, record.priority(), 0, nowNs, 0, 0, 0, false, null);
         attempt = new Attempt(nowNs);
         setbackUntilNs = nowNs;
     }
@@ -127,6 +127,9 @@ final class Job {
                 demand.request(Resources.CPU),
                 demand.request(Resources.MEMORY),
                 retryBytes,
+                request != null
+                        && request.isRepeatable()
+                        && request.retries() - record.account().attempts() >= 2,
                 outer);
     }
 

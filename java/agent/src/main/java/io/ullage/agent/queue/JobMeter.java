@@ -4,8 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.agent.eviction.MemoryContext;
 import io.ullage.core.eviction.JobFootprint;
+import io.ullage.core.job.AttemptEnd;
 import io.ullage.core.job.JobUsage;
 import io.ullage.core.memory.MemoryAccount;
+import io.ullage.core.queue.RecentLoss;
 import io.ullage.core.workload.Release;
 import java.util.List;
 import java.util.Objects;
@@ -25,6 +27,7 @@ final class JobMeter {
     private boolean measuring;
     private long measuredNs;
     private long usedCpuUsec;
+    private RecentLoss recentLoss = RecentLoss.NONE;
 
     JobMeter(JobTable table, MemoryContext context) {
         this.table = table;
@@ -96,6 +99,14 @@ final class JobMeter {
         usedCpuUsec += next.cpuUsec() - job.attempt.usage.cpuUsec();
         job.attempt.usage = next;
         job.record = job.record.with(job.record.account().using(next));
+    }
+
+    void countEnd(Job.Attempt attempt) {
+        recentLoss = recentLoss.and(attempt.usage.cpuUsec(), attempt.ending == AttemptEnd.Ending.EVICTION);
+    }
+
+    RecentLoss recentLoss() {
+        return recentLoss;
     }
 
     /** Returns the CPU time that all jobs have been seen to use. */

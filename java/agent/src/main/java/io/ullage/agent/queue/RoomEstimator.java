@@ -64,13 +64,14 @@ final class RoomEstimator {
     QueueRoom room(boolean borrows) {
         if (!borrows) {
             Node node = workloads.node();
-            return new QueueRoom(node.allocatable(Resources.CPU), node.allocatable(Resources.MEMORY), 1, 0);
+            return new QueueRoom(node.allocatable(Resources.CPU), node.allocatable(Resources.MEMORY), 0, 1, 0);
         }
         Headroom lendable = workloads.lendable();
         long steadyBytes = lowestLoans.stream().reduce(Math.min(lowestLoan, lendable.memoryBytes()), Math::min);
         return new QueueRoom(
                 lendable.millicores(),
                 Math.max(0, steadyBytes - strandedBytes.getAsLong()),
+                meter.recentLoss().isTolerable() ? lendable.memoryBytes() - strandedBytes.getAsLong() : 0,
                 cpus(),
                 cpus() + extraSlots);
     }

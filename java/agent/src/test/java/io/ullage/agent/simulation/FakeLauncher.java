@@ -109,7 +109,7 @@ final class FakeLauncher {
         long nowNs = host.runtime.nowNs();
         mayBeEnded = random.nextInt(6) == 0;
         Long deadlineNs = mayBeEnded ? nowNs + TimeUnit.SECONDS.toNanos(random.nextInt(10)) : null;
-        request = new JobRequest(identity, pod, nowNs, random.nextInt(3), true, deadlineNs, null);
+        request = new JobRequest(identity, pod, nowNs, random.nextInt(3), true, true, deadlineNs, null);
         host.launchers.add(identity.launcher());
     }
 

@@ -15,18 +15,18 @@ public final class PeakMemory {
 
     private final Map<Key, Long> peaks = new LinkedHashMap<>(16, 0.75f, true);
 
-    private final Map<Key, GrowthTime> growthTimes = new LinkedHashMap<>(16, 0.75f, true);
+    private final Map<Key, FamilyGrowth> growths = new LinkedHashMap<>(16, 0.75f, true);
 
     /** Takes an attempt that has run to its end. This is not stored, since three jobs teach it again. */
     public void learnGrowth(JobIdentity job, MemoryTrace ended) {
-        growthTimes.put(familyOf(job), growthOfFamily(job).and(ended));
-        if (growthTimes.size() > KEPT / 10) {
-            growthTimes.remove(growthTimes.keySet().iterator().next());
+        growths.put(familyOf(job), growthOfFamily(job).and(ended));
+        if (growths.size() > KEPT / 10) {
+            growths.remove(growths.keySet().iterator().next());
         }
     }
 
-    GrowthTime growthOfFamily(JobIdentity job) {
-        return growthTimes.getOrDefault(familyOf(job), GrowthTime.UNKNOWN);
+    FamilyGrowth growthOfFamily(JobIdentity job) {
+        return growths.getOrDefault(familyOf(job), FamilyGrowth.UNKNOWN);
     }
 
     public void learn(JobRecord ended) {

@@ -141,6 +141,7 @@ public final class QueuePolicy {
             return;
         }
         Optional<String> reason = shortfall(job, needBytes, isEstimated)
+                .filter(unused -> estimate.isGuess() || !fitsOverbooked(job))
                 .or(() -> isEstimated && estimate.isGuess() ? trial(job) : Optional.empty())
                 .or(() -> input.admission().apply(job));
         if (reason.isEmpty()) {
@@ -197,6 +198,17 @@ public final class QueuePolicy {
                         Amounts.bytes(needBytes),
                         Amounts.bytes(freeBytes),
                         Amounts.bytes(room.bytes())));
+    }
+
+    /** An idle CPU is a certain loss, and an early eviction a small one. But any job that runs might be the victim. */
+    private boolean fitsOverbooked(QueuedJob job) {
+        return job.isOverbookable()
+                && started.stream().allMatch(other -> other.job().isOverbookable())
+                && sizes.likelyBytes(job)
+                                + started.stream()
+                                        .mapToLong(sizes::likelyClaimOf)
+                                        .sum()
+                        <= room.overbookableBytes();
     }
 
     /** Jobs of unknown size start one at first, and then as many at a time as have settled. */

@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param waitingSinceNs on the agent's clock
  * @param requestBytes zero if it named none, as with {@code millicores}
  * @param retryBytes what an earlier attempt was seen to need; zero for the first
+ * @param isOverbookable whether it is sure to be run again after an eviction, with a retry to spare
  * @param outer the uid of the job that started it
  */
 public record QueuedJob(
@@ -22,6 +23,7 @@ public record QueuedJob(
         long millicores,
         long requestBytes,
         long retryBytes,
+        boolean isOverbookable,
         @Nullable String outer) {
     public static final Comparator<QueuedJob> BY_PRIORITY_THEN_AGE = Comparator.comparingLong(
                     (QueuedJob job) -> -(long) job.priority())
@@ -34,7 +36,16 @@ public record QueuedJob(
 
     public QueuedJob withPriority(int other) {
         return new QueuedJob(
-                identity, borrows, other, arrivalNs, waitingSinceNs, millicores, requestBytes, retryBytes, outer);
+                identity,
+                borrows,
+                other,
+                arrivalNs,
+                waitingSinceNs,
+                millicores,
+                requestBytes,
+                retryBytes,
+                isOverbookable,
+                outer);
     }
 
     int user() {

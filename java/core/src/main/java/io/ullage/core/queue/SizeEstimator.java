@@ -119,6 +119,21 @@ public final class SizeEstimator {
         return Math.max(memory.bytes(), countsAsItIs ? 0 : estimate.claimBytes());
     }
 
+    /** Returns the mean of its family, where {@link #of} goes by the largest. */
+    long likelyBytes(QueuedJob job) {
+        Estimate estimate = of(job);
+        FamilyGrowth family = history.growthOfFamily(job.identity());
+        return restsOnFamily(job, estimate) && family.isKnown()
+                ? Math.max(family.meanPeakBytes(), job.retryBytes())
+                : estimate.claimBytes();
+    }
+
+    long likelyClaimOf(StartedJob started) {
+        return Math.min(
+                claimOf(started),
+                Math.max(likelyBytes(started.job()), started.memory().bytes()));
+    }
+
     /** Such an estimate is the size of the largest of its kind, which most are far below. */
     private boolean restsOnFamily(QueuedJob job, Estimate estimate) {
         return estimate.basis() == Basis.EARLIER_RUN && history.ofSame(job.identity()) <= job.retryBytes();

@@ -35,6 +35,7 @@ class QueuePolicyTest {
 
     private final PeakMemory history = new PeakMemory();
     private long arrivals;
+    private long overbookableMib;
 
     private static long value(String text, String key, long otherwise) {
         Matcher found = Pattern.compile("\\b" + key + "=(-?\\d+)").matcher(text);
@@ -66,6 +67,7 @@ class QueuePolicyTest {
                 value(text, "cpu", 0),
                 value(text, "memory", 0) * Amounts.MIB,
                 value(text, "retry", 0) * Amounts.MIB,
+                text.contains("spare"),
                 text.contains("child") ? "p" : null);
     }
 
@@ -82,7 +84,7 @@ class QueuePolicyTest {
                 : Stream.of(running.split(" +")).map(this::started).toList();
         var jobs = new WaitingJobs();
         Stream.of(waiting.split(" +")).map(this::job).forEach(jobs::add);
-        var room = new QueueRoom(2000, 600 * Amounts.MIB, 2, slots);
+        var room = new QueueRoom(2000, 600 * Amounts.MIB, overbookableMib * Amounts.MIB, 2, slots);
         long requested =
                 started.stream().mapToLong(job -> job.job().requestBytes()).sum();
         Function<QueuedJob, Optional<String>> admission =
@@ -169,6 +171,29 @@ class QueuePolicyTest {
                 .forEach(i -> history.learnGrowth(
                         largest, MemoryTrace.startingAt(0).next(400 * Amounts.MIB, 10 * SECOND_NS)));
         assertThat(decide(running, "a2", 2).starts()).hasSize(starts ? 1 : 0);
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @CsvSource(delimiter = '|', textBlock = """
+    # behaviour                                  | lent | running                  | waiting            | starts
+    a job of the mean size fits                  | 500  | a1:holds=300,spare       | a2:spare           | true
+    it does not                                  | 490  | a1:holds=300,spare       | a2:spare           | false
+    a young job counts as the mean               | 400  | a1:holds=9,age=0,spare   | a2:spare           | true
+    and not as what it holds                     | 390  | a1:holds=9,age=0,spare   | a2:spare           | false
+    a last retry is never risked                 | 600  | a1:holds=300,spare       | a2                 | false
+    nor that of a job that runs                  | 600  | a1:holds=300             | a2:spare           | false
+    a retry counts as what it was seen to need   | 600  | a1:holds=300,spare       | a2:spare,retry=310 | false
+    a command that has run counts as it was      | 600  | a1:holds=300,spare       | a:spare            | false
+    a request is not overbooked                  | 600  | a1:holds=300,spare       | a2:spare,memory=310 | false
+    """)
+    void overbooksJobsOf100To400MibWhereARetryIsCertain(
+            String behaviour, long lent, String running, String waiting, boolean starts) {
+        JobIdentity largest = job("a:before=400").identity();
+        IntStream.of(100, 100, 400)
+                .forEach(mib ->
+                        history.learnGrowth(largest, MemoryTrace.startingAt(0).next(mib * Amounts.MIB, SECOND_NS)));
+        overbookableMib = lent;
+        assertThat(decide(running, waiting, 2).starts()).hasSize(starts ? 1 : 0);
     }
 
     @Test
