@@ -71,8 +71,9 @@ class GuardIT {
             LoadProcess batch = box.workload("batch", Level.RECLAIMED);
             batch.ask("hold", 200 * MIB);
             Cgroup service = box.scratch().child("service");
+            // The kernel activates the dirty pages that reclaim meets, and they would then look to be in use.
             Process writer =
-                    box.start(box.command("sh", "-c", "read go; dd if=/dev/zero of=cold bs=1M count=600 conv=fsync"));
+                    box.start(box.command("sh", "-c", "read go; dd if=/dev/zero of=cold bs=1M count=600 oflag=dsync"));
             service.attach((int) writer.pid());
             writer.getOutputStream().close();
             assertThat(writer.waitFor()).isZero();

@@ -132,6 +132,9 @@ class RecoveryIT {
         try (var box = Assume.sandbox(backend)) {
             Process agent = box.serve();
             Process batch = sleeper(box, "batch", "reclaimed");
+            // Events are written after the reply.
+            eventually(() ->
+                    assertThat(box.stateDir().resolve("events.log")).content().contains("admitted"));
             agent.destroyForcibly().waitFor();
             Files.writeString(box.stateDir().resolve("allocations.log"), "\0\0garbage\n");
             if (backend.equals("cgroup") && namespace.equals("recovered")) {

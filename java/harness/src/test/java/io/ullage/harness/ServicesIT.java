@@ -47,10 +47,11 @@ class ServicesIT {
             Process agent = box.serve("--metrics", "127.0.0.1:" + port);
             Process recorder = box.startUllage("record", "--out", "day.rec");
             box.admitIdlePods(1);
-            box.start(box.command(cpu.spinning(Sandbox.LAUNCHER, "run", "--qos", "reclaimed", "--")));
-            box.workload("victim", Level.RECLAIMED).ask("hold", 200 * Amounts.MIB);
+            // A recording has only the events that come after its start.
             eventually(
                     () -> assertThat(box.directory.resolve("day.rec")).content().contains(UNIT));
+            box.start(box.command(cpu.spinning(Sandbox.LAUNCHER, "run", "--qos", "reclaimed", "--")));
+            box.workload("victim", Level.RECLAIMED).ask("hold", 200 * Amounts.MIB);
             growing.ask("hold", 330 * Amounts.MIB);
 
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("hurt " + UNIT)));
