@@ -37,7 +37,7 @@ class GuardIT {
 
     @ParameterizedTest
     @ValueSource(strings = {"cgroup", "process"})
-    void killsTheJobThatRelievesAShortageEvenOnBusyCpus(String backend) throws Exception {
+    void endsTheJobThatRelievesAShortageEvenOnBusyCpus(String backend) throws Exception {
         try (var box = Assume.sandbox(backend)) {
             box.configure(
                     (backend.equals("process") ? "capacity: {memory: 512Mi}\n" : "") + "guard: {memoryReserve: 96Mi}");
@@ -55,11 +55,12 @@ class GuardIT {
             Sandbox.signal(agent, Signal.CONT);
             eventually(() -> assertThat(large.isAlive()).isFalse());
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("released default/large")));
+            // The shortage is within the reserve, so the job gets a warning unless the growth was seen to be fast.
             assertThat(box.events())
                     .filteredOn(event -> event.startsWith("evicted"))
                     .singleElement()
                     .asString()
-                    .startsWith("evicted default/large killed to free");
+                    .containsPattern("^evicted default/large (killed|told to end,) to free");
             assertThat(List.of(small, service)).allMatch(LoadProcess::isAlive);
         }
     }
