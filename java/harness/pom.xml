@@ -43,6 +43,8 @@
           <argLine>${test.jvm} -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <!-- Most of these tests wait on real programs, and each has cgroups of its own. -->
           <forkCount>2</forkCount>
+          <!-- They share the kernel with whatever else runs. scripts/test names each that needed its second try. -->
+          <rerunFailingTestsCount>1</rerunFailingTestsCount>
         </configuration>
         <executions>
           <execution>
