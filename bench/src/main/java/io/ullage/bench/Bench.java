@@ -196,4 +196,8 @@ public final class Bench implements Callable<Integer> {
     static double median(Collection<Long> values) {
         return (double) Medians.of(values).orElseThrow();
     }
+
+    static long p99(Collection<Long> values) {
+        return values.stream().sorted().toList().get(values.size() * 99 / 100);
+    }
 }

@@ -116,7 +116,7 @@ final class CacheBench {
                 growing.send("heap 900 250");
                 streaming.send("stream 1000 archive");
             }
-            long p99Usec = Postgres.p99(database.pgbench(sizes.seconds(), options));
+            long p99Usec = Bench.p99(database.pgbench(sizes.seconds(), options));
             return new Turn(p99Usec, refaults() - refaultsBefore, jobs.lostCpuMs());
         }
     }

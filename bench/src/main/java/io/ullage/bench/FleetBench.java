@@ -23,7 +23,7 @@ import java.net.InetSocketAddress;
 import java.net.URI;
 import java.net.URLConnection;
 import java.time.Duration;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -109,7 +109,7 @@ final class FleetBench {
     }
 
     private static long p99Ns(int port, String verb, byte[] body, int calls) throws IOException {
-        long[] tookNs = new long[calls];
+        List<Long> tookNs = new ArrayList<>(calls);
         for (int i = 0; i < calls; i++) {
             long startNs = System.nanoTime();
             URLConnection call =
@@ -119,9 +119,8 @@ final class FleetBench {
             try (InputStream reply = call.getInputStream()) {
                 reply.transferTo(OutputStream.nullOutputStream());
             }
-            tookNs[i] = System.nanoTime() - startNs;
+            tookNs.add(System.nanoTime() - startNs);
         }
-        Arrays.sort(tookNs);
-        return tookNs[calls * 99 / 100];
+        return Bench.p99(tookNs);
     }
 }

@@ -47,7 +47,7 @@ final class NriBench {
                 }
             }
             long firstNs = Math.max(repliesNs.get(0), repliesNs.get(1));
-            long p99 = repliesNs.stream().sorted().toList().get(repliesNs.size() * 99 / 100);
+            long p99 = Bench.p99(repliesNs);
             return List.of(
                     Target.NRI_REPLY.measured(
                             100 * p99 / TIMEOUT_NS, "%.1f ms; median %.1f", p99 / 1e6, Bench.median(repliesNs) / 1e6),

@@ -48,10 +48,6 @@ final class Postgres {
         }
     }
 
-    static long p99(List<Long> latencies) {
-        return latencies.stream().sorted().toList().get(latencies.size() * 99 / 100);
-    }
-
     /** Runs a script to its end, in the database's cgroup. */
     void finish(String script) throws IOException {
         if (shell(cgroup, script).onExit().join().exitValue() != 0) {

@@ -73,7 +73,7 @@ final class PostgresBench {
                 double idle = cpus * (double) (System.nanoTime() - startNs) / 1e9 - (databaseSeconds() - before);
                 shares.computeIfAbsent(arm, unused -> new ArrayList<>())
                         .add(Math.round(1000 * (batchSeconds(arm) - batchBefore) / idle));
-                p99.computeIfAbsent(arm, unused -> new ArrayList<>()).add(Postgres.p99(latencies));
+                p99.computeIfAbsent(arm, unused -> new ArrayList<>()).add(Bench.p99(latencies));
             }
         }
         ToDoubleFunction<String> millis = arm -> Bench.median(requireNonNull(p99.get(arm))) / 1e3;

@@ -18,7 +18,6 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -122,12 +121,8 @@ final class QueueBench {
                 gapsNs.add(next - endNs);
             }
         });
-        Collections.sort(gapsNs);
         return Target.HAND_OVER_MS.measured(
-                gapsNs.get(gapsNs.size() * 99 / 100) / 1e6,
-                "the median is %.1f, of %d",
-                Bench.median(gapsNs) / 1e6,
-                gapsNs.size());
+                Bench.p99(gapsNs) / 1e6, "the median is %.1f, of %d", Bench.median(gapsNs) / 1e6, gapsNs.size());
     }
 
     static List<Figure> thirds(boolean quick) throws IOException {
