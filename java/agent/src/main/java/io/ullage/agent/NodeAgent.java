@@ -352,26 +352,32 @@ public final class NodeAgent implements AutoCloseable {
         }
     }
 
-    /** Fails if they do not suit this machine. */
-    void check(Settings given) {
-        SettingsValidator.requireNone(new Node(conductor.snapshot().node().machine(), mode.adapt(given)));
+    /** Returns them as this mode adapts them, and fails if they do not suit this machine. */
+    Settings check(Settings given) {
+        Settings adapted = mode.adapt(given);
+        SettingsValidator.requireNone(new Node(conductor.snapshot().node().machine(), adapted));
+        return adapted;
     }
 
     void reconfigure(Settings given) {
-        check(given);
+        Settings adapted = check(given);
         configured = given;
-        conductor.reconfigure(mode.adapt(given));
+        conductor.reconfigure(adapted);
         events.add(
                 Event.Kind.RELOADED,
                 null,
                 "the configuration was read again"
-                        + (needsRestartFor(given)
+                        + (differsFromStart(adapted)
                                 ? "; backend, cgroupDriver, guard.cpuIdle, access.batchGroup and the sockets change at the next start"
                                 : ""));
     }
 
     boolean needsRestartFor(Settings given) {
-        return !mode.adapt(given).fixedAtStart().equals(initial.fixedAtStart());
+        return differsFromStart(mode.adapt(given));
+    }
+
+    private boolean differsFromStart(Settings adapted) {
+        return !adapted.fixedAtStart().equals(initial.fixedAtStart());
     }
 
     @Override
