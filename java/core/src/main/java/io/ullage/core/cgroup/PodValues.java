@@ -11,7 +11,7 @@ import io.ullage.core.workload.Resources;
 /** The values that the kubelet gives a pod's cgroup, and has the runtime give its containers. */
 public final class PodValues {
     private static final int GUARANTEED_OOM_SCORE = -997;
-    public static final int BEST_EFFORT_OOM_SCORE = 1000;
+    private static final int BEST_EFFORT_OOM_SCORE = 1000;
 
     private PodValues() {}
 

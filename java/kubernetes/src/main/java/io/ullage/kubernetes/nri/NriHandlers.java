@@ -11,7 +11,6 @@ import io.ullage.core.cgroup.CgroupSetting;
 import io.ullage.core.cgroup.CgroupValues;
 import io.ullage.core.cgroup.CpuUnits;
 import io.ullage.core.cgroup.DesiredCgroups;
-import io.ullage.core.cgroup.PodValues;
 import io.ullage.core.placement.Devices;
 import io.ullage.core.placement.Placer;
 import io.ullage.core.topology.IdSet;
@@ -23,6 +22,7 @@ import io.ullage.core.workload.Pod;
 import io.ullage.core.workload.Refusal;
 import io.ullage.kubernetes.pods.PodReconciler;
 import io.ullage.linux.backend.kubelet.KubeletManagers;
+import io.ullage.linux.process.ProcessPriorities;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -182,15 +182,11 @@ final class NriHandlers {
         });
         var reply = NriWire.CreateContainerResponse.newBuilder();
         wanted(pod, container, false).ifPresent(reply.getAdjustBuilder().getLinuxBuilder()::setResources);
-        if (agent.snapshot().withUid(pod.getUid()).filter(Allocation::isBatch).isPresent()) {
-            reply.getAdjustBuilder()
-                    .getLinuxBuilder()
-                    .getOomScoreAdjBuilder()
-                    .setValue(PodValues.BEST_EFFORT_OOM_SCORE);
+        Optional<Allocation> admitted = agent.snapshot().withUid(pod.getUid());
+        if (admitted.filter(Allocation::isBatch).isPresent()) {
+            reply.getAdjustBuilder().getLinuxBuilder().getOomScoreAdjBuilder().setValue(ProcessPriorities.KILL_FIRST);
         }
-        agent.snapshot()
-                .withUid(pod.getUid())
-                .map(allocation -> allocation.grant().shares().get(container.getName()))
+        admitted.map(allocation -> allocation.grant().shares().get(container.getName()))
                 .map(Grant.Share::booking)
                 .ifPresent(booking -> reply.getAdjustBuilder()
                         .addEnvBuilder()

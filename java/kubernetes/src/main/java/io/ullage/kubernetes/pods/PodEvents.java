@@ -66,28 +66,34 @@ public final class PodEvents implements AutoCloseable {
                 .findFirst();
     }
 
-    /** Batch is squeezed while it may have less than its pods request. */
     public static boolean isSqueezed(AgentContext agent) {
-        return agent.loans().get().cpu().millicores()
-                < Math.max(requestedByBatch(agent), 2 * CpuLending.FLOOR_MILLICORES);
+        return isSqueezed(agent.loans().get().cpu(), requestedBy(jobsOf(agent)));
     }
 
-    private static long requestedByBatch(AgentContext agent) {
+    /** Batch is squeezed while it may have less than its pods request. */
+    private static boolean isSqueezed(CpuLending.Loan loan, long requested) {
+        return loan.millicores() < Math.max(requested, 2 * CpuLending.FLOOR_MILLICORES);
+    }
+
+    private static List<Pod> jobsOf(AgentContext agent) {
         return agent.snapshot().allocations().stream()
                 .filter(Allocation::isBatch)
-                .mapToLong(job -> job.pod().resources().asBorrowed().request(Resources.CPU))
+                .map(Allocation::pod)
+                .toList();
+    }
+
+    private static long requestedBy(List<Pod> jobs) {
+        return jobs.stream()
+                .mapToLong(pod -> pod.resources().asBorrowed().request(Resources.CPU))
                 .sum();
     }
 
     /** For one thread. */
     public void watchSqueeze(long nowNs) {
-        List<Pod> jobs = agent.snapshot().allocations().stream()
-                .filter(Allocation::isBatch)
-                .map(Allocation::pod)
-                .toList();
-        long requested = requestedByBatch(agent);
+        List<Pod> jobs = jobsOf(agent);
+        long requested = requestedBy(jobs);
         CpuLending.Loan loan = agent.loans().get().cpu();
-        if (!isSqueezed(agent)) {
+        if (!isSqueezed(loan, requested)) {
             relaxedNs = nowNs;
         } else if (nowNs - relaxedNs > LONG_SQUEEZE_NS) {
             jobs.forEach(pod -> post(
