@@ -15,7 +15,7 @@ import java.util.concurrent.TimeUnit;
 
 /** Measures the jobs that run: for their accounts, and more often while others wait to learn their size. */
 final class JobMeter {
-    private static final long GROWING_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(100);
+    private static final long GROWING_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(200);
     private static final long WAITED_FOR_PERIOD_NS = TimeUnit.MILLISECONDS.toNanos(500);
     private static final long ACCOUNTS_PERIOD_NS = TimeUnit.SECONDS.toNanos(2);
 

@@ -3,7 +3,9 @@ package io.ullage.linux.cgroup;
 import io.ullage.linux.kernel.KernelFiles;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /**
  * Gets a cgroup's memory.stat moving again. Since Linux 6.16 a cgroup whose own figures wait for a flush no longer
@@ -18,6 +20,9 @@ public final class MemoryStatFlusher {
     private final CgroupFiles files;
     private final Map<Path, Long> usageByDirectory = new HashMap<>();
 
+    /** Listing a cgroup costs more than flushing it, and a service may be waiting for the CPU meanwhile. */
+    private final Map<Path, List<Path>> childrenByDirectory = new HashMap<>();
+
     public MemoryStatFlusher(CgroupFiles files) {
         this.files = files;
     }
@@ -26,21 +31,37 @@ public final class MemoryStatFlusher {
     public void flushBelow(Path memoryDirectory) {
         if (usageByDirectory.size() > MAX_REMEMBERED) {
             usageByDirectory.clear();
+            childrenByDirectory.clear();
         }
         flushBelow(memoryDirectory, 1);
     }
 
     private void flushBelow(Path directory, int depth) {
-        if (depth > MAX_DEPTH || KernelFiles.countSubdirectories(directory) <= 0) {
+        int count = depth > MAX_DEPTH ? 0 : KernelFiles.countSubdirectories(directory);
+        if (count <= 0) {
             return;
         }
-        for (Path child : KernelFiles.subdirectories(directory)) {
-            long usage = files.memoryUsage(child).orElse(0L);
-            if (Math.abs(usage - usageByDirectory.getOrDefault(child, 0L)) >= LEAST_CHANGE_BYTES) {
-                usageByDirectory.put(child, usage);
+        List<Path> known = childrenByDirectory.getOrDefault(directory, List.of());
+        if (known.size() != count || !flushAll(known, depth)) {
+            List<Path> children = KernelFiles.subdirectories(directory);
+            childrenByDirectory.put(directory, children);
+            flushAll(children, depth);
+        }
+    }
+
+    /** Returns false if one of them has gone, in which case another may have come. */
+    private boolean flushAll(List<Path> children, int depth) {
+        boolean allExist = true;
+        for (Path child : children) {
+            Optional<Long> usage = files.memoryUsage(child);
+            allExist &= usage.isPresent();
+            if (usage.isPresent()
+                    && Math.abs(usage.get() - usageByDirectory.getOrDefault(child, 0L)) >= LEAST_CHANGE_BYTES) {
+                usageByDirectory.put(child, usage.get());
                 flushBelow(child, depth + 1);
                 KernelFiles.read(child.resolve("memory.stat"));
             }
         }
+        return allExist;
     }
 }

@@ -20,6 +20,9 @@ import org.agrona.CloseHelper;
 final class MemoryStatMonitor implements AutoCloseable {
     private static final long SCAN_NS = TimeUnit.SECONDS.toNanos(2);
     private static final long LONGEST_SCAN_NS = TimeUnit.SECONDS.toNanos(10);
+    /** The first flush comes at once. Between later ones the usage and the machine's figures tell of growth. */
+    private static final long FLUSH_NS = TimeUnit.MILLISECONDS.toNanos(50);
+
     private static final long IDLE_NS = TimeUnit.HOURS.toNanos(1);
 
     /** With many cgroups the scans and the flushes are spaced out, so as to take this part of a CPU. */
@@ -81,7 +84,7 @@ final class MemoryStatMonitor implements AutoCloseable {
             if (!sources.get().countsMachine()) {
                 sources.get().tops().forEach(flusher::flushBelow);
             }
-            flushDueNs = nowNs + FLUSH_DUTY * (runtime.nowNs() - nowNs);
+            flushDueNs = nowNs + Math.max(FLUSH_NS, FLUSH_DUTY * (runtime.nowNs() - nowNs));
         }
         return nowNs + IDLE_NS;
     }
