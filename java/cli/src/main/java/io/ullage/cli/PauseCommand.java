@@ -1,8 +1,5 @@
 package io.ullage.cli;
 
-import io.ullage.api.v1.LendingRequest;
-import io.ullage.api.v1.LendingServiceGrpc;
-import io.ullage.cli.client.AgentClient;
 import java.util.Map;
 import picocli.CommandLine.Command;
 
@@ -31,11 +28,7 @@ abstract class PauseCommand extends Subcommand {
     @Override
     public Integer call() {
         try (var client = connect()) {
-            var request = LendingRequest.getDefaultInstance();
-            boolean paused = client.call(channel -> {
-                var stub = LendingServiceGrpc.newBlockingStub(channel).withDeadlineAfter(AgentClient.TIMEOUT);
-                return (pauses ? stub.pause(request) : stub.resume(request)).getPaused();
-            });
+            boolean paused = client.setPaused(pauses);
             print(
                     Map.of("paused", paused),
                     () -> paused ? "Batch is held at its floor until 'ullage resume'.\n" : "Lending.\n");

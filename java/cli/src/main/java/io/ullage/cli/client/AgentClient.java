@@ -17,6 +17,8 @@ import io.ullage.api.v1.AllocationServiceGrpc;
 import io.ullage.api.v1.ContainerSpec;
 import io.ullage.api.v1.JobServiceGrpc;
 import io.ullage.api.v1.JobStatus;
+import io.ullage.api.v1.LendingRequest;
+import io.ullage.api.v1.LendingServiceGrpc;
 import io.ullage.api.v1.ListJobsRequest;
 import io.ullage.api.v1.ListRequest;
 import io.ullage.api.v1.PodList;
@@ -103,6 +105,15 @@ public final class AgentClient implements AutoCloseable {
 
     public <T> T jobs(Function<JobServiceGrpc.JobServiceBlockingStub, T> call) {
         return call(open -> call.apply(JobServiceGrpc.newBlockingStub(open).withDeadlineAfter(TIMEOUT)));
+    }
+
+    /** Returns whether lending is paused afterwards. */
+    public boolean setPaused(boolean paused) {
+        var request = LendingRequest.getDefaultInstance();
+        return call(open -> {
+            var stub = LendingServiceGrpc.newBlockingStub(open).withDeadlineAfter(TIMEOUT);
+            return (paused ? stub.pause(request) : stub.resume(request)).getPaused();
+        });
     }
 
     public List<JobStatus> listJobs(boolean withEnded) {

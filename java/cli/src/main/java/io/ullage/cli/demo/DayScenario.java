@@ -97,6 +97,12 @@ final class DayScenario {
         stage.slice.capStaticBatch(capBytes);
         service.server.ask("follow", 0, heapMib.get(0));
         service.server.ask("load");
+        if (arm == Arm.ULLAGE) {
+            // The other arms have their backlog in hand before the day begins, too.
+            stage.queueHeld(backlog.jobs().stream()
+                    .map(job -> job.command(DemoEnvironment.LIB, notes))
+                    .toList());
+        }
 
         service.server.send("follow", length.toNanos(), words(heapMib.stream()));
         service.client.send(
@@ -115,7 +121,7 @@ final class DayScenario {
                 job -> job.tableMib() * MIB + jobBaseBytes,
                 job -> startByHand(arm, job, notes))) {
             if (arm == Arm.ULLAGE) {
-                backlog.jobs().forEach(job -> stage.queue(job.command(DemoEnvironment.LIB, notes)));
+                stage.releaseQueue();
             } else if (arm != Arm.ALONE) {
                 runner.fill();
             }

@@ -2,6 +2,7 @@ package io.ullage.cli.demo;
 
 import static java.util.Objects.requireNonNull;
 
+import io.ullage.core.cgroup.CgroupHierarchy;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.journal.JournalEntry;
 import io.ullage.core.quantity.DiskRate;
@@ -9,10 +10,12 @@ import io.ullage.core.topology.IdSet;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.cgroup.CgroupfsDriver;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.V2Files;
 import io.ullage.linux.disk.BlockIo;
 import io.ullage.linux.disk.Disks;
+import io.ullage.linux.host.BackendFactory;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessPriorities;
@@ -130,6 +133,11 @@ final class DemoCgroups implements AutoCloseable {
     /** That of whichever arm is playing. */
     long batchMemoryBytes() {
         return Math.max(0, memoryBytesOf("") - serviceMemoryBytes());
+    }
+
+    long agentsCapBytes() {
+        String tree = new CgroupfsDriver().pathOf(new CgroupHierarchy(BackendFactory.DEFAULT_ROOT).batch());
+        return files().memoryLimit(child(tree).directory(Controller.MEMORY)).orElseThrow();
     }
 
     private long memoryBytesOf(String path) {

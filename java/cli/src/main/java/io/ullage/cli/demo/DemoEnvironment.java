@@ -1,6 +1,5 @@
 package io.ullage.cli.demo;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import com.google.common.collect.Lists;
@@ -12,6 +11,7 @@ import io.ullage.api.v1.PodStatus;
 import io.ullage.cli.client.AgentClient;
 import io.ullage.cli.demo.load.BatchLoad;
 import io.ullage.core.failure.Failure;
+import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.settings.Settings;
 import io.ullage.core.workload.ColocationOptions;
 import io.ullage.core.workload.Container;
@@ -24,13 +24,8 @@ import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.ProcessPriorities;
 import io.ullage.linux.process.Signal;
-import java.io.BufferedReader;
 import java.io.IOException;
-import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
-import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -52,7 +47,7 @@ final class DemoEnvironment implements AutoCloseable {
     final Path directory;
     private final List<LoadProcess> children = new ArrayList<>();
     private final List<LoadProcess> jobs = new ArrayList<>();
-    private int metricsPort;
+    private long reserveBytes;
     private @Nullable LoadProcess agent;
     private @Nullable AgentClient client;
     private @Nullable Link link;
@@ -87,6 +82,7 @@ final class DemoEnvironment implements AutoCloseable {
         requireOpen();
         slice.make(memoryBytes);
         Settings.GuardSettings guard = settings.guard();
+        reserveBytes = MemoryLending.reserveOf(memoryBytes, guard.memoryReserveBytes());
         Path config = Files.writeString(
                 directory.resolve("config.yaml"),
                 "backend: %s\nguard: {interval: %dus, maxFreeze: %dms, cpuIdle: %s, stallPercent: %d, memoryReserve: %s}\n"
@@ -98,9 +94,6 @@ final class DemoEnvironment implements AutoCloseable {
                                         guard.stallPercent(),
                                         guard.memoryReserveBytes())
                         + (link == null ? "" : Link.settings(directory.resolve(NAMESPACES))));
-        try (var free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-            metricsPort = free.getLocalPort();
-        }
         // Without cgroups, its own affinity is how the agent learns of the slice.
         ProcessPriorities.setAffinity(Procfs.ownPid(), slice.cpus());
         agent = new LoadProcess(
@@ -117,7 +110,7 @@ final class DemoEnvironment implements AutoCloseable {
                                 "--cgroup-root",
                                 slice.cgroupRoot(),
                                 "--metrics",
-                                "127.0.0.1:" + metricsPort,
+                                "off",
                                 "--until-stdin-closes")
                         .redirectError(directory.resolve("agent.log").toFile())
                         .start());
@@ -149,8 +142,22 @@ final class DemoEnvironment implements AutoCloseable {
         return job;
     }
 
-    /** Hands a command to the agent's queue, as xargs would at a terminal: with no pipe that could prevent a retry. */
-    void queue(List<String> command) {
+    /** Hands commands to the agent's queue, which starts none until {@link #releaseQueue}. */
+    void queueHeld(List<List<String>> commands) {
+        AgentClient queue = requireNonNull(client);
+        queue.setPaused(true);
+        commands.forEach(this::queue);
+        if (!Polling.until(AGENT_TIMEOUT, () -> queue.listJobs(false).size() == commands.size())) {
+            throw Failure.failed("the agent did not take the demo's jobs");
+        }
+    }
+
+    void releaseQueue() {
+        requireNonNull(client).setPaused(false);
+    }
+
+    /** As xargs would at a terminal: with no pipe that could prevent a retry. */
+    private void queue(List<String> command) {
         startJob(new ProcessBuilder(Stream.concat(
                                 Stream.of(
                                         LIB.resolve("../bin/ullage").toString(),
@@ -181,20 +188,9 @@ final class DemoEnvironment implements AutoCloseable {
         }
     }
 
+    /** The kernel's cap is half a reserve above the loan. To ask the agent would cost its arm alone. */
     long loanBytes() {
-        String name = "ullage_loan_memory_bytes ";
-        try (var metrics = new BufferedReader(new InputStreamReader(
-                URI.create("http://127.0.0.1:" + metricsPort + "/metrics")
-                        .toURL()
-                        .openStream(),
-                UTF_8))) {
-            return (long) metrics.lines()
-                    .filter(line -> line.startsWith(name))
-                    .mapToDouble(line -> Double.parseDouble(line.substring(name.length())))
-                    .sum();
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
+        return Math.max(0, slice.agentsCapBytes() - reserveBytes / 2);
     }
 
     /** Starts batch jobs, placed as the arm says. */
