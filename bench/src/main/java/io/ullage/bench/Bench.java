@@ -98,6 +98,8 @@ public final class Bench implements Callable<Integer> {
             new Entry("burst", "1,000 pinned pods onto 50 nodes, under each cache", false, BurstBench::run),
             new Entry("extender", "filter and score over 5,000 nodes against 500", false, ExtenderBench::run),
             new Entry(
+                    "extender-cpu", "the extender's CPU time for each pod that it binds", false, ExtenderCpuBench::run),
+            new Entry(
                     "katalyst", "Katalyst's calls among 250 pods against an echo, under JMH", true, KatalystBench::run),
             new Entry(
                     "footprint",

@@ -4,7 +4,6 @@ import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import com.sun.net.httpserver.HttpServer;
 import io.ullage.bench.Target.Figure;
-import io.ullage.formats.kubernetes.NrtCodec;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.FakeNodes;
@@ -46,7 +45,7 @@ final class BurstBench {
                     plane.startExtender(plane.kubeconfig, port, "--cache", name);
                 }
             } else {
-                empty(plane);
+                plane.removePodsAndNodes();
             }
             int pods = count * FakeNodes.PODS_PER_NODE;
             try (var nodes = new FakeNodes(plane, count)) {
@@ -59,12 +58,6 @@ final class BurstBench {
                 Polling.until(Duration.ofSeconds(OTHERS.contains(name) ? 30 : 90), () -> nodes.decided() == pods);
                 bursts.add(new Burst(nodes.decided(), nodes.refusals().size(), nodes.spanNs()));
                 scheduler.destroyForcibly().onExit().join();
-            }
-        }
-
-        private static void empty(ControlPlane plane) {
-            for (String path : List.of(ControlPlane.PODS + "?gracePeriodSeconds=0", "/api/v1/nodes", NrtCodec.PATH)) {
-                plane.api.delete(path).require("empty the cluster");
             }
         }
 

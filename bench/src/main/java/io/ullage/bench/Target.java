@@ -83,6 +83,7 @@ enum Target {
     BURST_OVER_OVER_RESERVE("the time to place the burst, over OverReserve's", Bound.AT_MOST, 0.5),
     THROUGHPUT_OVER_IDLE_EXTENDER("throughput over that with an extender that does nothing", Bound.AT_LEAST, 0.8),
     MANY_OVER_FEW_NODES("filter and score over 5,000 nodes, over 500", Bound.AT_MOST, 12),
+    EXTENDER_CPU_MILLIS("the extender's CPU time for a pod, ms", Bound.AT_MOST, 1.5),
     SCHEDULER_HEAP_MIB("the extender's heap, MiB", Bound.AT_MOST, 256),
     KATALYST_CALL_OVER_ECHO("p99 of a call over an echo of the same sizes", Bound.AT_MOST, 2),
     PROMISES_BROKEN("acknowledgements and refusals that did not hold", Bound.FAULTS, 0),

@@ -128,6 +128,12 @@ public final class ControlPlane implements AutoCloseable {
         api.post("/api/v1/nodes", node).require("make a node");
     }
 
+    public void removePodsAndNodes() {
+        for (String path : List.of(PODS + "?gracePeriodSeconds=0", "/api/v1/nodes", NrtCodec.PATH)) {
+            api.delete(path).require("empty the cluster");
+        }
+    }
+
     /** Returns a line for each write that a service account has made. */
     public List<String> writes() throws IOException {
         return Files.readAllLines(kubeconfig.resolveSibling("audit.log"));
