@@ -8,12 +8,15 @@ import io.ullage.cli.demo.LoadProcess;
 import io.ullage.cli.demo.load.DiskLoad;
 import io.ullage.core.lending.DiskLending;
 import io.ullage.core.quantity.Amounts;
+import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.disk.BlockIo;
+import io.ullage.linux.disk.Disk;
 import io.ullage.linux.disk.Disks;
+import io.ullage.linux.kernel.KernelFiles;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
@@ -137,6 +140,35 @@ class ServersIT {
             assertThat(box.events()).anyMatch(event -> event.contains("cgroup service waited for I/O"));
             assertThat(box.ullage("doctor").out())
                     .contains("never above 64Mi a second", "v1 cannot attribute buffered writes");
+        }
+    }
+
+    @Test
+    void capsTheDisksOfAdoptedCgroupsButForThoseWithACapOfTheirOwn() throws Exception {
+        try (var box = Assume.sandbox("cgroup")) {
+            List<Disk> disks = Disks.OF_THIS_MACHINE.behind(box.directory);
+            assumeTrue(
+                    !disks.isEmpty() && new BlockIo(box.scratch().cgroup()).canCap(),
+                    "needs a disk that can be throttled");
+            box.configure("disk: {caps: {" + box.directory + ": {bytesPerSecond: 64Mi}}}");
+            Process agent = box.serve();
+            List<Cgroup> units = Stream.of("one", "two", "capped")
+                    .map(name -> box.scratch().child("ullage-reclaimed/" + name))
+                    .toList();
+            new BlockIo(units.get(2)).cap(disks.get(0), new DiskRate(Amounts.MIB, Long.MAX_VALUE));
+            for (Cgroup unit : units) {
+                box.load(unit);
+            }
+            Supplier<List<String>> caps = () -> units.stream()
+                    .map(unit -> String.join(
+                            " ", KernelFiles.readLines(unit.file(Controller.BLKIO, "blkio.throttle.read_bps_device"))))
+                    .toList();
+            String half = disks.get(0).number() + " " + 32 * Amounts.MIB;
+            String own = disks.get(0).number() + " " + Amounts.MIB;
+            eventually(() -> assertThat(caps.get()).containsExactly(half, half, own));
+
+            agent.destroyForcibly();
+            eventually(() -> assertThat(caps.get()).containsExactly("", "", own));
         }
     }
 }

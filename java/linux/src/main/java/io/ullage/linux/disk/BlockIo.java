@@ -5,12 +5,14 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelError;
 import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.undo.UndoScript;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** The I/O controller's files of one cgroup, on v1 or v2. */
 public record BlockIo(Cgroup cgroup) {
@@ -19,6 +21,32 @@ public record BlockIo(Cgroup cgroup) {
     public boolean canCap() {
         return cgroup.optionalFile(Controller.BLKIO, cgroup.isV2() ? "io.max" : "blkio.throttle.read_bps_device")
                 .isPresent();
+    }
+
+    /** Whether anyone has capped it on v1, for any disk. */
+    public boolean hasCap() {
+        return DIRECTIONS.stream()
+                .flatMap(direction -> Stream.of(direction + "_bps_device", direction + "_iops_device"))
+                .anyMatch(file -> !lines("blkio.throttle." + file).isEmpty());
+    }
+
+    /** Returns the descendants that have processes, and that its cap misses. On v2 there are none. */
+    public List<Cgroup> beyondReach() {
+        if (cgroup.isV2() || !canCap()) {
+            return List.of();
+        }
+        Path top = cgroup.directory(Controller.BLKIO);
+        return KernelFiles.walk(top).stream()
+                .filter(directory ->
+                        !directory.equals(top) && !Cgroup.pidsIn(directory).isEmpty())
+                .map(directory -> new Cgroup(Map.of(Controller.BLKIO, directory)))
+                .toList();
+    }
+
+    /** Whether a process is in this very cgroup. */
+    public boolean hasProcesses() {
+        return cgroup.has(Controller.BLKIO)
+                && !Cgroup.pidsIn(cgroup.directory(Controller.BLKIO)).isEmpty();
     }
 
     /** What it has read and written so far, by the number of the device. */
@@ -66,8 +94,13 @@ public record BlockIo(Cgroup cgroup) {
         KernelError.unlessGone(() -> writesFor(disk, cap).forEach(KernelFiles::write));
     }
 
+    public Stream<UndoScript.Step> stepsTo(Disk disk, DiskRate cap) {
+        return writesFor(disk, cap).entrySet().stream()
+                .map(write -> UndoScript.Step.write(write.getKey(), write.getValue()));
+    }
+
     /** What each file has to be told for that cap. */
-    public Map<Path, String> writesFor(Disk disk, DiskRate cap) {
+    private Map<Path, String> writesFor(Disk disk, DiskRate cap) {
         if (cgroup.isV2()) {
             return Map.of(
                     cgroup.file(Controller.BLKIO, "io.max"),

@@ -12,12 +12,12 @@ import io.ullage.linux.disk.Disk;
 import io.ullage.linux.disk.Disks;
 import io.ullage.linux.undo.UndoScript;
 import java.nio.file.Path;
-import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and caps this machine's disks through the I/O controller. Called only on one thread. */
@@ -30,6 +30,7 @@ public final class KernelDiskIo implements DiskGuard.Io {
     private final Supplier<Map<String, Cgroup>> protectedCgroups;
     private final UndoScript undo;
     private final EventSink events;
+    private final NestedDiskCaps nested;
     private final DiskSampler sampler = new DiskSampler();
     private final Map<Disk, DiskRate> fixed = new HashMap<>();
     private final Map<Disk, Written> written = new HashMap<>();
@@ -45,6 +46,7 @@ public final class KernelDiskIo implements DiskGuard.Io {
         this.levels = levels;
         this.protectedCgroups = protectedCgroups;
         this.events = events;
+        nested = new NestedDiskCaps(undo, events);
     }
 
     @Override
@@ -75,13 +77,12 @@ public final class KernelDiskIo implements DiskGuard.Io {
 
     private List<UndoScript.Step> stepsToFixedCaps() {
         List<Cgroup> batch = levels.batchCgroups();
-        List<UndoScript.Step> steps = new ArrayList<>();
-        batch.stream()
+        return batch.stream()
                 .map(BlockIo::new)
                 .filter(BlockIo::canCap)
-                .forEach(io -> fixed.forEach((disk, cap) -> io.writesFor(disk, cap.times(1.0 / batch.size()))
-                        .forEach((file, text) -> steps.add(UndoScript.Step.write(file, text)))));
-        return steps;
+                .flatMap(io -> fixed.entrySet().stream()
+                        .flatMap(cap -> io.stepsTo(cap.getKey(), cap.getValue().times(1.0 / batch.size()))))
+                .toList();
     }
 
     /** Disks come and go. Every cap is written again, in case something else has changed it. */
@@ -97,15 +98,24 @@ public final class KernelDiskIo implements DiskGuard.Io {
                         || !entry.getValue().cap().equals(DiskRate.UNLIMITED));
     }
 
-    /** Where batch has several cgroups, they share a cap equally. */
+    /** Where batch's processes are in several cgroups, those share a cap equally. */
     @Override
     public void cap(Map<Disk, DiskRate> caps) {
         List<Cgroup> batch = levels.batchCgroups();
+        boolean isAnyCapped = !caps.values().stream().allMatch(DiskRate.UNLIMITED::equals);
+        List<Cgroup> below = nested.chooseBelow(isAnyCapped ? batch : List.of(), caps.keySet());
+        long sharers = below.isEmpty()
+                ? batch.size()
+                : below.size()
+                        + batch.stream()
+                                .map(BlockIo::new)
+                                .filter(BlockIo::hasProcesses)
+                                .count();
+        List<Cgroup> all = Stream.concat(batch.stream(), below.stream()).toList();
         caps.forEach((disk, cap) -> {
-            var next = new Written(cap, batch);
+            var next = new Written(cap.times(1.0 / Math.max(1, sharers)), all);
             if (!next.equals(written.put(disk, next))) {
-                batch.forEach(cgroup ->
-                        events.attempt(() -> new BlockIo(cgroup).cap(disk, cap.times(1.0 / batch.size()))));
+                all.forEach(cgroup -> events.attempt(() -> new BlockIo(cgroup).cap(disk, next.cap())));
             }
         });
     }
