@@ -9,6 +9,7 @@ import io.grpc.Metadata;
 import io.grpc.MethodDescriptor;
 import io.ullage.agent.transport.AgentSocket;
 import io.ullage.cli.client.AgentClient;
+import io.ullage.harness.MemoryLoad;
 import io.ullage.harness.RawCalls;
 import io.ullage.harness.Sandbox;
 import io.ullage.linux.kernel.KernelError;
@@ -20,6 +21,8 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.net.UnixDomainSocketAddress;
 import java.nio.channels.SocketChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -110,6 +113,47 @@ enum Fault {
             expectService(soak);
         }
     },
+    /** A service takes nearly all the memory, so that the queue's jobs are evicted. */
+    SERVICE_SWELLS {
+        @Override
+        void inject(Soak soak, Duration length) throws IOException {
+            swell(soak, length);
+        }
+    },
+    /** Only the kernel can make the room. */
+    SERVICE_SWELLS_UNGUARDED {
+        @Override
+        void inject(Soak soak, Duration length) throws IOException {
+            Sandbox.signal(soak.agent(), Signal.STOP);
+            swell(soak, length);
+            Sandbox.signal(soak.agent(), Signal.CONT);
+        }
+    },
+    /** A job wants more than there is, as fast as it can have it. */
+    GREEDY_JOB {
+        @Override
+        void inject(Soak soak, Duration length) throws IOException {
+            MemoryLoad job = MemoryLoad.job(soak.box, SoakQueue.PREFIX + "greedy");
+            job.send("heap 900");
+            soak.churnFor(length);
+            soak.expect("a job that outgrew the loan lives on", () -> !job.isAlive());
+        }
+    },
+    /** A job leaves a file in a tmpfs, which no eviction frees. */
+    MEMORY_STRANDED {
+        @Override
+        void inject(Soak soak, Duration length) throws IOException {
+            Path file = Files.createTempFile(Path.of("/dev/shm"), "ullage-test-", "");
+            try {
+                MemoryLoad job = MemoryLoad.job(soak.box, SoakQueue.PREFIX + "stranding");
+                job.send("write 350 " + file + "\nexit");
+                soak.churnFor(length);
+                soak.expect("a job that exits lives on", () -> !job.isAlive());
+            } finally {
+                Files.delete(file);
+            }
+        }
+    },
     SLOW_CLIENTS {
         @Override
         @SuppressWarnings("try")
@@ -131,6 +175,17 @@ enum Fault {
 
     boolean endsTheAgent() {
         return this == KILL || this == KILL_ON_FULL_DISK;
+    }
+
+    private static void swell(Soak soak, Duration length) throws IOException {
+        MemoryLoad service = MemoryLoad.in(soak.box, soak.box.scratch().cgroup());
+        soak.churn.protectedProcesses++;
+        service.send("heap 430 500");
+        soak.churnFor(length.plusSeconds(1));
+        if (!service.isAlive()) {
+            soak.findings.add(Target.PROTECTED_KILLED, "the service " + service.pid() + " was killed as it grew");
+        }
+        service.kill();
     }
 
     private static void endureUnwritable(Soak soak, Duration length) throws IOException {

@@ -36,6 +36,7 @@ final class Soak implements AutoCloseable {
     final Sandbox box = new Sandbox(ScratchCgroup.create());
     final Churn churn = new Churn(box, random.split());
     final SoakInvariants audit = new SoakInvariants(box, churn, findings);
+    final SoakQueue queue = new SoakQueue(box, findings);
     final StateDisk disk;
 
     /** A run is long enough to be interrupted, and must not leave a mount behind then. */
@@ -109,6 +110,7 @@ final class Soak implements AutoCloseable {
     void churnFor(Duration length) throws IOException {
         for (long leftNs = length.toNanos(); leftNs > 0; leftNs -= CALM_PAUSE_NS) {
             churn.step();
+            queue.step();
             LockSupport.parkNanos(CALM_PAUSE_NS);
         }
     }

@@ -51,6 +51,8 @@ final class SoakBench {
             } catch (Failure e) {
                 soak.findings.mishandled("the run ended early: " + e.getMessage());
             }
+            figures.add(
+                    0, soak.findings.count(Target.JOBS_UNFINISHED, "of " + soak.queue.submitted() + " in the queue"));
             figures.addAll(0, soak.figures("of " + injected.size() + ": " + injected));
         }
         return figures;
@@ -62,6 +64,7 @@ final class SoakBench {
             throws IOException {
         List<Fault> kinds = Arrays.stream(Fault.values()).filter(wanted).toList();
         List<Fault> round = new ArrayList<>();
+        soak.queue.open();
         for (int done = 0; done < kinds.size() || soak.elapsed().compareTo(end) < 0; done++) {
             if (round.isEmpty()) {
                 round.addAll(kinds);
@@ -76,6 +79,7 @@ final class SoakBench {
     }
 
     private static Footprint footprint(Soak soak) {
+        soak.queue.drain();
         soak.churn.visitors().forEach(soak.churn::release);
         soak.verify();
         int pid = (int) soak.agent().pid();

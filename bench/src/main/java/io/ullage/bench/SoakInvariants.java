@@ -40,7 +40,10 @@ final class SoakInvariants {
     void afterFault() {
         churn.awaitReplies();
         checkPromises();
-        churn.retry().forEach(guest -> findings.mishandled(guest + " is still " + guest.state + " when tried again"));
+        if (!recovers(() -> churn.retry().isEmpty())) {
+            churn.retry()
+                    .forEach(guest -> findings.mishandled(guest + " is still " + guest.state + " when tried again"));
+        }
         if (!recovers(() -> untidiness().isEmpty())) {
             untidiness().forEach(what -> findings.add(Target.FAULTS_MISHANDLED, what));
         }
@@ -73,7 +76,9 @@ final class SoakInvariants {
                 broken(guest + " was " + guest.state + ", and is listed");
             }
         }
-        listed.keySet().forEach(name -> broken(name + " is listed, and had gone"));
+        listed.keySet().stream()
+                .filter(name -> !name.startsWith(SoakQueue.PREFIX))
+                .forEach(name -> broken(name + " is listed, and had gone"));
     }
 
     private void broken(String what) {
@@ -115,7 +120,9 @@ final class SoakInvariants {
                 found.add(guest + " lacks a cgroup");
             }
         }
-        Set<String> owned = listed.keySet().stream().map(name -> "pod" + name).collect(Collectors.toSet());
+        Set<String> owned = listed.values().stream()
+                .map(pod -> "pod" + pod.getPod().getUid())
+                .collect(Collectors.toSet());
         cgroups().stream()
                 .map(directory -> String.valueOf(directory.getFileName()))
                 .filter(name -> name.startsWith("pod") && !owned.contains(name))

@@ -23,16 +23,26 @@ public final class MemoryLoad {
     private double cpuSeconds;
 
     private MemoryLoad(Sandbox box, List<String> prefix) throws IOException {
-        Path sources = Sandbox.CHECKOUT.resolve("java/harness/src/main/c");
-        Tools.run("make", "-s", "-C", sources.toString());
-        ProcessBuilder command =
-                box.command(Sandbox.CHECKOUT.resolve("target/memory_load").toString(), BOUND_SECONDS);
+        ProcessBuilder command = box.command(command().toArray(String[]::new));
         command.command().addAll(0, prefix);
         errorLog = box.directory.resolve("loads.log");
         process = box.start(command.redirectError(ProcessBuilder.Redirect.appendTo(errorLog.toFile())));
         orders = new PrintStream(process.getOutputStream(), true, UTF_8);
         answers = process.inputReader(UTF_8);
         answer("start");
+    }
+
+    /** Builds the program if need be, and returns the words that have it carry out these orders first. */
+    public static List<String> command(String... firstOrders) throws IOException {
+        Tools.run(
+                "make",
+                "-s",
+                "-C",
+                Sandbox.CHECKOUT.resolve("java/harness/src/main/c").toString());
+        List<String> words = new ArrayList<>(
+                List.of(Sandbox.CHECKOUT.resolve("target/memory_load").toString(), BOUND_SECONDS));
+        words.addAll(List.of(firstOrders));
+        return words;
     }
 
     /** One that Ullage is not told of. */
