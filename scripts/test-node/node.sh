@@ -22,7 +22,7 @@ build_root() {
   local root=$1
   # The kernel package is only unpacked, which saves initramfs-tools and its slow, large initrd.
   mmdebstrap --mode=root --variant=apt --skip=chroot/mount \
-    --include=systemd,systemd-sysv,dbus,udev,kmod,mount,iproute2,iptables,nftables,procps,openssh-server,curl,jq,busybox-static,containerd,runc,crun,containernetworking-plugins \
+    --include=systemd,systemd-sysv,dbus,udev,kmod,mount,iproute2,iptables,nftables,procps,openssh-server,curl,jq,systemd-oomd,earlyoom,busybox-static,containerd,runc,crun,containernetworking-plugins \
     --customize-hook='chroot "$1" sh -ec "cd /tmp; k=\$(apt-cache depends linux-image-amd64 | sed -n \"s/.*Depends: \(linux-image-.*\)/\1/p\"); apt-get download \$k; dpkg -x linux-image-*.deb /kernel"' \
     trixie "$root" "deb $(debian_mirror) trixie main" >"$lab/mmdebstrap.log" 2>&1
   mv "$root"/kernel/boot/vmlinuz-* "$lab/vmlinuz"
@@ -96,7 +96,7 @@ build_node() {
   rm -f "$root/etc/resolv.conf" "$root/etc/apt/sources.list"
   mkdir -p "$root/mnt/host" "$root/etc/kubernetes/manifests"
   : >"$root/etc/resolv.conf"
-  SYSTEMD_LOG_LEVEL=err chroot "$root" systemctl -q disable containerd.service
+  SYSTEMD_LOG_LEVEL=err chroot "$root" systemctl -q disable containerd.service earlyoom.service systemd-oomd.service systemd-oomd.socket
   SYSTEMD_LOG_LEVEL=err chroot "$root" systemctl -q enable test-net.service
   SYSTEMD_LOG_LEVEL=err chroot "$root" systemctl -q mask apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer \
     fstrim.timer getty.target ldconfig.service systemd-logind.service systemd-hwdb-update.service

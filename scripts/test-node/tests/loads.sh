@@ -2,6 +2,7 @@
 # Starts memory_load in each way that a server would, and gives it orders. A load's files in $loads have its name.
 loads=/run/loads
 mkdir -p $loads
+enclosure=/sys/fs/cgroup/enclosure.slice enclosure_mib=640
 # shellcheck disable=SC2016 # The load's own shell expands these. Each start adds a line to NAME.pid.
 load_command=(sh -c 'echo $$ >>"$0.pid"; exec /opt/memory_load 240 <>"$0.in" >>"$0.out" 2>&1')
 
@@ -64,6 +65,16 @@ order() {
     wait_seconds=90 await "$1 has done '$each'" has_answered_or_gone "$1" "$before"
     lives "$1" || fail "$1 ended at '$each', having said: $(tail -n 1 "$loads/$1.out")"
   done
+}
+
+# Starts an agent within a real limit on memory. Its services belong in $services.
+# shellcheck disable=SC2034 # The tests read $batch.
+enter_enclosure() {
+  systemd-run -q -u enclosed --slice enclosure.slice -p Delegate=yes -p MemoryMax=${enclosure_mib}M -p DelegateSubgroup=service sleep 1800
+  batch=$enclosure/enclosed.service/ullage-reclaimed services=$enclosure/enclosed.service/service
+  eventually "the enclosure is ready" grep -q . "$services/cgroup.procs" >/dev/null
+  echo '+cpu +cpuset +io +memory +pids' >$enclosure/enclosed.service/cgroup.subtree_control
+  start_agent --metrics off --cgroup-root /enclosure.slice/enclosed.service >/dev/null
 }
 
 end_loads() {

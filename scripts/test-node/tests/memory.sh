@@ -7,7 +7,6 @@
 # shellcheck source=scripts/test-node/tests/loads.sh
 . "$(dirname "$0")/loads.sh"
 slice_file=/run/systemd/system/ullage_reclaimed.slice
-enclosure=/sys/fs/cgroup/enclosure.slice
 swap_file=/var/swap
 
 cap_mib() { echo $(($(<"$batch/memory.max") >> 20)); }
@@ -244,11 +243,7 @@ enter() {
       ;;
     enclosure)
       # Here the kernel really runs short, so it would swap the service if Ullage were late.
-      systemd-run -q -u enclosed --slice enclosure.slice -p Delegate=yes -p MemoryMax=640M -p DelegateSubgroup=service sleep 1800
-      batch=$enclosure/enclosed.service/ullage-reclaimed services=$enclosure/enclosed.service/service
-      eventually "the enclosure is ready" grep -q . "$services/cgroup.procs" >/dev/null
-      echo '+cpu +cpuset +io +memory +pids' >$enclosure/enclosed.service/cgroup.subtree_control
-      start_agent --metrics off --cgroup-root /enclosure.slice/enclosed.service >/dev/null
+      enter_enclosure
       ;;
   esac
 }

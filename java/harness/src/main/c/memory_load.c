@@ -236,6 +236,11 @@ static void start_spinning(size_t threads, const char *no_text) {
     }
 }
 
+static void work(size_t seconds, const char *no_text) {
+    for (clock_t end = clock() + (clock_t)seconds * CLOCKS_PER_SEC; clock() < end;) {
+    }
+}
+
 static void leave_note(int signal) {
     close(open(sigterm_note, O_WRONLY | O_CREAT, 0600));
 }
@@ -286,6 +291,7 @@ static const struct {
     {"dentries", make_dentries}, // dentries MIB DIRECTORY
     {"fork", fork_sleepers},     // fork CHILDREN
     {"spin", start_spinning},    // spin THREADS
+    {"work", work},              // work CPU-SECONDS
     {"ignore", ignore_sigterm},  // ignore
     {"note", note_sigterm},      // note PATH; SIGTERM makes that file
     {"save", save_on_sigterm},   // save PATH; SIGTERM makes that file and ends it
