@@ -135,6 +135,11 @@ boot_node() {
   done
 }
 
+# The kernel patches itself for a tracepoint too, so the same panic can come whenever an agent starts or stops.
+has_emulation_failed() {
+  grep -q 'Oops: int3' "$lab/console.log" && echo "the emulated kernel panicked while it patched its own code" >&2
+}
+
 # Ends the guest by its process id, and only if that process names this work directory.
 stop_node() {
   local pid
