@@ -48,6 +48,7 @@ check "the unit has its own quota" holds "$batch/nightly.service/cpu.max" "40000
 # shellcheck disable=SC2016
 ullage run --name web -- timeout 300 sh -c 'for i in $(seq 24); do timeout 300 md5sum /dev/zero & done; wait' &
 web=$!
+eventually "a service runs" is_running "$web" timeout
 eventually "an overloaded service squeezes them" is_squeezed
 service=$(cgroup_of "$web")
 eventually "the unit's turn comes" logged 'evicted +adopted/nightly.service'
