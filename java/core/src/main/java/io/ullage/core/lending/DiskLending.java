@@ -85,7 +85,8 @@ public record DiskLending(long stallPermille, @Nullable Double busyShare) {
                 before.ownUntilNs(),
                 before.search(),
                 nowNs - before.sinceNs() > DRAIN_NS ? before.window().plus(windowOf(reading, before)) : Window.EMPTY);
-        if (reading.protectedUsesIt() && reading.stallPermille() >= Math.max(stallPermille, loan.ownStall() * 3 / 2)) {
+        boolean searches = busyShare == null && (reading.requests() > 0 || !reading.protectedUsesIt());
+        if (stalls(loan, reading) && !(searches && isHiccup(loan))) {
             return onStall(loan, reading, nowNs);
         }
         if (!loan.isCapped()) {
@@ -94,8 +95,20 @@ public record DiskLending(long stallPermille, @Nullable Double busyShare) {
         if (nowNs - loan.usedNs() >= CpuLending.HOLD_NS) {
             return loan.raised(loan.cap().times(STEP_DOWN), loan.search(), nowNs);
         }
-        boolean isCounted = reading.requests() > 0 || !reading.protectedUsesIt();
-        return busyShare == null && isCounted ? bySearch(loan, nowNs) : byShare(loan, nowNs);
+        return searches ? bySearch(loan, nowNs) : byShare(loan, nowNs);
+    }
+
+    private boolean stalls(Loan loan, Reading reading) {
+        return reading.protectedUsesIt() && reading.stallPermille() >= Math.max(stallPermille, loan.ownStall() * 3 / 2);
+    }
+
+    /**
+     * One slow request is a stall of its tick, and a shared disk has those by itself. Under a cap they are left to the
+     * search, until they add up to a stall of its whole window.
+     */
+    private boolean isHiccup(Loan loan) {
+        long windowUsec = TimeUnit.NANOSECONDS.toMicros(WINDOW_NS - DRAIN_NS);
+        return loan.isCapped() && loan.window().waitUsec() * 1000 < stallPermille * windowUsec;
     }
 
     private static Window windowOf(Reading reading, Loan loan) {

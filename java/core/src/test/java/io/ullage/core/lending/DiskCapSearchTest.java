@@ -18,6 +18,7 @@ class DiskCapSearchTest {
     private final DiskLending lending = new DiskLending(200, null);
     private DiskLending.Loan loan = DiskLending.Loan.opening(DiskCapSearch.NONE, 0);
     private long nowNs;
+    private long hiccupUsec;
 
     /** Returns batch's mean rate in MiB. */
     private double play(int seconds, DiskRate wanted, double usualUsec, double mibThatDoublesTheWait) {
@@ -27,6 +28,7 @@ class DiskCapSearchTest {
             DiskRate batch = wanted.atMost(loan.cap());
             double mib = (double) batch.bytes() / Amounts.MIB;
             long waitUsec = (long) (REQUESTS_A_TICK * usualUsec * (1 + mib / mibThatDoublesTheWait));
+            waitUsec += i % 7 == 0 ? hiccupUsec : 0;
             long stall = Math.min(1000, waitUsec * TICKS_A_SECOND / 1000);
             loan = lending.next(
                     loan, new DiskLending.Reading(batch, true, "db", stall, waitUsec, REQUESTS_A_TICK), nowNs);
@@ -55,6 +57,20 @@ class DiskCapSearchTest {
         play(60, FULL, 100, 200);
         play(60, FULL, 300, 200);
         assertThat(play(10, FULL, 300, 200)).isBetween(55.0, 80.0);
+    }
+
+    @Test
+    void doesNotBlameBatchForADisksOwnHiccups() {
+        hiccupUsec = 9000;
+        play(60, FULL, 100, 200);
+        assertThat(play(60, FULL, 100, 200)).isBetween(60.0, 140.0);
+    }
+
+    @Test
+    void cutsHardWithoutWaitingForTheMeanWhenAStallLasts() {
+        play(60, FULL, 100, 800);
+        play(1, FULL, 100, 2);
+        assertThat(loan.cap().bytes()).isLessThan(21 * Amounts.MIB);
     }
 
     @Test
