@@ -232,6 +232,10 @@ class PodsIT {
             KernelFiles.write(pod.file(Controller.PIDS, "pids.max"), 7);
             eventually(() -> assertThat(pod.file(Controller.PIDS, "pids.max")).hasContent("max"));
             assertThat(shares).as("it is not fought").hasContent("7");
+
+            Thread.sleep(2000); // By then the agent relies on its watch.
+            pod.remove();
+            eventually(() -> assertThat(shares).hasContent("1024"));
         }
     }
 

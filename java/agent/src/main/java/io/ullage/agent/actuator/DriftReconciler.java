@@ -132,12 +132,9 @@ final class DriftReconciler implements AutoCloseable {
     }
 
     private void verify(DesiredCgroups layout, Allocation allocation, LastRead last, long nowNs) {
-        var basis = new Basis(allocation, layout.node(), layout.exclusive(), layout.pools());
-        if (basis.equals(last.basis) && nowNs - last.readAtNs < TRUST_NS && writes.isQuiet(allocation.uid())) {
-            return;
-        }
-        last.basis = null;
+        // A watch on a cgroup does not tell of that cgroup's own removal.
         if (!backend.knobs().hasPlace(allocation)) {
+            last.basis = null;
             reconciler.rewriteAll(layout);
             events.add(
                     Event.Kind.REPAIRED,
@@ -145,6 +142,11 @@ final class DriftReconciler implements AutoCloseable {
                     "something else removed its cgroup, which has been made again");
             return;
         }
+        var basis = new Basis(allocation, layout.node(), layout.exclusive(), layout.pools());
+        if (basis.equals(last.basis) && nowNs - last.readAtNs < TRUST_NS && writes.isQuiet(allocation.uid())) {
+            return;
+        }
+        last.basis = null;
         List<Knob> knobs = backend.knobs().knobs(allocation, layout);
         // What a kubelet's pod is due depends on its runtime too, so it is read every time.
         if (allocation.pod().origin().isOwn()) {
