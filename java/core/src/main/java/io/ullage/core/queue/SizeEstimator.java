@@ -85,8 +85,8 @@ public final class SizeEstimator {
         long ownBytes = Math.max(job.retryBytes(), same);
         if (ownBytes > 0 || family > 0) {
             long bytes = Math.max(ownBytes, same > 0 ? 0 : Math.max(family, running.peakBytes()));
-            // The margin alone must not keep a job waiting, nor must another job's size.
-            long most = Math.max(ownBytes, room.bytes());
+            // The margin alone must not keep a job waiting.
+            long most = Math.max(Math.max(ownBytes, room.bytes()), leastWorthTrying(job, bytes));
             return new Estimate(Basis.EARLIER_RUN, bytes, Math.min(most, bytes + bytes / 10 + Amounts.MIB));
         }
         long peak = running.peakBytes();
@@ -99,6 +99,15 @@ public final class SizeEstimator {
                     Math.min(room.bytes(), isProven ? claim : Math.max(claim, room.fairShareBytes())));
         }
         return new Estimate(Basis.NOTHING, 0, room.fairShareBytes());
+    }
+
+    /** One large job must not hold up its family. But a job that is started to no purpose loses its work. */
+    private long leastWorthTrying(QueuedJob job, long estimatedBytes) {
+        if (job.retryBytes() > 0) {
+            return estimatedBytes;
+        }
+        FamilyGrowth family = history.growthOfFamily(job.identity());
+        return family.isKnown() ? Math.min(estimatedBytes, family.meanPeakBytes()) : 0;
     }
 
     /** Returns what is set aside for a job that runs. */

@@ -124,6 +124,9 @@ class QueuePolicyTest {
         batch waits on                               | 8     | x:before=400,holds=400,age=9,still=4 | a:before=300                                       |
         a job waits for what it needed before        | 8     |                                    | a:before=700                                         |
         but not for ever                             | 8     |                                    | a:before=700,waited=601                              | a
+        another job's size holds up no first try     | 8     |                                    | a:before=700 a2                                      | a2
+        but it holds up one that has been evicted    | 8     |                                    | a:before=700 a2:retry=300                            |
+        which does not wait for ever either          | 8     |                                    | a:before=700 a2:retry=300,waited=601                 | a2
         """)
     void startsWhatIsDueAndExpectedToFit(String behaviour, int slots, String running, String waiting, String start) {
         assertThat(decide(running, waiting, slots).starts())
@@ -194,6 +197,16 @@ class QueuePolicyTest {
                         history.learnGrowth(largest, MemoryTrace.startingAt(0).next(mib * Amounts.MIB, SECOND_NS)));
         overbookableMib = lent;
         assertThat(decide(running, waiting, 2).starts()).hasSize(starts ? 1 : 0);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"590, true", "610, false"})
+    void startsNoJobWhereTheMeanOfItsKindWouldNotFitAlone(long meanMib, boolean starts) {
+        JobIdentity largest = job("a:before=700").identity();
+        IntStream.range(0, 3)
+                .forEach(i ->
+                        history.learnGrowth(largest, MemoryTrace.startingAt(0).next(meanMib * Amounts.MIB, SECOND_NS)));
+        assertThat(decide(null, "a2", 2).starts()).hasSize(starts ? 1 : 0);
     }
 
     @Test
