@@ -24,7 +24,8 @@ struct job {
     int64_t attempts;
     struct attempt attempt;
     int unrewindable;
-    int64_t exited_ns;
+    bool has_retries;
+    int64_t verdict_ns;
     /* What the agent has said of this attempt, for the case that it goes away. */
     char ending[64];
     bool may_retry;
@@ -62,11 +63,14 @@ static void lose_agent(struct job *job) {
     job->connect_ns = now_ns() + agent_retry_ns(now_ns() - job->lost_ns);
 }
 
+static int status_of(const struct attempt *attempt) {
+    return WIFSIGNALED(attempt->status) ? 128 + WTERMSIG(attempt->status) : WEXITSTATUS(attempt->status);
+}
+
 static void add_exit(struct report *report, const struct job *job) {
     const struct attempt *attempt = &job->attempt;
     const struct timeval *user = &attempt->usage.ru_utime, *system = &attempt->usage.ru_stime;
-    report_add_number(report, "status",
-                      WIFSIGNALED(attempt->status) ? 128 + WTERMSIG(attempt->status) : WEXITSTATUS(attempt->status));
+    report_add_number(report, "status", status_of(attempt));
     report_add_number(report, "cpuUsec", (user->tv_sec + system->tv_sec) * 1000000 + user->tv_usec + system->tv_usec);
     report_add_number(report, "residentBytes", attempt->usage.ru_maxrss * 1024);
     report_add_number(report, "interrupted", attempt->was_interrupted);
@@ -123,7 +127,8 @@ static void start(struct job *job, const struct order *order) {
     job->ending[0] = '\0';
     job->may_retry = false;
     job->unrewindable = -1;
-    if (order_number(order, "retries", 0) > 0) {
+    job->has_retries = order_number(order, "retries", 0) > 0;
+    if (job->has_retries) {
         streams_open(&job->attempt.streams, job->stdout_is_log);
     }
     if (!attempt_start(&job->attempt, job->invocation, job->agent)) {
@@ -162,8 +167,10 @@ static void obey(struct job *job, const struct order *order) {
 }
 
 static void on_child_exit(struct job *job) {
-    job->exited_ns = now_ns();
-    job->connect_ns = job->agent < 0 ? job->exited_ns : job->connect_ns;
+    /* Only the agent can tell whether the kernel killed it for memory, which earns a retry. */
+    bool may_be_eviction = job->has_retries && status_of(&job->attempt) == 128 + SIGKILL;
+    job->verdict_ns = may_be_eviction ? job->invocation->give_up_ns : now_ns() + VERDICT_WAIT_NS;
+    job->connect_ns = job->agent < 0 ? now_ns() : job->connect_ns;
     job->kill_ns = NEVER;
     if (job->attempt.was_admitted || job->attempt.was_interrupted) {
         report(job, EXITED);
@@ -199,7 +206,7 @@ static int64_t keep_times(struct job *job) {
     }
     bool keeps_deadline = job->agent < 0 && strcmp(job->ending, "deadline") != 0;
     int64_t deadline_ns = keeps_deadline ? job->invocation->give_up_ns : NEVER;
-    int64_t verdict_ns = job->state == EXITED && !job->ending[0] ? job->exited_ns + VERDICT_WAIT_NS : NEVER;
+    int64_t verdict_ns = job->state == EXITED && !job->ending[0] ? job->verdict_ns : NEVER;
     if (now_ns() >= deadline_ns) {
         keep_deadline(job);
     }

@@ -5,10 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.cli.client.AgentClient;
+import io.ullage.linux.process.Signal;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -113,6 +116,29 @@ class QueueIT {
                             "ullage_jobs_ended_total{state=\"succeeded\"} 4.0",
                             "ullage_job_last_failed{name=\"default/victim\"} 0.0")
                     .doesNotContain("ullage_job_cpu_seconds_total{outcome=\"lost\"} 0.0\n");
+        }
+    }
+
+    @Test
+    void aJobThatTheKernelKillsWhileTheAgentHangsIsRetried() throws Exception {
+        try (var box = Assume.sandbox("cgroup")) {
+            box.configure("capacity: {memory: 200Mi}");
+            Process agent = box.serve();
+            Process job = queue(
+                    box,
+                    "--name job --retries 1",
+                    "[ $ULLAGE_ATTEMPT = 2 ] && exit; echo >&2; until [ -e go ]; do sleep 0.1; done;"
+                            + " head -c 300M /dev/zero | tail -c 300M >/dev/null");
+            assertThat(job.getErrorStream().read()).isEqualTo('\n');
+            Sandbox.signal(agent, Signal.STOP);
+            Files.createFile(box.directory.resolve("go"));
+            assertThat(job.waitFor(12, TimeUnit.SECONDS))
+                    .as("it gave up on the agent")
+                    .isFalse();
+            Sandbox.signal(agent, Signal.CONT);
+            eventually(() -> assertThat(box.events()).anyMatch(event -> event.contains("the kernel killed")));
+            assertThat(job.errorReader().lines().anyMatch(line -> line.contains("is queued again")))
+                    .isTrue();
         }
     }
 
