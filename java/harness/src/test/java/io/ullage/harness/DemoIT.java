@@ -60,8 +60,7 @@ class DemoIT {
             assertThat(result.at("/arms/0/samples").findValues("serviceBytes"))
                     .anyMatch(bytes -> bytes.asLong() > 600 * Amounts.MIB);
             assertThat(result.at("/arms/3/samples").findValues("loanBytes")).anyMatch(bytes -> bytes.asLong() > 0);
-            assertThat(result.at("/smallJobs").findValues("batchCpuSeconds"))
-                    .anyMatch(seconds -> seconds.asDouble() > 0);
+            assertThat(result.at("/smallJobs").findValuesAsText("name")).containsExactly("static", "idle", "ullage");
         }
     }
 
