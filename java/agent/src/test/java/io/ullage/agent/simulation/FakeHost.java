@@ -153,7 +153,7 @@ public final class FakeHost implements HostProbe, BatchMemory, DiskGuard.Io {
                 kernel.total(true, process -> process.usesDisk ? 1 : 0) > 0 ? DISK_RATE.atMost(diskCap) : DiskRate.NONE;
         boolean shared = kernel.total(false, process -> process.usesDisk ? 1 : 0) > 0;
         var traffic = new DiskLending.Reading(
-                batch, shared, "services", shared && batch.bytes() > DISK_RATE.bytes() / 8 ? 900 : 0, 0, 0);
+                batch, shared, "services", shared && batch.bytes() > DISK_RATE.bytes() / 8 ? 900 : 0);
         return Map.of(DISK, new DiskGuard.Reading(DiskRate.UNLIMITED, shared || squeezed ? traffic : null));
     }
 

@@ -14,14 +14,13 @@ class DiskLendingTest {
     private static final DiskRate FULL = new DiskRate(1024 * Amounts.MIB, 8192);
 
     private final DiskLending lending = new DiskLending(200, 0.25);
-    private DiskLending.Loan loan = DiskLending.Loan.opening(DiskCapSearch.NONE, 0);
+    private DiskLending.Loan loan = DiskLending.Loan.opening(0);
     private long nowNs;
 
     private void play(int ticks, DiskRate wanted, boolean sameDisk, long stall) {
         for (int i = 0; i < ticks; i++) {
             nowNs += TICK_NS;
-            loan = lending.next(
-                    loan, new DiskLending.Reading(wanted.atMost(loan.cap()), sameDisk, "db", stall, 0, 0), nowNs);
+            loan = lending.next(loan, new DiskLending.Reading(wanted.atMost(loan.cap()), sameDisk, "db", stall), nowNs);
         }
     }
 

@@ -8,7 +8,6 @@ import io.ullage.agent.guard.GuardContext;
 import io.ullage.agent.guard.Loans;
 import io.ullage.agent.guard.ResourceGuard;
 import io.ullage.agent.guard.Tick;
-import io.ullage.core.lending.DiskCapSearch;
 import io.ullage.core.lending.DiskLending;
 import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.sampling.PeriodGate;
@@ -92,13 +91,11 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
         paused = tick.budget().paused();
         hasTraffic = readings.values().stream().anyMatch(reading -> reading.traffic() != null);
         DiskSettings settings = tick.budget().disk();
-        Integer busyPercent = settings.busyPercent();
-        var policy = new DiskLending(settings.stallPercent() * 10L, busyPercent == null ? null : busyPercent / 100.0);
+        var policy = new DiskLending(settings.stallPercent() * 10L, settings.busyPercent() / 100.0);
         Map<Disk, State> next = new HashMap<>();
         readings.forEach((disk, reading) -> {
             State before = states.get(disk);
-            DiskLending.Loan opening = DiskLending.Loan.opening(
-                    before == null ? DiskCapSearch.NONE : before.loan().search(), tick.nowNs());
+            DiskLending.Loan opening = DiskLending.Loan.opening(tick.nowNs());
             DiskLending.Loan loan = reading.traffic() == null
                     ? opening
                     : policy.next(before == null ? opening : before.loan(), reading.traffic(), tick.nowNs());
@@ -162,6 +159,7 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
 
     @Override
     public long periodNs(Map<Disk, State> states, Budget budget) {
+
         if (hasTraffic) {
             return BUSY_PERIOD_NS;
         }

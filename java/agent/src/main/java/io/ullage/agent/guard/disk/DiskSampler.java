@@ -2,6 +2,7 @@ package io.ullage.agent.guard.disk;
 
 import static java.util.Objects.requireNonNull;
 
+import com.google.common.collect.Sets;
 import io.ullage.core.lending.DiskLending;
 import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.sampling.Field;
@@ -18,7 +19,8 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -48,21 +50,9 @@ final class DiskSampler implements AutoCloseable {
         }
     }
 
-    /** @param requests by the number of each disk that it has used; null if the kernel does not say */
+    /** @param disks the numbers of those that it has used; null if the kernel does not say */
     private record Waiter(
-            String name,
-            long stallPermille,
-            long waitUsec,
-            @Nullable Map<String, Long> requests) {
-        boolean uses(Disk disk) {
-            return requests == null || requests.containsKey(disk.number());
-        }
-
-        /** A long wait goes on after the reading in which its request was counted. */
-        boolean waitsFor(Disk disk) {
-            return uses(disk) || requireNonNull(requests).isEmpty();
-        }
-    }
+            String name, long stallPermille, @Nullable Set<String> disks) {}
 
     private final Sampler sampler = new Sampler(DESCRIPTORS);
     private final Sampler machineSampler = new Sampler(1);
@@ -122,55 +112,30 @@ final class DiskSampler implements AutoCloseable {
         sampler.sweep(true);
         waiters = new ArrayList<>();
         protectedSet.forEach((name, neighbour) -> {
-            long waitUsec = Math.max(0, neighbour.stall.growth(Field.IO_SOME_STALL_USEC));
-            long stall = Field.perMille(waitUsec, elapsedNs);
+            long stall = Field.perMille(neighbour.stall.growth(Field.IO_SOME_STALL_USEC), elapsedNs);
             if (stall > 0 || nowNs - neighbour.activeNs < FOLLOW_NS) {
                 Map<String, DiskRate> before = neighbour.totals;
                 neighbour.totals = new BlockIo(requireNonNull(cgroups.get(name))).totals();
-                Map<String, Long> used = requestsBetween(before, neighbour.totals);
+                Set<String> used = Set.copyOf(Sets.filter(
+                        neighbour.totals.keySet(),
+                        disk -> !Objects.equals(before.get(disk), neighbour.totals.get(disk))));
                 neighbour.activeNs = stall > 0 || !used.isEmpty() ? nowNs : neighbour.activeNs;
                 if (!neighbour.totals.isEmpty()) {
-                    waiters.add(new Waiter(name, Math.min(1000, stall), waitUsec, used));
+                    waiters.add(new Waiter(name, Math.min(1000, stall), used));
                 } else if (nowNs - neighbour.activeNs < UNCOUNTED_NS) {
-                    waiters.add(new Waiter(name, Math.min(1000, stall), waitUsec, null));
+                    waiters.add(new Waiter(name, Math.min(1000, stall), null));
                 }
             }
         });
     }
 
-    /** A disk that is new to the counters has been used, but nobody knows how often in this time. */
-    private static Map<String, Long> requestsBetween(Map<String, DiskRate> before, Map<String, DiskRate> after) {
-        Map<String, Long> requests = new HashMap<>();
-        after.forEach((disk, total) -> {
-            if (!total.equals(before.get(disk))) {
-                requests.put(
-                        disk,
-                        total.operations() - before.getOrDefault(disk, total).operations());
-            }
-        });
-        return requests;
-    }
-
     DiskLending.Reading of(Disk disk) {
-        long waitUsec = 0;
-        long requests = 0;
-        boolean allAreCounted = true;
-        for (Waiter waiter : waiters) {
-            Map<String, Long> counted = waiter.requests();
-            allAreCounted &= counted != null;
-            waitUsec += waiter.waitsFor(disk) ? waiter.waitUsec() : 0;
-            requests += counted == null ? 0 : counted.getOrDefault(disk.number(), 0L);
-        }
-        Optional<Waiter> worst = waiters.stream()
-                .filter(waiter -> waiter.uses(disk))
-                .max(Comparator.comparingLong(Waiter::stallPermille));
-        return new DiskLending.Reading(
-                batchRates.getOrDefault(disk.number(), DiskRate.NONE),
-                worst.isPresent(),
-                worst.map(Waiter::name).orElse(""),
-                worst.map(Waiter::stallPermille).orElse(0L),
-                waitUsec,
-                allAreCounted ? requests : 0);
+        DiskRate batch = batchRates.getOrDefault(disk.number(), DiskRate.NONE);
+        return waiters.stream()
+                .filter(waiter -> waiter.disks() == null || waiter.disks().contains(disk.number()))
+                .max(Comparator.comparingLong(Waiter::stallPermille))
+                .map(worst -> new DiskLending.Reading(batch, true, worst.name(), worst.stallPermille()))
+                .orElse(new DiskLending.Reading(batch, false, "", 0));
     }
 
     @Override
