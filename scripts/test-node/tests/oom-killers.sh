@@ -12,6 +12,8 @@ work=([200]=4 [130]=5 [80]=1 [50]=2 [30]=3)
 mib_per_second=10
 # Ullage keeps as much by default.
 reserve_mib=32
+# MemAvailable leaves out the pages on each CPU's own list. With long lists, earlyoom would see the growth too late.
+sysctl -qw vm.percpu_pagelist_high_fraction=100000
 
 # Each rival has its jobs at the lowest priority and the highest OOM score, and watches as closely as it can.
 enter() {
@@ -58,6 +60,8 @@ start_loads() {
   else
     start_unit service --slice enclosure.slice -p ManagedOOMPreference=omit
   fi
+  # systemd-oomd acts only where the kernel has lately scanned pages, so there must be some cache to scan.
+  order service "write 8 /var/tmp/load-cache"
   for mib in "${!work[@]}"; do
     if [[ $1 == ullage ]]; then
       start_job "job$mib"
@@ -70,15 +74,15 @@ start_loads() {
 
 # play ARM MIB: the service grows by that much.
 play() {
-  local victims=() lost=0 all=0 mib began kills deadline=$((SECONDS + 120)) fate=lives
+  local victims=() lost=0 all=0 mib began answers kills deadline=$((SECONDS + 120)) fate=lives
   enter "$1"
   start_loads "$1"
-  began=$SECONDS
+  began=$SECONDS answers=$(answers_of service)
   send service "heap $2 $mib_per_second"
-  until has_answered_or_gone service 1 || ((SECONDS > deadline)); do
+  until has_answered_or_gone service "$answers" || ((SECONDS > deadline)); do
     sleep 0.5
   done
-  (($(answers_of service) > 1)) || fate=stuck
+  (($(answers_of service) > answers)) || fate=stuck
   lives service || fate=killed
   for mib in "${!work[@]}"; do
     all=$((all + work[mib]))
@@ -98,3 +102,4 @@ for growth in 180 380; do
     play $arm $growth
   done
 done
+sysctl -qw vm.percpu_pagelist_high_fraction=0
