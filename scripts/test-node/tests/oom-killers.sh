@@ -74,12 +74,12 @@ start_loads() {
 
 # play ARM MIB: the service grows by that much.
 play() {
-  local victims=() lost=0 all=0 mib began answers kills deadline=$((SECONDS + 120)) fate=lives
+  local victims=() lost=0 all=0 mib began answers kills fate=lives
   enter "$1"
   start_loads "$1"
   began=$SECONDS answers=$(answers_of service)
   send service "heap $2 $mib_per_second"
-  until has_answered_or_gone service "$answers" || ((SECONDS > deadline)); do
+  until has_answered_or_gone service "$answers" || ((SECONDS - began > 120)); do
     sleep 0.5
   done
   (($(answers_of service) > answers)) || fate=stuck
