@@ -76,10 +76,15 @@ final class Departure {
     CpuBoost boost(long nowNs) {
         long ageNs = nowNs - sinceNs;
         boolean wantsCpu = progress == Evictor.Progress.RUNNABLE || (ageNs < THAWING_NS && !hasExited());
-        if (!local || result == null || !eviction.victim().isBatch() || ageNs < UNBOOSTED_NS || !wantsCpu) {
+        if (!local || result == null || !eviction.victim().isBatch() || !wantsCpu || mayWaitForIdleTime(ageNs)) {
             return CpuBoost.NONE;
         }
         return isKilled() ? CpuBoost.EXIT : CpuBoost.GRACE;
+    }
+
+    /** The kernel's OOM killer passes over a task that is half way through its exit, and takes a bystander instead. */
+    private boolean mayWaitForIdleTime(long ageNs) {
+        return ageNs < (isKilled() && eviction.isForMemory() ? SHORTEST_CHECK_NS : UNBOOSTED_NS);
     }
 
     /** Returns the memory that can still be counted on to come back. */

@@ -10,6 +10,7 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.Ranking;
 import io.ullage.core.workload.Release;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -120,12 +121,20 @@ class EvictionCoordinatorTest {
         local.progress = progress;
         coordinator.evict(shortage.withoutGrace());
         local.answer(Evictor.Result.BEGUN);
-        pass(20);
-        assertThat(coordinator.boost()).as("idle time is tried first").isEqualTo(CpuBoost.NONE);
         pass(2000);
         assertThat(coordinator.boost()).isEqualTo(boost);
         assertThat(coordinator.returningBytes()).isEqualTo(returningMib * MIB);
         assertThat(coordinator.isCandidate("job")).isFalse();
+    }
+
+    @ParameterizedTest
+    @CsvSource({"SHORTAGE, 0, EXIT", "OOM_KILL, 0, EXIT", "SHORTAGE, 30, NONE", "LOAD, 0, NONE"})
+    void idleTimeIsTriedFirstUnlessAVictimIsKilledForMemory(Eviction.Cause cause, long graceSeconds, CpuBoost boost) {
+        local.progress = Evictor.Progress.RUNNABLE;
+        coordinator.evict(new Eviction(job, cause, Duration.ofSeconds(graceSeconds), "why", Ranking.NONE, MIB));
+        local.answer(Evictor.Result.BEGUN);
+        pass(20);
+        assertThat(coordinator.boost()).isEqualTo(boost);
     }
 
     @Test
