@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.MissingNode;
-import io.ullage.cli.demo.LoadProcess;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
@@ -40,7 +39,7 @@ class ServicesIT {
             CgroupFiles.of(slice).setWeight(slice, 0);
             Cgroup unit = box.scratch().child("system.slice/" + UNIT);
             cpu.spin(unit);
-            LoadProcess growing = box.load(unit);
+            MemoryLoad growing = MemoryLoad.in(box, unit);
             // Against a slice, the guard does not squeeze batch for the sake of a unit.
             box.configure("capacity: {cpu: " + ProcessPriorities.affinity(0).size() + "}");
             int port = Sandbox.freePort();
@@ -52,7 +51,8 @@ class ServicesIT {
                     () -> assertThat(box.directory.resolve("day.rec")).content().contains(UNIT));
             box.start(box.command(cpu.spinning(Sandbox.LAUNCHER, "run", "--qos", "reclaimed", "--")));
             box.workload("victim", Level.RECLAIMED).ask("hold", 200 * Amounts.MIB);
-            growing.ask("hold", 330 * Amounts.MIB);
+            // At full speed it would cross this small reserve within a tick, and the kernel would choose.
+            growing.ask("heap 350 100");
 
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.startsWith("hurt " + UNIT)));
             assertThat(row(box, UNIT).path("totalBehindBatchMs").asLong()).isPositive();
