@@ -37,9 +37,9 @@ public record BlockIo(Cgroup cgroup) {
         }
         Path top = cgroup.directory(Controller.BLKIO);
         return KernelFiles.walk(top).stream()
-                .filter(directory ->
-                        !directory.equals(top) && !Cgroup.pidsIn(directory).isEmpty())
+                .filter(directory -> !directory.equals(top))
                 .map(directory -> new Cgroup(Map.of(Controller.BLKIO, directory)))
+                .filter(below -> new BlockIo(below).hasProcesses())
                 .toList();
     }
 

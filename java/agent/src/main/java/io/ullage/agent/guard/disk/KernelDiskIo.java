@@ -17,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and caps this machine's disks through the I/O controller. Called only on one thread. */
@@ -37,6 +36,7 @@ public final class KernelDiskIo implements DiskGuard.Io {
     private @Nullable DiskSettings scannedUnder;
     private Map<Disk, DiskGuard.Reading> quiet = Map.of();
     private long scannedNs;
+    private long readNs;
     private boolean busy;
     private boolean paused;
 
@@ -51,6 +51,7 @@ public final class KernelDiskIo implements DiskGuard.Io {
 
     @Override
     public Map<Disk, DiskGuard.Reading> read(Tick tick, boolean squeezed) {
+        readNs = tick.nowNs();
         DiskSettings settings = tick.budget().disk();
         if (!settings.equals(scannedUnder)
                 || tick.nowNs() - scannedNs > SCAN_NS
@@ -75,6 +76,7 @@ public final class KernelDiskIo implements DiskGuard.Io {
         return readings;
     }
 
+    /** No nested cap outlives the agent, so only batch's own cgroups share these. */
     private List<UndoScript.Step> stepsToFixedCaps() {
         List<Cgroup> batch = levels.batchCgroups();
         return batch.stream()
@@ -101,21 +103,11 @@ public final class KernelDiskIo implements DiskGuard.Io {
     /** Where batch's processes are in several cgroups, those share a cap equally. */
     @Override
     public void cap(Map<Disk, DiskRate> caps) {
-        List<Cgroup> batch = levels.batchCgroups();
-        boolean isAnyCapped = !caps.values().stream().allMatch(DiskRate.UNLIMITED::equals);
-        List<Cgroup> below = nested.chooseBelow(isAnyCapped ? batch : List.of(), caps.keySet());
-        long sharers = below.isEmpty()
-                ? batch.size()
-                : below.size()
-                        + batch.stream()
-                                .map(BlockIo::new)
-                                .filter(BlockIo::hasProcesses)
-                                .count();
-        List<Cgroup> all = Stream.concat(batch.stream(), below.stream()).toList();
+        NestedDiskCaps.Targets targets = nested.targets(levels.batchCgroups(), caps, readNs);
         caps.forEach((disk, cap) -> {
-            var next = new Written(cap.times(1.0 / Math.max(1, sharers)), all);
+            var next = new Written(cap.times(1.0 / targets.sharers()), targets.cgroups());
             if (!next.equals(written.put(disk, next))) {
-                all.forEach(cgroup -> events.attempt(() -> new BlockIo(cgroup).cap(disk, next.cap())));
+                next.batch().forEach(cgroup -> events.attempt(() -> new BlockIo(cgroup).cap(disk, next.cap())));
             }
         });
     }
