@@ -188,9 +188,9 @@ final class DemoEnvironment implements AutoCloseable {
         }
     }
 
-    /** The kernel's cap is half a reserve above the loan. To ask the agent would cost its arm alone. */
+    /** This is read from the kernel, since to ask the agent would cost its arm alone. */
     long loanBytes() {
-        return Math.max(0, slice.agentsCapBytes() - reserveBytes / 2);
+        return Math.max(0, slice.agentsCapBytes() - MemoryLending.capMarginOf(reserveBytes));
     }
 
     /** Starts batch jobs, placed as the arm says. */

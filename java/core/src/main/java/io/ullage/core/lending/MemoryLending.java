@@ -35,6 +35,11 @@ public record MemoryLending(long capacityBytes, long reserveBytes, boolean throt
                 : Math.max(32 * Amounts.MIB, Math.min(4096 * Amounts.MIB, capacityBytes / 20));
     }
 
+    /** The kernel's cap is this far above the loan, so that Ullage and not the kernel chooses a victim. */
+    public static long capMarginOf(long reserveBytes) {
+        return reserveBytes / 2;
+    }
+
     /** The first loan, which need not be approached by steps. */
     public MemoryLoan opening(Reading reading) {
         return next(MemoryLoan.unread(capacityBytes, reserveBytes), reading);
@@ -90,7 +95,8 @@ public record MemoryLending(long capacityBytes, long reserveBytes, boolean throt
         long free = capacityBytes - reading.estimate().services().usage() - reserveBytes / 2;
         // Cgroup v2 kills when a cap is lowered over pages that it cannot write in time. V1 refuses the cap.
         long stuck = held + (throttles ? batch.dirty() : 0);
-        long max = Math.max(loanBytes + reserveBytes / 2, Math.min(before.maxBytes(), stuck + reserveBytes / 4));
+        long max =
+                Math.max(loanBytes + capMarginOf(reserveBytes), Math.min(before.maxBytes(), stuck + reserveBytes / 4));
         if (!throttles) {
             // This limit kills too, so it is set only while batch has cache to give up when a job grows.
             long high = batch.cache() > reserveBytes ? Math.max(free, held + 2 * reserveBytes) : max;
