@@ -133,7 +133,7 @@ enum Fault {
     GREEDY_JOB {
         @Override
         void inject(Soak soak, Duration length) throws IOException {
-            MemoryLoad job = MemoryLoad.job(soak.box, SoakQueue.PREFIX + "greedy");
+            MemoryLoad job = MemoryLoad.job(soak.box, SoakQueue.jobName("greedy"));
             job.send("heap 900");
             soak.churnFor(length);
             soak.expect("a job that outgrew the loan lives on", () -> !job.isAlive());
@@ -145,7 +145,7 @@ enum Fault {
         void inject(Soak soak, Duration length) throws IOException {
             Path file = Files.createTempFile(Path.of("/dev/shm"), "ullage-test-", "");
             try {
-                MemoryLoad job = MemoryLoad.job(soak.box, SoakQueue.PREFIX + "stranding");
+                MemoryLoad job = MemoryLoad.job(soak.box, SoakQueue.jobName("stranding"));
                 job.send("write 350 " + file + "\nexit");
                 soak.churnFor(length);
                 soak.expect("a job that exits lives on", () -> !job.isAlive());

@@ -35,8 +35,8 @@ final class Soak implements AutoCloseable {
     final int metricsPort = Sandbox.freePort();
     final Sandbox box = new Sandbox(ScratchCgroup.create());
     final Churn churn = new Churn(box, random.split());
-    final SoakInvariants audit = new SoakInvariants(box, churn, findings);
     final SoakQueue queue = new SoakQueue(box, findings);
+    final SoakInvariants audit = new SoakInvariants(box, churn, queue, findings);
     final StateDisk disk;
 
     /** A run is long enough to be interrupted, and must not leave a mount behind then. */

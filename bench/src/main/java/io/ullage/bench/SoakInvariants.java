@@ -28,11 +28,13 @@ final class SoakInvariants {
 
     private final Sandbox box;
     private final Churn churn;
+    private final SoakQueue queue;
     private final Findings findings;
 
-    SoakInvariants(Sandbox box, Churn churn, Findings findings) {
+    SoakInvariants(Sandbox box, Churn churn, SoakQueue queue, Findings findings) {
         this.box = box;
         this.churn = churn;
+        this.queue = queue;
         this.findings = findings;
     }
 
@@ -77,7 +79,7 @@ final class SoakInvariants {
             }
         }
         listed.keySet().stream()
-                .filter(name -> !name.startsWith(SoakQueue.PREFIX))
+                .filter(name -> !SoakQueue.isJob(name))
                 .forEach(name -> broken(name + " is listed, and had gone"));
     }
 
@@ -120,6 +122,7 @@ final class SoakInvariants {
                 found.add(guest + " lacks a cgroup");
             }
         }
+        listed.keySet().stream().filter(queue::hasEnded).forEach(name -> found.add(name + " has ended, and is listed"));
         Set<String> owned = listed.values().stream()
                 .map(pod -> "pod" + pod.getPod().getUid())
                 .collect(Collectors.toSet());

@@ -11,7 +11,7 @@ import java.util.Map;
 /** A standing backlog of {@code ullage batch} jobs. Whatever happens to the agent, each must succeed in the end. */
 final class SoakQueue {
     /** The soak's other workloads do not begin with this. */
-    static final String PREFIX = "job-";
+    private static final String PREFIX = "job-";
 
     private static final int DEPTH = 4;
     private static final Duration DRAINING = Duration.ofSeconds(60);
@@ -35,11 +35,25 @@ final class SoakQueue {
         return submitted;
     }
 
+    /** A fault names its own job in this way too, and has ended it by the time that it is over. */
+    static String jobName(String suffix) {
+        return PREFIX + suffix;
+    }
+
+    static boolean isJob(String name) {
+        return name.startsWith(PREFIX);
+    }
+
+    boolean hasEnded(String name) {
+        Process launcher = launchers.get(name);
+        return isJob(name) && (launcher == null || !launcher.isAlive());
+    }
+
     /** Replaces the jobs that have ended. */
     void step() throws IOException {
         collect();
         while (open && launchers.size() < DEPTH) {
-            String name = PREFIX + submitted++;
+            String name = jobName(Integer.toString(submitted++));
             ProcessBuilder command = box.command(Sandbox.LAUNCHER, "batch", "--name", name, "--retries", "100", "--");
             command.command().addAll(MemoryLoad.command("heap 80", "sleep 2", "verify"));
             launchers.put(

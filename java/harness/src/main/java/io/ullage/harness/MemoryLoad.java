@@ -15,6 +15,7 @@ import java.util.List;
 /** A running {@code memory_load}, whose source lists the orders that it takes. It ends with its sandbox. */
 public final class MemoryLoad {
     private static final String BOUND_SECONDS = "120";
+    private static boolean built;
 
     private final Process process;
     private final Path errorLog;
@@ -32,13 +33,20 @@ public final class MemoryLoad {
         answer("start");
     }
 
+    private static synchronized void build() throws IOException {
+        if (!built) {
+            Tools.run(
+                    "make",
+                    "-s",
+                    "-C",
+                    Sandbox.CHECKOUT.resolve("java/harness/src/main/c").toString());
+            built = true;
+        }
+    }
+
     /** Builds the program if need be, and returns the words that have it carry out these orders first. */
     public static List<String> command(String... firstOrders) throws IOException {
-        Tools.run(
-                "make",
-                "-s",
-                "-C",
-                Sandbox.CHECKOUT.resolve("java/harness/src/main/c").toString());
+        build();
         List<String> words = new ArrayList<>(
                 List.of(Sandbox.CHECKOUT.resolve("target/memory_load").toString(), BOUND_SECONDS));
         words.addAll(List.of(firstOrders));
