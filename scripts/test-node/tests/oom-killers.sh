@@ -35,9 +35,11 @@ enter() {
       ;;
     earlyoom)
       # It knows only the machine's memory, so its threshold is where the enclosure has the reserve left.
-      local available_kib
-      available_kib=$(awk '/^MemAvailable/ {print $2}' /proc/meminfo)
-      systemd-run -q -u rival-earlyoom earlyoom -r 0 -s 100 -M $((available_kib - ((enclosure_mib - reserve_mib) << 10)))
+      # It compares a share of MemAvailable plus AnonPages. Its -M becomes a share of MemTotal, and so acts too late.
+      local percent
+      percent=$(awk -v room=$(((enclosure_mib - reserve_mib) << 10)) '/^MemAvailable/ {free = $2} /^AnonPages/ {used = $2}
+        END {print 100 * (free - room) / (free + used)}' /proc/meminfo)
+      systemd-run -q -u rival-earlyoom earlyoom -r 0 -s 100 -m "$percent"
       ;;
   esac
 }
