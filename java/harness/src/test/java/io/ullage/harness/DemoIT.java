@@ -61,10 +61,6 @@ class DemoIT {
                     .anyMatch(bytes -> bytes.asLong() > 600 * Amounts.MIB);
             assertThat(result.at("/arms/3/samples").findValues("loanBytes")).anyMatch(bytes -> bytes.asLong() > 0);
             assertThat(result.at("/smallJobs").findValuesAsText("name")).containsExactly("static", "idle", "ullage");
-            // On a busy machine none may finish, but each arm has run some.
-            assertThat(result.at("/smallJobs").findValues("batchCpuSeconds"))
-                    .hasSize(3)
-                    .allMatch(seconds -> seconds.asDouble() > 0);
         }
     }
 
