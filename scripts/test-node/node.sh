@@ -130,6 +130,8 @@ boot_node() {
       tail -n 40 "$lab/console.log" >&2
       return 1
     fi
+    # An emulated CPU can also lose its timer at boot, and then the guest never comes up.
+    ! grep -q 'Possible timer handling issue' "$lab/console.log" || stop_node
     [[ -e $lab/qemu.pid ]] || start_qemu
     sleep 1
   done
