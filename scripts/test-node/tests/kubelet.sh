@@ -155,3 +155,4 @@ pod one 'cpu=1 memory=64Mi'
 judge
 stop_kubelet
 systemctl stop containerd kubepods.slice
+mv /etc/kubernetes/base.yaml /etc/kubernetes/kubelet.yaml
