@@ -165,7 +165,9 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     @Override
     public void confine(Allocation allocation, DesiredCgroups next, String label) {
         layout = next;
-        Optional<String> path = cgroups.find(allocation.uid());
+        // The journal must have the kubelet's values to put back. A later refresh finds the pod again.
+        Optional<String> path = cgroups.find(allocation.uid())
+                .filter(found -> !allocation.isBatch() || !PodCgroups.isBeingMade(parentCgroup.resolve(found)));
         Optional<Cgroup> changed = path.map(parentCgroup::resolve).filter(unused -> writes);
         changed.ifPresent(pod -> journal.accept(new JournalEntry.PodChanged(
                 allocation.uid(), allocation.isBatch() ? PodUndo.valuesOf(pod) : Map.of())));

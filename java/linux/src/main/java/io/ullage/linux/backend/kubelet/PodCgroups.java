@@ -134,6 +134,17 @@ public final class PodCgroups {
         return containers;
     }
 
+    /**
+     * Whether the kubelet may still be writing the pod's first values. The directory comes before those, and a
+     * container after them.
+     */
+    static boolean isBeingMade(Cgroup pod) {
+        long kernelsWeight = pod.isV2() ? 100 : 1024;
+        long weight = KernelFiles.readNumber(pod.file(Controller.CPU, pod.isV2() ? "cpu.weight" : "cpu.shares"))
+                .orElse(kernelsWeight);
+        return weight == kernelsWeight && containersOf(pod).isEmpty();
+    }
+
     static String unitOf(Cgroup cgroup) {
         Path directory = cgroup.directory(Controller.CPU);
         return String.valueOf(

@@ -39,6 +39,17 @@ class PodCgroupsTest {
     }
 
     @Test
+    void aPodIsBeingMadeUntilItHasAWeightOrAContainer() throws IOException {
+        assertThat(PodCgroups.isBeingMade(top())).as("with no controller yet").isTrue();
+        Files.writeString(root.resolve("cpu.weight"), "1\n");
+        assertThat(PodCgroups.isBeingMade(top())).isFalse();
+        Files.writeString(root.resolve("cpu.weight"), "100\n");
+        assertThat(PodCgroups.isBeingMade(top())).as("with the kernel's weight").isTrue();
+        Files.createDirectory(root.resolve("cri-containerd-" + ID + ".scope"));
+        assertThat(PodCgroups.isBeingMade(top())).isFalse();
+    }
+
+    @Test
     void leavesANodeInsideAContainerAlone() throws IOException {
         Files.createDirectories(root.resolve("system.slice/docker-" + ID + ".scope/kubepods/podu-1"));
         assertThat(new PodCgroups(top()).find("u-1")).isEmpty();
