@@ -155,10 +155,18 @@ public interface CgroupFiles {
 
     /** Returns whether it is neither in the idle class nor of the least weight. */
     static boolean isRaised(Cgroup cgroup) {
-        return !isIdle(cgroup)
-                && KernelFiles.readNumber(cgroup.file(Controller.CPU, cgroup.isV2() ? "cpu.weight" : "cpu.shares"))
-                                .orElse(0L)
-                        > 2;
+        return !isIdle(cgroup) && KernelFiles.readNumber(weightFile(cgroup)).orElse(0L) > 2;
+    }
+
+    /** Returns whether it has the weight of a new cgroup, or none yet. */
+    static boolean hasDefaultWeight(Cgroup cgroup) {
+        return KernelFiles.readNumber(weightFile(cgroup))
+                .map(weight -> weight == (cgroup.isV2() ? 100 : 1024))
+                .orElse(true);
+    }
+
+    static Path weightFile(Cgroup cgroup) {
+        return cgroup.file(Controller.CPU, cgroup.isV2() ? "cpu.weight" : "cpu.shares");
     }
 
     /** Undoes {@link #setLowestPriority}, but for the CPU weight. */

@@ -71,9 +71,7 @@ final class CgroupControls implements BatchControls {
         steps.add(
                 hasIdleClass()
                         ? UndoScript.Step.write(batch.file(Controller.CPU, "cpu.idle"), 1)
-                        : UndoScript.Step.write(
-                                batch.file(Controller.CPU, batch.isV2() ? "cpu.weight" : "cpu.shares"),
-                                batch.isV2() ? 1 : CpuUnits.MIN_SHARES));
+                        : UndoScript.Step.write(CgroupFiles.weightFile(batch), batch.isV2() ? 1 : CpuUnits.MIN_SHARES));
         if (batch.isV2()) {
             steps.add(UndoScript.Step.write(batch.file(Controller.UNIFIED, "cpuset.cpus"), limits.cpus()));
             steps.add(UndoScript.Step.write(batch.file(Controller.UNIFIED, "memory.high"), "max"));

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.cgroup.CgroupName;
 import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.PathBytes;
@@ -135,14 +136,11 @@ public final class PodCgroups {
     }
 
     /**
-     * Whether the kubelet may still be writing the pod's first values. The directory comes before those, and a
-     * container after them.
+     * Whether the kubelet may still be writing the pod's first values. The directory comes before those, and the first
+     * process after them.
      */
     static boolean isBeingMade(Cgroup pod) {
-        long kernelsWeight = pod.isV2() ? 100 : 1024;
-        long weight = KernelFiles.readNumber(pod.file(Controller.CPU, pod.isV2() ? "cpu.weight" : "cpu.shares"))
-                .orElse(kernelsWeight);
-        return weight == kernelsWeight && containersOf(pod).isEmpty();
+        return CgroupFiles.hasDefaultWeight(pod) && !pod.isPopulated();
     }
 
     static String unitOf(Cgroup cgroup) {

@@ -39,13 +39,13 @@ class PodCgroupsTest {
     }
 
     @Test
-    void aPodIsBeingMadeUntilItHasAWeightOrAContainer() throws IOException {
+    void aPodIsBeingMadeUntilItHasAWeightOrAProcess() throws IOException {
         assertThat(PodCgroups.isBeingMade(top())).as("with no controller yet").isTrue();
         Files.writeString(root.resolve("cpu.weight"), "1\n");
         assertThat(PodCgroups.isBeingMade(top())).isFalse();
         Files.writeString(root.resolve("cpu.weight"), "100\n");
         assertThat(PodCgroups.isBeingMade(top())).as("with the kernel's weight").isTrue();
-        Files.createDirectory(root.resolve("cri-containerd-" + ID + ".scope"));
+        Files.writeString(root.resolve("cgroup.procs"), "7\n");
         assertThat(PodCgroups.isBeingMade(top())).isFalse();
     }
 
