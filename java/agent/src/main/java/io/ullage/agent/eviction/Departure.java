@@ -11,6 +11,9 @@ final class Departure {
     /** Idle time is given this long to do, so that an exit costs the services nothing if it can. */
     private static final long UNBOOSTED_NS = TimeUnit.MILLISECONDS.toNanos(40);
 
+    /** The kernel's OOM killer passes over a task that is half way through its exit, and takes a bystander instead. */
+    private static final long UNBOOSTED_FOR_MEMORY_NS = TimeUnit.MILLISECONDS.toNanos(5);
+
     /** A frozen task does not look runnable, so for this long it is boosted however it looks. */
     private static final long THAWING_NS = TimeUnit.MILLISECONDS.toNanos(250);
 
@@ -82,9 +85,8 @@ final class Departure {
         return isKilled() ? CpuBoost.EXIT : CpuBoost.GRACE;
     }
 
-    /** The kernel's OOM killer passes over a task that is half way through its exit, and takes a bystander instead. */
     private boolean mayWaitForIdleTime(long ageNs) {
-        return ageNs < (isKilled() && eviction.isForMemory() ? SHORTEST_CHECK_NS : UNBOOSTED_NS);
+        return ageNs < (isKilled() && eviction.isForMemory() ? UNBOOSTED_FOR_MEMORY_NS : UNBOOSTED_NS);
     }
 
     /** Returns the memory that can still be counted on to come back. */

@@ -158,7 +158,7 @@ public final class FakeHost implements HostProbe, BatchMemory, DiskGuard.Io {
     }
 
     @Override
-    public void cap(Map<Disk, DiskRate> caps) {
+    public void cap(Tick tick, Map<Disk, DiskRate> caps) {
         faults.before(Faults.Call.LIMIT_DISK);
         diskCap = caps.getOrDefault(DISK, diskCap);
     }

@@ -92,7 +92,7 @@ public record MemoryLending(long capacityBytes, long reserveBytes, boolean throt
     private MemoryLimits limits(MemoryLimits before, long loanBytes, Reading reading) {
         MemoryAccount batch = reading.estimate().batch();
         long held = batch.heldAtMost();
-        long free = capacityBytes - reading.estimate().services().usage() - reserveBytes / 2;
+        long free = capacityBytes - reading.estimate().services().usage() - reserveBytes + capMarginOf(reserveBytes);
         // Cgroup v2 kills when a cap is lowered over pages that it cannot write in time. V1 refuses the cap.
         long stuck = held + (throttles ? batch.dirty() : 0);
         long max =

@@ -46,7 +46,7 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
         Map<Disk, Reading> read(Tick tick, boolean squeezed);
 
         /** Writes the caps that are not in force yet. */
-        void cap(Map<Disk, DiskRate> caps);
+        void cap(Tick tick, Map<Disk, DiskRate> caps);
 
         @Override
         default void close() {}
@@ -113,7 +113,7 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
     @Override
     public void apply(Map<Disk, State> before, Map<Disk, State> after, Tick tick) {
         if (decidedNs == tick.nowNs()) {
-            io.cap(Maps.transformValues(after, State::cap));
+            io.cap(tick, Maps.transformValues(after, State::cap));
         }
     }
 
@@ -159,7 +159,6 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
 
     @Override
     public long periodNs(Map<Disk, State> states, Budget budget) {
-
         if (hasTraffic) {
             return BUSY_PERIOD_NS;
         }
@@ -171,7 +170,9 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
     public Map<Disk, State> stop(Map<Disk, State> states, Tick tick) {
         try (io) {
             if (!tick.budget().paused()) {
-                io.cap(Maps.transformValues(states, state -> state.reading().fixed()));
+                io.cap(
+                        tick,
+                        Maps.transformValues(states, state -> state.reading().fixed()));
             }
         }
         return states;

@@ -36,7 +36,6 @@ public final class KernelDiskIo implements DiskGuard.Io {
     private @Nullable DiskSettings scannedUnder;
     private Map<Disk, DiskGuard.Reading> quiet = Map.of();
     private long scannedNs;
-    private long readNs;
     private boolean busy;
     private boolean paused;
 
@@ -51,7 +50,6 @@ public final class KernelDiskIo implements DiskGuard.Io {
 
     @Override
     public Map<Disk, DiskGuard.Reading> read(Tick tick, boolean squeezed) {
-        readNs = tick.nowNs();
         DiskSettings settings = tick.budget().disk();
         if (!settings.equals(scannedUnder)
                 || tick.nowNs() - scannedNs > SCAN_NS
@@ -102,8 +100,8 @@ public final class KernelDiskIo implements DiskGuard.Io {
 
     /** Where batch's processes are in several cgroups, those share a cap equally. */
     @Override
-    public void cap(Map<Disk, DiskRate> caps) {
-        NestedDiskCaps.Targets targets = nested.targets(levels.batchCgroups(), caps, readNs);
+    public void cap(Tick tick, Map<Disk, DiskRate> caps) {
+        NestedDiskCaps.Targets targets = nested.targets(levels.batchCgroups(), caps, tick.nowNs());
         caps.forEach((disk, cap) -> {
             var next = new Written(cap.times(1.0 / targets.sharers()), targets.cgroups());
             if (!next.equals(written.put(disk, next))) {
