@@ -141,7 +141,7 @@ class FleetIT {
                         .getOomScoreAdj()
                         .getValue())
                 .isEqualTo(1000);
-        MemoryLoad.in(box, job.cgroup()).after("heap 400");
+        MemoryLoad batch = MemoryLoad.in(box, job.cgroup()).after("heap 400");
         // The kubelet's own eviction would begin here, well below its limit.
         plane.api
                 .merge("/api/v1/nodes/n1/status", ControlPlane.json("status: {allocatable: {memory: 640Mi}}"))
@@ -159,6 +159,8 @@ class FleetIT {
             assertThat(pod.path("metadata").has("deletionTimestamp")).isTrue();
             assertThat(pod.at("/status/conditions").toString()).contains("DisruptionTarget", "MemoryReclaimedByUllage");
         });
+        eventually(() ->
+                assertThat(batch.isAlive()).as("with no kubelet to stop it").isFalse());
         assertThat(service.isAlive()).isTrue();
     }
 }

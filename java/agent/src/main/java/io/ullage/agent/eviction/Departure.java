@@ -23,6 +23,9 @@ final class Departure {
     /** How long the API server or Katalyst is given before another victim is chosen. */
     private static final long REMOTE_NS = TimeUnit.SECONDS.toNanos(8);
 
+    /** How long after its grace a pod is waited for, once the API server has agreed to end it. */
+    private static final long REMOTE_EXIT_NS = TimeUnit.MINUTES.toNanos(1);
+
     private static final long SHORTEST_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(5);
     private static final long LONGEST_CHECK_NS = TimeUnit.MILLISECONDS.toNanos(500);
 
@@ -41,6 +44,7 @@ final class Departure {
     int callsPending;
     boolean logged;
     boolean released;
+    boolean killedAheadOfKubelet;
 
     /** When it was last asked for, signalled or released. */
     long sinceNs;
@@ -56,6 +60,14 @@ final class Departure {
 
     boolean hasExited() {
         return progress == Evictor.Progress.EXITED;
+    }
+
+    boolean isSignalledHere() {
+        return local || killedAheadOfKubelet;
+    }
+
+    boolean hasOutstayedDeletion(long nowNs) {
+        return !local && result == Evictor.Result.BEGUN && nowNs - graceEndNs() > REMOTE_EXIT_NS;
     }
 
     boolean isKilled() {
@@ -95,7 +107,7 @@ final class Departure {
         boolean returning = local
                 ? !hasExited()
                         && (!isKilled() || result == null || progress == Evictor.Progress.RUNNABLE || ageNs < STUCK_NS)
-                : result == Evictor.Result.DRY_RUN || ageNs < REMOTE_NS;
+                : result == Evictor.Result.DRY_RUN || (ageNs < REMOTE_NS && !hasExited());
         return returning ? eviction.freedBytes() : 0;
     }
 

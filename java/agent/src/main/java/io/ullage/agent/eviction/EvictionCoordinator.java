@@ -31,9 +31,6 @@ public final class EvictionCoordinator {
     private static final long RETRY_NS = TimeUnit.MILLISECONDS.toNanos(50);
     private static final long ASK_AGAIN_NS = TimeUnit.SECONDS.toNanos(30);
 
-    /** How long after its grace a pod is waited for, once the API server has agreed to end it. */
-    private static final long REMOTE_EXIT_NS = TimeUnit.MINUTES.toNanos(1);
-
     /** Follows the workloads that this agent ends itself. */
     public interface Listener {
         /** Called when one begins to be ended, and whenever its processes are seen to have exited or to be back. */
@@ -54,7 +51,7 @@ public final class EvictionCoordinator {
     private long lastExitNs;
 
     /**
-     * @param local carries out deletions
+     * @param local carries out deletions, and kills a deleted pod whose memory cannot wait
      * @param evictor carries out evictions; the same one for an agent that runs alone
      */
     public EvictionCoordinator(
@@ -116,10 +113,23 @@ public final class EvictionCoordinator {
 
     /** Ends the grace of the victims of a shortage. */
     void hurry() {
-        departures.values().stream()
-                .filter(each -> each.local && each.eviction.isForMemory() && !each.isKilled() && !each.released)
-                .toList()
-                .forEach(this::kill);
+        for (Departure departure : List.copyOf(departures.values())) {
+            if (!departure.eviction.isForMemory() || departure.released) {
+                continue;
+            }
+            if (departure.local && !departure.isKilled()) {
+                kill(departure);
+            } else if (!departure.isSignalledHere() && departure.result == Evictor.Result.BEGUN) {
+                killDeletedPod(departure);
+            }
+        }
+    }
+
+    /** A kubelet takes seconds to stop a pod that the API server has deleted. It still does the cleaning up. */
+    private void killDeletedPod(Departure departure) {
+        departure.killedAheadOfKubelet = true;
+        departure.eviction = departure.eviction.withoutGrace();
+        call(departure, () -> local.evict(departure.eviction), unused -> departure.checkLater(clockNs.getAsLong()));
     }
 
     private void kill(Departure departure) {
@@ -163,7 +173,7 @@ public final class EvictionCoordinator {
                             }
                             log.addFailure(error);
                             departure.dueNs = clockNs.getAsLong() + RETRY_NS;
-                            if (!departure.local) {
+                            if (!departure.isSignalledHere()) {
                                 refuse(departure);
                             }
                         },
@@ -206,7 +216,9 @@ public final class EvictionCoordinator {
         boolean exited = progress == Evictor.Progress.EXITED;
         if (exited != departure.hasExited()) {
             lastExitNs = exited ? clockNs.getAsLong() : lastExitNs;
-            listener.onProgress(departure.eviction, exited);
+            if (departure.local) {
+                listener.onProgress(departure.eviction, exited);
+            }
         }
         departure.progress = progress;
         departure.checkLater(clockNs.getAsLong());
@@ -250,10 +262,11 @@ public final class EvictionCoordinator {
                 local.forget(departure.eviction.victim());
                 listener.onFinished(departure.eviction.victim());
                 departure.goes.complete(true);
-            } else if (departure.local) {
-                waitNs = Math.min(waitNs, advance(departure, nowNs));
-            } else if (departure.result == Evictor.Result.BEGUN && nowNs - departure.graceEndNs() > REMOTE_EXIT_NS) {
+            } else if (departure.hasOutstayedDeletion(nowNs)) {
+                local.forget(departure.eviction.victim());
                 refuse(departure);
+            } else if (departure.isSignalledHere()) {
+                waitNs = Math.min(waitNs, advance(departure, nowNs));
             }
         }
         return nowNs + waitNs;

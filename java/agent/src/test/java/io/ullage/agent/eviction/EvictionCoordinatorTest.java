@@ -148,6 +148,28 @@ class EvictionCoordinatorTest {
     }
 
     @Test
+    void anUrgentShortageKillsAPodOnceItHasBeenDeleted() {
+        var api = new SlowEvictor();
+        coordinator = through(api);
+        coordinator.evict(shortage);
+        coordinator.hurry();
+        assertThat(local.requests).as("before the API server has agreed").isEmpty();
+        api.answer(Evictor.Result.BEGUN);
+        pass(100);
+        assertThat(local.requests).as("while it is not urgent").isEmpty();
+        coordinator.hurry();
+        coordinator.hurry();
+        assertThat(local.requests).containsExactly("KILL");
+        assertThat(coordinator.returningBytes()).isEqualTo(100 * MIB);
+
+        local.progress = Evictor.Progress.EXITED;
+        local.answer(Evictor.Result.BEGUN);
+        pass(100);
+        assertThat(coordinator.returningBytes()).as("once it has come back").isZero();
+        assertThat(thread.log).containsExactly("evicted job");
+    }
+
+    @Test
     void aRefusalIsRememberedForAWhileAndNothingIsKilled() {
         var api = new SlowEvictor();
         coordinator = through(api);

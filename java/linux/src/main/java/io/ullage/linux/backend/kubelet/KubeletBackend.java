@@ -42,8 +42,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Tracks a kubelet's pods, and adjusts the cgroups that the kubelet has made for them. It moves and ends no process.
- * Only the actuator's thread may call the methods that write.
+ * Tracks a kubelet's pods, and adjusts the cgroups that the kubelet has made for them. It moves no process. Only the
+ * actuator's thread may call the methods that write.
  */
 public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, LevelProbe, Confinement, CgroupKnobs {
     /** The path is null until the pod's cgroup has been seen. */
@@ -245,7 +245,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
 
     @Override
     public List<ProcessId> processes(Allocation allocation) {
-        return cgroup(allocation).map(Cgroup::processes).orElse(List.of());
+        return cgroup(allocation).map(PodCgroups::processesOf).orElse(List.of());
     }
 
     @Override

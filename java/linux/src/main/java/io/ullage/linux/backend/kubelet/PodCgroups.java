@@ -3,6 +3,7 @@ package io.ullage.linux.backend.kubelet;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.core.cgroup.CgroupName;
+import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
@@ -15,9 +16,11 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -34,6 +37,7 @@ public final class PodCgroups {
     /** Under systemd, crun keeps a container's processes and limits in a cgroup of this name below its scope. */
     private static final String CRUN_LEAF = "container";
 
+    private static final String CRIO_MONITOR = "crio-conmon-";
     private static final int MAX_DEPTH = 4;
     private static final long SEARCH_PERIOD_NS = TimeUnit.SECONDS.toNanos(30);
 
@@ -124,7 +128,7 @@ public final class PodCgroups {
         Map<Cgroup, String> containers = new LinkedHashMap<>();
         for (String entry : KernelFiles.list(pod.directory(Controller.CPU))) {
             Matcher id = CONTAINER_ID.matcher(entry);
-            if (id.find() && !entry.startsWith("crio-conmon-")) {
+            if (id.find() && !entry.startsWith(CRIO_MONITOR)) {
                 containers.put(pod.resolve(entry), id.group());
                 Cgroup leaf = pod.resolve(entry).resolve(CRUN_LEAF);
                 if (Files.isDirectory(leaf.directory(Controller.CPU))) {
@@ -135,12 +139,23 @@ public final class PodCgroups {
         return containers;
     }
 
+    /** CRI-O's monitors are left out, since they must outlive a container to report its end. */
+    static List<ProcessId> processesOf(Cgroup pod) {
+        Set<Integer> monitors = KernelFiles.list(pod.directory(Controller.CPU)).stream()
+                .filter(entry -> entry.startsWith(CRIO_MONITOR))
+                .flatMap(entry -> pod.resolve(entry).pids().stream())
+                .collect(Collectors.toSet());
+        return pod.processes().stream()
+                .filter(process -> !monitors.contains(process.pid()))
+                .toList();
+    }
+
     /**
-     * Whether the kubelet may still be writing the pod's first values. The directory comes before those, and the first
-     * process after them.
+     * Whether the kubelet may still be writing the pod's first values. The directory comes before those, and any
+     * container or process after them.
      */
     static boolean isBeingMade(Cgroup pod) {
-        return CgroupFiles.hasDefaultWeight(pod) && !pod.isPopulated();
+        return CgroupFiles.hasDefaultWeight(pod) && containersOf(pod).isEmpty() && !pod.isPopulated();
     }
 
     static String unitOf(Cgroup cgroup) {

@@ -2,6 +2,7 @@ package io.ullage.linux.backend.kubelet;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.ullage.core.workload.ProcessId;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import java.io.IOException;
@@ -39,14 +40,28 @@ class PodCgroupsTest {
     }
 
     @Test
-    void aPodIsBeingMadeUntilItHasAWeightOrAProcess() throws IOException {
+    void aPodIsBeingMadeUntilItHasAWeightOrAnythingInIt() throws IOException {
         assertThat(PodCgroups.isBeingMade(top())).as("with no controller yet").isTrue();
         Files.writeString(root.resolve("cpu.weight"), "1\n");
         assertThat(PodCgroups.isBeingMade(top())).isFalse();
         Files.writeString(root.resolve("cpu.weight"), "100\n");
         assertThat(PodCgroups.isBeingMade(top())).as("with the kernel's weight").isTrue();
         Files.writeString(root.resolve("cgroup.procs"), "7\n");
-        assertThat(PodCgroups.isBeingMade(top())).isFalse();
+        assertThat(PodCgroups.isBeingMade(top())).as("with a process").isFalse();
+        Files.delete(root.resolve("cgroup.procs"));
+        Files.createDirectory(root.resolve("cri-containerd-" + ID + ".scope"));
+        assertThat(PodCgroups.isBeingMade(top())).as("with a container").isFalse();
+    }
+
+    @Test
+    void aMonitorIsNoProcessOfItsPod() throws IOException {
+        ProcessHandle self = ProcessHandle.current();
+        Path container = Files.createDirectory(root.resolve("crio-" + ID + ".scope"));
+        Path monitor = Files.createDirectory(root.resolve("crio-conmon-" + ID + ".scope"));
+        Files.writeString(container.resolve("cgroup.procs"), self.pid() + "\n");
+        Files.writeString(
+                monitor.resolve("cgroup.procs"), self.parent().orElseThrow().pid() + "\n");
+        assertThat(PodCgroups.processesOf(top())).extracting(ProcessId::pid).containsExactly((int) self.pid());
     }
 
     @Test
