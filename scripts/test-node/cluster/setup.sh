@@ -11,6 +11,8 @@ export PATH=$kubernetes/bin:$PATH KUBECONFIG=$lab/plane/admin.conf KUBECACHEDIR=
 patience=300
 chart_options=(--set image=localhost/ullage:test --set apiServer=127.0.0.1:26443 --set config.guard.interval=100ms --set config.reservedSystemCPUs=0-1)
 
+has_node_died() { has_emulation_failed 2>/dev/null; }
+
 control_plane() {
   echo "$@" >&"${plane[1]}"
   read -r _ <&"${plane[0]}"

@@ -2,11 +2,14 @@
 # How a test says what should hold, in the guest or on the host.
 patience=120
 
+# A test on the host redefines this, since it outlives its guest.
+has_node_died() { false; }
+
 # eventually WHAT COMMAND...
 eventually() {
   local what=$1 deadline=$((SECONDS + patience)) last
   until last=$("${@:2}" 2>&1); do
-    if ((SECONDS > deadline)); then
+    if ((SECONDS > deadline)) || has_node_died; then
       echo "FAILED: $what"
       echo "$last"
       exit 1
