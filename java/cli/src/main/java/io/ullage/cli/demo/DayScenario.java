@@ -28,6 +28,12 @@ final class DayScenario {
     /** The kernel charges memory in batches, so a cap with nothing to spare would not be safe. */
     private static final long SPARE_BYTES = 4 * MIB;
 
+    /**
+     * The backlog reaches Ullage as through {@code xargs -P}, with as many at a time as it would ever start. Each is a
+     * process, and hundreds of those slow some virtual machines even while they sleep.
+     */
+    private static final int QUEUED_PER_CPU = 8;
+
     /** It holds a job back until that has been placed. */
     private static final List<String> ON_CUE = List.of("sh", "-c", "read -r _ && exec \"$@\"", "sh");
 
@@ -97,29 +103,24 @@ final class DayScenario {
         stage.slice.capStaticBatch(capBytes);
         service.server.ask("follow", 0, heapMib.get(0));
         service.server.ask("load");
-        if (arm == Arm.ULLAGE) {
-            // The other arms have their backlog in hand before the day begins, too.
-            stage.queueHeld(backlog.jobs().stream()
-                    .map(job -> job.command(DemoEnvironment.LIB, notes))
-                    .toList());
-        }
 
-        service.server.send("follow", length.toNanos(), words(heapMib.stream()));
-        service.client.send(
-                "follow",
-                length.toNanos(),
-                words(trace.steps().stream()
-                        .map(step -> Math.max(
-                                1, Math.round(step.cpu() * stage.slice.cpus().size() * 1e6 / WORK_USEC)))));
-        long startNs = System.nanoTime();
+        int cpus = stage.slice.cpus().size();
+        int slots = arm == Arm.ULLAGE ? QUEUED_PER_CPU * cpus : cpus;
         List<Sample> samples;
         List<Backlog.Attempt> attempts;
         try (var runner = new HandMadeRunner(
                 backlog,
-                stage.slice.cpus().size(),
+                slots,
                 arm == Arm.STATIC ? capBytes : Long.MAX_VALUE,
                 job -> job.tableMib() * MIB + jobBaseBytes,
-                job -> startByHand(arm, job, notes))) {
+                job -> arm == Arm.ULLAGE
+                        ? stage.queue(job.command(DemoEnvironment.LIB, notes)).exitStatus()
+                        : startByHand(arm, job, notes))) {
+            if (arm == Arm.ULLAGE) {
+                // The other arms have their backlog in hand before the day begins, too.
+                stage.queueHeld(Math.min(slots, backlog.jobs().size()), runner::fill);
+            }
+            long startNs = beginDay(heapMib);
             if (arm == Arm.ULLAGE) {
                 stage.releaseQueue();
             } else if (arm != Arm.ALONE) {
@@ -135,6 +136,17 @@ final class DayScenario {
             service = startService();
         }
         return new Turn(latency, backlog.judge(attempts), samples);
+    }
+
+    private long beginDay(List<Long> heapMib) {
+        service.server.send("follow", length.toNanos(), words(heapMib.stream()));
+        service.client.send(
+                "follow",
+                length.toNanos(),
+                words(trace.steps().stream()
+                        .map(step -> Math.max(
+                                1, Math.round(step.cpu() * stage.slice.cpus().size() * 1e6 / WORK_USEC)))));
+        return System.nanoTime();
     }
 
     private static String words(Stream<Long> numbers) {

@@ -142,12 +142,12 @@ final class DemoEnvironment implements AutoCloseable {
         return job;
     }
 
-    /** Hands commands to the agent's queue, which starts none until {@link #releaseQueue}. */
-    void queueHeld(List<List<String>> commands) {
+    /** Lets {@code submit} queue that many jobs, of which the agent starts none until {@link #releaseQueue}. */
+    void queueHeld(int count, Runnable submit) {
         AgentClient queue = requireNonNull(client);
         queue.setPaused(true);
-        commands.forEach(this::queue);
-        if (!Polling.until(AGENT_TIMEOUT, () -> queue.listJobs(false).size() == commands.size())) {
+        submit.run();
+        if (!Polling.until(AGENT_TIMEOUT, () -> queue.listJobs(false).size() == count)) {
             throw Failure.failed("the agent did not take the demo's jobs");
         }
     }
@@ -157,8 +157,8 @@ final class DemoEnvironment implements AutoCloseable {
     }
 
     /** As xargs would at a terminal: with no pipe that could prevent a retry. */
-    private void queue(List<String> command) {
-        startJob(new ProcessBuilder(Stream.concat(
+    LoadProcess queue(List<String> command) {
+        return startJob(new ProcessBuilder(Stream.concat(
                                 Stream.of(
                                         LIB.resolve("../bin/ullage").toString(),
                                         "batch",

@@ -7,7 +7,7 @@ import java.util.function.Function;
 import java.util.function.ToLongFunction;
 
 /**
- * What a capable operator would write in place of a queue. It runs a job for each CPU, takes the first that fits under
+ * What a capable operator would write in place of a queue. It runs a job in each slot, takes the first that fits under
  * its cap, and runs again one that the kernel has killed.
  */
 final class HandMadeRunner implements AutoCloseable {
