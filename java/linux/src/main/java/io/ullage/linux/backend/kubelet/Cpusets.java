@@ -8,7 +8,6 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.cgroup.Knob;
 import io.ullage.linux.kernel.KernelFiles;
-import io.ullage.linux.systemd.UnitPropertyWriter;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -18,9 +17,9 @@ import java.util.Optional;
 
 /** Works out the cpusets of a protected pod's containers. */
 final class Cpusets {
-    private final UnitPropertyWriter units;
+    private final ContainerUnitUpdates units;
 
-    Cpusets(UnitPropertyWriter units) {
+    Cpusets(ContainerUnitUpdates units) {
         this.units = units;
     }
 
@@ -50,7 +49,7 @@ final class Cpusets {
                 return;
             }
             Map<String, IdSet> masks = new HashMap<>();
-            Runnable updateUnit = () -> units.setCpusets(PodCgroups.unitOf(cgroup), masks);
+            Runnable updateUnit = () -> units.put(cgroup, masks);
             if (!managers.cpus()) {
                 IdSet cpus = layout.cpusOf(allocation, container);
                 masks.put("AllowedCPUs", cpus);

@@ -56,6 +56,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
     private final PodCgroups cgroups;
     private final CgroupFiles files;
     private final UnitPropertyWriter units;
+    private final ContainerUnitUpdates containerUnits;
     private final PodLimits limits;
     private final Cpusets cpusets;
     private final Consumer<Throwable> errors;
@@ -79,7 +80,8 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
         files = CgroupFiles.of(parentCgroup);
         units = new UnitPropertyWriter(location.viaSystemd(), errors);
         limits = new PodLimits(files, useIdle, this::managers);
-        cpusets = new Cpusets(units);
+        containerUnits = new ContainerUnitUpdates(units::setCpusets);
+        cpusets = new Cpusets(containerUnits);
     }
 
     public Backend parts() {
@@ -228,6 +230,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
             }
         }
         pinRequested(); // The actuator's queue may have had no room for a request.
+        attempt(containerUnits::retry);
     }
 
     private void attempt(Runnable change) {
