@@ -2,11 +2,12 @@
 # systemd's own units in view, and the run-queue probe on cgroup v2 and a distribution's kernel.
 # shellcheck source=scripts/test-node/tests/checks.sh
 . "$(dirname "$0")/checks.sh"
-spin=(taskset -c 1 timeout 300 md5sum /dev/zero)
+spin=(taskset -c 2 timeout 300 md5sum /dev/zero)
 shows() { ullage top -o json | jq -e --arg name "$1" ".services[] | select(.name == \$name) | $2"; }
 
-# Against a slice, the guard does not squeeze batch for the sake of a unit.
-echo "capacity: {cpu: 8}" >/tmp/services.yaml
+# Against a slice and without SMT, the guard does not move or squeeze batch for the sake of a unit.
+echo off >/sys/devices/system/cpu/smt/control
+echo "capacity: {cpu: 4}" >/tmp/services.yaml
 start_agent --metrics off --config /tmp/services.yaml
 # With the least weight, the first unit shares its CPU with batch. The second is held back by its own limit.
 systemd-run -q -u db@main --slice weak.slice "${spin[@]}"
@@ -24,4 +25,5 @@ check "explain needs no agent" grep -q "Batch hurt db@main.service" <(ullage exp
 
 systemctl stop db@main capped backup weak.slice
 ullage restore
+echo on >/sys/devices/system/cpu/smt/control
 check "no cgroup is left" no_cgroups_left
