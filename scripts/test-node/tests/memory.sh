@@ -55,7 +55,8 @@ cap_falls_by() {
   await_cap $((before - $1 - 120)) $((before - $1 + 120))
 }
 
-shared_once() { cap_falls_by 400 "shared 400" "fork 2" "write 300 /var/tmp/load-log"; }
+# It follows the agent's start, whose own reads count as cache in use for a minute.
+shared_once() { wait_seconds=120 cap_falls_by 400 "shared 400" "fork 2" "write 300 /var/tmp/load-log"; }
 service_lazy_free() { cap_falls_by 0 "lazyfree 400"; }
 service_locked() { cap_falls_by 300 "lock 300 /var/tmp/load-index"; }
 service_pipes() { cap_falls_by 300 "pipes 300"; }
