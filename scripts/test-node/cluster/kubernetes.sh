@@ -6,17 +6,19 @@ values=$checkout/examples/kubernetes/values.yaml
 
 has_same_places() { places old db poller placed | diff - "$lab/places"; }
 values_of() { guest "cd $(pod_cgroup "$1") && grep -H '' cpu.{idle,weight,max} memory.{high,max} {.,*.scope}/cpuset.{cpus,mems}.effective" | sed 's/.*scope//' | sort; }
-# Two spinners on one CPU, with the agent held still so that only the kernel ranks them.
+# Two spinners on one of batch's CPUs, with the agent held still so that only the kernel ranks them.
 outranks_batch() {
   guest "bash -s $(container_cgroup "$1") $(container_cgroup encode)" <<'END'
     pkill -STOP -f 'Main serve'
-    for cgroup; do timeout 60 sh -c "echo \$\$ >$cgroup/cgroup.procs; exec taskset -c 0 md5sum /dev/zero" & done
+    cpu=$(grep -o '^[0-9]*' "$2/cpuset.cpus.effective")
+    for cgroup; do timeout 60 sh -c "echo \$\$ >$cgroup/cgroup.procs && exec taskset -c $cpu md5sum /dev/zero" & done
     used() { awk '/^usage_usec/ { print $2 }' "$1/cpu.stat"; }
     sleep 2; service=$(used "$1") batch=$(used "$2"); sleep 4
     service=$(($(used "$1") - service)) batch=$(($(used "$2") - batch))
+    spinners=$(jobs -rp | wc -l)
     kill $(jobs -p); pkill -CONT -f 'Main serve'
-    echo "the service had $service us, and batch $batch"
-    ((service > 3 * batch))
+    echo "$spinners spinners on CPU $cpu: the service had $service us, and batch $batch"
+    ((spinners == 2 && service > 3 * batch))
 END
 }
 
