@@ -67,8 +67,10 @@ public final class BenchLoad {
                         CommandLoop.number(arguments, 3)));
             }
             case "spin" -> {
-                return Long.toString(
-                        spinUntilPreempted(CommandLoop.number(arguments, 0), CommandLoop.number(arguments, 1)));
+                return Long.toString(spinUntilPreempted(
+                        CommandLoop.number(arguments, 0),
+                        CommandLoop.number(arguments, 1),
+                        CommandLoop.number(arguments, 2)));
             }
             case "expose" -> expose(Integer.parseInt(arguments));
             case "pulse" -> pulse(CommandLoop.number(arguments, 0));
@@ -115,17 +117,15 @@ public final class BenchLoad {
         server.start();
     }
 
-    /**
-     * Returns when its first wait of 0.5 ms for a CPU began, counting from the order's time. It spins on for 100 ms.
-     */
-    private static long spinUntilPreempted(long orderedNs, long timeoutNs) {
+    /** Returns when its first wait of 0.5 ms for a CPU began, counting from the order's time. */
+    private static long spinUntilPreempted(long orderedNs, long timeoutNs, long spinOnNs) {
         long ranNs = orderedNs;
         for (long nowNs = System.nanoTime();
                 nowNs - ranNs < MS / 2 && nowNs - orderedNs < timeoutNs;
                 nowNs = System.nanoTime()) {
             ranNs = nowNs;
         }
-        while (System.nanoTime() - ranNs < 100 * MS) {
+        while (System.nanoTime() - ranNs < spinOnNs) {
             Thread.onSpinWait();
         }
         return ranNs;

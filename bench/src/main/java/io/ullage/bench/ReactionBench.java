@@ -63,13 +63,15 @@ final class ReactionBench {
         LongSupplier cap =
                 () -> KernelFiles.readNumber(quota).filter(usec -> usec > 0).orElse(Long.MAX_VALUE);
         boolean hasProbe = hasProbe();
+        // A polling guard learns to leave stalls of a few ticks alone, so this one has to outlast those.
+        long stallNs = TimeUnit.MILLISECONDS.toNanos(hasProbe ? 100 : 250);
         try (LoadProcess service = BenchLoad.start(box, home)) {
             IdSet cpu = IdSet.of(ProcessPriorities.affinity(0).first());
             ProcessPriorities.setAffinity(service.pid(), cpu);
             ProcessPriorities.setAffinity(job.pid(), cpu);
             var wait = new Trouble(
                     hasProbe ? "from the start of the first wait" : "a stall, with no probe",
-                    nowNs -> service.send("spin", nowNs, TIMEOUT_NS),
+                    nowNs -> service.send("spin", nowNs, TIMEOUT_NS, stallNs),
                     startNs -> Long.parseLong(service.answer()));
             LockSupport.parkNanos(
                     TimeUnit.MILLISECONDS.toNanos(1500)); // The guard looks for new cgroups once a second.
