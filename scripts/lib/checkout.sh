@@ -73,9 +73,10 @@ hand_back() {
 }
 
 # Whether anything that goes into a build is newer than the stamp $1. A deleted file shows in its directory's time.
+# The headers of libbpf count too, since a build that was made without them lacks the probe.
 is_stale() {
   [[ ! -e $1 ]] || [[ -n $(find "$checkout"/{pom.xml,CMakeLists.txt,native,proto,scripts/lib} "$checkout"/java/*/{pom.xml,src} \
-    "${@:2}" -newer "$1" -print -quit 2>/dev/null) ]]
+    /usr/include/bpf "${@:2}" -newer "$1" -print -quit 2>/dev/null) ]]
 }
 
 # build STAMP MODULE [MORE-SOURCES...]: builds the module unless it is up to date. Output goes to stderr.
