@@ -51,6 +51,11 @@ public final class BenchLoad {
     }
 
     public static void main(String[] args) throws IOException, InterruptedException, ExecutionException {
+        // The thread of the HTTP server would outlive a failure.
+        Thread.setDefaultUncaughtExceptionHandler((thread, failure) -> {
+            failure.printStackTrace();
+            System.exit(1);
+        });
         CommandLoop.run(new BenchLoad()::handle);
         System.exit(0);
     }
