@@ -65,6 +65,7 @@ final class StallReader implements AutoCloseable {
         final Meter throttling = new Meter(sampler);
         long throttledNs;
         long calmNs;
+        long lastPermille;
 
         Polled(long nowNs) {
             throttledNs = nowNs - THROTTLING_MEMORY_NS;
@@ -76,10 +77,13 @@ final class StallReader implements AutoCloseable {
                     Field.sum(waits.growth(Field.CPU_SOME_STALL_USEC), waits.growth(Field.CPU_WAIT_USEC)),
                     tick.elapsedNs());
             throttledNs = throttling.growth(Field.CPU_THROTTLED_PERIODS) > 0 ? tick.nowNs() : throttledNs;
-            calmNs = stall < threshold ? tick.nowNs() : calmNs;
+            // A tick holds only a few time slices, so a steady wait of a half reads as 60% and 40% in turn.
+            boolean calm = stall < (lastPermille < threshold ? threshold : threshold * 2 / 3);
+            lastPermille = stall;
+            calmNs = calm ? tick.nowNs() : calmNs;
             boolean mayBeOwn = !throttling.isEmpty()
                     && (tick.nowNs() - throttledNs < THROTTLING_MEMORY_NS || tick.nowNs() - calmNs < THROTTLING_LAG_NS);
-            return stall < threshold || mayBeOwn ? 0 : Math.min(1000, stall); // A wait is counted when it ends.
+            return calm || mayBeOwn ? 0 : Math.min(1000, stall); // A wait is counted when it ends.
         }
     }
 
