@@ -28,9 +28,10 @@ order() {
 
 lost_pages() { guest "awk '/^(pgmajfault|workingset_refault_file) / { n += \$2 } END { print n }' $(pod_cgroup "$1")/memory.stat"; }
 
-# The pods get 1 GiB in all.
+# The pods get 1 GiB in all. The huge pages of an earlier test would come out of that.
 guest 'bash -e' <<'END'
   systemctl stop kubelet containerd
+  echo 0 >/proc/sys/vm/nr_hugepages
   cp /etc/containerd/config.toml /etc/kubernetes/kubelet.yaml /root/
   sed -i 's#SystemdCgroup = true#&\n      BinaryName = "/usr/bin/crun"#' /etc/containerd/config.toml
   reserved=$(awk '/^MemTotal/ { print int($2 / 1024) - 1024 - 256 }' /proc/meminfo)

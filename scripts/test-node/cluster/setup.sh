@@ -20,6 +20,7 @@ control_plane() {
 
 tell_of_failure() {
   kubectl get pods -A -o wide || true
+  kubectl get events -A --field-selector type=Warning || true
   guest 'tail -n 40 /var/log/pods/ullage_*/*/*.log' || true
 }
 
