@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.ullage.bench.Target.Figure;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
+import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
@@ -27,7 +29,7 @@ import java.util.function.ToDoubleFunction;
 
 /** Debian's PostgreSQL under pgbench, started outside Ullage, beside xz on every CPU. */
 final class PostgresBench {
-    private static final List<String> ARMS = List.of("alone", "unmanaged", "nice", "ullage");
+    private static final List<String> ARMS = List.of("alone", "unmanaged", "nice", "idle", "ullage");
     private static final double LOAD = 0.3;
 
     private final Sandbox box;
@@ -81,17 +83,19 @@ final class PostgresBench {
         return List.of(
                 Target.POSTGRES_OVER_ALONE.measured(
                         millis.applyAsDouble("ullage") / millis.applyAsDouble("alone"),
-                        "%.2f ms against %.2f; unmanaged %.2f, nice 19 %.2f; at %d a second",
+                        "%.2f ms against %.2f; cpu.idle %.2f, nice 19 %.2f, unmanaged %.2f; at %d a second",
                         millis.applyAsDouble("ullage"),
                         millis.applyAsDouble("alone"),
-                        millis.applyAsDouble("unmanaged"),
+                        millis.applyAsDouble("idle"),
                         millis.applyAsDouble("nice"),
+                        millis.applyAsDouble("unmanaged"),
                         rate),
                 Target.IDLE_CPU_LENT_BESIDE_POSTGRES.measured(
                         share.applyAsDouble("ullage"),
-                        "unmanaged %.2f, nice 19 %.2f",
-                        share.applyAsDouble("unmanaged"),
-                        share.applyAsDouble("nice")));
+                        "cpu.idle %.2f, nice 19 %.2f, unmanaged %.2f",
+                        share.applyAsDouble("idle"),
+                        share.applyAsDouble("nice"),
+                        share.applyAsDouble("unmanaged")));
     }
 
     /** The job of the arm nice shares the database's cgroup, since a nice value counts only within one. */
@@ -99,9 +103,12 @@ final class PostgresBench {
         String prefix = arm.equals("ullage")
                 ? Sandbox.LAUNCHER + " run --qos reclaimed -- "
                 : arm.equals("nice") ? "nice -n 19 " : "";
+        Cgroup home = arm.equals("nice") ? database.cgroup : box.scratch().child(arm);
+        if (arm.equals("idle")) {
+            CgroupFiles.of(home).setLowestPriority(home, true);
+        }
         Process job = database.shell(
-                arm.equals("nice") ? database.cgroup : box.scratch().child(arm),
-                "ulimit -t %d; exec %sxz -1 -T%d </dev/urandom >/dev/null".formatted(boundSeconds, prefix, cpus));
+                home, "ulimit -t %d; exec %sxz -1 -T%d </dev/urandom >/dev/null".formatted(boundSeconds, prefix, cpus));
         Polling.until(
                 Duration.ofSeconds(30),
                 () -> ProcessStat.of((int) job.pid())
