@@ -18,7 +18,9 @@ import io.ullage.core.failure.Failure;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.linux.backend.Backend;
 import io.ullage.linux.bpf.RunQueueProbe;
+import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.host.StallSourceScanner;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.undo.UndoScript;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -46,7 +48,8 @@ record GuardAssembly(
         parts.owner().accept(guard);
         var context =
                 new GuardContext(parts.runtime(), backend.controls(), parts.reactions(), guard::log, parts.events());
-        var stalls = new StallSourceScanner(backend.levels());
+        var stalls =
+                new StallSourceScanner(backend.levels(), CgroupMounts.read().of(Procfs.ownPid()));
         guard.add("guard", new MemoryGuard(context, new MemorySensor(context, files, backend)));
         guard.add("guard", new CpuGuard(context, new CpuSensor(context, files, stalls, probe)));
         if (backend.limitsCgroups()) {

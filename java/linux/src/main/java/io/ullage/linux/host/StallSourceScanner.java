@@ -12,6 +12,7 @@ import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.BusyThreadScanner;
+import io.ullage.linux.process.ProcessStat;
 import io.ullage.linux.process.SchedulingGroup;
 import java.nio.file.Path;
 import java.util.Collection;
@@ -49,6 +50,7 @@ public final class StallSourceScanner {
     public record Source(Path file, @Nullable Cgroup cgroup, List<Path> throttling) {}
 
     private final LevelProbe levels;
+    private final Cgroup agentCgroup;
     private final CgroupMounts mounts = CgroupMounts.read();
     private final BusyThreadScanner busyThreads = new BusyThreadScanner();
     private final UsageRanking neighbours = new UsageRanking();
@@ -60,8 +62,10 @@ public final class StallSourceScanner {
     private volatile Map<String, Cgroup> cgroups = Map.of();
     private volatile Map<String, Source> sources = Map.of();
 
-    public StallSourceScanner(LevelProbe levels) {
+    /** @param agentCgroup the one that this process is in */
+    public StallSourceScanner(LevelProbe levels, Cgroup agentCgroup) {
         this.levels = levels;
+        this.agentCgroup = agentCgroup;
     }
 
     /** Those of CPU stall, by a name for people. For any thread. */
@@ -142,18 +146,34 @@ public final class StallSourceScanner {
                 .toList();
     }
 
-    /** PSI counts throttling as stall, so a cgroup with a quota is watched apart, where it cannot hide the others. */
-    private static void split(Cgroup cgroup, List<Path> quotas, Map<Cgroup, List<Path>> throttling) {
+    /**
+     * PSI counts throttling as stall, so a cgroup with a quota is watched apart, where it cannot hide the others. The
+     * agent's threads choose to wait, so its cgroup is left out.
+     */
+    private void split(Cgroup cgroup, List<Path> quotas, Map<Cgroup, List<Path>> throttling) {
+        Path directory = cgroup.directory(Controller.UNIFIED);
+        boolean holdsAgent = agentCgroup.has(Controller.UNIFIED)
+                && agentCgroup.directory(Controller.UNIFIED).startsWith(directory);
+        if (holdsAgent && holdsOnlyAgent(directory)) {
+            return;
+        }
         List<Path> within = quotas.stream()
                 .filter(quota -> quota.startsWith(cgroup.directory(Controller.CPU)))
                 .toList();
-        List<Path> children = within.isEmpty() || within.contains(cgroup.directory(Controller.CPU))
-                ? List.of()
-                : KernelFiles.subdirectories(cgroup.directory(Controller.UNIFIED));
+        boolean whole = within.contains(cgroup.directory(Controller.CPU))
+                || (within.isEmpty() && !(holdsAgent && Cgroup.pidsIn(directory).isEmpty()));
+        List<Path> children = whole ? List.of() : KernelFiles.subdirectories(directory);
         if (children.isEmpty()) {
             throttling.put(cgroup, statistics(within));
         }
         children.forEach(child -> split(cgroup.resolve(String.valueOf(child.getFileName())), within, throttling));
+    }
+
+    private static boolean holdsOnlyAgent(Path directory) {
+        return KernelFiles.countSubdirectories(directory) == 0
+                && Cgroup.pidsIn(directory).stream()
+                        .flatMap(pid -> ProcessStat.of(pid).stream())
+                        .allMatch(stat -> stat.id().pid() == Procfs.ownPid() || stat.parentPid() == Procfs.ownPid());
     }
 
     private static List<Path> statistics(List<Path> directories) {
