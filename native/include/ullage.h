@@ -147,6 +147,11 @@ ULLAGE_API int64_t ullage_cpu_time(int32_t pid);
 ULLAGE_API int32_t ullage_io_priority(int32_t tid);
 ULLAGE_API int32_t ullage_set_io_priority(int32_t tid, int32_t priority);
 
+/*
+ * Moves a thread, or with 0 the caller, from SCHED_OTHER to SCHED_BATCH at the same nice value. From Linux 6.12 it also
+ * gets this time slice. Returns its id, or 0 if it has another policy or cannot be changed.
+ */
+ULLAGE_API int32_t ullage_set_batch_policy(int32_t tid, int64_t slice_ns);
 /* What is free is what a user other than root may take. */
 struct ullage_space {
     int64_t device, total_bytes, free_bytes, total_inodes, free_inodes;

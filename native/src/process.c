@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -11,6 +12,15 @@
 /* The same on every architecture, and missing from older headers. */
 enum { PIDFD_SEND_SIGNAL = 424, PIDFD_OPEN = 434, PROCESS_MRELEASE = 448 };
 enum { IOPRIO_WHO_PROCESS = 1 };
+
+/* The first version of sched_attr, which libc declares only from 2.41. */
+struct scheduling {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime, deadline, period;
+};
 
 /* Returns 0 if it is that process, ESRCH if that has gone, and another errno if there is no telling. */
 static int check_start(int32_t pid, int64_t start_ticks) {
@@ -66,4 +76,17 @@ int32_t ullage_io_priority(int32_t tid) {
 
 int32_t ullage_set_io_priority(int32_t tid, int32_t priority) {
     return syscall(SYS_ioprio_set, IOPRIO_WHO_PROCESS, tid, priority) < 0 ? -errno : 0;
+}
+
+int32_t ullage_set_batch_policy(int32_t tid, int64_t slice_ns) {
+    struct scheduling scheduling = {0};
+    if (syscall(SYS_sched_getattr, tid, &scheduling, sizeof scheduling, 0) != 0 || scheduling.policy != SCHED_OTHER) {
+        return 0;
+    }
+    scheduling.policy = SCHED_BATCH;
+    scheduling.runtime = (uint64_t)slice_ns;
+    if (syscall(SYS_sched_setattr, tid, &scheduling, 0) != 0) {
+        return 0;
+    }
+    return tid == 0 ? (int32_t)syscall(SYS_gettid) : tid;
 }

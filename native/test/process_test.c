@@ -1,6 +1,8 @@
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,6 +29,14 @@ int main(void) {
     const int32_t idle_class = 3 << 13;
     CHECK_EQUAL(0, ullage_set_io_priority(child, idle_class));
     CHECK_EQUAL(idle_class, ullage_io_priority(child));
+
+    CHECK_EQUAL(0, setpriority(PRIO_PROCESS, (id_t)child, 19));
+    CHECK_EQUAL(child, ullage_set_batch_policy(child, 4000000));
+    CHECK_EQUAL(SCHED_BATCH, sched_getscheduler(child));
+    CHECK_EQUAL(19, getpriority(PRIO_PROCESS, (id_t)child));
+    CHECK_EQUAL(0, sched_setscheduler(child, SCHED_IDLE, &(struct sched_param){0}));
+    CHECK_EQUAL(0, ullage_set_batch_policy(child, 4000000)); /* A policy that the operator chose stays. */
+    CHECK_EQUAL(SCHED_IDLE, sched_getscheduler(child));
 
     CHECK_EQUAL(1, ullage_cpu_time(getpid()) > 0);
     CHECK_EQUAL(1, ullage_cpu_time(child) >= 0);

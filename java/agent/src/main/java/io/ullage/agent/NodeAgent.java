@@ -48,6 +48,7 @@ import io.ullage.linux.host.ServiceFinder;
 import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.kernel.SystemLog;
 import io.ullage.linux.process.ProcessStat;
+import io.ullage.linux.process.WakeupPreemption;
 import io.ullage.linux.systemd.SdNotify;
 import io.ullage.linux.undo.UndoScript;
 import java.io.IOException;
@@ -108,7 +109,9 @@ public final class NodeAgent implements AutoCloseable {
             throws IOException {
         Deque<AutoCloseable> parts = new ArrayDeque<>();
         try {
-            return new NodeAgent(parts, options, settings, notices, echo);
+            var agent = new NodeAgent(parts, options, settings, notices, echo);
+            WakeupPreemption.disableForCompiler();
+            return agent;
         } catch (IOException | RuntimeException e) {
             CloseHelper.closeAll(e::addSuppressed, parts);
             throw e;

@@ -32,4 +32,6 @@ public final class LibUllage {
     public static native int ioPriority(int tid);
 
     public static native int setIoPriority(int tid, int priority);
+
+    public static native int setBatchPolicy(int tid, long sliceNs);
 }

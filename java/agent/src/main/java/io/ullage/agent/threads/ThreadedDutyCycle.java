@@ -1,13 +1,19 @@
 package io.ullage.agent.threads;
 
+import io.ullage.linux.process.WakeupPreemption;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import org.agrona.concurrent.Agent;
 import org.agrona.concurrent.AgentRunner;
 import org.agrona.concurrent.IdleStrategy;
 
-/** Runs a duty cycle on a thread of its own. */
+/** Runs a duty cycle on a thread of its own. Work that merely falls due lets a running service finish first. */
 final class ThreadedDutyCycle implements DutyCycle {
+    /** After a sleep this long, a step loses little by waiting for a service's time slice to end. */
+    private static final long LONG_SLEEP_NS = TimeUnit.MILLISECONDS.toNanos(40);
+
+    private final WakeupPreemption preemption = new WakeupPreemption();
     private final String name;
     private final Step step;
     private final Consumer<Throwable> errors;
@@ -33,6 +39,7 @@ final class ThreadedDutyCycle implements DutyCycle {
     @Override
     public void wake() {
         woken = true;
+        preemption.enable();
         LockSupport.unpark(runner.thread());
     }
 
@@ -74,9 +81,13 @@ final class ThreadedDutyCycle implements DutyCycle {
 
         @Override
         public void idle() {
+            if (!woken && dueNs - System.nanoTime() >= LONG_SLEEP_NS) {
+                preemption.disableForThisThread();
+            }
             if (!woken && !closing) {
                 LockSupport.parkNanos(dueNs - System.nanoTime());
             }
+            preemption.enable();
         }
 
         @Override

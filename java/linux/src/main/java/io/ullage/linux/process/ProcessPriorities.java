@@ -201,6 +201,10 @@ public final class ProcessPriorities {
         });
     }
 
+    static void setNormalPolicy(int tid) {
+        setPolicy(tid, SCHED_OTHER);
+    }
+
     /** The journal has no real-time priority, so such a policy comes back with the lowest. */
     private static void setPolicy(int tid, int policy) {
         int plain = policy & ~SCHED_RESET_ON_FORK;
