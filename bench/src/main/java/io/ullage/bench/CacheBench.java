@@ -92,7 +92,7 @@ final class CacheBench {
                     !arm.equals("alone"),
                     options);
         }
-        Process agent = box.serve();
+        Process agent = box.serveAsUnit();
         Turn turn = serveBeside(BatchJobs.underUllage(box), true, options);
         Sandbox.signal(agent, Signal.TERM);
         agent.onExit().join();

@@ -84,7 +84,7 @@ final class CpuRig implements AutoCloseable {
     /** Starts the agent and each arm's job. The job compresses on both CPUs, or forks and faults on them. */
     void startBatch(String settings, boolean forks) throws IOException {
         box.configure(settings);
-        Process started = box.serve();
+        Process started = box.serveAsUnit();
         for (String arm : List.of(IDLE, ULLAGE)) {
             if (forks) {
                 forkers.put(arm, box.start(box.command("sh", "-c", FORKS_AND_FAULTS)));

@@ -48,18 +48,19 @@ final class PostgresBench {
             return List.of(Target.POSTGRES_OVER_ALONE.skipped(Postgres.REQUIREMENT));
         }
         try (var box = new Sandbox(ScratchCgroup.create())) {
-            return new PostgresBench(box, programs.get()).measure(quick ? 1 : 9, quick ? 1 : 3);
+            return new PostgresBench(box, programs.get()).measure(quick ? 1 : 15, quick ? 1 : 3);
         }
     }
 
     private List<Figure> measure(int rounds, int seconds) throws IOException {
-        Process agent = box.serve();
+        Process agent = box.serveAsUnit();
         database.start(5, "");
         long rate = Math.round(LOAD * database.pgbench(seconds, "").size() / seconds);
         for (String arm : ARMS.subList(1, ARMS.size())) {
             jobs.put(arm, startJob(arm, 2L * rounds * ARMS.size() * (seconds + 1)));
         }
         Map<String, List<Long>> p99 = new HashMap<>();
+        Map<String, List<Long>> pooled = new HashMap<>();
         Map<String, List<Long>> shares = new HashMap<>();
         for (int round = 0; round < rounds; round++) {
             List<String> order = new ArrayList<>(ARMS);
@@ -76,6 +77,7 @@ final class PostgresBench {
                 shares.computeIfAbsent(arm, unused -> new ArrayList<>())
                         .add(Math.round(1000 * (batchSeconds(arm) - batchBefore) / idle));
                 p99.computeIfAbsent(arm, unused -> new ArrayList<>()).add(Bench.p99(latencies));
+                pooled.computeIfAbsent(arm, unused -> new ArrayList<>()).addAll(latencies);
             }
         }
         ToDoubleFunction<String> millis = arm -> Bench.median(requireNonNull(p99.get(arm))) / 1e3;
@@ -83,12 +85,15 @@ final class PostgresBench {
         return List.of(
                 Target.POSTGRES_OVER_ALONE.measured(
                         millis.applyAsDouble("ullage") / millis.applyAsDouble("alone"),
-                        "%.2f ms against %.2f; cpu.idle %.2f, nice 19 %.2f, unmanaged %.2f; at %d a second",
+                        "%.2f ms against %.2f; cpu.idle %.2f, nice 19 %.2f, unmanaged %.2f;"
+                                + " pooled, %.2f against cpu.idle's %.2f; at %d a second",
                         millis.applyAsDouble("ullage"),
                         millis.applyAsDouble("alone"),
                         millis.applyAsDouble("idle"),
                         millis.applyAsDouble("nice"),
                         millis.applyAsDouble("unmanaged"),
+                        Bench.p99(requireNonNull(pooled.get("ullage"))) / 1e3,
+                        Bench.p99(requireNonNull(pooled.get("idle"))) / 1e3,
                         rate),
                 Target.IDLE_CPU_LENT_BESIDE_POSTGRES.measured(
                         share.applyAsDouble("ullage"),

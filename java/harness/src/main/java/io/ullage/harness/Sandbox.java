@@ -19,6 +19,7 @@ import io.ullage.cli.demo.load.BatchLoad;
 import io.ullage.core.workload.Level;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupMounts;
+import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import io.ullage.linux.kernel.Polling;
 import io.ullage.linux.process.ProcessPriorities;
@@ -107,6 +108,18 @@ public final class Sandbox implements AutoCloseable {
         Process agent = launch(serveCommand(options));
         if (!comesUp(agent)) {
             throw new IOException("the agent did not start: " + Files.readString(agentLog()));
+        }
+        return agent;
+    }
+
+    /**
+     * Starts an agent that competes for CPUs as an installed one does: from a cgroup beside the services' and batch's.
+     * From outside their parent, it would be owed a share of the time that batch takes.
+     */
+    public Process serveAsUnit() throws IOException {
+        Process agent = serve();
+        if (scratch != null) {
+            scratch.child("ullage.service").select(Controller.CPU::equals).attach((int) agent.pid());
         }
         return agent;
     }

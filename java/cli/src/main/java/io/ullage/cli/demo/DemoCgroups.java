@@ -93,6 +93,16 @@ final class DemoCgroups implements AutoCloseable {
                         .relativize(child("").directory(Controller.UNIFIED));
     }
 
+    /**
+     * Has the agent compete for CPUs as an installed one does: from a cgroup beside the service's and batch's. On v2 it
+     * stays outside, since its memory would move into the slice too.
+     */
+    void placeAgent(int pid) {
+        if (own != null && !own.isV2()) {
+            create("agent").select(Controller.CPU::equals).attach(pid);
+        }
+    }
+
     /** Ullage does not start the service, and is not told of it. */
     void placeService(int pid) {
         place(pid, SERVICE);

@@ -75,6 +75,7 @@ final class DemoEnvironment implements AutoCloseable {
                     + Files.readString(directory.resolve("agent.log")).strip());
         }
         client = new AgentClient(directory);
+        slice.placeAgent(started.pid());
         started.signal(Signal.STOP);
     }
 
