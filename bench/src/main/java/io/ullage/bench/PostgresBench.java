@@ -3,6 +3,7 @@ package io.ullage.bench;
 import static java.util.Objects.requireNonNull;
 
 import io.ullage.bench.Target.Figure;
+import io.ullage.core.quantity.Amounts;
 import io.ullage.harness.Sandbox;
 import io.ullage.harness.ScratchCgroup;
 import io.ullage.linux.cgroup.Cgroup;
@@ -48,6 +49,9 @@ final class PostgresBench {
             return List.of(Target.POSTGRES_OVER_ALONE.skipped(Postgres.REQUIREMENT));
         }
         try (var box = new Sandbox(ScratchCgroup.create())) {
+            // The other arms' stopped jobs hold memory too, and this benchmark is not about a shortage of that.
+            Cgroup whole = box.scratch().cgroup();
+            CgroupFiles.of(whole).setMemoryLimit(whole, 1024 * Amounts.MIB);
             return new PostgresBench(box, programs.get()).measure(quick ? 1 : 15, quick ? 1 : 3);
         }
     }
