@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.ObjectMapper;
+import com.google.common.base.Preconditions;
 import com.google.common.io.MoreFiles;
 import io.ullage.agent.transport.AgentSocket;
 import io.ullage.api.v1.AdmitRequest;
@@ -45,7 +46,10 @@ import java.util.stream.Stream;
 import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
-/** A directory, and perhaps a cgroup, in which the built product runs as a user would run it. Nothing outlives it. */
+/**
+ * A directory, and perhaps a cgroup, in which the built product runs as a user would run it. Nothing outlives it, after
+ * Ctrl-C too.
+ */
 public final class Sandbox implements AutoCloseable {
     public static final Path CHECKOUT = Path.of(System.getProperty("ullage.checkout"));
     public static final Path INSTALLED = CHECKOUT.resolve("target/ullage");
@@ -67,12 +71,14 @@ public final class Sandbox implements AutoCloseable {
     private final List<Process> processes = new CopyOnWriteArrayList<>();
     private final List<LoadProcess> loads = new ArrayList<>();
     private volatile @Nullable StateDisk disk;
+    private boolean closed;
 
     /** @param scratch where the agent puts its trees; null for the process back end */
     public Sandbox(@Nullable ScratchCgroup scratch) throws IOException {
         this.scratch = scratch;
         directory = Files.createTempDirectory(Path.of("/var/tmp"), "ullage-test-");
         configure("");
+        Runtime.getRuntime().addShutdownHook(new Thread(this::close));
     }
 
     public ScratchCgroup scratch() {
@@ -170,7 +176,8 @@ public final class Sandbox implements AutoCloseable {
         return builder;
     }
 
-    public Process start(ProcessBuilder builder) throws IOException {
+    public synchronized Process start(ProcessBuilder builder) throws IOException {
+        Preconditions.checkState(!closed, "the sandbox has been closed");
         processes.removeIf(earlier -> !earlier.isAlive());
         Process process = builder.start();
         processes.add(process);
@@ -321,7 +328,11 @@ public final class Sandbox implements AutoCloseable {
     }
 
     @Override
-    public void close() {
+    public synchronized void close() {
+        if (closed) {
+            return;
+        }
+        closed = true;
         loads.forEach(load -> load.signal(Signal.KILL));
         // The pid of one that has ended may be another program's by now, and so would its descendants be.
         processes.removeIf(process -> !process.isAlive());
