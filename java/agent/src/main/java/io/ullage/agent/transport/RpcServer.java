@@ -23,6 +23,9 @@ public final class RpcServer implements AutoCloseable {
 
     public static final Duration CHECK_PERIOD = Duration.ofSeconds(2);
 
+    /** By default the window grows with the traffic, and with it what refused requests have in flight. */
+    private static final int WINDOW_BYTES = 256 << 10;
+
     private static final InboundBytesLimiter INBOUND = new InboundBytesLimiter();
 
     private final UnixTransport transport;
@@ -78,7 +81,10 @@ public final class RpcServer implements AutoCloseable {
 
     private Server listen(Consumer<ManagedChannel> warmUp) throws IOException {
         Path unready = new SocketFile(socket).prepare();
-        NettyServerBuilder builder = transport.server(unready).maxInboundMessageSize(RequestSizeLimiter.MAX_BYTES);
+        NettyServerBuilder builder = transport
+                .server(unready)
+                .maxInboundMessageSize(RequestSizeLimiter.MAX_BYTES)
+                .flowControlWindow(WINDOW_BYTES);
         add(List.of(health.getHealthService(), ProtoReflectionServiceV1.newInstance()), builder);
         setUp.accept(builder);
         builder.addStreamTracerFactory(INBOUND).intercept(INBOUND);
