@@ -13,7 +13,9 @@ import io.ullage.core.workload.Resources;
 import io.ullage.harness.cluster.ChartRelease;
 import io.ullage.harness.cluster.ControlPlane;
 import io.ullage.harness.cluster.FakeContainerd;
+import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
+import io.ullage.linux.kernel.KernelFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -110,20 +112,15 @@ class FleetIT {
         assertThat(box.agentLog()).content().doesNotContain("RBAC");
     }
 
-    @Test
-    void aServiceGetsItsMemoryBackWithinTheLimitOfKubepodsWhateverTheBudget() throws Exception {
-        Files.writeString(
-                box.scratch().child("kubepods").file(Controller.MEMORY, "memory.limit_in_bytes"),
-                "" + 768 * Amounts.MIB);
+    private static void limitMemory(Cgroup cgroup, long mebibytes) throws IOException {
+        Files.writeString(cgroup.file(Controller.MEMORY, "memory.limit_in_bytes"), "" + mebibytes * Amounts.MIB);
+    }
+
+    /** The loads of these tests stay below both limits, so the kernel kills nothing. */
+    private void lendFromKubepodsOf768Mi() throws IOException {
+        limitMemory(box.scratch().cgroup(), 1024);
+        limitMemory(box.scratch().child("kubepods"), 768);
         release.install(release.placesOfFakeRuntime() + "lending: true");
-        FakeContainerd.Started job = addJob();
-        plane.kubectl("create", "poddisruptionbudget", "job", "--selector", "app=job", "--min-available", "1");
-        plane.api
-                .merge(
-                        "/apis/policy/v1/namespaces/default/poddisruptionbudgets/job/status",
-                        ControlPlane.json(
-                                "status: {observedGeneration: 1, disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 1}"))
-                .require("settle the budget");
         box.serve(release.agentOptions("n1"));
         runtime.accept();
         eventually(() -> assertThat(Quantity.parse(plane.api
@@ -133,15 +130,11 @@ class FleetIT {
                                 .path(Resources.RECLAIMED_MEMORY)
                                 .asText("0"))
                         .value())
-                .isBetween(400 * Amounts.MIB, 768 * Amounts.MIB));
+                .isBetween(600 * Amounts.MIB, 768 * Amounts.MIB));
+    }
 
-        assertThat(NriWire.CreateContainerResponse.parseFrom(runtime.start(job).getPayload())
-                        .getAdjust()
-                        .getLinux()
-                        .getOomScoreAdj()
-                        .getValue())
-                .isEqualTo(1000);
-        MemoryLoad batch = MemoryLoad.in(box, job.cgroup()).after("heap 400");
+    /** Beside a job of 400 MiB, it takes the whole reserve. */
+    private MemoryLoad causeShortage() throws IOException {
         // The kubelet's own eviction would begin here, well below its limit.
         plane.api
                 .merge("/api/v1/nodes/n1/status", ControlPlane.json("status: {allocatable: {memory: 640Mi}}"))
@@ -152,7 +145,29 @@ class FleetIT {
                 "kubepods/besteffort",
                 0,
                 Map.of());
-        MemoryLoad service = MemoryLoad.in(box, web.cgroup()).after("heap 240");
+        return MemoryLoad.in(box, web.cgroup()).after("heap 240");
+    }
+
+    @Test
+    void aServiceGetsItsMemoryBackWithinTheLimitOfKubepodsWhateverTheBudget() throws Exception {
+        FakeContainerd.Started job = addJob();
+        plane.kubectl("create", "poddisruptionbudget", "job", "--selector", "app=job", "--min-available", "1");
+        plane.api
+                .merge(
+                        "/apis/policy/v1/namespaces/default/poddisruptionbudgets/job/status",
+                        ControlPlane.json(
+                                "status: {observedGeneration: 1, disruptionsAllowed: 0, currentHealthy: 1, desiredHealthy: 1, expectedPods: 1}"))
+                .require("settle the budget");
+        lendFromKubepodsOf768Mi();
+
+        assertThat(NriWire.CreateContainerResponse.parseFrom(runtime.start(job).getPayload())
+                        .getAdjust()
+                        .getLinux()
+                        .getOomScoreAdj()
+                        .getValue())
+                .isEqualTo(1000);
+        MemoryLoad batch = MemoryLoad.in(box, job.cgroup()).after("heap 400");
+        MemoryLoad service = causeShortage();
 
         eventually(() -> {
             JsonNode pod = plane.api.get(ControlPlane.PODS + "/job").body();
@@ -162,5 +177,25 @@ class FleetIT {
         eventually(() ->
                 assertThat(batch.isAlive()).as("with no kubelet to stop it").isFalse());
         assertThat(service.isAlive()).isTrue();
+    }
+
+    @Test
+    void aKilledPodGivesItsMemoryBackEvenIfItNeverGetsACpu() throws Exception {
+        FakeContainerd.Started job = addJob();
+        lendFromKubepodsOf768Mi();
+        runtime.start(job);
+        MemoryLoad batch = MemoryLoad.in(box, job.cgroup()).after("heap 400");
+        // On v1 a frozen task cannot exit, which stands for CPUs that are always busy.
+        Path freezer = box.scratch().child("kubepods/burstable").file(Controller.FREEZER, "freezer.state");
+        Files.writeString(freezer, "FROZEN");
+        eventually(() -> assertThat(freezer).content().isEqualTo("FROZEN\n"));
+
+        causeShortage();
+
+        Path usage = job.podCgroup().file(Controller.MEMORY, "memory.usage_in_bytes");
+        eventually(() -> assertThat(KernelFiles.readNumber(usage).orElseThrow()).isLessThan(16 * Amounts.MIB));
+        assertThat(batch.isAlive()).isTrue();
+        Files.writeString(freezer, "THAWED");
+        eventually(() -> assertThat(batch.isAlive()).isFalse());
     }
 }

@@ -23,7 +23,7 @@ import org.agrona.CloseHelper;
 
 /**
  * Signals workloads itself. Victims of a shortage have a thread of their own, so that they never wait behind a crowd of
- * deletions. Neither of the two threads waits for a victim, a disk or systemd.
+ * deletions. Neither of the two threads waits for a victim to exit, for a disk or for systemd.
  */
 public final class LocalEvictor implements Evictor, AutoCloseable {
 
@@ -105,6 +105,7 @@ public final class LocalEvictor implements Evictor, AutoCloseable {
 
     private void kill(Eviction eviction, Victim victim) {
         victim.favoured.set(false);
+        termination.killAndReap(() -> list(eviction, victim));
         UntilStable.overAll(
                 () -> list(eviction, victim), process -> backend.processes().send(Signal.KILL, process));
         termination.killCgroup(eviction.victim());

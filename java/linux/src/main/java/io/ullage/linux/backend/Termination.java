@@ -4,6 +4,7 @@ import io.ullage.core.workload.Allocation;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.core.workload.Release;
 import java.util.Collection;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** What ending a workload takes, beyond the signals. Any thread may call, and every call is safe to repeat. */
@@ -13,6 +14,9 @@ public interface Termination {
 
     /** Lets it run, whoever froze it, so that it sees its signal. */
     default void thaw(Allocation victim) {}
+
+    /** Kills these and frees their memory in the caller, where {@link #favour} cannot get them a CPU to exit on. */
+    default void killAndReap(Supplier<? extends Collection<ProcessId>> processes) {}
 
     /** Has the kernel kill whatever is in its cgroup, forks in flight included. */
     default void killCgroup(Allocation victim) {}

@@ -17,7 +17,6 @@ import io.ullage.linux.backend.Confinement;
 import io.ullage.linux.backend.KernelProcesses;
 import io.ullage.linux.backend.LevelProbe;
 import io.ullage.linux.backend.ProtectedSet;
-import io.ullage.linux.backend.Termination;
 import io.ullage.linux.backend.WorkloadProbe;
 import io.ullage.linux.backend.WorkloadTracker;
 import io.ullage.linux.cgroup.Cgroup;
@@ -93,7 +92,7 @@ public final class KubeletBackend implements WorkloadTracker, WorkloadProbe, Lev
                 this,
                 this,
                 writes ? limits : BatchControls.NONE,
-                Termination.NONE,
+                new KubeletTermination(),
                 new KernelProcesses());
     }
 
