@@ -107,11 +107,10 @@ public final class NodeAgent implements AutoCloseable {
      */
     public static NodeAgent start(Options options, Settings settings, Consumer<String> notices, Consumer<Event> echo)
             throws IOException {
+        WakeupPreemption.disableForCompiler();
         Deque<AutoCloseable> parts = new ArrayDeque<>();
         try {
-            var agent = new NodeAgent(parts, options, settings, notices, echo);
-            WakeupPreemption.disableForCompiler();
-            return agent;
+            return new NodeAgent(parts, options, settings, notices, echo);
         } catch (IOException | RuntimeException e) {
             CloseHelper.closeAll(e::addSuppressed, parts);
             throw e;
