@@ -50,9 +50,8 @@ class DemoIT {
         Assume.twoCpusOrMore();
         try (var box = Assume.sandbox("cgroup")) {
             Files.writeString(box.directory.resolve("day.txt"), "10 20\n20 30\n20 30\n20 30\n20 30\n");
-            JsonNode result = box.ullage(
-                            "demo", "--scenario", "day", "--trace", "day.txt", "--seconds", "6", "-o", "json")
-                    .json();
+            String demo = "mkdir tmp; TMPDIR=$PWD/tmp $0 demo --scenario day --trace day.txt --seconds 6 -o json";
+            JsonNode result = box.finish("sh", "-c", demo, Sandbox.LAUNCHER).json();
 
             assertThat(result.get("arms").findValuesAsText("name"))
                     .containsExactly("alone", "static", "idle", "ullage");
@@ -61,6 +60,7 @@ class DemoIT {
                     .anyMatch(bytes -> bytes.asLong() > 600 * Amounts.MIB);
             assertThat(result.at("/arms/3/samples").findValues("loanBytes")).anyMatch(bytes -> bytes.asLong() > 0);
             assertThat(result.at("/smallJobs").findValuesAsText("name")).containsExactly("static", "idle", "ullage");
+            assertThat(box.directory.resolve("tmp")).isEmptyDirectory();
         }
     }
 

@@ -159,18 +159,18 @@ final class DemoEnvironment implements AutoCloseable {
 
     /** As xargs would at a terminal: with no pipe that could prevent a retry. */
     LoadProcess queue(List<String> command) {
-        return startJob(new ProcessBuilder(Stream.concat(
-                                Stream.of(
-                                        LIB.resolve("../bin/ullage").toString(),
-                                        "batch",
-                                        "--run-dir",
-                                        directory.toString(),
-                                        "--retries",
-                                        "100",
-                                        "--"),
-                                command.stream())
-                        .toList())
-                .redirectInput(ProcessBuilder.Redirect.DISCARD.file())
+        var batch = new ProcessBuilder(
+                LIB.resolve("../bin/ullage").toString(),
+                "batch",
+                "--run-dir",
+                directory.toString(),
+                "--retries",
+                "100",
+                "--");
+        batch.command().addAll(command);
+        // The demo kills it, and so it cannot remove the job's TMPDIR.
+        batch.environment().put("TMPDIR", directory.toString());
+        return startJob(batch.redirectInput(ProcessBuilder.Redirect.DISCARD.file())
                 .redirectOutput(ProcessBuilder.Redirect.DISCARD));
     }
 
