@@ -155,12 +155,12 @@ final class SoakInvariants {
     void afterRestore() {
         checkDeaths();
         box.leftovers().forEach(path -> findings.add(Target.LEFT_BY_RESTORE, path + " is left"));
-        List<Object> usual = Sandbox.estimate(Procfs.ownPid());
+        List<Object> usual = Sandbox.placementOf(Procfs.ownPid());
         for (SoakWorkload guest : churn.guests) {
             Process process = guest.process;
             if (process != null && !guest.hasEnded()) {
                 KernelError.unlessGone(() -> {
-                    if (!Sandbox.estimate(guest.pid()).equals(usual) && !isExiting(guest)) {
+                    if (!Sandbox.placementOf(guest.pid()).equals(usual) && !isExiting(guest)) {
                         findings.add(Target.LEFT_BY_RESTORE, guest + " is not as it was found");
                     }
                 });

@@ -323,7 +323,7 @@ public final class Sandbox implements AutoCloseable {
     }
 
     /** All that Ullage changes about a process. */
-    public static List<Object> estimate(long pid) {
+    public static List<Object> placementOf(long pid) {
         return List.of(CgroupMounts.read().of((int) pid), ProcessPriorities.of((int) pid));
     }
 

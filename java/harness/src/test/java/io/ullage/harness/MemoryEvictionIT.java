@@ -278,23 +278,23 @@ class MemoryEvictionIT {
         try (var box = slice("cgroup")) {
             Process agent = box.serve();
             MemoryLoad unit = MemoryLoad.in(box, box.scratch().child("outside"));
-            List<String> usual = estimate(box, unit);
+            List<String> usual = prioritiesOf(box, unit);
             box.scratch().child("ullage-reclaimed/backup.service").attach(unit.pid());
-            eventually(() -> assertThat(estimate(box, unit)).containsExactly("1000", "19", "idle"));
+            eventually(() -> assertThat(prioritiesOf(box, unit)).containsExactly("1000", "19", "idle"));
 
             MemoryLoad service = MemoryLoad.run(box, "--name service --memory 16Mi");
-            assertThat(Integer.parseInt(estimate(box, service).get(0)))
+            assertThat(Integer.parseInt(prioritiesOf(box, service).get(0)))
                     .isLessThanOrEqualTo(Integer.parseInt(usual.get(0)));
 
             Sandbox.signal(agent, Signal.TERM);
             agent.waitFor();
             assertThat(box.ullage("restore", "--release").status()).isZero();
-            assertThat(estimate(box, unit)).isEqualTo(usual);
+            assertThat(prioritiesOf(box, unit)).isEqualTo(usual);
         }
     }
 
     /** Its OOM score, nice value and I/O class. */
-    private static List<String> estimate(Sandbox box, MemoryLoad load) throws IOException {
+    private static List<String> prioritiesOf(Sandbox box, MemoryLoad load) throws IOException {
         String script = "cat /proc/$0/oom_score_adj; cut -d' ' -f19 /proc/$0/stat; ionice -p $0";
         return box.finish("sh", "-c", script, "" + load.pid()).out().lines().toList();
     }

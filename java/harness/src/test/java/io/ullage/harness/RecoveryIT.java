@@ -1,7 +1,6 @@
 package io.ullage.harness;
 
 import static io.ullage.harness.Await.eventually;
-import static io.ullage.harness.Sandbox.estimate;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -93,7 +92,8 @@ class RecoveryIT {
             Sandbox.Outcome restored = box.ullage("restore", "--release");
             assertThat(restored.status()).as(restored.err()).isZero();
             assertThat(box.leftovers()).isEmpty();
-            jobs.forEach(job -> assertThat(estimate(job.pid())).isEqualTo(estimate(Procfs.ownPid())));
+            jobs.forEach(
+                    job -> assertThat(Sandbox.placementOf(job.pid())).isEqualTo(Sandbox.placementOf(Procfs.ownPid())));
         }
     }
 
@@ -121,7 +121,7 @@ class RecoveryIT {
 
             assertThat(box.ullage("restore", "--evict").status()).isZero();
             assertThat(batch.waitFor()).isEqualTo(128 + 15);
-            assertThat(estimate(service.pid())).isEqualTo(estimate(Procfs.ownPid()));
+            assertThat(Sandbox.placementOf(service.pid())).isEqualTo(Sandbox.placementOf(Procfs.ownPid()));
             assertThat(box.ullage("restore").status()).as("a second time").isZero();
         }
     }

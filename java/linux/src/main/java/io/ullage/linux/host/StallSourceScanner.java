@@ -160,9 +160,11 @@ public final class StallSourceScanner {
         List<Path> within = quotas.stream()
                 .filter(quota -> quota.startsWith(cgroup.directory(Controller.CPU)))
                 .toList();
-        boolean whole = within.contains(cgroup.directory(Controller.CPU))
-                || (within.isEmpty() && !(holdsAgent && Cgroup.pidsIn(directory).isEmpty()));
-        List<Path> children = whole ? List.of() : KernelFiles.subdirectories(directory);
+        boolean hasOwnQuota = within.contains(cgroup.directory(Controller.CPU));
+        // The processes of a cgroup that is split would go unwatched.
+        boolean canLeaveAgentOut = holdsAgent && Cgroup.pidsIn(directory).isEmpty();
+        boolean splits = !hasOwnQuota && (!within.isEmpty() || canLeaveAgentOut);
+        List<Path> children = splits ? KernelFiles.subdirectories(directory) : List.of();
         if (children.isEmpty()) {
             throttling.put(cgroup, statistics(within));
         }
