@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.google.common.collect.Iterators;
 import io.ullage.api.v1.AdmitRequest;
 import io.ullage.api.v1.AdmitResponse;
 import io.ullage.api.v1.ListRequest;
@@ -156,7 +157,8 @@ class RunIT {
             assertThat(first.getStatus().getAdmitted()).isTrue();
             assertThat(client.<AdmitResponse>allocations(stub -> stub.admit(request)))
                     .isEqualTo(first);
-            assertThat(watch.next().getPodsList()).containsExactly(first.getStatus());
+            assertThat(Iterators.find(watch, list -> list.getPodsCount() > 0).getPodsList())
+                    .containsExactly(first.getStatus());
             assertThatThrownBy(() -> client.allocations(stub -> stub.admit(Sandbox.request("x", Level.SHARED, -5))))
                     .hasMessageContaining("no process -5");
 
