@@ -17,7 +17,6 @@ import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelFiles;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
 import org.agrona.CloseHelper;
@@ -112,8 +111,8 @@ class FleetIT {
         assertThat(box.agentLog()).content().doesNotContain("RBAC");
     }
 
-    private static void limitMemory(Cgroup cgroup, long mebibytes) throws IOException {
-        Files.writeString(cgroup.file(Controller.MEMORY, "memory.limit_in_bytes"), "" + mebibytes * Amounts.MIB);
+    private static void limitMemory(Cgroup cgroup, long mebibytes) {
+        KernelFiles.write(cgroup.file(Controller.MEMORY, "memory.limit_in_bytes"), mebibytes * Amounts.MIB);
     }
 
     /** The loads of these tests stay below both limits, so the kernel kills nothing. */
@@ -187,7 +186,7 @@ class FleetIT {
         MemoryLoad batch = MemoryLoad.in(box, job.cgroup()).after("heap 400");
         // On v1 a frozen task cannot exit, which stands for CPUs that are always busy.
         Path freezer = box.scratch().child("kubepods/burstable").file(Controller.FREEZER, "freezer.state");
-        Files.writeString(freezer, "FROZEN");
+        KernelFiles.write(freezer, "FROZEN");
         eventually(() -> assertThat(freezer).content().isEqualTo("FROZEN\n"));
 
         causeShortage();
@@ -195,7 +194,7 @@ class FleetIT {
         Path usage = job.podCgroup().file(Controller.MEMORY, "memory.usage_in_bytes");
         eventually(() -> assertThat(KernelFiles.readNumber(usage).orElseThrow()).isLessThan(16 * Amounts.MIB));
         assertThat(batch.isAlive()).isTrue();
-        Files.writeString(freezer, "THAWED");
+        KernelFiles.write(freezer, "THAWED");
         eventually(() -> assertThat(batch.isAlive()).isFalse());
     }
 }
