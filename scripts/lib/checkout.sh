@@ -6,7 +6,7 @@ kubernetes=$checkout/target/kubernetes
 build_tools=(javac:default-jdk-headless mvn:maven cmake:cmake make:make gcc:gcc /usr/include/stdio.h:libc6-dev)
 # shellcheck disable=SC2034 # For the scripts that shape traffic.
 network_tools=(/sbin/tc:iproute2 /usr/sbin/nft:nftables)
-# shellcheck disable=SC2034 # For the scripts that want the run-queue probe in the build.
+# shellcheck disable=SC2034 # For the scripts that want the BPF probes in the build.
 probe_tools=(clang:clang /usr/include/bpf/libbpf.h:libbpf-dev)
 
 say() { printf 'ullage: %s\n' "$*" >&2; }
@@ -72,6 +72,14 @@ hand_back() {
   find "$checkout"/{.,java/*,bench}/target -user 0 -exec chown -h --reference="$checkout" {} + 2>/dev/null || true
 }
 
+# CMake refuses a build directory that was made for another path, as after a move of the checkout.
+drop_moved_builds() {
+  local cache
+  for cache in "$checkout"/target/native*/CMakeCache.txt; do
+    [[ ! -e $cache || $(sed -n 's/^CMAKE_HOME_DIRECTORY:INTERNAL=//p' "$cache") -ef $checkout ]] || rm -r "${cache%/*}"
+  done
+}
+
 # Whether anything that goes into a build is newer than the stamp $1. A deleted file shows in its directory's time.
 # The headers of libbpf count too, since a build that was made without them lacks the probe.
 is_stale() {
@@ -91,6 +99,7 @@ build() (
   flock 9
   is_stale "$stamp" "${@:3}" || exit 0
   say "building; the first build downloads its libraries and takes a minute or two"
+  drop_moved_builds
   touch "$stamp.started"
   if ! mvn -B -Dmaven.test.skip -pl "$module" -am package </dev/null >target/build.log 2>&1; then
     grep -E 'ERROR|error' target/build.log | head -n 20 >&2
