@@ -77,8 +77,10 @@ public final class Sandbox implements AutoCloseable {
     public Sandbox(@Nullable ScratchCgroup scratch) throws IOException {
         this.scratch = scratch;
         directory = Files.createTempDirectory(Path.of("/var/tmp"), "ullage-test-");
+        // A launcher that is killed leaves its job's directory behind, and the jobs of any user come here.
+        Files.setAttribute(Files.createDirectory(tempDir()), "unix:mode", 01777);
         configure("");
-        Runtime.getRuntime().addShutdownHook(new Thread(this::close));
+        Runtime.getRuntime().addShutdownHook(new Thread(this::closeOnSignal));
     }
 
     public ScratchCgroup scratch() {
@@ -91,6 +93,10 @@ public final class Sandbox implements AutoCloseable {
 
     public Path runDir() {
         return directory.resolve("run");
+    }
+
+    private Path tempDir() {
+        return directory.resolve("temp");
     }
 
     public Path stateDir() {
@@ -171,6 +177,8 @@ public final class Sandbox implements AutoCloseable {
                         stateDir().toString(),
                         "ULLAGE_RUN_DIR",
                         runDir().toString(),
+                        "TMPDIR",
+                        tempDir().toString(),
                         "JAVA_HOME",
                         System.getProperty("java.home")));
         return builder;
@@ -325,6 +333,15 @@ public final class Sandbox implements AutoCloseable {
     /** All that Ullage changes about a process. */
     public static List<Object> placementOf(long pid) {
         return List.of(CgroupMounts.read().of((int) pid), ProcessPriorities.of((int) pid));
+    }
+
+    /** A demo that is under way has cgroups of its own, which it removes only if it is asked to end. */
+    private void closeOnSignal() {
+        if (scratch == null) {
+            processes.forEach(Process::destroy);
+            Polling.until(Duration.ofSeconds(15), () -> processes.stream().noneMatch(Process::isAlive));
+        }
+        close();
     }
 
     @Override
