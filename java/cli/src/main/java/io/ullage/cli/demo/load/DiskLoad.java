@@ -9,7 +9,9 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -24,6 +26,10 @@ public final class DiskLoad {
     private static final int CHUNK = 1 << 20;
 
     private final List<Future<Long>> streams = new ArrayList<>();
+
+    /** A direct buffer is freed only by a collection, so new ones for each round would fill the slice. */
+    private final Map<Long, ByteBuffer> buffersByThread = new HashMap<>();
+
     private final AtomicLong bytes = new AtomicLong();
     private @Nullable FileChannel file;
     private volatile long untilNs;
@@ -80,8 +86,8 @@ public final class DiskLoad {
         untilNs = System.nanoTime() + forNs;
         for (long thread = 0; thread < threads; thread++) {
             long first = thread;
+            ByteBuffer buffer = buffersByThread.computeIfAbsent(thread, unused -> aligned(CHUNK));
             streams.add(CommandLoop.inBackground(() -> {
-                ByteBuffer buffer = aligned(CHUNK);
                 long chunks = source.size() / CHUNK;
                 long chunk = first * chunks / threads;
                 while (System.nanoTime() - untilNs < 0) {
