@@ -94,7 +94,10 @@ final class AdmissionWorkflow {
         if (error.getCause() instanceof DevicePlugins.Unanswered unanswered) {
             return refuse(pod, new Refusal(Refusal.UNEXPECTED, Failure.describe(unanswered)));
         }
-        events.add(Event.Kind.FAILED, pod, Failure.describe(error));
+        String problem = Failure.describe(error);
+        if (isNews(pod, problem)) {
+            events.add(Event.Kind.FAILED, pod, problem);
+        }
         return CompletableFuture.failedFuture(error);
     }
 
@@ -202,14 +205,18 @@ final class AdmissionWorkflow {
         return CompletableFuture.completedFuture(new AdmissionResult.Refused(refusal));
     }
 
-    /** A client that asks again and again is logged once. */
     void logRefusal(Pod pod, Refusal refusal) {
+        if (isNews(pod, refusal.reason())) {
+            events.add(Event.Kind.REFUSED, pod, refusal.reason() + ": " + refusal.message());
+        }
+    }
+
+    /** A client or a queued job that asks again and again is logged once for each cause. */
+    private boolean isNews(Pod pod, String cause) {
         if (refusalsLogged.size() == MAX_REFUSALS_KEPT) {
             refusalsLogged.clear();
         }
-        if (!refusal.reason().equals(refusalsLogged.put(new Request(pod), refusal.reason()))) {
-            events.add(Event.Kind.REFUSED, pod, refusal.reason() + ": " + refusal.message());
-        }
+        return !cause.equals(refusalsLogged.put(new Request(pod), cause));
     }
 
     /** Admits pods with the grants that they bring, all or none. One that is there already is passed over. */

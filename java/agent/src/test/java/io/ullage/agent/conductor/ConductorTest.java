@@ -92,6 +92,15 @@ class ConductorTest {
     }
 
     @Test
+    void anAdmissionThatFailsAgainAndAgainIsLoggedOnce() {
+        host.faults.failing.add(Faults.Call.STORE);
+        for (int i = 0; i < 3; i++) {
+            assertThat(apply(JOB)).isCompletedExceptionally();
+        }
+        assertThat(agent.events).containsOnlyOnce("failed job");
+    }
+
+    @Test
     void anUndoThatFailsIsFinishedBeforeTheNextTry() {
         host.faults.failing.addAll(Set.of(Faults.Call.CONFINE, Faults.Call.REMOVE));
         assertThat(apply(DB)).isCompletedExceptionally();
