@@ -25,6 +25,7 @@ struct job {
     struct attempt attempt;
     int unrewindable;
     bool has_retries;
+    int64_t oom_kills_at_start;
     int64_t verdict_ns;
     /* What the agent has said of this attempt, for the case that it goes away. */
     char ending[64];
@@ -122,6 +123,21 @@ static void reconnect(struct job *job) {
     job->connect_ns = now_ns() + agent_retry_ns(now_ns() - job->lost_ns);
 }
 
+/* Those of the whole machine, since the launcher cannot read its job's cgroup. */
+static int64_t count_oom_kills(void) {
+    char name[64];
+    long long count = 0;
+    FILE *vmstat = fopen("/proc/vmstat", "re");
+    if (!vmstat) {
+        return 0;
+    }
+    while (fscanf(vmstat, "%63s %lld", name, &count) == 2 && strcmp(name, "oom_kill") != 0) {
+        count = 0;
+    }
+    fclose(vmstat);
+    return count;
+}
+
 static void start(struct job *job, const struct order *order) {
     job->grace_ns = order_number(order, "graceMs", 0) * NS_PER_MS;
     job->ending[0] = '\0';
@@ -129,6 +145,7 @@ static void start(struct job *job, const struct order *order) {
     job->unrewindable = -1;
     job->has_retries = order_number(order, "retries", 0) > 0;
     if (job->has_retries) {
+        job->oom_kills_at_start = count_oom_kills();
         streams_open(&job->attempt.streams, job->stdout_is_log);
     }
     if (!attempt_start(&job->attempt, job->invocation, job->agent)) {
@@ -170,6 +187,8 @@ static void on_child_exit(struct job *job) {
     /* Only the agent can tell whether the kernel killed it for memory, which earns a retry. */
     bool may_be_eviction = job->has_retries && status_of(&job->attempt) == 128 + SIGKILL;
     job->verdict_ns = may_be_eviction ? job->invocation->give_up_ns : now_ns() + VERDICT_WAIT_NS;
+    /* An agent that has gone is waited for only if the kernel has killed something meanwhile. */
+    job->may_retry |= may_be_eviction && !job->ending[0] && count_oom_kills() > job->oom_kills_at_start;
     job->connect_ns = job->agent < 0 ? now_ns() : job->connect_ns;
     job->kill_ns = NEVER;
     if (job->attempt.was_admitted || job->attempt.was_interrupted) {

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import io.ullage.cli.client.AgentClient;
+import io.ullage.linux.kernel.KernelFiles;
+import io.ullage.linux.kernel.Procfs;
 import io.ullage.linux.process.Signal;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,6 +26,10 @@ class QueueIT {
     private static Process queue(Sandbox box, String options, String script) throws IOException {
         return box.start(
                 box.command("sh", "-c", "exec \"$0\" batch " + options + " -- sh -c \"$1\"", Sandbox.LAUNCHER, script));
+    }
+
+    private static List<String> oomKills() {
+        return KernelFiles.readAfter(Procfs.VMSTAT, "oom_kill ");
     }
 
     private static List<String> open(Sandbox box) {
@@ -139,6 +145,37 @@ class QueueIT {
             eventually(() -> assertThat(box.events()).anyMatch(event -> event.contains("the kernel killed")));
             assertThat(job.errorReader().lines().anyMatch(line -> line.contains("is queued again")))
                     .isTrue();
+        }
+    }
+
+    @Test
+    void aJobThatTheKernelKillsWhileNoAgentRunsIsRetriedAndOneThatItsUserKillsIsNot() throws Exception {
+        try (var box = Assume.sandbox("cgroup")) {
+            box.configure("capacity: {memory: 200Mi}");
+            Process agent = box.serve();
+            String untilTold = "[ $ULLAGE_ATTEMPT = 2 ] && exit; echo >&2; until [ -e %s ]; do sleep 0.1; done; %s";
+            String options = "--memory 8Mi --cpu 1m --retries 1 --name ";
+            List<String> killsBefore = oomKills();
+            Process killed = queue(box, options + "killed", untilTold.formatted("kill", "kill -9 $$"));
+            Process grown = queue(
+                    box,
+                    options + "grown",
+                    untilTold.formatted("grow", "exec dd if=/dev/zero of=/dev/null bs=300M count=1"));
+            assertThat(killed.getErrorStream().read()).isEqualTo('\n');
+            assertThat(grown.getErrorStream().read()).isEqualTo('\n');
+            agent.destroyForcibly().waitFor();
+
+            Files.createFile(box.directory.resolve("kill"));
+            // After any kill on the machine, the launcher rightly waits to be told.
+            eventually(() -> assertThat(killed.isAlive() && oomKills().equals(killsBefore))
+                    .isFalse());
+
+            Files.createFile(box.directory.resolve("grow"));
+            eventually(() -> assertThat(grown.children()).isEmpty());
+            box.serve();
+            assertThat(grown.waitFor(1, TimeUnit.MINUTES)).isTrue();
+            assertThat(grown.exitValue()).isZero();
+            assertThat(killed.waitFor()).isEqualTo(128 + 9);
         }
     }
 

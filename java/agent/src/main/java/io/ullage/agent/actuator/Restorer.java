@@ -151,12 +151,7 @@ public final class Restorer {
             try (Backend backend = BackendFactory.open(location, true)) {
                 trackAll(ledger, backend);
                 if (backend.tracker().hasAdopted()
-                        || ledger.allocations().stream()
-                                .anyMatch(allocation -> (allocation.process() == null
-                                                && allocation.pod().origin().kind() != Origin.Kind.ADOPTED)
-                                        || !backend.workloads()
-                                                .processes(allocation)
-                                                .isEmpty())) {
+                        || ledger.allocations().stream().anyMatch(allocation -> needsAnAgent(allocation, backend))) {
                     return false;
                 }
                 dismantle(ledger, backend, unused -> {});
@@ -164,6 +159,15 @@ public final class Restorer {
         }
         clear(ledger);
         return true;
+    }
+
+    /** A job that the kernel has killed is owed a retry, and only its cgroup says so. */
+    private static boolean needsAnAgent(Allocation allocation, Backend backend) {
+        boolean isApplied =
+                allocation.process() == null && allocation.pod().origin().kind() != Origin.Kind.ADOPTED;
+        return isApplied
+                || !backend.workloads().processes(allocation).isEmpty()
+                || (allocation.isBatch() && backend.termination().oomKills(allocation) > 0);
     }
 
     private static boolean stillExists(JournalEntry.CgroupLocation location) {
