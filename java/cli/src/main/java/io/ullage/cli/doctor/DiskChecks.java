@@ -64,9 +64,7 @@ final class DiskChecks {
                         priority + caps + "; not capped when protected work stalls",
                         "see the finding on disk-guard")
                 .degradedUnless(
-                        root.isV2(),
-                        priority + caps + "; v1 cannot attribute buffered writes, and caps no adopted cgroup",
-                        "boot with cgroup v2");
+                        root.isV2(), priority + caps + "; v1 cannot attribute buffered writes", "boot with cgroup v2");
     }
 
     private String priority(Disk disk) {
