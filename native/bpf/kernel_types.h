@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * The few members of the kernel's types that the program reads. libbpf finds their offsets in the running kernel.
+ * The few members of the kernel's types that the programs read. libbpf finds their offsets in the running kernel.
  * A suffix after three underscores marks another version of the same type.
  */
 #ifndef KERNEL_TYPES_H
@@ -11,6 +11,10 @@
 #define TASK_RUNNING 0
 #define PF_KTHREAD 0x00200000
 #define SCHED_IDLE 5
+#define REQ_OP_MASK 0xff
+#define REQ_OP_READ 0
+
+enum req_flag_bits { __REQ_SYNC = 11 };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
@@ -57,6 +61,35 @@ struct task_struct {
 
 struct task_struct___before_5_14 {
     long state;
+};
+
+struct blkcg {
+    struct cgroup_subsys_state css;
+};
+
+struct blkcg_gq {
+    struct blkcg *blkcg;
+};
+
+struct bio {
+    struct blkcg_gq *bi_blkg;
+};
+
+struct gendisk {
+    int major;
+    int first_minor;
+};
+
+/* It has its disk from Linux 5.15. */
+struct request_queue {
+    struct gendisk *disk;
+};
+
+struct request {
+    struct request_queue *q;
+    __u32 cmd_flags;
+    struct bio *bio;
+    __u64 start_time_ns;
 };
 
 #pragma clang attribute pop

@@ -1,7 +1,6 @@
 #include "probe.h"
 
 #include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -9,15 +8,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "program.h"
+
 #define TRACEPOINT_COUNT 3
 
-__asm__(".pushsection .rodata\n"
-        ".balign 8\n"
-        "program_start: .incbin \"" PROGRAM_FILE "\"\n"
-        "program_end:\n"
-        ".popsection");
-extern const char program_start[] __attribute__((visibility("hidden")));
-extern const char program_end[] __attribute__((visibility("hidden")));
+EMBED_PROGRAM(run_queue, PROGRAM_FILE);
 
 struct ullage_probe {
     struct bpf_object *object;
@@ -39,8 +34,7 @@ static int take_alarm(void *context, void *alarm, size_t size) {
 }
 
 static int load(struct ullage_probe *probe) {
-    LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "ullage");
-    probe->object = bpf_object__open_mem(program_start, (size_t)(program_end - program_start), &options);
+    probe->object = program_open(run_queue_start, run_queue_end);
     if (!probe->object) {
         return -errno;
     }
@@ -63,22 +57,7 @@ static int open_maps(struct ullage_probe *probe) {
     return probe->alarms ? 0 : -errno;
 }
 
-static int link_tracepoints(struct ullage_probe *probe) {
-    struct bpf_program *program = NULL;
-    for (int i = 0; i < TRACEPOINT_COUNT; i++) {
-        program = bpf_object__next_program(probe->object, program);
-        probe->links[i] = bpf_program__attach(program);
-        if (!probe->links[i]) {
-            return -errno;
-        }
-    }
-    return 0;
-}
-
 int32_t ullage_probe_attach(struct ullage_probe **attached) {
-    if (!getenv("ULLAGE_PROBE_LOG")) {
-        libbpf_set_print(NULL);
-    }
     int cpu_count = libbpf_num_possible_cpus();
     if (cpu_count < 0) {
         return cpu_count;
@@ -91,7 +70,7 @@ int32_t ullage_probe_attach(struct ullage_probe **attached) {
     probe->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     int error = probe->wake_fd < 0 ? -errno : load(probe);
     error = error ? error : open_maps(probe);
-    error = error ? error : link_tracepoints(probe);
+    error = error ? error : program_attach(probe->object, probe->links, TRACEPOINT_COUNT);
     if (error) {
         ullage_probe_detach(probe);
         return error;
@@ -101,14 +80,11 @@ int32_t ullage_probe_attach(struct ullage_probe **attached) {
 }
 
 void ullage_probe_detach(struct ullage_probe *probe) {
-    for (int i = 0; i < TRACEPOINT_COUNT; i++) {
-        bpf_link__destroy(probe->links[i]);
-    }
     ring_buffer__free(probe->alarms);
     if (probe->control) {
         munmap((void *)probe->control, sizeof(struct control));
     }
-    bpf_object__close(probe->object);
+    program_close(probe->object, probe->links, TRACEPOINT_COUNT);
     if (probe->wake_fd >= 0) {
         close(probe->wake_fd);
     }

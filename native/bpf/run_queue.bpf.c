@@ -16,6 +16,7 @@
 #include <bpf/bpf_tracing.h>
 
 #include "kernel_types.h"
+#include "maps.h"
 #include "run_queue.h"
 
 #define MAX_DEPTH 16
@@ -51,14 +52,6 @@ struct batch_clock {
     __s64 reading;
     __u8 rest_of_cache_line[56];
 };
-
-#define MAP(name, kind, entries, key_type, value_type)                                                                 \
-    struct {                                                                                                           \
-        __uint(type, kind);                                                                                            \
-        __uint(max_entries, entries);                                                                                  \
-        __type(key, key_type);                                                                                         \
-        __type(value, value_type);                                                                                     \
-    } name SEC(".maps")
 
 MAP(marks, BPF_MAP_TYPE_HASH, 2 * SLOT_COUNT, __u64, __s32);
 MAP(roles, BPF_MAP_TYPE_PERCPU_ARRAY, CACHED_ROLES, __u32, struct role);

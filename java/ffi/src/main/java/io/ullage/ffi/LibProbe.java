@@ -1,8 +1,8 @@
 package io.ullage.ffi;
 
 /**
- * The functions of {@code native/bpf/probe.h}, where they are documented. A build may lack their library, and the first
- * call then throws a {@link LinkageError}.
+ * The functions of {@code probe.h} and {@code disk_probe.h} in {@code native/bpf}, where they are documented. A build
+ * may lack their library, and the first call then throws a {@link LinkageError}.
  */
 public final class LibProbe {
     static {
@@ -22,4 +22,12 @@ public final class LibProbe {
     public static native int await(long probe, long thresholdNs, int timeoutMs, long[] alarm);
 
     public static native void wake(long probe);
+
+    public static native int attachDisks(long[] attached);
+
+    public static native void detachDisks(long probe);
+
+    public static native int markDiskUser(long probe, long cgroupId, int isBatch);
+
+    public static native int readDisk(long probe, int major, int minor, long[] total);
 }

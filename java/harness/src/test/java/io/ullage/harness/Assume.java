@@ -3,6 +3,7 @@ package io.ullage.harness;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ullage.core.topology.IdSet;
+import io.ullage.linux.bpf.DiskProbe;
 import io.ullage.linux.bpf.RunQueueProbe;
 import io.ullage.linux.process.ProcessPriorities;
 import java.io.IOException;
@@ -24,12 +25,21 @@ final class Assume {
     }
 
     static RunQueueProbe runQueueProbe() {
+        probesCanRun();
+        return RunQueueProbe.attach();
+    }
+
+    static DiskProbe diskProbe() {
+        probesCanRun();
+        return DiskProbe.attach();
+    }
+
+    static void probesCanRun() {
         assumeTrue(ScratchCgroup.isAvailable(), ScratchCgroup.REQUIREMENT);
         assumeTrue(
                 Files.exists(Sandbox.INSTALLED.resolve("lib/native/libullage_probe.so"))
                         && Files.exists(Path.of("/sys/kernel/btf/vmlinux")),
                 "needs clang, libbpf and a kernel with BTF");
-        return RunQueueProbe.attach();
     }
 
     static IdSet twoCpusOrMore() {

@@ -144,6 +144,32 @@ class ServersIT {
     }
 
     @Test
+    void capsNoDiskForTheAgentsOwnSyncsButDoesForAServiceInItsCgroup() throws Exception {
+        try (var box = Assume.sandbox("cgroup")) {
+            assumeTrue(
+                    !Disks.OF_THIS_MACHINE.all().isEmpty()
+                            && new BlockIo(box.scratch().cgroup()).canCap(),
+                    "needs a disk that can be throttled");
+            box.configure("disk: {stallPercent: 2}");
+            box.finish("dd", "if=/dev/urandom", "of=data", "bs=1M", "count=32", "conv=fsync");
+            Cgroup session = box.scratch().child("session");
+            session.attach((int) box.serve().pid());
+            LoadProcess batch = box.load(List.of(), DiskLoad.class);
+            LoadProcess service = box.load(List.of(), DiskLoad.class);
+            box.admit("batch", Level.RECLAIMED, batch.pid());
+            Stream.of(batch, service).forEach(load -> load.ask("open", box.directory.resolve("data")));
+            session.attach(service.pid());
+
+            batch.ask("stream", 8, BOUND_NS);
+            box.admitIdlePods(100);
+            assertThat(box.events()).noneMatch(event -> event.contains("waited for I/O"));
+
+            service.ask("stream", 2, BOUND_NS);
+            eventually(() -> assertThat(box.events()).anyMatch(event -> event.contains("session waited for I/O")));
+        }
+    }
+
+    @Test
     void capsTheDisksOfAdoptedCgroupsButForThoseWithACapOfTheirOwn() throws Exception {
         try (var box = Assume.sandbox("cgroup")) {
             List<Disk> disks = Disks.OF_THIS_MACHINE.behind(box.directory);

@@ -11,6 +11,7 @@ import io.ullage.core.lending.CpuControls;
 import io.ullage.core.lending.CpuFloor;
 import io.ullage.core.lending.CpuLending;
 import io.ullage.core.lending.CpuLimits;
+import io.ullage.core.lending.DiskLatencies;
 import io.ullage.core.lending.DiskLending;
 import io.ullage.core.quantity.Amounts;
 import io.ullage.core.quantity.DiskRate;
@@ -145,6 +146,27 @@ class GuardTest {
         pass(2000);
         assertThat(host.diskCap).isEqualTo(DiskRate.UNLIMITED);
         assertThat(agent.guard.loans().diskCaps()).isEmpty();
+    }
+
+    @Test
+    void aDiskCapThatWasFoundOutlastsItsSqueeze() {
+        long[] allAlone = new long[2 * DiskLatencies.BUCKETS];
+        allAlone[40] = 100;
+        host.diskRequests = DiskLatencies.Split.of(allAlone);
+        job.usesDisk = true;
+        web.usesDisk = true;
+        pass(500);
+        long first = host.diskCap.bytes();
+        pass(6000);
+        long found = host.diskCap.bytes();
+        assertThat(found).isBetween(3 * first, 10 * first);
+
+        web.usesDisk = false;
+        pass(2000);
+        assertThat(host.diskCap).isEqualTo(DiskRate.UNLIMITED);
+        web.usesDisk = true;
+        pass(500);
+        assertThat(host.diskCap.bytes()).isBetween(found, 2 * found);
     }
 
     @Test

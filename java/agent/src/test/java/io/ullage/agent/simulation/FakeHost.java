@@ -10,6 +10,7 @@ import io.ullage.core.job.JobRecord;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.lending.Capacity;
 import io.ullage.core.lending.CpuLending;
+import io.ullage.core.lending.DiskLatencies;
 import io.ullage.core.lending.DiskLending;
 import io.ullage.core.lending.MemoryLending;
 import io.ullage.core.memory.MemoryAccount;
@@ -73,6 +74,8 @@ public final class FakeHost implements HostProbe, BatchMemory, DiskGuard.Io {
     public final Set<ProcessId> launchers = new HashSet<>();
 
     public DiskRate diskCap = DiskRate.UNLIMITED;
+    /** What the probe sees in each tick of a squeeze; null without it. */
+    public DiskLatencies.Split diskRequests;
 
     /** How often the jobs' memory has been measured. */
     public int measurements;
@@ -148,13 +151,18 @@ public final class FakeHost implements HostProbe, BatchMemory, DiskGuard.Io {
 
     /** A service stalls while batch has more than an eighth of the disk. */
     @Override
-    public Map<Disk, DiskGuard.Reading> read(Tick tick, boolean squeezed) {
+    public Map<Disk, DiskGuard.Reading> read(Tick tick, Set<Disk> squeezed) {
         DiskRate batch =
                 kernel.total(true, process -> process.usesDisk ? 1 : 0) > 0 ? DISK_RATE.atMost(diskCap) : DiskRate.NONE;
         boolean shared = kernel.total(false, process -> process.usesDisk ? 1 : 0) > 0;
         var traffic = new DiskLending.Reading(
                 batch, shared, "services", shared && batch.bytes() > DISK_RATE.bytes() / 8 ? 900 : 0);
-        return Map.of(DISK, new DiskGuard.Reading(DiskRate.UNLIMITED, shared || squeezed ? traffic : null));
+        return Map.of(
+                DISK,
+                new DiskGuard.Reading(
+                        DiskRate.UNLIMITED,
+                        shared || !squeezed.isEmpty() ? traffic : null,
+                        squeezed.isEmpty() ? null : diskRequests));
     }
 
     @Override

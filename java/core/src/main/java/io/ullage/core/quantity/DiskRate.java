@@ -20,6 +20,10 @@ public record DiskRate(long bytes, long operations) {
         return new DiskRate(Math.max(bytes, other.bytes), Math.max(operations, other.operations));
     }
 
+    public boolean isWithin(DiskRate other) {
+        return bytes <= other.bytes && operations <= other.operations;
+    }
+
     /** What is unlimited stays so, and nothing falls to zero, which the kernel takes for no cap. */
     public DiskRate times(double factor) {
         return new DiskRate(scaled(bytes, factor), scaled(operations, factor));

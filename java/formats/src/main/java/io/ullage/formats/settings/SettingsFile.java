@@ -130,7 +130,7 @@ public final class SettingsFile {
         return new DiskSettings(
                 disk.get("guard", Scalars::bool, defaults.guard()),
                 disk.get("stallPercent", text -> Scalars.integer(text, 1, 100), defaults.stallPercent()),
-                disk.get("busyPercent", text -> Scalars.integer(text, 1, 100), defaults.busyPercent()),
+                disk.get("busyPercent", text -> Scalars.integer(text, 1, 100)).orElse(defaults.busyPercent()),
                 caps,
                 FreeFloorsParser.parse(disk));
     }

@@ -1,14 +1,10 @@
 package io.ullage.linux.bpf;
 
 import io.ullage.core.failure.Failure;
-import io.ullage.ffi.LibC;
 import io.ullage.ffi.LibProbe;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
-import io.ullage.linux.kernel.KernelError;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.BitSet;
@@ -61,28 +57,7 @@ public final class RunQueueProbe implements AutoCloseable {
         if (!CgroupMounts.read().root().has(Controller.UNIFIED)) {
             throw Failure.machineLacks("cgroup2 is not mounted; mount it, beside v1 if need be");
         }
-        if (!Files.exists(Path.of("/sys/kernel/btf/vmlinux"))) {
-            throw Failure.machineLacks("the kernel does not describe its types; use one with CONFIG_DEBUG_INFO_BTF");
-        }
-        long[] attached = new long[1];
-        int errno;
-        try {
-            errno = -LibProbe.attach(attached);
-        } catch (LinkageError e) {
-            throw new Failure(
-                    Failure.Kind.MACHINE_LACKS,
-                    "libullage_probe.so cannot be loaded; install libbpf 1.0 or later (libbpf1), and if the file is missing, build Ullage with clang and libbpf-dev",
-                    e);
-        }
-        if (errno == LibC.EPERM) {
-            throw Failure.machineLacks(
-                    "BPF is not permitted; run as root, with CAP_SYS_ADMIN and without a kernel lockdown");
-        }
-        if (errno != 0) {
-            throw Failure.machineLacks("the kernel refused the probe (" + LibC.strerror(errno)
-                    + "); use Linux 5.8 or later, or set ULLAGE_PROBE_LOG=1 to see why");
-        }
-        return new RunQueueProbe(attached[0]);
+        return new RunQueueProbe(ProbeLoader.attach(LibProbe::attach, "5.8"));
     }
 
     /**
@@ -100,13 +75,15 @@ public final class RunQueueProbe implements AutoCloseable {
         watches.keySet().retainAll(wanted.keySet());
 
         Map<Long, Integer> next = new HashMap<>();
-        wanted.forEach((directory, cgroup) -> idOf(directory).ifPresent(id -> {
+        wanted.forEach((directory, cgroup) -> ProbeLoader.idOf(directory).ifPresent(id -> {
             Watch watch = watches.computeIfAbsent(directory, unused -> newWatch(cgroup));
             if (watch != null) {
                 next.put(id, watch.slot());
             }
         }));
-        byDirectory(batch).keySet().forEach(directory -> idOf(directory).ifPresent(id -> next.put(id, MARK_BATCH)));
+        byDirectory(batch)
+                .keySet()
+                .forEach(directory -> ProbeLoader.idOf(directory).ifPresent(id -> next.put(id, MARK_BATCH)));
         writeMarks(next);
         // A slot is free only now, since its last cgroup counted into it until the marks changed.
         usedSlots.clear();
@@ -130,15 +107,6 @@ public final class RunQueueProbe implements AutoCloseable {
         return new Watch(cgroup, slot, read(slot));
     }
 
-    /** The kernel's id of a cgroup is the inode of its directory. */
-    private static Optional<Long> idOf(Path directory) {
-        try {
-            return Optional.of((Long) Files.getAttribute(directory, "unix:ino"));
-        } catch (IOException gone) {
-            return Optional.empty();
-        }
-    }
-
     private void writeMarks(Map<Long, Integer> next) {
         for (long id : marks.keySet()) {
             if (!next.containsKey(id)) {
@@ -147,7 +115,7 @@ public final class RunQueueProbe implements AutoCloseable {
         }
         next.forEach((id, mark) -> {
             if (!mark.equals(marks.get(id))) {
-                check("mark a cgroup for the probe", LibProbe.mark(probe, id, mark));
+                ProbeLoader.check("mark a cgroup for the probe", LibProbe.mark(probe, id, mark));
             }
         });
         marks = next;
@@ -166,7 +134,7 @@ public final class RunQueueProbe implements AutoCloseable {
 
     private Waits read(int slot) {
         long[] total = new long[2];
-        check("read the probe", LibProbe.read(probe, slot, total));
+        ProbeLoader.check("read the probe", LibProbe.read(probe, slot, total));
         return new Waits(total[0], total[1]);
     }
 
@@ -184,7 +152,7 @@ public final class RunQueueProbe implements AutoCloseable {
                 return Optional.empty();
             }
             int alarms = LibProbe.await(probe, Math.max(1, threshold.toNanos()), timeoutMs, alarm);
-            check("wait for the probe", alarms);
+            ProbeLoader.check("wait for the probe", alarms);
             return alarms == 0 ? Optional.empty() : cgroupIn(alarm[0]).map(cgroup -> new Alarm(cgroup, alarm[1]));
         }
     }
@@ -204,12 +172,6 @@ public final class RunQueueProbe implements AutoCloseable {
     public synchronized void wake() {
         if (!closed) {
             LibProbe.wake(probe);
-        }
-    }
-
-    private static void check(String action, int result) {
-        if (result < 0) {
-            throw new KernelError(action, -result);
         }
     }
 

@@ -10,6 +10,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -51,6 +52,17 @@ public record BlockIo(Cgroup cgroup) {
 
     /** What it has read and written so far, by the number of the device. */
     public Map<String, DiskRate> totals() {
+        return totals(DIRECTIONS);
+    }
+
+    /** From all devices together. */
+    public long bytesRead() {
+        return totals(List.of("read")).values().stream()
+                .mapToLong(DiskRate::bytes)
+                .sum();
+    }
+
+    private Map<String, DiskRate> totals(List<String> directions) {
         Map<String, DiskRate> totals = new HashMap<>();
         if (cgroup.isV2()) {
             for (String line : lines("io.stat")) {
@@ -60,25 +72,29 @@ public record BlockIo(Cgroup cgroup) {
                     values.put(
                             words.get(i), KernelFiles.number(words.get(i + 1)).orElse(0L));
                 }
-                totals.put(
-                        words.get(0),
-                        new DiskRate(
-                                values.getOrDefault("rbytes", 0L) + values.getOrDefault("wbytes", 0L),
-                                values.getOrDefault("rios", 0L) + values.getOrDefault("wios", 0L)));
+                for (String direction : directions) {
+                    char initial = direction.charAt(0);
+                    totals.merge(
+                            words.get(0),
+                            new DiskRate(
+                                    values.getOrDefault(initial + "bytes", 0L),
+                                    values.getOrDefault(initial + "ios", 0L)),
+                            DiskRate::plus);
+                }
             }
         } else {
-            Map<String, Long> operations = sumsV1("blkio.throttle.io_serviced_recursive");
-            sumsV1("blkio.throttle.io_service_bytes_recursive")
+            Map<String, Long> operations = sumsV1("blkio.throttle.io_serviced_recursive", directions);
+            sumsV1("blkio.throttle.io_service_bytes_recursive", directions)
                     .forEach((device, bytes) ->
                             totals.put(device, new DiskRate(bytes, operations.getOrDefault(device, 0L))));
         }
         return totals;
     }
 
-    private Map<String, Long> sumsV1(String file) {
+    private Map<String, Long> sumsV1(String file, List<String> directions) {
         return lines(file).stream()
                 .map(line -> line.split(" ", -1))
-                .filter(words -> words.length == 3 && (words[1].equals("Read") || words[1].equals("Write")))
+                .filter(words -> words.length == 3 && directions.contains(words[1].toLowerCase(Locale.ROOT)))
                 .collect(Collectors.toMap(words -> words[0], words -> Long.parseLong(words[2]), Long::sum));
     }
 

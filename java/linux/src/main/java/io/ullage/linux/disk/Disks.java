@@ -27,6 +27,12 @@ public record Disks(Path sys) {
                 .toList();
     }
 
+    /** Whether the kernel notes when each request starts, which it does for its statistics. */
+    public boolean timesRequests(Disk disk) {
+        return KernelFiles.readWords(sys.resolve("block").resolve(disk.name()).resolve("queue/iostats"))
+                .contains("1");
+    }
+
     /** Those that a device, or the file system of any other path, is stored on. */
     public List<Disk> behind(Path path) {
         try {

@@ -29,12 +29,20 @@ public final class ProcessWrites {
             for (int at = 0; at < count * WORDS && open.size() < 16 * MAX_FILES; at += WORDS) {
                 open.put(new Writes.FileId(files[at], files[at + 1]), files[at + 2]);
             }
-            List<String> counters =
-                    KernelFiles.readWords(Procfs.of(process.pid()).resolve("io"));
+            List<String> counters = countersOf(process.pid());
             written += after("wchar:", counters);
             stored += after("write_bytes:", counters) - after("cancelled_write_bytes:", counters);
         }
         return new Writes(open, written, stored);
+    }
+
+    /** The bytes that one has sent on their way to a disk. */
+    public static long storedBy(int pid) {
+        return after("write_bytes:", countersOf(pid));
+    }
+
+    private static List<String> countersOf(int pid) {
+        return KernelFiles.readWords(Procfs.of(pid).resolve("io"));
     }
 
     private static long after(String key, List<String> words) {

@@ -26,6 +26,7 @@ class BlockIoTest {
         Files.writeString(
                 directory.resolve("io.stat"), "8:0 rbytes=100 wbytes=20 rios=3 wios=4 dbytes=999 dios=9\n8:16\n");
         assertThat(onV2().totals()).isEqualTo(Map.of("8:0", new DiskRate(120, 7), "8:16", new DiskRate(0, 0)));
+        assertThat(onV2().bytesRead()).isEqualTo(100);
     }
 
     @Test

@@ -8,6 +8,8 @@ import io.ullage.agent.guard.GuardContext;
 import io.ullage.agent.guard.Loans;
 import io.ullage.agent.guard.ResourceGuard;
 import io.ullage.agent.guard.Tick;
+import io.ullage.core.lending.DiskCapSearch;
+import io.ullage.core.lending.DiskLatencies;
 import io.ullage.core.lending.DiskLending;
 import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.sampling.PeriodGate;
@@ -34,16 +36,24 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
     /**
      * @param fixed the cap that the settings give
      * @param traffic null while nothing has waited for I/O, or batch does next to none
+     * @param ended the requests of protected work since the last tick; null if they were not timed
      */
-    public record Reading(DiskRate fixed, DiskLending.@Nullable Reading traffic) {}
+    public record Reading(DiskRate fixed, DiskLending.@Nullable Reading traffic, DiskLatencies.@Nullable Split ended) {}
 
-    /** @param cap the lowest of the loan, the fixed cap and that of a pause */
-    public record State(Reading reading, DiskLending.Loan loan, DiskRate cap) {}
+    /**
+     * @param search it outlasts a squeeze, so the next one starts from what was found
+     * @param cap the lowest of the loan, the fixed cap and that of a pause
+     */
+    public record State(
+            Reading reading,
+            DiskLending.Loan loan,
+            @Nullable DiskCapSearch search,
+            DiskRate cap) {}
 
     /** Reads and caps the disks. The simulator brings its own. */
     public interface Io extends AutoCloseable {
-        /** @param squeezed whether batch is capped for a service's sake, which its own traffic then does not show */
-        Map<Disk, Reading> read(Tick tick, boolean squeezed);
+        /** @param squeezed where batch is capped for a service's sake, which its own traffic then does not show */
+        Map<Disk, Reading> read(Tick tick, Set<Disk> squeezed);
 
         /** Writes the caps that are not in force yet. */
         void cap(Tick tick, Map<Disk, DiskRate> caps);
@@ -60,7 +70,7 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
     private long decidedNs;
     private boolean paused;
     private boolean hasTraffic;
-    private boolean squeezed;
+    private Set<Disk> squeezed = Set.of();
 
     public DiskGuard(GuardContext context, Io io) {
         this.context = context;
@@ -90,24 +100,31 @@ public final class DiskGuard implements ResourceGuard<Map<Disk, DiskGuard.Readin
         decidedNs = tick.nowNs();
         paused = tick.budget().paused();
         hasTraffic = readings.values().stream().anyMatch(reading -> reading.traffic() != null);
-        DiskSettings settings = tick.budget().disk();
-        var policy = new DiskLending(settings.stallPercent() * 10L, settings.busyPercent() / 100.0);
         Map<Disk, State> next = new HashMap<>();
-        readings.forEach((disk, reading) -> {
-            State before = states.get(disk);
-            DiskLending.Loan opening = DiskLending.Loan.opening(tick.nowNs());
-            DiskLending.Loan loan = reading.traffic() == null
-                    ? opening
-                    : policy.next(before == null ? opening : before.loan(), reading.traffic(), tick.nowNs());
-            next.put(
-                    disk,
-                    new State(
-                            reading,
-                            loan,
-                            reading.fixed().atMost(tick.budget().paused() ? DiskLending.FLOOR : loan.cap())));
-        });
-        squeezed = next.values().stream().anyMatch(state -> state.loan().isCapped());
+        readings.forEach((disk, reading) -> next.put(disk, nextState(states.get(disk), reading, tick)));
+        squeezed = Set.copyOf(
+                Maps.filterValues(next, state -> state.loan().isCapped()).keySet());
         return next;
+    }
+
+    private static State nextState(@Nullable State before, Reading reading, Tick tick) {
+        DiskSettings settings = tick.budget().disk();
+        var policy = new DiskLending(settings.stallPercent() * 10L, settings.busyShare());
+        DiskLending.Reading traffic = reading.traffic();
+        DiskLending.Loan loan =
+                before == null || traffic == null ? DiskLending.Loan.opening(tick.nowNs()) : before.loan();
+        DiskCapSearch search = before == null || settings.busyPercent() != null ? null : before.search();
+        if (traffic != null) {
+            DiskLatencies.Split ended = reading.ended();
+            if (ended != null) {
+                search = policy.search(search, loan, traffic.batch(), ended, tick.elapsedNs());
+            }
+            DiskLending.Feedback feedback =
+                    search == null ? null : new DiskLending.Feedback(search.cap(), ended == null ? 0 : ended.count());
+            loan = policy.next(loan, traffic, feedback, tick.nowNs());
+        }
+        return new State(
+                reading, loan, search, reading.fixed().atMost(tick.budget().paused() ? DiskLending.FLOOR : loan.cap()));
     }
 
     @Override

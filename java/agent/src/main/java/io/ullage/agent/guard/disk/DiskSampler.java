@@ -7,6 +7,7 @@ import io.ullage.core.lending.DiskLending;
 import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.sampling.Field;
 import io.ullage.linux.cgroup.Cgroup;
+import io.ullage.linux.cgroup.CgroupMounts;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.disk.BlockIo;
 import io.ullage.linux.disk.Disk;
@@ -41,12 +42,30 @@ final class DiskSampler implements AutoCloseable {
 
     private static final class Neighbour {
         final Meter stall;
+        final @Nullable OwnWrites ownWrites;
         Map<String, DiskRate> totals = Map.of();
         long activeNs;
 
-        Neighbour(Meter stall, long nowNs) {
+        Neighbour(Meter stall, @Nullable OwnWrites ownWrites, long nowNs) {
             activeNs = nowNs - FOLLOW_NS;
             this.stall = stall;
+            this.ownWrites = ownWrites;
+        }
+
+        /** Returns the numbers of the disks that it has used since the last call. */
+        Set<String> readUse(Cgroup cgroup) {
+            Map<String, DiskRate> before = totals;
+            totals = new BlockIo(cgroup).totals();
+            // A write through LVM or RAID is counted for each device on its way.
+            long bytes = totals.entrySet().stream()
+                    .mapToLong(total -> total.getValue().bytes()
+                            - before.getOrDefault(total.getKey(), DiskRate.NONE).bytes())
+                    .max()
+                    .orElse(0);
+            return ownWrites != null && ownWrites.explain(bytes)
+                    ? Set.of()
+                    : Set.copyOf(
+                            Sets.filter(totals.keySet(), disk -> !Objects.equals(before.get(disk), totals.get(disk))));
         }
     }
 
@@ -54,6 +73,7 @@ final class DiskSampler implements AutoCloseable {
     private record Waiter(
             String name, long stallPermille, @Nullable Set<String> disks) {}
 
+    private final CgroupMounts mounts = CgroupMounts.read();
     private final Sampler sampler = new Sampler(DESCRIPTORS);
     private final Sampler machineSampler = new Sampler(1);
     private final Meter machine = new Meter(machineSampler);
@@ -90,17 +110,14 @@ final class DiskSampler implements AutoCloseable {
                             .times(perSecond),
                     DiskRate::plus);
         }));
-        return isStale
-                || batchRates.values().stream()
-                        .anyMatch(rate -> !rate.atMost(DiskLending.FLOOR).equals(rate));
+        return isStale || batchRates.values().stream().anyMatch(rate -> !rate.isWithin(DiskLending.FLOOR));
     }
 
     void readNeighbours(Map<String, Cgroup> cgroups, long nowNs) {
         long elapsedNs = nowNs - neighboursReadNs;
         neighboursReadNs = nowNs;
-        cgroups.keySet()
-                .forEach(
-                        name -> protectedSet.computeIfAbsent(name, unused -> new Neighbour(new Meter(sampler), nowNs)));
+        cgroups.forEach((name, cgroup) -> protectedSet.computeIfAbsent(
+                name, unused -> new Neighbour(new Meter(sampler), OwnWrites.in(cgroup, mounts), nowNs)));
         protectedSet.forEach((name, neighbour) -> {
             Cgroup cgroup = cgroups.get(name);
             neighbour.stall.watch(
@@ -114,11 +131,7 @@ final class DiskSampler implements AutoCloseable {
         protectedSet.forEach((name, neighbour) -> {
             long stall = Field.perMille(neighbour.stall.growth(Field.IO_SOME_STALL_USEC), elapsedNs);
             if (stall > 0 || nowNs - neighbour.activeNs < FOLLOW_NS) {
-                Map<String, DiskRate> before = neighbour.totals;
-                neighbour.totals = new BlockIo(requireNonNull(cgroups.get(name))).totals();
-                Set<String> used = Set.copyOf(Sets.filter(
-                        neighbour.totals.keySet(),
-                        disk -> !Objects.equals(before.get(disk), neighbour.totals.get(disk))));
+                Set<String> used = neighbour.readUse(requireNonNull(cgroups.get(name)));
                 neighbour.activeNs = stall > 0 || !used.isEmpty() ? nowNs : neighbour.activeNs;
                 if (!neighbour.totals.isEmpty()) {
                     waiters.add(new Waiter(name, Math.min(1000, stall), used));

@@ -1,8 +1,11 @@
 package io.ullage.agent.guard.disk;
 
 import com.google.common.collect.Maps;
+import com.google.common.collect.Sets;
 import io.ullage.agent.guard.Tick;
 import io.ullage.agent.state.EventSink;
+import io.ullage.core.lending.DiskLatencies;
+import io.ullage.core.lending.DiskLending;
 import io.ullage.core.quantity.DiskRate;
 import io.ullage.core.settings.DiskSettings;
 import io.ullage.linux.backend.LevelProbe;
@@ -15,8 +18,10 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
+import org.agrona.CloseHelper;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and caps this machine's disks through the I/O controller. Called only on one thread. */
@@ -31,6 +36,7 @@ public final class KernelDiskIo implements DiskGuard.Io {
     private final EventSink events;
     private final NestedDiskCaps nested;
     private final DiskSampler sampler = new DiskSampler();
+    private final DiskLatencySampler latencies;
     private final Map<Disk, DiskRate> fixed = new HashMap<>();
     private final Map<Disk, Written> written = new HashMap<>();
     private @Nullable DiskSettings scannedUnder;
@@ -46,16 +52,17 @@ public final class KernelDiskIo implements DiskGuard.Io {
         this.protectedCgroups = protectedCgroups;
         this.events = events;
         nested = new NestedDiskCaps(undo, events);
+        latencies = new DiskLatencySampler(events);
     }
 
     @Override
-    public Map<Disk, DiskGuard.Reading> read(Tick tick, boolean squeezed) {
+    public Map<Disk, DiskGuard.Reading> read(Tick tick, Set<Disk> squeezed) {
         DiskSettings settings = tick.budget().disk();
         if (!settings.equals(scannedUnder)
                 || tick.nowNs() - scannedNs > SCAN_NS
                 || paused != tick.budget().paused()) {
             scan(settings);
-            quiet = Map.copyOf(Maps.transformValues(fixed, cap -> new DiskGuard.Reading(cap, null)));
+            quiet = Map.copyOf(Maps.transformValues(fixed, cap -> new DiskGuard.Reading(cap, null, null)));
             scannedUnder = settings;
             scannedNs = tick.nowNs();
             paused = tick.budget().paused();
@@ -64,14 +71,27 @@ public final class KernelDiskIo implements DiskGuard.Io {
         busy = settings.guard()
                 && tick.budget().batchRuns()
                 && (busy || sampler.anyoneHasWaited())
-                && (sampler.readBatch(levels.batchCgroups(), tick.nowNs()) || squeezed);
+                && (sampler.readBatch(levels.batchCgroups(), tick.nowNs()) || !squeezed.isEmpty());
         if (!busy) {
+            latencies.read(Set.of(), levels::batchCgroups, tick.nowNs());
             return quiet;
         }
         sampler.readNeighbours(protectedCgroups.get(), tick.nowNs());
+        Map<Disk, DiskLending.Reading> traffic = Maps.toMap(fixed.keySet(), sampler::of);
+        Set<Disk> timed = settings.busyPercent() != null
+                ? Set.of()
+                : Sets.union(
+                        squeezed,
+                        Maps.filterValues(traffic, KernelDiskIo::isShared).keySet());
+        Map<Disk, DiskLatencies.Split> ended = latencies.read(timed, levels::batchCgroups, tick.nowNs());
         Map<Disk, DiskGuard.Reading> readings = new HashMap<>();
-        fixed.forEach((disk, cap) -> readings.put(disk, new DiskGuard.Reading(cap, sampler.of(disk))));
+        fixed.forEach(
+                (disk, cap) -> readings.put(disk, new DiskGuard.Reading(cap, traffic.get(disk), ended.get(disk))));
         return readings;
+    }
+
+    private static boolean isShared(DiskLending.Reading traffic) {
+        return traffic.protectedUsesIt() && !traffic.batch().isWithin(DiskLending.FLOOR);
     }
 
     /** No nested cap outlives the agent, so only batch's own cgroups share these. */
@@ -112,6 +132,6 @@ public final class KernelDiskIo implements DiskGuard.Io {
 
     @Override
     public void close() {
-        sampler.close();
+        CloseHelper.closeAll(sampler, latencies);
     }
 }
