@@ -20,10 +20,13 @@ import java.util.stream.Collectors;
 final class ScenarioBench {
     private static final int ROUNDS = 15;
 
+    /** The fixed cap spends its first several rounds on the way down to one that holds the bound. */
+    private static final int DISK_ROUNDS = 31;
+
     private ScenarioBench() {}
 
     static List<Figure> memory(boolean quick) throws IOException {
-        Map<String, JsonNode> arms = demo("memory", "backend: cgroup", "idle,static", quick);
+        Map<String, JsonNode> arms = demo("memory", "backend: cgroup", "idle,static", ROUNDS, quick);
         return List.of(
                 over(Target.MEMORY_OVER_ALONE, arms, "alone"),
                 over(Target.OVER_FIXED_SHARE, arms, "static"),
@@ -47,7 +50,7 @@ final class ScenarioBench {
         if (problem.isPresent()) {
             return List.of(Target.BOOKED_RATE_KEPT.skipped(problem.get()));
         }
-        Map<String, JsonNode> arms = demo("network", "backend: cgroup", "unmanaged,static", quick);
+        Map<String, JsonNode> arms = demo("network", "backend: cgroup", "unmanaged,static", ROUNDS, quick);
         return List.of(
                 Target.BOOKED_RATE_KEPT.measured(
                         figure(arms, "ullage", "serviceMbps") / NetworkScenario.BOOKED_MBPS,
@@ -67,7 +70,7 @@ final class ScenarioBench {
     }
 
     static List<Figure> disk(boolean quick) throws IOException {
-        Map<String, JsonNode> arms = demo("disk", "backend: cgroup", "unmanaged,static", quick);
+        Map<String, JsonNode> arms = demo("disk", "backend: cgroup", "unmanaged,static", DISK_ROUNDS, quick);
         return List.of(
                 Target.DISK_OVER_ALONE.measured(
                         figure(arms, "ullage", "p99Usec") / figure(arms, "alone", "p99Usec"),
@@ -87,13 +90,13 @@ final class ScenarioBench {
                         figure(arms, "unmanaged", "idleBatchMbps") / 8));
     }
 
-    private static Map<String, JsonNode> demo(String scenario, String config, String rivals, boolean quick)
+    private static Map<String, JsonNode> demo(String scenario, String config, String rivals, int rounds, boolean quick)
             throws IOException {
         try (var box = new Sandbox(null)) {
             Path file = Files.writeString(box.directory.resolve("demo.yaml"), config);
             int arms = 2 + rivals.split(",", -1).length;
             // Turns of two seconds, and the time to set each up.
-            long seconds = quick ? 1 : 4L * ROUNDS * arms;
+            long seconds = quick ? 1 : 4L * rounds * arms;
             JsonNode result = box.ullage(
                             "demo",
                             "--config",
@@ -103,7 +106,7 @@ final class ScenarioBench {
                             "--rivals",
                             rivals,
                             "--rounds",
-                            quick ? "1" : "" + ROUNDS,
+                            quick ? "1" : "" + rounds,
                             "--seconds",
                             "" + seconds,
                             "-o",
