@@ -1,19 +1,30 @@
 package io.ullage.core.queue;
 
-/** The CPU time of the last few dozen attempts, and how much of it evictions have thrown away. */
-public record RecentLoss(long usedUsec, long lostUsec) {
-    public static final RecentLoss NONE = new RecentLoss(0, 0);
+/**
+ * The CPU time of the last few dozen attempts, and how much of it evictions have thrown away.
+ *
+ * @param worstUsec the part of {@code lostUsec} that the costliest eviction stands for
+ */
+public record RecentLoss(long usedUsec, long lostUsec, long worstUsec) {
+    public static final RecentLoss NONE = new RecentLoss(0, 0, 0);
 
     private static final int FADE = 16;
     private static final int TOLERATED_PERCENT = 6;
 
     public RecentLoss and(long cpuUsec, boolean wasEvicted) {
-        return new RecentLoss(
-                usedUsec - usedUsec / FADE + cpuUsec, lostUsec - lostUsec / FADE + (wasEvicted ? cpuUsec : 0));
+        long lost = wasEvicted ? cpuUsec : 0;
+        return new RecentLoss(faded(usedUsec) + cpuUsec, faded(lostUsec) + lost, Math.max(faded(worstUsec), lost));
     }
 
-    /** Returns whether overbooking has been worth its cost. */
+    private static long faded(long usec) {
+        return usec - usec / FADE;
+    }
+
+    /**
+     * Returns whether overbooking has been worth its cost. The worst eviction is left out, since one says nothing of
+     * how often they come, and CPUs that stay idle after it cost more than it did.
+     */
     public boolean isTolerable() {
-        return lostUsec * 100 <= usedUsec * TOLERATED_PERCENT;
+        return (lostUsec - worstUsec) * 100 <= usedUsec * TOLERATED_PERCENT;
     }
 }

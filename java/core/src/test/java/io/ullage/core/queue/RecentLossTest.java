@@ -10,15 +10,29 @@ class RecentLossTest {
     }
 
     @Test
-    void aJobThatIsEvictedEarlyCostsTooLittleToMatter() {
-        assertThat(finish(RecentLoss.NONE, 10).and(200_000, true).isTolerable()).isTrue();
+    void jobsThatAreEvictedEarlyCostTooLittleToMatter() {
+        RecentLoss loss = finish(RecentLoss.NONE, 10).and(200_000, true).and(200_000, true);
+
+        assertThat(loss.isTolerable()).isTrue();
     }
 
     @Test
-    void aCostlyEvictionIsRememberedUntilOtherJobsHaveMadeUpForIt() {
-        RecentLoss loss = finish(RecentLoss.NONE, 10).and(2_000_000, true);
+    void oneEvictionIsToleratedEvenBeforeAnyJobHasFinished() {
+        assertThat(RecentLoss.NONE.and(5_000_000, true).isTolerable()).isTrue();
+    }
+
+    @Test
+    void aSecondCostlyEvictionIsRememberedUntilOtherJobsHaveMadeUpForIt() {
+        RecentLoss loss = finish(RecentLoss.NONE, 10).and(2_000_000, true).and(2_000_000, true);
 
         assertThat(finish(loss, 5).isTolerable()).isFalse();
         assertThat(finish(loss, 20).isTolerable()).isTrue();
+    }
+
+    @Test
+    void anEvictionOfLongAgoExcusesNoNewOnes() {
+        RecentLoss loss = finish(RecentLoss.NONE.and(60_000_000, true), 100);
+
+        assertThat(loss.and(2_000_000, true).and(2_000_000, true).isTolerable()).isFalse();
     }
 }
