@@ -1,6 +1,7 @@
 package io.ullage.linux.disk;
 
 import io.ullage.core.quantity.DiskRate;
+import io.ullage.core.quantity.IoBytes;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.kernel.KernelError;
@@ -55,11 +56,15 @@ public record BlockIo(Cgroup cgroup) {
         return totals(DIRECTIONS);
     }
 
-    /** From all devices together. */
-    public long bytesRead() {
-        return totals(List.of("read")).values().stream()
-                .mapToLong(DiskRate::bytes)
-                .sum();
+    /** The bytes of that, with the directions apart. */
+    public Map<String, IoBytes> bytes() {
+        Map<String, DiskRate> reads = totals(List.of("read"));
+        Map<String, IoBytes> bytes = new HashMap<>();
+        totals(List.of("write"))
+                .forEach((device, writes) -> bytes.put(
+                        device,
+                        new IoBytes(reads.getOrDefault(device, DiskRate.NONE).bytes(), writes.bytes())));
+        return bytes;
     }
 
     private Map<String, DiskRate> totals(List<String> directions) {

@@ -1,5 +1,6 @@
 package io.ullage.linux.process;
 
+import io.ullage.core.quantity.IoBytes;
 import io.ullage.core.space.Writes;
 import io.ullage.core.workload.ProcessId;
 import io.ullage.ffi.LibUllage;
@@ -36,9 +37,9 @@ public final class ProcessWrites {
         return new Writes(open, written, stored);
     }
 
-    /** The bytes that one has sent on their way to a disk. */
-    public static long storedBy(int pid) {
-        return after("write_bytes:", countersOf(pid));
+    public static IoBytes diskBytesOf(int pid) {
+        List<String> counters = countersOf(pid);
+        return new IoBytes(after("read_bytes:", counters), after("write_bytes:", counters));
     }
 
     private static List<String> countersOf(int pid) {

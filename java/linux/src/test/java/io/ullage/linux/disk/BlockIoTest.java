@@ -3,6 +3,7 @@ package io.ullage.linux.disk;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.ullage.core.quantity.DiskRate;
+import io.ullage.core.quantity.IoBytes;
 import io.ullage.linux.cgroup.Cgroup;
 import io.ullage.linux.cgroup.Controller;
 import java.io.IOException;
@@ -26,7 +27,7 @@ class BlockIoTest {
         Files.writeString(
                 directory.resolve("io.stat"), "8:0 rbytes=100 wbytes=20 rios=3 wios=4 dbytes=999 dios=9\n8:16\n");
         assertThat(onV2().totals()).isEqualTo(Map.of("8:0", new DiskRate(120, 7), "8:16", new DiskRate(0, 0)));
-        assertThat(onV2().bytesRead()).isEqualTo(100);
+        assertThat(onV2().bytes()).isEqualTo(Map.of("8:0", new IoBytes(100, 20), "8:16", IoBytes.NONE));
     }
 
     @Test

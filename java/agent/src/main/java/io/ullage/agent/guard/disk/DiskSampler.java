@@ -42,27 +42,26 @@ final class DiskSampler implements AutoCloseable {
 
     private static final class Neighbour {
         final Meter stall;
-        final @Nullable OwnWrites ownWrites;
+        final @Nullable OwnIo ownIo;
         Map<String, DiskRate> totals = Map.of();
         long activeNs;
+        long countedNs;
 
-        Neighbour(Meter stall, @Nullable OwnWrites ownWrites, long nowNs) {
+        Neighbour(Meter stall, @Nullable OwnIo ownIo, long nowNs) {
             activeNs = nowNs - FOLLOW_NS;
+            countedNs = nowNs - STALE_NS;
             this.stall = stall;
-            this.ownWrites = ownWrites;
+            this.ownIo = ownIo;
         }
 
-        /** Returns the numbers of the disks that it has used since the last call. */
-        Set<String> readUse(Cgroup cgroup) {
+        /** Returns the numbers of the disks that it has used since the last call, or none if that was long ago. */
+        Set<String> readUse(Cgroup cgroup, long nowNs) {
+            boolean isStale = nowNs - countedNs >= STALE_NS;
+            countedNs = nowNs;
             Map<String, DiskRate> before = totals;
             totals = new BlockIo(cgroup).totals();
-            // A write through LVM or RAID is counted for each device on its way.
-            long bytes = totals.entrySet().stream()
-                    .mapToLong(total -> total.getValue().bytes()
-                            - before.getOrDefault(total.getKey(), DiskRate.NONE).bytes())
-                    .max()
-                    .orElse(0);
-            return ownWrites != null && ownWrites.explain(bytes)
+            boolean isOwn = ownIo != null && ownIo.explainsAll();
+            return isStale || isOwn
                     ? Set.of()
                     : Set.copyOf(
                             Sets.filter(totals.keySet(), disk -> !Objects.equals(before.get(disk), totals.get(disk))));
@@ -117,7 +116,7 @@ final class DiskSampler implements AutoCloseable {
         long elapsedNs = nowNs - neighboursReadNs;
         neighboursReadNs = nowNs;
         cgroups.forEach((name, cgroup) -> protectedSet.computeIfAbsent(
-                name, unused -> new Neighbour(new Meter(sampler), OwnWrites.in(cgroup, mounts), nowNs)));
+                name, unused -> new Neighbour(new Meter(sampler), OwnIo.in(cgroup, mounts), nowNs)));
         protectedSet.forEach((name, neighbour) -> {
             Cgroup cgroup = cgroups.get(name);
             neighbour.stall.watch(
@@ -131,13 +130,16 @@ final class DiskSampler implements AutoCloseable {
         protectedSet.forEach((name, neighbour) -> {
             long stall = Field.perMille(neighbour.stall.growth(Field.IO_SOME_STALL_USEC), elapsedNs);
             if (stall > 0 || nowNs - neighbour.activeNs < FOLLOW_NS) {
-                Set<String> used = neighbour.readUse(requireNonNull(cgroups.get(name)));
+                Set<String> used = neighbour.readUse(requireNonNull(cgroups.get(name)), nowNs);
                 neighbour.activeNs = stall > 0 || !used.isEmpty() ? nowNs : neighbour.activeNs;
                 if (!neighbour.totals.isEmpty()) {
                     waiters.add(new Waiter(name, Math.min(1000, stall), used));
                 } else if (nowNs - neighbour.activeNs < UNCOUNTED_NS) {
                     waiters.add(new Waiter(name, Math.min(1000, stall), null));
                 }
+            } else if (nowNs - neighbour.countedNs >= STALE_NS / 2) {
+                // Its first stall must find counters that are fresh enough to say which disk it was on.
+                neighbour.readUse(requireNonNull(cgroups.get(name)), nowNs);
             }
         });
     }

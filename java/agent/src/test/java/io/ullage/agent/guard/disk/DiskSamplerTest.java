@@ -46,6 +46,36 @@ class DiskSamplerTest {
     }
 
     @Test
+    void aStallIsNotPutDownToADiskThatWasUsedBeforeTheFirstReading() throws IOException {
+        try (readings) {
+            after(40, 0, 500L);
+            assertThat(after(40, 20_000, 500L).protectedUsesIt()).isFalse();
+        }
+    }
+
+    @Test
+    void norToOneThatWasUsedLongAgo() throws IOException {
+        try (readings) {
+            after(40, 0, 0L);
+            assertThat(after(5000, 200_000, 500L).protectedUsesIt()).isFalse();
+            for (int tick = 0; tick < 500; tick++) {
+                after(40, 200_000, tick < 400 ? 500L : 600L);
+            }
+            assertThat(after(40, 220_000, 600L).protectedUsesIt()).isFalse();
+        }
+    }
+
+    @Test
+    void theFirstStallAfterALongCalmCountsAtOnce() throws IOException {
+        try (readings) {
+            for (int tick = 0; tick < 500; tick++) {
+                after(40, 0, 0L);
+            }
+            assertThat(after(40, 20_000, 10L).stallPermille()).isEqualTo(500);
+        }
+    }
+
+    @Test
     void withNoCountersItDoesSoForASecond() throws IOException {
         try (readings) {
             after(40, 0, null);
