@@ -5,10 +5,14 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.ullage.core.topology.IdSet;
 import io.ullage.linux.bpf.DiskProbe;
 import io.ullage.linux.bpf.RunQueueProbe;
+import io.ullage.linux.disk.BlockIo;
+import io.ullage.linux.disk.Disk;
+import io.ullage.linux.disk.Disks;
 import io.ullage.linux.process.ProcessPriorities;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 
 /** What tests need of the machine. Each that is missing makes a named skip. */
 final class Assume {
@@ -22,6 +26,14 @@ final class Assume {
     /** @param backend {@code cgroup} or {@code process} */
     static Sandbox sandbox(String backend) throws IOException {
         return new Sandbox(backend.equals("cgroup") ? scratchCgroup() : null);
+    }
+
+    /** The disk that holds a sandbox's files. */
+    static Disk throttleableDisk(Sandbox box) {
+        List<Disk> disks = Disks.OF_THIS_MACHINE.behind(box.directory);
+        assumeTrue(
+                !disks.isEmpty() && new BlockIo(box.scratch().cgroup()).canCap(), "needs a disk that can be throttled");
+        return disks.get(0);
     }
 
     static RunQueueProbe runQueueProbe() {

@@ -2,7 +2,6 @@ package io.ullage.harness;
 
 import static io.ullage.harness.Await.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.ullage.cli.demo.LoadProcess;
 import io.ullage.cli.demo.load.DiskLoad;
@@ -15,7 +14,6 @@ import io.ullage.linux.cgroup.CgroupFiles;
 import io.ullage.linux.cgroup.Controller;
 import io.ullage.linux.disk.BlockIo;
 import io.ullage.linux.disk.Disk;
-import io.ullage.linux.disk.Disks;
 import io.ullage.linux.kernel.KernelFiles;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -117,10 +115,7 @@ class ServersIT {
     @Test
     void capsADiskWhileAServiceStallsOnItAndNeverLiftsTheFixedCap() throws Exception {
         try (var box = Assume.sandbox("cgroup")) {
-            assumeTrue(
-                    !Disks.OF_THIS_MACHINE.all().isEmpty()
-                            && new BlockIo(box.scratch().cgroup()).canCap(),
-                    "needs a disk that can be throttled");
+            Assume.throttleableDisk(box);
             box.configure("disk: {stallPercent: 2, caps: {" + box.directory + ": {bytesPerSecond: 64Mi}}}");
             box.serve();
             box.finish("dd", "if=/dev/urandom", "of=data", "bs=1M", "count=32", "conv=fsync");
@@ -146,10 +141,7 @@ class ServersIT {
     @Test
     void capsNoDiskForTheAgentsOwnSyncsButDoesForAServiceInItsCgroup() throws Exception {
         try (var box = Assume.sandbox("cgroup")) {
-            assumeTrue(
-                    !Disks.OF_THIS_MACHINE.all().isEmpty()
-                            && new BlockIo(box.scratch().cgroup()).canCap(),
-                    "needs a disk that can be throttled");
+            Assume.throttleableDisk(box);
             box.configure("disk: {stallPercent: 2}");
             box.finish("dd", "if=/dev/urandom", "of=data", "bs=1M", "count=32", "conv=fsync");
             Cgroup session = box.scratch().child("session");
@@ -172,16 +164,13 @@ class ServersIT {
     @Test
     void capsTheDisksOfAdoptedCgroupsButForThoseWithACapOfTheirOwn() throws Exception {
         try (var box = Assume.sandbox("cgroup")) {
-            List<Disk> disks = Disks.OF_THIS_MACHINE.behind(box.directory);
-            assumeTrue(
-                    !disks.isEmpty() && new BlockIo(box.scratch().cgroup()).canCap(),
-                    "needs a disk that can be throttled");
+            Disk disk = Assume.throttleableDisk(box);
             box.configure("disk: {caps: {" + box.directory + ": {bytesPerSecond: 64Mi}}}");
             Process agent = box.serve();
             List<Cgroup> units = Stream.of("one", "two", "capped")
                     .map(name -> box.scratch().child("ullage-reclaimed/" + name))
                     .toList();
-            new BlockIo(units.get(2)).cap(disks.get(0), new DiskRate(Amounts.MIB, Long.MAX_VALUE));
+            new BlockIo(units.get(2)).cap(disk, new DiskRate(Amounts.MIB, Long.MAX_VALUE));
             for (Cgroup unit : units) {
                 box.load(unit);
             }
@@ -189,8 +178,8 @@ class ServersIT {
                     .map(unit -> String.join(
                             " ", KernelFiles.readLines(unit.file(Controller.BLKIO, "blkio.throttle.read_bps_device"))))
                     .toList();
-            String half = disks.get(0).number() + " " + 32 * Amounts.MIB;
-            String own = disks.get(0).number() + " " + Amounts.MIB;
+            String half = disk.number() + " " + 32 * Amounts.MIB;
+            String own = disk.number() + " " + Amounts.MIB;
             eventually(() -> assertThat(caps.get()).containsExactly(half, half, own));
 
             agent.destroyForcibly();
