@@ -1,6 +1,6 @@
 # bin/ullage. It is linked statically where the C library allows, so that a job's LD_PRELOAD means nothing to it.
 include(CheckCSourceCompiles)
-set(PARTS agent.c attempt.c batch.c detach.c frame.c invocation.c relay.c run.c sharing.c streams.c tmpdir.c)
+set(PARTS agent.c attempt.c batch.c cleanup.c detach.c frame.c invocation.c relay.c run.c sharing.c streams.c tmpdir.c)
 add_executable(launcher main.c ${PARTS})
 set_target_properties(launcher PROPERTIES POSITION_INDEPENDENT_CODE ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 target_compile_options(launcher PRIVATE $<$<CONFIG:Release>:-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2>)

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "agent.h"
+#include "cleanup.h"
 #include "tmpdir.h"
 
 static void restore_signals(const struct attempt *attempt) {
@@ -42,6 +43,7 @@ static _Noreturn void enter(const struct attempt *attempt, const struct invocati
 static void make_tmpdir(struct attempt *attempt) {
     free(attempt->tmpdir);
     attempt->tmpdir = tmpdir_make();
+    attempt->cleanup = attempt->tmpdir ? cleanup_start(attempt->tmpdir) : -1;
     if (!attempt->tmpdir) {
         say("the job has no TMPDIR of its own (%s); point TMPDIR at a directory that you can write", strerror(errno));
     }
@@ -123,6 +125,7 @@ static void finish(struct attempt *attempt) {
     attempt->child = 0;
     attempt->was_admitted = read(attempt->refusals, &refused, 1) != 1;
     attempt_tidy(attempt);
+    cleanup_cancel(attempt->cleanup);
     pass_signals_on(attempt);
     close(attempt->refusals);
     close(attempt->signals);

@@ -19,6 +19,7 @@ struct attempt {
     bool was_interrupted;
     struct streams streams;
     char *tmpdir;
+    pid_t cleanup; /* Valid while there is a child. */
     int refusals;
     sigset_t callers_mask;
     struct sigaction callers_sigchld;

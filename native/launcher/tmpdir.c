@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,8 +52,9 @@ static void remove_tree(int parent, const char *name, int depth) {
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-void tmpdir_remove(const char *path) {
+bool tmpdir_remove(const char *path) {
     remove_tree(AT_FDCWD, path, 0);
+    return access(path, F_OK) != 0;
 }
 
 void tmpdir_leave_outer(void) {

@@ -12,7 +12,7 @@ int main(void) {
     CHECK_EQUAL(0, strncmp(outer, inner, strlen(outer)));
     CHECK_EQUAL(0, system("mkdir kept && touch kept/file && cd ullage-* && mkdir -p a/b && touch a/b/c && "
                           "ln -s ../kept link && chmod 555 a"));
-    tmpdir_remove(inner);
+    CHECK_EQUAL(true, tmpdir_remove(inner));
     CHECK_EQUAL(-1, access(inner, F_OK));
     CHECK_EQUAL(0, access("kept/file", F_OK));
     setenv("TMPDIR", "absent", 1);

@@ -77,7 +77,7 @@ public final class Sandbox implements AutoCloseable {
     public Sandbox(@Nullable ScratchCgroup scratch) throws IOException {
         this.scratch = scratch;
         directory = Files.createTempDirectory(Path.of("/var/tmp"), "ullage-test-");
-        // A launcher that is killed leaves its job's directory behind, and the jobs of any user come here.
+        // Closing kills what would remove a job's directory, and the jobs of any user come here.
         Files.setAttribute(Files.createDirectory(tempDir()), "unix:mode", 01777);
         configure("");
         Runtime.getRuntime().addShutdownHook(new Thread(this::closeOnSignal));

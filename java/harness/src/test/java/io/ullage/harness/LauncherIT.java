@@ -91,6 +91,18 @@ class LauncherIT {
                 .isEqualTo("12");
     }
 
+    @ParameterizedTest(name = "kill -KILL {0}launcher")
+    @CsvSource({"''", "-"})
+    void aTmpdirGoesWhenItsLauncherOrTheWholeGroupIsKilled(String group) throws IOException {
+        Sandbox.Outcome killed = bash("""
+                set -m; mkdir tmp; mkfifo up
+                TMPDIR=$PWD/tmp "$0" batch --grace 0 -- sh -c '
+                  (for i in $(seq 5000); do : >$TMPDIR/$i; done) 2>&- & touch $TMPDIR/0; echo >up; exec sleep 60' &
+                read <up; ls tmp | wc -l; kill -KILL -- %s$!""".formatted(group));
+        assertThat(killed.out()).isEqualTo("1\n");
+        eventually(() -> assertThat(box.directory.resolve("tmp")).isEmptyDirectory());
+    }
+
     @Test
     void signalsAndStopsReachTheJobAndItDoesNotOutliveItsLauncher() throws Exception {
         // With job control the launcher's group is not orphaned, and so can be stopped.

@@ -140,16 +140,21 @@ class MembersIT {
         session.attach((int) job.pid());
         job.getOutputStream().close();
         int inner = Integer.parseInt(job.inputReader().readLine());
+        int cleanup = job.children()
+                .mapToInt(child -> (int) child.pid())
+                .filter(pid -> pid != inner)
+                .findAny()
+                .orElseThrow();
 
         Cgroup member = box.scratch().batch().resolve("member-" + MEMBER);
-        assertThat(member.pids()).containsExactlyInAnyOrder((int) job.pid(), inner);
+        assertThat(member.pids()).containsExactlyInAnyOrder((int) job.pid(), inner, cleanup);
         assertThat(member.file(Controller.PIDS, "pids.max")).hasContent("60");
         assertThat(member.file(Controller.MEMORY, "memory.limit_in_bytes")).hasContent("" + 200 * Amounts.MIB);
         assertThat(box.scratch().readBatch(Controller.PIDS, "pids.max")).isNotEqualTo("max");
         assertThat(box.names()).hasSize(2);
         agent.destroyForcibly().waitFor();
         assertThat(box.ullage("restore", "--release").status()).isZero();
-        assertThat(session.pids()).containsExactlyInAnyOrder((int) job.pid(), inner);
+        assertThat(session.pids()).containsExactlyInAnyOrder((int) job.pid(), inner, cleanup);
         assertThat(ProcessPriorities.of(inner)).isEqualTo(ProcessPriorities.of(Procfs.ownPid()));
     }
 

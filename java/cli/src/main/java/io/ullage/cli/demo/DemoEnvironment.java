@@ -168,8 +168,6 @@ final class DemoEnvironment implements AutoCloseable {
                 "100",
                 "--");
         batch.command().addAll(command);
-        // The demo kills it, and so it cannot remove the job's TMPDIR.
-        batch.environment().put("TMPDIR", directory.toString());
         return startJob(batch.redirectInput(ProcessBuilder.Redirect.DISCARD.file())
                 .redirectOutput(ProcessBuilder.Redirect.DISCARD));
     }
