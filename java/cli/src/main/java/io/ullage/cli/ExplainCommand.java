@@ -77,8 +77,8 @@ final class ExplainCommand extends Subcommand {
                         .list(EventsRequest.getDefaultInstance()))
                 .map(EventView::of)
                 .toList());
-        ServiceSample sample =
-                SampleTable.read(runDir).map(SampleTable.Frame::services).orElse(ServiceSample.NONE);
+        Optional<ServiceSample> services = SampleTable.read(runDir).map(SampleTable.Frame::services);
+        ServiceSample sample = services.orElse(ServiceSample.NONE);
         List<String> workloads = client.pods().getPodsList().stream()
                 .map(pod -> pod.getPod().getNamespace() + "/" + pod.getPod().getName())
                 .toList();
@@ -88,7 +88,7 @@ final class ExplainCommand extends Subcommand {
                 .toList();
         String found = ServiceNames.oneOf(present, name)
                 .or(() -> ServiceNames.oneOf(namesIn(log), name))
-                .orElseThrow(this::unknown);
+                .orElseThrow(services.isPresent() ? this::unknown : this::unknownWithoutServices);
         HarmReport report = HarmReport.of(found, log, sample);
         HarmReport harm = report.now() == null && report.episodes().isEmpty() ? null : report;
         return workloads.contains(found) || namesIn(log).contains(found)
@@ -137,6 +137,11 @@ final class ExplainCommand extends Subcommand {
     private Failure unknown() {
         return Failure.failed("there is no workload or service '" + name
                 + "'; 'ullage top' lists them, and 'ullage events' says what became of it");
+    }
+
+    private Failure unknownWithoutServices() {
+        return Failure.failed("there is no workload '" + name
+                + "', and the agent's list of services cannot be read; try again, from the agent's pid namespace");
     }
 
     private static String text(View view) {

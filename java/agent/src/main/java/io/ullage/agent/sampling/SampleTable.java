@@ -17,6 +17,7 @@ import java.nio.file.attribute.PosixFilePermissions;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 import net.openhft.chronicle.hash.Data;
 import net.openhft.chronicle.hash.serialization.impl.ByteArrayDataAccess;
@@ -27,8 +28,7 @@ import net.openhft.chronicle.map.MapEntry;
 
 /**
  * The latest usage of each workload, in a Chronicle Map that other processes read. A process that dies inside it leaves
- * a lock held for ever, so neither side ever waits for one, and the writer replaces a table that stays locked. For one
- * thread.
+ * a lock held for ever, so the writer never waits for one, and replaces a table that stays locked. For one thread.
  */
 public final class SampleTable implements AutoCloseable {
     private static final String FILE_NAME = "samples-6.table";
@@ -38,16 +38,22 @@ public final class SampleTable implements AutoCloseable {
 
     private static final int MAX_ROWS = 4096 + 2 * ServiceSet.MAX_SERVICES;
     private static final int STUCK_AFTER_SWEEPS = 3;
-    private static final Duration READ_TIMEOUT = Duration.ofMillis(200);
+    private static final Duration LOCK_TIMEOUT = Duration.ofMillis(200);
+    private static final Duration READ_TIMEOUT = Duration.ofSeconds(3);
 
-    /** @param rows those that could be read without waiting */
+    /** All that the table holds. */
     public record Frame(AgentSummary overview, List<UsageRow> rows, ServiceSample services) {}
+
+    /** The writer holds a lock, or has not yet ended a sweep in this table. */
+    @SuppressWarnings("serial")
+    private static final class NotReady extends RuntimeException {}
 
     private final Path file;
     private final ByteBuffer value = ByteBuffer.allocate(TableCodec.VALUE_BYTES);
     // Wrapped once, since each wrapping makes garbage.
     private final Data<byte[]> valueAsData = new ByteArrayDataAccess().getData(value.array());
     private ChronicleMap<Integer, byte[]> map;
+    private ServiceSample services = ServiceSample.NONE;
     private boolean blocked;
     private int blockedSweeps;
 
@@ -104,6 +110,7 @@ public final class SampleTable implements AutoCloseable {
 
     /** Rows beyond the heading's count stay, and are not read. */
     void put(ServiceSample sample) {
+        services = sample;
         int key = SERVICES;
         for (ServiceUsage service : sample.services()) {
             TableCodec.encode(service, value);
@@ -123,6 +130,7 @@ public final class SampleTable implements AutoCloseable {
             blockedSweeps = 0;
             map.close();
             map = create(file);
+            put(services); // The next sweep brings the rest, but these are read less often.
         }
     }
 
@@ -143,38 +151,44 @@ public final class SampleTable implements AutoCloseable {
         }
     }
 
-    /** Reads a running agent's table. Empty if there is none, or it is locked, or its agent has died. */
+    /** Reads all of a running agent's table. Empty if there is none, or it stays locked, or its agent has died. */
     public static Optional<Frame> read(Path runDir) throws IOException {
         Path file = fileIn(runDir);
-        if (!Files.exists(file)) {
+        long deadlineNs = System.nanoTime() + READ_TIMEOUT.toNanos();
+        // It is opened again for each try, since the writer may have replaced it.
+        while (Files.exists(file)) {
+            try (ChronicleMap<Integer, byte[]> map = builder().createPersistedTo(file.toFile())) {
+                return frameIn(map);
+            } catch (NotReady e) {
+                if (System.nanoTime() - deadlineNs >= 0) {
+                    break;
+                }
+                LockSupport.parkNanos(LOCK_TIMEOUT.toNanos());
+            }
+        }
+        return Optional.empty();
+    }
+
+    private static Optional<Frame> frameIn(ChronicleMap<Integer, byte[]> map) {
+        AgentSummary overview = TableCodec.decodeOverview(load(map, OVERVIEW).orElseThrow(NotReady::new));
+        if (!ProcessStat.isAlive(overview.agent())) {
             return Optional.empty();
         }
-        try (ChronicleMap<Integer, byte[]> map = builder().createPersistedTo(file.toFile())) {
-            long deadlineNs = System.nanoTime() + READ_TIMEOUT.toNanos();
-            return load(map, OVERVIEW, deadlineNs)
-                    .map(TableCodec::decodeOverview)
-                    .filter(overview -> ProcessStat.isAlive(overview.agent()))
-                    .map(overview -> new Frame(
-                            overview,
-                            IntStream.range(0, overview.rows())
-                                    .mapToObj(slot -> load(map, slot, deadlineNs))
-                                    .flatMap(Optional::stream)
-                                    .map(TableCodec::decodeUsage)
-                                    .toList(),
-                            loadServices(map, deadlineNs)));
-        }
-    }
-
-    private static ServiceSample loadServices(ChronicleMap<Integer, byte[]> map, long deadlineNs) {
-        return load(map, SERVICES, deadlineNs)
-                .map(heading -> TableCodec.decodeServices(heading, row -> load(map, SERVICES - 1 - row, deadlineNs)))
+        List<UsageRow> rows = IntStream.range(0, overview.rows())
+                .mapToObj(slot -> load(map, slot))
+                .flatMap(Optional::stream)
+                .map(TableCodec::decodeUsage)
+                .toList();
+        ServiceSample services = load(map, SERVICES)
+                .map(heading -> TableCodec.decodeServices(heading, row -> load(map, SERVICES - 1 - row)))
                 .orElse(ServiceSample.NONE);
+        return Optional.of(new Frame(overview, rows, services));
     }
 
-    private static Optional<byte[]> load(ChronicleMap<Integer, byte[]> map, int key, long deadlineNs) {
+    private static Optional<byte[]> load(ChronicleMap<Integer, byte[]> map, int key) {
         try (ExternalMapQueryContext<Integer, byte[], ?> query = map.queryContext(key)) {
-            if (!Polling.until(Duration.ofNanos(deadlineNs - System.nanoTime()), query.readLock()::tryLock)) {
-                return Optional.empty();
+            if (!Polling.until(LOCK_TIMEOUT, query.readLock()::tryLock)) {
+                throw new NotReady();
             }
             return Optional.ofNullable(query.entry()).map(entry -> entry.value().getUsing(null));
         }

@@ -2,6 +2,7 @@ package io.ullage.agent.sampling;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.google.common.util.concurrent.Uninterruptibles;
 import io.ullage.core.journal.BackendKind;
 import io.ullage.core.nodesample.Pool;
 import io.ullage.core.nodesample.ServiceSample;
@@ -15,7 +16,10 @@ import io.ullage.linux.process.ProcessStat;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.IntStream;
 import net.openhft.chronicle.map.ChronicleMap;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -77,6 +81,14 @@ class SampleTableTest {
         return row;
     }
 
+    private static final ServiceSample MANY_SERVICES = new ServiceSample(
+            1,
+            2,
+            IntStream.range(0, 40)
+                    .mapToObj(i -> new ServiceUsage(i + ".service", false, 1, 2, new ServiceTimes(3, 4, 5, 6, 7, 8), 9))
+                    .toList(),
+            0);
+
     @TempDir
     Path runDir;
 
@@ -117,13 +129,38 @@ class SampleTableTest {
     void anAbandonedLockBlocksNobodyAndTheTableIsReplaced(boolean write) throws Exception {
         try (var table = new SampleTable(runDir);
                 var abandoned = abandonLock(write)) {
+            table.put(MANY_SERVICES);
             table.put(OVERVIEW);
             assertThat(abandoned.isOpen()).isTrue();
             assertThat(SampleTable.read(runDir)).isEmpty();
             for (int sweep = 0; sweep < 3; sweep++) {
                 table.put(OVERVIEW);
             }
-            assertThat(SampleTable.read(runDir)).isPresent();
+            assertThat(SampleTable.read(runDir).orElseThrow().services()).isEqualTo(MANY_SERVICES);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {-2, -3, -4, -5})
+    void aReaderWaitsForAStalledWriterAndLeavesOutNoService(int key) throws Exception {
+        try (var table = new SampleTable(runDir)) {
+            table.put(MANY_SERVICES);
+            table.put(OVERVIEW);
+            Path link = Files.createLink(runDir.resolve("link"), SampleTable.fileIn(runDir));
+            try (var map = SampleTable.builder().createPersistedTo(link.toFile())) {
+                var locked = new CompletableFuture<Void>();
+                var writer = new Thread(() -> {
+                    try (var query = map.queryContext(key)) {
+                        query.writeLock().lock();
+                        locked.complete(null);
+                        Uninterruptibles.sleepUninterruptibly(Duration.ofMillis(500));
+                    }
+                });
+                writer.start();
+                locked.join();
+                assertThat(SampleTable.read(runDir).orElseThrow().services()).isEqualTo(MANY_SERVICES);
+                writer.join();
+            }
         }
     }
 
